@@ -1,0 +1,44 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# lint.sh BUILD [FILE...]: run every linter on these files, or on all. Any finding fails.
+set -uo pipefail
+cd "$(dirname "$0")/../.." || exit
+# shellcheck source=selftests/tools/common.sh
+. selftests/tools/common.sh
+
+build=$1
+shift
+source=$(selftests/tools/fetch-source.sh) || exit
+files=$(git ls-files -co --exclude-standard -- "$@")
+kernel_code='^(module|selftests/fixture)/'
+failed=()
+
+# check NAME PATTERN COMMAND...: run COMMAND on the files that match PATTERN.
+check() {
+	local name=$1 pattern=$2
+	shift 2
+	echo "lint: $name"
+	{ grep -P "$pattern" <<<"$files" || true; } | xargs -r -n4 -P"$(nproc)" "$@" || failed+=("$name")
+}
+
+read -ra cflags < <(make -s -C userland O="$build" print-cflags)
+tidy="clang-tidy --quiet \"\$@\" -- ${cflags[*]} -Iselftests -isystem $source/tools/testing/selftests"
+
+check clang-format '\.(c|h|cc)$' clang-format --dry-run -Werror
+check checkpatch "$kernel_code.*\\.[ch]\$|^uapi/" "$source/scripts/checkpatch.pl" -f
+# Applications lack the kernel's helpers that these messages recommend.
+check "checkpatch (userland)" "^(?!${kernel_code#^}|uapi/).*\\.[ch]\$" "$source/scripts/checkpatch.pl" -f \
+	--ignore PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_KERNEL_TYPES,STRCPY,STRNCPY,SSCANF_TO_KSTRTO
+check clang-tidy "^(?!${kernel_code#^}).*\\.c\$" \
+	bash -o pipefail -c "$tidy 2>&1 | { grep -v 'warnings\\? generated' || true; }" tidy
+check shellcheck '\.sh$|^\.ci/run$|^selftests/vm/(init|supervise)$' shellcheck -x
+
+if grep -qE "$kernel_code" <<<"$files"; then
+	echo "lint: sparse and W=1"
+	for kernel in 6.1 6.12; do
+		selftests/tools/build-module.sh "$(selftests/tools/fetch-kernel.sh $kernel)/build" \
+			"$build/lint" lint || failed+=("sparse and W=1 on $kernel")
+	done
+fi
+
+[ ${#failed[@]} = 0 ] || die "findings from: ${failed[*]}"

@@ -1,0 +1,86 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Boot a stock Debian kernel in QEMU, run one command there as root, in the
+# current directory, and exit with its status. The guest sees the host's files
+# but cannot change them, and has no network.
+set -euo pipefail
+here=$(dirname "$(readlink -f "$0")")
+# shellcheck source=selftests/tools/common.sh
+. "$here/../tools/common.sh"
+
+usage() {
+	cat >&2 <<-EOT
+		usage: $0 [OPTION...] COMMAND [ARGUMENT...]
+		  -k KERNEL   6.1, 6.12 (default) or 6.12-rt
+		  -c CPUS     guest CPUs (default 2)
+		  -H          show the hypervisor CPU flag, which selects test-and-set spinlocks
+		  -i          count instructions: the guest's cycle counter ticks once for each
+		  -a TEXT     add to the kernel's command line
+		  -o DIR      keep what the guest writes to /run/vm/out, and its console, in DIR
+		  -t SECONDS  fail after this long (default 600)
+	EOT
+	exit 2
+}
+
+name=6.12 cpus=2 hypervisor=- append='' out='' seconds=600
+accel=(-accel "tcg,thread=multi")
+while getopts k:c:Hia:o:t: option; do
+	case $option in
+	k) name=$OPTARG ;;
+	c) cpus=$OPTARG ;;
+	H) hypervisor=+ ;;
+	i) accel=(-accel tcg -icount "shift=0,sleep=off") ;;
+	a) append=$OPTARG ;;
+	o) out=$OPTARG ;;
+	t) seconds=$OPTARG ;;
+	*) usage ;;
+	esac
+done
+shift $((OPTIND - 1))
+[ $# -gt 0 ] || usage
+
+kernel=$("$here/../tools/fetch-kernel.sh" "$name")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+out=${out:-$work/out}
+mkdir -p "$out" "$work/root/bin" "$work/root/modules"
+rm -f "$out/status"
+
+# Number the modules in dependency order, for init to load in turn.
+number=10
+while read -r module; do
+	number=$((number + 1))
+	xz -dcf "$module" >"$work/root/modules/$number.ko"
+done < <(modprobe -d "$kernel" -S "$(<"$kernel/release")" -C /dev/null -a --show-depends \
+	virtio_pci virtio_console 9pnet_virtio 9p overlay | awk '$1 == "insmod" && !seen[$2]++ { print $2 }')
+cp /bin/busybox "$work/root/bin"
+cp "$here/init" "$here/supervise" "$work/root"
+printf 'cd %q && exec %s\n' "$PWD" "$(printf '%q ' "$@")" >"$work/root/command"
+(cd "$work/root" && find . | cpio -o -H newc --quiet) >"$work/initramfs"
+
+# Guests that spin need the host's cores to themselves: run one at a time.
+lock_cache guest
+
+qemu_status=0
+timeout --foreground "$seconds" qemu-system-x86_64 -nodefaults -display none -no-reboot \
+	"${accel[@]}" -cpu "qemu64,+rdtscp,+cx16,${hypervisor}hypervisor" -smp "$cpus" -m 2G \
+	-kernel "$kernel/vmlinuz" -initrd "$work/initramfs" \
+	-append "console=ttyS0 loglevel=5 panic=-1 panic_on_warn=1 oops=panic tsc=reliable no_timer_check cryptomgr.notests $append" \
+	-serial "file:$out/console" \
+	-device virtio-serial-pci -device virtserialport,chardev=output \
+	-chardev file,id=output,path=/dev/stdout \
+	-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
+	-virtfs "local,path=$out,mount_tag=out,security_model=none" \
+	</dev/null | cat || qemu_status=$?
+
+fail() {
+	tail -n 80 "$out/console" >&2
+	die "$*"
+}
+
+[ "$qemu_status" != 124 ] || fail "the guest hung: no result after $seconds s"
+[ -s "$out/status" ] || fail "the guest stopped without a result"
+if grep -qE 'WARNING:|BUG:|Oops|Call Trace:|detected stall|blocked for more than' "$out/console"; then
+	fail "the guest's kernel complained"
+fi
+exit "$(<"$out/status")"
