@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Builds the test programs with the kernel's lib.mk. Run it through the top-level Makefile.
+#
+#   guest/*_test.{c,sh}   need the module, and run in QEMU
+#   host/*_test.{c,sh}    need no module, and run here
+#   helpers/*.c, bench/*.c   programs that they and the benchmarks call
+
+BUILD ?= $(abspath ../build)
+KSELFTEST := $(shell tools/fetch-source.sh)/tools/testing/selftests
+override OUTPUT := $(BUILD)/selftests
+
+TEST_GEN_PROGS := $(basename $(wildcard guest/*_test.c host/*_test.c))
+TEST_GEN_FILES := $(basename $(wildcard helpers/*.c bench/*.c))
+ARCHIVES := $(BUILD)/userland/libcore.a $(BUILD)/libkontend.a
+# lib.mk rebuilds when these change, and keeps them off the command line.
+LOCAL_HDRS := $(wildcard */*.h ../uapi/linux/*.h) $(ARCHIVES)
+
+# lib.mk defines _GNU_SOURCE itself, and the harness's macros trip -Wshadow and -Wextra.
+CFLAGS := -O2 -g $(filter-out -D_GNU_SOURCE -Wshadow -Wextra,$(shell $(MAKE) -s -C ../userland print-cflags)) \
+	-I$(CURDIR) -isystem $(KSELFTEST)
+LDLIBS := $(ARCHIVES) -Wl,--as-needed $(shell $(MAKE) -s -C ../userland print-libs)
+$(shell mkdir -p $(addprefix $(OUTPUT)/,guest host helpers bench))
+
+include $(KSELFTEST)/lib.mk
+
+# Programs with flags or rules of their own.
+-include helpers/*.mk

@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# For tests in shell: source this, define functions named test_*, and end with
+# run_tests. Each runs under "set -e" in a fresh directory; a setup function, if
+# there is one, runs once before them. CASES is a pattern that picks some.
+
+# suite.sh sets these.
+: "${TOP:?run tests through make check}" "${BUILD:?}" "${KSELFTEST:?}"
+# shellcheck disable=SC1091 # the kernel's
+. "$KSELFTEST/kselftest/ktap_helpers.sh"
+
+PATH=$BUILD:$BUILD/selftests/helpers:$PATH
+
+fail() {
+	echo "$*" >&2
+	exit 1
+}
+
+# skip REASON
+skip() {
+	echo "$*"
+	exit "$KSFT_SKIP"
+}
+
+expect_equal() {
+	[ "$1" = "$2" ] || fail "expected '$2', got '$1'"
+}
+
+# expect_match FILE REGEX
+expect_match() {
+	grep -qaE -- "$2" "$1" || fail "nothing matches '$2' in: $(head -c 3000 "$1")"
+}
+
+# expect_json FILE [JQ-OPTION...] EXPRESSION: the expression must be true.
+expect_json() {
+	local file=$1
+	shift
+	jq -e "$@" "$file" >/dev/null || fail "not true: ${*: -1}; in: $(head -c 3000 "$file")"
+}
+
+# expect_error REGEX COMMAND...: it must fail, not crash, and say so on standard error.
+expect_error() {
+	local pattern=$1 status=0
+	shift
+	"$@" >/dev/null 2>stderr || status=$?
+	((status > 0 && status < 128)) || fail "'$*' exited with $status"
+	expect_match stderr "$pattern"
+}
+
+# wait_until COMMAND...: retry for up to 20 seconds.
+wait_until() {
+	local deadline=$((SECONDS + 20))
+	until "$@"; do
+		((SECONDS < deadline)) || fail "never happened: $*"
+		sleep 0.05
+	done
+}
+
+# load_module [PARAMETER=VALUE...]: in a guest, load kontend.ko afresh.
+load_module() {
+	unload_module
+	insmod "${MODULES:?modules load only in a guest}/kontend.ko" "$@"
+}
+
+unload_module() {
+	[ ! -d /sys/module/kontend ] || [ -z "${MODULES:-}" ] || rmmod kontend
+}
+
+end_jobs() {
+	local pids
+	pids=$(jobs -p)
+	# shellcheck disable=SC2086 # one word each
+	[ -z "$pids" ] || kill -KILL $pids 2>/dev/null || true
+	wait 2>/dev/null
+}
+
+run_tests() {
+	local names name status
+
+	mapfile -t names < <(compgen -A function test_ | grep -E "${CASES:-.}")
+	SCRATCH=$(mktemp -d)
+	trap 'rm -rf "$SCRATCH"' EXIT
+	ktap_print_header
+	ktap_set_plan ${#names[@]}
+	if declare -F setup >/dev/null; then
+		(set -e; cd "$SCRATCH"; setup)
+		status=$?
+		[ $status = 0 ] || ktap_exit_fail_msg "setup failed"
+	fi
+	for name in "${names[@]}"; do
+		mkdir "$SCRATCH/$name"
+		(
+			set -eEo pipefail
+			trap 'echo "line $LINENO failed: $BASH_COMMAND" >&2' ERR
+			trap end_jobs EXIT
+			cd "$SCRATCH/$name"
+			"$name"
+		) >"$SCRATCH/$name.log" 2>&1
+		status=$?
+		sed -e 's/^/# /' -e '$a\' "$SCRATCH/$name.log"
+		case $status in
+		0) ktap_test_pass "${name#test_}" ;;
+		"$KSFT_SKIP") ktap_test_skip "${name#test_}" ;;
+		*) ktap_test_fail "${name#test_}" ;;
+		esac
+	done
+	ktap_finished
+}

@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The library, the command and the examples. Run it through the top-level Makefile.
+
+O ?= $(abspath ../build)
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+VERSION := 0.1.0
+SONAME := libkontend.so.0
+
+CFLAGS ?= -O2 -g
+PACKAGES := libkmod libbpf libdw libelf zlib libzstd ncursesw libmicrohttpd
+BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DKONTEND_VERSION=\"$(VERSION)\" \
+	-I$(CURDIR) -I$(CURDIR)/lib/include -I$(abspath ../uapi) \
+	-Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wno-format-nonliteral \
+	-Wmissing-prototypes -Wstrict-prototypes -Wvla $(if $(WERROR),-Werror) \
+	$(filter-out -D_XOPEN_SOURCE%,$(shell pkg-config --silence-errors --cflags $(PACKAGES)))
+COMMAND_LIBS = $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
+
+objects = $(patsubst %.c,$(O)/userland/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+LIB_OBJECTS := $(call objects,lib)
+# All of the command but its front end, which tests link too.
+CORE_OBJECTS := $(call objects,util capture names live formats formats/html views)
+CLI_OBJECTS := $(call objects,cli)
+EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
+
+.PHONY: all libraries install print-cflags print-libs
+all: $(O)/kontend $(O)/libkontend.so $(EXAMPLES)
+
+libraries:
+	@pkg-config --exists $(PACKAGES) || \
+		{ echo "some of these libraries are missing: $(PACKAGES); run 'make deps'" >&2; exit 1; }
+
+$(O)/userland/%.o: %.c | libraries
+	@mkdir -p $(@D)
+	@echo "  CC      $<"
+	@$(CC) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(PIC) -MMD -MP -c -o $@ $<
+
+$(LIB_OBJECTS): PIC := -fPIC
+# The page's parts are assembled into these with .incbin.
+$(call objects,formats/html): $(filter-out %.c,$(wildcard formats/html/*))
+
+$(O)/libkontend.a: $(LIB_OBJECTS)
+$(O)/userland/libcore.a: $(CORE_OBJECTS)
+$(O)/libkontend.a $(O)/userland/libcore.a:
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(O)/libkontend.so: $(LIB_OBJECTS) lib/libkontend.map
+	@echo "  LD      $(@F)"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $(O)/$(SONAME) $(LIB_OBJECTS) \
+		-Wl,-soname,$(SONAME),--version-script=lib/libkontend.map,-z,defs
+	@ln -sf $(SONAME) $@
+
+$(O)/kontend: $(CLI_OBJECTS) $(O)/userland/libcore.a $(O)/libkontend.a
+	@echo "  LD      $(@F)"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBS)
+
+$(EXAMPLES): $(O)/examples/%: $(O)/userland/examples/%.o $(O)/libkontend.a
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+
+install: all
+	install -Dm755 -t $(DESTDIR)$(BINDIR) $(O)/kontend
+	install -Dm644 -t $(DESTDIR)$(LIBDIR) $(O)/$(SONAME) $(O)/libkontend.a
+	ln -sf $(SONAME) $(DESTDIR)$(LIBDIR)/libkontend.so
+	install -Dm644 -t $(DESTDIR)$(INCLUDEDIR)/kontend lib/include/kontend/*.h
+	install -Dm644 -t $(DESTDIR)$(INCLUDEDIR)/linux ../uapi/linux/*.h
+	@[ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || ldconfig
+
+print-cflags:
+	@echo '$(BASE_CFLAGS)'
+
+print-libs:
+	@echo '$(COMMAND_LIBS)'
+
+-include $(wildcard $(O)/userland/*/*.d $(O)/userland/*/*/*.d)

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A capture's dictionary: everything that its rows and events refer to.
+ *
+ * Entries are interned, so equal things have equal ids, and never change or go
+ * away. Id 0 of each kind is its empty entry: "", no frames, nobody. A pointer
+ * to a string lasts as long as the capture; others, until the next addition of
+ * their kind. Strings are any bytes but NUL, and each output escapes them.
+ */
+#ifndef CAPTURE_CAPTURE_H
+#define CAPTURE_CAPTURE_H
+
+#include <linux/kontend.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct capture;
+
+/* A machine that was measured. Text fields are string ids, here and below. */
+struct capture_node {
+	uint32_t name;
+	uint32_t kernel_release;
+	uint32_t nr_cpus; /* those measured */
+	uint32_t hook; /* KONTEND_HOOK_* */
+	int64_t wall_offset_ns; /* CLOCK_REALTIME minus CLOCK_MONOTONIC */
+};
+
+struct capture_frame {
+	uint64_t address;
+	uint32_t function; /* a bare, demangled name; 0 if unknown */
+	uint32_t offset; /* into the function, or else into the object */
+	uint32_t object; /* a module or a file; 0 for the kernel itself */
+	uint32_t user; /* 1 in an application */
+};
+
+enum capture_named_by {
+	NAMED_BY_NONE,
+	NAMED_BY_CALLER,
+	NAMED_BY_CACHE,
+	NAMED_BY_MEMBER,
+	NAMED_BY_SYMBOL,
+};
+
+/* One lock. Those with the same name are instances of a class. */
+struct capture_lock {
+	uint64_t address; /* 0 if instances were merged */
+	uint32_t name; /* never holds an address */
+	uint32_t named_by;
+};
+
+struct capture_task {
+	uint32_t tid;
+	uint32_t pid;
+	uint32_t comm;
+	uint32_t process_comm;
+	uint32_t cgroup; /* its path */
+	uint32_t pod; /* "namespace/name" under Kubernetes */
+};
+
+/* A holder state beyond KONTEND_HOLDER_*: the spinlock's previous contended acquirer. */
+#define CAPTURE_HOLDER_INFERRED 0x80
+
+/* Who waited for what, where, behind whom. */
+struct capture_site {
+	uint32_t node;
+	uint32_t lock;
+	uint32_t stack;
+	uint32_t waiter; /* a task; 0 in an interrupt */
+	uint32_t holder; /* a task */
+	uint8_t type; /* KONTEND_LOCK_* */
+	uint8_t context; /* KONTEND_CONTEXT_* */
+	uint8_t holder_state; /* KONTEND_HOLDER_* */
+	uint8_t reserved;
+};
+
+struct capture *capture_new(void);
+void capture_free(struct capture *capture);
+
+uint32_t capture_add_string(struct capture *capture, const char *text, size_t length);
+uint32_t capture_add_node(struct capture *capture, const struct capture_node *node);
+uint32_t capture_add_frame(struct capture *capture, const struct capture_frame *frame);
+/* @frames are frame ids, leaf first, the kernel's before the application's. */
+uint32_t capture_add_stack(struct capture *capture, const uint32_t *frames, size_t nr_frames);
+uint32_t capture_add_lock(struct capture *capture, const struct capture_lock *lock);
+uint32_t capture_add_task(struct capture *capture, const struct capture_task *task);
+uint32_t capture_add_site(struct capture *capture, const struct capture_site *site);
+
+const char *capture_string(const struct capture *capture, uint32_t id);
+const struct capture_node *capture_node(const struct capture *capture, uint32_t id);
+const struct capture_frame *capture_frame(const struct capture *capture, uint32_t id);
+const uint32_t *capture_stack(const struct capture *capture, uint32_t id, size_t *nr_frames);
+const struct capture_lock *capture_lock(const struct capture *capture, uint32_t id);
+const struct capture_task *capture_task(const struct capture *capture, uint32_t id);
+const struct capture_site *capture_site(const struct capture *capture, uint32_t id);
+
+#endif

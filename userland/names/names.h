@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Turns the module's addresses and ids into entries of a capture's dictionary,
+ * by asking the running machine. Answers are remembered, so a repeat is cheap.
+ */
+#ifndef NAMES_NAMES_H
+#define NAMES_NAMES_H
+
+#include "capture/capture.h"
+
+struct kontend;
+struct names;
+
+/*
+ * Call before recording starts; @capture and @device must outlive the result.
+ * What cannot be named, such as symbols that the kernel hides, gets one warning
+ * that says what to do, and is no error.
+ */
+struct names *names_new(struct capture *capture, struct kontend *device, uint32_t node,
+			bool user_stacks);
+void names_free(struct names *names);
+
+/* Catch up with modules and processes. Call before each batch of records. */
+void names_refresh(struct names *names);
+/* Readable when names_refresh() should run soon, to see a process before it exits; or -1. */
+int names_poll_fd(const struct names *names);
+
+/* The site id for a record's @key and @stack. */
+uint32_t names_site(struct names *names, const struct kontend_record *record,
+		    const struct kontend_key *key, const struct kontend_stack *stack);
+
+#endif

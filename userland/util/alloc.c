@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "util/alloc.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/message.h"
+
+static void *checked(void *memory)
+{
+	if (!memory) {
+		message("out of memory; use fewer --by keys, a filter or a shorter time");
+		exit(EXIT_FAILURE);
+	}
+	return memory;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return checked(calloc(count ?: 1, size));
+}
+
+void *xreallocarray(void *array, size_t count, size_t size)
+{
+	return checked(reallocarray(array, count ?: 1, size));
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
+	return checked(text);
+}
+
+void *xgrow(void *array, size_t *capacity, size_t count, size_t size)
+{
+	size_t grown = *capacity * 2 > count ? *capacity * 2 : count;
+
+	if (array && count <= *capacity)
+		return array;
+	array = xreallocarray(array, grown, size);
+	memset((char *)array + *capacity * size, 0, (grown - *capacity) * size);
+	*capacity = grown;
+	return array;
+}
