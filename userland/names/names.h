@@ -6,7 +6,7 @@
 #ifndef NAMES_NAMES_H
 #define NAMES_NAMES_H
 
-#include "capture/capture.h"
+#include "capture/stream.h"
 
 struct kontend;
 struct names;
@@ -28,5 +28,13 @@ int names_poll_fd(const struct names *names);
 /* The site id for a record's @key and @stack. */
 uint32_t names_site(struct names *names, const struct kontend_record *record,
 		    const struct kontend_key *key, const struct kontend_stack *stack);
+
+/*
+ * Fill @waiter from a KONTEND_RECORD_WAITER or KONTEND_RECORD_SLEEPER. Returns
+ * false for a sleeper that waits for no lock. One that does has the lock's type
+ * from its stack, no address, no holder, and CAPTURE_ELAPSED_UNKNOWN.
+ */
+bool names_waiter(struct names *names, const struct kontend_waiter_record *record,
+		  struct capture_waiter *waiter);
 
 #endif
