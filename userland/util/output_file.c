@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "util/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/alloc.h"
+#include "util/message.h"
+
+static bool is_standard_output(const struct stat *file)
+{
+	struct stat standard;
+
+	return !fstat(STDOUT_FILENO, &standard) && standard.st_dev == file->st_dev &&
+	       standard.st_ino == file->st_ino;
+}
+
+/* Each of these returns a descriptor, or -1 with errno set. */
+
+static int open_temporary(struct output *output, mode_t mode)
+{
+	int fd;
+
+	/* The suffix keeps it out of the sight of whoever collects "*.prom". */
+	output->temporary = xasprintf("%s.XXXXXX", output->path);
+	fd = mkostemp(output->temporary, O_CLOEXEC);
+	/* It can fail only where the file system keeps no modes. */
+	if (fd >= 0)
+		fchmod(fd, mode);
+	return fd;
+}
+
+/* A replacement is a new file, so that it has @mode and nobody else has it open. */
+static int open_new(struct output *output, mode_t mode, bool replace)
+{
+	if (replace && unlink(output->path))
+		return -1;
+	return open(output->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+}
+
+static void release(struct output *output)
+{
+	free(output->path);
+	free(output->temporary);
+	*output = (struct output){ .name = output->name };
+}
+
+static int open_path(struct output *output, const char *path, mode_t mode, unsigned int flags)
+{
+	struct stat old;
+	bool exists = !stat(path, &old);
+	int fd;
+
+	if (exists && is_standard_output(&old) && !strncmp(path, "/dev/", strlen("/dev/"))) {
+		output->file = stdout;
+		return 0;
+	}
+	if (exists && !S_ISREG(old.st_mode)) {
+		fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+	} else if (exists && old.st_size && !(flags & OUTPUT_FORCE)) {
+		message("%s exists; choose another name, or add --force to replace it", path);
+		return -EEXIST;
+	} else {
+		output->path = xasprintf("%s", path);
+		fd = flags & OUTPUT_ATOMIC ? open_temporary(output, mode) :
+					     open_new(output, mode, exists);
+	}
+	if (fd >= 0)
+		output->file = fdopen(fd, "w");
+	if (!output->file) {
+		int err = -errno;
+
+		message("cannot write %s: %s; choose another place with -o", path, strerror(-err));
+		if (fd >= 0)
+			close(fd);
+		release(output);
+		return err;
+	}
+	return 0;
+}
+
+int output_open(struct output *output, const char *path, mode_t mode, unsigned int flags)
+{
+	int err = 0;
+
+	*output = (struct output){ .name = path };
+	if (path && strcmp(path, "-"))
+		err = open_path(output, path, mode, flags);
+	else
+		*output = (struct output){ .file = stdout, .name = "standard output" };
+	if (!err && (flags & OUTPUT_BINARY) && isatty(fileno(output->file))) {
+		message("this output is binary, and %s is a terminal; use -o FILE or a pipe",
+			output->name);
+		output_discard(output);
+		return -EINVAL;
+	}
+	return err;
+}
+
+static int finish_writing(struct output *output)
+{
+	/* If stdio has already given up on its buffer, that write's errno is all we have. */
+	int err = ferror(output->file) ? -(errno ?: EIO) : 0;
+
+	if (fflush(output->file))
+		err = -errno;
+	if (!err && output->temporary && fsync(fileno(output->file)))
+		err = -errno;
+	if (output->file == stdout)
+		clearerr(stdout);
+	else if (fclose(output->file) && !err)
+		err = -errno;
+	return err;
+}
+
+int output_close(struct output *output)
+{
+	int err = finish_writing(output);
+
+	if (!err && output->temporary && rename(output->temporary, output->path))
+		err = -errno;
+	if (err && output->temporary)
+		unlink(output->temporary);
+	if (err && err != -EPIPE)
+		message("cannot write %s: %s; make room, or choose another place with -o",
+			output->name, strerror(-err));
+	release(output);
+	return err;
+}
+
+void output_discard(struct output *output)
+{
+	if (output->file != stdout)
+		fclose(output->file);
+	if (output->path)
+		unlink(output->temporary ?: output->path);
+	release(output);
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Where a command's output goes. Every failure is explained on standard error
+ * before it is returned.
+ */
+#ifndef UTIL_OUTPUT_FILE_H
+#define UTIL_OUTPUT_FILE_H
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+/* Replace an existing file (--force). Without it, only an empty one is replaced. */
+#define OUTPUT_FORCE (1U << 0)
+/* Let the file appear only at output_close(), whole, and with exactly the mode given. */
+#define OUTPUT_ATOMIC (1U << 1)
+/* Refuse a terminal. */
+#define OUTPUT_BINARY (1U << 2)
+
+struct output {
+	FILE *file;
+	const char *name; /* for messages */
+	char *path; /* NULL unless it is a regular file of our making */
+	char *temporary; /* the name that it has until it is closed, if any */
+};
+
+/*
+ * Open @path, which must outlive @output; NULL and "-" mean standard output.
+ * Pipes and devices are written to as they are. Returns 0 or a negative errno.
+ */
+int output_open(struct output *output, const char *path, mode_t mode, unsigned int flags);
+/* Close it, and return a negative errno if any write failed. A closed pipe gets no message. */
+int output_close(struct output *output);
+/* Close it after a failure, and remove the file that output_open() made. */
+void output_discard(struct output *output);
+
+#endif
