@@ -1,26 +1,44 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The running machine as a source. Every failure is explained on standard error
- * before it is returned.
+ * The running machine as a source. Every failure but a sink's is explained on
+ * standard error before it is returned, as NULL or a negative errno.
  */
 #ifndef LIVE_LIVE_H
 #define LIVE_LIVE_H
 
 #include "capture/stream.h"
+#include "live/device.h"
 
 struct live;
+struct names;
 
-/* Load the module if need be, and set up a recorder, not yet enabled. NULL on failure. */
+/*
+ * Load the module if need be, and set up a recorder, not yet enabled. With a NULL
+ * @config there is no recorder, only the device, the node and the names.
+ */
 struct live *live_open(struct capture *capture, const struct kontend_config *config);
-/* Also unloads the module, if a command loaded it and nothing else uses it. */
+/* Attach to the resident recorder, for live_read_resident(). Never loads the module. */
+struct live *live_open_resident(struct capture *capture);
+/* Also unloads the module, as device_close() does. NULL is harmless. */
 void live_close(struct live *live);
 
+/* These last until live_close(). */
+struct kontend *live_device(const struct live *live);
+struct names *live_names(const struct live *live);
+uint32_t live_node(const struct live *live);
+
 int live_start(struct live *live);
-/* Pass on events for up to @timeout_ms; less if a signal arrives or @wake_fd (or -1) is ready. */
+/*
+ * Pass on events for up to @timeout_ms; less if a signal arrives or @wake_fd (or -1)
+ * is ready. Spend all idle time here: it also empties the kernel's small tables.
+ */
 int live_wait(struct live *live, struct capture_sink *sink, int timeout_ms, int wake_fd);
 /* End a period: pass on and clear its statistics, and list the open waits if @waiters. */
 int live_period(struct live *live, struct capture_sink *sink, bool waiters);
 /* Stop recording, and end the last period with all that is left and the open waits. */
 int live_stop(struct live *live, struct capture_sink *sink);
+
+/* Pass on, as one period, the resident recorder's statistics since they were last cleared. */
+int live_read_resident(struct live *live, struct capture_sink *sink, bool clear);
 
 #endif

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A subcommand is one file, which ends with:
+ *
+ *	static const struct command stat_command = { .name = "stat", ... };
+ *	REGISTER_COMMAND(stat_command);
+ */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "cli/options.h"
+
+/* Beside EXIT_SUCCESS and EXIT_FAILURE: the command line was refused. */
+#define EXIT_USAGE 2
+
+/* An option that only this subcommand has. */
+struct command_option {
+	const char *name; /* without the dashes */
+	char letter; /* or 0 */
+	const char *argument; /* its name in the help, such as "FILE"; NULL if it takes none */
+	const char *help; /* lower case, no full stop, at most 52 columns */
+	/* Keep @value (NULL if it takes none), or explain what is wrong and return false. */
+	bool (*parse)(const char *value);
+};
+
+/* The sections of "kontend --help", in order. */
+enum command_group {
+	COMMAND_MEASURE, /* stat, top, trace, waiters */
+	COMMAND_CAPTURE, /* record, report, export, diff */
+	COMMAND_MONITOR, /* enable, disable, flush, metrics, serve */
+	COMMAND_MODULE, /* load, unload, status */
+};
+
+struct command {
+	const char *name;
+	enum command_group group;
+	const char *summary; /* lower case, no full stop, at most 64 columns */
+	const char *operands; /* for the usage line, such as "FILE..."; NULL refuses any */
+	const char *help; /* whole lines, shown before the options */
+	uint32_t shared; /* the OPTION_* bits that it takes */
+	const struct command_option *options; /* ends with a NULL name; may be NULL */
+	/* Returns the exit status. After it, standard output is flushed and checked. */
+	int (*run)(struct options *options);
+};
+
+#define REGISTER_COMMAND(definition)                               \
+	static const struct command *const registered_##definition \
+		__attribute__((used, section("kontend_commands"))) = &(definition)
+
+#endif
