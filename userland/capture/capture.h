@@ -3,9 +3,9 @@
  * A capture's dictionary: everything that its rows and events refer to.
  *
  * Entries are interned, so equal things have equal ids, and never change or go
- * away. Id 0 of each kind is its empty entry: "", no frames, nobody. A pointer
- * to a string lasts as long as the capture; others, until the next addition of
- * their kind. Strings are any bytes but NUL, and each output escapes them.
+ * away. Id 0 of each kind is its empty entry: "", no frames, nobody. Pointers
+ * to entries last as long as the capture. Strings are any bytes but NUL, and each
+ * output escapes them.
  */
 #ifndef CAPTURE_CAPTURE_H
 #define CAPTURE_CAPTURE_H
@@ -24,6 +24,8 @@ struct capture_node {
 	uint32_t nr_cpus; /* those measured */
 	uint32_t hook; /* KONTEND_HOOK_* */
 	int64_t wall_offset_ns; /* CLOCK_REALTIME minus CLOCK_MONOTONIC */
+	uint32_t cpu_model;
+	uint32_t command; /* the command line that measured it */
 };
 
 struct capture_frame {
@@ -74,9 +76,25 @@ struct capture_site {
 	uint8_t reserved;
 };
 
+/* An entry refers only to kinds before its own. */
+enum capture_kind {
+	CAPTURE_STRING,
+	CAPTURE_NODE,
+	CAPTURE_FRAME,
+	CAPTURE_STACK,
+	CAPTURE_LOCK,
+	CAPTURE_TASK,
+	CAPTURE_SITE,
+	CAPTURE_NR_KINDS,
+};
+
 struct capture *capture_new(void);
 void capture_free(struct capture *capture);
 
+/* Ids of a kind run from 0 to one less than this. */
+uint32_t capture_count(const struct capture *capture, enum capture_kind kind);
+
+/* @text ends after @length bytes or at a NUL, whichever is first. */
 uint32_t capture_add_string(struct capture *capture, const char *text, size_t length);
 uint32_t capture_add_node(struct capture *capture, const struct capture_node *node);
 uint32_t capture_add_frame(struct capture *capture, const struct capture_frame *frame);

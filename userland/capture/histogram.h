@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Sums of waits. All-zero structures are empty; the buckets are kontend_bucket()'s. */
+#ifndef CAPTURE_HISTOGRAM_H
+#define CAPTURE_HISTOGRAM_H
+
+#include "capture/stream.h"
+
+/* Only the range of buckets in use is stored: counts[i] is bucket first + i. */
+struct histogram {
+	uint64_t *counts;
+	uint32_t first;
+	uint32_t nr;
+};
+
+struct stats {
+	uint64_t count;
+	uint64_t failed;
+	uint64_t wait_ns;
+	uint64_t spin_ns; /* the rest of wait_ns was spent blocked */
+	uint64_t min_ns;
+	uint64_t max_ns;
+	struct histogram histogram;
+};
+
+void histogram_add(struct histogram *histogram, unsigned int bucket, uint64_t count);
+uint64_t histogram_count(const struct histogram *histogram, unsigned int bucket);
+
+void stats_add_event(struct stats *stats, const struct capture_event *event);
+void stats_add_row(struct stats *stats, const struct capture_row *row);
+void stats_merge(struct stats *stats, const struct stats *other);
+/* Frees the histogram, and leaves @stats empty. */
+void stats_clear(struct stats *stats);
+
+/* The wait that @percent of all do not exceed: within 12.5%, and from min_ns to max_ns. */
+uint64_t stats_percentile(const struct stats *stats, double percent);
+
+#endif

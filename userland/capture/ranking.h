@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A summary's rows, grouped by keys and sorted: what every table shows. */
+#ifndef CAPTURE_RANKING_H
+#define CAPTURE_RANKING_H
+
+#include "capture/filter.h"
+#include "capture/labels.h"
+#include "capture/summary.h"
+
+/* Largest first. */
+enum sort {
+	SORT_WAIT,
+	SORT_COUNT,
+	SORT_MEAN,
+	SORT_P50,
+	SORT_P99,
+	SORT_MAX,
+	SORT_SPIN,
+	SORT_BLOCKED,
+	NR_SORTS,
+};
+
+struct query {
+	enum key keys[NR_KEYS];
+	size_t nr_keys; /* with none, there is a group for each lock type */
+	enum sort sort;
+	size_t limit; /* 0 for every group */
+	/* If set, only the rows that it accepts are ranked. */
+	bool (*accept)(const struct summary_row *row, void *data);
+	void *accept_data;
+};
+
+#define QUERY_DEFAULT ((struct query){ .keys = { KEY_LOCK, KEY_CALLER }, .nr_keys = 2 })
+
+const char *sort_name(enum sort sort);
+/* "lock,caller" replaces @query's keys. These return 0, or -EINVAL after a message. */
+int parse_keys(const char *option, const char *text, struct query *query);
+int parse_sort(const char *option, const char *text, enum sort *sort);
+bool query_has_key(const struct query *query, enum key key);
+
+/*
+ * Rows with the same lock type and labels. Under KEY_LOCK they also share named_by, under
+ * KEY_ADDRESS the lock's name too, under KEY_CGROUP the pod, and under KEY_HOLDER the
+ * holder's state and cgroup: read those from @site.
+ */
+struct group {
+	const char *labels[NR_KEYS]; /* key_label() for each of the query's keys, in their order */
+	uint32_t site; /* with @cpu, the row that waited longest */
+	uint32_t cpu;
+	uint32_t type;
+	uint32_t instances; /* distinct locks; 0 if some were merged while recording */
+	struct stats stats;
+};
+
+struct ranking {
+	const struct summary *summary;
+	const struct capture *capture;
+	struct query query;
+	struct group *groups;
+	size_t nr_groups; /* within the limit */
+	size_t nr_all_groups; /* @groups holds these too; with the dropped, they make the totals */
+	/* private: */
+	struct intern labels;
+	uint32_t *row_groups;
+};
+
+/* @summary must outlive the result. Later changes to it do not reach the groups. */
+struct ranking *ranking_new(const struct summary *summary, const struct query *query);
+void ranking_free(struct ranking *ranking);
+
+/* The group of summary_row(@index), as the summary then was; NULL if it was not accepted. */
+const struct group *ranking_group_of(const struct ranking *ranking, size_t index);
+
+#endif

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A sink that sums a stream's rows. Its memory follows the number of distinct sites
+ * and CPUs, never that of events or periods. Read its fields; do not write them.
+ */
+#ifndef CAPTURE_SUMMARY_H
+#define CAPTURE_SUMMARY_H
+
+#include "capture/histogram.h"
+#include "util/intern.h"
+
+#define SUMMARY_MAX_SLOTS 240
+
+struct summary_row {
+	uint32_t site;
+	uint32_t cpu;
+	struct stats stats;
+};
+
+struct summary_node {
+	uint32_t node;
+	uint64_t duration_ns;
+	int64_t start_wall_ns;
+	int64_t end_wall_ns;
+};
+
+/* The waits that ended in a stretch of time. A period is shared evenly among its slots. */
+struct summary_slot {
+	uint64_t count;
+	uint64_t wait_ns;
+	uint64_t spin_ns;
+};
+
+/* Waiting over time. Slot i starts at start_wall_ns + i * slot_ns; they add up to the totals. */
+struct summary_timeline {
+	int64_t start_wall_ns;
+	uint64_t slot_ns;
+	size_t nr_slots;
+	struct summary_slot slots[SUMMARY_MAX_SLOTS];
+};
+
+struct summary {
+	struct capture_sink sink;
+	const struct capture *capture;
+
+	/* The rows and what was dropped. Its histogram, extremes and failures are the rows'. */
+	struct stats totals;
+	struct summary_slot dropped;
+	uint64_t missed;
+	uint64_t lost_events; /* which the rows count all the same */
+	uint32_t blind; /* KONTEND_BLIND_* */
+
+	uint64_t duration_ns; /* measured on at least one node */
+	uint64_t cpu_time_ns; /* each node's duration times its CPUs */
+	uint32_t nr_cpus; /* of all nodes */
+	int64_t start_wall_ns;
+	int64_t end_wall_ns;
+	struct summary_node *nodes; /* by their start */
+	size_t nr_nodes;
+
+	/* Open at the end of each node's last period, and in no total. Longest first. */
+	struct capture_waiter *unfinished;
+	size_t nr_unfinished;
+
+	struct summary_timeline timeline;
+
+	/* private: */
+	struct intern rows;
+	struct capture_period period;
+	struct summary_slot period_sum;
+	size_t nodes_capacity;
+	size_t unfinished_capacity;
+};
+
+struct summary *summary_new(const struct capture *capture);
+void summary_free(struct summary *summary);
+/* Forget everything, between two periods. */
+void summary_clear(struct summary *summary);
+
+size_t summary_nr_rows(const struct summary *summary);
+const struct summary_row *summary_row(const struct summary *summary, size_t index);
+
+#endif

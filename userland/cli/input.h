@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Capture files as the source of a subcommand. */
+#ifndef CLI_INPUT_H
+#define CLI_INPUT_H
+
+#include "capture/filter.h"
+
+struct input {
+	char *const *paths; /* "-" is standard input */
+	size_t nr_paths;
+	const struct filter *filter; /* may be NULL */
+	const char *since; /* as typed, or NULL */
+	const char *until;
+	/* Sum the events where they are complete: only they have spinlocks' inferred holders. */
+	bool prefer_events;
+	/* Set by input_read(): was any of the files recorded with events? */
+	bool has_events;
+};
+
+/*
+ * Pass what the filter and time range keep of each file in turn to @sink. Times stay on
+ * each node's own clock: add its wall_offset_ns to merge them. Shows progress on a
+ * terminal. Returns 0, or a negative errno that has been explained unless it is the sink's.
+ */
+int input_read(struct input *input, struct capture *capture, struct capture_sink *sink);
+
+#endif

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Quantities as people type and read them. */
+#ifndef UTIL_UNITS_H
+#define UTIL_UNITS_H
+
+#include <stdint.h>
+
+#define NS_PER_US 1000ULL
+#define NS_PER_MS 1000000ULL
+#define NS_PER_SECOND 1000000000ULL
+
+/*
+ * These return 0, or -EINVAL after a message that starts with @option and names
+ * the accepted forms.
+ */
+
+/* "10" (seconds), "1.5s", "250 us", "250µs", "2m", "1h30m". At most INT64_MAX. */
+int parse_duration(const char *option, const char *text, uint64_t *ns);
+/* The same for the length of a wait, where a number without a unit is ambiguous. */
+int parse_wait(const char *option, const char *text, uint64_t *ns);
+/* "4096", "64k", "4M", "4MiB", "1.5 GB": all are powers of 1024. */
+int parse_size(const char *option, const char *text, uint64_t *bytes);
+/* "5", "5%", "2.5 %" */
+int parse_percent(const char *option, const char *text, double *percent);
+
+/* Returned by value, for use as in printf("%s", format_count(count).text). */
+struct unit_text {
+	char text[32];
+};
+
+/* Three digits at most: "410 ns", "38 us", "2.1 ms", "14.6 ms", "5.81 s", "10.0 s"; "7200 s". */
+struct unit_text format_duration(uint64_t ns);
+/* "41,230" */
+struct unit_text format_count(uint64_t count);
+/* "512 B", "4 MiB", "1.5 GiB" */
+struct unit_text format_size(uint64_t bytes);
+/* "72%", "2.4%", "<0.1%"; "0%" of nothing. */
+struct unit_text format_percent(uint64_t part, uint64_t whole);
+
+#endif
