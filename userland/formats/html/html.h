@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef FORMATS_HTML_HTML_H
+#define FORMATS_HTML_HTML_H
+
+#include <stdio.h>
+
+struct ranking;
+
+/* One self-contained page. Write errors are left in @out, for whoever closes it. */
+void html_write(FILE *out, const struct ranking *ranking);
+
+#endif
