@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The options that mean the same to every subcommand that takes them. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "capture/ranking.h"
+
+#define OPTION_BY (1U << 0)
+#define OPTION_SORT (1U << 1)
+#define OPTION_ROWS (1U << 2) /* -n */
+#define OPTION_PID (1U << 3)
+#define OPTION_TID (1U << 4)
+#define OPTION_CGROUP (1U << 5)
+#define OPTION_CPUS (1U << 6)
+#define OPTION_TYPE (1U << 7)
+#define OPTION_MIN_WAIT (1U << 8)
+#define OPTION_LOCK (1U << 9)
+#define OPTION_CALLER (1U << 10)
+#define OPTION_SINCE (1U << 11)
+#define OPTION_UNTIL (1U << 12)
+#define OPTION_DURATION (1U << 13) /* -d */
+#define OPTION_COMMAND (1U << 14) /* -- COMMAND */
+#define OPTION_DEPTH (1U << 15)
+#define OPTION_USER_STACKS (1U << 16)
+#define OPTION_TABLE_SIZE (1U << 17)
+#define OPTION_RING_SIZE (1U << 18)
+#define OPTION_INFER_HOLDERS (1U << 19)
+#define OPTION_OUTPUT (1U << 20) /* -o, and --force */
+#define OPTION_JSON (1U << 21)
+#define OPTION_CSV (1U << 22)
+
+#define OPTIONS_QUERY (OPTION_BY | OPTION_SORT | OPTION_ROWS)
+#define OPTIONS_KERNEL_FILTERS \
+	(OPTION_PID | OPTION_TID | OPTION_CGROUP | OPTION_CPUS | OPTION_TYPE | OPTION_MIN_WAIT)
+#define OPTIONS_FILTERS (OPTIONS_KERNEL_FILTERS | OPTION_LOCK | OPTION_CALLER)
+#define OPTIONS_TIME_RANGE (OPTION_SINCE | OPTION_UNTIL)
+#define OPTIONS_STACKS (OPTION_DEPTH | OPTION_USER_STACKS)
+
+/* Its strings are those of the command line. */
+struct options {
+	uint32_t given; /* OPTION_* bits; --json and --csv are only here, and never both */
+	struct query query; /* its limit is 0 without -n, and with "-n all" */
+	struct filter filter; /* every filter, as a capture file needs it */
+	const char *since; /* as typed, or NULL */
+	const char *until;
+	uint64_t duration_ns; /* 0 without -d */
+	uint32_t stack_depth; /* these three are 0 for the default */
+	uint32_t table_bytes;
+	uint32_t ring_bytes;
+	const char *output; /* or NULL */
+	unsigned int output_flags; /* OUTPUT_FORCE or 0, for output_open() */
+	char **operands;
+	size_t nr_operands;
+	char **command; /* what follows "--", ending in NULL; or NULL */
+};
+
+struct command;
+
+/*
+ * Parse a subcommand's arguments, of which @argv[0] is its name. Returns 0 to run
+ * it, 1 if help was asked for, or -EINVAL after a message.
+ */
+int options_parse(struct options *options, const struct command *command, int argc, char **argv);
+void options_print_help(const struct command *command);
+
+/*
+ * For the running machine: fill @config with the sizes, the kernel's share of the
+ * filters and @flags (KONTEND_CONFIG_*), and @rest, unless it is NULL, with the share
+ * that is left for filter_sink_new(). Returns 0, or -EINVAL after a message.
+ */
+int options_to_config(const struct options *options, uint32_t flags, struct kontend_config *config,
+		      struct filter *rest);
+/* The KONTEND_CONFIG_MERGE_* bits that lose nothing which the options' keys show. */
+uint32_t options_merge_flags(const struct options *options);
+
+#endif
