@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A sink that writes a timeline in Chrome's trace format, keeping no events in memory. */
+#ifndef FORMATS_CHROME_H
+#define FORMATS_CHROME_H
+
+#include <stdio.h>
+
+#include "capture/stream.h"
+
+/* It stops the source with a negative errno, unexplained, when a write fails. */
+struct capture_sink *chrome_new(const struct capture *capture, FILE *out);
+/* End the trace with its names, open waits and totals. */
+void chrome_finish(struct capture_sink *sink);
+void chrome_free(struct capture_sink *sink);
+
+#endif

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The contention text that pprof reads: raw addresses. Write errors are left in the stream. */
+#ifndef FORMATS_CONTENTION_H
+#define FORMATS_CONTENTION_H
+
+#include <stdio.h>
+
+#include "capture/summary.h"
+
+void contention_write(FILE *out, const struct summary *summary);
+
+#endif

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A ranking as comma-separated values. Write errors are left in the stream. */
+#ifndef FORMATS_CSV_H
+#define FORMATS_CSV_H
+
+#include <stdio.h>
+
+#include "capture/ranking.h"
+
+void csv_write(FILE *out, const struct ranking *ranking);
+
+#endif

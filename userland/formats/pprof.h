@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A gzipped pprof profile, with symbols and no addresses. Write errors are left in the stream. */
+#ifndef FORMATS_PPROF_H
+#define FORMATS_PPROF_H
+
+#include <stdio.h>
+
+#include "capture/ranking.h"
+
+#define PPROF_QUERY                                                                          \
+	((struct query){ .keys = { KEY_STACK, KEY_LOCK, KEY_THREAD, KEY_PROCESS, KEY_CGROUP, \
+				   KEY_HOLDER, KEY_NODE },                                   \
+			 .nr_keys = 7 })
+
+/* A sample for each group. @ranking's keys must include KEY_STACK; the others become labels. */
+void pprof_write(FILE *out, const struct ranking *ranking);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A ranking as one JSON object. Write errors are left in the stream. */
+#ifndef FORMATS_REPORT_JSON_H
+#define FORMATS_REPORT_JSON_H
+
+#include <stdio.h>
+
+#include "capture/ranking.h"
+#include "util/json.h"
+
+void report_json_write(FILE *out, const struct ranking *ranking, bool histograms);
+
+/* Members for an object that the caller has begun: all of a report's but its rows. */
+void report_json_totals(struct json *json, const struct summary *summary);
+
+#endif

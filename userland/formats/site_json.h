@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A site as members of a JSON object, spelled the same wherever it appears. */
+#ifndef FORMATS_SITE_JSON_H
+#define FORMATS_SITE_JSON_H
+
+#include "capture/ranking.h"
+#include "util/json.h"
+
+/* "type", a member for each of @query's keys, and those that go with them, such as "named_by". */
+void site_json_keys(struct json *json, const struct capture *capture, const struct query *query,
+		    uint32_t site, uint32_t cpu);
+/* All that is known of one wait's site, but for its CPU and, unless asked, the lock's address. */
+void site_json_all(struct json *json, const struct capture *capture, uint32_t site, bool address);
+/* The frames of @stack as an array, leaf first. */
+void site_json_stack(struct json *json, const char *key, const struct capture *capture,
+		     uint32_t stack);
+
+#endif
