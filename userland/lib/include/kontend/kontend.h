@@ -35,6 +35,8 @@ int kontend_open(struct kontend **device);
 void kontend_close(struct kontend *device);
 /* For poll(): readable when a ring holds wakeup_bytes. It stays the device's. */
 int kontend_fd(const struct kontend *device);
+/* The time now, on the clock of records: CLOCK_MONOTONIC without a time namespace's offset. */
+uint64_t kontend_now_ns(const struct kontend *device);
 
 /* The module. These need no recorder. */
 int kontend_get_info(struct kontend *device, struct kontend_info *info);
@@ -83,8 +85,8 @@ struct kontend_reader;
 
 /*
  * Map the rings of @device's recorder. Reading starts where the last reader of a
- * drop-newest ring stopped, and at the oldest record of an overwriting one.
- * -ENODATA: the recorder keeps no events.
+ * drop-newest ring stopped, and at the oldest record of an overwriting one. Only
+ * the latter can have several readers at once. -ENODATA: no events are kept.
  */
 int kontend_reader_open(struct kontend *device, struct kontend_reader **reader);
 /* NULL is harmless. */
@@ -97,13 +99,13 @@ void kontend_reader_close(struct kontend_reader *reader);
  * Point *@record at the oldest unread record of any CPU and return 1, or return 0
  * at the end of a pass. A pass takes in what the rings held when it began, so it
  * ends however fast they fill; the next call begins another. Without
- * KONTEND_READER_DRAIN it leaves the last 10 ms for later, since another CPU may
- * still be writing something older.
+ * KONTEND_READER_DRAIN it leaves the last 10 ms for later (less if they crowd a
+ * ring), since another CPU may still be writing something older.
  *
  * The record is a whole copy, valid until the next call, with its time in
  * nanoseconds of the initial time namespace's CLOCK_MONOTONIC. Every missing
- * event is reported by a KONTEND_RECORD_LOSS. It makes no system call and never
- * blocks. -EBADMSG: a ring is damaged.
+ * event is reported by a KONTEND_RECORD_LOSS. It reads the clock once a pass, and
+ * never blocks. -EBADMSG: a ring is damaged.
  */
 int kontend_reader_next(struct kontend_reader *reader, uint32_t flags,
 			const struct kontend_record **record);

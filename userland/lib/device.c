@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* The device and its ioctls. */
+#include <kontend/kontend.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#define NS_PER_SECOND 1000000000LL
+#define BATCH_BYTES (4 * KONTEND_MIN_READ_BYTES)
+
+struct kontend {
+	int fd;
+	int64_t clock_offset_ns;
+};
+
+static int request(struct kontend *device, unsigned long command, const void *argument)
+{
+	while (ioctl(device->fd, command, argument) < 0)
+		if (errno != EINTR)
+			return -errno;
+	return 0;
+}
+
+/* What this time namespace adds to CLOCK_MONOTONIC. It is fixed once a process is inside. */
+static int64_t read_clock_offset(void)
+{
+	FILE *file = fopen("/proc/self/timens_offsets", "re");
+	long long seconds, ns;
+	int64_t offset = 0;
+
+	if (!file)
+		return 0;
+	if (fscanf(file, "monotonic %lld %lld", &seconds, &ns) == 2)
+		offset = seconds * NS_PER_SECOND + ns;
+	fclose(file);
+	return offset;
+}
+
+int kontend_open(struct kontend **device)
+{
+	struct kontend_info info = { .size = sizeof(info) };
+	struct kontend *opened = malloc(sizeof(*opened));
+	int err;
+
+	if (!opened)
+		return -ENOMEM;
+	opened->fd = open(KONTEND_DEVICE, O_RDWR | O_CLOEXEC);
+	if (opened->fd < 0) {
+		err = -errno;
+		goto free_device;
+	}
+	err = kontend_get_info(opened, &info);
+	if (err == -ENOTTY || (!err && info.abi_version != KONTEND_ABI_VERSION))
+		err = -EPROTO;
+	if (err)
+		goto close_fd;
+	opened->clock_offset_ns = read_clock_offset();
+	*device = opened;
+	return 0;
+
+close_fd:
+	close(opened->fd);
+free_device:
+	free(opened);
+	return err;
+}
+
+void kontend_close(struct kontend *device)
+{
+	if (!device)
+		return;
+	close(device->fd);
+	free(device);
+}
+
+int kontend_fd(const struct kontend *device)
+{
+	return device->fd;
+}
+
+uint64_t kontend_now_ns(const struct kontend *device)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec - device->clock_offset_ns;
+}
+
+int kontend_get_info(struct kontend *device, struct kontend_info *info)
+{
+	return request(device, KONTEND_IOC_GET_INFO, info);
+}
+
+int kontend_get_totals(struct kontend *device, struct kontend_totals *totals)
+{
+	return request(device, KONTEND_IOC_GET_TOTALS, totals);
+}
+
+int kontend_get_cache(struct kontend *device, struct kontend_cache *cache)
+{
+	return request(device, KONTEND_IOC_GET_CACHE, cache);
+}
+
+int kontend_get_region(struct kontend *device, struct kontend_region *region)
+{
+	return request(device, KONTEND_IOC_GET_REGION, region);
+}
+
+int kontend_configure(struct kontend *device, const struct kontend_config *config)
+{
+	return request(device, KONTEND_IOC_CONFIGURE, config);
+}
+
+int kontend_enable(struct kontend *device)
+{
+	return request(device, KONTEND_IOC_ENABLE, NULL);
+}
+
+int kontend_disable(struct kontend *device)
+{
+	return request(device, KONTEND_IOC_DISABLE, NULL);
+}
+
+int kontend_get_config(struct kontend *device, struct kontend_config *config)
+{
+	return request(device, KONTEND_IOC_GET_CONFIG, config);
+}
+
+int kontend_get_state(struct kontend *device, struct kontend_state *state)
+{
+	return request(device, KONTEND_IOC_GET_STATE, state);
+}
+
+int kontend_resident_enable(struct kontend *device, const struct kontend_config *config)
+{
+	return request(device, KONTEND_IOC_RESIDENT_ENABLE, config);
+}
+
+int kontend_resident_disable(struct kontend *device)
+{
+	return request(device, KONTEND_IOC_RESIDENT_DISABLE, NULL);
+}
+
+int kontend_resident_attach(struct kontend *device)
+{
+	return request(device, KONTEND_IOC_RESIDENT_ATTACH, NULL);
+}
+
+static int pass_records(const char *buffer, size_t used, kontend_record_fn callback, void *data)
+{
+	const struct kontend_record *record;
+	int result = 0;
+
+	for (size_t offset = 0; offset < used && !result; offset += record->size) {
+		record = (const void *)(buffer + offset);
+		if (record->size < sizeof(*record) || record->size > used - offset)
+			return -EBADMSG;
+		result = callback(record, data);
+	}
+	return result;
+}
+
+int kontend_read_stats(struct kontend *device, struct kontend_read_stats *stats,
+		       kontend_record_fn callback, void *data)
+{
+	struct kontend_batch batch = { .capacity = BATCH_BYTES };
+	char *buffer;
+	int result;
+
+	if (stats->size < sizeof(*stats))
+		return -EINVAL;
+	buffer = malloc(BATCH_BYTES);
+	if (!buffer)
+		return -ENOMEM;
+	batch.buffer = (uintptr_t)buffer;
+	*stats = (struct kontend_read_stats){ .size = stats->size, .flags = stats->flags };
+	do {
+		struct kontend_read_stats step = {
+			.size = sizeof(step),
+			.flags = stats->flags,
+			.batch = batch,
+		};
+
+		result = request(device, KONTEND_IOC_READ_STATS, &step);
+		if (result)
+			break;
+		stats->dropped_count += step.dropped_count;
+		stats->dropped_wait_ns += step.dropped_wait_ns;
+		stats->dropped_spin_ns += step.dropped_spin_ns;
+		stats->missed += step.missed;
+		stats->duration_ns += step.duration_ns;
+		stats->blind |= step.blind;
+		batch.cursor = step.batch.cursor;
+		result = pass_records(buffer, step.batch.used, callback, data);
+	} while (!result && batch.cursor);
+	free(buffer);
+	return result;
+}
+
+int kontend_read_waiters(struct kontend *device, uint32_t flags, kontend_record_fn callback,
+			 void *data)
+{
+	char *buffer = malloc(BATCH_BYTES);
+	struct kontend_read_waiters step = {
+		.size = sizeof(step),
+		.flags = flags,
+		.batch = { .buffer = (uintptr_t)buffer, .capacity = BATCH_BYTES },
+	};
+	int result;
+
+	if (!buffer)
+		return -ENOMEM;
+	do {
+		result = request(device, KONTEND_IOC_READ_WAITERS, &step);
+		if (!result)
+			result = pass_records(buffer, step.batch.used, callback, data);
+	} while (!result && step.batch.cursor);
+	free(buffer);
+	return result;
+}
+
+const uint64_t *kontend_stack_frames(const struct kontend_record *record,
+				     const struct kontend_stack *stack)
+{
+	return (const void *)((const char *)record + stack->offset);
+}

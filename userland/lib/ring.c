@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "lib/ring.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define RECORD_ALIGN 8
+/* The writer reads the position for each record, so storing it as often would slow it. */
+#define RELEASE_BYTES 2048
+
+#define load_relaxed(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+#define load_acquire(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define read_barrier() __atomic_thread_fence(__ATOMIC_ACQUIRE)
+
+int kontend_ring_init(struct ring *ring, const void *map, size_t map_bytes, void *consumer)
+{
+	const struct kontend_ring_header *header = map;
+
+	*ring = (struct ring){
+		.header = header,
+		.data = (const char *)map + header->data_offset,
+		.consumer = consumer,
+		.data_bytes = header->data_bytes,
+		.overwrite = header->flags & KONTEND_RING_OVERWRITE,
+	};
+	if (ring->data_bytes < RECORD_ALIGN || ring->data_bytes & (ring->data_bytes - 1) ||
+	    ring->data_bytes > map_bytes || header->data_offset > map_bytes - ring->data_bytes)
+		return -EBADMSG;
+	if (!ring->overwrite) {
+		ring->cursor.position = load_relaxed(ring->consumer->position);
+		ring->cursor.jumped = ring->cursor.position != 0;
+	}
+	ring->released = ring->cursor.position;
+	ring->copy = malloc(KONTEND_MAX_RECORD_BYTES);
+	return ring->copy ? 0 : -ENOMEM;
+}
+
+void kontend_ring_destroy(struct ring *ring)
+{
+	kontend_ring_release(ring);
+	free(ring->copy);
+}
+
+static void read_clock(const struct kontend_clock *shared, struct kontend_clock *clock)
+{
+	uint32_t seq;
+
+	do {
+		seq = load_acquire(shared->seq);
+		*clock = *shared;
+		read_barrier(); /* pairs with the writer's, after it makes seq odd */
+	} while (seq % 2 || seq != load_relaxed(shared->seq));
+}
+
+static uint64_t scale(const struct kontend_clock *clock, uint64_t ticks)
+{
+	return ((ticks >> 32) * clock->mult << (32 - clock->shift)) +
+	       ((ticks & UINT32_MAX) * clock->mult >> clock->shift);
+}
+
+static uint64_t to_ns(const struct kontend_clock *clock, uint64_t ticks)
+{
+	int64_t delta = ticks - clock->base_ticks;
+
+	return clock->base_ns + (delta < 0 ? -scale(clock, -delta) : scale(clock, delta));
+}
+
+static size_t least_size(unsigned int type)
+{
+	if (type == KONTEND_RECORD_PAD)
+		return RECORD_ALIGN;
+	if (type == KONTEND_RECORD_LOSS)
+		return sizeof(struct kontend_loss_record);
+	return sizeof(struct kontend_record);
+}
+
+/* Copy up to @capacity bytes of the record at @position, which may be changing. */
+static bool copy_record(const struct ring *ring, uint64_t position, struct kontend_record *copy,
+			size_t capacity)
+{
+	size_t offset = position & (ring->data_bytes - 1);
+	const struct kontend_record *shared = (const void *)(ring->data + offset);
+	size_t size;
+
+	if (offset % RECORD_ALIGN)
+		return false;
+	size = load_relaxed(shared->size);
+	if (size < RECORD_ALIGN || size % RECORD_ALIGN || size > ring->data_bytes - offset)
+		return false;
+	memcpy(copy, shared, size < capacity ? size : capacity);
+	copy->size = size;
+	return size >= least_size(copy->type);
+}
+
+/* If the writer has overtaken @cursor, move it to the oldest record left. */
+static bool catch_up(const struct ring *ring, struct ring_cursor *cursor)
+{
+	uint64_t tail;
+
+	if (!ring->overwrite)
+		return false;
+	read_barrier(); /* C */
+	tail = load_relaxed(ring->header->tail);
+	if (tail <= cursor->position)
+		return false;
+	cursor->position = tail;
+	cursor->jumped = true;
+	return true;
+}
+
+/* Move @cursor to its next record and copy that. Returns 1, or 0 at @limit. */
+static int fetch(const struct ring *ring, struct ring_cursor *cursor, uint64_t limit,
+		 struct kontend_record *copy, size_t capacity)
+{
+	catch_up(ring, cursor);
+	while (cursor->position < limit) {
+		bool sound = copy_record(ring, cursor->position, copy, capacity);
+
+		if (catch_up(ring, cursor))
+			continue;
+		if (!sound || copy->size > limit - cursor->position)
+			return -EBADMSG;
+		if (copy->type != KONTEND_RECORD_PAD)
+			return 1;
+		cursor->position += copy->size;
+	}
+	return 0;
+}
+
+static uint64_t minus(uint64_t from, uint64_t amount)
+{
+	return from > amount ? from - amount : 0;
+}
+
+static uint64_t next_seq(const struct ring_cursor *cursor)
+{
+	return cursor->events + cursor->reported + cursor->skipped;
+}
+
+static uint64_t gap_before(const struct ring_cursor *cursor, uint64_t seq)
+{
+	return cursor->jumped ? minus(seq, next_seq(cursor)) : 0;
+}
+
+static void pass_gap(struct ring_cursor *cursor, uint64_t seq)
+{
+	cursor->skipped += gap_before(cursor, seq);
+	cursor->jumped = false;
+}
+
+static void pass_record(struct ring_cursor *cursor, const struct kontend_record *record)
+{
+	pass_gap(cursor, record->seq);
+	if (record->type == KONTEND_RECORD_LOSS)
+		cursor->reported += ((const struct kontend_loss_record *)record)->count;
+	else
+		cursor->events++;
+	cursor->position += record->size;
+}
+
+int kontend_ring_refill(struct ring *ring)
+{
+	struct kontend_record *copy = ring->copy;
+	uint64_t gap;
+	int found;
+
+	/* Fetching again would lose the race with a fast writer every time. */
+	if (ring->front == &ring->gap.header) {
+		ring->front = copy;
+		return 0;
+	}
+	ring->front = NULL;
+	found = fetch(ring, &ring->cursor, ring->limit, copy, KONTEND_MAX_RECORD_BYTES);
+	if (found <= 0)
+		return found;
+	copy->time = to_ns(&ring->clock, copy->time);
+	ring->front = copy;
+
+	/* Without overwriting, a gap is what an earlier reader took. */
+	gap = gap_before(&ring->cursor, copy->seq);
+	if (gap && ring->overwrite) {
+		ring->gap = (struct kontend_loss_record){
+			.header.type = KONTEND_RECORD_LOSS,
+			.header.size = sizeof(ring->gap),
+			.header.cpu = ring->header->cpu,
+			.header.seq = copy->seq - gap,
+			.header.time = copy->time,
+			.count = gap,
+			.reason = KONTEND_LOSS_OVERWRITTEN,
+		};
+		ring->front = &ring->gap.header;
+	}
+	return 0;
+}
+
+int kontend_ring_begin_pass(struct ring *ring)
+{
+	ring->limit = load_acquire(ring->header->head); /* B */
+	ring->front = NULL;
+	read_clock(&ring->header->clock, &ring->clock);
+	return ring->clock.shift > 32 ? -EBADMSG : kontend_ring_refill(ring);
+}
+
+void kontend_ring_consume(struct ring *ring)
+{
+	if (ring->front == &ring->gap.header)
+		pass_gap(&ring->cursor, ring->copy->seq);
+	else
+		pass_record(&ring->cursor, ring->copy);
+	if (ring->cursor.position - ring->released >= RELEASE_BYTES)
+		kontend_ring_release(ring);
+}
+
+void kontend_ring_release(struct ring *ring)
+{
+	if (!ring->consumer || ring->released == ring->cursor.position)
+		return;
+	ring->released = ring->cursor.position;
+	__atomic_store_n(&ring->consumer->position, ring->released, __ATOMIC_RELEASE); /* A */
+}
+
+int kontend_ring_add_accounts(const struct ring *ring, struct kontend_accounts *accounts)
+{
+	uint64_t head = load_acquire(ring->header->head); /* B */
+	uint64_t written = load_relaxed(ring->header->written);
+	uint64_t dropped = load_relaxed(ring->header->dropped);
+	struct ring_cursor end = ring->cursor;
+	uint64_t unreported, skipped;
+	struct kontend_loss_record start;
+	int found;
+
+	while ((found = fetch(ring, &end, head, &start.header, sizeof(start))) > 0)
+		pass_record(&end, &start.header);
+	if (found < 0)
+		return found;
+	pass_gap(&end, written);
+
+	/* A gap also spans the dropped events whose loss records were in it. */
+	unreported = minus(written, next_seq(&end));
+	skipped = minus(end.skipped, minus(dropped, end.reported + unreported));
+
+	accounts->written += written;
+	accounts->read += ring->cursor.events + (ring->overwrite ? 0 : skipped);
+	accounts->dropped += dropped;
+	accounts->overwritten += ring->overwrite ? skipped : 0;
+	accounts->unread += end.events - ring->cursor.events;
+	return 0;
+}

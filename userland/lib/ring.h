@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The reading side of one ring. The protocol is drawn in <linux/kontend_ring.h>. */
+#ifndef LIB_RING_H
+#define LIB_RING_H
+
+#include <kontend/kontend.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A place in a ring, and what became of the events before it. */
+struct ring_cursor {
+	uint64_t position;
+	uint64_t events; /* passed over one by one */
+	uint64_t reported; /* counted by the writer's loss records */
+	uint64_t skipped; /* known only from a gap in the sequence numbers */
+	bool jumped; /* the next record's sequence number tells how many were skipped */
+};
+
+struct ring {
+	const struct kontend_ring_header *header;
+	const char *data;
+	struct kontend_ring_consumer *consumer; /* NULL if the ring has none */
+	uint64_t data_bytes;
+	bool overwrite;
+
+	struct ring_cursor cursor;
+	uint64_t released; /* what the writer was last told of the position */
+	uint64_t limit; /* the head when this pass began */
+	struct kontend_clock clock; /* likewise */
+
+	/* What comes next: @copy, or before it @gap. NULL at the end of the pass. */
+	const struct kontend_record *front;
+	struct kontend_record *copy;
+	struct kontend_loss_record gap;
+};
+
+/* The mappings stay the caller's. */
+int kontend_ring_init(struct ring *ring, const void *map, size_t map_bytes, void *consumer);
+void kontend_ring_destroy(struct ring *ring);
+
+/* These two set @ring->front, and return 0 or -EBADMSG. */
+int kontend_ring_begin_pass(struct ring *ring);
+int kontend_ring_refill(struct ring *ring);
+/* Count @ring->front as read. It stays intact until the ring is refilled. */
+void kontend_ring_consume(struct ring *ring);
+/* Give the writer the room that has been read. */
+void kontend_ring_release(struct ring *ring);
+
+int kontend_ring_add_accounts(const struct ring *ring, struct kontend_accounts *accounts);
+
+#endif
