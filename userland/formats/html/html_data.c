@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "formats/html/html_data.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "capture/breakdown.h"
+#include "formats/cells.h"
+#include "util/alloc.h"
+#include "util/escape.h"
+#include "util/json.h"
+
+struct page {
+	struct json json;
+	const struct ranking *ranking;
+	const struct summary *summary;
+	const struct capture *capture;
+	/* Frames and threads are written once, and referred to by index. */
+	struct intern frames;
+	struct intern threads;
+};
+
+enum frame_kind { FRAME_KERNEL, FRAME_USER, FRAME_LOCK };
+
+/* A browser would hide controls or obey them, as a terminal does. */
+static void put_text(struct page *page, const char *key, const char *text)
+{
+	char *escaped = escape_terminal(text);
+
+	json_string(&page->json, key, escaped);
+	free(escaped);
+}
+
+static void put_and_free(struct page *page, const char *key, char *text)
+{
+	put_text(page, key, text);
+	free(text);
+}
+
+static void put_header(struct page *page)
+{
+	const struct summary *summary = page->summary;
+	const struct capture *capture = page->capture;
+	struct json *json = &page->json;
+
+	json_string(json, "version", KONTEND_VERSION);
+	json_int(json, "start_ms", summary->start_wall_ns / (int64_t)NS_PER_MS);
+	json_int(json, "end_ms", summary->end_wall_ns / (int64_t)NS_PER_MS);
+	json_uint(json, "wait_ns", summary->totals.wait_ns);
+	put_and_free(page, "headline", headline_text(summary));
+
+	json_array_begin(json, "warnings");
+	for (unsigned int i = 0; headline_note(summary, i); i++)
+		put_text(page, NULL, headline_note(summary, i));
+	json_array_end(json);
+
+	json_array_begin(json, "nodes");
+	for (size_t i = 0; i < summary->nr_nodes; i++) {
+		const struct capture_node *node = capture_node(capture, summary->nodes[i].node);
+
+		json_object_begin(json, NULL);
+		put_text(page, "name", capture_string(capture, node->name));
+		put_text(page, "kernel", capture_string(capture, node->kernel_release));
+		put_text(page, "cpu_model", capture_string(capture, node->cpu_model));
+		json_uint(json, "cpus", node->nr_cpus);
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
+static void put_row(struct page *page, const struct group *group)
+{
+	const struct query *query = &page->ranking->query;
+	const struct stats *stats = &group->stats;
+	struct json *json = &page->json;
+
+	json_newline(json);
+	json_object_begin(json, NULL);
+	json_string(json, "type", lock_type_name(group->type));
+	json_array_begin(json, "labels");
+	for (size_t i = 0; i < query->nr_keys; i++)
+		if (query->keys[i] != KEY_TYPE)
+			put_and_free(page, NULL, group_cell(page->ranking, group, query->keys[i]));
+	json_array_end(json);
+	json_uint(json, "count", stats->count);
+	json_uint(json, "wait_ns", stats->wait_ns);
+	json_uint(json, "spin_ns", stats->spin_ns);
+	json_uint(json, "p50_ns", stats_percentile(stats, 50));
+	json_uint(json, "p99_ns", stats_percentile(stats, 99));
+	json_uint(json, "max_ns", stats->max_ns);
+	json_uint(json, "first_bucket", stats->histogram.first);
+	json_array_begin(json, "buckets");
+	for (uint32_t i = 0; i < stats->histogram.nr; i++)
+		json_uint(json, NULL, stats->histogram.counts[i]);
+	json_array_end(json);
+	json_object_end(json);
+}
+
+static void put_rows(struct page *page)
+{
+	const struct ranking *ranking = page->ranking;
+	struct json *json = &page->json;
+
+	json_array_begin(json, "keys");
+	for (size_t i = 0; i < ranking->query.nr_keys; i++)
+		if (ranking->query.keys[i] != KEY_TYPE)
+			json_string(json, NULL, key_name(ranking->query.keys[i]));
+	json_array_end(json);
+	json_string(json, "sort", sort_name(ranking->query.sort));
+
+	json_array_begin(json, "bucket_floors");
+	for (unsigned int i = 0; i < KONTEND_NR_BUCKETS; i++)
+		json_uint(json, NULL, kontend_bucket_floor(i));
+	json_array_end(json);
+
+	json_uint(json, "nr_rows", ranking->nr_all_groups);
+	json_array_begin(json, "rows");
+	for (size_t i = 0; i < ranking->nr_groups; i++)
+		put_row(page, &ranking->groups[i]);
+	json_array_end(json);
+}
+
+static void put_timeline(struct page *page)
+{
+	const struct summary_timeline *timeline = &page->summary->timeline;
+	struct json *json = &page->json;
+
+	json_object_begin(json, "timeline");
+	json_int(json, "start_ms", timeline->start_wall_ns / (int64_t)NS_PER_MS);
+	json_uint(json, "slot_ns", timeline->slot_ns);
+	json_array_begin(json, "slots");
+	for (size_t i = 0; i < timeline->nr_slots; i++) {
+		json_array_begin(json, NULL);
+		json_uint(json, NULL, timeline->slots[i].count);
+		json_uint(json, NULL, timeline->slots[i].wait_ns);
+		json_uint(json, NULL, timeline->slots[i].spin_ns);
+		json_array_end(json);
+	}
+	json_array_end(json);
+	json_object_end(json);
+}
+
+/* Frees @name. The key is a digit for the kind, then the name. */
+static void put_frame(struct page *page, enum frame_kind kind, char *name)
+{
+	char *key = xasprintf("%d%s", kind, name);
+
+	json_uint(&page->json, NULL, intern_add(&page->frames, key, strlen(key)));
+	free(key);
+	free(name);
+}
+
+static void put_frames(struct page *page, uint32_t stack)
+{
+	size_t nr_frames;
+	const uint32_t *frames = capture_stack(page->capture, stack, &nr_frames);
+
+	for (size_t i = 0; i < nr_frames; i++)
+		put_frame(page,
+			  capture_frame(page->capture, frames[i])->user ? FRAME_USER : FRAME_KERNEL,
+			  frame_label(page->capture, frames[i]));
+}
+
+static void put_stack(struct page *page, const char *key, uint32_t stack)
+{
+	json_array_begin(&page->json, key);
+	put_frames(page, stack);
+	json_array_end(&page->json);
+}
+
+/* A stack has the lock for its leaf. Anything else is a thread. */
+static void put_part(struct page *page, enum key key, const struct group *part)
+{
+	char *cell = site_cell(page->capture, key == KEY_STACK ? KEY_LOCK : key, part->site,
+			       part->cpu);
+
+	if (key == KEY_STACK) {
+		json_array_begin(&page->json, NULL);
+		put_frame(page, FRAME_LOCK, xasprintf("%s %s", cell, lock_type_name(part->type)));
+		put_frames(page, capture_site(page->capture, part->site)->stack);
+		json_array_end(&page->json);
+	} else {
+		json_uint(&page->json, NULL, intern_add(&page->threads, cell, strlen(cell)));
+	}
+	free(cell);
+}
+
+/* Each cell is [row, count, wait_ns, part]. */
+static void put_breakdown(struct page *page, const char *name, enum key key)
+{
+	struct query query = { .keys = { key, KEY_LOCK }, .nr_keys = key == KEY_STACK ? 2 : 1 };
+	struct breakdown *breakdown = breakdown_new(page->ranking, &query);
+	struct json *json = &page->json;
+
+	json_array_begin(json, name);
+	for (size_t i = 0; i < breakdown->nr_cells; i++) {
+		const struct breakdown_cell *cell = &breakdown->cells[i];
+		size_t row = cell->group - page->ranking->groups;
+
+		if (row >= page->ranking->nr_groups)
+			break;
+		json_newline(json);
+		json_array_begin(json, NULL);
+		json_uint(json, NULL, row);
+		json_uint(json, NULL, cell->count);
+		json_uint(json, NULL, cell->wait_ns);
+		put_part(page, key, cell->part);
+		json_array_end(json);
+	}
+	json_array_end(json);
+	breakdown_free(breakdown);
+}
+
+static void put_unfinished(struct page *page, const struct capture_waiter *waiter)
+{
+	static const enum key keys[] = { KEY_NODE, KEY_THREAD, KEY_TYPE,
+					 KEY_LOCK, KEY_CALLER, KEY_HOLDER };
+	struct json *json = &page->json;
+
+	json_newline(json);
+	json_object_begin(json, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		put_and_free(page, key_name(keys[i]),
+			     site_cell(page->capture, keys[i], waiter->site, waiter->cpu));
+	if (waiter->elapsed_ns != CAPTURE_ELAPSED_UNKNOWN)
+		json_uint(json, "elapsed_ns", waiter->elapsed_ns);
+	put_stack(page, "frames", capture_site(page->capture, waiter->site)->stack);
+	put_stack(page, "holder_frames", waiter->holder_stack);
+	json_object_end(json);
+}
+
+static void put_and_clear(struct page *page, const char *key, struct intern *names)
+{
+	json_newline(&page->json);
+	json_array_begin(&page->json, key);
+	for (uint32_t i = 0; i < names->count; i++)
+		put_text(page, NULL, intern_key(names, i, NULL));
+	json_array_end(&page->json);
+	intern_clear(names);
+}
+
+void html_data_write(FILE *out, const struct ranking *ranking)
+{
+	struct page page = { .json = { .out = out },
+			     .ranking = ranking,
+			     .summary = ranking->summary,
+			     .capture = ranking->capture };
+
+	json_object_begin(&page.json, NULL);
+	put_header(&page);
+	put_timeline(&page);
+	put_rows(&page);
+	put_breakdown(&page, "stacks", KEY_STACK);
+	put_breakdown(&page, "waiters", KEY_THREAD);
+	put_breakdown(&page, "holders", KEY_HOLDER);
+	json_array_begin(&page.json, "unfinished");
+	for (size_t i = 0; i < page.summary->nr_unfinished; i++)
+		put_unfinished(&page, &page.summary->unfinished[i]);
+	json_array_end(&page.json);
+	put_and_clear(&page, "frames", &page.frames);
+	put_and_clear(&page, "threads", &page.threads);
+	json_object_end(&page.json);
+}

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Fills the page from what html_data.c wrote. The histogram, the flame graph and the lists
+// of threads follow the scope: the selected row, or else the rows that pass the filter.
+
+const report = JSON.parse($("#report").textContent);
+let selected = null;
+
+const FRAME_KINDS = ["kernel", "user", "lock"];
+const allFrames = report.frames.map((text) => ({ kind: FRAME_KINDS[text[0]], name: text.slice(1) }));
+
+// Give each row its share of a breakdown.
+function attachBreakdown(name, decode) {
+	for (const row of report.rows)
+		row[name] = [];
+	for (const [row, count, wait_ns, part] of report[name])
+		report.rows[row][name].push({ count, wait_ns, ...decode(part) });
+}
+
+function sumByName(cells) {
+	const sums = new Map();
+
+	for (const { name, count, wait_ns } of cells) {
+		if (!sums.has(name))
+			sums.set(name, { name, count: 0, wait_ns: 0 });
+		sums.get(name).count += count;
+		sums.get(name).wait_ns += wait_ns;
+	}
+	return [...sums.values()].sort((a, b) => b.wait_ns - a.wait_ns);
+}
+
+function sumHistograms(rows) {
+	const counts = report.bucket_floors.map(() => 0);
+
+	for (const row of rows)
+		row.buckets.forEach((count, i) => (counts[row.first_bucket + i] += count));
+	return counts;
+}
+
+const numberColumn = (title, field, format) => ({ title, format, value: (item) => item[field] });
+const nameColumn = (title, field) => ({ title, value: (item) => item[field] });
+const waitColumn = numberColumn("wait", "wait_ns", formatDuration);
+const countColumn = numberColumn("count", "count", formatCount);
+
+function shareMeter(waitNs, row) {
+	const meter = element("span", "meter");
+
+	for (const [kind, ns] of [["spinning", row.spin_ns], ["blocked", waitNs - row.spin_ns]]) {
+		meter.append(element("i", kind));
+		meter.lastChild.style.width = percentage(ns, report.wait_ns);
+	}
+	meter.title = `${formatDuration(row.spin_ns)} spinning, ` +
+		`${formatDuration(waitNs - row.spin_ns)} blocked`;
+	return element("span", "", formatPercent(waitNs, report.wait_ns), meter);
+}
+
+function makeSelectable(line, row) {
+	line.tabIndex = 0;
+	if (row === selected)
+		line.setAttribute("aria-current", "true");
+	line.onclick = () => select(row === selected ? null : row, line);
+	line.onkeydown = (event) => event.key === "Enter" && line.click();
+}
+
+const rowListing = new Listing($("#rows .listing"), [
+	waitColumn,
+	numberColumn("share", "wait_ns", shareMeter),
+	countColumn,
+	...["p50", "p99", "max"].map((name) => numberColumn(name, `${name}_ns`, formatDuration)),
+	nameColumn("type", "type"),
+	...report.keys.map((title, i) => ({ title, value: (row) => row.labels[i] })),
+], makeSelectable);
+const waiterListing = new Listing($("#waiters .listing"),
+	[waitColumn, countColumn, nameColumn("thread", "name")]);
+const holderListing = new Listing($("#holders .listing"),
+	[waitColumn, countColumn, nameColumn("holder", "name")]);
+const flame = new Flame();
+
+const filterWords = () => $("#filter").value.toLowerCase().split(" ").filter(Boolean);
+const rowTitle = (row) => [...row.labels, row.type].join("  ");
+
+function matchingRows() {
+	const words = filterWords();
+
+	return report.rows
+		.filter((row) => words.every((word) => rowTitle(row).toLowerCase().includes(word)));
+}
+
+function showScope() {
+	const rows = selected ? [selected] : matchingRows();
+	const whole = rows.length === report.nr_rows;
+
+	for (const label of document.querySelectorAll(".scope"))
+		label.textContent = selected ? rowTitle(selected) : whole ? "all rows" : "listed rows";
+	$("#show-all").hidden = !selected;
+	drawHistogram($("#histogram"), sumHistograms(rows), report.bucket_floors);
+	flame.show(rows.flatMap((row) => row.stacks));
+	waiterListing.show(sumByName(rows.flatMap((row) => row.waiters)));
+	holderListing.show(sumByName(rows.flatMap((row) => row.holders)));
+}
+
+function select(row, line) {
+	selected = row;
+	$("#rows [aria-current]")?.removeAttribute("aria-current");
+	if (row)
+		line.setAttribute("aria-current", "true");
+	showScope();
+}
+
+function showRows() {
+	const rows = matchingRows();
+	const some = rows.length < report.nr_rows ? `${formatCount(rows.length)} of ` : "";
+
+	selected = null;
+	$("#row-totals").textContent = `${formatDuration(sum(rows, "wait_ns"))} in ` +
+		`${plural(sum(rows, "count"), "wait")}, ${some}${plural(report.nr_rows, "row")}` +
+		(rows.length ? "; select one to narrow the graphs" : "");
+	rowListing.show(rows);
+	showScope();
+}
+
+function showHeader() {
+	const names = report.nodes.map((node) => node.name);
+	const where = names.length > 3 ? plural(names.length, "machine") : names.join(", ");
+	const kernels = [...new Set(report.nodes.map((node) => node.kernel))].join(", ");
+
+	if (names.length) {
+		document.title = $("h1").textContent = `Lock contention on ${where}`;
+		$("#machines").textContent =
+			`${formatDate(report.start_ms)} to ${formatDate(report.end_ms)} UTC, Linux ${kernels}`;
+	}
+	$("#headline").textContent = report.headline;
+	$("#warnings").append(...report.warnings.map((text) => element("p", "", text)));
+	for (const node of report.nodes) {
+		const facts = [`Linux ${node.kernel}`, plural(node.cpus, "CPU"), node.cpu_model];
+
+		$("footer").append(element("p", "", `${node.name}: ${facts.filter(Boolean).join(", ")}`));
+	}
+	$("footer").append(element("p", "", `Written by kontend ${report.version}.`));
+}
+
+function showUnfinished() {
+	const stackText = (frames) => frames.map((frame) => allFrames[frame].name).join("\n");
+
+	$("#unfinished").hidden = !report.unfinished.length;
+	new Listing($("#unfinished .listing"), [
+		{
+			title: "so far",
+			value: (wait) => wait.elapsed_ns ?? Number.MAX_VALUE,
+			format: (ns) => (ns === Number.MAX_VALUE ? "unknown" : formatDuration(ns)),
+		},
+		...(report.nodes.length > 1 ? [nameColumn("node", "node")] : []),
+		nameColumn("thread", "thread"),
+		nameColumn("type", "type"),
+		nameColumn("lock", "lock"),
+		{ ...nameColumn("caller", "caller"), explain: (wait) => stackText(wait.frames) },
+		{ ...nameColumn("holder", "holder"), explain: (wait) => stackText(wait.holder_frames) },
+	]).show(report.unfinished);
+}
+
+attachBreakdown("stacks", (ids) => ({ frames: ids.map((id) => allFrames[id]) }));
+attachBreakdown("waiters", (id) => ({ name: report.threads[id] }));
+attachBreakdown("holders", (id) => ({ name: report.threads[id] }));
+rowListing.sortBy(report.sort);
+$("#filter").oninput = showRows;
+$("#show-all").onclick = () => select(null);
+$("main").hidden = false;
+showHeader();
+showUnfinished();
+drawTimeline($("#timeline"), report.timeline);
+showRows();
+$("#plain").remove();
