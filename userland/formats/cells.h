@@ -9,6 +9,12 @@
 #include "capture/ranking.h"
 #include "util/units.h"
 
+/* Stands for the dropped waits where each wait needs a stack. */
+#define DROPPED_FRAME "[dropped]"
+
+/* "s", unless @count is 1. */
+const char *plural(uint64_t count);
+
 /* "10.0 s on 8 CPUs: 1.94 s spinning (2.4% of CPU time), 6.10 s blocked, nothing dropped" */
 char *headline_text(const struct summary *summary);
 /* The @index'th sentence on what the measurement could not see; NULL after the last. */
@@ -46,5 +52,8 @@ char *group_cell(const struct ranking *ranking, const struct group *group, enum 
 struct unit_text elapsed_text(const struct capture_waiter *waiter);
 /* "db/12 waits for mutex a_lock in do_work, behind db/13 (asleep), for 3.10 s" */
 char *unfinished_text(const struct capture *capture, const struct capture_waiter *waiter);
+
+/* For a format's comments: the headline, each note, each unfinished wait, and then NULL. */
+char *summary_remark(const struct summary *summary, size_t index);
 
 #endif

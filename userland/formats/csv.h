@@ -8,5 +8,7 @@
 #include "capture/ranking.h"
 
 void csv_write(FILE *out, const struct ranking *ranking);
+/* One field, which a spreadsheet will take as text. */
+void csv_write_text(FILE *out, const char *text);
 
 #endif

@@ -10,7 +10,7 @@
 
 void report_json_write(FILE *out, const struct ranking *ranking, bool histograms);
 
-/* Members for an object that the caller has begun: all of a report's but its rows. */
+/* Members for an object that the caller has begun: a report's totals, losses and nodes. */
 void report_json_totals(struct json *json, const struct summary *summary);
 
 #endif

@@ -11,6 +11,9 @@ void site_json_keys(struct json *json, const struct capture *capture, const stru
 		    uint32_t site, uint32_t cpu);
 /* All that is known of one wait's site, but for its CPU and, unless asked, the lock's address. */
 void site_json_all(struct json *json, const struct capture *capture, uint32_t site, bool address);
+/* The same for an open wait, with "cpu", "elapsed_ns" and "holder_stack". */
+void site_json_waiter(struct json *json, const struct capture *capture,
+		      const struct capture_waiter *waiter, bool address);
 /* The frames of @stack as an array, leaf first. */
 void site_json_stack(struct json *json, const char *key, const struct capture *capture,
 		     uint32_t stack);

@@ -64,10 +64,10 @@ static void close_bracket(struct json *json, char bracket)
 	end_value(json);
 }
 
-static void write_word(struct json *json, const char *key, const char *word)
+void json_encoded(struct json *json, const char *key, const char *text)
 {
 	begin_value(json, key);
-	fputs_unlocked(word, json->out);
+	fputs_unlocked(text, json->out);
 	end_value(json);
 }
 
@@ -117,7 +117,7 @@ void json_double(struct json *json, const char *key, double value)
 	char word[32];
 
 	snprintf(word, sizeof(word), "%.15g", value);
-	write_word(json, key, isfinite(value) ? word : "null");
+	json_encoded(json, key, isfinite(value) ? word : "null");
 }
 
 void json_thousandths(struct json *json, const char *key, uint64_t value)
@@ -129,12 +129,12 @@ void json_thousandths(struct json *json, const char *key, uint64_t value)
 
 void json_bool(struct json *json, const char *key, bool value)
 {
-	write_word(json, key, value ? "true" : "false");
+	json_encoded(json, key, value ? "true" : "false");
 }
 
 void json_null(struct json *json, const char *key)
 {
-	write_word(json, key, "null");
+	json_encoded(json, key, "null");
 }
 
 void json_newline(struct json *json)

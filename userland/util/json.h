@@ -35,6 +35,8 @@ void json_double(struct json *json, const char *key, double value);
 void json_thousandths(struct json *json, const char *key, uint64_t value);
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
+/* @text is JSON already: a value or, with no @key in an object, some members. */
+void json_encoded(struct json *json, const char *key, const char *text);
 
 /* Put the next value on a line of its own. */
 void json_newline(struct json *json);

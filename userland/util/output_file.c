@@ -19,6 +19,14 @@ static bool is_standard_output(const struct stat *file)
 	       standard.st_ino == file->st_ino;
 }
 
+static mode_t current_umask(void)
+{
+	mode_t mask = umask(077);
+
+	umask(mask);
+	return mask;
+}
+
 /* Each of these returns a descriptor, or -1 with errno set. */
 
 static int open_temporary(struct output *output, mode_t mode)
@@ -88,7 +96,9 @@ int output_open(struct output *output, const char *path, mode_t mode, unsigned i
 	int err = 0;
 
 	*output = (struct output){ .name = path };
-	if (path && strcmp(path, "-"))
+	if (flags & OUTPUT_UMASK)
+		mode &= ~current_umask();
+	if (path && strcmp(path, "-") != 0)
 		err = open_path(output, path, mode, flags);
 	else
 		*output = (struct output){ .file = stdout, .name = "standard output" };
@@ -101,10 +111,14 @@ int output_open(struct output *output, const char *path, mode_t mode, unsigned i
 	return err;
 }
 
+int stream_error(FILE *stream)
+{
+	return ferror(stream) ? -(errno ?: EIO) : 0;
+}
+
 static int finish_writing(struct output *output)
 {
-	/* If stdio has already given up on its buffer, that write's errno is all we have. */
-	int err = ferror(output->file) ? -(errno ?: EIO) : 0;
+	int err = stream_error(output->file);
 
 	if (fflush(output->file))
 		err = -errno;

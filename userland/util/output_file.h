@@ -16,6 +16,8 @@
 #define OUTPUT_ATOMIC (1U << 1)
 /* Refuse a terminal. */
 #define OUTPUT_BINARY (1U << 2)
+/* With OUTPUT_ATOMIC: let the umask narrow the mode, as it does for other files. */
+#define OUTPUT_UMASK (1U << 3)
 
 struct output {
 	FILE *file;
@@ -33,5 +35,8 @@ int output_open(struct output *output, const char *path, mode_t mode, unsigned i
 int output_close(struct output *output);
 /* Close it after a failure, and remove the file that output_open() made. */
 void output_discard(struct output *output);
+
+/* 0, or a negative errno if a write failed. Ask soon after writing: stdio keeps no cause. */
+int stream_error(FILE *stream);
 
 #endif

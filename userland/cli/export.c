@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/command.h"
+#include "cli/input.h"
+#include "formats/cells.h"
+#include "formats/chrome.h"
+#include "formats/contention.h"
+#include "formats/csv.h"
+#include "formats/folded.h"
+#include "formats/html/html.h"
+#include "formats/pprof.h"
+#include "formats/report_json.h"
+#include "util/alloc.h"
+#include "util/message.h"
+#include "util/output_file.h"
+
+#define FORMAT_NAMES "pprof, contention, folded, chrome, json, csv or html"
+
+struct format {
+	const char *name;
+	const char *suffixes[3]; /* of the file names that imply it */
+	uint32_t query_options; /* those of OPTIONS_QUERY that mean something to it */
+	unsigned int output_flags;
+	bool has_addresses;
+	/* Adapt the query, whose keys are the user's if @by. May be NULL. */
+	void (*prepare)(struct query *query, bool by);
+	/* NULL for the timeline, which is written as the events are read. */
+	void (*write)(FILE *out, const struct ranking *ranking);
+};
+
+static const struct format *chosen;
+static bool mark_kernel;
+
+static void prepare_pprof(struct query *query, bool by)
+{
+	if (!by)
+		*query = PPROF_QUERY;
+	else if (!query_has_key(query, KEY_STACK))
+		query->keys[query->nr_keys++] = KEY_STACK;
+}
+
+static void prepare_folded(struct query *query, bool by)
+{
+	if (!by)
+		*query = (struct query){ .keys = { KEY_STACK }, .nr_keys = 1 };
+}
+
+static void write_contention(FILE *out, const struct ranking *ranking)
+{
+	contention_write(out, ranking->summary);
+}
+
+static void write_folded(FILE *out, const struct ranking *ranking)
+{
+	size_t nr_unfinished = ranking->summary->nr_unfinished;
+
+	folded_write(out, ranking, mark_kernel);
+	if (nr_unfinished)
+		message("folded stacks have no place for %zu unfinished wait%s; see 'kontend report'",
+			nr_unfinished, plural(nr_unfinished));
+}
+
+static void write_json(FILE *out, const struct ranking *ranking)
+{
+	report_json_write(out, ranking, false);
+}
+
+/* The first suffix to match wins, so chrome's come before json's. */
+static const struct format formats[] = {
+	{
+		.name = "pprof",
+		.suffixes = { ".pb.gz", ".pprof", ".pprof.gz" },
+		.query_options = OPTION_BY,
+		.output_flags = OUTPUT_BINARY,
+		.prepare = prepare_pprof,
+		.write = pprof_write,
+	},
+	{
+		.name = "contention",
+		.suffixes = { ".contention" },
+		.has_addresses = true,
+		.write = write_contention,
+	},
+	{
+		.name = "folded",
+		.suffixes = { ".folded" },
+		.query_options = OPTION_BY,
+		.prepare = prepare_folded,
+		.write = write_folded,
+	},
+	{
+		.name = "chrome",
+		.suffixes = { ".trace.json", ".chrome.json" },
+	},
+	{
+		.name = "json",
+		.suffixes = { ".json" },
+		.query_options = OPTIONS_QUERY,
+		.write = write_json,
+	},
+	{
+		.name = "csv",
+		.suffixes = { ".csv" },
+		.query_options = OPTIONS_QUERY,
+		.write = csv_write,
+	},
+	{
+		.name = "html",
+		.suffixes = { ".html", ".htm" },
+		.query_options = OPTIONS_QUERY,
+		.write = html_write,
+	},
+};
+
+static bool parse_format(const char *value)
+{
+	const char *names[ARRAY_SIZE(formats)];
+	int index;
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		names[i] = formats[i].name;
+	index = parse_choice("--format", value, strlen(value), names, ARRAY_SIZE(names));
+	if (index >= 0)
+		chosen = &formats[index];
+	return index >= 0;
+}
+
+static bool parse_mark_kernel(const char *value)
+{
+	mark_kernel = true;
+	return true;
+}
+
+static bool has_suffix(const char *path, const char *suffix)
+{
+	return suffix && strlen(path) >= strlen(suffix) &&
+	       !strcasecmp(path + strlen(path) - strlen(suffix), suffix);
+}
+
+static const struct format *guess_format(const char *path)
+{
+	for (size_t i = 0; path && i < ARRAY_SIZE(formats); i++) {
+		for (size_t j = 0; j < ARRAY_SIZE(formats[i].suffixes); j++) {
+			if (has_suffix(path, formats[i].suffixes[j]))
+				return &formats[i];
+		}
+	}
+	return NULL;
+}
+
+static bool output_is_an_input(const struct options *options)
+{
+	struct stat output, input;
+
+	if (!options->output || stat(options->output, &output) || !S_ISREG(output.st_mode))
+		return false;
+	for (size_t i = 0; i < options->nr_operands; i++) {
+		if (!stat(options->operands[i], &input) && input.st_dev == output.st_dev &&
+		    input.st_ino == output.st_ino)
+			return true;
+	}
+	return false;
+}
+
+static bool check_usage(const struct options *options, const struct format *format)
+{
+	uint32_t unused = format ? options->given & OPTIONS_QUERY & ~format->query_options : 0;
+
+	if (!options->nr_operands)
+		message("name a capture to export; 'kontend record -o FILE' makes one");
+	else if (!format)
+		message("choose a format with --format: " FORMAT_NAMES);
+	else if (unused)
+		message("%s does not apply to --format %s; leave it out, or narrow the export with filters",
+			unused & OPTION_BY   ? "--by" :
+			unused & OPTION_SORT ? "--sort" :
+					       "-n",
+			format->name);
+	else if (mark_kernel && format->write != write_folded)
+		message("--mark-kernel applies only to --format folded; leave it out");
+	else if (output_is_an_input(options))
+		message("%s is the capture being read; give -o another name", options->output);
+	else
+		return true;
+	return false;
+}
+
+static int export_timeline(struct input *input, struct capture *capture, FILE *out)
+{
+	struct capture_sink *sink = chrome_new(capture, out);
+	int err = input_read(input, capture, sink);
+
+	if (!err)
+		chrome_finish(sink);
+	if (!err && !input->has_events)
+		message("the capture holds no events, so the timeline has only each period's sums; record with events to see each wait");
+	chrome_free(sink);
+	return err;
+}
+
+static int export_ranking(struct input *input, struct capture *capture, FILE *out,
+			  const struct format *format, const struct query *query)
+{
+	struct summary *summary = summary_new(capture);
+	int err = input_read(input, capture, &summary->sink);
+
+	if (!err) {
+		struct ranking *ranking = ranking_new(summary, query);
+
+		format->write(out, ranking);
+		ranking_free(ranking);
+	}
+	summary_free(summary);
+	return err;
+}
+
+static int run_export(struct options *options)
+{
+	const struct format *format = chosen ?: guess_format(options->output);
+	struct input input = {
+		.paths = options->operands,
+		.nr_paths = options->nr_operands,
+		.filter = &options->filter,
+		.since = options->since,
+		.until = options->until,
+	};
+	struct capture *capture;
+	struct output output;
+	bool private;
+	int err;
+
+	if (!check_usage(options, format))
+		return EXIT_USAGE;
+	if (format->prepare)
+		format->prepare(&options->query, options->given & OPTION_BY);
+	private = format->has_addresses || query_has_key(&options->query, KEY_ADDRESS);
+	if (output_open(&output, options->output, private ? 0600 : 0666,
+			options->output_flags | format->output_flags | OUTPUT_ATOMIC |
+				OUTPUT_UMASK))
+		return EXIT_FAILURE;
+
+	capture = capture_new();
+	if (format->write)
+		err = export_ranking(&input, capture, output.file, format, &options->query);
+	else
+		err = export_timeline(&input, capture, output.file);
+	/* A failed write is output_close()'s to explain. */
+	if (err && !ferror(output.file))
+		output_discard(&output);
+	else
+		err = output_close(&output);
+	capture_free(capture);
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static const struct command_option export_options[] = {
+	{ "format", 'f', "NAME", "what to write; by default, what -o's name implies",
+	  parse_format },
+	{ "mark-kernel", 0, NULL, "end the kernel's frames in _[k] (folded only)",
+	  parse_mark_kernel },
+	{ NULL },
+};
+
+static const struct command export_command = {
+	.name = "export",
+	.group = COMMAND_CAPTURE,
+	.summary = "convert captures for a browser, pprof and other tools",
+	.operands = "FILE...",
+	.help = "Formats, and the file names that imply them:\n"
+		"  html        .html        one page with the table, flame graph and charts\n"
+		"  pprof       .pb.gz       for 'go tool pprof'; --by chooses the labels\n"
+		"  folded      .folded      for flamegraph.pl; --by chooses the frames\n"
+		"  chrome      .trace.json  a timeline of every wait\n"
+		"  contention  .contention  pprof's text form, with raw kernel addresses\n"
+		"  json, csv   .json, .csv  the report's rows\n"
+		"\n"
+		"Examples:\n"
+		"  kontend export night.kontend -o night.html\n"
+		"  kontend export night.kontend --format folded --by stack,lock | flamegraph.pl\n",
+	.shared = OPTIONS_QUERY | OPTIONS_FILTERS | OPTIONS_TIME_RANGE | OPTION_OUTPUT,
+	.options = export_options,
+	.run = run_export,
+};
+REGISTER_COMMAND(export_command);

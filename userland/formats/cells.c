@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "formats/cells.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/alloc.h"
+
+static __attribute__((format(printf, 2, 3))) void append(char **text, const char *format, ...)
+{
+	char *old = *text, *tail;
+	va_list args;
+
+	va_start(args, format);
+	if (vasprintf(&tail, format, args) < 0)
+		tail = NULL;
+	va_end(args);
+	*text = xasprintf("%s%s", old, tail ?: "...");
+	free(tail);
+	free(old);
+}
+
+const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+char *headline_text(const struct summary *summary)
+{
+	const struct summary_slot *dropped = &summary->dropped;
+	const struct stats *totals = &summary->totals;
+	char *text = xasprintf("%s on %u CPU%s", format_duration(summary->duration_ns).text,
+			       summary->nr_cpus, plural(summary->nr_cpus));
+
+	if (summary->nr_nodes > 1)
+		append(&text, " of %zu nodes", summary->nr_nodes);
+	append(&text, ": %s spinning (%s of CPU time), %s blocked",
+	       format_duration(totals->spin_ns).text,
+	       format_percent(totals->spin_ns, summary->cpu_time_ns).text,
+	       format_duration(totals->wait_ns - totals->spin_ns).text);
+	if (dropped->count)
+		append(&text, ", %s wait%s (%s) dropped", format_count(dropped->count).text,
+		       plural(dropped->count), format_duration(dropped->wait_ns).text);
+	else
+		append(&text, ", nothing dropped");
+	if (summary->missed)
+		append(&text, ", %s missed", format_count(summary->missed).text);
+	if (summary->lost_events)
+		append(&text, ", %s event%s lost", format_count(summary->lost_events).text,
+		       plural(summary->lost_events));
+	if (summary->nr_unfinished)
+		append(&text, ", %s unfinished", format_count(summary->nr_unfinished).text);
+	return text;
+}
+
+const char *headline_note(const struct summary *summary, unsigned int index)
+{
+	const struct {
+		bool applies;
+		const char *text;
+	} notes[] = {
+		{ summary->blind & KONTEND_BLIND_SPINLOCKS,
+		  "Partly blind: with no slow-path hook, a spinlock's first waiter is not seen." },
+		{ summary->blind & KONTEND_BLIND_CLOCK,
+		  "Partly blind: the kernel stopped trusting the clock that timed these waits." },
+		{ summary->blind & ~(KONTEND_BLIND_SPINLOCKS | KONTEND_BLIND_CLOCK),
+		  "Partly blind, for a reason that only a newer kontend can name." },
+		{ summary->dropped.count,
+		  "Dropped waits are in the totals but in no row; a larger --table-size keeps more." },
+		{ summary->missed, "Missed waits could not be timed, and are in no total." },
+		{ summary->lost_events,
+		  "Lost events did not fit in a ring; a larger --ring-size keeps more." },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(notes); i++) {
+		if (notes[i].applies && index-- == 0)
+			return notes[i].text;
+	}
+	return NULL;
+}
+
+const char *figure_title(enum figure figure)
+{
+	static const char *const titles[NR_FIGURES] = {
+		[FIGURE_WAIT] = "WAIT", [FIGURE_SHARE] = "SHARE", [FIGURE_COUNT] = "COUNT",
+		[FIGURE_P50] = "P50",	[FIGURE_P99] = "P99",	  [FIGURE_MAX] = "MAX",
+		[FIGURE_MEAN] = "MEAN", [FIGURE_SPIN] = "SPIN",	  [FIGURE_BLOCKED] = "BLOCKED",
+	};
+
+	return titles[figure];
+}
+
+enum figure figure_of_sort(enum sort sort)
+{
+	static const enum figure figures[NR_SORTS] = {
+		[SORT_WAIT] = FIGURE_WAIT, [SORT_COUNT] = FIGURE_COUNT,
+		[SORT_MEAN] = FIGURE_MEAN, [SORT_P50] = FIGURE_P50,
+		[SORT_P99] = FIGURE_P99,   [SORT_MAX] = FIGURE_MAX,
+		[SORT_SPIN] = FIGURE_SPIN, [SORT_BLOCKED] = FIGURE_BLOCKED,
+	};
+
+	return figures[sort];
+}
+
+struct unit_text figure_text(const struct summary *summary, const struct stats *stats,
+			     enum figure figure)
+{
+	switch (figure) {
+	case FIGURE_SHARE:
+		return format_percent(stats->wait_ns, summary->totals.wait_ns);
+	case FIGURE_COUNT:
+		return format_count(stats->count);
+	case FIGURE_P50:
+		return format_duration(stats_percentile(stats, 50));
+	case FIGURE_P99:
+		return format_duration(stats_percentile(stats, 99));
+	case FIGURE_MAX:
+		return format_duration(stats->max_ns);
+	case FIGURE_MEAN:
+		return format_duration(stats->count ? stats->wait_ns / stats->count : 0);
+	case FIGURE_SPIN:
+		return format_duration(stats->spin_ns);
+	case FIGURE_BLOCKED:
+		return format_duration(stats->wait_ns - stats->spin_ns);
+	default:
+		return format_duration(stats->wait_ns);
+	}
+}
+
+struct unit_text key_title(enum key key)
+{
+	struct unit_text title;
+
+	snprintf(title.text, sizeof(title.text), "%s", key_name(key));
+	for (char *letter = title.text; *letter; letter++)
+		*letter = toupper(*letter);
+	return title;
+}
+
+static char *lock_cell(const struct capture *capture, uint32_t site)
+{
+	const struct capture_lock *lock = capture_lock(capture, capture_site(capture, site)->lock);
+	char *name = key_label(capture, KEY_LOCK, site, 0), *marked;
+
+	if (lock->named_by != NAMED_BY_CALLER)
+		return name;
+	marked = xasprintf("(in %s)", name);
+	free(name);
+	return marked;
+}
+
+static void append_holder_details(char **text, const struct capture *capture,
+				  const struct capture_site *site)
+{
+	const char *cgroup = capture_string(capture, capture_task(capture, site->holder)->cgroup);
+
+	if (site->holder_state < KONTEND_HOLDER_RUNNING)
+		return;
+	append(text, " (%s", holder_state_name(site->holder_state));
+	if (*cgroup && strcmp(cgroup, "/") != 0)
+		append(text, ", in %s", cgroup);
+	append(text, ")");
+}
+
+char *site_cell(const struct capture *capture, enum key key, uint32_t site, uint32_t cpu)
+{
+	const struct capture_site *entry = capture_site(capture, site);
+	uint32_t pod = capture_task(capture, entry->waiter)->pod;
+	char *text;
+
+	if (key == KEY_LOCK)
+		return lock_cell(capture, site);
+	text = key_label(capture, key, site, cpu);
+	if (key == KEY_ADDRESS) {
+		char *lock = lock_cell(capture, site);
+
+		append(&text, " %s", lock);
+		free(lock);
+	} else if (key == KEY_CGROUP && pod) {
+		append(&text, " (pod %s)", capture_string(capture, pod));
+	} else if (key == KEY_HOLDER) {
+		append_holder_details(&text, capture, entry);
+	}
+	return text;
+}
+
+char *group_cell(const struct ranking *ranking, const struct group *group, enum key key)
+{
+	char *text;
+
+	if (key == KEY_ADDRESS && query_has_key(&ranking->query, KEY_LOCK))
+		return key_label(ranking->capture, key, group->site, group->cpu);
+	text = site_cell(ranking->capture, key, group->site, group->cpu);
+	if (key == KEY_LOCK && group->instances > 1)
+		append(&text, " (%s locks)", format_count(group->instances).text);
+	return text;
+}
+
+struct unit_text elapsed_text(const struct capture_waiter *waiter)
+{
+	if (waiter->elapsed_ns == CAPTURE_ELAPSED_UNKNOWN)
+		return (struct unit_text){ LABEL_UNKNOWN };
+	return format_duration(waiter->elapsed_ns);
+}
+
+static void append_cell(char **text, const char *before, const struct capture *capture,
+			enum key key, uint32_t site)
+{
+	char *cell = site_cell(capture, key, site, 0);
+
+	append(text, "%s%s", before, cell);
+	free(cell);
+}
+
+char *unfinished_text(const struct capture *capture, const struct capture_waiter *waiter)
+{
+	char *text = site_cell(capture, KEY_THREAD, waiter->site, 0);
+
+	append_cell(&text, " waits for ", capture, KEY_TYPE, waiter->site);
+	append_cell(&text, " ", capture, KEY_LOCK, waiter->site);
+	append_cell(&text, " in ", capture, KEY_CALLER, waiter->site);
+	if (capture_site(capture, waiter->site)->holder_state != KONTEND_HOLDER_UNKNOWN)
+		append_cell(&text, ", behind ", capture, KEY_HOLDER, waiter->site);
+	if (waiter->elapsed_ns != CAPTURE_ELAPSED_UNKNOWN)
+		append(&text, ", for %s", elapsed_text(waiter).text);
+	return text;
+}
+
+char *summary_remark(const struct summary *summary, size_t index)
+{
+	const char *note;
+	char *text, *wait;
+
+	if (index-- == 0)
+		return headline_text(summary);
+	for (unsigned int i = 0; (note = headline_note(summary, i)); i++) {
+		if (index-- == 0)
+			return xasprintf("%s", note);
+	}
+	if (index >= summary->nr_unfinished)
+		return NULL;
+	wait = unfinished_text(summary->capture, &summary->unfinished[index]);
+	text = xasprintf("Unfinished: %s", wait);
+	free(wait);
+	return text;
+}

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "formats/contention.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "formats/cells.h"
+#include "util/alloc.h"
+#include "util/escape.h"
+
+struct sample {
+	uint64_t wait_ns;
+	uint64_t count;
+	uint32_t stack;
+};
+
+static int longest_first(const void *first, const void *second)
+{
+	const struct sample *a = first, *b = second;
+
+	if (a->wait_ns != b->wait_ns)
+		return a->wait_ns < b->wait_ns ? 1 : -1;
+	return (a->stack > b->stack) - (a->stack < b->stack);
+}
+
+/* One for each stack id up to the highest in use; those not in use have no count. */
+static struct sample *sum_by_stack(const struct summary *summary, size_t *nr_samples)
+{
+	struct sample *samples = xgrow(NULL, nr_samples, 1, sizeof(*samples));
+
+	for (size_t i = 0; i < summary_nr_rows(summary); i++) {
+		const struct summary_row *row = summary_row(summary, i);
+		uint32_t stack = capture_site(summary->capture, row->site)->stack;
+
+		samples = xgrow(samples, nr_samples, stack + 1UL, sizeof(*samples));
+		samples[stack].wait_ns += row->stats.wait_ns;
+		samples[stack].count += row->stats.count;
+		samples[stack].stack = stack;
+	}
+	qsort(samples, *nr_samples, sizeof(*samples), longest_first);
+	return samples;
+}
+
+static void write_sample(FILE *out, const struct capture *capture, const struct sample *sample)
+{
+	size_t nr_frames;
+	const uint32_t *frames = capture_stack(capture, sample->stack, &nr_frames);
+
+	fprintf(out, "%" PRIu64 " %" PRIu64 " @", sample->wait_ns, sample->count);
+	for (size_t i = 0; i < nr_frames; i++)
+		fprintf(out, " 0x%" PRIx64, capture_frame(capture, frames[i])->address);
+	fputs(nr_frames ? "\n" : " 0x0\n", out);
+}
+
+void contention_write(FILE *out, const struct summary *summary)
+{
+	size_t nr_samples = 0;
+	struct sample *samples = sum_by_stack(summary, &nr_samples);
+	char *remark;
+
+	fprintf(out, "--- contention:\nsampling period = 1\ncycles/second = %llu\n", NS_PER_SECOND);
+	fprintf(out, "discarded samples = %" PRIu64 "\n", summary->dropped.count);
+	for (size_t i = 0; i < nr_samples; i++) {
+		if (samples[i].count)
+			write_sample(out, summary->capture, &samples[i]);
+	}
+	/* The header has their count but no room for their time. This way each is told once. */
+	if (summary->dropped.count) {
+		fputs("# The delay of the discarded samples:\n", out);
+		write_sample(out, summary->capture,
+			     &(struct sample){ .wait_ns = summary->dropped.wait_ns });
+	}
+	for (size_t i = 0; (remark = summary_remark(summary, i)); i++) {
+		fputs("# ", out);
+		escape_print(out, remark, 0);
+		fputc('\n', out);
+		free(remark);
+	}
+	free(samples);
+}

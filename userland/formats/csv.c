@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "formats/csv.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/escape.h"
+
+/* Where the names at the start of a line come from. */
+struct names {
+	FILE *out;
+	const struct capture *capture;
+	enum {
+		NAMES_TITLES,
+		NAMES_SITE,
+		NAMES_EMPTY
+	} from;
+	uint32_t site;
+	uint32_t cpu;
+};
+
+void csv_write_text(FILE *out, const char *text)
+{
+	char *escaped = escape_terminal(text);
+	/* Spreadsheets run a cell that starts like a formula, even after spaces or in quotes. */
+	char first = escaped[strspn(escaped, " ")];
+	bool formula = first && strchr("=+-@", first);
+	bool quoted = formula || strpbrk(escaped, "\",; ");
+
+	fputs(quoted ? "\"" : "", out);
+	fputs(formula ? "'" : "", out);
+	for (const char *next = escaped; *next; next++) {
+		if (*next == '"')
+			fputc('"', out);
+		fputc(*next, out);
+	}
+	fputs(quoted ? "\"" : "", out);
+	free(escaped);
+}
+
+static void write_name(const struct names *names, const char *title, const char *text)
+{
+	if (names->from != NAMES_EMPTY)
+		csv_write_text(names->out, names->from == NAMES_TITLES ? title : text);
+	fputc(',', names->out);
+}
+
+static void write_key(const struct names *names, enum key key)
+{
+	const struct capture *capture = names->capture;
+	const struct capture_site *site = capture_site(capture, names->site);
+	char *label = key_label(capture, key, names->site, names->cpu);
+
+	write_name(names, key_name(key), label);
+	free(label);
+	if (key == KEY_LOCK) {
+		write_name(names, "named_by",
+			   named_by_name(capture_lock(capture, site->lock)->named_by));
+	} else if (key == KEY_CGROUP) {
+		write_name(names, "pod",
+			   capture_string(capture, capture_task(capture, site->waiter)->pod));
+	} else if (key == KEY_HOLDER) {
+		write_name(names, "holder_state", holder_state_name(site->holder_state));
+		write_name(names, "holder_cgroup",
+			   capture_string(capture, capture_task(capture, site->holder)->cgroup));
+	}
+}
+
+static void write_names(const struct names *names, const struct query *query)
+{
+	for (size_t i = 0; i < query->nr_keys; i++)
+		write_key(names, query->keys[i]);
+	if (query_has_key(query, KEY_ADDRESS) && !query_has_key(query, KEY_LOCK))
+		write_key(names, KEY_LOCK);
+	if (!query_has_key(query, KEY_TYPE))
+		write_key(names, KEY_TYPE);
+}
+
+static void write_number(FILE *out, uint64_t number)
+{
+	fprintf(out, "%" PRIu64 ",", number);
+}
+
+static void write_sums(FILE *out, uint64_t count, uint64_t wait_ns, uint64_t spin_ns)
+{
+	write_number(out, count);
+	write_number(out, wait_ns);
+	write_number(out, spin_ns);
+	write_number(out, wait_ns - spin_ns);
+}
+
+static void write_group(FILE *out, const struct group *group)
+{
+	const struct stats *stats = &group->stats;
+
+	write_sums(out, stats->count, stats->wait_ns, stats->spin_ns);
+	write_number(out, stats->min_ns);
+	write_number(out, stats->max_ns);
+	write_number(out, stats_percentile(stats, 50));
+	write_number(out, stats_percentile(stats, 99));
+	write_number(out, stats->failed);
+	if (group->instances)
+		fprintf(out, "%u", group->instances);
+	fputs(",finished,\n", out);
+}
+
+void csv_write(FILE *out, const struct ranking *ranking)
+{
+	const struct summary *summary = ranking->summary;
+	struct names names = { .out = out, .capture = ranking->capture, .from = NAMES_TITLES };
+
+	write_names(&names, &ranking->query);
+	fputs("count,wait_ns,spin_ns,blocked_ns,min_ns,max_ns,p50_ns,p99_ns,failed,instances,status,elapsed_ns\n",
+	      out);
+
+	names.from = NAMES_SITE;
+	for (size_t i = 0; i < ranking->nr_groups; i++) {
+		names.site = ranking->groups[i].site;
+		names.cpu = ranking->groups[i].cpu;
+		write_names(&names, &ranking->query);
+		write_group(out, &ranking->groups[i]);
+	}
+	/* Their sums are zero, so that each column still adds up to the totals. */
+	for (size_t i = 0; i < summary->nr_unfinished; i++) {
+		const struct capture_waiter *waiter = &summary->unfinished[i];
+
+		names.site = waiter->site;
+		names.cpu = waiter->cpu;
+		write_names(&names, &ranking->query);
+		fputs("0,0,0,0,,,,,,,unfinished,", out);
+		if (waiter->elapsed_ns != CAPTURE_ELAPSED_UNKNOWN)
+			fprintf(out, "%" PRIu64, waiter->elapsed_ns);
+		fputc('\n', out);
+	}
+	if (summary->dropped.count) {
+		names.from = NAMES_EMPTY;
+		write_names(&names, &ranking->query);
+		write_sums(out, summary->dropped.count, summary->dropped.wait_ns,
+			   summary->dropped.spin_ns);
+		fputs(",,,,,,dropped,\n", out);
+	}
+}

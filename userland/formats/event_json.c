@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "formats/event_json.h"
+
+#include <stdlib.h>
+
+#include "formats/site_json.h"
+#include "util/alloc.h"
+
+/* NULL if there is no memory to keep it. */
+static char *encode_site(const struct event_json *encoder, uint32_t site)
+{
+	char *text = NULL;
+	size_t size;
+	struct json members = { .out = open_memstream(&text, &size), .depth = 1 };
+
+	if (!members.out)
+		return NULL;
+	site_json_all(&members, encoder->capture, site, encoder->addresses);
+	if (ferror(members.out) | fclose(members.out)) {
+		free(text);
+		return NULL;
+	}
+	return text;
+}
+
+void event_json_wait(struct event_json *encoder, struct json *json,
+		     const struct capture_event *event)
+{
+	uint32_t site = event->site;
+
+	encoder->sites = xgrow(encoder->sites, &encoder->capacity, site + 1UL, sizeof(char *));
+	if (!encoder->sites[site])
+		encoder->sites[site] = encode_site(encoder, site);
+
+	json_uint(json, "cpu", event->cpu);
+	json_uint(json, "seq", event->seq);
+	json_uint(json, "wait_ns", event->wait_ns);
+	json_uint(json, "spin_ns", event->spin_ns);
+	json_uint(json, "blocked_ns", event->wait_ns - event->spin_ns);
+	json_uint(json, "nested_ns", event->nested_ns);
+	json_int(json, "result", event->result);
+	if (encoder->sites[site])
+		json_encoded(json, NULL, encoder->sites[site]);
+	else
+		site_json_all(json, encoder->capture, site, encoder->addresses);
+}
+
+void event_json_loss(struct json *json, const struct capture_loss *loss)
+{
+	json_uint(json, "cpu", loss->cpu);
+	json_uint(json, "count", loss->count);
+	json_string(json, "reason",
+		    loss->reason == KONTEND_LOSS_DROPPED ? "dropped" : "overwritten");
+}
+
+void event_json_clear(struct event_json *encoder)
+{
+	for (size_t i = 0; i < encoder->capacity; i++)
+		free(encoder->sites[i]);
+	free(encoder->sites);
+	encoder->sites = NULL;
+	encoder->capacity = 0;
+}

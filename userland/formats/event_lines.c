@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "formats/event_lines.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "formats/cells.h"
+#include "formats/event_json.h"
+#include "formats/site_json.h"
+#include "formats/table.h"
+#include "util/alloc.h"
+#include "util/escape.h"
+#include "util/output_file.h"
+
+/* Lines cannot wait for the widest name, so the columns are as wide as most need. */
+#define TIME_WIDTH 15
+#define CPU_WIDTH 3
+#define WAIT_WIDTH 8
+#define STACK_INDENT (TIME_WIDTH + CPU_WIDTH + WAIT_WIDTH + 8)
+
+static const struct {
+	enum key key;
+	int width;
+} columns[] = {
+	{ KEY_THREAD, 22 },
+	{ KEY_TYPE, 9 },
+	{ KEY_LOCK, 24 },
+	{ KEY_CALLER, 0 },
+};
+
+struct event_lines {
+	struct capture_sink sink;
+	const struct capture *capture;
+	FILE *out;
+	unsigned int flags;
+	struct event_json encoder;
+	struct intern sites; /* each one's columns, as a "char *" */
+	bool titled;
+	time_t second;
+	char clock[sizeof("23:59:59")]; /* @second in local time */
+};
+
+static struct event_lines *lines_of(struct capture_sink *sink)
+{
+	return container_of(sink, struct event_lines, sink);
+}
+
+static int64_t wall_time(const struct event_lines *lines, uint32_t node, uint64_t time_ns)
+{
+	return time_ns + capture_node(lines->capture, node)->wall_offset_ns;
+}
+
+static enum key column_key(const struct event_lines *lines, size_t column)
+{
+	if (columns[column].key == KEY_LOCK && (lines->flags & EVENT_LINES_ADDRESSES))
+		return KEY_ADDRESS;
+	return columns[column].key;
+}
+
+static void print_titles(struct event_lines *lines)
+{
+	fprintf(lines->out, "%-*s  %*s  %*s", TIME_WIDTH, "TIME", CPU_WIDTH, "CPU", WAIT_WIDTH,
+		"WAIT");
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		fprintf(lines->out, "  %-*s", columns[i].width,
+			key_title(column_key(lines, i)).text);
+	fputc('\n', lines->out);
+	lines->titled = true;
+}
+
+static void begin_line(struct event_lines *lines, int64_t wall_ns, uint32_t cpu, const char *wait)
+{
+	time_t second = wall_ns / NS_PER_SECOND;
+
+	if (!lines->titled)
+		print_titles(lines);
+	if (second != lines->second || !*lines->clock) {
+		struct tm local = { 0 };
+
+		localtime_r(&second, &local);
+		strftime(lines->clock, sizeof(lines->clock), "%T", &local);
+		lines->second = second;
+	}
+	fprintf(lines->out, "%s.%06llu  %*u  %*s", lines->clock,
+		wall_ns % NS_PER_SECOND / NS_PER_US, CPU_WIDTH, cpu, WAIT_WIDTH, wait);
+}
+
+/* Frees @text and @cell. */
+static char *append_cell(char *text, const char *before, char *cell, int width)
+{
+	char *escaped = escape_terminal(cell);
+	int padding = width - (int)escape_width(escaped);
+	char *longer = xasprintf("%s  %s%s%*s", text ?: "", before, escaped,
+				 padding > 0 ? padding : 0, "");
+
+	free(escaped);
+	free(cell);
+	free(text);
+	return longer;
+}
+
+static const char *site_columns(struct event_lines *lines, uint32_t site)
+{
+	char **text = intern_get(&lines->sites, &site, sizeof(site), NULL);
+
+	if (*text)
+		return *text;
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		*text = append_cell(*text, "",
+				    site_cell(lines->capture, column_key(lines, i), site, 0),
+				    columns[i].width);
+	if (capture_site(lines->capture, site)->holder_state != KONTEND_HOLDER_UNKNOWN)
+		*text = append_cell(*text, "behind ",
+				    site_cell(lines->capture, KEY_HOLDER, site, 0), 0);
+	return *text;
+}
+
+static void end_line(struct event_lines *lines, uint32_t site)
+{
+	fputc('\n', lines->out);
+	if (lines->flags & EVENT_LINES_STACKS)
+		table_write_stack(lines->out, lines->capture,
+				  capture_site(lines->capture, site)->stack, STACK_INDENT);
+}
+
+static int print_event(struct capture_sink *sink, const struct capture_event *event)
+{
+	struct event_lines *lines = lines_of(sink);
+	uint32_t node = capture_site(lines->capture, event->site)->node;
+
+	begin_line(lines, wall_time(lines, node, event->time_ns), event->cpu,
+		   format_duration(event->wait_ns).text);
+	fputs(site_columns(lines, event->site), lines->out);
+	if (event->result)
+		fprintf(lines->out, "  failed (%s)", strerrorname_np(-event->result) ?: "error");
+	end_line(lines, event->site);
+	return stream_error(lines->out);
+}
+
+static int print_loss(struct capture_sink *sink, const struct capture_loss *loss)
+{
+	struct event_lines *lines = lines_of(sink);
+
+	begin_line(lines, wall_time(lines, loss->node, loss->time_ns), loss->cpu, "");
+	fprintf(lines->out, "  *** %s event%s lost: %s ***\n", format_count(loss->count).text,
+		plural(loss->count),
+		loss->reason == KONTEND_LOSS_DROPPED ? "the ring was full" : "overwritten");
+	return stream_error(lines->out);
+}
+
+static int print_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
+{
+	struct event_lines *lines = lines_of(sink);
+	uint32_t node = capture_site(lines->capture, waiter->site)->node;
+
+	begin_line(lines, wall_time(lines, node, waiter->time_ns), waiter->cpu,
+		   elapsed_text(waiter).text);
+	fprintf(lines->out, "%s  unfinished", site_columns(lines, waiter->site));
+	end_line(lines, waiter->site);
+	return stream_error(lines->out);
+}
+
+static struct json begin_record(const struct event_lines *lines, const char *record, uint32_t node,
+				uint64_t time_ns)
+{
+	struct json json = { .out = lines->out };
+
+	json_object_begin(&json, NULL);
+	json_string(&json, "record", record);
+	json_uint(&json, "time_ns", time_ns);
+	json_int(&json, "unix_ns", wall_time(lines, node, time_ns));
+	return json;
+}
+
+static int end_record(struct json *json)
+{
+	json_object_end(json);
+	return stream_error(json->out);
+}
+
+static int encode_event(struct capture_sink *sink, const struct capture_event *event)
+{
+	struct event_lines *lines = lines_of(sink);
+	uint32_t node = capture_site(lines->capture, event->site)->node;
+	struct json json = begin_record(lines, "wait", node, event->time_ns);
+
+	event_json_wait(&lines->encoder, &json, event);
+	return end_record(&json);
+}
+
+static int encode_loss(struct capture_sink *sink, const struct capture_loss *loss)
+{
+	struct json json = begin_record(lines_of(sink), "loss", loss->node, loss->time_ns);
+
+	event_json_loss(&json, loss);
+	return end_record(&json);
+}
+
+static int encode_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
+{
+	struct event_lines *lines = lines_of(sink);
+	uint32_t node = capture_site(lines->capture, waiter->site)->node;
+	struct json json = begin_record(lines, "unfinished", node, waiter->time_ns);
+
+	site_json_waiter(&json, lines->capture, waiter, lines->encoder.addresses);
+	return end_record(&json);
+}
+
+static int flush_lines(struct capture_sink *sink)
+{
+	fflush(lines_of(sink)->out);
+	return stream_error(lines_of(sink)->out);
+}
+
+struct capture_sink *event_lines_new(const struct capture *capture, FILE *out, unsigned int flags)
+{
+	struct event_lines *lines = xcalloc(1, sizeof(*lines));
+	bool json = flags & EVENT_LINES_JSON;
+
+	lines->sink.event = json ? encode_event : print_event;
+	lines->sink.loss = json ? encode_loss : print_loss;
+	lines->sink.waiter = json ? encode_waiter : print_waiter;
+	lines->sink.period_end = flush_lines;
+	lines->capture = capture;
+	lines->out = out;
+	lines->flags = flags;
+	lines->encoder.capture = capture;
+	lines->encoder.addresses = flags & EVENT_LINES_ADDRESSES;
+	lines->sites.value_size = sizeof(char *);
+	tzset();
+	return &lines->sink;
+}
+
+void event_lines_free(struct capture_sink *sink)
+{
+	struct event_lines *lines;
+
+	if (!sink)
+		return;
+	lines = lines_of(sink);
+	for (uint32_t i = 0; i < lines->sites.count; i++)
+		free(*(char **)intern_value(&lines->sites, i));
+	intern_clear(&lines->sites);
+	event_json_clear(&lines->encoder);
+	free(lines);
+}

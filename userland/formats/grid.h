@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Text in aligned columns. Start with "struct grid grid = { 0 }". */
+#ifndef FORMATS_GRID_H
+#define FORMATS_GRID_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#define GRID_MAX_COLUMNS 32
+
+struct grid {
+	struct grid_cell *cells;
+	size_t nr_cells;
+	size_t capacity;
+	size_t nr_columns; /* set by the first grid_end_row() */
+	int widths[GRID_MAX_COLUMNS];
+};
+
+/* Add the row's next cell: a copy of @text, aligned right. */
+void grid_add_figure(struct grid *grid, const char *text);
+/* Add @name, which the grid frees, aligned left. */
+void grid_add_name(struct grid *grid, char *name);
+void grid_end_row(struct grid *grid);
+
+/* Print a row, escaped, with no newline. */
+void grid_print_row(const struct grid *grid, FILE *out, size_t row);
+void grid_clear(struct grid *grid);
+
+#endif

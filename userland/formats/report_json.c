@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "formats/report_json.h"
+
+#include "formats/site_json.h"
+
+#define REPORT_VERSION 1
+
+static void write_sums(struct json *json, uint64_t count, uint64_t wait_ns, uint64_t spin_ns)
+{
+	json_uint(json, "count", count);
+	json_uint(json, "wait_ns", wait_ns);
+	json_uint(json, "spin_ns", spin_ns);
+	json_uint(json, "blocked_ns", wait_ns - spin_ns);
+}
+
+static void write_blind(struct json *json, uint32_t blind)
+{
+	json_array_begin(json, "blind");
+	if (blind & KONTEND_BLIND_SPINLOCKS)
+		json_string(json, NULL, "spinlocks");
+	if (blind & KONTEND_BLIND_CLOCK)
+		json_string(json, NULL, "clock");
+	if (blind & ~(KONTEND_BLIND_SPINLOCKS | KONTEND_BLIND_CLOCK))
+		json_string(json, NULL, LABEL_UNKNOWN);
+	json_array_end(json);
+}
+
+static void write_nodes(struct json *json, const struct summary *summary)
+{
+	const struct capture *capture = summary->capture;
+
+	json_array_begin(json, "nodes");
+	for (size_t i = 0; i < summary->nr_nodes; i++) {
+		const struct capture_node *node = capture_node(capture, summary->nodes[i].node);
+
+		json_object_begin(json, NULL);
+		json_string(json, "node", capture_string(capture, node->name));
+		json_string(json, "kernel", capture_string(capture, node->kernel_release));
+		json_uint(json, "cpus", node->nr_cpus);
+		json_string(json, "hook", hook_name(node->hook));
+		json_int(json, "start_unix_ns", summary->nodes[i].start_wall_ns);
+		json_uint(json, "duration_ns", summary->nodes[i].duration_ns);
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
+void report_json_totals(struct json *json, const struct summary *summary)
+{
+	const struct summary_slot *dropped = &summary->dropped;
+	const struct stats *totals = &summary->totals;
+
+	json_uint(json, "version", REPORT_VERSION);
+	json_uint(json, "duration_ns", summary->duration_ns);
+	json_uint(json, "cpus", summary->nr_cpus);
+	json_newline(json);
+	json_object_begin(json, "totals");
+	write_sums(json, totals->count, totals->wait_ns, totals->spin_ns);
+	json_object_end(json);
+	json_newline(json);
+	json_object_begin(json, "dropped");
+	write_sums(json, dropped->count, dropped->wait_ns, dropped->spin_ns);
+	json_object_end(json);
+	json_uint(json, "missed", summary->missed);
+	json_uint(json, "lost_events", summary->lost_events);
+	write_blind(json, summary->blind);
+	json_newline(json);
+	write_nodes(json, summary);
+}
+
+static void write_histogram(struct json *json, const struct histogram *histogram)
+{
+	json_array_begin(json, "histogram");
+	for (uint32_t i = 0; i < histogram->nr; i++) {
+		unsigned int bucket = histogram->first + i;
+
+		if (!histogram->counts[i])
+			continue;
+		json_object_begin(json, NULL);
+		json_uint(json, "from_ns", kontend_bucket_floor(bucket));
+		if (bucket + 1 < KONTEND_NR_BUCKETS)
+			json_uint(json, "below_ns", kontend_bucket_floor(bucket + 1));
+		else
+			json_null(json, "below_ns");
+		json_uint(json, "count", histogram->counts[i]);
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
+static void write_row(struct json *json, const struct ranking *ranking, const struct group *group,
+		      bool histogram)
+{
+	const struct stats *stats = &group->stats;
+
+	json_newline(json);
+	json_object_begin(json, NULL);
+	site_json_keys(json, ranking->capture, &ranking->query, group->site, group->cpu);
+	write_sums(json, stats->count, stats->wait_ns, stats->spin_ns);
+	json_uint(json, "min_ns", stats->min_ns);
+	json_uint(json, "max_ns", stats->max_ns);
+	json_uint(json, "p50_ns", stats_percentile(stats, 50));
+	json_uint(json, "p99_ns", stats_percentile(stats, 99));
+	json_uint(json, "failed", stats->failed);
+	if (group->instances)
+		json_uint(json, "instances", group->instances);
+	else
+		json_null(json, "instances");
+	if (histogram)
+		write_histogram(json, &stats->histogram);
+	json_object_end(json);
+}
+
+/* What -n left out, so that the figures still add up. */
+static void write_omitted(struct json *json, const struct ranking *ranking)
+{
+	struct stats omitted = { 0 };
+
+	for (size_t i = ranking->nr_groups; i < ranking->nr_all_groups; i++)
+		stats_merge(&omitted, &ranking->groups[i].stats);
+	json_newline(json);
+	json_object_begin(json, "omitted");
+	json_uint(json, "rows", ranking->nr_all_groups - ranking->nr_groups);
+	write_sums(json, omitted.count, omitted.wait_ns, omitted.spin_ns);
+	json_object_end(json);
+	stats_clear(&omitted);
+}
+
+static void write_unfinished(struct json *json, const struct ranking *ranking)
+{
+	json_newline(json);
+	json_array_begin(json, "unfinished");
+	for (size_t i = 0; i < ranking->summary->nr_unfinished; i++) {
+		json_newline(json);
+		json_object_begin(json, NULL);
+		site_json_waiter(json, ranking->capture, &ranking->summary->unfinished[i],
+				 query_has_key(&ranking->query, KEY_ADDRESS));
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
+void report_json_write(FILE *out, const struct ranking *ranking, bool histograms)
+{
+	struct json json = { .out = out };
+
+	json_object_begin(&json, NULL);
+	report_json_totals(&json, ranking->summary);
+	json_newline(&json);
+	json_array_begin(&json, "rows");
+	for (size_t i = 0; i < ranking->nr_groups; i++)
+		write_row(&json, ranking, &ranking->groups[i], histograms);
+	json_array_end(&json);
+	write_omitted(&json, ranking);
+	write_unfinished(&json, ranking);
+	json_object_end(&json);
+}

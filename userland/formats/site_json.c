@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "formats/site_json.h"
+
+#include <stdlib.h>
+
+static void write_label(struct json *json, const struct capture *capture, enum key key,
+			uint32_t site)
+{
+	char *label = key_label(capture, key, site, 0);
+
+	json_string(json, key_name(key), label);
+	free(label);
+}
+
+static void write_optional(struct json *json, const char *key, const struct capture *capture,
+			   uint32_t string)
+{
+	if (string)
+		json_string(json, key, capture_string(capture, string));
+	else
+		json_null(json, key);
+}
+
+void site_json_stack(struct json *json, const char *key, const struct capture *capture,
+		     uint32_t stack)
+{
+	size_t nr_frames;
+	const uint32_t *frames = capture_stack(capture, stack, &nr_frames);
+
+	json_array_begin(json, key);
+	for (size_t i = 0; i < nr_frames; i++) {
+		char *label = frame_label(capture, frames[i]);
+
+		json_string(json, NULL, label);
+		free(label);
+	}
+	json_array_end(json);
+}
+
+static void write_key(struct json *json, const struct capture *capture, enum key key, uint32_t id,
+		      uint32_t cpu)
+{
+	const struct capture_site *site = capture_site(capture, id);
+
+	if (key == KEY_STACK)
+		site_json_stack(json, key_name(key), capture, site->stack);
+	else if (key == KEY_CPU)
+		json_uint(json, key_name(key), cpu);
+	else
+		write_label(json, capture, key, id);
+
+	if (key == KEY_LOCK) {
+		json_string(json, "named_by",
+			    named_by_name(capture_lock(capture, site->lock)->named_by));
+	} else if (key == KEY_CGROUP) {
+		write_optional(json, "pod", capture, capture_task(capture, site->waiter)->pod);
+	} else if (key == KEY_HOLDER) {
+		json_string(json, "holder_state", holder_state_name(site->holder_state));
+		write_optional(json, "holder_cgroup", capture,
+			       capture_task(capture, site->holder)->cgroup);
+	}
+}
+
+void site_json_keys(struct json *json, const struct capture *capture, const struct query *query,
+		    uint32_t site, uint32_t cpu)
+{
+	for (size_t i = 0; i < query->nr_keys; i++)
+		write_key(json, capture, query->keys[i], site, cpu);
+	if (query_has_key(query, KEY_ADDRESS) && !query_has_key(query, KEY_LOCK))
+		write_key(json, capture, KEY_LOCK, site, cpu);
+	if (!query_has_key(query, KEY_TYPE))
+		write_key(json, capture, KEY_TYPE, site, cpu);
+}
+
+void site_json_all(struct json *json, const struct capture *capture, uint32_t site, bool address)
+{
+	const struct capture_site *entry = capture_site(capture, site);
+	const struct capture_task *waiter = capture_task(capture, entry->waiter);
+
+	for (enum key key = 0; key < NR_KEYS; key++) {
+		if (key != KEY_CPU && (key != KEY_ADDRESS || address))
+			write_key(json, capture, key, site, 0);
+	}
+	json_uint(json, "pid", waiter->pid);
+	json_uint(json, "tid", waiter->tid);
+	json_string(json, "context", context_name(entry->context));
+}
+
+void site_json_waiter(struct json *json, const struct capture *capture,
+		      const struct capture_waiter *waiter, bool address)
+{
+	site_json_all(json, capture, waiter->site, address);
+	json_uint(json, "cpu", waiter->cpu);
+	if (waiter->elapsed_ns == CAPTURE_ELAPSED_UNKNOWN)
+		json_null(json, "elapsed_ns");
+	else
+		json_uint(json, "elapsed_ns", waiter->elapsed_ns);
+	site_json_stack(json, "holder_stack", capture, waiter->holder_stack);
+}

@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "formats/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "formats/cells.h"
+#include "formats/grid.h"
+#include "formats/text_histogram.h"
+#include "util/alloc.h"
+#include "util/escape.h"
+
+#define DETAIL_INDENT 8
+
+/* Open waits that differ only in their thread share a line. */
+struct queue_key {
+	uint32_t node;
+	uint32_t lock;
+	uint32_t stack;
+	uint32_t holder;
+	uint32_t type;
+};
+
+struct queue {
+	const struct capture_waiter *longest;
+	uint64_t count;
+};
+
+static bool wants_bold(FILE *out)
+{
+	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
+
+	return isatty(fileno(out)) && !(no_color && *no_color) && term && strcmp(term, "dumb") != 0;
+}
+
+static void print_titles(FILE *out, const struct grid *grid)
+{
+	bool bold = wants_bold(out);
+
+	fputs(bold ? "\033[1m" : "", out);
+	grid_print_row(grid, out, 0);
+	fputs(bold ? "\033[m\n" : "\n", out);
+}
+
+void table_write_stack(FILE *out, const struct capture *capture, uint32_t stack, int indent)
+{
+	size_t nr_frames;
+	const uint32_t *frames = capture_stack(capture, stack, &nr_frames);
+
+	for (size_t i = 0; i < nr_frames; i++) {
+		const struct capture_frame *frame = capture_frame(capture, frames[i]);
+		char *label = frame_label(capture, frames[i]);
+
+		fprintf(out, "%*s", indent, "");
+		escape_print(out, label, 0);
+		if (frame->function && frame->object) {
+			fputs(" [", out);
+			escape_print(out, basename(capture_string(capture, frame->object)), 0);
+			fputc(']', out);
+		}
+		fputc('\n', out);
+		free(label);
+	}
+}
+
+/* Add @group's row to @grid, or the titles if it is NULL. */
+static void add_row(struct grid *grid, const struct ranking *ranking, const struct group *group)
+{
+	const struct query *query = &ranking->query;
+
+	for (enum figure figure = 0; figure < NR_FIGURES; figure++) {
+		if (figure > FIGURE_MAX && figure != figure_of_sort(query->sort))
+			continue;
+		if (group)
+			grid_add_figure(grid,
+					figure_text(ranking->summary, &group->stats, figure).text);
+		else
+			grid_add_figure(grid, figure_title(figure));
+	}
+	grid_add_name(grid, xasprintf("%s", group ? lock_type_name(group->type) : "TYPE"));
+	for (size_t i = 0; i < query->nr_keys; i++) {
+		enum key key = query->keys[i];
+
+		if (key != KEY_TYPE && key != KEY_STACK)
+			grid_add_name(grid, group ? group_cell(ranking, group, key) :
+						    xasprintf("%s", key_title(key).text));
+	}
+	grid_end_row(grid);
+}
+
+static void print_rows(FILE *out, const struct ranking *ranking, bool histograms)
+{
+	bool stacks = query_has_key(&ranking->query, KEY_STACK);
+	struct grid grid = { 0 };
+
+	add_row(&grid, ranking, NULL);
+	for (size_t i = 0; i < ranking->nr_groups; i++)
+		add_row(&grid, ranking, &ranking->groups[i]);
+	print_titles(out, &grid);
+	for (size_t i = 0; i < ranking->nr_groups; i++) {
+		const struct group *group = &ranking->groups[i];
+		uint32_t stack = capture_site(ranking->capture, group->site)->stack;
+
+		if (i && (stacks || histograms))
+			fputc('\n', out);
+		grid_print_row(&grid, out, i + 1);
+		fputc('\n', out);
+		if (stacks)
+			table_write_stack(out, ranking->capture, stack, DETAIL_INDENT);
+		if (histograms)
+			text_histogram_write(out, &group->stats.histogram, DETAIL_INDENT);
+	}
+	grid_clear(&grid);
+}
+
+static void print_footnotes(FILE *out, const struct ranking *ranking)
+{
+	const struct query *query = &ranking->query;
+	const struct stats *totals = &ranking->summary->totals;
+	size_t nr_hidden = ranking->nr_all_groups - ranking->nr_groups;
+	bool by_caller = false, inferred = false;
+	uint64_t hidden_ns = 0;
+
+	for (size_t i = ranking->nr_groups; i < ranking->nr_all_groups; i++)
+		hidden_ns += ranking->groups[i].stats.wait_ns;
+	for (size_t i = 0; i < ranking->nr_groups; i++) {
+		const struct capture_site *site =
+			capture_site(ranking->capture, ranking->groups[i].site);
+
+		by_caller |= capture_lock(ranking->capture, site->lock)->named_by ==
+			     NAMED_BY_CALLER;
+		inferred |= site->holder_state == CAPTURE_HOLDER_INFERRED;
+	}
+	by_caller &= query_has_key(query, KEY_LOCK) || query_has_key(query, KEY_ADDRESS);
+	inferred &= query_has_key(query, KEY_HOLDER);
+
+	if (nr_hidden || by_caller || inferred || totals->failed)
+		fputc('\n', out);
+	if (nr_hidden)
+		fprintf(out, "%s more row%s with %s (%s); '-n all' shows every row.\n",
+			format_count(nr_hidden).text, plural(nr_hidden),
+			format_duration(hidden_ns).text,
+			format_percent(hidden_ns, totals->wait_ns).text);
+	if (totals->failed)
+		fprintf(out, "%s wait%s ended without the lock, on a signal or a timeout.\n",
+			format_count(totals->failed).text, plural(totals->failed));
+	if (by_caller)
+		fputs("(in f): a lock with no known name, which the function f took.\n", out);
+	if (inferred)
+		fputs("(inferred): spinlocks record no owner; this is the previous contended acquirer.\n",
+		      out);
+}
+
+static void gather_queues(struct intern *queues, const struct summary *summary)
+{
+	for (size_t i = 0; i < summary->nr_unfinished; i++) {
+		const struct capture_waiter *waiter = &summary->unfinished[i];
+		const struct capture_site *site = capture_site(summary->capture, waiter->site);
+		struct queue_key key = { site->node, site->lock, site->stack, site->holder,
+					 site->type };
+		struct queue *queue = intern_get(queues, &key, sizeof(key), NULL);
+
+		if (!queue->count++)
+			queue->longest = waiter;
+	}
+}
+
+/* Add @queue's row to @grid, or the titles if it is NULL. */
+static void add_queue(struct grid *grid, const struct ranking *ranking, const struct queue *queue)
+{
+	enum key lock = query_has_key(&ranking->query, KEY_ADDRESS) ? KEY_ADDRESS : KEY_LOCK;
+	const enum key keys[] = { KEY_TYPE, lock, KEY_CALLER, KEY_THREAD, KEY_HOLDER, KEY_NODE };
+	size_t nr_keys = ARRAY_SIZE(keys) - (ranking->summary->nr_nodes <= 1);
+
+	grid_add_figure(grid, queue ? elapsed_text(queue->longest).text : "LONGEST");
+	grid_add_figure(grid, queue ? format_count(queue->count).text : "WAITERS");
+	for (size_t i = 0; i < nr_keys; i++) {
+		if (queue)
+			grid_add_name(grid, site_cell(ranking->capture, keys[i],
+						      queue->longest->site, 0));
+		else
+			grid_add_name(grid, xasprintf("%s", key_title(keys[i]).text));
+	}
+	grid_end_row(grid);
+}
+
+/* -n does not apply: a stuck lock is never hidden. */
+static void print_unfinished(FILE *out, const struct ranking *ranking)
+{
+	struct intern queues = { .value_size = sizeof(struct queue) };
+	struct grid grid = { 0 };
+
+	gather_queues(&queues, ranking->summary);
+	add_queue(&grid, ranking, NULL);
+	for (uint32_t i = 0; i < queues.count; i++)
+		add_queue(&grid, ranking, intern_value(&queues, i));
+
+	fputs("\nStill waiting at the end (unfinished, and in no total above):\n\n", out);
+	print_titles(out, &grid);
+	for (uint32_t i = 0; i < queues.count; i++) {
+		const struct queue *queue = intern_value(&queues, i);
+		uint32_t stack = capture_site(ranking->capture, queue->longest->site)->stack;
+
+		grid_print_row(&grid, out, i + 1);
+		fputc('\n', out);
+		if (query_has_key(&ranking->query, KEY_STACK))
+			table_write_stack(out, ranking->capture, stack, DETAIL_INDENT);
+	}
+	grid_clear(&grid);
+	intern_clear(&queues);
+}
+
+void table_write(FILE *out, const struct ranking *ranking, bool histograms)
+{
+	const struct summary *summary = ranking->summary;
+	char *headline = headline_text(summary);
+	const char *note;
+
+	fprintf(out, "%s\n", headline);
+	free(headline);
+	for (unsigned int i = 0; (note = headline_note(summary, i)); i++)
+		fprintf(out, "%s\n", note);
+
+	if (ranking->nr_groups) {
+		fputc('\n', out);
+		print_rows(out, ranking, histograms);
+		print_footnotes(out, ranking);
+	} else if (!summary->totals.count && !summary->nr_unfinished) {
+		fputs("\nNo lock contention was seen. Measure while the machine is busy, for longer,\n"
+		      "or with fewer filters.\n",
+		      out);
+	}
+	if (summary->nr_unfinished)
+		print_unfinished(out, ranking);
+}
