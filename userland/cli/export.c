@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/input.h"
@@ -33,6 +35,7 @@ struct format {
 
 static const struct format *chosen;
 static bool mark_kernel;
+static char *partial_file;
 
 static void prepare_pprof(struct query *query, bool by)
 {
@@ -188,6 +191,28 @@ static bool check_usage(const struct options *options, const struct format *form
 	return false;
 }
 
+static void remove_partial_file(int number)
+{
+	unlink(partial_file);
+	raise(number);
+}
+
+/* Leave nothing behind when interrupted. */
+static void guard_partial_file(const struct output *output)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
+	struct sigaction action = { .sa_handler = remove_partial_file, .sa_flags = SA_RESETHAND },
+			 old;
+
+	if (!output->temporary)
+		return;
+	partial_file = xasprintf("%s", output->temporary);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+		if (!sigaction(signals[i], NULL, &old) && old.sa_handler != SIG_IGN)
+			sigaction(signals[i], &action, NULL);
+	}
+}
+
 static int export_timeline(struct input *input, struct capture *capture, FILE *out)
 {
 	struct capture_sink *sink = chrome_new(capture, out);
@@ -241,6 +266,7 @@ static int run_export(struct options *options)
 			options->output_flags | format->output_flags | OUTPUT_ATOMIC |
 				OUTPUT_UMASK))
 		return EXIT_FAILURE;
+	guard_partial_file(&output);
 
 	capture = capture_new();
 	if (format->write)

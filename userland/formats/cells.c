@@ -8,18 +8,20 @@
 #include <string.h>
 
 #include "util/alloc.h"
+#include "util/memstream.h"
 
 static __attribute__((format(printf, 2, 3))) void append(char **text, const char *format, ...)
 {
-	char *old = *text, *tail;
+	char *old = *text;
+	size_t length;
+	FILE *out = xopen_memstream(text, &length);
 	va_list args;
 
+	fputs(old, out);
 	va_start(args, format);
-	if (vasprintf(&tail, format, args) < 0)
-		tail = NULL;
+	vfprintf(out, format, args);
 	va_end(args);
-	*text = xasprintf("%s%s", old, tail ?: "...");
-	free(tail);
+	xclose_memstream(out);
 	free(old);
 }
 

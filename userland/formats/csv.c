@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/details.h"
 #include "util/escape.h"
 
 /* Where the names at the start of a line come from. */
@@ -48,23 +49,13 @@ static void write_name(const struct names *names, const char *title, const char 
 
 static void write_key(const struct names *names, enum key key)
 {
-	const struct capture *capture = names->capture;
-	const struct capture_site *site = capture_site(capture, names->site);
-	char *label = key_label(capture, key, names->site, names->cpu);
+	struct details details = key_details(names->capture, key, names->site);
+	char *label = key_label(names->capture, key, names->site, names->cpu);
 
 	write_name(names, key_name(key), label);
+	for (size_t i = 0; i < details.count; i++)
+		write_name(names, details.fields[i].name, details.fields[i].text);
 	free(label);
-	if (key == KEY_LOCK) {
-		write_name(names, "named_by",
-			   named_by_name(capture_lock(capture, site->lock)->named_by));
-	} else if (key == KEY_CGROUP) {
-		write_name(names, "pod",
-			   capture_string(capture, capture_task(capture, site->waiter)->pod));
-	} else if (key == KEY_HOLDER) {
-		write_name(names, "holder_state", holder_state_name(site->holder_state));
-		write_name(names, "holder_cgroup",
-			   capture_string(capture, capture_task(capture, site->holder)->cgroup));
-	}
 }
 
 static void write_names(const struct names *names, const struct query *query)

@@ -5,21 +5,16 @@
 
 #include "formats/site_json.h"
 #include "util/alloc.h"
+#include "util/memstream.h"
 
-/* NULL if there is no memory to keep it. */
 static char *encode_site(const struct event_json *encoder, uint32_t site)
 {
-	char *text = NULL;
+	char *text;
 	size_t size;
-	struct json members = { .out = open_memstream(&text, &size), .depth = 1 };
+	struct json members = { .out = xopen_memstream(&text, &size), .depth = 1 };
 
-	if (!members.out)
-		return NULL;
 	site_json_all(&members, encoder->capture, site, encoder->addresses);
-	if (ferror(members.out) | fclose(members.out)) {
-		free(text);
-		return NULL;
-	}
+	xclose_memstream(members.out);
 	return text;
 }
 
@@ -39,10 +34,7 @@ void event_json_wait(struct event_json *encoder, struct json *json,
 	json_uint(json, "blocked_ns", event->wait_ns - event->spin_ns);
 	json_uint(json, "nested_ns", event->nested_ns);
 	json_int(json, "result", event->result);
-	if (encoder->sites[site])
-		json_encoded(json, NULL, encoder->sites[site]);
-	else
-		site_json_all(json, encoder->capture, site, encoder->addresses);
+	json_encoded(json, NULL, encoder->sites[site]);
 }
 
 void event_json_loss(struct json *json, const struct capture_loss *loss)

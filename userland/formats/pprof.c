@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "formats/cells.h"
+#include "formats/details.h"
 #include "formats/protobuf.h"
 #include "util/alloc.h"
 #include "util/escape.h"
@@ -131,19 +132,13 @@ static void add_label(struct profile *profile, struct protobuf *sample, const ch
 }
 
 static void add_key(struct profile *profile, struct protobuf *sample, enum key key,
-		    const char *label, const struct capture_site *site)
+		    const char *label, uint32_t site)
 {
-	const struct capture *capture = profile->capture;
+	struct details details = key_details(profile->capture, key, site);
 
 	add_label(profile, sample, key_name(key), label);
-	if (key == KEY_LOCK)
-		add_label(profile, sample, "named_by",
-			  named_by_name(capture_lock(capture, site->lock)->named_by));
-	else if (key == KEY_CGROUP)
-		add_label(profile, sample, "pod",
-			  capture_string(capture, capture_task(capture, site->waiter)->pod));
-	else if (key == KEY_HOLDER)
-		add_label(profile, sample, "holder_state", holder_state_name(site->holder_state));
+	for (size_t i = 0; i < details.count; i++)
+		add_label(profile, sample, details.fields[i].name, details.fields[i].text);
 }
 
 /* A stack with no frames gets one called @placeholder. Clears @sample. */
@@ -181,7 +176,7 @@ static void add_group(struct profile *profile, const struct query *query, const 
 	add_label(profile, &sample, key_name(KEY_TYPE), lock_type_name(group->type));
 	for (size_t i = 0; i < query->nr_keys; i++) {
 		if (query->keys[i] != KEY_STACK && query->keys[i] != KEY_TYPE)
-			add_key(profile, &sample, query->keys[i], group->labels[i], site);
+			add_key(profile, &sample, query->keys[i], group->labels[i], group->site);
 	}
 	add_sample(profile, &sample, site->stack, LABEL_UNKNOWN, group->stats.count,
 		   group->stats.wait_ns);

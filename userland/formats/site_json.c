@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "formats/details.h"
+
 static void write_label(struct json *json, const struct capture *capture, enum key key,
 			uint32_t site)
 {
@@ -10,15 +12,6 @@ static void write_label(struct json *json, const struct capture *capture, enum k
 
 	json_string(json, key_name(key), label);
 	free(label);
-}
-
-static void write_optional(struct json *json, const char *key, const struct capture *capture,
-			   uint32_t string)
-{
-	if (string)
-		json_string(json, key, capture_string(capture, string));
-	else
-		json_null(json, key);
 }
 
 void site_json_stack(struct json *json, const char *key, const struct capture *capture,
@@ -37,27 +30,22 @@ void site_json_stack(struct json *json, const char *key, const struct capture *c
 	json_array_end(json);
 }
 
-static void write_key(struct json *json, const struct capture *capture, enum key key, uint32_t id,
+static void write_key(struct json *json, const struct capture *capture, enum key key, uint32_t site,
 		      uint32_t cpu)
 {
-	const struct capture_site *site = capture_site(capture, id);
+	struct details details = key_details(capture, key, site);
 
 	if (key == KEY_STACK)
-		site_json_stack(json, key_name(key), capture, site->stack);
+		site_json_stack(json, key_name(key), capture, capture_site(capture, site)->stack);
 	else if (key == KEY_CPU)
 		json_uint(json, key_name(key), cpu);
 	else
-		write_label(json, capture, key, id);
-
-	if (key == KEY_LOCK) {
-		json_string(json, "named_by",
-			    named_by_name(capture_lock(capture, site->lock)->named_by));
-	} else if (key == KEY_CGROUP) {
-		write_optional(json, "pod", capture, capture_task(capture, site->waiter)->pod);
-	} else if (key == KEY_HOLDER) {
-		json_string(json, "holder_state", holder_state_name(site->holder_state));
-		write_optional(json, "holder_cgroup", capture,
-			       capture_task(capture, site->holder)->cgroup);
+		write_label(json, capture, key, site);
+	for (size_t i = 0; i < details.count; i++) {
+		if (*details.fields[i].text)
+			json_string(json, details.fields[i].name, details.fields[i].text);
+		else
+			json_null(json, details.fields[i].name);
 	}
 }
 

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The fields that go with a key in formats for programs, such as "named_by" with "lock". */
+#ifndef FORMATS_DETAILS_H
+#define FORMATS_DETAILS_H
+
+#include "capture/labels.h"
+
+struct details {
+	size_t count;
+	struct {
+		const char *name;
+		const char *text; /* "" if there is none */
+	} fields[2];
+};
+
+struct details key_details(const struct capture *capture, enum key key, uint32_t site);
+
+#endif
