@@ -112,4 +112,10 @@ const struct capture_lock *capture_lock(const struct capture *capture, uint32_t 
 const struct capture_task *capture_task(const struct capture *capture, uint32_t id);
 const struct capture_site *capture_site(const struct capture *capture, uint32_t id);
 
+/* Entries of any kind as bytes, for capture files. @size may be NULL when reading. */
+uint32_t capture_add_entry(struct capture *capture, enum capture_kind kind, const void *entry,
+			   size_t size);
+const void *capture_entry(const struct capture *capture, enum capture_kind kind, uint32_t id,
+			  size_t *size);
+
 #endif

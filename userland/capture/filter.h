@@ -30,9 +30,9 @@ struct filter {
 };
 
 /*
- * Does @name match one of the comma-separated @patterns? One with *, ? or [ is a shell
- * pattern for the whole name. Any other must equal the name or a run of its dot-separated
- * parts, so "mmap_lock" finds "mm.mmap_lock" and "inode" finds "inode.i_rwsem".
+ * Does @name match one of the comma-separated @patterns? Each is a shell pattern for the
+ * whole name, or a run of the name's dot-separated parts, less any index or offset: so
+ * "mmap_lock" finds "mm.mmap_lock", and "inode" finds "inode.i_rwsem".
  */
 bool filter_name_matches(const char *patterns, const char *name);
 

@@ -42,6 +42,8 @@ char *key_label(const struct capture *capture, enum key key, uint32_t site, uint
 /* A bare function name, else "object+0xoffset", else LABEL_UNKNOWN; the caller frees it. */
 char *frame_label(const struct capture *capture, uint32_t frame);
 
+/* Step through a comma-separated @list, whose items lose the spaces around them. */
+bool next_list_item(const char **list, const char **item, size_t *length);
 /*
  * Find the @length bytes at @word among @names, whatever their case. Returns its index,
  * or -EINVAL after a message that starts with @option and lists the names.

@@ -57,6 +57,7 @@ struct capture_loss {
 	uint64_t time_ns;
 	uint64_t count;
 	uint32_t reason; /* KONTEND_LOSS_* */
+	uint32_t reserved;
 };
 
 #define CAPTURE_ELAPSED_UNKNOWN UINT64_MAX
@@ -66,6 +67,7 @@ struct capture_waiter {
 	uint32_t site;
 	uint32_t cpu;
 	uint32_t holder_stack;
+	uint32_t reserved;
 	uint64_t time_ns;
 	uint64_t wait_id;
 	uint64_t elapsed_ns;
@@ -85,5 +87,36 @@ struct capture_sink {
 	int (*waiter)(struct capture_sink *sink, const struct capture_waiter *waiter);
 	int (*period_end)(struct capture_sink *sink);
 };
+
+/* Call a sink's callback, if it has one. */
+static inline int sink_event(struct capture_sink *sink, const struct capture_event *event)
+{
+	return sink->event ? sink->event(sink, event) : 0;
+}
+
+static inline int sink_loss(struct capture_sink *sink, const struct capture_loss *loss)
+{
+	return sink->loss ? sink->loss(sink, loss) : 0;
+}
+
+static inline int sink_period(struct capture_sink *sink, const struct capture_period *period)
+{
+	return sink->period ? sink->period(sink, period) : 0;
+}
+
+static inline int sink_row(struct capture_sink *sink, const struct capture_row *row)
+{
+	return sink->row ? sink->row(sink, row) : 0;
+}
+
+static inline int sink_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
+{
+	return sink->waiter ? sink->waiter(sink, waiter) : 0;
+}
+
+static inline int sink_period_end(struct capture_sink *sink)
+{
+	return sink->period_end ? sink->period_end(sink) : 0;
+}
 
 #endif

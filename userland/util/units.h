@@ -28,7 +28,7 @@ struct unit_text {
 	char text[32];
 };
 
-/* Three digits at most: "410 ns", "38 us", "2.1 ms", "14.6 ms", "5.81 s", "10.0 s"; "7200 s". */
+/* To three digits: "410 ns", "38.0 us", "5.81 s"; but "7200 s". */
 struct unit_text format_duration(uint64_t ns);
 /* "41,230" */
 struct unit_text format_count(uint64_t count);

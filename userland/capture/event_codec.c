@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "capture/event_codec.h"
+
+enum field { SITE, CPU, TIME, SEQ, WAIT, SPIN, NESTED, RESULT };
+
+/* Small numbers of either sign become small numbers. */
+static uint64_t zigzag(int64_t value)
+{
+	return (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0);
+}
+
+static uint64_t unzigzag(uint64_t value)
+{
+	return value >> 1 ^ -(value & 1);
+}
+
+uint8_t *event_encode(struct event_codec *codec, uint8_t *out, const struct capture_event *event)
+{
+	uint64_t *seq = &codec->seqs[event->cpu % EVENT_SEQ_SLOTS];
+	const uint64_t fields[EVENT_NR_FIELDS] = {
+		[SITE] = event->site,
+		[CPU] = event->cpu,
+		[TIME] = zigzag(event->time_ns - codec->time_ns),
+		[SEQ] = zigzag(event->seq - *seq),
+		[WAIT] = event->wait_ns,
+		/* Most waits are all spinning, or not at all. */
+		[SPIN] = event->spin_ns >= event->wait_ns ? 0 : event->spin_ns + 1,
+		[NESTED] = event->nested_ns,
+		[RESULT] = zigzag(event->result),
+	};
+
+	codec->time_ns = event->time_ns;
+	*seq = event->seq;
+	for (int i = 0; i < EVENT_NR_FIELDS; i++) {
+		uint64_t value = fields[i];
+
+		for (; value >= 0x80; value >>= 7)
+			*out++ = value | 0x80;
+		*out++ = value;
+	}
+	return out;
+}
+
+static inline const uint8_t *read_varint(const uint8_t *in, const uint8_t *end, uint64_t *value)
+{
+	uint64_t sum = 0;
+
+	for (unsigned int shift = 0; in < end && shift < 64; shift += 7) {
+		uint8_t byte = *in++;
+
+		sum |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80) {
+			*value = sum;
+			return in;
+		}
+	}
+	return NULL;
+}
+
+const uint8_t *event_decode(struct event_codec *codec, const uint8_t *in, const uint8_t *end,
+			    unsigned int nr_fields, struct capture_event *event)
+{
+	uint64_t fields[EVENT_NR_FIELDS], unknown, *seq;
+
+	/* Unrolled, each field's usual length has a branch of its own to be predicted by. */
+#pragma GCC unroll 8
+	for (int i = 0; i < EVENT_NR_FIELDS; i++) {
+		in = read_varint(in, end, &fields[i]);
+		if (!in)
+			return NULL;
+	}
+	for (; in && nr_fields > EVENT_NR_FIELDS; nr_fields--)
+		in = read_varint(in, end, &unknown);
+
+	seq = &codec->seqs[fields[CPU] % EVENT_SEQ_SLOTS];
+	*seq += unzigzag(fields[SEQ]);
+	codec->time_ns += unzigzag(fields[TIME]);
+	*event = (struct capture_event){
+		.site = fields[SITE],
+		.cpu = fields[CPU],
+		.time_ns = codec->time_ns,
+		.seq = *seq,
+		.wait_ns = fields[WAIT],
+		.spin_ns = fields[SPIN] - 1 < fields[WAIT] ? fields[SPIN] - 1 : fields[WAIT],
+		.nested_ns = fields[NESTED],
+		.result = unzigzag(fields[RESULT]),
+	};
+	return in;
+}

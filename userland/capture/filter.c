@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "capture/filter.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "capture/labels.h"
+#include "util/alloc.h"
+
+#define CGROUP_MOUNT "/sys/fs/cgroup"
+
+enum verdict { UNDECIDED, KEEP, DISCARD };
+
+struct filter_sink {
+	struct capture_sink sink;
+	struct capture_sink *next;
+	const struct capture *capture;
+	struct filter filter;
+	uint8_t *verdicts; /* by site */
+	size_t nr_verdicts;
+};
+
+static bool has_parts(const char *name, const char *parts, size_t length)
+{
+	for (;;) {
+		if (!strncmp(name, parts, length) && strchr(".+[", name[length]))
+			return true;
+		name = strchr(name, '.');
+		if (!name++)
+			return false;
+	}
+}
+
+bool filter_name_matches(const char *patterns, const char *name)
+{
+	bool matches = !strcmp(patterns, name);
+	const char *item;
+	size_t length;
+
+	while (!matches && next_list_item(&patterns, &item, &length)) {
+		char *pattern = xasprintf("%.*s", (int)length, item);
+
+		matches = length && (has_parts(name, item, length) || !fnmatch(pattern, name, 0));
+		free(pattern);
+	}
+	return matches;
+}
+
+static bool label_matches(const struct capture *capture, enum key key, uint32_t site,
+			  const char *const *patterns, uint32_t nr_patterns)
+{
+	bool matches = false;
+	char *label;
+
+	if (!nr_patterns)
+		return true;
+	label = key_label(capture, key, site, 0);
+	for (uint32_t i = 0; i < nr_patterns && !matches; i++)
+		matches = filter_name_matches(patterns[i], label);
+	free(label);
+	return matches;
+}
+
+static bool has_id(const uint32_t *ids, uint32_t nr_ids, uint32_t id)
+{
+	for (uint32_t i = 0; i < nr_ids; i++) {
+		if (ids[i] == id)
+			return true;
+	}
+	return false;
+}
+
+/* What follows the directory @top in @path, or NULL if @path is not in or below it. */
+static const char *below(const char *path, const char *top)
+{
+	size_t length;
+
+	path += strspn(path, "/");
+	top += strspn(top, "/");
+	for (length = strlen(top); length && top[length - 1] == '/';)
+		length--;
+	if (strncmp(path, top, length) != 0 || (length && path[length] && path[length] != '/'))
+		return NULL;
+	return path + length;
+}
+
+static bool waiter_passes(const struct capture *capture, const struct filter *filter,
+			  const struct capture_site *site)
+{
+	const struct capture_task *task = capture_task(capture, site->waiter);
+
+	if ((filter->nr_pids || filter->nr_tids) &&
+	    !(site->waiter && (has_id(filter->pids, filter->nr_pids, task->pid) ||
+			       has_id(filter->tids, filter->nr_tids, task->tid))))
+		return false;
+	return !filter->cgroup ||
+	       (task->cgroup && below(capture_string(capture, task->cgroup),
+				      below(filter->cgroup, CGROUP_MOUNT) ?: filter->cgroup));
+}
+
+static bool site_passes(const struct capture *capture, const struct filter *filter, uint32_t id)
+{
+	const struct capture_site *site = capture_site(capture, id);
+
+	return (!filter->type_mask || filter->type_mask >> site->type & 1) &&
+	       waiter_passes(capture, filter, site) &&
+	       label_matches(capture, KEY_LOCK, id, filter->locks, filter->nr_locks) &&
+	       label_matches(capture, KEY_CALLER, id, filter->callers, filter->nr_callers);
+}
+
+static struct filter_sink *self_of(struct capture_sink *sink)
+{
+	return container_of(sink, struct filter_sink, sink);
+}
+
+static bool passes(struct filter_sink *self, uint32_t site, uint32_t cpu)
+{
+	const struct filter *filter = &self->filter;
+
+	if (filter->has_cpus &&
+	    (cpu >= KONTEND_MAX_CPUS || !(filter->cpu_mask[cpu / 64] >> cpu % 64 & 1)))
+		return false;
+	if (site >= self->nr_verdicts)
+		self->verdicts = xgrow(self->verdicts, &self->nr_verdicts, site + 1, 1);
+	if (self->verdicts[site] == UNDECIDED)
+		self->verdicts[site] = site_passes(self->capture, filter, site) ? KEEP : DISCARD;
+	return self->verdicts[site] == KEEP;
+}
+
+static int filter_event(struct capture_sink *sink, const struct capture_event *event)
+{
+	struct filter_sink *self = self_of(sink);
+
+	return passes(self, event->site, event->cpu) ? sink_event(self->next, event) : 0;
+}
+
+static int filter_loss(struct capture_sink *sink, const struct capture_loss *loss)
+{
+	return sink_loss(self_of(sink)->next, loss);
+}
+
+static int filter_period(struct capture_sink *sink, const struct capture_period *period)
+{
+	return sink_period(self_of(sink)->next, period);
+}
+
+static int filter_row(struct capture_sink *sink, const struct capture_row *row)
+{
+	struct filter_sink *self = self_of(sink);
+
+	return passes(self, row->site, row->cpu) ? sink_row(self->next, row) : 0;
+}
+
+static int filter_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
+{
+	struct filter_sink *self = self_of(sink);
+
+	return passes(self, waiter->site, waiter->cpu) ? sink_waiter(self->next, waiter) : 0;
+}
+
+static int filter_period_end(struct capture_sink *sink)
+{
+	return sink_period_end(self_of(sink)->next);
+}
+
+struct capture_sink *filter_sink_new(const struct capture *capture, const struct filter *filter,
+				     struct capture_sink *next)
+{
+	struct filter_sink *self = xcalloc(1, sizeof(*self));
+
+	self->sink = (struct capture_sink){
+		/* A source need not decode the events that nobody wants. */
+		.event = next->event ? filter_event : NULL,
+		.loss = filter_loss,
+		.period = filter_period,
+		.row = filter_row,
+		.waiter = filter_waiter,
+		.period_end = filter_period_end,
+	};
+	self->next = next;
+	self->capture = capture;
+	self->filter = *filter;
+	return &self->sink;
+}
+
+void filter_sink_free(struct capture_sink *sink)
+{
+	if (!sink)
+		return;
+	free(self_of(sink)->verdicts);
+	free(self_of(sink));
+}

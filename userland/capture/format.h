@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The layout of a capture file, which Documentation/capture-format.rst describes.
+ * It is permanent: a record may only grow at its end.
+ */
+#ifndef CAPTURE_FORMAT_H
+#define CAPTURE_FORMAT_H
+
+#include <assert.h>
+#include <zlib.h>
+
+#include "capture/stream.h"
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "capture files are little-endian");
+
+#define FILE_MAGIC "\x89KONTEND"
+#define FILE_VERSION 1
+#define CHUNK_MAGIC "CHNK"
+
+#define CHUNK_MAX_RAW_BYTES (1U << 20)
+#define CHUNK_MAX_STORED_BYTES (CHUNK_MAX_RAW_BYTES + (64U << 10))
+#define FILE_MAX_STRING_BYTES 4096
+#define FILE_MAX_STACK_FRAMES 256
+#define FILE_MAX_LOCK_TYPES 32
+/* With these, no sum or difference of two times overflows. */
+#define FILE_MAX_TIME_NS (1LL << 60)
+#define FILE_MAX_WALL_NS (1LL << 62)
+
+/* The same in every version. */
+struct file_header {
+	char magic[8];
+	uint32_t version;
+	uint32_t flags;
+	int64_t start_wall_ns;
+	uint32_t reserved;
+	uint32_t crc; /* of the fields above */
+};
+
+/* Followed by one zstd frame, which holds whole records. */
+struct chunk_header {
+	char magic[4];
+	uint32_t number;
+	uint32_t stored_bytes;
+	uint32_t raw_bytes;
+	int64_t end_wall_ns; /* of the latest period so far */
+	uint32_t stored_crc;
+	uint32_t crc; /* of the fields above */
+};
+
+#define HEADER_CRC(header) crc32(0, (const Bytef *)(header), offsetof(typeof(*(header)), crc))
+
+enum file_record_type {
+	/* Plus an enum capture_kind. Strings and stacks are lists, the rest structures. */
+	FILE_ENTRY = 0x4000,
+	FILE_PERIOD = 0x4100, /* struct capture_period */
+	FILE_ROW, /* struct file_row */
+	FILE_WAITER, /* struct capture_waiter */
+	FILE_PERIOD_END,
+	FILE_EVENTS, /* struct file_events */
+	FILE_LOSS, /* struct capture_loss */
+	FILE_END,
+};
+
+/* Starts as struct kontend_record does. The body that the type names follows. */
+struct file_record {
+	uint16_t type;
+	uint16_t size;
+	uint32_t id; /* of a dictionary entry; else 0 */
+};
+
+/* The variable part of a record, which comes first in any body that has one. */
+struct file_list {
+	uint16_t offset; /* from the record's start, a multiple of 8 */
+	uint16_t bytes;
+};
+
+struct file_row {
+	struct file_list buckets;
+	uint32_t first_bucket;
+	uint32_t site;
+	uint32_t cpu;
+	uint64_t count;
+	uint64_t failed;
+	uint64_t wait_ns;
+	uint64_t spin_ns;
+	uint64_t min_ns;
+	uint64_t max_ns;
+};
+
+/* Each event is @nr_fields varints: see capture/event_codec.h. */
+struct file_events {
+	struct file_list varints;
+	uint16_t nr_events;
+	uint16_t nr_fields;
+};
+
+/* These are stored as they are in memory. */
+static_assert(sizeof(struct capture_node) == 32, "a node's layout is permanent");
+static_assert(sizeof(struct capture_frame) == 24, "a frame's layout is permanent");
+static_assert(sizeof(struct capture_lock) == 16, "a lock's layout is permanent");
+static_assert(sizeof(struct capture_task) == 24, "a task's layout is permanent");
+static_assert(sizeof(struct capture_site) == 24, "a site's layout is permanent");
+static_assert(sizeof(struct capture_period) == 56, "a period's layout is permanent");
+static_assert(sizeof(struct capture_waiter) == 40, "a waiter's layout is permanent");
+static_assert(sizeof(struct capture_loss) == 32, "a loss's layout is permanent");
+
+#endif

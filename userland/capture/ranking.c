@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "capture/ranking.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "util/alloc.h"
+#include "util/message.h"
+
+#define NO_GROUP UINT32_MAX
+
+/* What rows must share to be summed. */
+struct group_key {
+	uint32_t labels[NR_KEYS];
+	uint32_t type;
+	uint32_t named_by;
+	uint32_t lock_name;
+	uint32_t pod;
+	uint32_t holder_state;
+	uint32_t holder_cgroup;
+};
+
+struct tally {
+	struct group group;
+	uint32_t id;
+	bool merged_instances;
+	uint64_t longest_row_ns;
+	uint64_t sort_value;
+};
+
+struct builder {
+	struct ranking *ranking;
+	struct intern tallies; /* by struct group_key */
+	struct intern label_ids; /* by key and what its label is made from */
+	struct intern instances;
+};
+
+static const char *const sort_names[NR_SORTS] = {
+	[SORT_WAIT] = "wait", [SORT_COUNT] = "count", [SORT_MEAN] = "mean",
+	[SORT_P50] = "p50",   [SORT_P99] = "p99",     [SORT_MAX] = "max",
+	[SORT_SPIN] = "spin", [SORT_BLOCKED] = "blocked",
+};
+
+const char *sort_name(enum sort sort)
+{
+	return sort_names[sort];
+}
+
+int parse_sort(const char *option, const char *text, enum sort *sort)
+{
+	int choice = parse_choice(option, text, strlen(text), sort_names, NR_SORTS);
+
+	if (choice < 0)
+		return choice;
+	*sort = choice;
+	return 0;
+}
+
+bool query_has_key(const struct query *query, enum key key)
+{
+	for (size_t i = 0; i < query->nr_keys; i++) {
+		if (query->keys[i] == key)
+			return true;
+	}
+	return false;
+}
+
+int parse_keys(const char *option, const char *text, struct query *query)
+{
+	const char *names[NR_KEYS], *word;
+	struct query parsed = *query;
+	size_t length;
+
+	for (int key = 0; key < NR_KEYS; key++)
+		names[key] = key_name(key);
+	parsed.nr_keys = 0;
+	while (next_list_item(&text, &word, &length)) {
+		int key;
+
+		if (length == strlen("interval") && !strncasecmp(word, "interval", length)) {
+			message("%s: intervals come from instrumented applications, which this version cannot read; try thread or stack",
+				option);
+			return -EINVAL;
+		}
+		key = parse_choice(option, word, length, names, NR_KEYS);
+		if (key < 0)
+			return key;
+		if (!query_has_key(&parsed, key))
+			parsed.keys[parsed.nr_keys++] = key;
+	}
+	*query = parsed;
+	return 0;
+}
+
+/* Rows for which this is equal have the same label under @key. */
+static uint64_t label_source(enum key key, const struct capture_site *site, uint32_t cpu)
+{
+	switch (key) {
+	case KEY_LOCK:
+	case KEY_ADDRESS:
+		return site->lock;
+	case KEY_TYPE:
+		return site->type;
+	case KEY_CALLER:
+	case KEY_STACK:
+		return site->stack;
+	case KEY_THREAD:
+	case KEY_PROCESS:
+	case KEY_CGROUP:
+		return (uint64_t)site->context << 32 | site->waiter;
+	case KEY_CPU:
+		return cpu;
+	case KEY_HOLDER:
+		return (uint64_t)site->holder_state << 32 | site->holder;
+	case KEY_NODE:
+		return site->node;
+	case NR_KEYS:
+		break;
+	}
+	abort();
+}
+
+static uint32_t label_id(struct builder *builder, enum key key, const struct summary_row *row)
+{
+	struct ranking *ranking = builder->ranking;
+	const struct capture_site *site = capture_site(ranking->capture, row->site);
+	const uint64_t source[] = { key, label_source(key, site, row->cpu) };
+	bool added;
+	uint32_t *id = intern_get(&builder->label_ids, source, sizeof(source), &added);
+
+	if (added) {
+		char *label = key_label(ranking->capture, key, row->site, row->cpu);
+
+		*id = intern_add(&ranking->labels, label, strlen(label));
+		free(label);
+	}
+	return *id;
+}
+
+static struct group_key group_key(struct builder *builder, const struct summary_row *row)
+{
+	const struct capture *capture = builder->ranking->capture;
+	const struct query *query = &builder->ranking->query;
+	const struct capture_site *site = capture_site(capture, row->site);
+	const struct capture_lock *lock = capture_lock(capture, site->lock);
+	struct group_key key = { .type = site->type };
+
+	for (size_t i = 0; i < query->nr_keys; i++) {
+		key.labels[i] = label_id(builder, query->keys[i], row);
+		if (query->keys[i] == KEY_LOCK || query->keys[i] == KEY_ADDRESS) {
+			key.named_by = lock->named_by;
+			key.lock_name = lock->name;
+		} else if (query->keys[i] == KEY_CGROUP) {
+			key.pod = capture_task(capture, site->waiter)->pod;
+		} else if (query->keys[i] == KEY_HOLDER) {
+			key.holder_state = site->holder_state;
+			key.holder_cgroup = capture_task(capture, site->holder)->cgroup;
+		}
+	}
+	return key;
+}
+
+static void count_instance(struct builder *builder, struct tally *tally, uint32_t site_id)
+{
+	const struct capture *capture = builder->ranking->capture;
+	const struct capture_site *site = capture_site(capture, site_id);
+	uint64_t address = capture_lock(capture, site->lock)->address;
+	const uint64_t instance[] = { tally->id, capture_node(capture, site->node)->name, address };
+	bool added;
+
+	intern_get(&builder->instances, instance, sizeof(instance), &added);
+	tally->merged_instances |= !address;
+	tally->group.instances = tally->merged_instances ? 0 : tally->group.instances + added;
+}
+
+/* Returns the id of the row's tally. */
+static uint32_t add_row(struct builder *builder, const struct summary_row *row)
+{
+	struct ranking *ranking = builder->ranking;
+	struct group_key key = group_key(builder, row);
+	bool added;
+	struct tally *tally = intern_get(&builder->tallies, &key, sizeof(key), &added);
+
+	if (added) {
+		tally->id = builder->tallies.count - 1;
+		tally->group.type = key.type;
+		for (size_t i = 0; i < ranking->query.nr_keys; i++)
+			tally->group.labels[i] = intern_key(&ranking->labels, key.labels[i], NULL);
+	}
+	if (added || row->stats.wait_ns > tally->longest_row_ns) {
+		tally->longest_row_ns = row->stats.wait_ns;
+		tally->group.site = row->site;
+		tally->group.cpu = row->cpu;
+	}
+	stats_merge(&tally->group.stats, &row->stats);
+	count_instance(builder, tally, row->site);
+	return tally->id;
+}
+
+static uint64_t sort_value(const struct stats *stats, enum sort sort)
+{
+	switch (sort) {
+	case SORT_COUNT:
+		return stats->count;
+	case SORT_MEAN:
+		return stats->count ? stats->wait_ns / stats->count : 0;
+	case SORT_P50:
+		return stats_percentile(stats, 50);
+	case SORT_P99:
+		return stats_percentile(stats, 99);
+	case SORT_MAX:
+		return stats->max_ns;
+	case SORT_SPIN:
+		return stats->spin_ns;
+	case SORT_BLOCKED:
+		return stats->wait_ns - stats->spin_ns;
+	default:
+		return stats->wait_ns;
+	}
+}
+
+/* Ties go by name, so that equal rows keep their places from one refresh to the next. */
+static int compare_tallies(const void *left, const void *right)
+{
+	const struct tally *a = *(const struct tally *const *)left;
+	const struct tally *b = *(const struct tally *const *)right;
+
+	if (a->sort_value != b->sort_value)
+		return a->sort_value < b->sort_value ? 1 : -1;
+	if (a->group.stats.wait_ns != b->group.stats.wait_ns)
+		return a->group.stats.wait_ns < b->group.stats.wait_ns ? 1 : -1;
+	for (size_t i = 0; i < NR_KEYS && a->group.labels[i]; i++) {
+		int order = strverscmp(a->group.labels[i], b->group.labels[i]);
+
+		if (order)
+			return order;
+	}
+	return (a->id > b->id) - (a->id < b->id);
+}
+
+/* Move the tallies' groups into the ranking, in order. */
+static void sort_groups(struct builder *builder)
+{
+	struct ranking *ranking = builder->ranking;
+	size_t count = builder->tallies.count, limit = ranking->query.limit;
+	struct tally **order = xcalloc(count, sizeof(void *));
+	uint32_t *places = xcalloc(count, sizeof(*places));
+
+	for (size_t i = 0; i < count; i++) {
+		order[i] = intern_value(&builder->tallies, i);
+		order[i]->sort_value = sort_value(&order[i]->group.stats, ranking->query.sort);
+	}
+	qsort(order, count, sizeof(void *), compare_tallies);
+
+	ranking->groups = xcalloc(count, sizeof(*ranking->groups));
+	ranking->nr_all_groups = count;
+	ranking->nr_groups = limit && limit < count ? limit : count;
+	for (size_t i = 0; i < count; i++) {
+		ranking->groups[i] = order[i]->group;
+		places[order[i]->id] = i;
+	}
+	for (size_t i = 0; i < summary_nr_rows(ranking->summary); i++) {
+		if (ranking->row_groups[i] != NO_GROUP)
+			ranking->row_groups[i] = places[ranking->row_groups[i]];
+	}
+	free(places);
+	free(order);
+}
+
+struct ranking *ranking_new(const struct summary *summary, const struct query *query)
+{
+	struct ranking *ranking = xcalloc(1, sizeof(*ranking));
+	struct builder builder = {
+		.ranking = ranking,
+		.tallies.value_size = sizeof(struct tally),
+		.label_ids.value_size = sizeof(uint32_t),
+	};
+
+	ranking->summary = summary;
+	ranking->capture = summary->capture;
+	ranking->query = *query;
+	ranking->row_groups = xcalloc(summary_nr_rows(summary), sizeof(*ranking->row_groups));
+	for (size_t i = 0; i < summary_nr_rows(summary); i++) {
+		const struct summary_row *row = summary_row(summary, i);
+		bool accepted = !query->accept || query->accept(row, query->accept_data);
+
+		ranking->row_groups[i] = accepted ? add_row(&builder, row) : NO_GROUP;
+	}
+	intern_clear(&builder.label_ids);
+	intern_clear(&builder.instances);
+	sort_groups(&builder);
+	intern_clear(&builder.tallies);
+	return ranking;
+}
+
+void ranking_free(struct ranking *ranking)
+{
+	if (!ranking)
+		return;
+	for (size_t i = 0; i < ranking->nr_all_groups; i++)
+		stats_clear(&ranking->groups[i].stats);
+	intern_clear(&ranking->labels);
+	free(ranking->row_groups);
+	free(ranking->groups);
+	free(ranking);
+}
+
+const struct group *ranking_group_of(const struct ranking *ranking, size_t index)
+{
+	uint32_t place = ranking->row_groups[index];
+
+	return place == NO_GROUP ? NULL : &ranking->groups[place];
+}

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "util/units.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "util/alloc.h"
+#include "util/message.h"
+
+#define DURATION_UNITS "the units are ns, us, ms, s, m, h and d"
+
+struct unit {
+	const char *names; /* each followed by a space */
+	uint64_t scale;
+};
+
+static const struct unit duration_units[] = {
+	{ "ns nsec nsecs nanosecond nanoseconds ", 1 },
+	/* The micro sign and the Greek letter look alike. */
+	{ "us \u00b5s \u03bcs usec usecs microsecond microseconds ", NS_PER_US },
+	{ "ms msec msecs millisecond milliseconds ", NS_PER_MS },
+	{ "s sec secs second seconds ", NS_PER_SECOND },
+	{ "m min mins minute minutes ", 60 * NS_PER_SECOND },
+	{ "h hr hrs hour hours ", 3600 * NS_PER_SECOND },
+	{ "d day days ", 86400 * NS_PER_SECOND },
+	{ 0 }
+};
+
+static const struct unit size_units[] = {
+	{ "b byte bytes ", 1 },		 { "k kb ki kib ", 1ULL << 10 },
+	{ "m mb mi mib ", 1ULL << 20 }, { "g gb gi gib ", 1ULL << 30 },
+	{ "t tb ti tib ", 1ULL << 40 }, { 0 }
+};
+
+/* Text pasted from a document may hold no-break spaces. */
+static const char *skip_spaces(const char *text)
+{
+	for (;;) {
+		if (isspace((unsigned char)*text))
+			text++;
+		else if (!strncmp(text, "\u00a0", 2))
+			text += 2;
+		else if (!strncmp(text, "\u202f", 3) || !strncmp(text, "\u2009", 3))
+			text += 3;
+		else
+			return text;
+	}
+}
+
+/* Unlike strtod(), this takes no sign, exponent, hexadecimal or "inf", and no locale. */
+static bool take_number(const char **text, long double *number)
+{
+	const char *at = skip_spaces(*text);
+	long double digits = 0, divisor = 1;
+	bool point = false, any = false;
+
+	for (; isdigit((unsigned char)*at) || (*at == '.' && !point); at++) {
+		if (*at == '.') {
+			point = true;
+			continue;
+		}
+		digits = digits * 10 + (*at - '0');
+		divisor *= point ? 10 : 1;
+		any = true;
+	}
+	*number = digits / divisor;
+	*text = skip_spaces(at);
+	return any && isfinite(*number);
+}
+
+/* The scale of the unit at @text, or 0. */
+static uint64_t take_unit(const char **text, const struct unit *units)
+{
+	for (const struct unit *unit = units; unit->names; unit++) {
+		for (const char *name = unit->names; *name; name = strchr(name, ' ') + 1) {
+			size_t length = strcspn(name, " ");
+
+			if (!strncasecmp(*text, name, length) &&
+			    !isalpha((unsigned char)(*text)[length])) {
+				*text = skip_spaces(*text + length);
+				return unit->scale;
+			}
+		}
+	}
+	return 0;
+}
+
+/* Terms such as "1h" and "30m", in ever smaller units. */
+static bool take_terms(const char *text, long double *ns)
+{
+	uint64_t previous = UINT64_MAX;
+
+	*ns = 0;
+	do {
+		long double number;
+		uint64_t scale;
+
+		if (!take_number(&text, &number))
+			return false;
+		scale = take_unit(&text, duration_units);
+		if (!scale || scale >= previous)
+			return false;
+		*ns += number * scale;
+		previous = scale;
+	} while (*text);
+	return true;
+}
+
+static bool is_bare_number(const char *text, long double *number)
+{
+	return take_number(&text, number) && !*text;
+}
+
+static int round_to_integer(const char *option, const char *text, long double number,
+			    uint64_t *result)
+{
+	if (number > INT64_MAX) {
+		message("%s: '%s' is too large", option, text);
+		return -EINVAL;
+	}
+	*result = llroundl(number);
+	if (number && !*result) {
+		message("%s: '%s' is too small to tell from 0", option, text);
+		return -EINVAL;
+	}
+	return 0;
+}
+
+int parse_duration(const char *option, const char *text, uint64_t *ns)
+{
+	long double number;
+
+	if (is_bare_number(text, &number))
+		return round_to_integer(option, text, number * NS_PER_SECOND, ns);
+	if (take_terms(text, &number))
+		return round_to_integer(option, text, number, ns);
+	message("%s: '%s' is not a duration; write it like 10 (seconds), 1.5s, 250us or 1h30m (%s)",
+		option, text, DURATION_UNITS);
+	return -EINVAL;
+}
+
+int parse_wait(const char *option, const char *text, uint64_t *ns)
+{
+	long double number;
+	bool bare = is_bare_number(text, &number);
+
+	if (bare ? !number : take_terms(text, &number))
+		return round_to_integer(option, text, number, ns);
+	message("%s: '%s' %s; write it like 500ns, 250us, 10ms or 1.5s (%s)", option, text,
+		bare ? "needs a unit" : "is not a duration", DURATION_UNITS);
+	return -EINVAL;
+}
+
+int parse_size(const char *option, const char *text, uint64_t *bytes)
+{
+	const char *rest = text;
+	long double number;
+
+	if (take_number(&rest, &number)) {
+		uint64_t scale = *rest ? take_unit(&rest, size_units) : 1;
+
+		if (scale && !*rest && (scale > 1 || number == floorl(number)))
+			return round_to_integer(option, text, number * scale, bytes);
+	}
+	message("%s: '%s' is not a size; write it like 4096 (bytes), 64K, 4M, 4MiB or 1.5G", option,
+		text);
+	return -EINVAL;
+}
+
+int parse_percent(const char *option, const char *text, double *percent)
+{
+	const char *rest = text;
+	long double number;
+
+	if (take_number(&rest, &number) && !*skip_spaces(rest + (*rest == '%'))) {
+		*percent = number;
+		return 0;
+	}
+	message("%s: '%s' is not a percentage; write it like 10%% or 2.5%%", option, text);
+	return -EINVAL;
+}
+
+struct unit_text format_duration(uint64_t ns)
+{
+	static const char *const names[] = { "ns", "us", "ms", "s" };
+	struct unit_text result;
+	double value = ns;
+	size_t unit = 0;
+	int decimals;
+
+	for (; value >= 999.5 && unit < ARRAY_SIZE(names) - 1; unit++)
+		value /= 1000;
+	decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+	snprintf(result.text, sizeof(result.text), "%.*f %s", decimals, value, names[unit]);
+	return result;
+}
+
+struct unit_text format_count(uint64_t count)
+{
+	struct unit_text result;
+	char digits[24], *out = result.text;
+	int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+
+	for (int i = 0; i < length; i++) {
+		if (i && (length - i) % 3 == 0)
+			*out++ = ',';
+		*out++ = digits[i];
+	}
+	*out = '\0';
+	return result;
+}
+
+struct unit_text format_size(uint64_t bytes)
+{
+	static const char *const names[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
+	struct unit_text result;
+	double value = bytes;
+	size_t unit = 0;
+
+	for (; value >= 1023.5 && unit < ARRAY_SIZE(names) - 1; unit++)
+		value /= 1024;
+	snprintf(result.text, sizeof(result.text), "%.*f %s", value < 99.95 && value != floor(value),
+		 value, names[unit]);
+	return result;
+}
+
+struct unit_text format_percent(uint64_t part, uint64_t whole)
+{
+	double percent = whole ? 100.0 * part / whole : 0;
+	struct unit_text result = { "<0.1%" };
+
+	if (!percent || percent >= 0.1)
+		snprintf(result.text, sizeof(result.text), "%.*f%%", percent && percent < 9.95,
+			 percent);
+	return result;
+}
