@@ -22,6 +22,8 @@ struct reader_info {
 struct reader *reader_open(struct capture *capture, const char *path);
 void reader_close(struct reader *reader);
 const struct reader_info *reader_info(const struct reader *reader);
+/* When the last whole period ends, from a pass over the chunk headers. For a pipe, the start. */
+int64_t reader_end_wall_ns(const struct reader *reader);
 
 /*
  * Pass the next chunk to @sink. Returns how many bytes of the file that took, 0 at its

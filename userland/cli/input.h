@@ -3,7 +3,7 @@
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
-#include "capture/filter.h"
+#include "cli/options.h"
 
 struct input {
 	char *const *paths; /* "-" is standard input */
@@ -11,16 +11,19 @@ struct input {
 	const struct filter *filter; /* may be NULL */
 	const char *since; /* as typed, or NULL */
 	const char *until;
-	/* Sum the events where they are complete: only they have spinlocks' inferred holders. */
-	bool prefer_events;
+	bool infer_holders;
 	/* Set by input_read(): was any of the files recorded with events? */
 	bool has_events;
 };
 
+/* The operands, filters, time range and --infer-holders of @options, which must outlive it. */
+struct input input_from_options(const struct options *options);
+
 /*
- * Pass what the filter and time range keep of each file in turn to @sink. Times stay on
- * each node's own clock: add its wall_offset_ns to merge them. Shows progress on a
- * terminal. Returns 0, or a negative errno that has been explained unless it is the sink's.
+ * Pass what the filter and time range keep of each file to @sink, the earliest file first.
+ * Times stay on each node's own clock: add its wall_offset_ns to merge them. Shows progress
+ * on a terminal. Returns 0, or a negative errno that has been explained unless it is the
+ * sink's: -EINVAL if the command line is at fault.
  */
 int input_read(struct input *input, struct capture *capture, struct capture_sink *sink);
 

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Applies a minimum wait and a time range, which cut through rows. A period whose events
+ * are complete gets new rows, summed from them. Any other keeps its own: they are kept
+ * whole if the range touches the period, and cut at the minimum by their histograms.
+ */
+#ifndef CAPTURE_REFINE_H
+#define CAPTURE_REFINE_H
+
+#include "capture/filter.h"
+#include "util/intern.h"
+
+struct refine {
+	struct capture_sink sink;
+	/* What was not exact. */
+	uint64_t widened_ns; /* time outside the range that was kept */
+	uint64_t estimated_waits; /* waits kept from rows that the minimum cut through */
+
+	/* private: */
+	struct capture_sink *next;
+	const struct capture *capture;
+	uint64_t min_wait_ns;
+	int64_t since_ns;
+	int64_t until_ns;
+	bool has_events;
+	bool lost_events; /* in this period */
+	bool keep_period;
+	bool keep_rows;
+	struct intern sums; /* of this period's events, by site and CPU */
+};
+
+/* For one file, which was recorded with events if @has_events. */
+void refine_init(struct refine *refine, const struct capture *capture, const struct filter *filter,
+		 bool has_events, struct capture_sink *next);
+void refine_clear(struct refine *refine);
+
+#endif

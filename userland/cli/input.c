@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/input.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "capture/infer_holder.h"
+#include "capture/reader.h"
+#include "capture/refine.h"
+#include "capture/writer.h"
+#include "util/alloc.h"
+#include "util/message.h"
+#include "util/moment.h"
+#include "util/progress.h"
+
+struct files {
+	struct reader **readers; /* the earliest first */
+	size_t count;
+	uint64_t bytes; /* 0 if there is a pipe among them */
+};
+
+struct input input_from_options(const struct options *options)
+{
+	return (struct input){
+		.paths = options->operands,
+		.nr_paths = options->nr_operands,
+		.filter = &options->filter,
+		.since = options->since,
+		.until = options->until,
+		.infer_holders = options->given & OPTION_INFER_HOLDERS,
+	};
+}
+
+static const struct reader_info *info_of(const struct files *files, size_t index)
+{
+	return reader_info(files->readers[index]);
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+	const struct reader_info *a = reader_info(*(struct reader *const *)left);
+	const struct reader_info *b = reader_info(*(struct reader *const *)right);
+
+	return (a->start_wall_ns > b->start_wall_ns) - (a->start_wall_ns < b->start_wall_ns);
+}
+
+static int check_paths(const struct input *input)
+{
+	if (!input->nr_paths) {
+		message("name a capture file, or - for standard input; 'kontend record -o FILE' makes one");
+		return -EINVAL;
+	}
+	for (size_t i = 0; i < input->nr_paths; i++) {
+		for (size_t j = 0; j < i; j++) {
+			if (strcmp(input->paths[i], input->paths[j]) != 0)
+				continue;
+			message("%s is named twice, which would count its waits twice; name it once",
+				input->paths[i]);
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+static int open_files(struct files *files, struct input *input, struct capture *capture)
+{
+	bool has_pipe = false;
+
+	files->readers = xcalloc(input->nr_paths, sizeof(void *));
+	for (; files->count < input->nr_paths; files->count++) {
+		const struct reader_info *info;
+
+		files->readers[files->count] = reader_open(capture, input->paths[files->count]);
+		if (!files->readers[files->count])
+			return -EBADMSG;
+		info = info_of(files, files->count);
+		has_pipe |= !info->bytes;
+		files->bytes = has_pipe ? 0 : files->bytes + info->bytes;
+		input->has_events |= info->flags & CAPTURE_HAS_EVENTS;
+	}
+	qsort(files->readers, files->count, sizeof(void *), earliest_first);
+	return 0;
+}
+
+static int parse_range(const struct input *input, const struct files *files, struct filter *filter)
+{
+	struct moment_span span = { .start_ns = info_of(files, 0)->start_wall_ns };
+
+	for (size_t i = 0; i < files->count && files->bytes; i++) {
+		int64_t end = reader_end_wall_ns(files->readers[i]);
+
+		if (end > span.end_ns)
+			span.end_ns = end;
+	}
+	if (input->since && parse_moment("--since", input->since, &span, &filter->since_ns))
+		return -EINVAL;
+	span.after_ns = filter->since_ns;
+	if (input->until && parse_moment("--until", input->until, &span, &filter->until_ns))
+		return -EINVAL;
+
+	if (span.end_ns && (filter->since_ns >= span.end_ns ||
+			    (filter->until_ns && filter->until_ns <= span.start_ns))) {
+		message("nothing was recorded in that time; choose one from %s to %s (%s)",
+			format_moment(span.start_ns).text, format_moment(span.end_ns).text,
+			format_duration(span.end_ns - span.start_ns).text);
+		return -EINVAL;
+	}
+	if (filter->until_ns && filter->until_ns <= filter->since_ns) {
+		message("--until (%s) must be later than --since (%s)",
+			format_moment(filter->until_ns).text, format_moment(filter->since_ns).text);
+		return -EINVAL;
+	}
+	return 0;
+}
+
+static void explain_approximations(const struct refine *refine, const struct reader_info *info)
+{
+	const char *cause = info->flags & CAPTURE_HAS_EVENTS ? "lost some events" : "has no events";
+
+	if (refine->widened_ns)
+		message("note: %s %s, so the time range was widened by %s to whole periods",
+			info->name, cause, format_duration(refine->widened_ns).text);
+	if (refine->estimated_waits)
+		message("note: %s %s, so --min-wait was estimated from histograms for %s of the waits kept",
+			info->name, cause, format_count(refine->estimated_waits).text);
+}
+
+static int read_file(struct reader *reader, const struct input *input, const struct filter *filter,
+		     struct capture *capture, struct capture_sink *sink, struct progress *progress)
+{
+	const struct reader_info *info = reader_info(reader);
+	bool has_events = info->flags & CAPTURE_HAS_EVENTS;
+	struct capture_sink *inference = NULL;
+	struct refine refine;
+	long result;
+
+	refine_init(&refine, capture, filter, has_events, sink);
+	if (filter->min_wait_ns || filter->since_ns || filter->until_ns)
+		sink = &refine.sink;
+	/* Inference comes first, since it needs the waits that the filters leave out. */
+	if (input->infer_holders && has_events) {
+		inference = infer_holder_new(capture, sink);
+		sink = inference;
+	} else if (input->infer_holders) {
+		message("note: %s has no events, so no holders can be inferred", info->name);
+	}
+
+	while ((result = reader_next(reader, sink)) > 0)
+		progress_add(progress, result);
+	if (!result)
+		explain_approximations(&refine, info);
+	infer_holder_free(inference);
+	refine_clear(&refine);
+	return result;
+}
+
+int input_read(struct input *input, struct capture *capture, struct capture_sink *sink)
+{
+	struct filter filter = input->filter ? *input->filter : (struct filter){ 0 };
+	struct files files = { 0 };
+	struct capture_sink *filtered;
+	struct progress progress;
+	int error = check_paths(input) ?: open_files(&files, input, capture);
+
+	if (!error && (input->since || input->until))
+		error = parse_range(input, &files, &filter);
+	filtered = filter_sink_new(capture, &filter, sink);
+	progress_start(&progress, "reading", files.bytes);
+	for (size_t i = 0; i < files.count; i++) {
+		if (!error)
+			error = read_file(files.readers[i], input, &filter, capture, filtered,
+					  &progress);
+		reader_close(files.readers[i]);
+	}
+	progress_end(&progress);
+	filter_sink_free(filtered);
+	free(files.readers);
+	return error;
+}

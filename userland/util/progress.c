@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "util/progress.h"
+
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "util/units.h"
+
+#define FIRST_DELAY_NS (500 * NS_PER_MS)
+#define DELAY_NS (100 * NS_PER_MS)
+#define ERASE_LINE "\033[K"
+
+static uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+void progress_start(struct progress *progress, const char *verb, uint64_t total_bytes)
+{
+	*progress = (struct progress){ .verb = verb, .total_bytes = total_bytes };
+	/* This also fails for a job in the background, which should keep quiet. */
+	if (tcgetpgrp(STDERR_FILENO) == getpgrp())
+		progress->next_ns = now_ns() + FIRST_DELAY_NS;
+}
+
+void progress_add(struct progress *progress, uint64_t bytes)
+{
+	progress->done_bytes += bytes;
+	if (!progress->next_ns || now_ns() < progress->next_ns)
+		return;
+	/* The cursor goes back to the start, so that a message, which is longer, covers this. */
+	if (progress->done_bytes <= progress->total_bytes)
+		fprintf(stderr, ERASE_LINE "%s: %s of %s\r", progress->verb,
+			format_percent(progress->done_bytes, progress->total_bytes).text,
+			format_size(progress->total_bytes).text);
+	else
+		fprintf(stderr, ERASE_LINE "%s: %s\r", progress->verb,
+			format_size(progress->done_bytes).text);
+	progress->shown = true;
+	progress->next_ns = now_ns() + DELAY_NS;
+}
+
+void progress_end(struct progress *progress)
+{
+	if (progress->shown)
+		fputs(ERASE_LINE, stderr);
+	progress->shown = false;
+}
