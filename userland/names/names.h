@@ -22,6 +22,11 @@ void names_free(struct names *names);
 
 /* Catch up with modules and processes. Call before each batch of records. */
 void names_refresh(struct names *names);
+/*
+ * Call after each period's rows and events. What went before the previous call
+ * (modules, processes, their code) can be in no later record, and is forgotten.
+ */
+void names_end_period(struct names *names);
 /* Readable when names_refresh() should run soon, to see a process before it exits; or -1. */
 int names_poll_fd(const struct names *names);
 

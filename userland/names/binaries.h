@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The files that processes run. Each is opened as soon as it is seen, while its
+ * process and container exist, and read only when one of its symbols is needed.
+ */
+#ifndef NAMES_BINARIES_H
+#define NAMES_BINARIES_H
+
+#include <stdint.h>
+
+#include "util/intern.h"
+
+#define BUILD_ID_MAX_BYTES 20
+
+/* What tells a file from another at the same path: a build id, or else its inode. */
+struct file_identity {
+	uint64_t device;
+	uint64_t inode;
+	uint32_t build_id_bytes;
+	uint8_t build_id[BUILD_ID_MAX_BYTES];
+};
+
+/* Executable memory of a process. */
+struct file_mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	struct file_identity identity;
+	const char *path; /* as the process sees it */
+};
+
+struct binary;
+
+struct binaries {
+	struct intern files; /* identity and path -> struct binary */
+};
+
+void binaries_init(struct binaries *binaries);
+void binaries_destroy(struct binaries *binaries);
+
+/* A reference to @mapping's file. @pid is its process in /proc, or 0 if it has none there. */
+struct binary *binaries_get(struct binaries *binaries, uint32_t pid,
+			    const struct file_mapping *mapping);
+void binary_hold(struct binary *binary);
+/* The last reference closes the file. */
+void binary_put(struct binary *binary);
+
+/* One file is two binaries if it was seen both with and without its build id. */
+bool binary_same(const struct binary *a, const struct binary *b);
+const char *binary_path(const struct binary *binary);
+/*
+ * The demangled name of the function at @file_offset, for the caller to free, and in
+ * @function_offset how far into it that is. NULL if unknown.
+ */
+char *binary_function(struct binary *binary, uint64_t file_offset, uint64_t *function_offset);
+
+#endif

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "names/cgroups.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "util/alloc.h"
+#include "util/intern.h"
+
+/* A cgroup's id is its directory's inode number. */
+#define ROOT_ID 1
+
+struct cgroups {
+	char *mount; /* or NULL */
+	uint64_t mount_id;
+	struct intern paths; /* id -> char * */
+};
+
+static void add(struct cgroups *cgroups, uint64_t id, const char *path)
+{
+	char **known = intern_get(&cgroups->paths, &id, sizeof(id), NULL);
+
+	if (!*known)
+		*known = xasprintf("%s", path);
+}
+
+/* A container may have several mounts. The oldest cgroup is the nearest to the root. */
+static void find_mount(struct cgroups *cgroups)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *entry;
+	struct stat status;
+
+	if (!mounts)
+		return;
+	while ((entry = getmntent(mounts))) {
+		if (strcmp(entry->mnt_type, "cgroup2") != 0 || stat(entry->mnt_dir, &status) ||
+		    (cgroups->mount && status.st_ino >= cgroups->mount_id))
+			continue;
+		free(cgroups->mount);
+		cgroups->mount = xasprintf("%s", entry->mnt_dir);
+		cgroups->mount_id = status.st_ino;
+	}
+	endmntent(mounts);
+}
+
+static void walk(struct cgroups *cgroups, const char *path)
+{
+	char *full = xasprintf("%s%s", cgroups->mount, path);
+	const struct dirent *entry;
+	DIR *directory = NULL;
+	struct stat status;
+
+	/* With two links it has no children, and its dozens of files need not be listed. */
+	if (!stat(full, &status) && status.st_nlink != 2)
+		directory = opendir(full);
+	free(full);
+	if (!directory)
+		return;
+	while ((entry = readdir(directory))) {
+		char *child;
+
+		if (entry->d_type != DT_DIR || !strcmp(entry->d_name, ".") ||
+		    !strcmp(entry->d_name, ".."))
+			continue;
+		child = xasprintf("%s/%s", path, entry->d_name);
+		add(cgroups, entry->d_ino, child);
+		walk(cgroups, child);
+		free(child);
+	}
+	closedir(directory);
+}
+
+struct cgroups *cgroups_new(void)
+{
+	struct cgroups *cgroups = xcalloc(1, sizeof(*cgroups));
+
+	cgroups->paths.value_size = sizeof(char *);
+	cgroups->mount_id = ROOT_ID;
+	find_mount(cgroups);
+	add(cgroups, cgroups->mount_id, "/");
+	if (cgroups->mount)
+		walk(cgroups, "");
+	return cgroups;
+}
+
+void cgroups_free(struct cgroups *cgroups)
+{
+	if (!cgroups)
+		return;
+	for (uint32_t id = 0; id < cgroups->paths.count; id++)
+		free(*(char **)intern_value(&cgroups->paths, id));
+	intern_clear(&cgroups->paths);
+	free(cgroups->mount);
+	free(cgroups);
+}
+
+void cgroups_created(struct cgroups *cgroups, uint64_t id, const char *path)
+{
+	if (cgroups->mount_id == ROOT_ID)
+		add(cgroups, id, path);
+}
+
+const char *cgroups_path(struct cgroups *cgroups, uint64_t id)
+{
+	char **path = intern_find(&cgroups->paths, &id, sizeof(id));
+
+	if (path)
+		return *path;
+	if (cgroups->mount)
+		walk(cgroups, "");
+	path = intern_get(&cgroups->paths, &id, sizeof(id), NULL);
+	if (!*path)
+		*path = xasprintf("(cgroup %" PRIu64 ")", id);
+	return *path;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The paths of version 2 cgroups, kept after they are removed. Ids are never reused. */
+#ifndef NAMES_CGROUPS_H
+#define NAMES_CGROUPS_H
+
+#include <stdint.h>
+
+struct cgroups;
+
+struct cgroups *cgroups_new(void);
+void cgroups_free(struct cgroups *cgroups);
+
+/* The kernel has announced a new cgroup, at @path from the hierarchy's true root. */
+void cgroups_created(struct cgroups *cgroups, uint64_t id, const char *path);
+/* From the mount point, or "(cgroup ID)" if unknown. It lasts as long as @cgroups. */
+const char *cgroups_path(struct cgroups *cgroups, uint64_t id);
+
+#endif

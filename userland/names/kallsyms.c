@@ -1,0 +1,433 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "names/kallsyms.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/alloc.h"
+#include "util/intern.h"
+#include "util/message.h"
+
+/* Modules' per-CPU variables follow the kernel's, in at least this much space. */
+#define PERCPU_MODULE_RESERVE (8U << 10)
+
+struct symbol {
+	uint64_t start;
+	uint64_t end;
+	uint32_t name; /* these two are offsets into the table's text */
+	uint32_t module;
+	uint8_t doubt; /* the lowest wins among symbols at one address */
+	bool text;
+};
+
+struct table {
+	struct symbol *symbols;
+	size_t count;
+	size_t capacity;
+	char *text;
+	size_t text_used;
+	size_t text_capacity;
+	/* For a replaced table of modules' symbols: how many periods have ended since. */
+	unsigned int age;
+	struct table *older;
+};
+
+struct range {
+	uint64_t start;
+	uint64_t end;
+};
+
+struct module {
+	struct range memory; /* its whole size from its text on, which is true before Linux 6.4 */
+	bool scattered; /* each kind of its sections has an allocation of its own */
+	uint32_t name;
+};
+
+struct kallsyms {
+	const char *proc;
+	struct table kernel;
+	struct table *module_symbols; /* the newest first */
+	struct intern modules; /* name -> struct module */
+	struct range percpu;
+	struct range scheduler;
+};
+
+enum {
+	DOUBT_UNDERSCORE = 1,
+	DOUBT_KEY = 2, /* a lock_class_key, which takes no space without lockdep */
+	DOUBT_MARKER = 4, /* a section's bound, or otherwise no variable's name */
+};
+
+static bool within(const struct range *range, uint64_t address)
+{
+	return address >= range->start && address < range->end;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
+}
+
+static bool ends_with(const char *text, const char *end)
+{
+	size_t length = strlen(text), end_length = strlen(end);
+
+	return length >= end_length && !strcmp(text + length - end_length, end);
+}
+
+static uint8_t doubt(const char *name, bool text)
+{
+	static const char *const starts[] = { "__start_", "__stop_", "__end_", "__key",
+					      "_sdata",	  "_edata",  "_end" };
+	static const char *const ends[] = { "_start", "_begin", "_stop", "_end" };
+
+	if (!*name)
+		return DOUBT_MARKER;
+	if (text)
+		return *name == '_' || !strcmp(name, "init_module") ||
+		       !strcmp(name, "cleanup_module");
+	if (*name != '_')
+		return ends_with(name, "_key") || ends_with(name, "_keys") ? DOUBT_KEY : 0;
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (starts_with(name, starts[i]))
+			return DOUBT_MARKER;
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++)
+		if (ends_with(name, ends[i]))
+			return DOUBT_MARKER;
+	return DOUBT_UNDERSCORE;
+}
+
+static uint32_t table_add_text(struct table *table, const char *text)
+{
+	size_t size = strlen(text) + 1, offset = table->text_used ?: 1;
+
+	table->text = xgrow(table->text, &table->text_capacity, offset + size, 1);
+	memcpy(table->text + offset, text, size);
+	table->text_used = offset + size;
+	return offset;
+}
+
+static void table_add(struct table *table, uint64_t address, char type, char *name, uint32_t module)
+{
+	bool text = strchr("tTwW", type);
+
+	/* No C name has a dot: what follows is .isra.0, .cold, or a static's number. */
+	*strchrnul(name, '.') = '\0';
+	table->symbols =
+		xgrow(table->symbols, &table->capacity, table->count + 1, sizeof(struct symbol));
+	table->symbols[table->count++] = (struct symbol){
+		.start = address,
+		.name = table_add_text(table, name),
+		.module = module,
+		.doubt = doubt(name, text),
+		.text = text,
+	};
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+
+	if (a->start != b->start)
+		return a->start < b->start ? -1 : 1;
+	return a->name < b->name ? -1 : a->name > b->name;
+}
+
+/* Sort, keep one symbol for each address, and let each end where the next starts. */
+static void table_finish(struct table *table)
+{
+	struct symbol *symbols = table->symbols;
+	size_t kept = 0;
+
+	for (size_t i = 1; i < table->count; i++) {
+		if (symbols[i - 1].start > symbols[i].start) {
+			qsort(symbols, table->count, sizeof(*symbols), compare_symbols);
+			break;
+		}
+	}
+	for (size_t i = 0; i < table->count; i++) {
+		if (!kept || symbols[kept - 1].start != symbols[i].start)
+			symbols[kept++] = symbols[i];
+		else if (symbols[i].doubt < symbols[kept - 1].doubt)
+			symbols[kept - 1] = symbols[i];
+	}
+	table->count = kept;
+	for (size_t i = 0; i < kept; i++)
+		symbols[i].end = symbols[i + 1 < kept ? i + 1 : i].start;
+}
+
+static const struct symbol *table_find(const struct table *table, uint64_t address)
+{
+	size_t low = 0, high = table->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (table->symbols[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && address < table->symbols[low - 1].end ? &table->symbols[low - 1] : NULL;
+}
+
+static void free_tables(struct table *table)
+{
+	while (table) {
+		struct table *older = table->older;
+
+		free(table->symbols);
+		free(table->text);
+		free(table);
+		table = older;
+	}
+}
+
+/*
+ * Symbols have no sizes, and what follows a module's last one may be a module that
+ * came and went unseen. So that one gets only what is surely its module's.
+ */
+static void bound_module_symbols(struct kallsyms *kallsyms, struct table *table)
+{
+	uint64_t page_mask = sysconf(_SC_PAGESIZE) - 1;
+
+	for (size_t i = 0; i < table->count; i++) {
+		struct symbol *symbol = &table->symbols[i];
+		const struct symbol *next = i + 1 < table->count ? symbol + 1 : NULL;
+		const char *name = table->text + symbol->module;
+		const struct module *module = intern_find(&kallsyms->modules, name, strlen(name));
+		uint64_t limit = (symbol->start | page_mask) + 1;
+
+		if (within(&kallsyms->percpu, symbol->start))
+			limit = kallsyms->percpu.end;
+		else if (!module->scattered)
+			limit = module->memory.end;
+		else if (next && next->module == symbol->module && next->text == symbol->text &&
+			 next->start - symbol->start < module->memory.end - module->memory.start)
+			continue;
+		if (!next || limit < symbol->end)
+			symbol->end = limit;
+	}
+}
+
+static void note_bound(struct kallsyms *kallsyms, const char *name, uint64_t address)
+{
+	if (!strcmp(name, "__per_cpu_start"))
+		kallsyms->percpu.start = address;
+	else if (!strcmp(name, "__per_cpu_end"))
+		kallsyms->percpu.end = address + PERCPU_MODULE_RESERVE;
+	else if (!strcmp(name, "__sched_text_start"))
+		kallsyms->scheduler.start = address;
+	else if (!strcmp(name, "__sched_text_end"))
+		kallsyms->scheduler.end = address;
+}
+
+/* Other things appear in brackets too, such as BPF programs, which change unannounced. */
+static void add_module_symbol(struct kallsyms *kallsyms, uint64_t address, char type, char *name,
+			      const char *module_name)
+{
+	struct module *module = intern_find(&kallsyms->modules, module_name, strlen(module_name));
+	struct table *table = kallsyms->module_symbols;
+
+	if (!module)
+		return;
+	if (!module->name)
+		module->name = table_add_text(table, module_name);
+	if (!within(&module->memory, address) && !within(&kallsyms->percpu, address))
+		module->scattered = true;
+	table_add(table, address, type, name, module->name);
+}
+
+static FILE *open_proc(const struct kallsyms *kallsyms, const char *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", kallsyms->proc, name);
+	return fopen(path, "re");
+}
+
+/* Lines read "ADDRESS TYPE NAME", and then "\t[MODULE]" if there is one. */
+static int read_symbols(struct kallsyms *kallsyms, bool kernel_too)
+{
+	FILE *file = open_proc(kallsyms, "kallsyms");
+	struct table *table;
+	char line[1024];
+
+	if (!file)
+		return -errno;
+	table = xcalloc(1, sizeof(*table));
+	table->older = kallsyms->module_symbols;
+	kallsyms->module_symbols = table;
+
+	while (fgets_unlocked(line, sizeof(line), file)) {
+		char *module = strchr(line, '['), *rest, *name;
+		uint64_t address;
+
+		if (!module && !kernel_too)
+			continue;
+		address = strtoull(line, &rest, 16);
+		if (strnlen(rest, 4) < 4)
+			continue;
+		name = rest + 3;
+		*strchrnul(name, module ? '\t' : '\n') = '\0';
+		/* The padding before each function: nothing returns into it. */
+		if (*name == '_' && starts_with(name, "__pfx_"))
+			continue;
+		if (module) {
+			*strchrnul(module, ']') = '\0';
+			add_module_symbol(kallsyms, address, rest[1], name, module + 1);
+			continue;
+		}
+		if (*name == '_')
+			note_bound(kallsyms, name, address);
+		table_add(&kallsyms->kernel, address, rest[1], name, 0);
+	}
+	fclose(file);
+	table_finish(table);
+	bound_module_symbols(kallsyms, table);
+	return 0;
+}
+
+/* Lines read "NAME SIZE USERS DEPENDENTS STATE ADDRESS". Returns true if any differ. */
+static bool read_modules(struct kallsyms *kallsyms)
+{
+	struct intern modules = { .value_size = sizeof(struct module) };
+	FILE *file = open_proc(kallsyms, "modules");
+	char *line = NULL, name[64];
+	bool changed = false;
+	size_t capacity = 0;
+
+	if (!file)
+		return false;
+	while (getline(&line, &capacity, file) > 0) {
+		const struct module *known;
+		struct module *module;
+		uint64_t size, start;
+
+		if (sscanf(line, "%63s %" SCNu64 " %*s %*s Live %" SCNx64, name, &size, &start) !=
+		    3)
+			continue;
+		module = intern_get(&modules, name, strlen(name), NULL);
+		module->memory = (struct range){ start, start + size };
+		known = intern_find(&kallsyms->modules, name, strlen(name));
+		if (!known || known->memory.start != start || known->memory.end != start + size)
+			changed = true;
+	}
+	free(line);
+	fclose(file);
+	changed |= modules.count != kallsyms->modules.count;
+	intern_clear(&kallsyms->modules);
+	kallsyms->modules = modules;
+	return changed;
+}
+
+/* Hidden symbols all have the address 0, which leaves one of them. */
+static bool hidden(const struct kallsyms *kallsyms)
+{
+	return kallsyms->kernel.count < 2;
+}
+
+struct kallsyms *kallsyms_new(const char *proc)
+{
+	struct kallsyms *kallsyms = xcalloc(1, sizeof(*kallsyms));
+	int err;
+
+	kallsyms->proc = proc;
+	read_modules(kallsyms);
+	err = read_symbols(kallsyms, true);
+	table_finish(&kallsyms->kernel);
+	if (err)
+		message("cannot read %s/kallsyms (%s), so functions and static locks have no names; mount /proc, or use a kernel with CONFIG_KALLSYMS",
+			proc, strerror(-err));
+	else if (hidden(kallsyms))
+		message("%s/kallsyms hides its addresses, so functions and static locks have no names; run 'sysctl kernel.kptr_restrict=1', and run kontend as root or with CAP_SYSLOG",
+			proc);
+	return kallsyms;
+}
+
+void kallsyms_free(struct kallsyms *kallsyms)
+{
+	if (!kallsyms)
+		return;
+	free(kallsyms->kernel.symbols);
+	free(kallsyms->kernel.text);
+	free_tables(kallsyms->module_symbols);
+	intern_clear(&kallsyms->modules);
+	free(kallsyms);
+}
+
+bool kallsyms_refresh(struct kallsyms *kallsyms)
+{
+	return !hidden(kallsyms) && read_modules(kallsyms) && !read_symbols(kallsyms, false);
+}
+
+bool kallsyms_end_period(struct kallsyms *kallsyms)
+{
+	for (struct table *table = kallsyms->module_symbols; table && table->older;
+	     table = table->older) {
+		if (table->older->age++) {
+			free_tables(table->older);
+			table->older = NULL;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool describe(const struct table *table, const struct symbol *found, uint64_t address,
+		     struct kernel_symbol *symbol)
+{
+	if (!found || found->doubt >= DOUBT_MARKER)
+		return false;
+	*symbol = (struct kernel_symbol){
+		.name = table->text + found->name,
+		.module = table->text + found->module,
+		.offset = address - found->start,
+		.text = found->text,
+	};
+	return true;
+}
+
+/* A record may be older than the last change of modules, so every table must agree. */
+static bool find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol)
+{
+	const struct table *table = &kallsyms->kernel;
+	bool found = false;
+
+	if (describe(table, table_find(table, address), address, symbol))
+		return true;
+	for (table = kallsyms->module_symbols; table; table = table->older) {
+		struct kernel_symbol other;
+
+		if (!describe(table, table_find(table, address), address, &other))
+			continue;
+		if (found &&
+		    (strcmp(other.name, symbol->name) != 0 || other.offset != symbol->offset))
+			return false;
+		*symbol = other;
+		found = true;
+	}
+	return found;
+}
+
+bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol)
+{
+	return !within(&kallsyms->percpu, address) && find(kallsyms, address, symbol);
+}
+
+bool kallsyms_find_percpu(const struct kallsyms *kallsyms, uint64_t address,
+			  struct kernel_symbol *symbol)
+{
+	return !hidden(kallsyms) && within(&kallsyms->percpu, address) &&
+	       find(kallsyms, address, symbol);
+}
+
+bool kallsyms_in_scheduler(const struct kallsyms *kallsyms, uint64_t address)
+{
+	return within(&kallsyms->scheduler, address);
+}

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "names/known.h"
+
+#include <linux/kontend.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "util/alloc.h"
+
+/* Lists are words with a space between them. */
+struct type_list {
+	const char *type;
+	const char *words;
+};
+
+static const struct type_list cache_types[] = {
+	{ "cred", "cred_jar" },
+	{ "epitem", "eventpoll_epi" },
+	{ "eppoll_entry", "eventpoll_pwq" },
+	{ "fasync_struct", "fasync_cache" },
+	{ "fib6_node", "fib6_nodes" },
+	{ "file", "filp" },
+	{ "file_lock_context", "file_lock_ctx" },
+	{ "files_struct", "files_cache" },
+	{ "fs_struct", "fs_cache" },
+	{ "inet_bind2_bucket", "tcp_bind2_bucket" },
+	{ "inet_bind_bucket", "tcp_bind_bucket" },
+	{ "inet_sock", "PING" },
+	{ "journal_head", "jbd2_journal_head" },
+	{ "k_itimer", "posix_timers_cache" },
+	{ "mount", "mnt_cache" },
+	{ "mptcp6_sock", "MPTCPv6" },
+	{ "mptcp_sock", "MPTCP" },
+	{ "net", "net_namespace" },
+	{ "raw6_sock", "RAWv6 PINGv6" },
+	{ "raw_sock", "RAW" },
+	{ "rt6_info", "ip6_dst_cache" },
+	{ "sighand_struct", "sighand_cache" },
+	{ "signal_struct", "signal_cache" },
+	{ "socket_alloc", "sock_inode_cache" },
+	{ "tcp6_sock", "TCPv6" },
+	{ "tcp_sock", "TCP" },
+	{ "udp6_sock", "UDPv6 UDPLITEv6" },
+	{ "udp_sock", "UDP UDP-Lite" },
+	{ "unix_sock", "UNIX UNIX-STREAM" },
+};
+
+/*
+ * To be listed here, a function must take no lock in another allocated structure of
+ * the same size class: not itself, nor through a helper, an inline or a tail call.
+ */
+static const struct type_list caller_types[] = {
+	{ "pipe_inode_info",
+	  "pipe_read pipe_write anon_pipe_read anon_pipe_write fifo_pipe_read fifo_pipe_write pipe_release pipe_ioctl pipe_fcntl pipe_lock pipe_unlock pipe_double_lock pipe_wait_readable pipe_wait_writable fifo_open" },
+	{ "eventpoll",
+	  "ep_poll ep_poll_callback ep_send_events ep_start_scan ep_done_scan do_epoll_wait do_epoll_ctl ep_insert ep_modify ep_remove __ep_remove" },
+	{ "eventfd_ctx", "eventfd_read eventfd_write eventfd_signal eventfd_signal_mask" },
+	{ "timerfd_ctx", "timerfd_read timerfd_read_iter timerfd_triggered do_timerfd_settime" },
+	{ "mem_cgroup_per_node",
+	  "folio_lruvec_lock folio_lruvec_lock_irq folio_lruvec_lock_irqsave shrink_inactive_list shrink_active_list evict_folios lru_note_cost" },
+	{ "super_block",
+	  "inode_sb_list_add new_inode evict evict_inodes sb_mark_inode_writeback sb_clear_inode_writeback iterate_supers super_lock grab_super freeze_super mnt_want_write" },
+	{ "shmem_sb_info", "shmem_reserve_inode shmem_free_inode shmem_evict_inode" },
+	{ "kernfs_root",
+	  "kernfs_iop_permission kernfs_iop_getattr kernfs_iop_lookup kernfs_dop_revalidate kernfs_fop_readdir kernfs_add_one kernfs_activate kernfs_remove kernfs_remove_by_name_ns kernfs_find_and_get_ns" },
+	{ "worker_pool", "worker_thread process_one_work __queue_work" },
+	{ "tty_struct", "n_tty_write tty_write_lock" },
+	{ "journal_s",
+	  "start_this_handle jbd2_journal_commit_transaction jbd2_log_wait_commit jbd2_journal_dirty_metadata jbd2_journal_get_create_access" },
+	{ "file", "__fdget_pos fdget_pos __f_unlock_pos" },
+};
+
+static const char lock_helpers[] =
+	"__wake_up __wake_up_common_lock __wake_up_sync __wake_up_sync_key prepare_to_wait prepare_to_wait_event prepare_to_wait_exclusive finish_wait add_wait_queue add_wait_queue_exclusive remove_wait_queue complete complete_all up_read up_write downgrade_write rwsem_wake mutex_unlock __mutex_unlock_slowpath percpu_rwsem_wait _atomic_dec_and_lock _atomic_dec_and_lock_irqsave refcount_dec_and_lock refcount_dec_and_mutex_lock";
+
+static const char *const lock_functions[KONTEND_NR_KERNEL_LOCK_TYPES] = {
+	[KONTEND_LOCK_MUTEX] =
+		"__mutex_lock __mutex_lock_common __ww_mutex_lock mutex_lock mutex_lock_killable mutex_lock_interruptible",
+	[KONTEND_LOCK_RWSEM_READ] = "rwsem_down_read_slowpath __rwbase_read_lock down_read",
+	[KONTEND_LOCK_RWSEM_WRITE] = "rwsem_down_write_slowpath rwbase_write_lock down_write",
+	[KONTEND_LOCK_PERCPU_RWSEM_READ] = "__percpu_down_read",
+	[KONTEND_LOCK_PERCPU_RWSEM_WRITE] = "percpu_down_write",
+	[KONTEND_LOCK_RT_MUTEX] =
+		"rt_mutex_slowlock_block rt_mutex_slowlock __rt_mutex_slowlock __rt_mutex_slowlock_locked rtlock_slowlock_locked rt_mutex_lock",
+	[KONTEND_LOCK_SEMAPHORE] =
+		"__down_common __down __down_killable __down_interruptible __down_timeout",
+};
+
+static bool has_word(const char *words, const char *word)
+{
+	size_t length = strlen(word);
+
+	if (!words || !length || strchr(word, ' '))
+		return false;
+	for (const char *at = words; (at = strstr(at, word)); at += length)
+		if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+			return true;
+	return false;
+}
+
+static const char *find_type(const struct type_list *lists, size_t count, const char *word)
+{
+	for (size_t i = 0; i < count; i++)
+		if (has_word(lists[i].words, word))
+			return lists[i].type;
+	return NULL;
+}
+
+const char *known_cache_type(const char *cache)
+{
+	return find_type(cache_types, ARRAY_SIZE(cache_types), cache);
+}
+
+bool known_variable_size(const char *type)
+{
+	return has_word("mm_struct task_struct kmem_cache pid", type);
+}
+
+bool known_lock_helper(const char *function)
+{
+	return has_word(lock_helpers, function);
+}
+
+const char *known_caller_type(const char *function)
+{
+	return find_type(caller_types, ARRAY_SIZE(caller_types), function);
+}
+
+int known_lock_function(const char *function)
+{
+	for (int type = 0; type < KONTEND_NR_KERNEL_LOCK_TYPES; type++)
+		if (has_word(lock_functions[type], function))
+			return type;
+	return -1;
+}
+
+bool known_sleep_helper(const char *function)
+{
+	return has_word("percpu_rwsem_wait rt_mutex_schedule __switch_to", function);
+}

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "names/locks.h"
+
+#include <inttypes.h>
+#include <kontend/kontend.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "names/kallsyms.h"
+#include "names/known.h"
+#include "names/slab.h"
+#include "util/alloc.h"
+#include "util/intern.h"
+
+/* Slab objects come and go without end, so remember only this many. */
+#define MAX_REMEMBERED_LOCKS (1U << 18)
+
+struct locks {
+	struct capture *capture;
+	struct kontend *device;
+	const struct kallsyms *kallsyms;
+	struct members *members;
+	struct kontend_region *regions;
+	size_t nr_regions;
+	struct intern instances; /* struct question -> lock id */
+	struct intern slab_classes; /* struct question without an address -> struct capture_lock */
+};
+
+/* All that a name depends on. */
+struct question {
+	uint64_t address;
+	uint64_t class_id;
+	uint32_t class_offset;
+	uint32_t caller;
+	uint32_t class_kind;
+	uint32_t type;
+};
+
+static struct capture_lock named(struct locks *locks, const char *name, enum capture_named_by by)
+{
+	return (struct capture_lock){
+		.name = capture_add_string(locks->capture, name, strlen(name)),
+		.named_by = by,
+	};
+}
+
+static struct capture_lock named_with_offset(struct locks *locks, const char *base, uint64_t offset,
+					     enum capture_named_by by)
+{
+	char *name = xasprintf("%s+0x%" PRIx64, base, offset);
+	struct capture_lock lock = named(locks, name, by);
+
+	free(name);
+	return lock;
+}
+
+static struct capture_lock named_by_symbol(struct locks *locks, const struct kernel_symbol *symbol)
+{
+	if (symbol->offset)
+		return named_with_offset(locks, symbol->name, symbol->offset, NAMED_BY_SYMBOL);
+	return named(locks, symbol->name, NAMED_BY_SYMBOL);
+}
+
+static struct capture_lock name_slab_class(struct locks *locks, const struct question *question)
+{
+	struct kontend_cache cache = { .size = sizeof(cache), .class_id = question->class_id };
+	const struct slab_lock lock = {
+		.cache = &cache,
+		.offset = question->class_offset,
+		.type = question->type,
+		.caller_type = known_caller_type(capture_string(locks->capture, question->caller)),
+	};
+	char name[MEMBER_NAME_BYTES];
+
+	if (kontend_get_cache(locks->device, &cache))
+		return (struct capture_lock){ 0 };
+	cache.name[sizeof(cache.name) - 1] = '\0';
+	if (slab_name_member(locks->members, "/sys/kernel/slab", &lock, name))
+		return named(locks, name, NAMED_BY_MEMBER);
+	return named_with_offset(locks, cache.name, lock.offset, NAMED_BY_CACHE);
+}
+
+static struct capture_lock name_in_slab(struct locks *locks, struct question question)
+{
+	struct capture_lock *lock;
+	bool added;
+
+	question.address = 0;
+	if (!known_caller_type(capture_string(locks->capture, question.caller)))
+		question.caller = 0;
+	lock = intern_get(&locks->slab_classes, &question, sizeof(question), &added);
+	if (added)
+		*lock = name_slab_class(locks, &question);
+	return *lock;
+}
+
+static struct capture_lock name_in_region(struct locks *locks, const struct kontend_region *region,
+					  const struct question *question)
+{
+	uint64_t offset = question->address - region->start;
+	const struct member_query node = {
+		.type = "pglist_data",
+		.max_size = UINT32_MAX,
+		.offset = offset,
+		.lock_type = question->type,
+	};
+	char name[MEMBER_NAME_BYTES];
+	struct kernel_symbol symbol;
+
+	if (region->kind == KONTEND_REGION_PERCPU &&
+	    kallsyms_find_percpu(locks->kallsyms, offset, &symbol))
+		return named_by_symbol(locks, &symbol);
+	if (region->kind == KONTEND_REGION_ZONE_LOCK && !offset)
+		return named(locks, "zone.lock", NAMED_BY_MEMBER);
+	/* The page table lock is the only lock that a struct page holds. */
+	if (region->kind == KONTEND_REGION_PAGES && offset < region->bytes)
+		return named(locks, "page.ptl", NAMED_BY_MEMBER);
+	if (region->kind == KONTEND_REGION_NODE && offset < region->bytes &&
+	    members_find(locks->members, &node, name) == MEMBER_FOUND)
+		return named(locks, name, NAMED_BY_MEMBER);
+	return (struct capture_lock){ 0 };
+}
+
+static struct capture_lock name_by_address(struct locks *locks, const struct question *question)
+{
+	struct kernel_symbol symbol;
+
+	for (size_t i = 0; i < locks->nr_regions; i++) {
+		struct capture_lock lock = name_in_region(locks, &locks->regions[i], question);
+
+		if (lock.named_by)
+			return lock;
+	}
+	if (kallsyms_find(locks->kallsyms, question->address, &symbol) && !symbol.text)
+		return named_by_symbol(locks, &symbol);
+	return (struct capture_lock){ 0 };
+}
+
+static uint32_t answer(struct locks *locks, const struct question *question)
+{
+	struct capture_lock lock = { 0 };
+
+	if (question->class_kind == KONTEND_CLASS_MMAP_LOCK)
+		lock = named(locks, "mm.mmap_lock", NAMED_BY_MEMBER);
+	else if (question->class_kind == KONTEND_CLASS_SIGLOCK)
+		lock = named(locks, "sighand.siglock", NAMED_BY_MEMBER);
+	else if (question->class_kind == KONTEND_CLASS_SLAB)
+		lock = name_in_slab(locks, *question);
+	else if (question->address)
+		lock = name_by_address(locks, question);
+
+	if (!lock.named_by && question->caller)
+		lock = (struct capture_lock){ .name = question->caller,
+					      .named_by = NAMED_BY_CALLER };
+	lock.address = question->address;
+	return capture_add_lock(locks->capture, &lock);
+}
+
+uint32_t locks_name(struct locks *locks, const struct kontend_key *key, uint32_t caller)
+{
+	const struct question question = {
+		.address = key->lock,
+		.class_id = key->class_id,
+		.class_offset = key->class_offset,
+		.caller = caller,
+		.class_kind = key->class_kind,
+		.type = key->type,
+	};
+	uint32_t *id;
+	bool added;
+
+	if (locks->instances.count >= MAX_REMEMBERED_LOCKS)
+		intern_clear(&locks->instances);
+	id = intern_get(&locks->instances, &question, sizeof(question), &added);
+	if (added)
+		*id = answer(locks, &question);
+	return *id;
+}
+
+struct locks *locks_new(struct capture *capture, struct kontend *device,
+			const struct kallsyms *kallsyms)
+{
+	struct locks *locks = xcalloc(1, sizeof(*locks));
+	size_t capacity = 0;
+
+	locks->capture = capture;
+	locks->device = device;
+	locks->kallsyms = kallsyms;
+	locks->members = members_new("/sys/kernel/btf");
+	locks->instances.value_size = sizeof(uint32_t);
+	locks->slab_classes.value_size = sizeof(struct capture_lock);
+	for (;;) {
+		struct kontend_region region = { .size = sizeof(region),
+						 .index = locks->nr_regions };
+
+		if (kontend_get_region(device, &region))
+			return locks;
+		locks->regions = xgrow(locks->regions, &capacity, region.index + 1, sizeof(region));
+		locks->regions[locks->nr_regions++] = region;
+	}
+}
+
+void locks_forget(struct locks *locks)
+{
+	intern_clear(&locks->instances);
+	intern_clear(&locks->slab_classes);
+	members_forget_modules(locks->members);
+}
+
+void locks_free(struct locks *locks)
+{
+	if (!locks)
+		return;
+	locks_forget(locks);
+	members_free(locks->members);
+	free(locks->regions);
+	free(locks);
+}

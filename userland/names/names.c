@@ -1,0 +1,343 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "names/names.h"
+
+#include <errno.h>
+#include <kontend/kontend.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "names/cgroups.h"
+#include "names/kallsyms.h"
+#include "names/known.h"
+#include "names/locks.h"
+#include "names/pods.h"
+#include "names/processes.h"
+#include "util/alloc.h"
+#include "util/message.h"
+
+#define MAX_REMEMBERED_STACKS (1U << 16)
+
+struct names {
+	struct capture *capture;
+	uint32_t node;
+	struct kallsyms *kallsyms;
+	struct locks *locks;
+	struct sideband *sideband; /* or NULL */
+	struct processes *processes;
+	struct cgroups *cgroups;
+	struct pods pods;
+	struct intern stacks; /* struct raw_stack -> struct named_stack */
+	struct intern user_frames; /* struct user_place -> struct capture_frame */
+	struct intern tasks; /* struct kontend_task -> task id */
+};
+
+/* As a key, it ends with its last address. */
+struct raw_stack {
+	uint32_t process_version; /* 0 without application frames */
+	uint32_t nr_kernel;
+	uint64_t addresses[2 * KONTEND_MAX_STACK_DEPTH];
+};
+
+struct named_stack {
+	uint32_t id;
+	uint32_t caller; /* the name of the function that chose the lock */
+};
+
+struct user_place {
+	struct binary *binary;
+	uint64_t file_offset;
+};
+
+static uint32_t add_text(struct names *names, const char *text)
+{
+	return capture_add_string(names->capture, text, strlen(text));
+}
+
+static void hear(const struct news *news, void *data)
+{
+	struct names *names = data;
+
+	if (news->kind == NEWS_CGROUP)
+		cgroups_created(names->cgroups, news->cgroup_id, news->text);
+	else
+		processes_hear(names->processes, news);
+}
+
+/* This makes no system call unless there is news. */
+static void hear_news(struct names *names)
+{
+	if (names->sideband && sideband_read(names->sideband, hear, names))
+		intern_clear(&names->tasks);
+}
+
+/* A call can be a function's last instruction, so look just before its return address. */
+static bool find_function(const struct names *names, uint64_t address, struct kernel_symbol *symbol)
+{
+	return kallsyms_find(names->kallsyms, address - 1, symbol) && symbol->text;
+}
+
+static struct capture_frame kernel_frame(struct names *names, uint64_t address)
+{
+	struct capture_frame frame = { .address = address };
+	struct kernel_symbol symbol;
+
+	if (find_function(names, address, &symbol)) {
+		frame.function = add_text(names, symbol.name);
+		frame.offset = symbol.offset + 1;
+		frame.object = add_text(names, symbol.module);
+	}
+	return frame;
+}
+
+static struct capture_frame user_frame(struct names *names, uint32_t pid, uint64_t address,
+				       bool is_return)
+{
+	struct capture_frame frame = { 0 }, *known;
+	struct user_place place = { 0 };
+	bool added;
+
+	if (pid)
+		place.binary = processes_find_code(names->processes, pid, address - is_return,
+						   &place.file_offset);
+	if (place.binary) {
+		known = intern_get(&names->user_frames, &place, sizeof(place), &added);
+		if (added) {
+			uint64_t offset = place.file_offset;
+			char *function = binary_function(place.binary, place.file_offset, &offset);
+
+			known->function = add_text(names, function ?: "");
+			known->offset = offset;
+			known->object = add_text(names, binary_path(place.binary));
+			free(function);
+		}
+		frame = *known;
+		frame.offset += is_return;
+	}
+	frame.address = address;
+	frame.user = 1;
+	return frame;
+}
+
+static struct named_stack name_new_stack(struct names *names, const struct raw_stack *raw,
+					 size_t count, uint32_t pid)
+{
+	uint32_t frames[ARRAY_SIZE(raw->addresses)];
+	struct named_stack stack = { 0 };
+	bool in_helpers = true;
+
+	for (size_t i = 0; i < count; i++) {
+		struct capture_frame frame;
+
+		if (i >= raw->nr_kernel) {
+			frame = user_frame(names, pid, raw->addresses[i], i > raw->nr_kernel);
+		} else {
+			frame = kernel_frame(names, raw->addresses[i]);
+			if (in_helpers)
+				stack.caller = frame.function;
+			in_helpers =
+				in_helpers &&
+				known_lock_helper(capture_string(names->capture, frame.function));
+		}
+		frames[i] = capture_add_frame(names->capture, &frame);
+	}
+	stack.id = capture_add_stack(names->capture, frames, count);
+	return stack;
+}
+
+static struct named_stack name_stack(struct names *names, const struct kontend_record *record,
+				     const struct kontend_stack *stack, uint32_t pid)
+{
+	size_t count = stack->nr_kernel + stack->nr_user;
+	struct named_stack *named;
+	struct raw_stack raw;
+	bool added;
+
+	if (!count || count > ARRAY_SIZE(raw.addresses))
+		return (struct named_stack){ 0 };
+	raw.process_version = 0;
+	raw.nr_kernel = stack->nr_kernel;
+	memcpy(raw.addresses, kontend_stack_frames(record, stack), count * sizeof(uint64_t));
+	if (stack->nr_user && pid) {
+		hear_news(names);
+		raw.process_version = processes_version(names->processes, pid);
+	}
+	if (names->stacks.count >= MAX_REMEMBERED_STACKS)
+		intern_clear(&names->stacks);
+	named = intern_get(&names->stacks, &raw,
+			   offsetof(struct raw_stack, addresses) + count * sizeof(uint64_t),
+			   &added);
+	if (added)
+		*named = name_new_stack(names, &raw, count, pid);
+	return *named;
+}
+
+static uint32_t name_new_task(struct names *names, const struct kontend_task *raw)
+{
+	struct capture_task task = { .tid = raw->tid, .pid = raw->pid };
+
+	task.comm = capture_add_string(names->capture, raw->comm,
+				       strnlen(raw->comm, sizeof(raw->comm)));
+	task.process_comm = task.comm;
+	if (raw->pid && raw->pid != raw->tid) {
+		const char *comm = capture_string(names->capture, task.comm);
+
+		task.process_comm =
+			add_text(names, processes_name(names->processes, raw->pid, comm));
+	}
+	if (raw->cgroup_id) {
+		const char *path = cgroups_path(names->cgroups, raw->cgroup_id);
+
+		task.cgroup = add_text(names, path);
+		task.pod = add_text(names, pods_find(&names->pods, path));
+	}
+	return capture_add_task(names->capture, &task);
+}
+
+static uint32_t name_task(struct names *names, const struct kontend_task *raw)
+{
+	uint32_t *id;
+
+	if (!raw->tid && !raw->cgroup_id && !raw->comm[0])
+		return 0;
+	id = intern_find(&names->tasks, raw, sizeof(*raw));
+	if (id)
+		return *id;
+	hear_news(names);
+	id = intern_get(&names->tasks, raw, sizeof(*raw), NULL);
+	*id = name_new_task(names, raw);
+	return *id;
+}
+
+uint32_t names_site(struct names *names, const struct kontend_record *record,
+		    const struct kontend_key *key, const struct kontend_stack *stack)
+{
+	struct named_stack named = name_stack(names, record, stack, key->waiter.pid);
+	struct capture_site site = {
+		.node = names->node,
+		.stack = named.id,
+		.type = key->type,
+		.context = key->context,
+		.holder_state = key->holder_state,
+	};
+
+	site.lock = locks_name(names->locks, key, named.caller);
+	site.waiter = name_task(names, &key->waiter);
+	site.holder = name_task(names, &key->holder);
+	return capture_add_site(names->capture, &site);
+}
+
+/*
+ * Cut the scheduler and the lock's own functions off the start of @stack. Returns
+ * the KONTEND_LOCK_* that the innermost of them waits for, or -1 if there is none.
+ */
+static int trim_sleeper(const struct names *names, const struct kontend_record *record,
+			struct kontend_stack *stack)
+{
+	int type = -1;
+
+	for (; stack->nr_kernel; stack->nr_kernel--, stack->offset += sizeof(uint64_t)) {
+		uint64_t address = *kontend_stack_frames(record, stack);
+		struct kernel_symbol symbol;
+
+		if (!find_function(names, address, &symbol) ||
+		    (!kallsyms_in_scheduler(names->kallsyms, address - 1) &&
+		     !known_sleep_helper(symbol.name)))
+			break;
+		if (type < 0)
+			type = known_lock_function(symbol.name);
+	}
+	return type;
+}
+
+bool names_waiter(struct names *names, const struct kontend_waiter_record *record,
+		  struct capture_waiter *waiter)
+{
+	const struct kontend_record *header = &record->header;
+	struct kontend_stack stack = record->stack;
+	struct kontend_key key = record->key;
+
+	*waiter = (struct capture_waiter){
+		.cpu = header->cpu,
+		.time_ns = header->time,
+		.wait_id = record->wait_id,
+		.elapsed_ns = record->elapsed_ns,
+	};
+	if (header->type == KONTEND_RECORD_SLEEPER) {
+		int type = trim_sleeper(names, header, &stack);
+
+		if (type < 0)
+			return false;
+		key = (struct kontend_key){ .type = type, .waiter = key.waiter };
+		waiter->elapsed_ns = CAPTURE_ELAPSED_UNKNOWN;
+	}
+	waiter->site = names_site(names, header, &key, &stack);
+	waiter->holder_stack = name_stack(names, header, &record->holder_stack, key.holder.pid).id;
+	return true;
+}
+
+static void forget_kernel_names(struct names *names)
+{
+	intern_clear(&names->stacks);
+	locks_forget(names->locks);
+}
+
+void names_refresh(struct names *names)
+{
+	hear_news(names);
+	if (kallsyms_refresh(names->kallsyms))
+		forget_kernel_names(names);
+}
+
+void names_end_period(struct names *names)
+{
+	hear_news(names);
+	if (kallsyms_end_period(names->kallsyms))
+		forget_kernel_names(names);
+	processes_end_period(names->processes);
+	intern_clear(&names->tasks);
+}
+
+int names_poll_fd(const struct names *names)
+{
+	return names->sideband ? sideband_fd(names->sideband) : -1;
+}
+
+struct names *names_new(struct capture *capture, struct kontend *device, uint32_t node,
+			bool user_stacks)
+{
+	struct names *names = xcalloc(1, sizeof(*names));
+
+	names->capture = capture;
+	names->node = node;
+	names->stacks.value_size = sizeof(struct named_stack);
+	names->user_frames.value_size = sizeof(struct capture_frame);
+	names->tasks.value_size = sizeof(uint32_t);
+	names->kallsyms = kallsyms_new("/proc");
+	names->locks = locks_new(capture, device, names->kallsyms);
+
+	/* Listen first and look second, so that nothing falls in between. */
+	names->sideband = sideband_open(user_stacks);
+	if (!names->sideband && user_stacks)
+		message("cannot follow new processes through perf events (%s), so frames of those that exit early will have no names; run as root, or lower kernel.perf_event_paranoid",
+			strerror(errno));
+	names->processes = processes_new(user_stacks);
+	names->cgroups = cgroups_new();
+	pods_init(&names->pods, "/var/log/pods");
+	return names;
+}
+
+void names_free(struct names *names)
+{
+	if (!names)
+		return;
+	intern_clear(&names->stacks);
+	intern_clear(&names->user_frames);
+	intern_clear(&names->tasks);
+	pods_destroy(&names->pods);
+	cgroups_free(names->cgroups);
+	processes_free(names->processes);
+	sideband_close(names->sideband);
+	locks_free(names->locks);
+	kallsyms_free(names->kallsyms);
+	free(names);
+}

@@ -1,0 +1,349 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * A row tells only in which period its waits ended. So what a process no longer has,
+ * after an exec, an exit or a new mapping in its place, is retired for two periods
+ * before it is forgotten, and an address has a name only if all that held it agree.
+ */
+#include "names/processes.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/kontend.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "util/alloc.h"
+#include "util/message.h"
+
+#define RETIRED_PERIODS 2
+#define MIN_PROCESSES_TO_COMPACT 4096
+
+struct code {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	struct binary *binary;
+	unsigned int retired; /* 0 while it is mapped; then 1, and one more for each period */
+};
+
+struct process {
+	char name[KONTEND_COMM_BYTES];
+	uint32_t version; /* 0 if this entry is unused */
+	unsigned int retired; /* likewise, once it is gone */
+	bool followed; /* the kernel's news keeps it up to date, and has not told of its exit */
+	struct code *code;
+	size_t nr_code;
+	size_t code_capacity;
+};
+
+struct processes {
+	struct intern table; /* pid -> struct process */
+	struct binaries binaries;
+	uint32_t last_version;
+	bool mappings;
+	bool own_proc; /* /proc has the ids of our pid namespace */
+	bool lost_news;
+	bool warned;
+};
+
+static void retire_code(struct process *process, uint64_t start, uint64_t end)
+{
+	for (size_t i = 0; i < process->nr_code; i++) {
+		struct code *code = &process->code[i];
+
+		if (!code->retired && code->start >= start && code->end <= end)
+			code->retired = 1;
+	}
+}
+
+/* Takes over a reference to @code's binary. */
+static void add_code(struct processes *processes, struct process *process, const struct code *code)
+{
+	retire_code(process, code->start, code->end);
+	for (size_t i = 0; i < process->nr_code; i++) {
+		struct code *old = &process->code[i];
+
+		if (old->start == code->start && old->end == code->end &&
+		    old->offset == code->offset && old->binary == code->binary) {
+			old->retired = 0;
+			binary_put(code->binary);
+			return;
+		}
+	}
+	process->code =
+		xgrow(process->code, &process->code_capacity, process->nr_code + 1, sizeof(*code));
+	process->code[process->nr_code++] = *code;
+	process->version = ++processes->last_version;
+}
+
+static void add_mapping(struct processes *processes, struct process *process, uint32_t pid,
+			const struct file_mapping *mapping)
+{
+	struct code code = { .start = mapping->start,
+			     .end = mapping->end,
+			     .offset = mapping->offset };
+
+	/* Compilers at run time make these by the thousand, and they have no symbols. */
+	if (!mapping->path[0] || !strcmp(mapping->path, "//anon")) {
+		retire_code(process, code.start, code.end);
+		return;
+	}
+	code.binary = binaries_get(&processes->binaries, processes->own_proc ? pid : 0, mapping);
+	add_code(processes, process, &code);
+}
+
+static FILE *open_proc(const struct processes *processes, uint32_t pid, const char *name)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%u/%s", pid, name);
+	return processes->own_proc ? fopen(path, "re") : NULL;
+}
+
+static void read_name(const struct processes *processes, struct process *process, uint32_t pid)
+{
+	FILE *file = open_proc(processes, pid, "comm");
+	size_t length;
+
+	if (!file)
+		return;
+	/* Cut off the newline, or as much as the kernel does of a worker's long name. */
+	length = fread(process->name, 1, sizeof(process->name), file);
+	if (length)
+		process->name[length - 1] = '\0';
+	fclose(file);
+}
+
+static void read_maps(struct processes *processes, struct process *process, uint32_t pid)
+{
+	FILE *file = open_proc(processes, pid, "maps");
+	size_t capacity = 0;
+	char *line = NULL;
+
+	if (!file)
+		return;
+	while (getline(&line, &capacity, file) > 0) {
+		struct file_mapping mapping = { 0 };
+		unsigned int major, minor;
+		int path = 0;
+
+		*strchrnul(line, '\n') = '\0';
+		if (sscanf(line,
+			   "%" SCNx64 "-%" SCNx64 " %*c%*cx%*c %" SCNx64 " %x:%x %" SCNu64 " %n",
+			   &mapping.start, &mapping.end, &mapping.offset, &major, &minor,
+			   &mapping.identity.inode, &path) != 6)
+			continue;
+		mapping.identity.device = makedev(major, minor);
+		mapping.path = line + path;
+		add_mapping(processes, process, pid, &mapping);
+	}
+	free(line);
+	fclose(file);
+}
+
+static void look_at(struct processes *processes, struct process *process, uint32_t pid)
+{
+	read_name(processes, process, pid);
+	if (processes->mappings)
+		read_maps(processes, process, pid);
+}
+
+static struct process *get(struct processes *processes, uint32_t pid, bool look_if_new)
+{
+	struct process *process = intern_get(&processes->table, &pid, sizeof(pid), NULL);
+
+	if (!process->version) {
+		process->version = ++processes->last_version;
+		if (look_if_new)
+			look_at(processes, process, pid);
+	}
+	return process;
+}
+
+static void look_at_all(struct processes *processes)
+{
+	DIR *directory = processes->own_proc ? opendir("/proc") : NULL;
+	const struct dirent *entry;
+
+	if (!directory)
+		return;
+	while ((entry = readdir(directory))) {
+		uint32_t pid = strtoul(entry->d_name, NULL, 10);
+
+		if (pid)
+			look_at(processes, get(processes, pid, false), pid);
+	}
+	closedir(directory);
+}
+
+static void hear_fork(struct processes *processes, struct process *child, uint32_t parent_pid)
+{
+	const struct process *parent = get(processes, parent_pid, true);
+
+	retire_code(child, 0, UINT64_MAX);
+	child->retired = 0;
+	child->followed = true;
+	memcpy(child->name, parent->name, sizeof(child->name));
+	for (size_t i = 0; i < parent->nr_code; i++) {
+		if (parent->code[i].retired)
+			continue;
+		binary_hold(parent->code[i].binary);
+		add_code(processes, child, &parent->code[i]);
+	}
+}
+
+void processes_hear(struct processes *processes, const struct news *news)
+{
+	struct process *process;
+
+	if (news->kind == NEWS_LOST) {
+		processes->lost_news = true;
+		return;
+	}
+	process = get(processes, news->pid, false);
+	if (news->kind == NEWS_FORK)
+		hear_fork(processes, process, news->parent);
+	if (news->kind == NEWS_EXEC)
+		retire_code(process, 0, UINT64_MAX);
+	if (news->kind == NEWS_EXEC || news->kind == NEWS_RENAME)
+		snprintf(process->name, sizeof(process->name), "%s", news->text);
+	if (news->kind == NEWS_EXIT)
+		process->followed = false;
+	if (news->kind == NEWS_MAPPING)
+		add_mapping(processes, process, news->pid, &news->mapping);
+}
+
+static void forget(struct process *process)
+{
+	for (size_t i = 0; i < process->nr_code; i++)
+		binary_put(process->code[i].binary);
+	free(process->code);
+	*process = (struct process){ 0 };
+}
+
+static void age(struct processes *processes, struct process *process, uint32_t pid)
+{
+	size_t kept = 0;
+
+	if (!process->retired && !process->followed && kill(pid, 0) && errno == ESRCH)
+		process->retired = 1;
+	if (process->retired && process->retired++ >= RETIRED_PERIODS) {
+		forget(process);
+		return;
+	}
+	for (size_t i = 0; i < process->nr_code; i++) {
+		struct code *code = &process->code[i];
+
+		if (code->retired && code->retired++ >= RETIRED_PERIODS)
+			binary_put(code->binary);
+		else
+			process->code[kept++] = *code;
+	}
+	if (kept != process->nr_code)
+		process->version = ++processes->last_version;
+	process->nr_code = kept;
+}
+
+static void compact(struct intern *table)
+{
+	struct intern used = { .value_size = table->value_size };
+
+	for (uint32_t id = 0; id < table->count; id++) {
+		const struct process *process = intern_value(table, id);
+
+		if (process->version)
+			memcpy(intern_get(&used, intern_key(table, id, NULL), sizeof(uint32_t),
+					  NULL),
+			       process, sizeof(*process));
+	}
+	intern_clear(table);
+	*table = used;
+}
+
+void processes_end_period(struct processes *processes)
+{
+	struct intern *table = &processes->table;
+	uint32_t used = 0;
+
+	for (uint32_t id = 0; id < table->count; id++) {
+		struct process *process = intern_value(table, id);
+
+		process->followed &= !processes->lost_news;
+		if (process->version)
+			age(processes, process, *(const uint32_t *)intern_key(table, id, NULL));
+		used += !!process->version;
+	}
+	if (table->count >= MIN_PROCESSES_TO_COMPACT && used < table->count / 2)
+		compact(table);
+	if (!processes->lost_news)
+		return;
+	if (processes->mappings && !processes->warned)
+		message("processes started faster than they could be followed, so some application frames have no names");
+	processes->warned = true;
+	processes->lost_news = false;
+	look_at_all(processes);
+}
+
+const char *processes_name(struct processes *processes, uint32_t pid, const char *fallback)
+{
+	struct process *process = get(processes, pid, true);
+
+	if (!process->name[0])
+		snprintf(process->name, sizeof(process->name), "%s", fallback);
+	return process->name;
+}
+
+uint32_t processes_version(struct processes *processes, uint32_t pid)
+{
+	return get(processes, pid, true)->version;
+}
+
+struct binary *processes_find_code(struct processes *processes, uint32_t pid, uint64_t address,
+				   uint64_t *file_offset)
+{
+	const struct process *process = get(processes, pid, true);
+	struct binary *found = NULL;
+
+	for (size_t i = 0; i < process->nr_code; i++) {
+		const struct code *code = &process->code[i];
+		uint64_t offset = address - code->start + code->offset;
+
+		if (address < code->start || address >= code->end)
+			continue;
+		if (found && (offset != *file_offset || !binary_same(found, code->binary)))
+			return NULL;
+		found = code->binary;
+		*file_offset = offset;
+	}
+	return found;
+}
+
+struct processes *processes_new(bool mappings)
+{
+	struct processes *processes = xcalloc(1, sizeof(*processes));
+	char self[16] = "";
+
+	processes->table.value_size = sizeof(struct process);
+	processes->mappings = mappings;
+	processes->own_proc = readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+			      strtol(self, NULL, 10) == getpid();
+	binaries_init(&processes->binaries);
+	look_at_all(processes);
+	return processes;
+}
+
+void processes_free(struct processes *processes)
+{
+	if (!processes)
+		return;
+	for (uint32_t id = 0; id < processes->table.count; id++)
+		forget(intern_value(&processes->table, id));
+	intern_clear(&processes->table);
+	binaries_destroy(&processes->binaries);
+	free(processes);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Which structure a slab object is, and so which member its lock is. */
+#ifndef NAMES_SLAB_H
+#define NAMES_SLAB_H
+
+#include <linux/kontend.h>
+
+#include "names/members.h"
+
+struct slab_lock {
+	const struct kontend_cache *cache;
+	uint32_t offset;
+	uint8_t type; /* KONTEND_LOCK_* */
+	const char *caller_type; /* known_caller_type() of the function that took it */
+};
+
+/* Returns false unless @name is certain. @sysfs is the directory that lists the caches. */
+bool slab_name_member(struct members *members, const char *sysfs, const struct slab_lock *lock,
+		      char name[MEMBER_NAME_BYTES]);
+
+#endif
