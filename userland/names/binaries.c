@@ -14,6 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#undef ARRAY_SIZE /* libiberty has one too */
 #include "util/alloc.h"
 #include "util/message.h"
 
