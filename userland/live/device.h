@@ -4,6 +4,7 @@
 #define LIVE_DEVICE_H
 
 #include <kontend/kontend.h>
+#include <stdbool.h>
 
 enum device_mode {
 	DEVICE_LOAD, /* load the module if need be */
@@ -17,5 +18,12 @@ enum device_mode {
 struct kontend *device_open(enum device_mode mode);
 /* Also unloads the module, if a command loaded it and nothing else uses it. NULL is harmless. */
 void device_close(struct kontend *device);
+/* Was the module loaded by a command for its own use, rather than by the user? */
+bool device_unloads_on_close(void);
+
+/* Explain an ioctl's failure, if @err is one, and return @err. @action follows "cannot". */
+int device_explain(int err, const char *action);
+/* The same for a configuration, whose errors have meanings of their own. */
+int device_explain_config(int err);
 
 #endif

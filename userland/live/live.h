@@ -22,7 +22,13 @@ struct live *live_open_resident(struct capture *capture);
 /* Also unloads the module, as device_close() does. NULL is harmless. */
 void live_close(struct live *live);
 
-/* These last until live_close(). */
+/*
+ * Between two periods, go on with an empty @capture in place of the old one, which
+ * the caller may then free: a dictionary only grows.
+ */
+void live_renew(struct live *live, struct capture *capture);
+
+/* These last until live_close(); the last two only until live_renew(). */
 struct kontend *live_device(const struct live *live);
 struct names *live_names(const struct live *live);
 uint32_t live_node(const struct live *live);
@@ -40,7 +46,10 @@ int live_stop(struct live *live, struct capture_sink *sink);
 
 /* Pass the waits that are open now to @sink->waiter(). A recorder's filters apply, if any. */
 int live_waiters(struct live *live, struct capture_sink *sink);
-/* Pass on, as one period, the resident recorder's statistics since they were last cleared. */
+/*
+ * Pass on, as one period, the resident recorder's statistics since they were last
+ * cleared. After a failure the sink still has all that was cleared.
+ */
 int live_read_resident(struct live *live, struct capture_sink *sink, bool clear);
 
 #endif

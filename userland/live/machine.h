@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The facts that a capture keeps about this machine. */
+#ifndef LIVE_MACHINE_H
+#define LIVE_MACHINE_H
+
+#include <kontend/kontend.h>
+
+#include "capture/capture.h"
+
+/* Add this machine to @capture, as a recorder with @config sees it. Returns its node id. */
+uint32_t machine_add_node(struct capture *capture, struct kontend *device,
+			  const struct kontend_config *config);
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Loading and unloading kontend.ko. A module that a command loaded for its own use
+ * has the parameter "autoloaded" set, which tells the last user to unload it.
+ */
+#ifndef LIVE_MODULE_H
+#define LIVE_MODULE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Also while it is coming or going. */
+bool module_is_loaded(void);
+bool module_is_autoloaded(void);
+
+/*
+ * Load the module beside the executable, or else the installed one. @parameters read
+ * "NAME=VALUE". Returns 0, -EEXIST if it is loaded, or another errno after a message.
+ */
+int module_load(char *const *parameters, size_t nr_parameters);
+int module_autoload(void);
+/* Keep it until "kontend unload". Returns 0, or a negative errno after a message. */
+int module_keep(void);
+/* Never waits or prints: -EAGAIN if it is in use, -ENOENT if it is not loaded. */
+int module_unload(void);
+
+/* Is the kernel locked down at @level, "integrity" or "confidentiality"? */
+bool kernel_locked_down(const char *level);
+
+#endif
