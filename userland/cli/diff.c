@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/input.h"
+#include "formats/changes.h"
+#include "util/message.h"
+
+#define EXIT_WORSE 3
+#define DEFAULT_ROWS 10
+
+/* The growth that --fail-above allows. One that was not given allows none. */
+static struct {
+	bool given;
+	double percent;
+	uint64_t ns_per_second;
+} allowed;
+
+static bool parse_fail_above(const char *value)
+{
+	allowed.given = true;
+	for (const char *at = value; *at; at++) {
+		if (isalpha((unsigned char)*at) && !strchr(value, '%'))
+			return !parse_wait("--fail-above", value, &allowed.ns_per_second);
+	}
+	return !parse_percent("--fail-above", value, &allowed.percent);
+}
+
+/* Unfinished waits count here, or a deadlock would pass as an improvement. */
+static double gated_rate(const struct summary *summary)
+{
+	return per_second(summary, summary->totals.wait_ns + unfinished_wait_ns(summary));
+}
+
+static int check_growth(struct summary *const summaries[NR_SIDES])
+{
+	double before = gated_rate(summaries[BEFORE]), after = gated_rate(summaries[AFTER]);
+	bool unfinished = summaries[BEFORE]->nr_unfinished || summaries[AFTER]->nr_unfinished;
+
+	if (!allowed.given || growth_percent(before, after) <= allowed.percent ||
+	    after - before <= allowed.ns_per_second)
+		return EXIT_SUCCESS;
+	fflush(stdout);
+	message("waiting%s rose from %s to %s a second (%s), which is more than --fail-above allows",
+		unfinished ? ", with unfinished waits," : "", rate_text(before).text,
+		rate_text(after).text, growth_text(before, after).text);
+	return EXIT_WORSE;
+}
+
+static bool check_usage(const struct options *options)
+{
+	if (options->nr_operands != 2)
+		message("name two captures: kontend diff BEFORE AFTER");
+	else if (!strcmp(options->operands[BEFORE], "-") && !strcmp(options->operands[AFTER], "-"))
+		message("only one capture can come from standard input; name a file for the other");
+	else if (query_has_key(&options->query, KEY_ADDRESS))
+		message("--by address cannot be compared, since addresses change; use --by lock");
+	else
+		return true;
+	return false;
+}
+
+static int read_side(const struct options *options, enum side side, struct capture *capture,
+		     struct summary *summary)
+{
+	struct input input = input_from_options(options);
+	int error;
+
+	input.paths += side;
+	input.nr_paths = 1;
+	error = input_read(&input, capture, &summary->sink);
+	if (error || summary->duration_ns)
+		return error;
+	message("%s holds no measured time, so it has no rates to compare; record for longer",
+		input.paths[0]);
+	return -ENODATA;
+}
+
+static void print_changes(const struct options *options, struct summary *const summaries[NR_SIDES])
+{
+	struct query query = options->query;
+	struct comparison *comparison;
+
+	if (!(options->given & (OPTION_ROWS | OPTION_JSON)))
+		query.limit = DEFAULT_ROWS;
+	comparison = comparison_new(summaries[BEFORE], summaries[AFTER], &query);
+	if (options->given & OPTION_JSON)
+		changes_write_json(stdout, comparison);
+	else
+		changes_write_table(stdout, comparison);
+	comparison_free(comparison);
+}
+
+static int run_diff(struct options *options)
+{
+	struct summary *summaries[NR_SIDES];
+	struct capture *capture;
+	int status, error;
+
+	if (!check_usage(options))
+		return EXIT_USAGE;
+	capture = capture_new();
+	summaries[BEFORE] = summary_new(capture);
+	summaries[AFTER] = summary_new(capture);
+	error = read_side(options, BEFORE, capture, summaries[BEFORE]) ?:
+			read_side(options, AFTER, capture, summaries[AFTER]);
+	if (error) {
+		status = error == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+	} else {
+		print_changes(options, summaries);
+		status = check_growth(summaries);
+	}
+	summary_free(summaries[BEFORE]);
+	summary_free(summaries[AFTER]);
+	capture_free(capture);
+	return status;
+}
+
+static const struct command_option diff_options[] = {
+	{ "fail-above", 0, "LIMIT", "exit with 3 if waiting grew more: 10%, or 5ms",
+	  parse_fail_above },
+	{ NULL },
+};
+
+static const struct command diff_command = {
+	.name = "diff",
+	.group = COMMAND_CAPTURE,
+	.summary = "show what got better and worse between two captures",
+	.operands = "BEFORE AFTER",
+	.help = "Figures are per second, and rows are matched by name, so the captures may differ\n"
+		"in length and come from different boots.\n"
+		"\n"
+		"--fail-above limits the growth of all waiting that passes the filters, in percent\n"
+		"or in time waited a second. With one limit of each kind, both must be exceeded.\n"
+		"\n"
+		"Examples:\n"
+		"  kontend diff old.kontend new.kontend\n"
+		"  kontend diff old.kontend new.kontend --fail-above 10% --fail-above 1ms\n",
+	.shared = OPTION_BY | OPTION_ROWS | OPTIONS_FILTERS | OPTIONS_TIME_RANGE |
+		  OPTION_INFER_HOLDERS | OPTION_JSON,
+	.options = diff_options,
+	.run = run_diff,
+};
+REGISTER_COMMAND(diff_command);
