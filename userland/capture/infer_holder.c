@@ -101,7 +101,7 @@ static int on_event(struct capture_sink *sink, const struct capture_event *event
 		pending->waits[pending->count++] =
 			(struct inferred_wait){ event->wait_ns, inferred.site };
 	}
-	return next->event ? next->event(next, &inferred) : 0;
+	return sink_event(next, &inferred);
 }
 
 /* Whoever won a lock in the gap is unknown, so nobody from before it can be trusted. */
@@ -111,7 +111,7 @@ static int on_loss(struct capture_sink *sink, const struct capture_loss *loss)
 	struct capture_sink *next = inference->next;
 
 	intern_clear(&inference->acquirers);
-	return next->loss ? next->loss(next, loss) : 0;
+	return sink_loss(next, loss);
 }
 
 /* Take a wait out of @row, unless the row cannot have counted it. */
@@ -201,16 +201,12 @@ static int on_row(struct capture_sink *sink, const struct capture_row *row)
 
 static int on_period(struct capture_sink *sink, const struct capture_period *period)
 {
-	struct capture_sink *next = inference_of(sink)->next;
-
-	return next->period(next, period);
+	return sink_period(inference_of(sink)->next, period);
 }
 
 static int on_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
 {
-	struct capture_sink *next = inference_of(sink)->next;
-
-	return next->waiter(next, waiter);
+	return sink_waiter(inference_of(sink)->next, waiter);
 }
 
 static void drop_pending(struct inference *inference)
@@ -228,7 +224,7 @@ static int on_period_end(struct capture_sink *sink)
 	drop_pending(inference);
 	if (inference->acquirers.count >= MAX_REMEMBERED_LOCKS)
 		intern_clear(&inference->acquirers);
-	return next->period_end ? next->period_end(next) : 0;
+	return sink_period_end(next);
 }
 
 struct capture_sink *infer_holder_new(struct capture *capture, struct capture_sink *next)
@@ -238,9 +234,9 @@ struct capture_sink *infer_holder_new(struct capture *capture, struct capture_si
 	inference->sink = (struct capture_sink){
 		.event = on_event,
 		.loss = on_loss,
-		.period = next->period ? on_period : NULL,
+		.period = on_period,
 		.row = next->row ? on_row : NULL,
-		.waiter = next->waiter ? on_waiter : NULL,
+		.waiter = on_waiter,
 		.period_end = on_period_end,
 	};
 	inference->next = next;

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "formats/chains.h"
+#include "live/live.h"
+#include "util/alloc.h"
+#include "util/output_file.h"
+
+/* Time for a thread that has been handed its lock to run, and leave a seeming cycle. */
+#define RESCAN_DELAY_US 200000
+
+static bool all_stacks;
+
+struct selection {
+	struct capture_sink sink;
+	uint64_t min_wait_ns;
+	struct wait_node *node; /* the one being offered */
+};
+
+static int show_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
+{
+	struct selection *selection = container_of(sink, struct selection, sink);
+
+	if (waiter->elapsed_ns >= selection->min_wait_ns)
+		wait_graph_show(selection->node);
+	return 0;
+}
+
+/* The filters come after the scan, since a chain may lead through waits that fail them. */
+static void select_waiters(struct wait_graph *graph, const struct filter *filter)
+{
+	struct selection selection = { .sink.waiter = show_waiter,
+				       .min_wait_ns = filter->min_wait_ns };
+	struct capture_sink *sink = filter_sink_new(graph->capture, filter, &selection.sink);
+
+	for (size_t i = 0; i < graph->count; i++) {
+		selection.node = &graph->nodes[i];
+		sink_waiter(sink, &selection.node->waiter);
+	}
+	filter_sink_free(sink);
+}
+
+/* Fill in @first and, if it has a cycle, @second. Returns the last, or NULL on failure. */
+static struct wait_graph *scan(struct live *live, struct wait_graph *first,
+			       struct wait_graph *second)
+{
+	if (live_waiters(live, &first->sink))
+		return NULL;
+	if (!wait_graph_link(first))
+		return first;
+	usleep(RESCAN_DELAY_US);
+	if (live_waiters(live, &second->sink))
+		return NULL;
+	wait_graph_link(second);
+	wait_graph_confirm(second, first);
+	return second;
+}
+
+static bool write_waiters(FILE *out, const struct options *options)
+{
+	struct capture *capture = capture_new();
+	struct live *live = live_open(capture, NULL);
+	struct wait_graph first, second, *graph;
+
+	wait_graph_init(&first, capture);
+	wait_graph_init(&second, capture);
+	graph = live ? scan(live, &first, &second) : NULL;
+	if (graph) {
+		select_waiters(graph, &options->filter);
+		if (options->given & OPTION_JSON)
+			chains_write_json(out, graph);
+		else
+			chains_write_text(out, graph, all_stacks);
+		/* On a machine that is stuck, unloading the module may never return. */
+		fflush(out);
+	}
+	live_close(live);
+	wait_graph_destroy(&first);
+	wait_graph_destroy(&second);
+	capture_free(capture);
+	return graph;
+}
+
+static int run_waiters(struct options *options)
+{
+	struct output output;
+
+	if (output_open(&output, options->output, 0666, options->output_flags))
+		return EXIT_FAILURE;
+	if (!write_waiters(output.file, options)) {
+		output_discard(&output);
+		return EXIT_FAILURE;
+	}
+	return output_close(&output) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static bool parse_stacks(const char *value)
+{
+	all_stacks = true;
+	return true;
+}
+
+static const struct command_option waiters_options[] = {
+	{ .name = "stacks",
+	  .help = "show every waiter's stack, not only holders'",
+	  .parse = parse_stacks },
+	{ 0 },
+};
+
+static const struct command waiters_command = {
+	.name = "waiters",
+	.group = COMMAND_MEASURE,
+	.summary = "show who is blocked on a lock right now, and behind whom",
+	.help = "Lists every thread that is blocked on a kernel lock, under the holder that it\n"
+		"waits for. A cycle is called a deadlock only when two scans agree. A filter\n"
+		"keeps the waiters that pass it, and those that they are waiting behind.\n",
+	.shared = (OPTIONS_FILTERS & ~OPTION_CPUS) | OPTION_JSON | OPTION_OUTPUT,
+	.options = waiters_options,
+	.run = run_waiters,
+};
+REGISTER_COMMAND(waiters_command);
