@@ -259,8 +259,11 @@ char *binary_function(struct binary *binary, uint64_t file_offset, uint64_t *fun
 
 	*function_offset = offset;
 	bare = xasprintf("%.*s", (int)strcspn(name, "@"), name);
-	/* Without DMGL_PARAMS, this leaves out the parameters and clones' suffixes. */
-	demangled = cplus_demangle(bare, DMGL_AUTO | DMGL_ANSI);
+	/*
+	 * Without DMGL_PARAMS, these leave out parameters and clones' suffixes. Older Rust
+	 * names also pass for C++. cplus_demangle() would link a second xcalloc().
+	 */
+	demangled = rust_demangle(bare, DMGL_NO_OPTS) ?: cplus_demangle_v3(bare, DMGL_ANSI);
 	if (demangled) {
 		free(bare);
 		return demangled;
