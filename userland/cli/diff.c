@@ -108,7 +108,7 @@ static int run_diff(struct options *options)
 	error = read_side(options, BEFORE, capture, summaries[BEFORE]) ?:
 			read_side(options, AFTER, capture, summaries[AFTER]);
 	if (error) {
-		status = error == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+		status = input_exit_status(error);
 	} else {
 		print_changes(options, summaries);
 		status = check_growth(summaries);

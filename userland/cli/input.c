@@ -9,6 +9,7 @@
 #include "capture/reader.h"
 #include "capture/refine.h"
 #include "capture/writer.h"
+#include "cli/command.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/moment.h"
@@ -177,4 +178,11 @@ int input_read(struct input *input, struct capture *capture, struct capture_sink
 	filter_sink_free(filtered);
 	free(files.readers);
 	return error;
+}
+
+int input_exit_status(int error)
+{
+	if (error)
+		return error == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+	return EXIT_SUCCESS;
 }

@@ -26,5 +26,7 @@ struct input input_from_options(const struct options *options);
  * sink's: -EINVAL if the command line is at fault.
  */
 int input_read(struct input *input, struct capture *capture, struct capture_sink *sink);
+/* The exit status for what input_read() returned. */
+int input_exit_status(int error);
 
 #endif

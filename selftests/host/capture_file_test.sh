@@ -1,0 +1,131 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Capture files that are cut off, damaged, foreign, old and new. ROUNDS sets how many
+# garbled files are tried; more is worthwhile with a sanitizer in CFLAGS.
+# shellcheck source=selftests/lib.sh
+. "$TOP/selftests/lib.sh"
+
+setup() {
+	make_capture -u -l -p 3 plain
+}
+
+# The offsets at which FILE's chunks end, found as capture-format.rst describes.
+chunk_ends() {
+	local offset=32
+
+	while ((offset < $(stat -c %s "$1"))); do
+		offset=$((offset + 32 + $(od -An -tu4 -j $((offset + 8)) -N4 "$1")))
+		echo "$offset"
+	done
+}
+
+# flip FILE OFFSET: print FILE with one bit changed.
+flip() {
+	head -c "$2" "$1"
+	printf %b "\\0$(printf %o $(($(od -An -tu1 -j "$2" -N1 "$1") ^ 4)))"
+	tail -c +$(($2 + 2)) "$1"
+}
+
+test_a_pipe_reads_like_a_file() {
+	cmp <(kontend report ../plain --json) <(make_capture -u -l -p 3 - | kontend report - --json)
+}
+
+test_other_tools_can_unpack_a_chunk() {
+	local ends
+
+	mapfile -t ends < <(chunk_ends ../plain)
+	head -c "${ends[0]}" ../plain | tail -c +65 >frame
+	zstd -dc frame >records
+	expect_equal "$(stat -c %s records)" $(($(od -An -tu4 -j 44 -N4 ../plain)))
+	expect_match records mm.mmap_lock
+	# A gzip file ends with the CRC-32 and the size of what it holds.
+	expect_equal "$(gzip <frame | tail -c 8 | od -An -tx4 -N4)" "$(od -An -tx4 -j 56 -N4 ../plain)"
+}
+
+test_every_whole_chunk_reads_after_a_cut() {
+	local ends cut whole
+
+	mapfile -t ends < <(echo 32; chunk_ends ../plain)
+	expect_equal ${#ends[@]} 5
+	for whole in 0 1 2 3; do
+		for cut in "${ends[whole]}" $((ends[whole] + 7)) $((ends[whole] + 32)) $((ends[whole + 1] - 1)); do
+			head -c "$cut" ../plain >short
+			kontend report short --json >out.json 2>stderr
+			expect_json out.json ".totals.count == $whole * 117 and .duration_ns == $whole * 1e9"
+			expect_match stderr "warning: short is cut off"
+		done
+	done
+	head -c 20 ../plain >short
+	expect_error "cut off inside its header" kontend report short
+}
+
+test_damage_is_found_anywhere() {
+	local offset
+
+	for offset in $(seq 8 4 63) $(seq 64 97 $(($(stat -c %s ../plain) - 1))); do
+		flip ../plain "$offset" >bad
+		expect_error "bad is damaged" kontend report bad
+	done
+}
+
+test_the_part_before_damage_can_be_read() {
+	local ends
+
+	mapfile -t ends < <(chunk_ends ../plain)
+	flip ../plain $((ends[1] + 40)) >bad
+	expect_error "fails its checksum.*head -c ${ends[1]} " kontend report bad
+	head -c "${ends[1]}" bad | kontend report - --json >out.json 2>stderr
+	expect_json out.json '.totals.count == 234'
+}
+
+test_missing_and_surplus_chunks_are_found() {
+	local ends
+
+	mapfile -t ends < <(chunk_ends ../plain)
+	{ head -c "${ends[0]}" ../plain; tail -c +$((ends[1] + 1)) ../plain; } >bad
+	expect_error "a chunk is missing" kontend report bad
+	cat ../plain ../plain >bad
+	expect_error "cannot be concatenated" kontend report bad
+}
+
+test_other_files_are_named_for_what_they_are() {
+	expect_error "name a capture file" kontend report
+	expect_error "cannot open missing: No such file" kontend report missing
+	expect_error "Is a directory" kontend report .
+	expect_error "is empty" kontend report /dev/null
+	expect_error "not a kontend capture" kontend report /dev/zero
+	kontend report ../plain --json >out.json
+	expect_error "looks like JSON" kontend report out.json
+	alter_capture newer <../plain >newer
+	expect_error "format version 2.*use a newer one" kontend report newer
+	alter_capture huge <../plain >huge
+	expect_error "impossible size" kontend report huge
+}
+
+test_unknown_records_and_fields_are_skipped() {
+	alter_capture future <../plain >future
+	cmp <(kontend report ../plain --json --by stack,holder) <(kontend report future --json --by stack,holder)
+	cmp <(kontend export ../plain --format chrome) <(kontend export future --format chrome)
+}
+
+test_garbled_records_never_crash() {
+	local seed status command refused=0 rounds=${ROUNDS:-150}
+	local commands=(
+		"report --histogram --info --by lock,address,stack,thread,process,cgroup,cpu,holder,node"
+		"report --json --min-wait 3us --since 0.5s --infer-holders --type spinlock,rwsem"
+		"diff ../plain" "export --format "{chrome,html,pprof,contention,folded}
+	)
+
+	for ((seed = 0; seed < rounds; seed++)); do
+		alter_capture garble "$seed" <../plain >bad
+		read -ra command <<<"${commands[seed % ${#commands[@]}]}"
+		status=0
+		timeout 20 kontend "${command[@]}" bad >out 2>stderr || status=$?
+		((status <= 2)) && ! grep -qav '^kontend: ' stderr ||
+			fail "seed $seed: '${command[*]}' exited with $status: $(cat stderr)"
+		((status == 0)) || refused=$((refused + 1))
+	done
+	((refused > 0 && refused < rounds)) || fail "$refused of $rounds were refused"
+}
+
+run_tests
