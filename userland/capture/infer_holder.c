@@ -32,12 +32,14 @@ struct row_key {
 	uint32_t cpu;
 };
 
+struct inferred_wait {
+	uint64_t wait_ns;
+	uint32_t site;
+};
+
 /* The waits with inferred holders that rows of one site and CPU have yet to give up. */
 struct pending {
-	struct inferred_wait {
-		uint64_t wait_ns;
-		uint32_t site;
-	} * waits;
+	struct inferred_wait *waits;
 	size_t count;
 	size_t capacity;
 };

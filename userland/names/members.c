@@ -25,12 +25,14 @@ struct members {
 	struct intern tags; /* tag -> struct tag */
 };
 
+struct definition {
+	const struct btf *btf;
+	uint32_t id;
+};
+
 /* Where the structures with one tag are. Files can each have their own. */
 struct tag {
-	struct definition {
-		const struct btf *btf;
-		uint32_t id;
-	} * definitions;
+	struct definition *definitions;
 	size_t count;
 	size_t capacity;
 	bool searched_modules;
