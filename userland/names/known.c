@@ -48,12 +48,13 @@ static const struct type_list cache_types[] = {
 /*
  * To be listed here, a function must take no lock in another allocated structure of
  * the same size class: not itself, nor through a helper, an inline or a tail call.
+ * That rules out ep_remove(), which leaves any wait queue, and process_one_work().
  */
 static const struct type_list caller_types[] = {
 	{ "pipe_inode_info",
-	  "pipe_read pipe_write anon_pipe_read anon_pipe_write fifo_pipe_read fifo_pipe_write pipe_release pipe_ioctl pipe_fcntl pipe_lock pipe_unlock pipe_double_lock pipe_wait_readable pipe_wait_writable fifo_open" },
+	  "pipe_read pipe_write anon_pipe_read anon_pipe_write fifo_pipe_read fifo_pipe_write pipe_poll pipe_release pipe_ioctl pipe_fcntl pipe_lock pipe_unlock pipe_double_lock pipe_wait_readable pipe_wait_writable fifo_open" },
 	{ "eventpoll",
-	  "ep_poll ep_poll_callback ep_send_events ep_start_scan ep_done_scan do_epoll_wait do_epoll_ctl ep_insert ep_modify ep_remove __ep_remove" },
+	  "ep_poll ep_poll_callback ep_send_events ep_start_scan ep_done_scan do_epoll_wait ep_modify" },
 	{ "eventfd_ctx", "eventfd_read eventfd_write eventfd_signal eventfd_signal_mask" },
 	{ "timerfd_ctx", "timerfd_read timerfd_read_iter timerfd_triggered do_timerfd_settime" },
 	{ "mem_cgroup_per_node",
@@ -63,8 +64,7 @@ static const struct type_list caller_types[] = {
 	{ "shmem_sb_info", "shmem_reserve_inode shmem_free_inode shmem_evict_inode" },
 	{ "kernfs_root",
 	  "kernfs_iop_permission kernfs_iop_getattr kernfs_iop_lookup kernfs_dop_revalidate kernfs_fop_readdir kernfs_add_one kernfs_activate kernfs_remove kernfs_remove_by_name_ns kernfs_find_and_get_ns" },
-	{ "worker_pool", "worker_thread process_one_work __queue_work" },
-	{ "tty_struct", "n_tty_write tty_write_lock" },
+	{ "worker_pool", "__queue_work" },
 	{ "journal_s",
 	  "start_this_handle jbd2_journal_commit_transaction jbd2_log_wait_commit jbd2_journal_dirty_metadata jbd2_journal_get_create_access" },
 	{ "file", "__fdget_pos fdget_pos __f_unlock_pos" },

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Inferred holders and deadlocks, from made-up waits: what may be claimed and what not. */
+#include "capture/infer_holder.h"
+#include "capture/wait_graph.h"
+#include "kselftest_harness.h"
+
+#define NR_THREADS 4
+
+static struct capture *capture;
+/* What comes out of the inference, by holder; 0 is nobody. */
+static uint32_t event_holder;
+static uint64_t row_count[NR_THREADS], row_wait_ns[NR_THREADS];
+
+static uint32_t thread(uint32_t tid)
+{
+	return tid ? capture_add_task(capture, &(struct capture_task){ .tid = tid }) : 0;
+}
+
+static uint32_t site(uint8_t type, uint64_t address, uint32_t waiter, uint32_t holder)
+{
+	const struct capture_site entry = {
+		.lock = capture_add_lock(capture, &(struct capture_lock){ .address = address }),
+		.waiter = thread(waiter),
+		.holder = thread(holder),
+		.type = type,
+	};
+
+	return capture_add_site(capture, &entry);
+}
+
+static uint32_t inferred_holder(uint32_t id)
+{
+	const struct capture_site *entry = capture_site(capture, id);
+
+	if (entry->holder_state != CAPTURE_HOLDER_INFERRED)
+		return 0;
+	return capture_task(capture, entry->holder)->tid;
+}
+
+static int take_event(struct capture_sink *sink, const struct capture_event *event)
+{
+	event_holder = inferred_holder(event->site);
+	return 0;
+}
+
+static int take_row(struct capture_sink *sink, const struct capture_row *row)
+{
+	uint64_t counted = 0;
+
+	for (uint32_t i = 0; i < row->nr_buckets; i++)
+		counted += row->buckets[i];
+	if (counted != row->count || row->min_ns * row->count > row->wait_ns ||
+	    row->max_ns * row->count < row->wait_ns)
+		return -EDOM;
+	row_count[inferred_holder(row->site)] += row->count;
+	row_wait_ns[inferred_holder(row->site)] += row->wait_ns;
+	return 0;
+}
+
+FIXTURE(holders)
+{
+	struct capture_sink *inference;
+};
+
+FIXTURE_SETUP(holders)
+{
+	static struct capture_sink sink = { .event = take_event, .row = take_row };
+
+	capture = capture_new();
+	self->inference = infer_holder_new(capture, &sink);
+}
+
+FIXTURE_TEARDOWN(holders)
+{
+	infer_holder_free(self->inference);
+	capture_free(capture);
+}
+
+/* Thread @tid, on the CPU of that number, gets a spinlock. Returns its inferred holder. */
+static uint32_t win(struct capture_sink *sink, uint64_t address, uint32_t tid, uint64_t time_us,
+		    uint64_t wait_us)
+{
+	const struct capture_event event = {
+		.site = site(KONTEND_LOCK_SPINLOCK, address, tid, 0),
+		.cpu = tid,
+		.time_ns = time_us * 1000,
+		.wait_ns = wait_us * 1000,
+		.spin_ns = wait_us * 1000,
+	};
+
+	sink->event(sink, &event);
+	return event_holder;
+}
+
+TEST_F(holders, previous_acquirer)
+{
+	struct capture_sink *sink = self->inference;
+
+	EXPECT_EQ(0, win(sink, 0x10, 1, 100, 50));
+	EXPECT_EQ(0, win(sink, 0x20, 3, 110, 50)); /* another lock */
+	EXPECT_EQ(1, win(sink, 0x10, 2, 120, 50));
+	EXPECT_EQ(0, win(sink, 0x10, 2, 130, 5)); /* not behind itself */
+	EXPECT_EQ(0, win(sink, 0x10, 1, 900, 50)); /* too long ago */
+	EXPECT_EQ(1, win(sink, 0x10, 2, 910, 50));
+	sink->loss(sink, &(struct capture_loss){ .count = 1 });
+	EXPECT_EQ(0, win(sink, 0x10, 3, 920, 50));
+}
+
+TEST_F(holders, rows_keep_their_sums)
+{
+	uint32_t buckets[KONTEND_NR_BUCKETS] = { 0 };
+	struct capture_sink *sink = self->inference;
+	const struct capture_row row = {
+		.site = site(KONTEND_LOCK_SPINLOCK, 0x10, 2, 0),
+		.cpu = 2,
+		.count = 2,
+		.wait_ns = 57000,
+		.spin_ns = 57000,
+		.min_ns = 7000,
+		.max_ns = 50000,
+		.nr_buckets = KONTEND_NR_BUCKETS,
+		.buckets = buckets,
+	};
+
+	buckets[kontend_bucket(7000)] = 1;
+	buckets[kontend_bucket(50000)] = 1;
+	win(sink, 0x10, 1, 100, 50);
+	ASSERT_EQ(1, win(sink, 0x10, 2, 120, 50));
+	/* The row did not count this one. */
+	win(sink, 0x10, 3, 200, 50);
+	ASSERT_EQ(3, win(sink, 0x10, 2, 210, 20));
+
+	ASSERT_EQ(0, sink->row(sink, &row));
+	EXPECT_TRUE(row_count[1] == 1 && row_wait_ns[1] == 50000);
+	EXPECT_TRUE(row_count[0] == 1 && row_wait_ns[0] == 7000);
+	EXPECT_EQ(0, row_count[3]);
+}
+
+/* Thread n + 1 waits behind @holders[n], or for nothing if that is 0. */
+static bool scan(struct wait_graph *graph, const uint32_t holders[3], uint64_t second_wait_id)
+{
+	wait_graph_init(graph, capture);
+	for (uint32_t tid = 1; tid <= 3; tid++) {
+		const struct capture_waiter waiter = {
+			.site = site(KONTEND_LOCK_MUTEX, tid, tid, holders[tid - 1]),
+			.wait_id = tid == 2 ? second_wait_id : tid,
+		};
+
+		if (holders[tid - 1])
+			graph->sink.waiter(&graph->sink, &waiter);
+	}
+	return wait_graph_link(graph);
+}
+
+/* How many threads are deadlocked, if the first scan had 1 and 2 in a cycle, and 3 behind 1. */
+static int deadlocked(const uint32_t holders[3], uint64_t second_wait_id)
+{
+	struct wait_graph first, second;
+	int count = scan(&first, (uint32_t[]){ 2, 1, 1 }, 2) ? 0 : -1;
+
+	scan(&second, holders, second_wait_id);
+	wait_graph_confirm(&second, &first);
+	for (size_t i = 0; i < second.count; i++)
+		count += second.nodes[i].deadlocked;
+	wait_graph_destroy(&first);
+	wait_graph_destroy(&second);
+	return count;
+}
+
+TEST_F(holders, deadlock_needs_two_scans)
+{
+	EXPECT_EQ(2, deadlocked((uint32_t[]){ 2, 1, 1 }, 2));
+	EXPECT_EQ(0, deadlocked((uint32_t[]){ 2, 1, 1 }, 9)); /* a new wait */
+	EXPECT_EQ(0, deadlocked((uint32_t[]){ 2, 3, 1 }, 2)); /* a new holder */
+	EXPECT_EQ(0, deadlocked((uint32_t[]){ 2, 0, 1 }, 2));
+}
+
+TEST_HARNESS_MAIN
