@@ -111,7 +111,8 @@ int main(int argc, char **argv)
 	while (fread(&chunk, sizeof(chunk), 1, stdin) == 1) {
 		if (chunk.stored_bytes > sizeof(stored) ||
 		    fread(stored, chunk.stored_bytes, 1, stdin) != 1 ||
-		    ZSTD_decompress(raw, sizeof(raw), stored, chunk.stored_bytes) != chunk.raw_bytes)
+		    ZSTD_decompress(raw, sizeof(raw), stored, chunk.stored_bytes) !=
+			    chunk.raw_bytes)
 			errx(1, "the capture is not whole");
 		if (!strcmp(mode, "future"))
 			chunk.raw_bytes = grow_records(chunk.raw_bytes);

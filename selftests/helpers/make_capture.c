@@ -49,7 +49,14 @@ static const char usage[] =
 	"  -c          leave the file cut off, as a killed recorder does\n"
 	"  -e EVENTS   instead, this many waits in all, of random lengths at 500 sites\n";
 
-enum { MMAP, MUTEX, DENTRY_A, DENTRY_B, SOFTIRQ, NR_SITES = SOFTIRQ + 1 + BULK_SITES };
+enum {
+	MMAP,
+	MUTEX,
+	DENTRY_A,
+	DENTRY_B,
+	SOFTIRQ,
+	NR_SITES = SOFTIRQ + 1 + BULK_SITES
+};
 
 static struct {
 	bool hostile, rows_only, lossy, dropping, unfinished, cut;
@@ -100,7 +107,8 @@ static uint32_t stack(const char *functions)
 
 static uint32_t lock(const char *text, enum capture_named_by named_by, uint64_t number)
 {
-	struct capture_lock entry = { KERNEL_HEAP + (shift + number) * 0x100, name(text), named_by };
+	struct capture_lock entry = { KERNEL_HEAP + (shift + number) * 0x100, name(text),
+				      named_by };
 
 	return capture_add_lock(capture, &entry);
 }
@@ -183,7 +191,8 @@ static void add_wait(int site, struct capture_event event, bool lost)
 static void add_spin(int site, uint32_t cpu, uint64_t time_ns, uint64_t ns, bool lost)
 {
 	add_wait(site,
-		 (struct capture_event){ .cpu = cpu, .time_ns = time_ns, .wait_ns = ns, .spin_ns = ns },
+		 (struct capture_event){
+			 .cpu = cpu, .time_ns = time_ns, .wait_ns = ns, .spin_ns = ns },
 		 lost);
 }
 

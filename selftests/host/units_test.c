@@ -79,10 +79,18 @@ TEST(a_wait_needs_its_unit)
 TEST(sizes)
 {
 	static const struct example examples[] = {
-		{ "4096", 4096 },      { "64k", 65536 },    { "4M", 4 << 20 },
-		{ "4MiB", 4 << 20 },   { "4 mb", 4 << 20 }, { "1.5G", 3 << 29 },
-		{ "1.5", REFUSED },    { "M", REFUSED },    { "4X", REFUSED },
-		{ "4M 2K", REFUSED },  { "-4M", REFUSED },  { "99999999T", REFUSED },
+		{ "4096", 4096 },
+		{ "64k", 65536 },
+		{ "4M", 4 << 20 },
+		{ "4MiB", 4 << 20 },
+		{ "4 mb", 4 << 20 },
+		{ "1.5G", 3 << 29 },
+		{ "1.5", REFUSED },
+		{ "M", REFUSED },
+		{ "4X", REFUSED },
+		{ "4M 2K", REFUSED },
+		{ "-4M", REFUSED },
+		{ "99999999T", REFUSED },
 		{ NULL },
 	};
 
@@ -130,9 +138,9 @@ TEST(times)
 	check(_metadata, examples, parse_in_span);
 }
 
-#define EXPECT_TEXT(expected, call)                 \
-	do {                                        \
-		struct unit_text result = call;     \
+#define EXPECT_TEXT(expected, call)                  \
+	do {                                         \
+		struct unit_text result = call;      \
 		EXPECT_STREQ(expected, result.text); \
 	} while (0)
 

@@ -8,7 +8,11 @@
 
 #include "capture/ranking.h"
 
-enum side { BEFORE, AFTER, NR_SIDES };
+enum side {
+	BEFORE,
+	AFTER,
+	NR_SIDES
+};
 
 struct change {
 	const char *labels[NR_KEYS]; /* as a group's, but threads and processes have no ids */

@@ -1,7 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "capture/event_codec.h"
 
-enum field { SITE, CPU, TIME, SEQ, WAIT, SPIN, NESTED, RESULT };
+enum field {
+	SITE,
+	CPU,
+	TIME,
+	SEQ,
+	WAIT,
+	SPIN,
+	NESTED,
+	RESULT
+};
 
 /* Small numbers of either sign become small numbers. */
 static uint64_t zigzag(int64_t value)

@@ -10,7 +10,11 @@
 
 #define CGROUP_MOUNT "/sys/fs/cgroup"
 
-enum verdict { UNDECIDED, KEEP, DISCARD };
+enum verdict {
+	UNDECIDED,
+	KEEP,
+	DISCARD
+};
 
 struct filter_sink {
 	struct capture_sink sink;

@@ -61,10 +61,8 @@ const char *context_name(unsigned int context)
 const char *hook_name(unsigned int hook)
 {
 	static const char *const names[] = {
-		[KONTEND_HOOK_IDLE] = "idle",
-		[KONTEND_HOOK_FTRACE] = "ftrace",
-		[KONTEND_HOOK_KRETPROBE] = "kretprobe",
-		[KONTEND_HOOK_TRACEPOINT] = "tracepoint",
+		[KONTEND_HOOK_IDLE] = "idle",		[KONTEND_HOOK_FTRACE] = "ftrace",
+		[KONTEND_HOOK_KRETPROBE] = "kretprobe", [KONTEND_HOOK_TRACEPOINT] = "tracepoint",
 		[KONTEND_HOOK_PARAVIRT] = "paravirt",
 	};
 

@@ -38,8 +38,8 @@ struct builder {
 };
 
 static const char *const sort_names[NR_SORTS] = {
-	[SORT_WAIT] = "wait", [SORT_COUNT] = "count", [SORT_MEAN] = "mean",
-	[SORT_P50] = "p50",   [SORT_P99] = "p99",     [SORT_MAX] = "max",
+	[SORT_WAIT] = "wait", [SORT_COUNT] = "count",	  [SORT_MEAN] = "mean",
+	[SORT_P50] = "p50",   [SORT_P99] = "p99",	  [SORT_MAX] = "max",
 	[SORT_SPIN] = "spin", [SORT_BLOCKED] = "blocked",
 };
 

@@ -116,8 +116,10 @@ static bool open_file(struct reader *reader, const char *path)
 		int error = errno;
 
 		message("cannot open %s: %s%s", reader->info.name, strerror(error),
-			error == EACCES ? "; a capture is private to whoever recorded it, so use sudo or chown" :
-			error == EMFILE ? "; raise the limit with 'ulimit -n'" : "");
+			error == EACCES ?
+				"; a capture is private to whoever recorded it, so use sudo or chown" :
+			error == EMFILE ? "; raise the limit with 'ulimit -n'" :
+					  "");
 		return false;
 	}
 	if (isatty(reader->fd)) {
@@ -168,7 +170,8 @@ static const char *chunk_header_fault(const struct chunk_header *header, uint32_
 		return "a chunk's header fails its checksum";
 	if (header->number != number)
 		return "a chunk is missing or repeated";
-	if (header->stored_bytes > CHUNK_MAX_STORED_BYTES || header->raw_bytes > CHUNK_MAX_RAW_BYTES)
+	if (header->stored_bytes > CHUNK_MAX_STORED_BYTES ||
+	    header->raw_bytes > CHUNK_MAX_RAW_BYTES)
 		return "a chunk has an impossible size";
 	if ((uint64_t)header->end_wall_ns >= FILE_MAX_WALL_NS)
 		return "a chunk's time is out of range";
@@ -196,7 +199,9 @@ int64_t reader_end_wall_ns(const struct reader *reader)
 static long damaged(const struct reader *reader, const char *fault)
 {
 	if (reader->nr_chunks)
-		message("%s is damaged after byte %" PRIu64 ": %s; copy it again, or read the good part with 'head -c %" PRIu64 " FILE | kontend report -'",
+		message("%s is damaged after byte %" PRIu64
+			": %s; copy it again, or read the good part with 'head -c %" PRIu64
+			" FILE | kontend report -'",
 			reader->info.name, reader->offset, fault, reader->offset);
 	else
 		message("%s is damaged in its first chunk: %s; copy it again", reader->info.name,

@@ -56,8 +56,9 @@ static void end_chunk(struct writer *writer)
 		.end_wall_ns = writer->end_wall_ns,
 	};
 	uint8_t *frame = writer->stored + sizeof(header);
-	size_t size = ZSTD_compressCCtx(writer->zstd, frame, sizeof(writer->stored) - sizeof(header),
-					writer->raw, writer->raw_used, COMPRESSION_LEVEL);
+	size_t size = ZSTD_compressCCtx(writer->zstd, frame,
+					sizeof(writer->stored) - sizeof(header), writer->raw,
+					writer->raw_used, COMPRESSION_LEVEL);
 
 	writer->raw_used = 0;
 	if (ZSTD_isError(size)) {
@@ -117,7 +118,8 @@ static void put_entry(struct writer *writer, enum capture_kind kind, uint32_t id
 /* Write all that the next record might refer to, and the events that came before it. */
 static int catch_up(struct writer *writer)
 {
-	struct file_events events = { .nr_events = writer->nr_events, .nr_fields = EVENT_NR_FIELDS };
+	struct file_events events = { .nr_events = writer->nr_events,
+				      .nr_fields = EVENT_NR_FIELDS };
 
 	for (int kind = 0; kind < CAPTURE_NR_KINDS; kind++) {
 		while (writer->next_ids[kind] < capture_count(writer->capture, kind))

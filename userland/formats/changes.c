@@ -35,7 +35,8 @@ struct unit_text growth_text(double before, double after)
 	if (before && !after)
 		return (struct unit_text){ "gone" };
 	if (isfinite(percent))
-		snprintf(result.text, sizeof(result.text), "%+.*f%%", fabs(percent) < 9.95, percent);
+		snprintf(result.text, sizeof(result.text), "%+.*f%%", fabs(percent) < 9.95,
+			 percent);
 	return result;
 }
 

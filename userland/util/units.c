@@ -33,7 +33,7 @@ static const struct unit duration_units[] = {
 };
 
 static const struct unit size_units[] = {
-	{ "b byte bytes ", 1 },		 { "k kb ki kib ", 1ULL << 10 },
+	{ "b byte bytes ", 1 },		{ "k kb ki kib ", 1ULL << 10 },
 	{ "m mb mi mib ", 1ULL << 20 }, { "g gb gi gib ", 1ULL << 30 },
 	{ "t tb ti tib ", 1ULL << 40 }, { 0 }
 };
@@ -225,8 +225,8 @@ struct unit_text format_size(uint64_t bytes)
 
 	for (; value >= 1023.5 && unit < ARRAY_SIZE(names) - 1; unit++)
 		value /= 1024;
-	snprintf(result.text, sizeof(result.text), "%.*f %s", value < 99.95 && value != floor(value),
-		 value, names[unit]);
+	snprintf(result.text, sizeof(result.text), "%.*f %s",
+		 value < 99.95 && value != floor(value), value, names[unit]);
 	return result;
 }
 
