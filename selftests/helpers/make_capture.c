@@ -27,7 +27,7 @@
 #include "util/units.h"
 
 #define START_WALL_SECONDS 1767322800LL
-#define NR_CPUS 4
+#define NODE_CPUS 4
 #define TICKS 100
 #define KERNEL_TEXT 0xffffffff81000000ULL
 #define KERNEL_HEAP 0xffff888100000000ULL
@@ -67,7 +67,7 @@ static struct {
 static struct capture *capture;
 static struct capture_sink *sink;
 static uint32_t node, sites[NR_SITES];
-static struct stats sums[NR_SITES][NR_CPUS];
+static struct stats sums[NR_SITES][NODE_CPUS];
 /* What differs from one boot to the next. */
 static uint32_t shift;
 
@@ -179,7 +179,7 @@ static void add_sites(void)
 
 static void add_wait(int site, struct capture_event event, bool lost)
 {
-	static uint64_t seqs[NR_CPUS];
+	static uint64_t seqs[NODE_CPUS];
 
 	event.site = sites[site];
 	event.seq = seqs[event.cpu]++;
@@ -202,7 +202,7 @@ static void add_known_waits(uint64_t start_ns, bool lossy)
 		uint64_t now = start_ns + tick * NS_PER_SECOND / TICKS + NS_PER_MS;
 		struct capture_event event = { .time_ns = now + 2 * NS_PER_MS };
 
-		add_spin(DENTRY_A + tick % 2, tick % NR_CPUS, now, 2 * NS_PER_US, lossy);
+		add_spin(DENTRY_A + tick % 2, tick % NODE_CPUS, now, 2 * NS_PER_US, lossy);
 		if (tick % 20 == 10)
 			add_spin(SOFTIRQ, 3, now + NS_PER_MS, 10 * NS_PER_US, false);
 		if (tick % 10 == 9 && config.percent) {
@@ -228,7 +228,7 @@ static void add_random_waits(uint64_t start_ns, uint64_t count)
 	for (uint64_t i = 0; i < count; i++) {
 		uint64_t step = NS_PER_SECOND / count, ns = 256 << random() % 10;
 
-		add_spin(SOFTIRQ + 1 + random() % BULK_SITES, random() % NR_CPUS,
+		add_spin(SOFTIRQ + 1 + random() % BULK_SITES, random() % NODE_CPUS,
 			 start_ns + i * step + random() % step, ns + random() % ns, false);
 	}
 }
@@ -263,7 +263,7 @@ static void add_period(uint64_t start_ns, bool last)
 	}
 	sink_period(sink, &period);
 	for (uint32_t site = 0; site < NR_SITES; site++) {
-		for (uint32_t cpu = 0; cpu < NR_CPUS; cpu++) {
+		for (uint32_t cpu = 0; cpu < NODE_CPUS; cpu++) {
 			struct capture_row row = { .site = sites[site], .cpu = cpu };
 
 			stats_to_row(&sums[site][cpu], &row, buckets);
@@ -288,7 +288,7 @@ static int write_capture(FILE *file)
 	node = capture_add_node(capture, &(struct capture_node){
 						 .name = name(config.node ?: "alpha"),
 						 .kernel_release = name("6.12.0-test"),
-						 .nr_cpus = NR_CPUS,
+						 .nr_cpus = NODE_CPUS,
 						 .hook = KONTEND_HOOK_FTRACE,
 						 .wall_offset_ns = wall_ns - start_ns,
 						 .cpu_model = name("Test CPU"),

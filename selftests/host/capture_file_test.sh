@@ -96,16 +96,16 @@ test_other_files_are_named_for_what_they_are() {
 	expect_error "not a kontend capture" kontend report /dev/zero
 	kontend report ../plain --json >out.json
 	expect_error "looks like JSON" kontend report out.json
-	alter_capture newer <../plain >newer
-	expect_error "format version 2.*use a newer one" kontend report newer
-	alter_capture huge <../plain >huge
-	expect_error "impossible size" kontend report huge
+	alter_capture newer <../plain >bad
+	expect_error "format version 2.*use a newer one" kontend report bad
+	alter_capture huge <../plain >bad
+	expect_error "impossible size" kontend report bad
 }
 
 test_unknown_records_and_fields_are_skipped() {
-	alter_capture future <../plain >future
-	cmp <(kontend report ../plain --json --by stack,holder) <(kontend report future --json --by stack,holder)
-	cmp <(kontend export ../plain --format chrome) <(kontend export future --format chrome)
+	alter_capture future <../plain >grown
+	cmp <(kontend report ../plain --json --by stack,holder) <(kontend report grown --json --by stack,holder)
+	cmp <(kontend export ../plain --format chrome) <(kontend export grown --format chrome)
 }
 
 test_garbled_records_never_crash() {
@@ -121,8 +121,9 @@ test_garbled_records_never_crash() {
 		read -ra command <<<"${commands[seed % ${#commands[@]}]}"
 		status=0
 		timeout 20 kontend "${command[@]}" bad >out 2>stderr || status=$?
-		((status <= 2)) && ! grep -qav '^kontend: ' stderr ||
+		if ((status > 2)) || grep -qav '^kontend: ' stderr; then
 			fail "seed $seed: '${command[*]}' exited with $status: $(cat stderr)"
+		fi
 		((status == 0)) || refused=$((refused + 1))
 	done
 	((refused > 0 && refused < rounds)) || fail "$refused of $rounds were refused"

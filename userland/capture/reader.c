@@ -196,7 +196,7 @@ int64_t reader_end_wall_ns(const struct reader *reader)
 	return end;
 }
 
-static long damaged(const struct reader *reader, const char *fault)
+static long explain_fault(const struct reader *reader, const char *fault)
 {
 	if (reader->nr_chunks)
 		message("%s is damaged after byte %" PRIu64
@@ -239,12 +239,13 @@ long reader_next(struct reader *reader, struct capture_sink *sink)
 	int error;
 
 	if (got > 0 && reader->decoder.ended)
-		return damaged(reader, "data follows its end (captures cannot be concatenated)");
+		return explain_fault(reader,
+				     "data follows its end (captures cannot be concatenated)");
 	if (got != sizeof(header))
 		return got < 0 ? got : finish(reader, sink);
 	fault = chunk_header_fault(&header, reader->nr_chunks);
 	if (fault)
-		return damaged(reader, fault);
+		return explain_fault(reader, fault);
 
 	if (!reader->raw) {
 		reader->stored = xcalloc(1, CHUNK_MAX_STORED_BYTES);
@@ -260,10 +261,10 @@ long reader_next(struct reader *reader, struct capture_sink *sink)
 		return got < 0 ? got : finish(reader, sink);
 	fault = unpack(reader, &header);
 	if (fault)
-		return damaged(reader, fault);
+		return explain_fault(reader, fault);
 	error = decoder_run(&reader->decoder, reader->raw, header.raw_bytes, sink);
 	if (error)
-		return reader->decoder.fault ? damaged(reader, reader->decoder.fault) : error;
+		return reader->decoder.fault ? explain_fault(reader, reader->decoder.fault) : error;
 
 	reader->nr_chunks++;
 	reader->read_wall_ns = header.end_wall_ns;

@@ -23,9 +23,9 @@ struct intern_entry {
 
 struct intern_block {
 	struct intern_block *previous;
-	uint64_t size __attribute__((aligned(8)));
-	uint64_t used;
-	char data[];
+	size_t size;
+	size_t used;
+	char data[] __attribute__((aligned(8)));
 };
 
 static size_t align(size_t size)

@@ -56,8 +56,8 @@ static const char *skip_spaces(const char *text)
 /* Unlike strtod(), this takes no sign, exponent, hexadecimal or "inf", and no locale. */
 static bool take_number(const char **text, long double *number)
 {
-	const char *at = skip_spaces(*text);
 	long double digits = 0, divisor = 1;
+	const char *at = skip_spaces(*text);
 	bool point = false, any = false;
 
 	for (; isdigit((unsigned char)*at) || (*at == '.' && !point); at++) {
@@ -159,8 +159,8 @@ int parse_wait(const char *option, const char *text, uint64_t *ns)
 
 int parse_size(const char *option, const char *text, uint64_t *bytes)
 {
-	const char *rest = text;
 	long double number;
+	const char *rest = text;
 
 	if (take_number(&rest, &number)) {
 		uint64_t scale = *rest ? take_unit(&rest, size_units) : 1;
@@ -175,8 +175,8 @@ int parse_size(const char *option, const char *text, uint64_t *bytes)
 
 int parse_percent(const char *option, const char *text, double *percent)
 {
-	const char *rest = text;
 	long double number;
+	const char *rest = text;
 
 	if (take_number(&rest, &number) && !*skip_spaces(rest + (*rest == '%'))) {
 		*percent = number;
