@@ -39,5 +39,5 @@ find "$dir" -xtype l -delete
 flags=(KCFLAGS="${WERROR:+-Werror}")
 [ "$action" != lint ] || flags=(W=1 C=2 CF=-Wsparse-error KCFLAGS=-Werror)
 # Debian's headers lack the vmlinux that a module's own BTF is built from.
-env -u MAKEFLAGS -u O make -s -j"$(nproc)" -C "$kdir" M="$dir" CONFIG_DEBUG_INFO_BTF_MODULES= \
+env -u MAKEFLAGS -u O make -k -s -j"$(nproc)" -C "$kdir" M="$dir" CONFIG_DEBUG_INFO_BTF_MODULES= \
 	"${flags[@]}" modules

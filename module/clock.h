@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The clock that times waits: the cycle counter where it can be trusted. */
+#ifndef KONTEND_CLOCK_H
+#define KONTEND_CLOCK_H
+
+#include <linux/jump_label.h>
+#include <linux/kontend.h>
+#include <linux/math64.h>
+#include <linux/ktime.h>
+#include <linux/timex.h>
+
+#define KONTEND_CLOCK_SHIFT 28
+
+DECLARE_STATIC_KEY_TRUE(kontend_clock_cycles);
+extern u32 kontend_clock_mult;
+
+/* Ticks. Safe in any context; two CPUs' readings may be slightly out of order. */
+static __always_inline u64 kontend_clock_read(void)
+{
+#ifdef CONFIG_X86
+	if (static_branch_likely(&kontend_clock_cycles))
+		return rdtsc();
+#endif
+	return ktime_get_mono_fast_ns();
+}
+
+/* @later - @earlier, or 0 if the clock stepped back. */
+static __always_inline u64 kontend_clock_sub(u64 later, u64 earlier)
+{
+	return max_t(s64, later - earlier, 0);
+}
+
+static __always_inline u64 kontend_clock_to_ns(u64 ticks)
+{
+	return mul_u64_u32_shr(ticks, kontend_clock_mult, KONTEND_CLOCK_SHIFT);
+}
+
+int kontend_clock_init(void);
+u32 kontend_clock_id(void);
+bool kontend_clock_broke(void);
+void kontend_clock_synchronize(struct kontend_clock *clock);
+
+#endif

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "describe/class.h"
+
+#include <linux/kfence.h>
+#include <linux/mm.h>
+#include <linux/poison.h>
+#include <linux/sched/signal.h>
+#include <linux/uaccess.h>
+
+#include "describe/slab_layout.h"
+
+/*
+ * A slab class's id is its cache's place in the direct map, in words, under the
+ * low bits of its slot size. Those tell a cache from a later one in the same place.
+ */
+#define ID_PLACE_BITS 48
+
+static u64 class_id(const void *cache, u32 slot_bytes)
+{
+	return ((unsigned long)cache - PAGE_OFFSET) / sizeof(long) |
+	       (u64)(slot_bytes / sizeof(long)) << ID_PLACE_BITS;
+}
+
+/* The slot's size in @cache, which may be gone unless @alive; or 0. */
+static __always_inline u32 slot_size(const void *cache, bool alive)
+{
+	const u32 *field = cache + kontend_slab_layout.slot_bytes;
+	u32 bytes;
+
+	if (alive)
+		return *field;
+	return get_kernel_nofault(bytes, field) ? 0 : bytes;
+}
+
+/* The cache whose slab holds @address, or NULL. @alive: the memory cannot be freed meanwhile. */
+static __always_inline const void *find_slot(const void *address, bool alive, u32 *slot_bytes,
+					     u32 *offset)
+{
+	struct page *page;
+	const void *cache;
+
+	/* KFENCE's pages look like slabs, but place their one object anywhere. */
+	if (!kontend_slab_layout.known || !virt_addr_valid(address) || is_kfence_address(address))
+		return NULL;
+	page = virt_to_head_page(address);
+	if (!PageSlab(page))
+		return NULL;
+	cache = READ_ONCE(*(void **)((void *)page + kontend_slab_layout.cache));
+	*slot_bytes = slot_size(cache, alive);
+	if (!*slot_bytes)
+		return NULL;
+	*offset = (u32)(address - page_address(page)) % *slot_bytes;
+	return cache;
+}
+
+/*
+ * Takes no lock and cannot fault. If @waiter is another task, its wait may have
+ * ended: the caller must check that afterwards, and discard the answer.
+ */
+void kontend_class_describe(struct kontend_key *key, const struct task_struct *waiter)
+{
+	const void *lock = (const void *)(unsigned long)key->lock;
+	const void *cache;
+	u32 slot_bytes;
+
+	key->class_id = 0;
+	key->class_offset = 0;
+	key->class_kind = KONTEND_CLASS_NONE;
+
+	if (waiter &&
+	    lock == (void *)READ_ONCE(waiter->mm) + offsetof(struct mm_struct, mmap_lock)) {
+		key->class_kind = KONTEND_CLASS_MMAP_LOCK;
+	} else if (waiter && lock == (void *)rcu_access_pointer(waiter->sighand) +
+					     offsetof(struct sighand_struct, siglock)) {
+		key->class_kind = KONTEND_CLASS_SIGLOCK;
+	} else {
+		cache = find_slot(lock, waiter == current, &slot_bytes, &key->class_offset);
+		if (cache) {
+			key->class_kind = KONTEND_CLASS_SLAB;
+			key->class_id = class_id(cache, slot_bytes);
+		}
+	}
+}
+
+/* An id comes from user space, so first prove that it names a cache. */
+static const void *cache_from_id(u64 id)
+{
+	const void *cache =
+		(void *)PAGE_OFFSET + (id & (BIT_ULL(ID_PLACE_BITS) - 1)) * sizeof(long);
+	const void *owner;
+	u32 bytes, offset;
+
+	owner = find_slot(cache, false, &bytes, &offset);
+	if (!owner || owner != kontend_slab_layout.cache_of_caches ||
+	    offset != kontend_slab_layout.cache_padding)
+		return NULL;
+	return class_id(cache, slot_size(cache, false)) == id ? cache : NULL;
+}
+
+int kontend_class_get_cache(struct kontend_cache *out)
+{
+	const struct kontend_slab_layout *layout = &kontend_slab_layout;
+	const void *cache = cache_from_id(out->class_id);
+	const void *link;
+	const char *name;
+	int i;
+
+	if (!cache ||
+	    get_kernel_nofault(out->object_bytes, (u32 *)(cache + layout->object_bytes)) ||
+	    get_kernel_nofault(name, (const char **)(cache + layout->name)))
+		return -ENOENT;
+	out->slot_bytes = slot_size(cache, false);
+
+	memset(out->name, 0, sizeof(out->name));
+	for (i = 0; i < sizeof(out->name) - 1; i++) {
+		if (get_kernel_nofault(out->name[i], name + i))
+			return -ENOENT;
+		if (!out->name[i])
+			break;
+	}
+
+	/* The list link after the name is poisoned before a destroyed cache's name is freed. */
+	smp_rmb();
+	if (get_kernel_nofault(link, (const void **)(cache + layout->name + sizeof(name))) ||
+	    link == LIST_POISON1)
+		return -ENOENT;
+	return 0;
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What a lock is part of. */
+#ifndef KONTEND_DESCRIBE_CLASS_H
+#define KONTEND_DESCRIBE_CLASS_H
+
+#include <linux/kontend.h>
+
+struct task_struct;
+
+void kontend_class_describe(struct kontend_key *key, const struct task_struct *waiter);
+int kontend_class_get_cache(struct kontend_cache *out);
+
+#endif

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A fast way through stacks on ORC kernels. Walking and learning happen inside the guard. */
+#ifndef KONTEND_DESCRIBE_FRAME_CACHE_H
+#define KONTEND_DESCRIBE_FRAME_CACHE_H
+
+#include <linux/errno.h>
+
+#include "wait.h"
+
+#ifdef CONFIG_UNWINDER_ORC
+
+int kontend_frame_cache_init(void);
+void kontend_frame_cache_exit(void);
+int kontend_frame_cache_walk(const struct kontend_origin *origin, u64 *frames, unsigned int depth);
+
+#else
+
+static inline int kontend_frame_cache_init(void)
+{
+	return 0;
+}
+
+static inline void kontend_frame_cache_exit(void)
+{
+}
+
+static inline int kontend_frame_cache_walk(const struct kontend_origin *origin, u64 *frames,
+					   unsigned int depth)
+{
+	return -ENOENT;
+}
+
+#endif
+
+unsigned int kontend_frame_cache_learn(const struct kontend_origin *origin, u64 *frames,
+				       unsigned int depth);
+
+#endif

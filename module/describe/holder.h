@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Who holds a lock, and what they are doing. Takes no lock and cannot fault. */
+#ifndef KONTEND_DESCRIBE_HOLDER_H
+#define KONTEND_DESCRIBE_HOLDER_H
+
+#include <linux/rcupdate.h>
+#include <linux/sched.h>
+
+#include "wait.h"
+
+struct task_struct *kontend_holder_find(struct kontend_key *key, const struct task_struct *waiter);
+
+static __always_inline void kontend_holder_describe(struct kontend_key *key,
+						    const struct task_struct *waiter)
+{
+	key->holder_state = KONTEND_HOLDER_UNKNOWN;
+	key->holder = (struct kontend_task){};
+	if (kontend_type_spins(key->type))
+		return;
+	rcu_read_lock();
+	kontend_holder_find(key, waiter);
+	rcu_read_unlock();
+}
+
+#endif

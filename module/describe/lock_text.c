@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Sleeping locks live in .sched.text, after the scheduler's own functions, and the
+ * linker puts the spinning locks' section after that one. Neither's bounds are
+ * exported, so they are found from functions that are.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include "describe/lock_text.h"
+
+#include <linux/mutex.h>
+#include <linux/semaphore.h>
+#include <linux/sizes.h>
+#include <linux/spinlock.h>
+#include <linux/string.h>
+
+#define SEARCH_BYTES SZ_512K
+#define SEARCH_STEP 4
+
+struct kontend_text kontend_lock_text __ro_after_init;
+struct kontend_text kontend_iterator_text __read_mostly;
+
+/* Go back from @ip over the rest of its object file, which is mutex.o or semaphore.o. */
+static unsigned long __init first_lock_function(unsigned long ip)
+{
+	char name[KSYM_SYMBOL_LEN];
+	struct kontend_text text;
+
+	while (kontend_symbol_find(ip - 1, &text, name) &&
+	       (strstr(name, "mutex") || strstr(name, "down") || strstr(name, "__up")))
+		ip = text.start;
+	return ip;
+}
+
+void __init kontend_lock_text_init(void)
+{
+	unsigned long start =
+		first_lock_function(min((unsigned long)mutex_unlock, (unsigned long)down_trylock));
+	unsigned long end = start;
+
+	while (!in_lock_functions(end)) {
+		end += SEARCH_STEP;
+		if (end - start > SEARCH_BYTES) {
+			pr_info("cannot find the lock functions; stacks will start inside them\n");
+			return;
+		}
+	}
+	while (in_lock_functions(end))
+		end += SEARCH_STEP;
+	kontend_lock_text = (struct kontend_text){ start, end - start };
+}
+
+/* A tracepoint with several probes calls them from this function. */
+void kontend_lock_text_set_iterator(unsigned long iterator)
+{
+	kontend_symbol_extent(iterator, &kontend_iterator_text);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The kernel's own lock code: the frames between a lock's caller and us. */
+#ifndef KONTEND_DESCRIBE_LOCK_TEXT_H
+#define KONTEND_DESCRIBE_LOCK_TEXT_H
+
+#include "symbol.h"
+
+extern struct kontend_text kontend_lock_text;
+extern struct kontend_text kontend_iterator_text;
+
+static inline bool kontend_is_lock_text(unsigned long ip)
+{
+	return kontend_text_has(&kontend_lock_text, ip) ||
+	       kontend_text_has(&kontend_iterator_text, ip);
+}
+
+void kontend_lock_text_init(void);
+void kontend_lock_text_set_iterator(unsigned long iterator);
+
+#endif

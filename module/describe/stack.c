@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "describe/stack.h"
+
+#include <linux/moduleparam.h>
+#include <linux/percpu.h>
+#include <linux/sched/task_stack.h>
+#include <linux/stacktrace.h>
+
+#include "compat.h"
+#include "describe/frame_cache.h"
+#include "describe/lock_text.h"
+
+#ifdef CONFIG_UNWINDER_ORC
+#include <asm/unwind.h>
+#endif
+
+/* Frames of ours and of the lock code that can lie above the lock's caller. */
+#define SPARE_FRAMES 24
+
+static bool check_stacks;
+module_param(check_stacks, bool, 0644);
+MODULE_PARM_DESC(check_stacks, "Compare each cached stack with the kernel unwinder's (slow)");
+
+struct stack_state {
+	unsigned long cached;
+	unsigned long unwound;
+	unsigned long checked;
+	unsigned long wrong;
+	unsigned long scratch[SPARE_FRAMES + KONTEND_MAX_STACK_DEPTH];
+	u64 reference[KONTEND_MAX_STACK_DEPTH];
+};
+
+static struct stack_state __percpu *states __read_mostly;
+
+int __init kontend_stack_init(void)
+{
+	int err;
+
+	kontend_lock_text_init();
+	states = alloc_percpu(struct stack_state);
+	if (!states)
+		return -ENOMEM;
+	err = kontend_frame_cache_init();
+	if (err)
+		free_percpu(states);
+	return err;
+}
+
+void kontend_stack_exit(void)
+{
+	kontend_frame_cache_exit();
+	free_percpu(states);
+}
+
+void kontend_stack_get_info(struct kontend_info *info)
+{
+	unsigned int cpu;
+
+	if (IS_ENABLED(CONFIG_UNWINDER_ORC))
+		info->features |= KONTEND_FEATURE_FRAME_CACHE;
+	if (IS_ENABLED(CONFIG_UNWINDER_ORC) || __is_defined(KONTEND_HAVE_STACK_TRACE_SAVE_TSK))
+		info->features |= KONTEND_FEATURE_TASK_STACKS;
+
+	for_each_possible_cpu(cpu) {
+		const struct stack_state *state = per_cpu_ptr(states, cpu);
+
+		info->stacks_cached += READ_ONCE(state->cached);
+		info->stacks_unwound += READ_ONCE(state->unwound);
+		info->stacks_checked += READ_ONCE(state->checked);
+		info->stacks_wrong += READ_ONCE(state->wrong);
+	}
+}
+
+/* The portable way, which shares no code with the frame cache and so can check it. */
+static unsigned int save_by_stack_trace(struct stack_state *state,
+					const struct kontend_origin *origin, u64 *frames,
+					unsigned int depth)
+{
+	unsigned int saved = 0, from = 0, count = 0;
+
+#ifdef CONFIG_STACKTRACE
+	saved = stack_trace_save(state->scratch, SPARE_FRAMES + depth, 0);
+#endif
+	/* A tracer may have swapped the origin's address, so any lock frame will do too. */
+	while (from < saved && state->scratch[from] != origin->ip &&
+	       !kontend_is_lock_text(state->scratch[from]))
+		from++;
+	while (from < saved && kontend_is_lock_text(state->scratch[from]))
+		from++;
+	while (from < saved && count < depth)
+		frames[count++] = state->scratch[from++];
+	return count;
+}
+
+static noinline void check(struct stack_state *state, const struct kontend_origin *origin,
+			   const u64 *frames, unsigned int count, unsigned int depth)
+{
+	state->checked++;
+	if (save_by_stack_trace(state, origin, state->reference, depth) != count ||
+	    memcmp(frames, state->reference, count * sizeof(*frames)))
+		state->wrong++;
+}
+
+/* The current stack, from the function that took the lock. Inside the guard. */
+unsigned int kontend_stack_save(const struct kontend_origin *origin, u64 *frames,
+				unsigned int depth)
+{
+	struct stack_state *state = raw_cpu_ptr(states);
+	int count = kontend_frame_cache_walk(origin, frames, depth);
+
+	if (likely(count >= 0)) {
+		state->cached++;
+		if (unlikely(READ_ONCE(check_stacks)))
+			check(state, origin, frames, count, depth);
+		return count;
+	}
+	state->unwound++;
+	if (IS_ENABLED(CONFIG_UNWINDER_ORC))
+		return kontend_frame_cache_learn(origin, frames, depth);
+	return save_by_stack_trace(state, origin, frames, depth);
+}
+
+/*
+ * Another task's stack, from the scheduler on; nothing if it runs meanwhile. Under
+ * rcu_read_lock(), which keeps an exited task's stack from being freed.
+ */
+unsigned int kontend_stack_save_sleeper(struct task_struct *task, u64 *frames, unsigned int depth)
+{
+	unsigned long switches = READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
+	unsigned int count = 0;
+
+	if (READ_ONCE(task->on_cpu) || !refcount_read(&task->stack_refcount))
+		return 0;
+
+#ifdef CONFIG_UNWINDER_ORC
+	{
+		struct unwind_state state;
+
+		for (unwind_start(&state, task, NULL, NULL); !unwind_done(&state) && count < depth;
+		     unwind_next_frame(&state)) {
+			frames[count] = unwind_get_return_address(&state);
+			if (!frames[count])
+				break;
+			count++;
+		}
+	}
+#elif defined(KONTEND_HAVE_STACK_TRACE_SAVE_TSK)
+	count = stack_trace_save_tsk(task, (unsigned long *)frames, depth, 0);
+#endif
+
+	/* Check only after the stack was read, as a seqcount's reader does. */
+	smp_rmb();
+	if (READ_ONCE(task->on_cpu) || READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw) != switches)
+		return 0;
+	return count;
+}
+
+/* Cut a sleeper's stack down to start at the lock's caller. Returns what is left. */
+unsigned int kontend_stack_trim(u64 *frames, unsigned int nr_frames)
+{
+	unsigned int from = 0;
+
+	while (from < nr_frames && !kontend_is_lock_text(frames[from]))
+		from++;
+	while (from < nr_frames && kontend_is_lock_text(frames[from]))
+		from++;
+	memmove(frames, frames + from, (nr_frames - from) * sizeof(*frames));
+	return nr_frames - from;
+}

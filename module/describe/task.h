@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Who a thread is. All of these need RCU, or interrupts off, and take no lock. */
+#ifndef KONTEND_DESCRIBE_TASK_H
+#define KONTEND_DESCRIBE_TASK_H
+
+#include <linux/cgroup.h>
+#include <linux/kontend.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched.h>
+
+/* With the initial namespace's ids. @task may be NULL, for nobody. */
+static __always_inline void kontend_task_describe(struct kontend_task *out,
+						  struct task_struct *task)
+{
+	if (!task) {
+		*out = (struct kontend_task){};
+		return;
+	}
+	out->tid = task->pid;
+	out->pid = task->tgid;
+#ifdef CONFIG_CGROUPS
+	out->cgroup_id = cgroup_id(task_dfl_cgroup(task));
+#else
+	out->cgroup_id = 0;
+#endif
+	/* A rename can tear this, but leaves the last byte NUL. */
+	memcpy(out->comm, task->comm, sizeof(out->comm));
+}
+
+bool kontend_task_is_live(const struct task_struct *candidate);
+void __kontend_task_translate(struct kontend_key *key, struct pid_namespace *ns);
+
+/* Turn @key's ids into those of @ns. */
+static __always_inline void kontend_task_translate(struct kontend_key *key,
+						   struct pid_namespace *ns)
+{
+	if (unlikely(ns != &init_pid_ns))
+		__kontend_task_translate(key, ns);
+}
+
+#endif

@@ -1,0 +1,338 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* /dev/kontend: who may open it, and what each ioctl leads to. */
+#include "device.h"
+
+#include <kontend/module.h>
+#include <linux/compat.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/nospec.h>
+#include <linux/pid_namespace.h>
+#include <linux/security.h>
+#include <linux/slab.h>
+
+#include "describe/class.h"
+#include "describe/regions.h"
+#include "describe/slab_layout.h"
+#include "describe/stack.h"
+#include "describe/user_stack.h"
+#include "clock.h"
+#include "dispatch.h"
+#include "recorder/config.h"
+#include "recorder/mapping.h"
+#include "recorder/resident.h"
+#include "recorder/stats.h"
+#include "source/attach.h"
+#include "source/pending.h"
+#include "waiters.h"
+
+/* One open of the device. */
+struct client {
+	struct pid_namespace *pid_ns; /* the opener's */
+	struct mutex mutex; /* for setting what follows, which happens once */
+	struct kontend_recorder *recorder;
+	bool resident;
+};
+
+static struct kontend_recorder *recorder_of(struct client *client)
+{
+	/* Pairs with the release in adopt(). */
+	return smp_load_acquire(&client->recorder);
+}
+
+/* Takes over the caller's reference, whatever happens. */
+static int adopt(struct client *client, struct kontend_recorder *recorder, bool resident)
+{
+	int err = 0;
+
+	mutex_lock(&client->mutex);
+	if (client->recorder) {
+		err = -EBUSY;
+	} else {
+		client->resident = resident;
+		/* Pairs with the acquire in recorder_of(). */
+		smp_store_release(&client->recorder, recorder);
+	}
+	mutex_unlock(&client->mutex);
+	if (err)
+		kontend_recorder_put(recorder);
+	return err;
+}
+
+static int get_info(struct client *client, void *argument)
+{
+	struct kontend_source_health health;
+	struct kontend_info *info = argument;
+
+	if (info->reserved)
+		return -EINVAL;
+	health = kontend_source_check();
+	*info = (struct kontend_info){
+		.abi_version = KONTEND_ABI_VERSION,
+		.features = (kontend_totals_wanted ? KONTEND_FEATURE_TOTALS : 0) |
+			    (kontend_slab_layout.known ? KONTEND_FEATURE_SLAB_CLASSES : 0) |
+			    (KONTEND_HAVE_USER_STACKS ? KONTEND_FEATURE_USER_STACKS : 0),
+		.hook = health.hook,
+		.blind = health.blind,
+		.missed = health.missed,
+		.clock = kontend_clock_id(),
+		.nr_cpus = nr_cpu_ids,
+		.max_recorders = KONTEND_MAX_LISTENERS,
+		.nr_recorders = kontend_dispatch_count(),
+		.max_waiters = kontend_pending_slots(),
+	};
+	kontend_resident_get_info(info);
+	kontend_stack_get_info(info);
+	return 0;
+}
+
+static int configure(struct client *client, void *config)
+{
+	struct kontend_recorder *recorder;
+	int err = recorder_of(client) ? -EBUSY : kontend_config_resolve(config);
+
+	if (err)
+		return err;
+	recorder = kontend_recorder_create(config, client->pid_ns);
+	return IS_ERR(recorder) ? PTR_ERR(recorder) : adopt(client, recorder, false);
+}
+
+static int enable(struct client *client, void *unused)
+{
+	return client->resident ? -EPERM : kontend_recorder_enable(client->recorder);
+}
+
+static int disable(struct client *client, void *unused)
+{
+	if (client->resident)
+		return -EPERM;
+	kontend_recorder_disable(client->recorder);
+	return 0;
+}
+
+static int get_config(struct client *client, void *config)
+{
+	*(struct kontend_config *)config = client->recorder->config;
+	return 0;
+}
+
+static int get_state(struct client *client, void *argument)
+{
+	struct kontend_state *state = argument;
+
+	if (state->reserved)
+		return -EINVAL;
+	kontend_recorder_get_state(client->recorder, state);
+	kontend_mapping_get_layout(client->recorder, state);
+	return 0;
+}
+
+static int read_stats(struct client *client, void *request)
+{
+	return kontend_stats_read(client->recorder, request, client->pid_ns);
+}
+
+static int read_waiters(struct client *client, void *request)
+{
+	return kontend_waiters_read(request, recorder_of(client), client->pid_ns);
+}
+
+static int get_totals(struct client *client, void *totals)
+{
+	return kontend_get_totals(totals);
+}
+
+static int get_cache(struct client *client, void *argument)
+{
+	struct kontend_cache *cache = argument;
+
+	return cache->reserved ? -EINVAL : kontend_class_get_cache(cache);
+}
+
+static int get_region(struct client *client, void *region)
+{
+	return kontend_regions_get(region);
+}
+
+static int resident_enable(struct client *client, void *config)
+{
+	return kontend_resident_enable(config);
+}
+
+static int resident_disable(struct client *client, void *unused)
+{
+	return kontend_resident_disable();
+}
+
+static int resident_attach(struct client *client, void *unused)
+{
+	struct kontend_recorder *recorder = kontend_resident_get();
+
+	return recorder ? adopt(client, recorder, true) : -ENOENT;
+}
+
+#define RETURNS BIT(0) /* the argument goes back to the caller */
+#define NEEDS_RECORDER BIT(1)
+#define WHOLE BIT(2) /* results would be lost on an argument that is cut short */
+
+#define COMMAND(name, ...) [_IOC_NR(KONTEND_IOC_##name)] = { __VA_ARGS__ }
+
+static const struct command {
+	int (*run)(struct client *client, void *argument);
+	unsigned int flags;
+	u32 size;
+} commands[] = {
+	COMMAND(GET_INFO, get_info, RETURNS, sizeof(struct kontend_info)),
+	COMMAND(CONFIGURE, configure, 0, sizeof(struct kontend_config)),
+	COMMAND(ENABLE, enable, NEEDS_RECORDER),
+	COMMAND(DISABLE, disable, NEEDS_RECORDER),
+	COMMAND(GET_CONFIG, get_config, RETURNS | NEEDS_RECORDER, sizeof(struct kontend_config)),
+	COMMAND(GET_STATE, get_state, RETURNS | NEEDS_RECORDER, sizeof(struct kontend_state)),
+	COMMAND(READ_STATS, read_stats, RETURNS | NEEDS_RECORDER | WHOLE,
+		sizeof(struct kontend_read_stats)),
+	COMMAND(READ_WAITERS, read_waiters, RETURNS | WHOLE, sizeof(struct kontend_read_waiters)),
+	COMMAND(GET_TOTALS, get_totals, RETURNS | WHOLE, sizeof(struct kontend_totals)),
+	COMMAND(GET_CACHE, get_cache, RETURNS, sizeof(struct kontend_cache)),
+	COMMAND(GET_REGION, get_region, RETURNS, sizeof(struct kontend_region)),
+	COMMAND(RESIDENT_ENABLE, resident_enable, 0, sizeof(struct kontend_config)),
+	COMMAND(RESIDENT_DISABLE, resident_disable),
+	COMMAND(RESIDENT_ATTACH, resident_attach),
+};
+
+static int run_with_argument(struct client *client, const struct command *command,
+			     u32 __user *user_argument)
+{
+	u32 user_size, *argument;
+	int err;
+
+	if (get_user(user_size, user_argument))
+		return -EFAULT;
+	if (user_size < (command->flags & WHOLE ? command->size : sizeof(u64)))
+		return -EINVAL;
+	if (user_size > PAGE_SIZE)
+		return -E2BIG;
+	argument = kmalloc(command->size, GFP_KERNEL);
+	if (!argument)
+		return -ENOMEM;
+
+	err = copy_struct_from_user(argument, command->size, user_argument, user_size);
+	if (err)
+		goto free;
+	*argument = user_size;
+	/* Find out that the results cannot go back before anything is cleared for them. */
+	if ((command->flags & RETURNS) &&
+	    copy_to_user(user_argument, argument, min(user_size, command->size))) {
+		err = -EFAULT;
+		goto free;
+	}
+
+	err = command->run(client, argument);
+	*argument = user_size;
+	if (!err && (command->flags & RETURNS) &&
+	    copy_to_user(user_argument, argument, min(user_size, command->size)))
+		err = -EFAULT;
+free:
+	kfree(argument);
+	return err;
+}
+
+static long device_ioctl(struct file *file, unsigned int number, unsigned long argument)
+{
+	unsigned int index = number - KONTEND_IOC_GET_INFO;
+	struct client *client = file->private_data;
+	const struct command *command;
+
+	if (index >= ARRAY_SIZE(commands))
+		return -ENOTTY;
+	command = &commands[array_index_nospec(index, ARRAY_SIZE(commands))];
+	if ((command->flags & NEEDS_RECORDER) && !recorder_of(client))
+		return -ENXIO;
+	if (!command->size)
+		return command->run(client, NULL);
+	return run_with_argument(client, command, (u32 __user *)argument);
+}
+
+static int device_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct client *client = file->private_data;
+	struct kontend_recorder *recorder = recorder_of(client);
+
+	if (!recorder)
+		return -ENXIO;
+	/* Records already written cannot be translated. */
+	if (recorder->listener.shape.pid_ns != client->pid_ns)
+		return -EXDEV;
+	return kontend_mapping_mmap(recorder, vma, !client->resident);
+}
+
+static __poll_t device_poll(struct file *file, poll_table *table)
+{
+	struct client *client = file->private_data;
+	struct kontend_recorder *recorder = recorder_of(client);
+
+	if (!recorder)
+		return EPOLLERR;
+	/* The resident recorder's readers keep their positions to themselves. */
+	return client->resident ? 0 : kontend_mapping_poll(recorder, file, table);
+}
+
+static int device_open(struct inode *inode, struct file *file)
+{
+	struct client *client;
+	int err;
+
+	/* Waits show what every task does, and their addresses where the kernel is. */
+	if (!perfmon_capable() || !(capable(CAP_SYSLOG) || capable(CAP_SYS_ADMIN)))
+		return -EACCES;
+	err = security_locked_down(LOCKDOWN_TRACEFS);
+	if (err)
+		return err;
+
+	client = kzalloc(sizeof(*client), GFP_KERNEL);
+	if (!client)
+		return -ENOMEM;
+	client->pid_ns = get_pid_ns(task_active_pid_ns(current));
+	mutex_init(&client->mutex);
+	file->private_data = client;
+	return stream_open(inode, file);
+}
+
+/* After the last close and the last unmap. */
+static int device_release(struct inode *inode, struct file *file)
+{
+	struct client *client = file->private_data;
+
+	kontend_recorder_put(client->recorder);
+	put_pid_ns(client->pid_ns);
+	mutex_destroy(&client->mutex);
+	kfree(client);
+	return 0;
+}
+
+static const struct file_operations device_operations = {
+	.owner = THIS_MODULE,
+	.open = device_open,
+	.release = device_release,
+	.unlocked_ioctl = device_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.mmap = device_mmap,
+	.poll = device_poll,
+};
+
+static struct miscdevice device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "kontend",
+	.fops = &device_operations,
+	/* The capabilities decide, so that a service can have them without being root. */
+	.mode = 0666,
+};
+
+int __init kontend_device_init(void)
+{
+	return misc_register(&device);
+}
+
+void kontend_device_exit(void)
+{
+	misc_deregister(&device);
+}

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "dispatch.h"
+
+#include <linux/mutex.h>
+
+#include "describe/class.h"
+#include "describe/holder.h"
+#include "describe/stack.h"
+#include "describe/task.h"
+#include "describe/user_stack.h"
+
+struct kontend_listener __rcu *kontend_listeners[KONTEND_MAX_LISTENERS] __read_mostly;
+static unsigned long occupied __read_mostly;
+
+static DEFINE_MUTEX(slots_mutex);
+static u64 last_epoch;
+
+int kontend_dispatch_add(struct kontend_listener *listener)
+{
+	int err = 0;
+
+	mutex_lock(&slots_mutex);
+	listener->slot = ffz(occupied);
+	if (listener->slot < KONTEND_MAX_LISTENERS) {
+		listener->epoch = ++last_epoch;
+		rcu_assign_pointer(kontend_listeners[listener->slot], listener);
+		set_bit(listener->slot, &occupied);
+	} else {
+		err = -EUSERS;
+	}
+	mutex_unlock(&slots_mutex);
+	return err;
+}
+
+/* When this returns, no CPU is using @listener. */
+void kontend_dispatch_remove(struct kontend_listener *listener)
+{
+	RCU_INIT_POINTER(kontend_listeners[listener->slot], NULL);
+	synchronize_rcu();
+	/* Only now can the slot be reused, so its next epoch is beyond any that a wait noted. */
+	clear_bit(listener->slot, &occupied);
+}
+
+unsigned int kontend_dispatch_count(void)
+{
+	return hweight_long(READ_ONCE(occupied));
+}
+
+/* Take what must be known of a wait's start, once for all who want it. */
+static void describe(struct kontend_wait *wait, const struct kontend_origin *origin,
+		     unsigned int depth, unsigned int user_depth)
+{
+	kontend_task_describe(&wait->key.waiter, wait->task);
+	kontend_class_describe(&wait->key, wait->task);
+	kontend_holder_describe(&wait->key, wait->task);
+	if (depth)
+		wait->nr_kernel = kontend_stack_save(origin, wait->kernel_frames, depth);
+	if (user_depth && wait->task)
+		wait->nr_user = kontend_user_stack_save(wait->user_frames, user_depth);
+}
+
+void kontend_dispatch_begin(struct kontend_wait *wait, const struct kontend_origin *origin)
+{
+	const struct kontend_listener *listener;
+	unsigned int depth = 0, user_depth = 0;
+	unsigned long slots;
+
+	wait->listeners = 0;
+	wait->epoch = 0;
+	wait->nr_kernel = 0;
+	wait->nr_user = 0;
+
+	for (slots = READ_ONCE(occupied); slots; slots &= slots - 1) {
+		listener = rcu_dereference_sched(kontend_listeners[__ffs(slots)]);
+		if (!listener ||
+		    !kontend_filter_wants(&listener->filter, wait->key.type, wait->task))
+			continue;
+		wait->listeners |= BIT(__ffs(slots));
+		wait->epoch = max(wait->epoch, listener->epoch);
+		depth = max(depth, listener->shape.depth);
+		user_depth = max(user_depth, listener->shape.user_depth);
+	}
+	if (!wait->listeners)
+		return;
+
+	describe(wait, origin, depth, user_depth);
+
+	if (!kontend_type_spins(wait->key.type))
+		return;
+	for (slots = wait->listeners; slots; slots &= slots - 1) {
+		listener = rcu_dereference_sched(kontend_listeners[__ffs(slots)]);
+		if (listener)
+			kontend_sink_prepare(listener, wait);
+	}
+}
+
+void kontend_dispatch_deliver(const struct kontend_wait *wait, unsigned long listeners,
+			      const struct kontend_outcome *outcome)
+{
+	for (; listeners; listeners &= listeners - 1) {
+		const struct kontend_listener *listener =
+			rcu_dereference_sched(kontend_listeners[__ffs(listeners)]);
+
+		/* A sleeper outlives grace periods: the slot may have changed hands. */
+		if (listener && listener->epoch <= wait->epoch)
+			kontend_sink_add(listener, wait, outcome);
+	}
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What kontend.ko offers to other modules. */
+#ifndef KONTEND_MODULE_H
+#define KONTEND_MODULE_H
+
+#include <linux/kontend.h>
+
+/**
+ * kontend_get_totals() - read one lock type's totals since kontend.ko was loaded
+ * @totals: set its size and type; the rest is filled in
+ *
+ * Context: any. It takes no lock, and reads memory of every possible CPU.
+ * Return: 0, -EINVAL for an unknown type or a short size, or -ENODATA with totals=0.
+ */
+int kontend_get_totals(struct kontend_totals *totals);
+
+#endif

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "recorder/config.h"
+
+#include <linux/cpumask.h>
+#include <linux/log2.h>
+#include <linux/mm.h>
+#include <linux/sizes.h>
+
+#include "describe/user_stack.h"
+#include "recorder/sink.h"
+
+#define DEFAULT_BYTES_PER_CPU SZ_2M
+#define DEFAULT_BYTES_IN_ALL SZ_256M
+/* The recorder's own structure, and the buffer that a read borrows. */
+#define FIXED_BYTES SZ_64K
+#define MIN_RING_BYTES (2 * PAGE_SIZE)
+/* A ring's header and consumer pages. */
+#define RING_EXTRA_BYTES (2 * PAGE_SIZE)
+
+#define KNOWN_FLAGS (2 * KONTEND_CONFIG_MERGE_INSTANCES - 1)
+
+bool kontend_config_has_cpu(const struct kontend_config *config, unsigned int cpu)
+{
+	if (!(config->flags & KONTEND_CONFIG_CPU_FILTER))
+		return true;
+	return cpu < KONTEND_MAX_CPUS && (config->cpu_mask[cpu / 64] >> (cpu % 64) & 1);
+}
+
+static unsigned int count_cpus(const struct kontend_config *config)
+{
+	unsigned int cpu, count = 0;
+
+	for_each_possible_cpu(cpu)
+		count += kontend_config_has_cpu(config, cpu);
+	return count;
+}
+
+static u64 shared_bytes(const struct kontend_config *config)
+{
+	return FIXED_BYTES + kontend_filter_bytes(config) +
+	       num_possible_cpus() * sizeof(struct kontend_sink);
+}
+
+/* The memory that a resolved configuration takes, at most. */
+u64 kontend_config_bytes(const struct kontend_config *config)
+{
+	u64 each = PAGE_ALIGN(config->table_bytes);
+
+	if (config->ring_bytes)
+		each += config->ring_bytes + RING_EXTRA_BYTES;
+	return shared_bytes(config) + each * count_cpus(config);
+}
+
+static bool unused_ids_are_zero(const u32 *ids, u32 used)
+{
+	return used <= KONTEND_MAX_FILTER_IDS &&
+	       !memchr_inv(ids + used, 0, (KONTEND_MAX_FILTER_IDS - used) * sizeof(*ids));
+}
+
+static bool is_valid(const struct kontend_config *config)
+{
+	u32 flags = config->flags;
+
+	if ((flags & ~KNOWN_FLAGS) || !(flags & (KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS)))
+		return false;
+	if (!(flags & KONTEND_CONFIG_EVENTS) &&
+	    ((flags & KONTEND_CONFIG_OVERWRITE) || config->ring_bytes || config->wakeup_bytes))
+		return false;
+	if (config->table_bytes &&
+	    (!(flags & KONTEND_CONFIG_STATS) || config->table_bytes < KONTEND_MIN_TABLE_BYTES))
+		return false;
+	if ((flags & KONTEND_CONFIG_NO_STACKS) && config->stack_depth)
+		return false;
+	if (!(flags & KONTEND_CONFIG_CPU_FILTER) &&
+	    memchr_inv(config->cpu_mask, 0, sizeof(config->cpu_mask)))
+		return false;
+	return config->stack_depth <= KONTEND_MAX_STACK_DEPTH &&
+	       config->user_stack_depth <= KONTEND_MAX_STACK_DEPTH &&
+	       config->table_bytes <= KONTEND_MAX_TABLE_BYTES &&
+	       config->ring_bytes <= KONTEND_MAX_RING_BYTES &&
+	       unused_ids_are_zero(config->pids, config->nr_pids) &&
+	       unused_ids_are_zero(config->tids, config->nr_tids);
+}
+
+/* A ring gets half of each CPU's share, and the table the rest. */
+static void choose_sizes(struct kontend_config *config, unsigned int nr_cpus)
+{
+	long share = min_t(long, DEFAULT_BYTES_PER_CPU, DEFAULT_BYTES_IN_ALL / nr_cpus);
+	long ring = max(rounddown_pow_of_two(share) / 2, MIN_RING_BYTES);
+	long table = share - DIV_ROUND_UP(shared_bytes(config), nr_cpus);
+
+	if (config->flags & KONTEND_CONFIG_EVENTS) {
+		table -= ring + RING_EXTRA_BYTES;
+		if (config->ring_bytes)
+			ring = max(roundup_pow_of_two(config->ring_bytes), MIN_RING_BYTES);
+		config->ring_bytes = ring;
+		config->wakeup_bytes = config->wakeup_bytes ?: ring / 4;
+	}
+	if ((config->flags & KONTEND_CONFIG_STATS) && !config->table_bytes)
+		config->table_bytes =
+			ALIGN_DOWN(max_t(long, table, KONTEND_MIN_TABLE_BYTES), PAGE_SIZE);
+}
+
+/* Afterwards, two configurations that mean the same are equal byte for byte. */
+int kontend_config_resolve(struct kontend_config *config)
+{
+	unsigned int nr_cpus;
+
+	if (!is_valid(config))
+		return -EINVAL;
+	if (config->user_stack_depth && !KONTEND_HAVE_USER_STACKS)
+		return -EOPNOTSUPP;
+	nr_cpus = count_cpus(config);
+	if (!nr_cpus)
+		return -ENODEV;
+
+	config->size = sizeof(*config);
+	if (!config->stack_depth && !(config->flags & KONTEND_CONFIG_NO_STACKS))
+		config->stack_depth = KONTEND_DEFAULT_STACK_DEPTH;
+	choose_sizes(config, nr_cpus);
+	return config->wakeup_bytes > config->ring_bytes / 2 ? -EINVAL : 0;
+}

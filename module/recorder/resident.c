@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include "recorder/resident.h"
+
+#include <linux/moduleparam.h>
+#include <linux/pid_namespace.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "recorder/config.h"
+#include "recorder/stats.h"
+
+static bool enable_at_load;
+module_param_named(resident, enable_at_load, bool, 0444);
+MODULE_PARM_DESC(resident, "Enable the resident recorder, as \"kontend enable\" does");
+
+static unsigned int resident_depth;
+module_param(resident_depth, uint, 0444);
+MODULE_PARM_DESC(resident_depth, "With resident=1: frames in a stack, up to 64 (default 16)");
+
+static unsigned long long resident_min_wait_ns;
+module_param(resident_min_wait_ns, ullong, 0444);
+MODULE_PARM_DESC(resident_min_wait_ns, "With resident=1: leave out shorter waits");
+
+static unsigned int resident_table_kb;
+module_param(resident_table_kb, uint, 0444);
+MODULE_PARM_DESC(resident_table_kb, "With resident=1: each CPU's statistics, 32 to 262144 KiB");
+
+static unsigned int resident_ring_kb;
+module_param(resident_ring_kb, uint, 0444);
+MODULE_PARM_DESC(resident_ring_kb, "With resident=1: also keep the last events, in rings this big");
+
+static DEFINE_MUTEX(resident_mutex);
+/* Stays after the last disable, to be flushed. Attached devices hold references too. */
+static struct kontend_recorder *resident;
+static unsigned int enables;
+
+static int replace(const struct kontend_config *config)
+{
+	struct kontend_recorder *fresh;
+
+	if (enables)
+		return -EBUSY;
+	if (resident && kontend_stats_any(resident))
+		return -ENOTEMPTY;
+	fresh = kontend_recorder_create(config, &init_pid_ns);
+	if (IS_ERR(fresh))
+		return PTR_ERR(fresh);
+	kontend_recorder_put(resident);
+	resident = fresh;
+	return 0;
+}
+
+int kontend_resident_enable(struct kontend_config *config)
+{
+	int err = kontend_config_resolve(config);
+
+	if (err)
+		return err;
+	/* Nobody consumes its rings. */
+	if ((config->flags & KONTEND_CONFIG_EVENTS) && !(config->flags & KONTEND_CONFIG_OVERWRITE))
+		return -EINVAL;
+	/* Equal ids from two namespaces would pass for equal options. */
+	if ((config->nr_pids || config->nr_tids) && task_active_pid_ns(current) != &init_pid_ns)
+		return -EXDEV;
+
+	mutex_lock(&resident_mutex);
+	if (!resident || memcmp(config, &resident->config, sizeof(*config)))
+		err = replace(config);
+	if (!err)
+		err = enables == UINT_MAX ? -EOVERFLOW : kontend_recorder_enable(resident);
+	if (!err)
+		enables++;
+	mutex_unlock(&resident_mutex);
+	return err;
+}
+
+int kontend_resident_disable(void)
+{
+	int err = 0;
+
+	mutex_lock(&resident_mutex);
+	if (!enables)
+		err = -EALREADY;
+	else if (!--enables)
+		kontend_recorder_disable(resident);
+	mutex_unlock(&resident_mutex);
+	return err;
+}
+
+/* A new reference, or NULL if it was never enabled. */
+struct kontend_recorder *kontend_resident_get(void)
+{
+	struct kontend_recorder *recorder;
+
+	mutex_lock(&resident_mutex);
+	recorder = resident;
+	if (recorder)
+		kref_get(&recorder->users);
+	mutex_unlock(&resident_mutex);
+	return recorder;
+}
+
+void kontend_resident_get_info(struct kontend_info *info)
+{
+	mutex_lock(&resident_mutex);
+	info->resident_enables = enables;
+	info->resident_unflushed = resident && kontend_stats_any(resident);
+	mutex_unlock(&resident_mutex);
+}
+
+/* Too much stays too much, for the configuration's check to refuse. */
+static u32 __init kb_to_bytes(unsigned int kb)
+{
+	return min_t(u64, (u64)kb * SZ_1K, U32_MAX);
+}
+
+int __init kontend_resident_init(void)
+{
+	struct kontend_config *config;
+	int err;
+
+	if (!enable_at_load)
+		return 0;
+	config = kzalloc(sizeof(*config), GFP_KERNEL);
+	if (!config)
+		return -ENOMEM;
+	config->flags = KONTEND_CONFIG_STATS;
+	if (resident_ring_kb)
+		config->flags |= KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE;
+	config->stack_depth = resident_depth;
+	config->min_wait_ns = resident_min_wait_ns;
+	config->table_bytes = kb_to_bytes(resident_table_kb);
+	config->ring_bytes = kb_to_bytes(resident_ring_kb);
+
+	err = kontend_resident_enable(config);
+	kfree(config);
+	if (err) {
+		pr_err("cannot enable the resident recorder (%pe); \"modinfo kontend\" has the limits\n",
+		       ERR_PTR(err));
+		kontend_resident_exit();
+	}
+	return err;
+}
+
+void kontend_resident_exit(void)
+{
+	kontend_recorder_put(resident);
+}

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "recorder/ring.h"
+
+#include <linux/topology.h>
+#include <linux/vmalloc.h>
+
+#include "clock.h"
+
+#define LOSS_BYTES sizeof(struct kontend_loss_record)
+/* Events leave this much free, so that a last loss record fits even after padding. */
+#define LOSS_RESERVE (2 * LOSS_BYTES)
+
+static void wake_readers(struct irq_work *work)
+{
+	wake_up_interruptible_all(container_of(work, struct kontend_ring, wakeup)->readers);
+}
+
+int kontend_ring_init(struct kontend_ring *ring, const struct kontend_config *config,
+		      unsigned int cpu, wait_queue_head_t *readers)
+{
+	void *memory = vzalloc_node(config->ring_bytes + 2 * PAGE_SIZE, cpu_to_node(cpu));
+
+	if (!memory)
+		return -ENOMEM;
+	ring->header = memory;
+	ring->data = memory + PAGE_SIZE;
+	ring->consumer = ring->data + config->ring_bytes;
+	ring->data_mask = config->ring_bytes - 1;
+	ring->wakeup_bytes = config->wakeup_bytes;
+	ring->next_wakeup = config->wakeup_bytes;
+	ring->cpu = cpu;
+	ring->overwrite = config->flags & KONTEND_CONFIG_OVERWRITE;
+	ring->readers = readers;
+	init_irq_work(&ring->wakeup, wake_readers);
+
+	*ring->header = (struct kontend_ring_header){
+		.size = sizeof(*ring->header),
+		.flags = ring->overwrite ? KONTEND_RING_OVERWRITE : 0,
+		.cpu = cpu,
+		.data_offset = PAGE_SIZE,
+		.data_bytes = config->ring_bytes,
+	};
+	return 0;
+}
+
+void kontend_ring_destroy(struct kontend_ring *ring)
+{
+	if (!ring->header)
+		return;
+	irq_work_sync(&ring->wakeup);
+	vfree(ring->header);
+}
+
+/* From one worker at a time, on any CPU. Readers spin while the count is odd. */
+void kontend_ring_set_clock(struct kontend_ring *ring, const struct kontend_clock *clock)
+{
+	struct kontend_clock *shared = &ring->header->clock;
+	u32 seq = shared->seq;
+
+	preempt_disable();
+	WRITE_ONCE(shared->seq, seq + 1);
+	/* Pairs with the barrier before the reader's second look at the count. */
+	smp_wmb();
+	WRITE_ONCE(shared->id, clock->id);
+	WRITE_ONCE(shared->mult, clock->mult);
+	WRITE_ONCE(shared->shift, clock->shift);
+	WRITE_ONCE(shared->base_ticks, clock->base_ticks);
+	WRITE_ONCE(shared->base_ns, clock->base_ns);
+	/* Pairs with the barrier after the reader's first look. */
+	smp_store_release(&shared->seq, seq + 2);
+	preempt_enable();
+}
+
+/* Bytes past the consumer's position, which may be nonsense. From any CPU. */
+u64 kontend_ring_unread(const struct kontend_ring *ring)
+{
+	return READ_ONCE(ring->header->head) - READ_ONCE(ring->consumer->position);
+}
+
+/* A waiter may hold any lock, so it leaves the waking to an interrupt. */
+void kontend_ring_wake(struct kontend_ring *ring)
+{
+	ring->next_wakeup = ring->head + ring->wakeup_bytes;
+	irq_work_queue(&ring->wakeup);
+}
+
+static u64 data_bytes(const struct kontend_ring *ring)
+{
+	return (u64)ring->data_mask + 1;
+}
+
+static struct kontend_record *record_at(const struct kontend_ring *ring, u64 position)
+{
+	return ring->data + (position & ring->data_mask);
+}
+
+/* How far the writer may go without touching what the reader has yet to read. */
+static u64 consumed_limit(const struct kontend_ring *ring)
+{
+	/* A: pairs with the reader's release of its position. */
+	u64 position = smp_load_acquire(&ring->consumer->position);
+
+	return position <= ring->head ? position + data_bytes(ring) : 0;
+}
+
+/* Give up the oldest records, until the writer may go to @end. User space cannot alter them. */
+static u64 overwrite_limit(struct kontend_ring *ring, u64 end)
+{
+	while (end > ring->tail + data_bytes(ring))
+		ring->tail += record_at(ring, ring->tail)->size;
+	WRITE_ONCE(ring->header->tail, ring->tail);
+	/* C: pairs with the reader's barrier between its copy and its second look at tail. */
+	smp_wmb();
+	return ring->tail + data_bytes(ring);
+}
+
+/* Get @size unbroken bytes at head, with @spare more free. Padding is published with them. */
+static bool claim(struct kontend_ring *ring, u32 size, u32 spare)
+{
+	u64 lap_end = (ring->head | ring->data_mask) + 1;
+	u64 start = ring->head + size > lap_end ? lap_end : ring->head;
+	u64 limit;
+
+	if (ring->overwrite) {
+		limit = overwrite_limit(ring, start + size);
+	} else {
+		limit = consumed_limit(ring);
+		if (start + size + spare > limit)
+			return false;
+		limit -= spare;
+	}
+
+	if (start != ring->head) {
+		record_at(ring, ring->head)->type = KONTEND_RECORD_PAD;
+		record_at(ring, ring->head)->size = start - ring->head;
+		ring->head = start;
+	}
+	/* The next lap starts with another visit here. */
+	ring->limit = min(limit, (start | ring->data_mask) + 1);
+	return true;
+}
+
+static void write_loss(struct kontend_ring *ring, u64 time)
+{
+	*(struct kontend_loss_record *)record_at(ring, ring->head) = (struct kontend_loss_record){
+		.header = { .type = KONTEND_RECORD_LOSS,
+			    .size = LOSS_BYTES,
+			    .cpu = ring->cpu,
+			    .seq = ring->written - ring->unreported,
+			    .time = time },
+		.count = ring->unreported,
+		.reason = KONTEND_LOSS_DROPPED,
+	};
+	ring->head += LOSS_BYTES;
+	ring->unreported = 0;
+}
+
+/* The slow part of kontend_ring_reserve(). */
+bool kontend_ring_make_room(struct kontend_ring *ring, u32 size, u64 time)
+{
+	if (claim(ring, size + (ring->unreported ? LOSS_BYTES : 0), LOSS_RESERVE)) {
+		if (ring->unreported)
+			write_loss(ring, time);
+		return true;
+	}
+
+	/* The reader may have gone to sleep with no wake-up left to come. */
+	if (!ring->unreported++)
+		kontend_ring_wake(ring);
+	/* Even an event that would fit must now come through here, to report the loss. */
+	ring->limit = 0;
+	WRITE_ONCE(ring->header->written, ++ring->written);
+	WRITE_ONCE(ring->header->dropped, ++ring->dropped);
+	return false;
+}
+
+/* Once no CPU writes any more: tell of drops that no later event did. */
+void kontend_ring_report_loss(struct kontend_ring *ring)
+{
+	if (!ring->unreported || !claim(ring, LOSS_BYTES, 0))
+		return;
+	write_loss(ring, kontend_clock_read());
+	ring->limit = 0;
+	/* B: pairs with the reader's acquire of head. */
+	smp_store_release(&ring->header->head, ring->head);
+}

@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A key's hash picks a set of a few rows. A full set gives up its lightest row, and
+ * the newcomer inherits that weight (the Space-Saving algorithm), so that it is not
+ * the next to go just for being new. The weight only decides who stays: what the old
+ * row held is counted as dropped, and every figure remains an exact sum.
+ */
+#include "recorder/table.h"
+
+#include <linux/random.h>
+#include <linux/vmalloc.h>
+
+#include "describe/task.h"
+
+/* A row this full is left alone and another begun, so that no bucket overflows. */
+#define MAX_ROW_COUNT S32_MAX
+/* Bounds the time that one step of a read keeps interrupts off. */
+#define MAX_SETS_PER_READ 64
+
+struct set {
+	u64 tags[KONTEND_TABLE_WAYS]; /* each row's hash; the used ways come first, the rest are 0 */
+	struct kontend_dropped dropped;
+	u8 rows[] __aligned(8);
+};
+
+static struct set *set_at(const struct kontend_table *table, u32 index)
+{
+	return table->sets + (size_t)index * table->set_bytes;
+}
+
+static struct kontend_row *row_at(const struct kontend_table *table, struct set *set,
+				  unsigned int way)
+{
+	return (struct kontend_row *)(set->rows + way * table->row_bytes);
+}
+
+int kontend_table_init(struct kontend_table *table, const struct kontend_shape *shape, size_t bytes,
+		       int node)
+{
+	table->row_bytes =
+		sizeof(struct kontend_row) + (shape->depth + shape->user_depth) * sizeof(u64);
+	table->set_bytes =
+		L1_CACHE_ALIGN(sizeof(struct set) + KONTEND_TABLE_WAYS * table->row_bytes);
+	table->nr_sets = max_t(size_t, bytes / table->set_bytes, 1);
+	table->seed = get_random_u64();
+	table->sets = vzalloc_node((size_t)table->nr_sets * table->set_bytes, node);
+	return table->sets ? 0 : -ENOMEM;
+}
+
+void kontend_table_destroy(struct kontend_table *table)
+{
+	vfree(table->sets);
+}
+
+/* Fold both halves of a full product, so that each bit of @word reaches all of the hash. */
+static __always_inline u64 mix(u64 hash, u64 word)
+{
+	unsigned __int128 product = (unsigned __int128)(hash ^ word) * 0x9e3779b97f4a7c15ULL;
+
+	return (u64)product ^ (u64)(product >> 64);
+}
+
+static __always_inline u64 mix_task(u64 hash, const struct kontend_task *task)
+{
+	u64 words[sizeof(*task) / sizeof(u64)];
+
+	memcpy(words, task, sizeof(words));
+	return mix(mix(mix(mix(hash, words[0]), words[1]), words[2]), words[3]);
+}
+
+static __always_inline u64 mix_frames(u64 hash, const u64 *frames, unsigned int count)
+{
+	while (count--)
+		hash = mix(hash, *frames++);
+	return hash;
+}
+
+static __always_inline u64 row_lock(const struct kontend_key *key, u32 flags)
+{
+	return (flags & KONTEND_CONFIG_MERGE_INSTANCES) && key->class_kind ? 0 : key->lock;
+}
+
+/* Covers all that fill_row() keeps. Equal seeded 64-bit hashes are taken for equal keys. */
+static __always_inline u64 hash_wait(u64 hash, const struct kontend_wait *wait, u32 flags,
+				     struct kontend_stack stack)
+{
+	const struct kontend_key *key = &wait->key;
+
+	hash = mix(hash, row_lock(key, flags));
+	hash = mix(hash, key->class_id);
+	hash = mix(hash, (u64)key->class_offset << 32 | key->class_kind << 16 | key->context << 8 |
+				 key->type);
+	if (!(flags & KONTEND_CONFIG_MERGE_TASKS))
+		hash = mix_task(hash, &key->waiter);
+	if (key->holder_state && !(flags & KONTEND_CONFIG_MERGE_HOLDERS))
+		hash = mix_task(mix(hash, key->holder_state), &key->holder);
+	hash = mix_frames(hash, wait->kernel_frames, stack.nr_kernel);
+	return mix_frames(hash, wait->user_frames, stack.nr_user) | 1;
+}
+
+static u64 row_spin_ns(const struct kontend_row *row)
+{
+	return kontend_type_spins(row->key.type) ? row->wait_ns : row->spin_ns;
+}
+
+static u64 row_weight(const struct kontend_row *row)
+{
+	return row->inherited + row->wait_ns + row->count;
+}
+
+/* How many buckets, from *@first on, can be in use. */
+static unsigned int used_buckets(const struct kontend_row *row, unsigned int *first)
+{
+	*first = row->count ? kontend_bucket(row->min_ns) : 0;
+	return row->count ? kontend_bucket(row->max_ns) - *first + 1 : 0;
+}
+
+static void fill_row(struct kontend_row *row, const struct kontend_shape *shape,
+		     const struct kontend_wait *wait, u64 inherited)
+{
+	unsigned int first, count = used_buckets(row, &first);
+
+	memset(&row->buckets[first], 0, count * sizeof(row->buckets[0]));
+	memset(row, 0, offsetof(struct kontend_row, key));
+	row->min_ns = U64_MAX;
+	row->inherited = inherited;
+
+	row->key = wait->key;
+	row->key.lock = row_lock(&wait->key, shape->flags);
+	if (shape->flags & KONTEND_CONFIG_MERGE_TASKS)
+		row->key.waiter = (struct kontend_task){};
+	if (shape->flags & KONTEND_CONFIG_MERGE_HOLDERS) {
+		row->key.holder = (struct kontend_task){};
+		row->key.holder_state = KONTEND_HOLDER_UNKNOWN;
+	}
+	kontend_task_translate(&row->key, shape->pid_ns);
+
+	row->stack = kontend_shape_stack(shape, wait);
+	kontend_shape_copy_frames(row->frames, wait, row->stack);
+}
+
+/* Returns the way that is now free. */
+static unsigned int drop_lightest(const struct kontend_table *table, struct set *set, u64 *weight)
+{
+	const struct kontend_row *row;
+	unsigned int way, lightest = 0;
+
+	*weight = U64_MAX;
+	for (way = 0; way < KONTEND_TABLE_WAYS; way++) {
+		row = row_at(table, set, way);
+		if (row_weight(row) < *weight) {
+			*weight = row_weight(row);
+			lightest = way;
+		}
+	}
+	row = row_at(table, set, lightest);
+	set->dropped.count += row->count;
+	set->dropped.wait_ns += row->wait_ns;
+	set->dropped.spin_ns += row_spin_ns(row);
+	return lightest;
+}
+
+/* The row for @wait, made if need be. It stays until the next call or read. */
+struct kontend_row *kontend_table_row(struct kontend_table *table,
+				      const struct kontend_shape *shape,
+				      const struct kontend_wait *wait)
+{
+	u64 tag = hash_wait(table->seed, wait, shape->flags, kontend_shape_stack(shape, wait));
+	struct set *set = set_at(table, reciprocal_scale(tag >> 32, table->nr_sets));
+	struct kontend_row *row;
+	u64 inherited = 0;
+	unsigned int way;
+
+	for (way = 0; way < KONTEND_TABLE_WAYS && set->tags[way]; way++) {
+		row = row_at(table, set, way);
+		if (set->tags[way] == tag && likely(row->count < MAX_ROW_COUNT))
+			return row;
+	}
+
+	table->prepared_id = 0;
+	if (way == KONTEND_TABLE_WAYS)
+		way = drop_lightest(table, set, &inherited);
+	WRITE_ONCE(set->tags[way], tag);
+	row = row_at(table, set, way);
+	fill_row(row, shape, wait, inherited);
+	return row;
+}
+
+/*
+ * The first set from @set on that holds anything, or nr_sets. Any CPU may ask: what
+ * it overlooks arrived during the read. So CPUs that never wait are not disturbed.
+ */
+u32 kontend_table_next_used(const struct kontend_table *table, u32 set)
+{
+	while (set < table->nr_sets && !READ_ONCE(set_at(table, set)->tags[0]))
+		set++;
+	return set;
+}
+
+static void append_row(struct kontend_table_read *read, const struct kontend_row *row)
+{
+	struct kontend_row_record *record = read->buffer + read->used;
+	size_t buckets_offset = sizeof(*record) + kontend_stack_bytes(row->stack);
+	unsigned int first, count = used_buckets(row, &first);
+	size_t size = ALIGN(buckets_offset + count * sizeof(u32), 8);
+	void *bytes = record;
+
+	*record = (struct kontend_row_record){
+		.header = read->header,
+		.key = row->key,
+		.count = row->count,
+		.failed = row->failed,
+		.wait_ns = row->wait_ns,
+		.spin_ns = row_spin_ns(row),
+		.min_ns = row->min_ns,
+		.max_ns = row->max_ns,
+		.stack = row->stack,
+		.buckets_offset = buckets_offset,
+		.first_bucket = first,
+		.nr_buckets = count,
+	};
+	record->header.size = size;
+	record->header.tid = row->key.waiter.tid;
+	record->stack.offset = sizeof(*record);
+	memcpy(bytes + sizeof(*record), row->frames, kontend_stack_bytes(row->stack));
+	/* An odd count leaves this as padding. */
+	*(u32 *)(bytes + size - sizeof(u32)) = 0;
+	memcpy(bytes + buckets_offset, &row->buckets[first], count * sizeof(u32));
+	read->used += size;
+}
+
+/* Whole sets at a time, so that each wait is seen once: in a row, or as dropped. */
+void kontend_table_read(void *data)
+{
+	struct kontend_table_read *read = data;
+	struct kontend_table *table = read->table;
+	u32 last = min(table->nr_sets, read->set + MAX_SETS_PER_READ);
+	unsigned int way;
+
+	while (read->set < last && read->capacity - read->used >= KONTEND_TABLE_READ_BYTES) {
+		struct set *set = set_at(table, read->set++);
+
+		for (way = 0; way < KONTEND_TABLE_WAYS && set->tags[way]; way++) {
+			if (row_at(table, set, way)->count)
+				append_row(read, row_at(table, set, way));
+		}
+		read->dropped.count += set->dropped.count;
+		read->dropped.wait_ns += set->dropped.wait_ns;
+		read->dropped.spin_ns += set->dropped.spin_ns;
+		if (read->clear) {
+			memset(set, 0, sizeof(*set));
+			table->prepared_id = 0;
+		}
+	}
+}

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include "source/attach.h"
+
+#include <linux/moduleparam.h>
+#include <linux/mutex.h>
+
+#include "source/hook.h"
+#include "source/pairing.h"
+
+static char *hook_name = "auto";
+module_param_named(hook, hook_name, charp, 0444);
+MODULE_PARM_DESC(hook, "How to see spinlock waits: auto, ftrace, kretprobe or tracepoint");
+
+/* Best first. */
+static const struct hook {
+	const char *name;
+	u32 id;
+	bool only_if_forced;
+	int (*attach)(void);
+	void (*detach)(void);
+} hooks[] = {
+	{ "ftrace", KONTEND_HOOK_FTRACE, false, kontend_ftrace_attach, kontend_ftrace_detach },
+	/* Elsewhere a kretprobe traps, and deep re-entry of the trap is fatal. */
+	{ "kretprobe", KONTEND_HOOK_KRETPROBE, !IS_ENABLED(CONFIG_X86), kontend_kretprobe_attach,
+	  kontend_kretprobe_detach },
+	{ "tracepoint", KONTEND_HOOK_TRACEPOINT },
+};
+
+static const struct hook *forced;
+
+/* Also serialises trials. */
+static DEFINE_MUTEX(source_mutex);
+static const struct hook *attached;
+static unsigned int users;
+
+int __init kontend_source_init(void)
+{
+	const struct hook *hook;
+
+	for (hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++) {
+		if (!strcmp(hook_name, hook->name))
+			forced = hook;
+	}
+	if (forced || !strcmp(hook_name, "auto"))
+		return 0;
+	pr_err("hook=%s: choose auto, ftrace, kretprobe or tracepoint\n", hook_name);
+	return -EINVAL;
+}
+
+/*
+ * Enter the slow path on a free lock as its first waiter, and return who noticed.
+ * A hook can be attached and yet silent, as after kernel.ftrace_enabled=0.
+ */
+static unsigned int trial(bool native)
+{
+	kontend_trial_seen = 0;
+#ifdef KONTEND_SLOW_PATH
+	preempt_disable();
+	if (native)
+		KONTEND_SLOW_PATH(&kontend_trial_lock, 0);
+	else
+		queued_spin_lock_slowpath(&kontend_trial_lock, 0);
+	arch_spin_unlock(&kontend_trial_lock);
+	preempt_enable();
+#endif
+	return kontend_trial_seen;
+}
+
+static int try_hook(const struct hook *hook)
+{
+	int err;
+
+	if (!hook->attach)
+		return 0;
+	err = hook->attach();
+	if (err)
+		return err;
+	if (trial(true) & KONTEND_SEEN_BY_HOOK)
+		return 0;
+	hook->detach();
+	return -ENOLINK;
+}
+
+static int attach_hook(void)
+{
+	const struct hook *hook;
+	int err = 0;
+
+	for (hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++) {
+		if (forced ? hook != forced : hook->only_if_forced)
+			continue;
+		err = try_hook(hook);
+		if (!err) {
+			attached = hook;
+			break;
+		}
+		pr_info("the %s hook does not work here (%pe)%s\n", hook->name, ERR_PTR(err),
+			forced ? "; try hook=auto" : "");
+	}
+	return err;
+}
+
+static int attach(void)
+{
+	int err;
+
+	err = kontend_pairing_alloc();
+	if (err)
+		return err;
+	err = kontend_tracepoints_attach();
+	if (err)
+		goto free;
+	err = attach_hook();
+	if (err)
+		goto detach;
+	return 0;
+
+detach:
+	kontend_tracepoints_detach();
+free:
+	kontend_pairing_free();
+	return err;
+}
+
+static void detach(void)
+{
+	/*
+	 * Tracepoints first: a kretprobe that goes mid-spin never pops its wait, which
+	 * they would then take for an open one.
+	 */
+	kontend_tracepoints_detach();
+	if (attached->detach)
+		attached->detach();
+	attached = NULL;
+	kontend_pairing_free();
+}
+
+int kontend_source_get(void)
+{
+	int err = 0;
+
+	mutex_lock(&source_mutex);
+	if (!users)
+		err = attach();
+	if (!err)
+		users++;
+	mutex_unlock(&source_mutex);
+	return err;
+}
+
+bool kontend_source_get_if_attached(void)
+{
+	bool got;
+
+	mutex_lock(&source_mutex);
+	got = users > 0;
+	users += got;
+	mutex_unlock(&source_mutex);
+	return got;
+}
+
+void kontend_source_put(void)
+{
+	mutex_lock(&source_mutex);
+	if (!--users)
+		detach();
+	mutex_unlock(&source_mutex);
+}
+
+static u32 hook_in_use(void)
+{
+	unsigned int seen;
+
+	if (!attached)
+		return KONTEND_HOOK_IDLE;
+	seen = trial(false);
+	if (seen & KONTEND_SEEN_BY_HOOK)
+		return attached->id;
+	/* Only the paravirtual slow path shows its first waiter to the tracepoint. */
+	return seen ? KONTEND_HOOK_PARAVIRT : KONTEND_HOOK_TRACEPOINT;
+}
+
+struct kontend_source_health kontend_source_check(void)
+{
+	struct kontend_source_health health = {};
+
+	mutex_lock(&source_mutex);
+	health.hook = hook_in_use();
+	health.missed = kontend_guard_misses() + kontend_kretprobe_misses();
+	mutex_unlock(&source_mutex);
+
+	if (health.hook == KONTEND_HOOK_TRACEPOINT)
+		health.blind |= KONTEND_BLIND_SPINLOCKS;
+	if (kontend_clock_broke())
+		health.blind |= KONTEND_BLIND_CLOCK;
+	return health;
+}

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* ftrace sends callers of the slow path to a wrapper, which times the real one. */
+#include "compat.h"
+#include "source/hook.h"
+#include "source/pairing.h"
+#include "symbol.h"
+
+#if defined(KONTEND_SLOW_PATH) && \
+	(defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) || defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS))
+
+static struct kontend_text real_call __read_mostly;
+
+/* The only call that is let through, known by its return address. */
+static noinline __noclone void call_slow_path(struct qspinlock *lock, u32 value)
+{
+	KONTEND_SLOW_PATH(lock, value);
+	/* A tail call would leave another return address, and be redirected for ever. */
+	barrier();
+}
+
+static void timed_slow_path(struct qspinlock *lock, u32 value)
+{
+	struct kontend_origin origin = KONTEND_CALLER_ORIGIN();
+	const void *interrupted = raw_cpu_read(kontend_hooked_lock);
+	struct kontend_wait *wait;
+
+	raw_cpu_write(kontend_hooked_lock, lock);
+	wait = kontend_spin_begin(lock, KONTEND_LOCK_SPINLOCK, &origin);
+	call_slow_path(lock, value);
+	raw_cpu_write(kontend_hooked_lock, interrupted);
+	if (likely(wait))
+		kontend_spin_end(wait);
+}
+
+static void redirect(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+		     struct ftrace_regs *regs)
+{
+	if (kontend_text_has(&real_call, parent_ip) || !kontend_may_hook())
+		return;
+#ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
+	ftrace_regs_set_instruction_pointer(regs, (unsigned long)timed_slow_path);
+#else
+	instruction_pointer_set(ftrace_get_regs(regs), (unsigned long)timed_slow_path);
+#endif
+}
+
+static struct ftrace_ops redirect_ops = {
+	.func = redirect,
+	.flags = FTRACE_OPS_FL_IPMODIFY |
+		 (IS_ENABLED(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) ? 0 : FTRACE_OPS_FL_SAVE_REGS),
+};
+
+int kontend_ftrace_attach(void)
+{
+	char name[] = __stringify(KONTEND_SLOW_PATH);
+	int err;
+
+	if (!kontend_symbol_extent((unsigned long)call_slow_path, &real_call))
+		return -EOPNOTSUPP;
+	/* Without a filter, every function in the kernel would be redirected. */
+	err = ftrace_set_filter(&redirect_ops, (unsigned char *)name, strlen(name), 1);
+	if (!err)
+		err = register_ftrace_function(&redirect_ops);
+	if (err)
+		ftrace_free_filter(&redirect_ops);
+	return err;
+}
+
+void kontend_ftrace_detach(void)
+{
+	unregister_ftrace_function(&redirect_ops);
+	ftrace_free_filter(&redirect_ops);
+	/* Those still in the wrapper are spinning, with preemption off. */
+	synchronize_rcu();
+}
+
+#else
+
+int kontend_ftrace_attach(void)
+{
+	return -EOPNOTSUPP;
+}
+
+void kontend_ftrace_detach(void)
+{
+}
+
+#endif

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A kretprobe on the slow path: dearer than the redirect, but it can share the function. */
+#include <linux/kprobes.h>
+
+#include "source/hook.h"
+#include "source/pairing.h"
+
+#if defined(KONTEND_SLOW_PATH) && defined(CONFIG_KRETPROBES)
+
+struct probed_call {
+	const void *interrupted;
+	struct kontend_wait *wait;
+};
+
+static struct kontend_origin entry_origin(struct pt_regs *regs)
+{
+#ifdef CONFIG_X86
+	return (struct kontend_origin){
+		.ip = *(unsigned long *)regs->sp,
+		.sp = regs->sp + sizeof(long),
+		.bp = regs->bp,
+	};
+#elif defined(CONFIG_ARM64)
+	return (struct kontend_origin){ .ip = ptrauth_strip_kernel_insn_pac(regs->regs[30]) };
+#else
+	return (struct kontend_origin){};
+#endif
+}
+
+static int enter_slow_path(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	const void *lock = (const void *)regs_get_kernel_argument(regs, 0);
+	struct probed_call *call = (struct probed_call *)instance->data;
+	struct kontend_origin origin = entry_origin(regs);
+
+	if (!kontend_may_hook())
+		return 1;
+	call->interrupted = raw_cpu_read(kontend_hooked_lock);
+	raw_cpu_write(kontend_hooked_lock, lock);
+	call->wait = kontend_spin_begin(lock, KONTEND_LOCK_SPINLOCK, &origin);
+	return 0;
+}
+
+static int leave_slow_path(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	const struct probed_call *call = (struct probed_call *)instance->data;
+
+	raw_cpu_write(kontend_hooked_lock, call->interrupted);
+	if (call->wait)
+		kontend_spin_end(call->wait);
+	return 0;
+}
+
+static struct kretprobe probe;
+static u64 earlier_misses;
+
+/* Calls that the probe had to skip. The tracepoint may still have seen some of them. */
+u64 kontend_kretprobe_misses(void)
+{
+	return earlier_misses + (unsigned int)READ_ONCE(probe.nmissed) +
+	       READ_ONCE(probe.kp.nmissed);
+}
+
+int kontend_kretprobe_attach(void)
+{
+	earlier_misses = kontend_kretprobe_misses();
+	probe = (struct kretprobe){
+		.kp.symbol_name = __stringify(KONTEND_SLOW_PATH),
+		.entry_handler = enter_slow_path,
+		.handler = leave_slow_path,
+		.data_size = sizeof(struct probed_call),
+		.maxactive = KONTEND_MAX_SPINS * num_possible_cpus(),
+	};
+	return register_kretprobe(&probe);
+}
+
+void kontend_kretprobe_detach(void)
+{
+	unregister_kretprobe(&probe);
+	synchronize_rcu();
+}
+
+#else
+
+u64 kontend_kretprobe_misses(void)
+{
+	return 0;
+}
+
+int kontend_kretprobe_attach(void)
+{
+	return -EOPNOTSUPP;
+}
+
+void kontend_kretprobe_detach(void)
+{
+}
+
+#endif

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include "source/pending.h"
+
+#include <linux/hash.h>
+#include <linux/log2.h>
+#include <linux/moduleparam.h>
+#include <linux/vmalloc.h>
+
+#define MAX_PROBES 64
+#define MAX_SLOTS (1U << 20)
+
+/* Set in the owner of a slot while another of that task's waits is nested in it. */
+#define ENCLOSING 1UL
+
+static unsigned int max_waiters = 8192;
+module_param(max_waiters, uint, 0444);
+MODULE_PARM_DESC(max_waiters, "Sleeping waits that can be timed at once, about 1.2 KiB each");
+
+struct claim {
+	unsigned long owner; /* the task in the slot with this index, or 0 */
+	atomic_t homed; /* slots whose search starts here, so most searches end at once */
+};
+
+static struct claim *claims __read_mostly;
+static struct kontend_wait *waits __read_mostly;
+static unsigned int slot_bits __read_mostly;
+
+unsigned int kontend_pending_slots(void)
+{
+	return roundup_pow_of_two(clamp(max_waiters, 2U, MAX_SLOTS));
+}
+
+int kontend_pending_alloc(void)
+{
+	if (max_waiters < 2 || max_waiters > MAX_SLOTS) {
+		pr_err("max_waiters=%u: choose from 2 to %u\n", max_waiters, MAX_SLOTS);
+		return -EINVAL;
+	}
+	slot_bits = ilog2(kontend_pending_slots());
+	claims = vzalloc(sizeof(*claims) << slot_bits);
+	waits = vzalloc(sizeof(*waits) << slot_bits);
+	if (!claims || !waits) {
+		kontend_pending_free();
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+void kontend_pending_free(void)
+{
+	vfree(waits);
+	vfree(claims);
+}
+
+static unsigned int probe(unsigned int home, unsigned int step)
+{
+	return (home + step) & (BIT(slot_bits) - 1);
+}
+
+/* @task's innermost open wait. Unless @task is current, it may be gone by the return. */
+struct kontend_wait *kontend_pending_find(const struct task_struct *task)
+{
+	unsigned int home = hash_ptr(task, slot_bits);
+	unsigned int step;
+
+	if (!atomic_read(&claims[home].homed))
+		return NULL;
+	for (step = 0; step < MAX_PROBES; step++) {
+		if (READ_ONCE(claims[probe(home, step)].owner) == (unsigned long)task)
+			return &waits[probe(home, step)];
+	}
+	return NULL;
+}
+
+/* A slot for the current @task, inside @outer if that is not NULL. NULL if there is no room. */
+struct kontend_wait *kontend_pending_push(const struct task_struct *task,
+					  struct kontend_wait *outer)
+{
+	unsigned int home = hash_ptr(task, slot_bits);
+	unsigned int step;
+
+	for (step = 0; step < MAX_PROBES; step++) {
+		unsigned int slot = probe(home, step);
+
+		/* Fully ordered; pairs with the release in kontend_pending_pop(). */
+		if (READ_ONCE(claims[slot].owner) ||
+		    cmpxchg(&claims[slot].owner, 0, (unsigned long)task))
+			continue;
+		atomic_inc(&claims[home].homed);
+		if (outer)
+			WRITE_ONCE(claims[outer - waits].owner, (unsigned long)task | ENCLOSING);
+		waits[slot].outer = outer;
+		return &waits[slot];
+	}
+	return NULL;
+}
+
+void kontend_pending_pop(struct kontend_wait *wait)
+{
+	if (wait->outer)
+		WRITE_ONCE(claims[wait->outer - waits].owner, (unsigned long)wait->task);
+	atomic_dec(&claims[hash_ptr(wait->task, slot_bits)].homed);
+	/* We are done with the slot; pairs with the cmpxchg() of whoever claims it next. */
+	smp_store_release(&claims[wait - waits].owner, 0);
+}
+
+/* For scans: the slot, if it holds some task's innermost wait just now. */
+const struct kontend_wait *kontend_pending_at(unsigned int slot)
+{
+	unsigned long owner = READ_ONCE(claims[slot].owner);
+
+	return owner && !(owner & ENCLOSING) ? &waits[slot] : NULL;
+}

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The lock tracepoints: every type but spinlocks, and those spinlock waits that no hook has. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/tracepoint.h>
+#include <trace/events/lock.h>
+
+#include "describe/lock_text.h"
+#include "source/hook.h"
+#include "source/pairing.h"
+#include "symbol.h"
+
+static unsigned int lock_type(unsigned int flags)
+{
+	unsigned int writes = !!(flags & LCB_F_WRITE);
+
+	if (flags & LCB_F_MUTEX)
+		return KONTEND_LOCK_MUTEX;
+	if (flags & LCB_F_PERCPU)
+		return KONTEND_LOCK_PERCPU_RWSEM_READ + writes;
+	if (flags & (LCB_F_READ | LCB_F_WRITE))
+		return (flags & LCB_F_SPIN ? KONTEND_LOCK_RWLOCK_READ : KONTEND_LOCK_RWSEM_READ) +
+		       writes;
+	if (flags & LCB_F_SPIN)
+		return KONTEND_LOCK_SPINLOCK;
+	return flags & LCB_F_RT ? KONTEND_LOCK_RT_MUTEX : KONTEND_LOCK_SEMAPHORE;
+}
+
+static void probe_begin(void *data, void *lock, unsigned int flags)
+{
+	struct kontend_origin origin;
+	unsigned int type;
+
+	if (lock == this_cpu_read(kontend_hooked_lock))
+		return;
+
+	origin = KONTEND_CALLER_ORIGIN();
+	type = lock_type(flags);
+	if (kontend_type_spins(type))
+		kontend_spin_begin(lock, type, &origin);
+	else if (likely(in_task()))
+		kontend_sleep_begin(lock, type, flags & LCB_F_SPIN, &origin);
+	else
+		kontend_miss();
+}
+
+static void probe_end(void *data, void *lock, int result)
+{
+	if (lock != this_cpu_read(kontend_hooked_lock))
+		kontend_wait_end(lock, result);
+}
+
+static struct tracepoint *begin, *end;
+
+int kontend_tracepoints_attach(void)
+{
+	int err;
+
+	begin = kontend_symbol_tracepoint("contention_begin");
+	end = kontend_symbol_tracepoint("contention_end");
+	if (!begin || !end) {
+		pr_err("this kernel lacks the lock tracepoints; it needs CONFIG_TRACEPOINTS\n");
+		return -EOPNOTSUPP;
+	}
+	check_trace_callback_type_contention_begin(probe_begin);
+	check_trace_callback_type_contention_end(probe_end);
+	kontend_lock_text_set_iterator((unsigned long)begin->iterator);
+
+	/* No wait may begin that cannot end. */
+	err = tracepoint_probe_register(end, probe_end, NULL);
+	if (err)
+		return err;
+	err = tracepoint_probe_register(begin, probe_begin, NULL);
+	if (err) {
+		tracepoint_probe_unregister(end, probe_end, NULL);
+		tracepoint_synchronize_unregister();
+	}
+	return err;
+}
+
+void kontend_tracepoints_detach(void)
+{
+	tracepoint_probe_unregister(begin, probe_begin, NULL);
+	tracepoint_probe_unregister(end, probe_end, NULL);
+	tracepoint_synchronize_unregister();
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Every wait since the module was loaded, by lock type. */
+#ifndef KONTEND_TOTALS_H
+#define KONTEND_TOTALS_H
+
+#include <linux/kontend.h>
+#include <linux/percpu.h>
+
+struct kontend_type_totals {
+	u64 wait_ns;
+	u64 buckets[KONTEND_NR_BUCKETS];
+};
+
+/* An array by type. */
+extern struct kontend_type_totals __percpu *kontend_cpu_totals;
+extern bool kontend_totals_wanted;
+
+/* Inside the guard. */
+static __always_inline void kontend_totals_add(unsigned int type, u64 wait_ns, unsigned int bucket)
+{
+	struct kontend_type_totals __percpu *totals = kontend_cpu_totals + type;
+
+	raw_cpu_add(totals->wait_ns, wait_ns);
+	raw_cpu_inc(totals->buckets[bucket]);
+}
+
+int kontend_totals_init(void);
+void kontend_totals_exit(void);
+
+#endif

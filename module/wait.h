@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A wait, as the source hands it on. It holds values, never pointers to a recorder. */
+#ifndef KONTEND_WAIT_H
+#define KONTEND_WAIT_H
+
+#include <linux/instruction_pointer.h>
+#include <linux/kontend.h>
+
+struct kontend_wait {
+	/* Lock and type are always there; the rest and the frames only if someone listens. */
+	struct kontend_key key;
+	u64 id; /* unique, never 0 */
+	u64 open_id; /* @id while the wait is open and complete, for other CPUs to check */
+	struct task_struct *task; /* NULL in an interrupt */
+
+	/* In ticks. Phases are measured without the nested time. */
+	u64 start;
+	u64 nested;
+	u64 phase_start;
+	u64 spun;
+	bool spinning;
+	struct kontend_wait *outer; /* the wait that this one is nested in */
+
+	/* The dispatcher's note of who wants it. */
+	unsigned long listeners;
+	u64 epoch;
+
+	unsigned int nr_kernel;
+	unsigned int nr_user;
+	u64 kernel_frames[KONTEND_MAX_STACK_DEPTH];
+	u64 user_frames[KONTEND_MAX_STACK_DEPTH];
+};
+
+/* How it ended. */
+struct kontend_outcome {
+	u64 end; /* ticks */
+	u64 wait_ns;
+	u64 spin_ns;
+	int result;
+};
+
+/* The frame that a wait's stack starts from: one in the kernel's lock code, or its caller. */
+struct kontend_origin {
+	unsigned long ip;
+	unsigned long sp;
+	unsigned long bp;
+};
+
+/* The frame of this function's caller. */
+#ifdef CONFIG_UNWINDER_ORC
+#define KONTEND_CALLER_ORIGIN()                                       \
+	((struct kontend_origin){                                     \
+		.ip = _RET_IP_,                                       \
+		.sp = (unsigned long)__builtin_frame_address(0) + 16, \
+		.bp = *(unsigned long *)__builtin_frame_address(0),   \
+	})
+#else
+#define KONTEND_CALLER_ORIGIN() ((struct kontend_origin){ .ip = _RET_IP_ })
+#endif
+
+/* These types spin from start to end, so they stay on one CPU. */
+static __always_inline bool kontend_type_spins(unsigned int type)
+{
+	return type <= KONTEND_LOCK_RWLOCK_WRITE;
+}
+
+#endif

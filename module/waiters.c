@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Nothing is stopped for a scan. Each wait is copied, its lock and tasks are read by
+ * means that cannot fault, and the result is kept only if the wait is still open.
+ */
+#include "waiters.h"
+
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "batch.h"
+#include "describe/class.h"
+#include "describe/holder.h"
+#include "describe/stack.h"
+#include "describe/task.h"
+#include "recorder/config.h"
+#include "source/attach.h"
+#include "source/pairing.h"
+#include "source/pending.h"
+
+/* The cursor's parts, and what a position means in each. */
+enum {
+	PART_PENDING, /* a slot */
+	PART_SPINS, /* a CPU and a level */
+	PART_SLEEPERS, /* a thread id */
+	NR_PARTS,
+};
+
+struct scan {
+	const struct kontend_recorder *recorder; /* whose filters apply, or NULL */
+	struct kontend_shape shape;
+	bool attached;
+	bool sleepers;
+	struct kontend_wait wait;
+
+	/* The record being built: kernel, application and holder's frames follow it. */
+	struct kontend_waiter_record record;
+	u64 frames[3 * KONTEND_MAX_STACK_DEPTH];
+};
+
+#define MAX_RECORD_BYTES (sizeof(struct scan) - offsetof(struct scan, record))
+
+/* Returns the wait's id if it is open; still_open() then says whether @copy is whole. */
+static u64 snapshot_wait(const struct kontend_wait *wait, struct kontend_wait *copy)
+{
+	/* Pairs with the release in open_wait(). */
+	u64 id = smp_load_acquire(&wait->open_id);
+
+	if (id)
+		data_race(*copy = *wait);
+	return id;
+}
+
+static bool still_open(const struct kontend_wait *wait, u64 id)
+{
+	/* Our reads come before this one; pairs with the smp_wmb() in open_wait(). */
+	smp_rmb();
+	return READ_ONCE(wait->open_id) == id;
+}
+
+static bool passes_filters(const struct scan *scan, struct task_struct *task)
+{
+	const struct kontend_waiter_record *record = &scan->record;
+	const struct kontend_recorder *recorder = scan->recorder;
+
+	if (!recorder)
+		return true;
+	if (!kontend_config_has_cpu(&recorder->config, record->header.cpu))
+		return false;
+	/* A sleeper's lock type and time are not known here. */
+	if (record->header.type == KONTEND_RECORD_SLEEPER)
+		return !recorder->listener.filter.by_task ||
+		       kontend_filter_wants_task(&recorder->listener.filter, task);
+	return record->elapsed_ns >= recorder->config.min_wait_ns &&
+	       kontend_filter_wants(&recorder->listener.filter, record->key.type, task);
+}
+
+/* A stack was taken when the wait began only if some recorder wanted one. */
+static void add_waiter_stack(struct scan *scan)
+{
+	struct kontend_wait *wait = &scan->wait;
+
+	if (!wait->nr_kernel && !kontend_type_spins(wait->key.type)) {
+		wait->nr_kernel = kontend_stack_save_sleeper(wait->task, wait->kernel_frames,
+							     KONTEND_MAX_STACK_DEPTH);
+		wait->nr_kernel = kontend_stack_trim(wait->kernel_frames, wait->nr_kernel);
+	}
+	scan->record.stack = kontend_shape_stack(&scan->shape, wait);
+	kontend_shape_copy_frames(scan->frames, wait, scan->record.stack);
+}
+
+/* Under RCU. @cpu is where a spin is. */
+static bool describe_wait(struct scan *scan, const struct kontend_wait *live, unsigned int cpu)
+{
+	struct kontend_waiter_record *record = &scan->record;
+	struct kontend_wait *wait = &scan->wait;
+	u64 id = live ? snapshot_wait(live, wait) : 0;
+	struct task_struct *holder;
+
+	if (!id || !still_open(live, id))
+		return false;
+	/* An idle task has no id to be found by; one that died in an oops left its slot behind. */
+	if (!kontend_task_is_live(wait->task)) {
+		if (!kontend_type_spins(wait->key.type))
+			return false;
+		wait->task = NULL;
+	}
+
+	*record = (struct kontend_waiter_record){
+		.header.type = KONTEND_RECORD_WAITER,
+		.header.cpu = kontend_type_spins(wait->key.type) ? cpu : task_cpu(wait->task),
+		.key = { .lock = wait->key.lock,
+			 .type = wait->key.type,
+			 .context = wait->key.context },
+		.wait_id = id,
+		.elapsed_ns =
+			kontend_clock_to_ns(kontend_clock_sub(kontend_clock_read(), wait->start)),
+	};
+	if (!passes_filters(scan, wait->task))
+		return false;
+
+	kontend_task_describe(&record->key.waiter, wait->task);
+	kontend_class_describe(&record->key, wait->task);
+	add_waiter_stack(scan);
+	holder = kontend_holder_find(&record->key, wait->task);
+	if (holder)
+		record->holder_stack.nr_kernel = kontend_stack_save_sleeper(
+			holder, scan->frames + record->stack.nr_kernel + record->stack.nr_user,
+			KONTEND_MAX_STACK_DEPTH);
+	return still_open(live, id);
+}
+
+/* Under RCU. */
+static bool describe_sleeper(struct scan *scan, struct task_struct *task)
+{
+	struct kontend_waiter_record *record = &scan->record;
+
+	if (!task || task_is_running(task) || (scan->attached && kontend_pending_find(task)))
+		return false;
+	*record = (struct kontend_waiter_record){
+		.header.type = KONTEND_RECORD_SLEEPER,
+		.header.cpu = task_cpu(task),
+	};
+	if (!passes_filters(scan, task))
+		return false;
+	kontend_task_describe(&record->key.waiter, task);
+	record->stack.nr_kernel =
+		kontend_stack_save_sleeper(task, scan->frames, KONTEND_MAX_STACK_DEPTH);
+	return record->stack.nr_kernel;
+}
+
+/* Look at one position, or the next in use. 1 if it gave a record, -ENOENT past the part's end. */
+static int look(struct scan *scan, u32 part, u32 *position)
+{
+	unsigned int cpu = *position / KONTEND_MAX_SPINS;
+	struct pid *pid;
+
+	switch (part) {
+	case PART_PENDING:
+		if (!scan->attached || *position >= kontend_pending_slots())
+			return -ENOENT;
+		return describe_wait(scan, kontend_pending_at(*position), 0);
+	case PART_SPINS:
+		if (!scan->attached || cpu >= nr_cpu_ids)
+			return -ENOENT;
+		return cpu_possible(cpu) &&
+		       describe_wait(scan, kontend_spin_at(cpu, *position % KONTEND_MAX_SPINS),
+				     cpu);
+	default:
+		if (!scan->sleepers || *position >= PID_MAX_LIMIT)
+			return -ENOENT;
+		pid = find_ge_pid(*position, &init_pid_ns);
+		if (!pid)
+			return -ENOENT;
+		*position = pid_nr(pid);
+		return describe_sleeper(scan, pid_task(pid, PIDTYPE_PID));
+	}
+}
+
+/* Under RCU. */
+static void finish_record(struct scan *scan)
+{
+	struct kontend_waiter_record *record = &scan->record;
+
+	kontend_task_translate(&record->key, scan->shape.pid_ns);
+	record->stack.offset = sizeof(*record);
+	record->holder_stack.offset = sizeof(*record) + kontend_stack_bytes(record->stack);
+	record->header.size =
+		record->holder_stack.offset + kontend_stack_bytes(record->holder_stack);
+	record->header.tid = record->key.waiter.tid;
+	record->header.time = ktime_get_ns();
+}
+
+static int fill_batch(struct scan *scan, struct kontend_batch *batch)
+{
+	u32 part = kontend_batch_part(batch), position = kontend_batch_position(batch);
+	int found;
+
+	while (part < NR_PARTS) {
+		if (!kontend_batch_has_room(batch, MAX_RECORD_BYTES) ||
+		    fatal_signal_pending(current)) {
+			kontend_batch_resume_at(batch, part, position);
+			return 0;
+		}
+
+		rcu_read_lock();
+		found = look(scan, part, &position);
+		if (found > 0)
+			finish_record(scan);
+		rcu_read_unlock();
+
+		if (found > 0 &&
+		    kontend_batch_append(batch, (void *)scan + offsetof(struct scan, record),
+					 scan->record.header.size))
+			return -EFAULT;
+		part += found < 0;
+		position = found < 0 ? 0 : position + 1;
+		cond_resched();
+	}
+	batch->cursor = 0;
+	return 0;
+}
+
+int kontend_waiters_read(struct kontend_read_waiters *request,
+			 const struct kontend_recorder *recorder, struct pid_namespace *reader_ns)
+{
+	struct scan *scan;
+	int err;
+
+	if (request->flags & ~KONTEND_WAITERS_SLEEPERS)
+		return -EINVAL;
+	err = kontend_batch_start(&request->batch);
+	if (err)
+		return err;
+	scan = kzalloc(sizeof(*scan), GFP_KERNEL);
+	if (!scan)
+		return -ENOMEM;
+
+	scan->recorder = recorder;
+	scan->shape.depth = recorder ? recorder->config.stack_depth : KONTEND_MAX_STACK_DEPTH;
+	scan->shape.user_depth = recorder ? recorder->config.user_stack_depth : 0;
+	scan->shape.pid_ns = reader_ns;
+	scan->sleepers = request->flags & KONTEND_WAITERS_SLEEPERS;
+	scan->attached = kontend_source_get_if_attached();
+	err = fill_batch(scan, &request->batch);
+	if (scan->attached)
+		kontend_source_put();
+	kfree(scan);
+	return err;
+}
