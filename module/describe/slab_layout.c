@@ -7,6 +7,7 @@
 
 #include "describe/slab_layout.h"
 
+#include <linux/kfence.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -43,13 +44,17 @@ static bool __init find_cache(struct kontend_slab_layout *layout, const void *ca
 
 static bool __init spaced_by(void *const objects[PROBE_OBJECTS], u32 bytes)
 {
+	long padding = -1;
 	int i;
 
 	if (bytes <= PROBE_OBJECT_BYTES || bytes % PROBE_ALIGN)
 		return false;
-	for (i = 1; i < PROBE_OBJECTS; i++) {
-		if (offset_in_slab(objects[i]) % bytes != offset_in_slab(objects[0]) % bytes)
+	for (i = 0; i < PROBE_OBJECTS; i++) {
+		if (is_kfence_address(objects[i]))
+			continue;
+		if (padding >= 0 && offset_in_slab(objects[i]) % bytes != padding)
 			return false;
+		padding = offset_in_slab(objects[i]) % bytes;
 	}
 	return true;
 }
@@ -93,8 +98,7 @@ void __init kontend_slab_layout_init(void)
 	struct kmem_cache *cache;
 	const void *caches;
 
-	cache = kmem_cache_create(PROBE_NAME, PROBE_OBJECT_BYTES, PROBE_ALIGN, SLAB_SKIP_KFENCE,
-				  construct);
+	cache = kmem_cache_create(PROBE_NAME, PROBE_OBJECT_BYTES, PROBE_ALIGN, 0, construct);
 	if (!IS_ENABLED(CONFIG_SLUB) || !cache ||
 	    !kmem_cache_alloc_bulk(cache, GFP_KERNEL, PROBE_OBJECTS, objects))
 		goto destroy;
