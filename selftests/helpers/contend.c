@@ -10,7 +10,7 @@
 #define USAGE                                                                                \
 	"usage: contend duel LOCK [-n ROUNDS] [-u HOLD_US] [-m MODE] [-x INDEX] [-f FILE]\n" \
 	"       contend take INDEX [-u HOLD_US] [-m MODE] [-t THEN_INDEX]\n"                 \
-	"       contend pass [-n ROUNDS] [-l DISTINCT_LOCKS] [-x FRAMES] [-a]\n"             \
+	"       contend pass [slab] [-n ROUNDS] [-l DISTINCT_LOCKS] [-x FRAMES] [-a]\n"      \
 	"-N names the waiting thread; -a also times from the acquisition on"
 
 #define CHOICES(names) names, sizeof(names) / sizeof((names)[0])
@@ -113,6 +113,7 @@ int main(int argc, char **argv)
 		request.hold_us = hold_us ? number(hold_us) : request.extra ? 0 : ~0U;
 		result = fixture_run(FIXTURE_TAKE, &request);
 	} else if (!strcmp(action, "pass")) {
+		request.lock = optind < argc ? choose(argv[optind], CHOICES(locks)) : 0;
 		request.mode = FIXTURE_PASS_QUEUED;
 		result = fixture_run(FIXTURE_PASS, &request);
 	} else {
