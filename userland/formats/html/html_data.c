@@ -20,7 +20,11 @@ struct page {
 	struct intern threads;
 };
 
-enum frame_kind { FRAME_KERNEL, FRAME_USER, FRAME_LOCK };
+enum frame_kind {
+	FRAME_KERNEL,
+	FRAME_USER,
+	FRAME_LOCK
+};
 
 /* A browser would hide controls or obey them, as a terminal does. */
 static void put_text(struct page *page, const char *key, const char *text)
@@ -171,8 +175,8 @@ static void put_stack(struct page *page, const char *key, uint32_t stack)
 /* A stack has the lock for its leaf. Anything else is a thread. */
 static void put_part(struct page *page, enum key key, const struct group *part)
 {
-	char *cell = site_cell(page->capture, key == KEY_STACK ? KEY_LOCK : key, part->site,
-			       part->cpu);
+	char *cell =
+		site_cell(page->capture, key == KEY_STACK ? KEY_LOCK : key, part->site, part->cpu);
 
 	if (key == KEY_STACK) {
 		json_array_begin(&page->json, NULL);

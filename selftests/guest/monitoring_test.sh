@@ -1,0 +1,158 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# kontend metrics and serve, read by Prometheus and pprof on the guest's loopback.
+# shellcheck source=selftests/lib.sh
+. "$TOP/selftests/lib.sh"
+
+# value FILE SERIES
+value() {
+	awk -v series="kontend_$2" '$1 == series { print $2 }' "$1"
+}
+
+# start_server OPTION...: sets server and url.
+start_server() {
+	kontend serve "$@" 2>log &
+	server=$!
+	wait_until grep -qs 'serving on' log
+	url=$(grep -o 'http://.*' log)
+}
+
+stop_server() {
+	kill "-$1" $server
+	wait $server
+}
+
+# expect_status CODE CURL-ARGUMENT...
+expect_status() {
+	expect_equal "$(curl -sS -m 60 -o body -w '%{http_code}' "${@:2}")" "$1"
+}
+
+recorders_are() {
+	[[ $(kontend status --json) =~ \"recorders\":\ ?$1, ]]
+}
+
+# Nothing but the fixture waits for a semaphore or an rt-mutex here.
+test_metrics() {
+	load_module
+	kontend enable --type semaphore,rt-mutex
+	contend duel semaphore -n 5 -u 100000 >duel.json
+	contend duel rt-mutex -n 3 -u 100 >/dev/null
+	kontend metrics >first.prom
+	kontend disable
+	cp first.prom text.prom
+	kontend metrics -n 1 -o text.prom
+	promtool check metrics <text.prom
+	expect_equal "$(stat -c %a text.prom)" 644
+
+	expect_equal "$(value text.prom 'waits_total{type="semaphore"}')" 5
+	expect_json duel.json ".wait_ns / 1e9 / $(value text.prom 'wait_seconds_total{type="semaphore"}') |
+		. > 0.9 and . < 1.1"
+	expect_equal "$(value text.prom 'wait_duration_seconds_bucket{type="semaphore",le="0.001048575"}')" 0
+	expect_equal "$(value text.prom 'wait_duration_seconds_bucket{type="semaphore",le="17.179869183"}')" 5
+	expect_equal "$(value first.prom 'resident_waits{lock="fixture_rt_mutex",type="rt-mutex"}')" 3
+	expect_equal "$(value text.prom 'resident_waits{lock="fixture_semaphore",type="semaphore"}')" 5
+	expect_equal "$(value text.prom 'resident_waits{lock="[other]",type="rt-mutex"}')" 3
+	expect_equal "$(value first.prom resident_enabled) $(value text.prom resident_enabled)" '1 0'
+
+	unload_module
+	cp text.prom before
+	expect_error "not loaded.*'kontend enable'" kontend metrics -o text.prom
+	cmp text.prom before
+	[ ! -d /sys/module/kontend ] || fail "metrics loaded the module"
+
+	load_module totals=0
+	kontend metrics >text.prom
+	expect_equal "$(value text.prom totals_enabled)$(value text.prom 'waits_total{type="mutex"}')" 0
+	echo precious >other
+	expect_error 'force' kontend metrics -o other
+	expect_error 'No space' kontend metrics -o /dev/full
+}
+
+prometheus_has_count() {
+	curl -sf http://127.0.0.1:9090/api/v1/query \
+		--data-urlencode 'query=kontend_waits_total{type="semaphore"}' |
+		grep -F ",\"$1\"]" || { sleep 0.5; false; }
+}
+
+test_prometheus_and_pprof_read_the_server() {
+	local pprof
+
+	load_module
+	start_server --listen 0
+	cat >prometheus.yml <<-EOT
+		scrape_configs:
+		- job_name: kontend
+		  scrape_interval: 2s
+		  static_configs: [{targets: ["${url#http://}"]}]
+	EOT
+	prometheus --web.listen-address=127.0.0.1:9090 2>prometheus.log &
+	PPROF_TMPDIR=$PWD go tool pprof -top -nodefraction=0 -sample_index=contentions \
+		"$url/pprof/contention?seconds=4" >top &
+	pprof=$!
+	wait_until recorders_are 1
+	contend duel semaphore -n 6 >/dev/null
+	wait $pprof
+	expect_match top '^ *6 .* fixture_wait_for_lock$'
+	wait_until prometheus_has_count 6
+	stop_server HUP
+}
+
+test_server_is_bounded_and_unprivileged() {
+	local seconds collector first
+
+	unload_module
+	start_server --max-seconds 100
+	expect_equal "$url" http://127.0.0.1:9747
+	expect_match "/proc/$server/status" "^Uid:(.$(id -u nobody)){4}$"
+	expect_match "/proc/$server/status" '^CapPrm:.0+$'
+	expect_match "/proc/$server/status" '^NoNewPrivs:.1$'
+	[ -z "$(find "/proc/$server/fd" -lname /dev/kontend)" ] || fail "the server holds the device"
+	# CAP_PERFMON, CAP_SYSLOG, CAP_SYS_MODULE and CAP_DAC_READ_SEARCH
+	collector=$(pgrep -P $server)
+	expect_match "/proc/$collector/status" '^CapPrm:.0000004400010004$'
+
+	expect_error 'already in use' kontend serve
+	expect_status 404 "$url/nothing"
+	expect_status 405 -d x "$url/metrics"
+	for seconds in 101 0 1x; do
+		expect_status 400 "$url/pprof/contention?seconds=$seconds"
+	done
+	expect_match body 'from 1 to 100'
+
+	curl -s "$url/pprof/contention?seconds=100" &
+	first=$!
+	curl -s "$url/pprof/contention?seconds=100" &
+	wait_until recorders_are 2
+	expect_status 503 "$url/pprof/contention?seconds=1"
+	expect_status 200 "$url/metrics"
+	kill $first
+	wait_until recorders_are 1
+
+	stop_server TERM
+	[ ! -d /sys/module/kontend ] || fail "the module was left loaded"
+}
+
+test_server_refuses_surplus_connections() {
+	local fds=() fd
+
+	load_module
+	start_server --listen 127.0.0.1:0
+	while ((${#fds[@]} < 32)); do
+		exec {fd}<>"/dev/tcp/127.0.0.1/${url##*:}"
+		fds+=("$fd")
+	done
+	! curl -s -m 1 "$url/" || fail "a 33rd connection was answered"
+	for fd in "${fds[@]}"; do
+		exec {fd}>&-
+	done
+	wait_until curl -sf -o /dev/null "$url/"
+	stop_server INT
+}
+
+test_server_refuses_bad_usage() {
+	expect_error 'not PORT, HOST:PORT' kontend serve --listen :80
+	expect_error 'not PORT, HOST:PORT' kontend serve --listen 65536
+	expect_error "no user 'no such user'" kontend serve --user 'no such user'
+}
+
+run_tests

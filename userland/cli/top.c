@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/input.h"
+#include "util/message.h"
+#include "util/units.h"
+#include "views/top.h"
+
+#define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
+#define LONGEST_INTERVAL_NS (60 * NS_PER_SECOND)
+#define LIVE_OPTIONS (OPTION_DURATION | OPTIONS_STACKS | OPTION_TABLE_SIZE)
+
+static uint64_t interval_ns;
+
+static bool parse_interval(const char *value)
+{
+	if (parse_duration("--interval", value, &interval_ns))
+		return false;
+	if (interval_ns >= SHORTEST_INTERVAL_NS && interval_ns <= LONGEST_INTERVAL_NS)
+		return true;
+	message("--interval: '%s' is not from 100ms to 1m", value);
+	return false;
+}
+
+static int browse_files(const struct options *options)
+{
+	struct input input = input_from_options(options);
+	struct capture *capture = capture_new();
+	struct summary *summary = summary_new(capture);
+	int error = input_read(&input, capture, &summary->sink);
+
+	if (!error)
+		error = top_browse(summary, &options->query);
+	summary_free(summary);
+	capture_free(capture);
+	if (error == -EINVAL)
+		return EXIT_USAGE;
+	return error ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int watch_machine(const struct options *options)
+{
+	struct kontend_config config;
+	struct top_feed *feed;
+	struct filter rest;
+	int error;
+
+	/* Nothing is merged, since any key may be asked for later. */
+	if (options_to_config(options, KONTEND_CONFIG_STATS, &config, &rest))
+		return EXIT_USAGE;
+	feed = top_feed_open(&config, &rest);
+	if (!feed)
+		return EXIT_FAILURE;
+	error = top_watch(feed, &options->query, interval_ns ?: NS_PER_SECOND,
+			  options->duration_ns);
+	top_feed_close(feed);
+	return error ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int run_top(struct options *options)
+{
+	if (options->nr_operands && (interval_ns || options->given & LIVE_OPTIONS)) {
+		message("-d, --interval, --depth, --user-stacks and --table-size are for the running machine; leave them out, or the files");
+		return EXIT_USAGE;
+	}
+	if (!options->nr_operands && options->given & OPTIONS_TIME_RANGE) {
+		message("--since and --until are for captures; name a file from 'kontend record'");
+		return EXIT_USAGE;
+	}
+	if (!isatty(STDOUT_FILENO)) {
+		message("top needs a terminal; for a pipe or a file, use 'kontend %s'",
+			options->nr_operands ? "report" : "stat");
+		return EXIT_FAILURE;
+	}
+	return options->nr_operands ? browse_files(options) : watch_machine(options);
+}
+
+static const struct command_option top_options[] = {
+	{ "interval", 0, "DURATION", "how often to refresh (default 1s)", parse_interval },
+	{},
+};
+
+static const struct command top_command = {
+	.name = "top",
+	.group = COMMAND_MEASURE,
+	.summary = "watch the most contended locks, or browse captures",
+	.operands = "[FILE...]",
+	.help = "Shows the running machine or, given files, their sum. Press ? for the keys.\n",
+	.shared = OPTIONS_QUERY | OPTIONS_FILTERS | OPTIONS_TIME_RANGE | LIVE_OPTIONS,
+	.options = top_options,
+	.run = run_top,
+};
+
+REGISTER_COMMAND(top_command);

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The running machine, for as long as top looks at it, in bounded memory. */
+#ifndef VIEWS_TOP_FEED_H
+#define VIEWS_TOP_FEED_H
+
+#include "capture/filter.h"
+#include "capture/summary.h"
+
+/* Beyond this many rows, or entries of one kind in the dictionary, the feed starts afresh. */
+#define TOP_FEED_LIMIT 100000
+
+struct top_feed;
+
+/* Start recording. NULL after a message. */
+struct top_feed *top_feed_open(const struct kontend_config *config, const struct filter *filter);
+/* NULL is harmless. */
+void top_feed_close(struct top_feed *feed);
+
+uint64_t top_feed_now_ns(const struct top_feed *feed);
+/* As live_wait(). */
+int top_feed_wait(struct top_feed *feed, int timeout_ms, int wake_fd);
+/*
+ * End an interval. With @keep it goes into the summaries, and whatever was made from them
+ * is void. Without, it is thrown away and they stay as they are. 0, or an explained errno.
+ */
+int top_feed_advance(struct top_feed *feed, bool keep);
+/* The last interval that was kept, or the sum of all since the feed last started afresh. */
+const struct summary *top_feed_summary(const struct top_feed *feed, bool cumulative);
+
+#endif
