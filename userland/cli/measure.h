@@ -1,25 +1,45 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* One measurement of the running machine, from start to end. */
+/* One measurement of the running machine, from the options to the exit status. */
 #ifndef CLI_MEASURE_H
 #define CLI_MEASURE_H
 
-#include "capture/stream.h"
+#include "cli/child.h"
 #include "cli/options.h"
+#include "util/output_file.h"
 
 struct measurement {
+	/* Set these before measure_open(). */
+	const struct options *options;
+	uint32_t flags; /* KONTEND_CONFIG_* bits: STATS, EVENTS, MERGE_* */
+	const char *node_name; /* NULL for the host name */
+	unsigned int period_ms;
+	bool lists_waiters; /* at the end of every period, not only of the last */
+	mode_t output_mode;
+	unsigned int output_flags; /* beside the options' */
+
 	struct capture *capture;
-	struct capture_sink *sink;
-	uint32_t flags; /* KONTEND_CONFIG_* bits to add to the options': STATS, EVENTS, MERGE_* */
-	unsigned int period_ms; /* 0 for a second */
-	/* Out: what to exit with if all else goes well; the status of "-- COMMAND", or 0. */
-	int exit_status;
+	struct output output;
+	bool started;
+	/* private: */
+	struct live *live;
+	struct filter filter;
+	struct child child;
 };
 
 /*
- * Measure for -d, until SIGINT, SIGTERM or SIGHUP, or until "-- COMMAND" ends,
- * whichever is first. The sink gets only what passes the options' filters.
- * Returns 0, or a negative errno: the sink's, or one that has been explained.
+ * Set up the recorder, and only then open the output, so that no file is replaced in vain.
+ * Returns 0, or the status to exit with after a message.
  */
-int measure(const struct options *options, struct measurement *measurement);
+int measure_open(struct measurement *measurement);
+
+/*
+ * Measure for -d, until a signal, or until "-- COMMAND" ends, whichever is first, and
+ * let go of the module. @sink gets only what passes the options' filters. Returns 0, or
+ * a negative errno: the sink's, or one that has been explained.
+ */
+int measure_run(struct measurement *measurement, struct capture_sink *sink);
+
+/* Close the output. Returns the status to exit with: the command's, unless @err or this fails. */
+int measure_close(struct measurement *measurement, int err);
 
 #endif

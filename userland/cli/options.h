@@ -54,14 +54,18 @@ struct options {
 	char **command; /* what follows "--", ending in NULL; or NULL */
 };
 
-struct command;
+struct shared_option {
+	uint32_t bit;
+	const char *name;
+	char letter;
+	const char *argument;
+	const char *help;
+	/* NULL if its bit says it all. Returns 0, or -EINVAL after a message that names @option. */
+	int (*parse)(struct options *options, const char *option, const char *value);
+};
 
-/*
- * Parse a subcommand's arguments, of which @argv[0] is its name. Returns 0 to run
- * it, 1 if help was asked for, or -EINVAL after a message.
- */
-int options_parse(struct options *options, const struct command *command, int argc, char **argv);
-void options_print_help(const struct command *command);
+/* Ends with a NULL name. */
+extern const struct shared_option shared_options[];
 
 /*
  * For the running machine: fill @config with the sizes, the kernel's share of the

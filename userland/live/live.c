@@ -25,6 +25,7 @@ struct live {
 	struct kontend *device;
 	struct kontend_reader *reader; /* NULL without events */
 	struct kontend_config config; /* all zero without a recorder */
+	const char *node_name;
 	struct names *names;
 	struct pending pending;
 
@@ -47,7 +48,7 @@ static bool keeps_stats(const struct live *live)
 
 void live_renew(struct live *live, struct capture *capture)
 {
-	uint32_t node = machine_add_node(capture, live->device, &live->config);
+	uint32_t node = machine_add_node(capture, live->device, &live->config, live->node_name);
 
 	if (live->names)
 		names_free(live->names);
@@ -79,13 +80,15 @@ static struct live *finish_opening(struct live *live, struct capture *capture, i
 	return live;
 }
 
-struct live *live_open(struct capture *capture, const struct kontend_config *config)
+struct live *live_open_as(struct capture *capture, const struct kontend_config *config,
+			  const char *name)
 {
 	struct live *live = live_new(DEVICE_LOAD);
 	int err = 0;
 
 	if (!live)
 		return NULL;
+	live->node_name = name;
 	if (config) {
 		live->config = *config;
 		err = device_explain_config(kontend_configure(live->device, config));
@@ -94,6 +97,11 @@ struct live *live_open(struct capture *capture, const struct kontend_config *con
 		err = device_explain(kontend_reader_open(live->device, &live->reader),
 				     "map the rings");
 	return finish_opening(live, capture, err);
+}
+
+struct live *live_open(struct capture *capture, const struct kontend_config *config)
+{
+	return live_open_as(capture, config, NULL);
 }
 
 struct live *live_open_resident(struct capture *capture)
@@ -161,7 +169,7 @@ static int take_row(const struct kontend_record *record, void *data)
 		.nr_buckets = row->nr_buckets,
 		.buckets = (const void *)((const char *)row + row->buckets_offset),
 	};
-	return live->pending.sink.row(&live->pending.sink, &named);
+	return sink_row(&live->pending.sink, &named);
 }
 
 /* Add the kernel's statistics to the pending period. */
@@ -234,7 +242,7 @@ static int pass_loss(struct live *live, const struct kontend_loss_record *record
 		.reason = record->reason,
 	};
 
-	return sink->loss(sink, &loss);
+	return sink_loss(sink, &loss);
 }
 
 /* One pass over the rings. @flags are KONTEND_READER_* bits. */
@@ -249,7 +257,7 @@ static int pass_events(struct live *live, struct capture_sink *sink, uint32_t fl
 	while ((found = kontend_reader_next(live->reader, flags, &record)) > 0) {
 		if (record->type == KONTEND_RECORD_WAIT && sink->event)
 			err = pass_wait(live, (const void *)record, sink);
-		else if (record->type == KONTEND_RECORD_LOSS && sink->loss)
+		else if (record->type == KONTEND_RECORD_LOSS)
 			err = pass_loss(live, (const void *)record, sink);
 		if (err)
 			return err;
@@ -344,7 +352,10 @@ static int end_period(struct live *live, struct capture_sink *sink, uint32_t rea
 		live->pending.period.end_ns = kontend_now_ns(live->device);
 	if (!err)
 		err = pass_events(live, sink, reader_flags);
-	return err ?: pending_pass_on(&live->pending, sink);
+	if (!err)
+		err = pending_pass_on(&live->pending, sink);
+	names_end_period(live->names);
+	return err;
 }
 
 int live_period(struct live *live, struct capture_sink *sink, bool waiters)

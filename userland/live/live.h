@@ -17,6 +17,9 @@ struct names;
  * @config there is no recorder, only the device, the node and the names.
  */
 struct live *live_open(struct capture *capture, const struct kontend_config *config);
+/* The same, with the node called @name in place of the host name. @name must outlive it. */
+struct live *live_open_as(struct capture *capture, const struct kontend_config *config,
+			  const char *name);
 /* Attach to the resident recorder, for live_read_resident(). Never loads the module. */
 struct live *live_open_resident(struct capture *capture);
 /* Also unloads the module, as device_close() does. NULL is harmless. */

@@ -80,7 +80,7 @@ static uint32_t find_hook(struct kontend *device)
 }
 
 uint32_t machine_add_node(struct capture *capture, struct kontend *device,
-			  const struct kontend_config *config)
+			  const struct kontend_config *config, const char *name)
 {
 	struct capture_node node = {
 		.nr_cpus = count_cpus(config),
@@ -92,7 +92,7 @@ uint32_t machine_add_node(struct capture *capture, struct kontend *device,
 	struct timespec wall;
 
 	uname(&system);
-	node.name = add_text(capture, system.nodename);
+	node.name = add_text(capture, name ?: system.nodename);
 	node.kernel_release = add_text(capture, system.release);
 	clock_gettime(CLOCK_REALTIME, &wall);
 	node.wall_offset_ns = wall.tv_sec * NS_PER_SECOND + wall.tv_nsec - kontend_now_ns(device);

@@ -7,8 +7,11 @@
 
 #include "capture/capture.h"
 
-/* Add this machine to @capture, as a recorder with @config sees it. Returns its node id. */
+/*
+ * Add this machine to @capture, as a recorder with @config sees it, and return its
+ * node id. A NULL @name means the host name.
+ */
 uint32_t machine_add_node(struct capture *capture, struct kontend *device,
-			  const struct kontend_config *config);
+			  const struct kontend_config *config, const char *name);
 
 #endif

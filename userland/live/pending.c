@@ -77,20 +77,20 @@ static int pass_row(const struct row_key *key, const struct stats *stats, struct
 
 	for (uint32_t i = 0; i < row.nr_buckets; i++)
 		buckets[i] = stats->histogram.counts[i];
-	return sink->row(sink, &row);
+	return sink_row(sink, &row);
 }
 
 int pending_pass_on(struct pending *pending, struct capture_sink *sink)
 {
 	const struct intern *rows = &pending->rows;
-	int err = sink->period ? sink->period(sink, &pending->period) : 0;
+	int err = sink_period(sink, &pending->period);
 
-	for (uint32_t i = 0; sink->row && i < rows->count && !err; i++)
+	for (uint32_t i = 0; i < rows->count && !err; i++)
 		err = pass_row(intern_key(rows, i, NULL), intern_value(rows, i), sink);
-	for (size_t i = 0; sink->waiter && i < pending->nr_waiters && !err; i++)
-		err = sink->waiter(sink, &pending->waiters[i]);
-	if (sink->period_end && !err)
-		err = sink->period_end(sink);
+	for (size_t i = 0; i < pending->nr_waiters && !err; i++)
+		err = sink_waiter(sink, &pending->waiters[i]);
+	if (!err)
+		err = sink_period_end(sink);
 
 	clear(pending);
 	pending->period = (struct capture_period){

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/arguments.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "util/message.h"
+
+#define MAX_OPTIONS 64
+#define HELP_COLUMN 26
+/* What getopt_long() returns for an operand, and for the first long option. */
+#define OPERAND 1
+#define FIRST_LONG 256
+
+struct entry {
+	struct command_option option;
+	const struct shared_option *shared; /* NULL for the subcommand's own */
+};
+
+/* The options that one subcommand takes, also in getopt_long()'s terms. */
+struct grammar {
+	struct entry entries[MAX_OPTIONS];
+	size_t nr_entries;
+	struct option names[MAX_OPTIONS + 1];
+	char letters[2 * MAX_OPTIONS + 3];
+};
+
+static void add_entry(struct grammar *grammar, const struct command_option *option,
+		      const struct shared_option *shared)
+{
+	char *letters = strchr(grammar->letters, '\0');
+	size_t index = grammar->nr_entries++;
+
+	grammar->entries[index] = (struct entry){ *option, shared };
+	grammar->names[index] = (struct option){
+		.name = option->name,
+		.has_arg = option->argument ? required_argument : no_argument,
+		.val = FIRST_LONG + index,
+	};
+	if (option->letter)
+		sprintf(letters, "%c%s", option->letter, option->argument ? ":" : "");
+}
+
+static void build_grammar(struct grammar *grammar, const struct command *command)
+{
+	static const struct command_option help = { "help", 'h', NULL, "show this help", NULL };
+
+	/* Return operands in their turn, and a missing value as ':'. */
+	*grammar = (struct grammar){ .letters = "-:" };
+	for (const struct command_option *own = command->options; own && own->name; own++)
+		add_entry(grammar, own, NULL);
+	for (const struct shared_option *shared = shared_options; shared->name; shared++) {
+		const struct command_option option = { shared->name, shared->letter,
+						       shared->argument, shared->help, NULL };
+
+		if (command->shared & shared->bit)
+			add_entry(grammar, &option, shared);
+	}
+	add_entry(grammar, &help, NULL);
+}
+
+static const struct entry *find_entry(const struct grammar *grammar, int code)
+{
+	for (size_t i = 0; code && i < grammar->nr_entries; i++)
+		if (code == grammar->entries[i].option.letter || code == grammar->names[i].val)
+			return &grammar->entries[i];
+	return NULL;
+}
+
+/* An abbreviation would stop working, or change its meaning, when an option is added. */
+static bool is_spelled_out(const char *word, const struct entry *entry)
+{
+	return strcspn(word, "=") == strlen("--") + strlen(entry->option.name);
+}
+
+static int refuse_option(const struct command *command, const char *word, int code)
+{
+	const char *name = command->name;
+	char letter[] = { '-', (char)optopt, '\0' };
+	bool is_long = !strncmp(word, "--", 2);
+	int length = is_long ? (int)strcspn(word, "=") : 2;
+
+	if (!is_long)
+		word = letter;
+	if (code == ':')
+		message("%.*s needs a value; see 'kontend %s --help'", length, word, name);
+	else if (code == '?' && optopt >= FIRST_LONG)
+		message("%.*s takes no value; see 'kontend %s --help'", length, word, name);
+	else
+		message("%s has no option %.*s; see 'kontend %s --help'", name, length, word, name);
+	return -EINVAL;
+}
+
+static int apply(struct options *options, const struct entry *entry, int code, const char *value)
+{
+	const struct command_option *option = &entry->option;
+	char spelling[64];
+
+	if (code >= FIRST_LONG)
+		snprintf(spelling, sizeof(spelling), "--%s", option->name);
+	else
+		snprintf(spelling, sizeof(spelling), "-%c", option->letter);
+	/* An unset shell variable must not pass for "everything". */
+	if (option->argument && !*value) {
+		message("%s has an empty value; give it %s, or leave it out", spelling,
+			option->argument);
+		return -EINVAL;
+	}
+	if (!entry->shared)
+		return option->parse(option->argument ? value : NULL) ? 0 : -EINVAL;
+	options->given |= entry->shared->bit;
+	return entry->shared->parse ? entry->shared->parse(options, spelling, value) : 0;
+}
+
+static int check(const struct options *options, const struct command *command)
+{
+	if (options->nr_operands && !command->operands && (command->shared & OPTION_COMMAND))
+		message("unexpected '%s'; to run a command, put -- before it",
+			options->operands[0]);
+	else if (options->nr_operands && !command->operands)
+		message("unexpected '%s'; see 'kontend %s --help'", options->operands[0],
+			command->name);
+	else if (options->command && !options->command[0])
+		message("no command follows --; name one, or leave the -- out");
+	else if ((options->given & OPTION_JSON) && (options->given & OPTION_CSV))
+		message("--json and --csv exclude each other; choose one");
+	else
+		return 0;
+	return -EINVAL;
+}
+
+int arguments_parse(struct options *options, const struct command *command, int argc, char **argv)
+{
+	struct grammar grammar;
+	int word = optind;
+
+	build_grammar(&grammar, command);
+	/* Operands are gathered in the part of @argv that has been parsed. */
+	*options = (struct options){ .query = QUERY_DEFAULT, .operands = argv + 1 };
+	for (;; word = optind) {
+		int code = getopt_long(argc, argv, grammar.letters, grammar.names, NULL);
+		const struct entry *entry = find_entry(&grammar, code);
+
+		if (code == -1)
+			break;
+		if (code == OPERAND)
+			options->operands[options->nr_operands++] = optarg;
+		else if (!entry || (code >= FIRST_LONG && !is_spelled_out(argv[word], entry)))
+			return refuse_option(command, argv[word], code);
+		else if (!entry->shared && !entry->option.parse)
+			return 1;
+		else if (apply(options, entry, code, optarg))
+			return -EINVAL;
+	}
+
+	/* If there is a word left where the options ended, it is "--". */
+	if (word < argc && (command->shared & OPTION_COMMAND)) {
+		options->given |= OPTION_COMMAND;
+		options->command = argv + optind;
+	} else {
+		while (optind < argc)
+			options->operands[options->nr_operands++] = argv[optind++];
+	}
+	return check(options, command);
+}
+
+static void print_option(const struct command_option *option)
+{
+	int column = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+	const char *line = option->help;
+
+	column += printf("--%s", option->name);
+	if (option->argument)
+		column += printf(" %s", option->argument);
+	if (column + 2 > HELP_COLUMN) {
+		putchar('\n');
+		column = 0;
+	}
+	do {
+		int length = strcspn(line, "\n");
+
+		printf("%*s%.*s\n", HELP_COLUMN - column, "", length, line);
+		column = 0;
+		line += length;
+	} while (*line++);
+}
+
+void arguments_print_help(const struct command *command)
+{
+	struct grammar grammar;
+
+	build_grammar(&grammar, command);
+	printf("kontend %s: %s\n\nUsage: kontend %s", command->name, command->summary,
+	       command->name);
+	if (grammar.nr_entries > 1)
+		printf(" [OPTION...]");
+	if (command->operands)
+		printf(" %s", command->operands);
+	if (command->shared & OPTION_COMMAND)
+		printf(" [-- COMMAND...]");
+	printf("\n\n");
+	if (command->help)
+		printf("%s\n", command->help);
+	printf("Options:\n");
+	for (size_t i = 0; i < grammar.nr_entries; i++)
+		print_option(&grammar.entries[i].option);
+}

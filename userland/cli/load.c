@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "live/module.h"
+#include "util/message.h"
+
+static int run_load(struct options *options)
+{
+	int err = -EEXIST;
+
+	if (!module_is_loaded())
+		err = module_load(options->operands, options->nr_operands);
+	if (err == -EEXIST && options->nr_operands)
+		message("the module is already loaded; to change its parameters, run 'kontend unload' first");
+	else if (err == -EEXIST)
+		err = module_keep();
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static const struct command load_command = {
+	.name = "load",
+	.group = COMMAND_MODULE,
+	.summary = "load the module, and keep it loaded",
+	.operands = "[PARAMETER=VALUE...]",
+	.help = "Other subcommands load the module for as long as they need it. This keeps it,\n"
+		"and its totals counting, until 'kontend unload'.\n"
+		"\n"
+		"Parameters:\n"
+		"  hook=HOW                auto, ftrace, kretprobe or tracepoint, for spinlocks\n"
+		"  totals=0                keep no totals, and hook nothing while idle\n"
+		"  clock=monotonic         do not time waits with the cycle counter\n"
+		"  max_waiters=N           sleeping waits that can be timed at once\n"
+		"  check_stacks=1          compare cached stacks with the kernel unwinder's\n"
+		"  resident=1              enable the resident recorder, with these options:\n"
+		"  resident_depth=N, resident_min_wait_ns=N, resident_table_kb=N,\n"
+		"  resident_ring_kb=N\n",
+	.run = run_load,
+};
+REGISTER_COMMAND(load_command);

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/options.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "live/cpu_list.h"
+#include "util/message.h"
+#include "util/output_file.h"
+#include "util/units.h"
+
+#define MIN_RING_BYTES 4096
+
+/* Are the @length bytes at @text a decimal number from 1 to @max? */
+static bool read_number(const char *text, size_t length, uint32_t max, uint32_t *number)
+{
+	unsigned long long value;
+
+	if (!length || strspn(text, "0123456789") != length)
+		return false;
+	value = strtoull(text, NULL, 10);
+	*number = value;
+	return value && value <= max;
+}
+
+static int set_keys(struct options *options, const char *option, const char *value)
+{
+	return parse_keys(option, value, &options->query);
+}
+
+static int set_sort(struct options *options, const char *option, const char *value)
+{
+	return parse_sort(option, value, &options->query.sort);
+}
+
+static int set_rows(struct options *options, const char *option, const char *value)
+{
+	uint32_t rows = 0;
+
+	if (strcmp(value, "all") != 0 && !read_number(value, strlen(value), UINT32_MAX, &rows)) {
+		message("%s: '%s' is no number of rows; give 1 or more, or 'all'", option, value);
+		return -EINVAL;
+	}
+	options->query.limit = rows;
+	return 0;
+}
+
+static int add_ids(const char *option, const char *value, uint32_t *ids, uint32_t *nr_ids)
+{
+	const char *list = value, *item;
+	size_t length;
+
+	while (next_list_item(&list, &item, &length)) {
+		if (*nr_ids == KONTEND_MAX_FILTER_IDS) {
+			message("%s takes at most %d ids; for more, use --cgroup", option,
+				KONTEND_MAX_FILTER_IDS);
+			return -EINVAL;
+		}
+		if (!read_number(item, length, INT_MAX, &ids[(*nr_ids)++])) {
+			message("%s: '%s' is no list of ids; give numbers, as in 412 or 412,977",
+				option, value);
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+static int add_pids(struct options *options, const char *option, const char *value)
+{
+	return add_ids(option, value, options->filter.pids, &options->filter.nr_pids);
+}
+
+static int add_tids(struct options *options, const char *option, const char *value)
+{
+	return add_ids(option, value, options->filter.tids, &options->filter.nr_tids);
+}
+
+static int set_cgroup(struct options *options, const char *option, const char *value)
+{
+	if (options->filter.cgroup) {
+		message("%s takes one cgroup, with all below it; name a common parent", option);
+		return -EINVAL;
+	}
+	options->filter.cgroup = value;
+	return 0;
+}
+
+static int add_cpus(struct options *options, const char *option, const char *value)
+{
+	options->filter.has_cpus = true;
+	if (cpu_list_parse(value, options->filter.cpu_mask))
+		return 0;
+	message("%s: '%s' is no list of CPUs; give numbers below %d, as in 2 or 0-3,8", option,
+		value, KONTEND_MAX_CPUS);
+	return -EINVAL;
+}
+
+static int add_types(struct options *options, const char *option, const char *value)
+{
+	return parse_lock_types(option, value, &options->filter.type_mask);
+}
+
+static int set_min_wait(struct options *options, const char *option, const char *value)
+{
+	return parse_wait(option, value, &options->filter.min_wait_ns);
+}
+
+static int add_pattern(const char *option, const char *value, const char **patterns, uint32_t *nr)
+{
+	if (*nr == FILTER_MAX_PATTERNS) {
+		message("%s can be given %d times at most; join the names with commas", option,
+			FILTER_MAX_PATTERNS);
+		return -EINVAL;
+	}
+	patterns[(*nr)++] = value;
+	return 0;
+}
+
+static int add_locks(struct options *options, const char *option, const char *value)
+{
+	return add_pattern(option, value, options->filter.locks, &options->filter.nr_locks);
+}
+
+static int add_callers(struct options *options, const char *option, const char *value)
+{
+	return add_pattern(option, value, options->filter.callers, &options->filter.nr_callers);
+}
+
+static int set_since(struct options *options, const char *option, const char *value)
+{
+	options->since = value;
+	return 0;
+}
+
+static int set_until(struct options *options, const char *option, const char *value)
+{
+	options->until = value;
+	return 0;
+}
+
+static int set_duration(struct options *options, const char *option, const char *value)
+{
+	int err = parse_duration(option, value, &options->duration_ns);
+
+	if (err || options->duration_ns)
+		return err;
+	message("%s: '%s' is no time at all; give one such as 10 or 500ms, or leave the option out",
+		option, value);
+	return -EINVAL;
+}
+
+static int set_depth(struct options *options, const char *option, const char *value)
+{
+	if (read_number(value, strlen(value), KONTEND_MAX_STACK_DEPTH, &options->stack_depth))
+		return 0;
+	message("%s: '%s' is no stack depth; give a number from 1 to %d", option, value,
+		KONTEND_MAX_STACK_DEPTH);
+	return -EINVAL;
+}
+
+static int set_size(const char *option, const char *value, uint32_t min, uint32_t max,
+		    uint32_t *size)
+{
+	uint64_t bytes;
+	int err = parse_size(option, value, &bytes);
+
+	if (err)
+		return err;
+	if (bytes < min || bytes > max) {
+		message("%s: '%s' is out of range; give from %s to %s", option, value,
+			format_size(min).text, format_size(max).text);
+		return -EINVAL;
+	}
+	*size = bytes;
+	return 0;
+}
+
+static int set_table_size(struct options *options, const char *option, const char *value)
+{
+	return set_size(option, value, KONTEND_MIN_TABLE_BYTES, KONTEND_MAX_TABLE_BYTES,
+			&options->table_bytes);
+}
+
+static int set_ring_size(struct options *options, const char *option, const char *value)
+{
+	return set_size(option, value, MIN_RING_BYTES, KONTEND_MAX_RING_BYTES,
+			&options->ring_bytes);
+}
+
+static int set_output(struct options *options, const char *option, const char *value)
+{
+	options->output = value;
+	return 0;
+}
+
+static int set_force(struct options *options, const char *option, const char *value)
+{
+	options->output_flags |= OUTPUT_FORCE;
+	return 0;
+}
+
+const struct shared_option shared_options[] = {
+	{ OPTION_DURATION, "duration", 'd', "TIME", "stop after this long: 10, 1.5s, 2m",
+	  set_duration },
+	{ OPTION_BY, "by", 0, "KEY,...",
+	  "lock, address, type, caller, stack, thread,\nprocess, cgroup, cpu, holder, node",
+	  set_keys },
+	{ OPTION_SORT, "sort", 0, "FIELD", "wait, count, mean, p50, p99, max, spin, blocked",
+	  set_sort },
+	{ OPTION_ROWS, "rows", 'n', "N", "show this many rows, or 'all'", set_rows },
+	{ OPTION_PID, "pid", 'p', "PID,...", "only these processes", add_pids },
+	{ OPTION_TID, "tid", 0, "TID,...", "only these threads", add_tids },
+	{ OPTION_CGROUP, "cgroup", 0, "PATH", "only this cgroup and those below it", set_cgroup },
+	{ OPTION_CPUS, "cpus", 'C', "LIST", "only these CPUs: 0-3,8", add_cpus },
+	{ OPTION_TYPE, "type", 0, "TYPE,...", "only these lock types: spinlock, mutex, rwsem:W",
+	  add_types },
+	{ OPTION_MIN_WAIT, "min-wait", 0, "TIME", "only waits at least this long: 250us, 1ms",
+	  set_min_wait },
+	{ OPTION_LOCK, "lock", 0, "NAME,...", "only these locks: mmap_lock, 'inode.*'", add_locks },
+	{ OPTION_CALLER, "caller", 0, "NAME,...", "only locks taken by these functions",
+	  add_callers },
+	{ OPTION_SINCE, "since", 0, "TIME", "from this time of day (03:02) or offset (30s)",
+	  set_since },
+	{ OPTION_UNTIL, "until", 0, "TIME", "up to this time of day or offset", set_until },
+	{ OPTION_DEPTH, "depth", 0, "N", "frames in a stack, up to 64 (default 16)", set_depth },
+	{ OPTION_USER_STACKS, "user-stacks", 0, NULL, "continue stacks into the application",
+	  NULL },
+	{ OPTION_INFER_HOLDERS, "infer-holders", 0, NULL, "infer spinlocks' holders from events",
+	  NULL },
+	{ OPTION_TABLE_SIZE, "table-size", 0, "SIZE", "each CPU's table of statistics: 4M",
+	  set_table_size },
+	{ OPTION_RING_SIZE, "ring-size", 0, "SIZE", "each CPU's ring of events: 16M",
+	  set_ring_size },
+	{ OPTION_JSON, "json", 0, NULL, "print JSON", NULL },
+	{ OPTION_CSV, "csv", 0, NULL, "print comma-separated values", NULL },
+	{ OPTION_OUTPUT, "output", 'o', "FILE", "write to this file; - is standard output",
+	  set_output },
+	{ OPTION_OUTPUT, "force", 0, NULL, "replace the file if it exists", set_force },
+	{ 0 },
+};

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <time.h>
+
+#include "capture/writer.h"
+#include "cli/command.h"
+#include "cli/measure.h"
+#include "util/alloc.h"
+#include "util/message.h"
+#include "util/units.h"
+
+/* Counts what goes into the file, for the closing message. */
+struct tally {
+	struct capture_sink sink;
+	struct capture_sink *next;
+	uint64_t duration_ns;
+	uint64_t waits;
+	uint64_t dropped;
+	uint64_t lost_events;
+};
+
+static bool no_events;
+static const char *node_name;
+static unsigned int period_ms = 1000;
+
+static bool parse_no_events(const char *value)
+{
+	no_events = true;
+	return true;
+}
+
+static bool parse_node(const char *value)
+{
+	node_name = value;
+	return true;
+}
+
+static bool parse_period(const char *value)
+{
+	uint64_t ns;
+
+	if (parse_duration("--period", value, &ns))
+		return false;
+	if (ns < 10 * NS_PER_MS || ns > NS_PER_SECOND) {
+		message("--period: '%s' is out of range; give from 10ms to 1s", value);
+		return false;
+	}
+	period_ms = ns / NS_PER_MS;
+	return true;
+}
+
+static struct tally *tally_of(struct capture_sink *sink)
+{
+	return container_of(sink, struct tally, sink);
+}
+
+static int tally_event(struct capture_sink *sink, const struct capture_event *event)
+{
+	return sink_event(tally_of(sink)->next, event);
+}
+
+static int tally_loss(struct capture_sink *sink, const struct capture_loss *loss)
+{
+	tally_of(sink)->lost_events += loss->count;
+	return sink_loss(tally_of(sink)->next, loss);
+}
+
+static int tally_period(struct capture_sink *sink, const struct capture_period *period)
+{
+	struct tally *tally = tally_of(sink);
+
+	tally->duration_ns += period->end_ns - period->start_ns;
+	tally->waits += period->dropped_count;
+	tally->dropped += period->dropped_count;
+	return sink_period(tally->next, period);
+}
+
+static int tally_row(struct capture_sink *sink, const struct capture_row *row)
+{
+	tally_of(sink)->waits += row->count;
+	return sink_row(tally_of(sink)->next, row);
+}
+
+static int tally_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
+{
+	return sink_waiter(tally_of(sink)->next, waiter);
+}
+
+static int tally_period_end(struct capture_sink *sink)
+{
+	return sink_period_end(tally_of(sink)->next);
+}
+
+static void print_tally(const struct tally *tally, const char *name, uint64_t bytes)
+{
+	message("wrote %s waits over %s to %s (%s)", format_count(tally->waits).text,
+		format_duration(tally->duration_ns).text, name, format_size(bytes).text);
+	if (tally->dropped)
+		message("%s of them are only in the totals, as a table was full; raise --table-size",
+			format_count(tally->dropped).text);
+	if (tally->lost_events)
+		message("%s events were lost to a full ring, though the statistics count them; raise --ring-size, or use --min-wait",
+			format_count(tally->lost_events).text);
+}
+
+static int write_capture(struct measurement *measurement)
+{
+	struct tally tally = {
+		.sink = { tally_event, tally_loss, tally_period, tally_row, tally_waiter,
+			  tally_period_end },
+	};
+	struct writer *writer;
+	struct timespec now;
+	int err;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	writer = writer_new(measurement->capture, measurement->output.file,
+			    no_events ? 0 : CAPTURE_HAS_EVENTS,
+			    now.tv_sec * NS_PER_SECOND + now.tv_nsec);
+	tally.next = writer_sink(writer);
+	err = measure_run(measurement, &tally.sink) ?: writer_finish(writer);
+	if (!err)
+		print_tally(&tally, measurement->output.name, writer_bytes(writer));
+	writer_free(writer);
+	return err;
+}
+
+static int run_record(struct options *options)
+{
+	struct measurement measurement = {
+		.options = options,
+		.flags = KONTEND_CONFIG_STATS | (no_events ? 0 : KONTEND_CONFIG_EVENTS),
+		.node_name = node_name,
+		.period_ms = period_ms,
+		/* A recording that is cut short must still show a stuck lock. */
+		.lists_waiters = true,
+		.output_mode = 0600,
+		.output_flags = OUTPUT_BINARY,
+	};
+
+	if (!options->output) {
+		message("name the capture with -o FILE, or use '-o -' for a pipe");
+		return EXIT_USAGE;
+	}
+	if (no_events && (options->given & (OPTION_INFER_HOLDERS | OPTION_RING_SIZE))) {
+		message("--infer-holders and --ring-size need events; leave out --no-events");
+		return EXIT_USAGE;
+	}
+	return measure_open(&measurement) ?:
+					    measure_close(&measurement, write_capture(&measurement));
+}
+
+static const struct command_option record_options[] = {
+	{ "no-events", 0, NULL, "save only statistics: far smaller", parse_no_events },
+	{ "period", 0, "TIME", "save statistics this often (default 1s)", parse_period },
+	{ "node", 0, "NAME", "label the capture so, not by the host name", parse_node },
+	{ NULL },
+};
+
+static const struct command record_command = {
+	.name = "record",
+	.group = COMMAND_CAPTURE,
+	.summary = "measure into a capture file that opens anywhere",
+	.help = "Saves statistics over time, every wait, and all their names to -o FILE, for -d,\n"
+		"until Ctrl-C, or while COMMAND runs. If it is killed, the file stays readable.\n"
+		"\n"
+		"Examples:\n"
+		"  kontend record -o night.kontend --no-events -d 8h\n"
+		"  kontend record -o build.kontend -- make -j8\n",
+	.shared = OPTIONS_FILTERS | OPTIONS_STACKS | OPTION_DURATION | OPTION_COMMAND |
+		  OPTION_INFER_HOLDERS | OPTION_TABLE_SIZE | OPTION_RING_SIZE | OPTION_OUTPUT,
+	.options = record_options,
+	.run = run_record,
+};
+REGISTER_COMMAND(record_command);

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/command.h"
+#include "cli/measure.h"
+#include "cli/show.h"
+#include "util/message.h"
+
+static bool histograms;
+
+static bool parse_histogram(const char *value)
+{
+	histograms = true;
+	return true;
+}
+
+static int run_stat(struct options *options)
+{
+	struct query *query = &options->query;
+	struct measurement measurement = {
+		.options = options,
+		.period_ms = 1000,
+		.output_mode = query_has_key(query, KEY_ADDRESS) ? 0600 : 0666,
+	};
+	struct summary *summary;
+	int status, err;
+
+	if ((options->given & OPTION_RING_SIZE) && !(options->given & OPTION_INFER_HOLDERS)) {
+		message("stat needs rings only for --infer-holders; did you mean --table-size?");
+		return EXIT_USAGE;
+	}
+	if ((options->given & OPTION_INFER_HOLDERS) && !query_has_key(query, KEY_HOLDER))
+		query->keys[query->nr_keys++] = KEY_HOLDER;
+	measurement.flags = KONTEND_CONFIG_STATS | options_merge_flags(options);
+	status = measure_open(&measurement);
+	if (status)
+		return status;
+
+	summary = summary_new(measurement.capture);
+	err = measure_run(&measurement, &summary->sink);
+	if (measurement.started)
+		show_summary(measurement.output.file, summary, options, histograms);
+	summary_free(summary);
+	return measure_close(&measurement, err);
+}
+
+static const struct command_option stat_options[] = {
+	{ "histogram", 0, NULL, "show each row's histogram", parse_histogram },
+	{ NULL },
+};
+
+static const struct command stat_command = {
+	.name = "stat",
+	.group = COMMAND_MEASURE,
+	.summary = "measure, then rank the locks by the time lost to them",
+	.help = "Measures the whole machine, unless filtered, for -d, until Ctrl-C, or while\n"
+		"COMMAND runs. Rows are grouped by lock and caller unless --by says otherwise.\n"
+		"\n"
+		"Examples:\n"
+		"  kontend stat -d 10\n"
+		"  kontend stat --by lock,holder --type mutex,rwsem -p 4182\n"
+		"  kontend stat --by stack -n 3 -- make -j8\n",
+	.shared = OPTIONS_QUERY | OPTIONS_FILTERS | OPTIONS_STACKS | OPTION_DURATION |
+		  OPTION_COMMAND | OPTION_INFER_HOLDERS | OPTION_TABLE_SIZE | OPTION_RING_SIZE |
+		  OPTION_OUTPUT | OPTION_JSON | OPTION_CSV,
+	.options = stat_options,
+	.run = run_stat,
+};
+REGISTER_COMMAND(stat_command);

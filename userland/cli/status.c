@@ -1,0 +1,335 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "live/device.h"
+#include "live/module.h"
+#include "names/cgroups.h"
+#include "util/alloc.h"
+#include "util/escape.h"
+#include "util/json.h"
+#include "util/units.h"
+
+struct type_totals {
+	uint64_t count;
+	uint64_t wait_ns;
+	uint64_t p50_ns;
+	uint64_t p99_ns;
+};
+
+struct status {
+	struct kontend_info info;
+	bool autoloaded;
+	bool has_resident; /* it has been enabled at some time */
+	struct kontend_config resident;
+	struct kontend_state resident_state;
+	uint64_t duration_ns;
+	struct type_totals totals[KONTEND_NR_KERNEL_LOCK_TYPES];
+};
+
+/* These are in the order of their bits. */
+static const char *const feature_names[] = { "totals",	    "frame-cache", "slab-classes",
+					     "user-stacks", "task-stacks", NULL };
+static const char *const blind_names[] = { "spinlocks", "clock", NULL };
+static const char *const merge_names[] = { "tasks", "holders", "instances", NULL };
+
+static const char *const hook_meanings[] = {
+	[KONTEND_HOOK_IDLE] = "nothing is attached until a recorder runs",
+	[KONTEND_HOOK_FTRACE] = "sees every spinlock wait",
+	[KONTEND_HOOK_KRETPROBE] = "sees every spinlock wait, at a higher cost than ftrace",
+	[KONTEND_HOOK_TRACEPOINT] = "misses each spinlock's first waiter",
+	[KONTEND_HOOK_PARAVIRT] = "the tracepoints see every wait of a paravirtual guest",
+};
+
+static int read_totals(struct kontend *device, struct status *status, uint32_t type)
+{
+	struct kontend_totals totals = { .size = sizeof(totals), .type = type };
+	struct stats stats = { .max_ns = UINT64_MAX };
+	int err = kontend_get_totals(device, &totals);
+
+	if (err)
+		return err;
+	stats.count = totals.count;
+	for (unsigned int bucket = 0; bucket < KONTEND_NR_BUCKETS; bucket++)
+		if (totals.buckets[bucket])
+			histogram_add(&stats.histogram, bucket, totals.buckets[bucket]);
+	status->duration_ns = totals.duration_ns;
+	status->totals[type] = (struct type_totals){
+		.count = totals.count,
+		.wait_ns = totals.wait_ns,
+		.p50_ns = stats_percentile(&stats, 50),
+		.p99_ns = stats_percentile(&stats, 99),
+	};
+	stats_clear(&stats);
+	return 0;
+}
+
+static bool has_totals(const struct status *status)
+{
+	return status->info.features & KONTEND_FEATURE_TOTALS;
+}
+
+static int read_status(struct kontend *device, struct status *status)
+{
+	int err;
+
+	*status = (struct status){
+		.info.size = sizeof(status->info),
+		.resident.size = sizeof(status->resident),
+		.resident_state.size = sizeof(status->resident_state),
+		.autoloaded = module_is_autoloaded(),
+	};
+	err = kontend_get_info(device, &status->info);
+	for (uint32_t type = 0; has_totals(status) && type < ARRAY_SIZE(status->totals); type++)
+		err = err ?: read_totals(device, status, type);
+	status->has_resident = !kontend_resident_attach(device) &&
+			       !kontend_get_config(device, &status->resident) &&
+			       !kontend_get_state(device, &status->resident_state);
+	return device_explain(err, "read the module's status");
+}
+
+static const char *clock_name(const struct kontend_info *info)
+{
+	return info->clock == KONTEND_CLOCK_CYCLES ? "cycles" : "monotonic";
+}
+
+static uint32_t merge_bits(const struct kontend_config *config)
+{
+	return config->flags / KONTEND_CONFIG_MERGE_TASKS;
+}
+
+static void print_bits(const char *title, const char *const *names, uint64_t bits)
+{
+	const char *separator = "";
+
+	printf("%-11s", title);
+	for (unsigned int i = 0; names[i]; i++) {
+		if (bits >> i & 1) {
+			printf("%s%s", separator, names[i]);
+			separator = ", ";
+		}
+	}
+	puts(*separator ? "" : "none");
+}
+
+static void print_ids(const char *option, const uint32_t *ids, uint32_t nr_ids)
+{
+	for (uint32_t i = 0; i < nr_ids; i++)
+		printf("%s%u", i ? "," : option, ids[i]);
+}
+
+static void print_resident_options(const struct kontend_config *config)
+{
+	const char *separator = " --type ";
+
+	printf("  options  --depth %u --table-size %uK --ring-size %uK", config->stack_depth,
+	       config->table_bytes >> 10, config->ring_bytes >> 10);
+	if (config->min_wait_ns)
+		printf(" --min-wait %lluns", config->min_wait_ns);
+	print_ids(" -p ", config->pids, config->nr_pids);
+	print_ids(" --tid ", config->tids, config->nr_tids);
+	for (unsigned int type = 0; type < KONTEND_NR_KERNEL_LOCK_TYPES; type++) {
+		if (config->type_mask >> type & 1) {
+			printf("%s%s", separator, lock_type_name(type));
+			separator = ",";
+		}
+	}
+	separator = " -C ";
+	for (unsigned int cpu = 0; cpu < KONTEND_MAX_CPUS; cpu++) {
+		if (config->cpu_mask[cpu / 64] >> cpu % 64 & 1) {
+			printf("%s%u", separator, cpu);
+			separator = ",";
+		}
+	}
+	if (config->cgroup_id) {
+		struct cgroups *cgroups = cgroups_new();
+
+		printf(" --cgroup ");
+		escape_print(stdout, cgroups_path(cgroups, config->cgroup_id), 0);
+		cgroups_free(cgroups);
+	}
+	putchar('\n');
+	print_bits("  merged", merge_names, merge_bits(config));
+}
+
+static void print_resident(const struct status *status)
+{
+	const struct kontend_info *info = &status->info;
+
+	printf("resident   %s", info->resident_enables ? "enabled" : "disabled");
+	if (info->resident_enables > 1)
+		printf(" %u times", info->resident_enables);
+	if (info->resident_unflushed)
+		printf(", with statistics for 'kontend flush'");
+	putchar('\n');
+	if (!status->has_resident)
+		return;
+	printf("  memory   %s\n", format_size(status->resident_state.memory_bytes).text);
+	print_resident_options(&status->resident);
+}
+
+static void print_totals(const struct status *status)
+{
+	static const char row[] = "%9s %15s %9s %9s  %s\n";
+
+	if (!has_totals(status)) {
+		puts("\nNo totals are kept: the module was loaded with totals=0.");
+		return;
+	}
+	printf("\nIn the %s since the module was loaded:\n\n",
+	       format_duration(status->duration_ns).text);
+	printf(row, "WAIT", "COUNT", "P50", "P99", "TYPE");
+	for (unsigned int type = 0; type < ARRAY_SIZE(status->totals); type++) {
+		const struct type_totals *totals = &status->totals[type];
+
+		if (totals->count)
+			printf(row, format_duration(totals->wait_ns).text,
+			       format_count(totals->count).text,
+			       format_duration(totals->p50_ns).text,
+			       format_duration(totals->p99_ns).text, lock_type_name(type));
+		else
+			printf(row, "-", "0", "-", "-", lock_type_name(type));
+	}
+}
+
+static void print_text(const struct status *status)
+{
+	const struct kontend_info *info = &status->info;
+
+	printf("module     loaded until %s; ABI version %u\n",
+	       status->autoloaded ? "its last user ends" : "'kontend unload'", info->abi_version);
+	printf("hook       %s (%s)\n", hook_name(info->hook),
+	       info->hook < ARRAY_SIZE(hook_meanings) ? hook_meanings[info->hook] : "a newer kind");
+	print_bits("blind to", blind_names, info->blind);
+	printf("clock      %s\n", clock_name(info));
+	print_bits("features", feature_names, info->features);
+	printf("missed     %s waits could not be timed; %s sleeping ones can be at once\n",
+	       format_count(info->missed).text, format_count(info->max_waiters).text);
+	printf("stacks     %s from the frame cache, %s unwound",
+	       format_count(info->stacks_cached).text, format_count(info->stacks_unwound).text);
+	if (info->stacks_checked)
+		printf("; %s checked, %s wrong", format_count(info->stacks_checked).text,
+		       format_count(info->stacks_wrong).text);
+	printf("\nrecorders  %u of %u enabled\n", info->nr_recorders, info->max_recorders);
+	print_resident(status);
+	print_totals(status);
+}
+
+static void write_bits(struct json *json, const char *key, const char *const *names, uint64_t bits)
+{
+	json_array_begin(json, key);
+	for (unsigned int i = 0; names[i]; i++)
+		if (bits >> i & 1)
+			json_string(json, NULL, names[i]);
+	json_array_end(json);
+}
+
+static void write_resident(struct json *json, const struct status *status)
+{
+	json_object_begin(json, "resident");
+	json_uint(json, "enables", status->info.resident_enables);
+	json_bool(json, "unflushed", status->info.resident_unflushed);
+	if (status->has_resident) {
+		json_uint(json, "memory_bytes", status->resident_state.memory_bytes);
+		json_uint(json, "depth", status->resident.stack_depth);
+		json_uint(json, "table_bytes", status->resident.table_bytes);
+		json_uint(json, "ring_bytes", status->resident.ring_bytes);
+		json_uint(json, "min_wait_ns", status->resident.min_wait_ns);
+		write_bits(json, "merged", merge_names, merge_bits(&status->resident));
+	}
+	json_object_end(json);
+}
+
+static void write_totals(struct json *json, const struct status *status)
+{
+	json_uint(json, "duration_ns", status->duration_ns);
+	json_array_begin(json, "totals");
+	for (unsigned int type = 0; type < ARRAY_SIZE(status->totals); type++) {
+		const struct type_totals *totals = &status->totals[type];
+
+		json_object_begin(json, NULL);
+		json_string(json, "type", lock_type_name(type));
+		json_uint(json, "count", totals->count);
+		json_uint(json, "wait_ns", totals->wait_ns);
+		json_uint(json, "p50_ns", totals->p50_ns);
+		json_uint(json, "p99_ns", totals->p99_ns);
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
+static void write_module(struct json *json, const struct status *status)
+{
+	const struct kontend_info *info = &status->info;
+
+	json_bool(json, "autoloaded", status->autoloaded);
+	json_uint(json, "abi_version", info->abi_version);
+	json_string(json, "hook", hook_name(info->hook));
+	write_bits(json, "blind", blind_names, info->blind);
+	json_string(json, "clock", clock_name(info));
+	write_bits(json, "features", feature_names, info->features);
+	json_uint(json, "missed", info->missed);
+	json_uint(json, "max_waiters", info->max_waiters);
+	json_uint(json, "recorders", info->nr_recorders);
+	json_uint(json, "max_recorders", info->max_recorders);
+	json_object_begin(json, "stacks");
+	json_uint(json, "cached", info->stacks_cached);
+	json_uint(json, "unwound", info->stacks_unwound);
+	json_uint(json, "checked", info->stacks_checked);
+	json_uint(json, "wrong", info->stacks_wrong);
+	json_object_end(json);
+	write_resident(json, status);
+	if (has_totals(status))
+		write_totals(json, status);
+}
+
+/* @status is NULL if the module is not loaded. */
+static void print_status(const struct options *options, const struct status *status)
+{
+	struct json json = { .out = stdout };
+
+	if (options->given & OPTION_JSON) {
+		json_object_begin(&json, NULL);
+		json_uint(&json, "version", 1);
+		json_bool(&json, "loaded", status);
+		if (status)
+			write_module(&json, status);
+		json_object_end(&json);
+	} else if (status) {
+		print_text(status);
+	} else {
+		puts("module     not loaded; 'kontend load' starts its totals");
+	}
+}
+
+static int run_status(struct options *options)
+{
+	struct kontend *device;
+	struct status status;
+	int err;
+
+	if (!module_is_loaded()) {
+		print_status(options, NULL);
+		return EXIT_SUCCESS;
+	}
+	device = device_open(DEVICE_LOADED);
+	if (!device)
+		return EXIT_FAILURE;
+	err = read_status(device, &status);
+	device_close(device);
+	if (err)
+		return EXIT_FAILURE;
+	print_status(options, &status);
+	return EXIT_SUCCESS;
+}
+
+static const struct command status_command = {
+	.name = "status",
+	.group = COMMAND_MODULE,
+	.summary = "show what the module sees, and its totals by lock type",
+	.help = "Shows how spinlock waits are really being seen, the recorders, and every wait\n"
+		"since the module was loaded. Never loads the module.\n",
+	.shared = OPTION_JSON,
+	.run = run_status,
+};
+REGISTER_COMMAND(status_command);
