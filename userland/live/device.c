@@ -53,7 +53,7 @@ struct kontend *device_open(enum device_mode mode)
 			continue;
 		}
 		if (mode == DEVICE_LOADED) {
-			message("the module is not loaded, so nothing has been recorded; run 'kontend enable' first");
+			message("the module is not loaded, so nothing has been recorded; run 'kontend enable' first, or 'kontend load' for the totals alone");
 			return NULL;
 		}
 		err = module_autoload();
