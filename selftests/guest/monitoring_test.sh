@@ -18,8 +18,8 @@ start_server() {
 }
 
 stop_server() {
-	kill "-$1" $server
-	wait $server
+	kill "-$1" "$server"
+	wait "$server"
 }
 
 # expect_status CODE CURL-ARGUMENT...
@@ -94,7 +94,7 @@ test_prometheus_and_pprof_read_the_server() {
 	wait $pprof
 	expect_match top '^ *6 .* fixture_wait_for_lock$'
 	wait_until prometheus_has_count 6
-	stop_server HUP
+	stop_server TERM
 }
 
 test_server_is_bounded_and_unprivileged() {

@@ -43,8 +43,8 @@ expect_seen() {
 }
 
 test_shows_the_reports_totals() {
-	kontend report ../plain.kontend >report
-	expect_seen plain.opened --arg headline "$(head -n 1 report)" '.headline == $headline'
+	kontend report ../plain.kontend >table
+	expect_seen plain.opened --arg headline "$(head -n 1 table)" '.headline == $headline'
 	expect_seen plain.opened '.complete and .title == "Lock contention on alpha" and .warnings == []'
 	expect_seen plain.opened '.totals | startswith("653 ms in 1,170 waits, 4 rows")'
 	expect_seen plain.opened '.flame | startswith("all: 653 ms in 1,170 waits")'

@@ -69,8 +69,12 @@ static bool choose_user(uid_t *uid, gid_t *gid)
 /* The server's threads inherit the mask, so these reach only sigwait(). */
 static void block_signals(sigset_t *ending)
 {
+	struct sigaction hangup;
+
 	sigemptyset(ending);
-	sigaddset(ending, SIGHUP);
+	/* Under nohup it is ignored, and stays so. */
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaddset(ending, SIGHUP);
 	sigaddset(ending, SIGINT);
 	sigaddset(ending, SIGTERM);
 	sigaddset(ending, SIGCHLD);

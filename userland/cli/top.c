@@ -7,6 +7,7 @@
 #include "cli/input.h"
 #include "util/message.h"
 #include "util/units.h"
+#include "views/terminal.h"
 #include "views/top.h"
 
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
@@ -51,6 +52,8 @@ static int watch_machine(const struct options *options)
 	/* Nothing is merged, since any key may be asked for later. */
 	if (options_to_config(options, KONTEND_CONFIG_STATS, &config, &rest))
 		return EXIT_USAGE;
+	/* An early Ctrl-C must not leave the module loaded. */
+	terminal_catch_signals();
 	feed = top_feed_open(&config, &rest);
 	if (!feed)
 		return EXIT_FAILURE;

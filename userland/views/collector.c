@@ -44,7 +44,7 @@ struct packet {
 	struct request request;
 	struct iovec vector;
 	struct msghdr header;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	char control[CMSG_SPACE(sizeof(int))] __attribute__((aligned(sizeof(size_t))));
 };
 
 static void packet_init(struct packet *packet)
@@ -156,10 +156,10 @@ static _Noreturn void run_worker(const struct collector *collector, const struct
 static pid_t *find_free_worker(pid_t *workers, size_t nr_workers)
 {
 	for (size_t i = 0; i < nr_workers; i++)
-		if (workers[i] > 0 && waitpid(workers[i], NULL, WNOHANG))
+		if (workers[i] && waitpid(workers[i], NULL, WNOHANG))
 			workers[i] = 0;
 	for (size_t i = 0; i < nr_workers; i++)
-		if (workers[i] <= 0)
+		if (!workers[i])
 			return &workers[i];
 	return NULL;
 }
@@ -172,11 +172,14 @@ static void serve_requests(const struct collector *collector)
 
 	while ((reply_fd = receive_request(collector, &request)) >= 0) {
 		pid_t *worker = find_free_worker(workers[request.job], most_workers[request.job]);
+		pid_t pid = worker ? fork() : -1;
 
-		if (worker && !(*worker = fork()))
-			run_worker(collector, &request, reply_fd);
-		if (!worker || *worker < 0)
+		if (pid < 0)
 			send_reply(reply_fd, -EBUSY, NULL, 0);
+		else if (!pid)
+			run_worker(collector, &request, reply_fd);
+		else
+			*worker = pid;
 		close(reply_fd);
 	}
 	close(collector->socket);

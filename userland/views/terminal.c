@@ -6,6 +6,7 @@
 #include <locale.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -22,7 +23,7 @@
 static SCREEN *screen;
 static FILE *keyboard;
 static attr_t attributes[NR_STYLES];
-static volatile sig_atomic_t signalled;
+static atomic_bool signalled;
 
 /* Standard error goes to @held while the screen is ours. Those before @taken were shown. */
 static int real_stderr = -1, held = -1;
@@ -30,10 +31,10 @@ static off_t taken;
 
 static void note_signal(int number)
 {
-	signalled = 1;
+	signalled = true;
 }
 
-static void catch_signals(void)
+void terminal_catch_signals(void)
 {
 	static const int numbers[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM };
 	struct sigaction action = { .sa_handler = note_signal };
@@ -111,7 +112,7 @@ int terminal_open(void)
 		return -ENOTTY;
 	}
 	setlocale(LC_CTYPE, "");
-	catch_signals();
+	terminal_catch_signals();
 	screen = newterm(NULL, stdout, keyboard);
 	if (!screen || !tigetstr("cup")) {
 		terminal_close();

@@ -31,6 +31,8 @@ enum {
 
 #define CONTROL(letter) ((letter) - '@')
 
+/* From here on, signals only make terminal_ended() true. terminal_open() does this too. */
+void terminal_catch_signals(void);
 /* Returns 0, or a negative errno after a message. Until the end, messages are held back. */
 int terminal_open(void);
 void terminal_close(void);

@@ -64,7 +64,7 @@ void top_rank(struct top *top)
 							NULL;
 
 		if (!title || has_all_words(title, top->filter)) {
-			if (seeking && !strcmp(title, top->picked)) {
+			if (seeking && title && !strcmp(title, top->picked)) {
 				top->cursor = top->nr_listed;
 				found = true;
 			}

@@ -24,7 +24,7 @@ const plural = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? ""
 function formatDuration(ns) {
 	if (ns < 999.5)
 		return `${Math.round(ns)} ns`;
-	const [unit, scale] = ns < 999.5e3 ? ["µs", 1e3] : ns < 999.5e6 ? ["ms", 1e6] : ["s", 1e9];
+	const [unit, scale] = ns < 999.5e3 ? ["us", 1e3] : ns < 999.5e6 ? ["ms", 1e6] : ["s", 1e9];
 	const value = ns / scale;
 
 	return `${value.toFixed(value < 9.995 ? 2 : value < 99.95 ? 1 : 0)} ${unit}`;
