@@ -30,23 +30,26 @@ static void add(struct cgroups *cgroups, uint64_t id, const char *path)
 }
 
 /* A container may have several mounts. The oldest cgroup is the nearest to the root. */
-static void find_mount(struct cgroups *cgroups)
+char *cgroups_find_mount(void)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	const struct mntent *entry;
+	ino_t oldest = 0;
 	struct stat status;
+	char *mount = NULL;
 
 	if (!mounts)
-		return;
+		return NULL;
 	while ((entry = getmntent(mounts))) {
 		if (strcmp(entry->mnt_type, "cgroup2") != 0 || stat(entry->mnt_dir, &status) ||
-		    (cgroups->mount && status.st_ino >= cgroups->mount_id))
+		    (mount && status.st_ino >= oldest))
 			continue;
-		free(cgroups->mount);
-		cgroups->mount = xasprintf("%s", entry->mnt_dir);
-		cgroups->mount_id = status.st_ino;
+		free(mount);
+		mount = xasprintf("%s", entry->mnt_dir);
+		oldest = status.st_ino;
 	}
 	endmntent(mounts);
+	return mount;
 }
 
 static void walk(struct cgroups *cgroups, const char *path)
@@ -79,10 +82,12 @@ static void walk(struct cgroups *cgroups, const char *path)
 struct cgroups *cgroups_new(void)
 {
 	struct cgroups *cgroups = xcalloc(1, sizeof(*cgroups));
+	struct stat status;
 
 	cgroups->paths.value_size = sizeof(char *);
-	cgroups->mount_id = ROOT_ID;
-	find_mount(cgroups);
+	cgroups->mount = cgroups_find_mount();
+	cgroups->mount_id = cgroups->mount && !stat(cgroups->mount, &status) ? status.st_ino :
+									       ROOT_ID;
 	add(cgroups, cgroups->mount_id, "/");
 	if (cgroups->mount)
 		walk(cgroups, "");

@@ -7,6 +7,9 @@
 
 struct cgroups;
 
+/* Where the hierarchy is mounted, for the caller to free; or NULL. */
+char *cgroups_find_mount(void);
+
 struct cgroups *cgroups_new(void);
 void cgroups_free(struct cgroups *cgroups);
 
