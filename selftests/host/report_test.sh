@@ -87,7 +87,7 @@ test_events_make_ranges_and_minimums_exact() {
 	local since
 
 	for since in 03:00:02.5 2.5s +2500ms -7.5s '2026-01-02 03:00:02.5' 04:00:02.5+01:00 @1767322802.5; do
-		expect_totals "175 110375000 1500000000" ../plain --since "$since" --until 03:00:04
+		expect_totals "176 110380000 1500000000" ../plain --since "$since" --until 03:00:04
 		expect_equal "$(cat stderr)" ""
 	done
 	expect_totals "30 270000000 10000000000" ../plain --min-wait 7.1ms

@@ -120,21 +120,21 @@ static struct summary_node *find_node(struct summary *summary, uint32_t id, int6
 }
 
 /* Captures of one machine taken one after another are several nodes with the same CPUs. */
-static uint32_t count_cpus(const struct summary *summary)
+static void count_machines(struct summary *summary)
 {
 	struct intern names = { 0 };
-	uint32_t nr_cpus = 0;
 
+	summary->nr_cpus = 0;
 	for (size_t i = 0; i < summary->nr_nodes; i++) {
 		const struct summary_node *span = &summary->nodes[i];
 		const struct capture_node *node = capture_node(summary->capture, span->node);
 		bool added;
 
 		intern_get(&names, &node->name, sizeof(node->name), &added);
-		nr_cpus += added ? node->nr_cpus : 0;
+		summary->nr_cpus += added ? node->nr_cpus : 0;
 	}
+	summary->nr_machines = names.count;
 	intern_clear(&names);
-	return nr_cpus;
 }
 
 /* Time that several nodes measured at once counts once. */
@@ -199,7 +199,7 @@ static int add_period(struct capture_sink *sink, const struct capture_period *pe
 		node->end_wall_ns = wall_time(summary, period->end_ns);
 	summary->cpu_time_ns += duration_ns * capture_node(summary->capture, period->node)->nr_cpus;
 	if (summary->nr_nodes != nr_nodes)
-		summary->nr_cpus = count_cpus(summary);
+		count_machines(summary);
 	measure_span(summary);
 	/* A period of no length only brings in stragglers. */
 	if (duration_ns)
@@ -292,6 +292,11 @@ void summary_free(struct summary *summary)
 	if (summary)
 		summary_clear(summary);
 	free(summary);
+}
+
+bool summary_has_several_names(const struct summary *summary)
+{
+	return summary->nr_machines > 1;
 }
 
 size_t summary_nr_rows(const struct summary *summary)

@@ -52,11 +52,12 @@ struct summary {
 
 	uint64_t duration_ns; /* measured on at least one node */
 	uint64_t cpu_time_ns; /* each node's duration times its CPUs */
-	uint32_t nr_cpus; /* of all nodes */
+	uint32_t nr_cpus; /* of all machines */
 	int64_t start_wall_ns;
 	int64_t end_wall_ns;
 	struct summary_node *nodes; /* by their start */
 	size_t nr_nodes;
+	size_t nr_machines; /* distinct names among them */
 
 	/* Open at the end of each node's last period, and in no total. Longest first. */
 	struct capture_waiter *unfinished;
@@ -76,6 +77,9 @@ struct summary *summary_new(const struct capture *capture);
 void summary_free(struct summary *summary);
 /* Forget everything, between two periods. */
 void summary_clear(struct summary *summary);
+
+/* Were several machines merged, so that rows need KEY_NODE to be told apart? */
+bool summary_has_several_names(const struct summary *summary);
 
 size_t summary_nr_rows(const struct summary *summary);
 const struct summary_row *summary_row(const struct summary *summary, size_t index);

@@ -3,14 +3,10 @@
 
 #include "cli/command.h"
 #include "cli/input.h"
-#include "formats/csv.h"
-#include "formats/report_json.h"
-#include "formats/table.h"
+#include "cli/show.h"
 #include "util/escape.h"
 #include "util/message.h"
 #include "util/moment.h"
-
-#define DEFAULT_ROWS 20
 
 static bool histograms, facts;
 
@@ -53,37 +49,13 @@ static void print_facts(const struct summary *summary)
 	}
 }
 
-static bool has_several_names(const struct summary *summary)
+static void print_report(struct options *options, const struct summary *summary)
 {
-	const struct capture *capture = summary->capture;
-
-	for (size_t i = 1; i < summary->nr_nodes; i++) {
-		if (capture_node(capture, summary->nodes[i].node)->name !=
-		    capture_node(capture, summary->nodes[0].node)->name)
-			return true;
-	}
-	return false;
-}
-
-static void print_report(const struct options *options, const struct summary *summary)
-{
-	struct query query = options->query;
-	struct ranking *ranking;
-
-	if (!(options->given & OPTION_BY) && has_several_names(summary))
-		query.keys[query.nr_keys++] = KEY_NODE;
-	if (!(options->given & (OPTION_ROWS | OPTION_JSON | OPTION_CSV)))
-		query.limit = DEFAULT_ROWS;
-	ranking = ranking_new(summary, &query);
+	if (!(options->given & OPTION_BY) && summary_has_several_names(summary))
+		options->query.keys[options->query.nr_keys++] = KEY_NODE;
 	if (facts)
 		print_facts(summary);
-	if (options->given & OPTION_JSON)
-		report_json_write(stdout, ranking, histograms);
-	else if (options->given & OPTION_CSV)
-		csv_write(stdout, ranking);
-	else
-		table_write(stdout, ranking, histograms);
-	ranking_free(ranking);
+	show_summary(stdout, summary, options, histograms);
 }
 
 static bool check_usage(const struct options *options)
