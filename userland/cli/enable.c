@@ -10,11 +10,13 @@
 
 static int run_enable(struct options *options)
 {
-	uint32_t flags = KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE;
+	uint32_t flags = KONTEND_CONFIG_STATS;
 	struct kontend_config config;
 	struct kontend *device;
 	int err;
 
+	if (options->given & OPTION_RING_SIZE)
+		flags |= KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE;
 	if (options->given & OPTION_BY)
 		flags |= options_merge_flags(options);
 	if (options_to_config(options, flags, &config, NULL))
@@ -29,6 +31,8 @@ static int run_enable(struct options *options)
 		message("the resident recorder is enabled with other options; repeat those ('kontend status' shows them), or run 'kontend disable' and 'kontend flush' first");
 	else if (err == -ENOTEMPTY)
 		message("the resident recorder holds statistics taken with other options; run 'kontend flush' first");
+	else if (err == -EXDEV)
+		message("the resident recorder takes -p and --tid only from the initial pid namespace; run this there, or use --cgroup");
 	else if (err)
 		device_explain_config(err);
 	else
@@ -44,7 +48,8 @@ static const struct command enable_command = {
 	.help = "Loads the module if need be, and keeps it loaded. 'kontend flush' prints what has\n"
 		"been recorded. Enables nest if their options are the same: recording stops with\n"
 		"the last 'kontend disable'. With --by, rows are told apart only as far as those\n"
-		"keys need, so the tables last longer between flushes.\n",
+		"keys need, so the tables last longer between flushes. With --ring-size, the\n"
+		"latest events are kept too, for programs that use libkontend.\n",
 	.shared = OPTION_BY | OPTIONS_KERNEL_FILTERS | OPTION_DEPTH | OPTION_TABLE_SIZE |
 		  OPTION_RING_SIZE,
 	.run = run_enable,

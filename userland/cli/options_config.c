@@ -31,7 +31,7 @@ static uint64_t find_cgroup(const char *path)
 
 	if (id)
 		return id;
-	mount = xasprintf("/sys/fs/cgroup");
+	mount = cgroups_find_mount();
 	if (!mount) {
 		message("--cgroup needs the cgroup2 file system; mount it, or filter with -p");
 		return 0;

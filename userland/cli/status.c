@@ -122,8 +122,10 @@ static void print_resident_options(const struct kontend_config *config)
 {
 	const char *separator = " --type ";
 
-	printf("  options  --depth %u --table-size %uK --ring-size %uK", config->stack_depth,
-	       config->table_bytes >> 10, config->ring_bytes >> 10);
+	printf("  options  --depth %u --table-size %uK", config->stack_depth,
+	       config->table_bytes >> 10);
+	if (config->ring_bytes)
+		printf(" --ring-size %uK", config->ring_bytes >> 10);
 	if (config->min_wait_ns)
 		printf(" --min-wait %lluns", config->min_wait_ns);
 	print_ids(" -p ", config->pids, config->nr_pids);

@@ -24,7 +24,7 @@ static void explain_open(int err)
 		message("the kernel is locked down for confidentiality, which forbids profiling it; boot with lockdown=integrity");
 	else if (err == -EPERM || err == -EACCES)
 		message("opening " KONTEND_DEVICE
-			" needs access to it, and CAP_PERFMON with CAP_SYSLOG (or CAP_SYS_ADMIN); run this as root, for example with sudo");
+			" needs CAP_PERFMON and CAP_SYSLOG, or CAP_SYS_ADMIN; run this as root, for example with sudo");
 	else if (err == -EPROTO)
 		message("the loaded module has another ABI version than this command, which has %d; run 'kontend unload', and install both from one release",
 			KONTEND_ABI_VERSION);
