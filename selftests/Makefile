@@ -15,8 +15,9 @@ ARCHIVES := $(BUILD)/userland/libcore.a $(BUILD)/libkontend.a
 # lib.mk rebuilds when these change, and keeps them off the command line.
 LOCAL_HDRS := $(wildcard */*.h ../uapi/linux/*.h) $(ARCHIVES)
 
-# lib.mk defines _GNU_SOURCE itself, and the harness's macros trip -Wshadow and -Wextra.
-CFLAGS := -O2 -g $(filter-out -D_GNU_SOURCE -Wshadow -Wextra,$(shell $(MAKE) -s -C ../userland print-cflags)) \
+# lib.mk defines _GNU_SOURCE itself, and the harness's macros trip these warnings.
+UNWANTED := -D_GNU_SOURCE -Wshadow -Wextra -Wmissing-prototypes
+CFLAGS := -O2 -g $(filter-out $(UNWANTED),$(shell $(MAKE) -s -C ../userland print-cflags)) \
 	-I$(CURDIR) -isystem $(KSELFTEST)
 LDLIBS := $(ARCHIVES) -Wl,--as-needed $(shell $(MAKE) -s -C ../userland print-libs)
 $(shell mkdir -p $(addprefix $(OUTPUT)/,guest host helpers bench))

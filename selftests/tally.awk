@@ -7,7 +7,9 @@ function failure(what) {
 	print "FAILED: " place ": " what
 }
 
-/^# place / { place = substr($0, 9) }
+/^# place / { place = substr($0, 9); passed_earlier = passed; skipped_earlier = skipped }
+# The guest runs everything again. Its failures so far still stand.
+/^# restart: / { passed = passed_earlier; skipped = skipped_earlier }
 /^# begin / { program = $3; planned = -1; results = 0; failed_before = failed }
 /^1\.\.[0-9]+/ { planned = substr($1, 4) + 0 }
 /^ok / { results++; if (/# SKIP/) skipped++; else passed++ }

@@ -61,17 +61,35 @@ printf 'cd %q && exec %s\n' "$PWD" "$(printf '%q ' "$@")" >"$work/root/command"
 # Guests that spin need the host's cores to themselves: run one at a time.
 lock_cache guest
 
-qemu_status=0
-timeout --foreground "$seconds" qemu-system-x86_64 -nodefaults -display none -no-reboot \
-	"${accel[@]}" -cpu "qemu64,+rdtscp,+cx16,${hypervisor}hypervisor" -smp "$cpus" -m 2G \
-	-kernel "$kernel/vmlinuz" -initrd "$work/initramfs" \
-	-append "console=ttyS0 loglevel=5 panic=-1 panic_on_warn=1 oops=panic tsc=reliable no_timer_check cryptomgr.notests $append" \
-	-serial "file:$out/console" \
-	-device virtio-serial-pci -device virtserialport,chardev=output \
-	-chardev file,id=output,path=/dev/stdout \
-	-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
-	-virtfs "local,path=$out,mount_tag=out,security_model=none" \
-	</dev/null | cat || qemu_status=$?
+boot() {
+	qemu_status=0
+	timeout --foreground "$seconds" qemu-system-x86_64 -nodefaults -display none -no-reboot \
+		"${accel[@]}" -cpu "qemu64,+rdtscp,+cx16,${hypervisor}hypervisor" -smp "$cpus" -m 2G \
+		-kernel "$kernel/vmlinuz" -initrd "$work/initramfs" \
+		-append "console=ttyS0 loglevel=5 panic=-1 panic_on_warn=1 oops=panic tsc=reliable no_timer_check cryptomgr.notests $append" \
+		-serial "file:$out/console" \
+		-device virtio-serial-pci -device virtserialport,chardev=output \
+		-chardev file,id=output,path=/dev/stdout \
+		-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
+		-virtfs "local,path=$out,mount_tag=out,security_model=none" \
+		</dev/null | cat || qemu_status=$?
+}
+
+# When one CPU patches kernel text while QEMU before 8.1 translates it for another,
+# the passing breakpoint can stay in the translation. The oops then blames an int3
+# that its own dump of the code does not have: the emulator's fault, not the guest's.
+ran_stale_breakpoint() {
+	grep -aq 'int3: 0000' "$out/console" &&
+		grep -am1 'Code: ' "$out/console" | grep -aqv ' cc <'
+}
+
+for attempt in 1 2 3; do
+	boot
+	if [ $attempt = 3 ] || ! ran_stale_breakpoint; then
+		break
+	fi
+	printf '\n# restart: QEMU ran a breakpoint that was no longer there\n'
+done
 
 fail() {
 	tail -n 80 "$out/console" >&2
