@@ -44,11 +44,7 @@ static void redirect(unsigned long ip, unsigned long parent_ip, struct ftrace_op
 #endif
 }
 
-static struct ftrace_ops redirect_ops = {
-	.func = redirect,
-	.flags = FTRACE_OPS_FL_IPMODIFY |
-		 (IS_ENABLED(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) ? 0 : FTRACE_OPS_FL_SAVE_REGS),
-};
+static struct ftrace_ops redirect_ops;
 
 int kontend_ftrace_attach(void)
 {
@@ -57,6 +53,10 @@ int kontend_ftrace_attach(void)
 
 	if (!kontend_symbol_extent((unsigned long)call_slow_path, &real_call))
 		return -EOPNOTSUPP;
+	/* Afresh each time: ftrace_free_filter() leaves pointers to what it freed. */
+	redirect_ops = (struct ftrace_ops){ .func = redirect, .flags = FTRACE_OPS_FL_IPMODIFY };
+	if (!IS_ENABLED(CONFIG_DYNAMIC_FTRACE_WITH_ARGS))
+		redirect_ops.flags |= FTRACE_OPS_FL_SAVE_REGS;
 	/* Without a filter, every function in the kernel would be redirected. */
 	err = ftrace_set_filter(&redirect_ops, (unsigned char *)name, strlen(name), 1);
 	if (!err)

@@ -1,0 +1,266 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the tests of the module share. A step that cannot be carried out ends the test. */
+#ifndef SELFTESTS_RECORDING_H
+#define SELFTESTS_RECORDING_H
+
+#include <err.h>
+#include <kontend/kontend.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "fixture/driver.h"
+#include "kselftest_harness.h"
+
+#define MS 1000000ULL
+
+/* Stop unless @call, which returns a negative errno, succeeds. */
+#define MUST(call) must(call, #call)
+
+static inline void must(int result, const char *call)
+{
+	if (result < 0)
+		errx(KSFT_FAIL, "%s: %s", call, strerror(-result));
+}
+
+/* Load kontend.ko afresh. Returns a negative errno if it refuses. */
+static inline int reload_module(const char *parameters)
+{
+	const char *modules = getenv("MODULES");
+	char path[4096];
+	int fd, result;
+
+	if (!modules)
+		errx(KSFT_FAIL, "modules load only in a guest: use make check");
+	if (syscall(SYS_delete_module, "kontend", O_NONBLOCK) && errno != ENOENT)
+		err(KSFT_FAIL, "unloading the module");
+	snprintf(path, sizeof(path), "%s/kontend.ko", modules);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		err(KSFT_FAIL, "%s", path);
+	result = syscall(SYS_finit_module, fd, parameters, 0) ? -errno : 0;
+	close(fd);
+	return result;
+}
+
+static inline void write_file(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	if (fd < 0 || write(fd, text, strlen(text)) < 0)
+		err(KSFT_FAIL, "%s", path);
+	close(fd);
+}
+
+static inline struct kontend *open_device(void)
+{
+	struct kontend *device;
+
+	MUST(kontend_open(&device));
+	return device;
+}
+
+static inline struct kontend_info module_info(void)
+{
+	struct kontend_info info = { .size = sizeof(info) };
+	struct kontend *device = open_device();
+
+	MUST(kontend_get_info(device, &info));
+	kontend_close(device);
+	return info;
+}
+
+/* A recorder that is enabled. It keeps statistics unless @config asks for events. */
+static inline struct kontend *start_recorder(struct kontend_config config)
+{
+	struct kontend *device = open_device();
+
+	config.size = sizeof(config);
+	if (!(config.flags & KONTEND_CONFIG_EVENTS))
+		config.flags |= KONTEND_CONFIG_STATS;
+	MUST(kontend_configure(device, &config));
+	MUST(kontend_enable(device));
+	return device;
+}
+
+#define START(...) start_recorder((struct kontend_config){ .size = 0, __VA_ARGS__ })
+#define REQUEST(...) ((struct fixture_request){ __VA_ARGS__ })
+
+static inline struct fixture_request fixture(unsigned long command, struct fixture_request request)
+{
+	MUST(fixture_run(command, &request));
+	return request;
+}
+
+#define PASS_THROUGH(...) fixture(FIXTURE_PASS, REQUEST(__VA_ARGS__))
+
+static inline struct duel fight(struct fixture_request request)
+{
+	struct duel duel;
+
+	MUST(duel_run(&duel, request, "waiter"));
+	return duel;
+}
+
+/* The rows that match, added up. */
+struct sum {
+	/* What to match; 0 matches all. */
+	uint64_t lock;
+	uint32_t type_mask;
+	uint32_t tid;
+	uint32_t holder;
+
+	uint64_t rows, count, failed, wait_ns, spin_ns, min_ns, max_ns;
+	uint64_t buckets[KONTEND_NR_BUCKETS];
+	/* The row among them with the most time. */
+	struct kontend_row_record top;
+	uint64_t frames[2 * KONTEND_MAX_STACK_DEPTH];
+	/* Of the whole recorder. */
+	struct kontend_read_stats stats;
+};
+
+static inline int add_row(const struct kontend_record *record, void *data)
+{
+	const struct kontend_row_record *row = (const void *)record;
+	const uint32_t *buckets = (const void *)((const char *)row + row->buckets_offset);
+	struct sum *sum = data;
+
+	if ((sum->lock && row->key.lock != sum->lock) ||
+	    (sum->type_mask && !(sum->type_mask & 1U << row->key.type)) ||
+	    (sum->tid && row->key.waiter.tid != sum->tid) ||
+	    (sum->holder && row->key.holder.tid != sum->holder))
+		return 0;
+
+	if (!sum->rows++ || row->min_ns < sum->min_ns)
+		sum->min_ns = row->min_ns;
+	if (row->max_ns > sum->max_ns)
+		sum->max_ns = row->max_ns;
+	sum->count += row->count;
+	sum->failed += row->failed;
+	sum->wait_ns += row->wait_ns;
+	sum->spin_ns += row->spin_ns;
+	for (int i = 0; i < row->nr_buckets; i++)
+		sum->buckets[row->first_bucket + i] += buckets[i];
+	if (row->wait_ns >= sum->top.wait_ns) {
+		sum->top = *row;
+		memcpy(sum->frames, kontend_stack_frames(record, &row->stack),
+		       (row->stack.nr_kernel + row->stack.nr_user) * sizeof(uint64_t));
+	}
+	return 0;
+}
+
+static inline struct sum sum_rows(struct kontend *device, struct sum sum)
+{
+	sum.stats.size = sizeof(sum.stats);
+	MUST(kontend_read_stats(device, &sum.stats, add_row, &sum));
+	return sum;
+}
+
+#define SUM(device, ...) sum_rows(device, (struct sum){ .rows = 0, __VA_ARGS__ })
+
+/* Does the return address @address lie in the fixture's function @name? By /proc/kallsyms. */
+static inline bool is_in_function(uint64_t address, const char *name)
+{
+	FILE *symbols = fopen("/proc/kallsyms", "re");
+	char line[512], best[512] = "";
+	uint64_t best_start = 0;
+
+	if (!symbols)
+		err(KSFT_FAIL, "/proc/kallsyms");
+	while (fgets(line, sizeof(line), symbols)) {
+		uint64_t start = strstr(line, "[kontend_fixture]") ? strtoull(line, NULL, 16) : 0;
+
+		if (start < address && start > best_start) {
+			best_start = start;
+			/* Past the address and the symbol's type. */
+			snprintf(best, sizeof(best), "%.*s", (int)strcspn(line + 19, ".\t"), line + 19);
+		}
+	}
+	fclose(symbols);
+	return !strcmp(best, name);
+}
+
+static inline bool within_percent(uint64_t ours, uint64_t truth, unsigned int percent)
+{
+	return (ours > truth ? ours - truth : truth - ours) * 100 <= truth * percent;
+}
+
+/* Run a duel, and hold our figures against the fixture's. Returns ours. */
+static inline struct sum expect_accurate(struct __test_metadata *_metadata,
+					 struct fixture_request request)
+{
+	struct kontend *device = START();
+	struct duel duel = fight(request);
+	struct fixture_request truth = duel.waiter.request;
+	struct sum sum = SUM(device, .lock = truth.address, .tid = duel.waiter.tid,
+			     .type_mask = 1U << request.lock);
+
+	printf("# %lu of %llu waits, %.1f%% of their time\n", sum.count, truth.waits,
+	       100.0 * sum.wait_ns / truth.wait_ns);
+	EXPECT_EQ(truth.waits, request.rounds);
+	EXPECT_TRUE(within_percent(sum.count, truth.waits, 2));
+	EXPECT_TRUE(within_percent(sum.wait_ns, truth.wait_ns, 10));
+	EXPECT_TRUE(is_in_function(sum.frames[0], "fixture_wait_for_lock"));
+	EXPECT_STREQ(sum.top.key.waiter.comm, "waiter");
+	EXPECT_EQ(sum.top.key.waiter.pid, getpid());
+	EXPECT_EQ(sum.top.header.cpu, DUEL_WAITER_CPU);
+	EXPECT_EQ(sum.failed, 0);
+	kontend_close(device);
+	return sum;
+}
+
+/* Has the thread gone to sleep inside the fixture, in a function whose name holds @function? */
+static inline void await_sleep(const struct actor *actor, const char *function)
+{
+	char path[64], stack[4096];
+
+	for (int tries = 0; tries < 10000; tries++, usleep(2000)) {
+		ssize_t length;
+		int fd;
+
+		snprintf(path, sizeof(path), "/proc/self/task/%d/stack", actor->tid);
+		fd = open(path, O_RDONLY | O_CLOEXEC);
+		if (fd < 0)
+			continue;
+		length = read(fd, stack, sizeof(stack) - 1);
+		close(fd);
+		stack[length > 0 ? length : 0] = '\0';
+		if (strstr(stack, function))
+			return;
+	}
+	errx(KSFT_FAIL, "%s never slept in %s", actor->name, function);
+}
+
+static inline void ignore_signal(int number)
+{
+}
+
+/* Start a thread that holds fixture_mutex until release_mutex(). */
+static inline void hold_mutex(struct actor *holder, unsigned int mode)
+{
+	*holder = (struct actor){ FIXTURE_TAKE,
+				  { .lock = KONTEND_LOCK_MUTEX, .mode = mode, .hold_us = ~0U },
+				  "holder", -1 };
+	signal(SIGUSR1, ignore_signal);
+	MUST(actor_start(holder));
+	await_sleep(holder, "fixture_keep");
+}
+
+static inline void release_mutex(struct actor *holder)
+{
+	MUST(-pthread_kill(holder->thread, SIGUSR1));
+	MUST(actor_join(holder));
+}
+
+/* Start a thread that waits for fixture_mutex, and return once it sleeps there. */
+static inline void wait_for_mutex(struct actor *waiter, int cpu)
+{
+	*waiter = (struct actor){ FIXTURE_TAKE, { .lock = KONTEND_LOCK_MUTEX }, "waiter", cpu };
+	MUST(actor_start(waiter));
+	await_sleep(waiter, "fixture_take_mutex");
+}
+
+#endif

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Kernel stacks, and the frame cache beside the kernel's unwinder. */
+#include "guest/recording.h"
+
+#define STRESS \
+	"stress-ng -q --temp-path $TMPDIR -t 4 --open 2 --pipe 2 --mmap 2 --futex 2 --sock 2 --fork 1"
+
+static struct sum stack_of_pass(struct kontend_config config, unsigned int frames)
+{
+	struct kontend *device = start_recorder(config);
+	struct sum sum = SUM(device, .lock = PASS_THROUGH(.rounds = 10, .index = frames).address);
+
+	kontend_close(device);
+	return sum;
+}
+
+TEST(depth)
+{
+	struct sum deepest = stack_of_pass((struct kontend_config){ .stack_depth = 64 }, 62);
+
+	EXPECT_EQ(stack_of_pass((struct kontend_config){}, 70).top.stack.nr_kernel, 16);
+	EXPECT_EQ(stack_of_pass((struct kontend_config){ .flags = KONTEND_CONFIG_NO_STACKS }, 0)
+			  .top.stack.nr_kernel, 0);
+	/* The unwinder took the first of the ten, and the cache the rest: they share one row. */
+	EXPECT_EQ(deepest.top.stack.nr_kernel, 64);
+	EXPECT_EQ(deepest.count, 10);
+	EXPECT_LE(deepest.rows, 2);
+	EXPECT_TRUE(is_in_function(deepest.frames[0], "fixture_pass"));
+	EXPECT_TRUE(is_in_function(deepest.frames[63], "fixture_descend"));
+}
+
+/* Returns the share of the stacks, in percent, that the cache served while @work ran. */
+static double expect_cache_right(struct __test_metadata *_metadata, void (*work)(void))
+{
+	struct kontend_info info;
+	struct kontend *device;
+	double served;
+
+	MUST(reload_module("check_stacks=1"));
+	device = START(.stack_depth = 64);
+	work();
+	kontend_close(device);
+
+	info = module_info();
+	served = 100.0 * info.stacks_cached / (info.stacks_cached + info.stacks_unwound);
+	printf("# the cache served %llu stacks (%.1f%%), of which %llu differed\n", info.stacks_cached,
+	       served, info.stacks_wrong);
+	EXPECT_EQ(info.stacks_checked, info.stacks_cached);
+	EXPECT_GE(info.stacks_checked, 1000);
+	EXPECT_LE(info.stacks_wrong * 1000, info.stacks_checked);
+	return served;
+}
+
+static void stress(void)
+{
+	/* Until there are enough stacks to tell one in a thousand. */
+	for (int runs = 0; runs < 4 && module_info().stacks_checked < 2000; runs++)
+		MUST(system(STRESS) ? -EIO : 0);
+}
+
+TEST(cached_stacks_equal_the_unwinders_under_stress)
+{
+	EXPECT_GT(expect_cache_right(_metadata, stress), 50);
+}
+
+static void storm(void)
+{
+	MUST(pin_thread(0, 0));
+	fixture(FIXTURE_STORM, REQUEST(.hold_us = 1000000));
+}
+
+TEST(cached_stacks_continue_through_interrupts)
+{
+	expect_cache_right(_metadata, storm);
+	EXPECT_EQ(module_info().stacks_wrong, 0);
+}
+
+TEST(the_cache_forgets_when_a_module_comes_or_goes)
+{
+	struct kontend *device = START(.nr_tids = 1, .tids = { gettid() });
+	uint64_t unwound;
+
+	MUST(pin_thread(0, 0));
+	PASS_THROUGH(.rounds = 10);
+	ASSERT_EQ(system("rmmod kontend_fixture && insmod $MODULES/selftests/fixture/kontend_fixture.ko"), 0);
+	unwound = module_info().stacks_unwound;
+	PASS_THROUGH(.rounds = 10);
+	EXPECT_GT(module_info().stacks_unwound, unwound);
+	EXPECT_LT(module_info().stacks_unwound, unwound + 10);
+	kontend_close(device);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The statistics tables and the totals. Events from a ring are the independent answer. */
+#include "guest/recording.h"
+
+#define EVENTS_AND_STATS (KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS)
+#define SPINLOCKS (1 << KONTEND_LOCK_SPINLOCK)
+
+static int compare_u64(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+/* The middle of the bucket that holds the wait of this rank. */
+static uint64_t estimate(const struct sum *sum, uint64_t rank)
+{
+	unsigned int bucket = 0;
+
+	for (uint64_t seen = sum->buckets[0]; seen <= rank; seen += sum->buckets[bucket])
+		bucket++;
+	return (kontend_bucket_floor(bucket) + kontend_bucket_floor(bucket + 1) - 1) / 2;
+}
+
+TEST(rows_are_exact_and_percentiles_within_a_fifth)
+{
+	struct kontend *device = START(.flags = EVENTS_AND_STATS, .type_mask = SPINLOCKS);
+	uint64_t waits[256], count = 0, total = 0, lock = 0;
+	const struct kontend_record *record;
+	struct kontend_reader *reader;
+	struct sum sum;
+
+	for (unsigned int us = 10; us <= 10240; us *= 2)
+		lock = fight(REQUEST(.rounds = 8, .hold_us = us)).waiter.request.address;
+	MUST(kontend_disable(device));
+	MUST(kontend_reader_open(device, &reader));
+	while (kontend_reader_next(reader, KONTEND_READER_DRAIN, &record) > 0 && count < 256) {
+		const struct kontend_wait_record *wait = (const void *)record;
+
+		if (record->type == KONTEND_RECORD_WAIT && wait->key.lock == lock) {
+			waits[count++] = wait->wait_ns;
+			total += wait->wait_ns;
+		}
+	}
+	ASSERT_EQ(count, 88);
+	qsort(waits, count, sizeof(waits[0]), compare_u64);
+
+	sum = SUM(device, .lock = lock);
+	ASSERT_EQ(sum.count, count);
+	EXPECT_EQ(sum.wait_ns, total);
+	EXPECT_EQ(sum.min_ns, waits[0]);
+	EXPECT_EQ(sum.max_ns, waits[count - 1]);
+	for (uint64_t rank = 0; rank < count; rank++)
+		EXPECT_TRUE(within_percent(estimate(&sum, rank), waits[rank], 20));
+	kontend_reader_close(reader);
+	kontend_close(device);
+}
+
+TEST(a_full_table_accounts_for_what_it_drops)
+{
+	struct kontend_config config = { .nr_pids = 1, .type_mask = SPINLOCKS };
+	struct kontend *small, *large;
+	struct sum kept, all;
+	pid_t child = fork();
+
+	/* A process that runs only while both record, so that they get the very same waits. */
+	if (!child) {
+		raise(SIGSTOP);
+		PASS_THROUGH(.rounds = 6000, .extra = 2000);
+		_exit(0);
+	}
+	waitpid(child, NULL, WUNTRACED);
+	usleep(50000);
+	config.pids[0] = child;
+	config.table_bytes = 16 << 20;
+	large = start_recorder(config);
+	config.table_bytes = KONTEND_MIN_TABLE_BYTES;
+	small = start_recorder(config);
+	kill(child, SIGCONT);
+	waitpid(child, NULL, 0);
+	usleep(50000);
+	kept = SUM(small);
+	all = SUM(large);
+
+	EXPECT_EQ(all.stats.dropped_count, 0);
+	EXPECT_GE(all.count, 6000);
+	EXPECT_GT(kept.stats.dropped_count, 5000);
+	EXPECT_EQ(kept.count + kept.stats.dropped_count, all.count);
+	EXPECT_EQ(kept.wait_ns + kept.stats.dropped_wait_ns, all.wait_ns);
+	EXPECT_EQ(kept.stats.dropped_spin_ns, kept.stats.dropped_wait_ns);
+	kontend_close(small);
+	kontend_close(large);
+}
+
+TEST(a_lock_that_turns_hot_late_ranks_first)
+{
+	struct kontend *device = START(.type_mask = SPINLOCKS);
+	uint64_t hot = 0;
+	struct sum sum;
+
+	MUST(pin_thread(0, DUEL_WAITER_CPU));
+	PASS_THROUGH(.rounds = 300000, .extra = 100000);
+	/* Its waits are no longer than the others, which keep coming between them. */
+	for (int i = 0; i < 100; i++) {
+		hot = PASS_THROUGH(.rounds = 1000).address;
+		PASS_THROUGH(.rounds = 1000, .extra = 100000);
+	}
+
+	sum = SUM(device);
+	EXPECT_GT(sum.stats.dropped_count, 250000);
+	EXPECT_EQ(sum.top.key.lock, hot);
+	EXPECT_GE(sum.top.count, 95000);
+	kontend_close(device);
+}
+
+TEST(clearing_loses_nothing_that_arrives_meanwhile)
+{
+	struct actor passer = { FIXTURE_PASS, { .rounds = 200000, .extra = 50 }, "passer", 1 };
+	struct kontend *device = START(.type_mask = SPINLOCKS);
+	uint64_t lock = PASS_THROUGH(.rounds = 0, .extra = 50).address, count = 0, reads = 0;
+	bool running = true;
+
+	MUST(pin_thread(0, 0));
+	MUST(actor_start(&passer));
+	for (; running; reads++) {
+		running = pthread_tryjoin_np(passer.thread, NULL) != 0;
+		count += SUM(device, .lock = lock, .stats.flags = KONTEND_STATS_CLEAR).count;
+	}
+	EXPECT_GT(reads, 2);
+	EXPECT_EQ(count, 200000 / 50);
+	EXPECT_EQ(SUM(device, .lock = lock).count, 0);
+	kontend_close(device);
+}
+
+TEST(merging_makes_fewer_rows)
+{
+	struct kontend *apart = START(.stack_depth = 1);
+	struct kontend *merged = START(.flags = KONTEND_CONFIG_MERGE_TASKS | KONTEND_CONFIG_MERGE_HOLDERS |
+						KONTEND_CONFIG_MERGE_INSTANCES,
+				       .type_mask = 1 << KONTEND_LOCK_MUTEX);
+	struct kontend_cache cache = { .size = sizeof(cache) };
+	struct sum sum, one;
+	uint64_t lock = 0;
+
+	for (unsigned int i = 0; i < 3; i++)
+		lock = fight(REQUEST(.lock = FIXTURE_SLAB, .index = i, .rounds = 10, .hold_us = 5000))
+			       .waiter.request.address;
+	one = SUM(apart, .lock = lock);
+	sum = SUM(merged);
+	EXPECT_EQ(one.count, 10);
+	EXPECT_EQ(sum.top.count, 30);
+	EXPECT_EQ(sum.top.key.lock | sum.top.key.waiter.tid | sum.top.key.holder.tid, 0);
+
+	EXPECT_EQ(sum.top.key.class_kind, KONTEND_CLASS_SLAB);
+	EXPECT_EQ(sum.top.key.class_offset, 40);
+	cache.class_id = sum.top.key.class_id;
+	EXPECT_EQ(kontend_get_cache(merged, &cache), 0);
+	EXPECT_STREQ(cache.name, "fixture_object");
+	cache.class_id++;
+	EXPECT_EQ(kontend_get_cache(merged, &cache), -ENOENT);
+	kontend_close(apart);
+	kontend_close(merged);
+}
+
+static struct kontend_totals totals_of(struct kontend *device, unsigned int type)
+{
+	struct kontend_totals totals = { .size = sizeof(totals), .type = type };
+
+	MUST(kontend_get_totals(device, &totals));
+	return totals;
+}
+
+/* Nothing else in the guest takes an rt-mutex. */
+TEST(two_recorders_and_the_totals_agree)
+{
+	struct fixture_request request = { .lock = KONTEND_LOCK_RT_MUTEX, .rounds = 20, .hold_us = 1000 };
+	struct kontend *idle, *first, *second;
+	struct kontend_totals before, after;
+	struct sum sums[2];
+
+	MUST(reload_module(""));
+	idle = open_device();
+	fight(request);
+	before = totals_of(idle, request.lock);
+	EXPECT_EQ(before.count, 20);
+
+	first = START();
+	second = START(.stack_depth = 2, .flags = KONTEND_CONFIG_MERGE_TASKS);
+	fight(request);
+	sums[0] = SUM(first, .type_mask = 1U << request.lock, .stats.flags = KONTEND_STATS_CLEAR);
+	sums[1] = SUM(second, .type_mask = 1U << request.lock);
+	after = totals_of(idle, request.lock);
+	for (int i = 0; i < 2; i++) {
+		EXPECT_EQ(sums[i].count, 20);
+		EXPECT_EQ(sums[i].count, after.count - before.count);
+		EXPECT_EQ(sums[i].wait_ns, after.wait_ns - before.wait_ns);
+		for (int bucket = 0; bucket < KONTEND_NR_BUCKETS; bucket++)
+			EXPECT_EQ(sums[i].buckets[bucket], after.buckets[bucket] - before.buckets[bucket]);
+	}
+
+	/* Another module reads the same. */
+	request = fixture(FIXTURE_TOTALS, request);
+	EXPECT_EQ(request.waits, after.count);
+	EXPECT_EQ(request.wait_ns, after.wait_ns);
+	kontend_close(idle);
+	kontend_close(first);
+	kontend_close(second);
+}
+
+static bool slow_path_is_hooked(void)
+{
+	return !system("grep -q slowpath /sys/kernel/tracing/enabled_functions");
+}
+
+TEST(without_totals_nothing_is_hooked_while_idle)
+{
+	struct kontend_totals totals = { .size = sizeof(totals) };
+	struct kontend *device;
+
+	MUST(reload_module("totals=0"));
+	EXPECT_EQ(module_info().hook, KONTEND_HOOK_IDLE);
+	EXPECT_FALSE(slow_path_is_hooked());
+	device = START();
+	EXPECT_EQ(kontend_get_totals(device, &totals), -ENODATA);
+	EXPECT_TRUE(slow_path_is_hooked());
+	kontend_close(device);
+	EXPECT_FALSE(slow_path_is_hooked());
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Every lock type but spinlocks, beside the fixture's own figures. */
+#include "guest/recording.h"
+
+FIXTURE(type) {};
+
+FIXTURE_VARIANT(type) {
+	unsigned int lock;
+};
+
+FIXTURE_VARIANT_ADD(type, rwlock_read) { KONTEND_LOCK_RWLOCK_READ };
+FIXTURE_VARIANT_ADD(type, rwlock_write) { KONTEND_LOCK_RWLOCK_WRITE };
+FIXTURE_VARIANT_ADD(type, mutex) { KONTEND_LOCK_MUTEX };
+FIXTURE_VARIANT_ADD(type, rwsem_read) { KONTEND_LOCK_RWSEM_READ };
+FIXTURE_VARIANT_ADD(type, rwsem_write) { KONTEND_LOCK_RWSEM_WRITE };
+FIXTURE_VARIANT_ADD(type, percpu_rwsem_read) { KONTEND_LOCK_PERCPU_RWSEM_READ };
+FIXTURE_VARIANT_ADD(type, percpu_rwsem_write) { KONTEND_LOCK_PERCPU_RWSEM_WRITE };
+FIXTURE_VARIANT_ADD(type, rt_mutex) { KONTEND_LOCK_RT_MUTEX };
+FIXTURE_VARIANT_ADD(type, semaphore) { KONTEND_LOCK_SEMAPHORE };
+
+FIXTURE_SETUP(type)
+{
+}
+
+FIXTURE_TEARDOWN(type)
+{
+}
+
+TEST_F(type, count_time_and_caller)
+{
+	struct sum sum = expect_accurate(_metadata, REQUEST(.lock = variant->lock, .rounds = 50,
+							    .hold_us = 10000,
+							    .mode = FIXTURE_HOLD_ASLEEP));
+
+	if (variant->lock <= KONTEND_LOCK_RWLOCK_WRITE) {
+		EXPECT_EQ(sum.spin_ns, sum.wait_ns);
+	} else if (variant->lock == KONTEND_LOCK_MUTEX) {
+		/* It spins only until the holder goes to sleep. */
+		EXPECT_GT(sum.spin_ns, 0);
+		EXPECT_LT(sum.spin_ns, sum.wait_ns / 2);
+	} else {
+		EXPECT_EQ(sum.spin_ns, 0);
+	}
+}
+
+TEST(a_mutex_spins_while_its_holder_runs)
+{
+	struct sum sum = expect_accurate(_metadata, REQUEST(.lock = KONTEND_LOCK_MUTEX, .rounds = 50,
+							    .hold_us = 5000,
+							    .mode = FIXTURE_HOLD_RUNNING));
+
+	EXPECT_GT(sum.spin_ns, sum.wait_ns / 2);
+}
+
+TEST(a_failed_wait_counts_once)
+{
+	struct kontend *device = START();
+	struct fixture_request truth = fixture(FIXTURE_TIME_OUT, REQUEST(.hold_us = 200000));
+	struct sum sum = SUM(device, .lock = truth.address, .type_mask = 1 << KONTEND_LOCK_SEMAPHORE);
+
+	EXPECT_EQ(truth.waits, 1);
+	EXPECT_EQ(sum.count, 1);
+	EXPECT_EQ(sum.failed, 1);
+	EXPECT_TRUE(within_percent(sum.wait_ns, truth.wait_ns, 10));
+	kontend_close(device);
+}
+
+#define MUTEXES (1 << KONTEND_LOCK_MUTEX)
+
+TEST(a_wait_belongs_to_the_cpu_where_it_ends)
+{
+	struct kontend *device = START();
+	struct actor holder, waiter;
+	struct sum sum;
+
+	hold_mutex(&holder, FIXTURE_HOLD_ASLEEP);
+	wait_for_mutex(&waiter, 0);
+	MUST(pin_thread(waiter.tid, 1));
+	usleep(200000);
+	release_mutex(&holder);
+	MUST(actor_join(&waiter));
+
+	sum = SUM(device, .lock = holder.request.address, .type_mask = MUTEXES);
+	EXPECT_EQ(sum.count, 1);
+	EXPECT_EQ(sum.top.header.cpu, 1);
+	EXPECT_TRUE(within_percent(sum.wait_ns, waiter.request.wait_ns, 10));
+	kontend_close(device);
+}
+
+/* Returns the rows for the mutex that @count threads waited on together. */
+static struct sum queue_behind_one_holder(struct kontend *device, int count, pid_t *holder_tid)
+{
+	struct actor holder, *waiters = calloc(count, sizeof(*waiters));
+
+	hold_mutex(&holder, FIXTURE_HOLD_ASLEEP);
+	for (int i = 0; i < count; i++)
+		wait_for_mutex(&waiters[i], -1);
+	release_mutex(&holder);
+	for (int i = 0; i < count; i++)
+		MUST(actor_join(&waiters[i]));
+	free(waiters);
+	*holder_tid = holder.tid;
+	return SUM(device, .lock = holder.request.address, .type_mask = MUTEXES);
+}
+
+TEST(a_hundred_waiters_are_a_hundred_waits)
+{
+	struct kontend *device = START();
+	pid_t holder;
+	struct sum sum = queue_behind_one_holder(device, 100, &holder);
+
+	EXPECT_EQ(sum.count, 100);
+	EXPECT_EQ(SUM(device, .lock = sum.lock, .holder = holder).count, 100);
+	kontend_close(device);
+}
+
+TEST(waiters_beyond_the_limit_are_missed)
+{
+	struct kontend *device;
+	struct sum sum;
+	pid_t holder;
+
+	MUST(reload_module("max_waiters=8"));
+	device = START();
+	sum = queue_behind_one_holder(device, 20, &holder);
+	EXPECT_GE(sum.count, 1);
+	EXPECT_LT(sum.count, 20);
+	EXPECT_GE(sum.stats.missed, 20 - sum.count);
+	kontend_close(device);
+}
+
+FIXTURE(edges) {};
+
+FIXTURE_VARIANT(edges) {
+	const char *parameters;
+};
+
+FIXTURE_VARIANT_ADD(edges, with_totals) { "totals=1" };
+FIXTURE_VARIANT_ADD(edges, without_totals) { "totals=0" };
+
+FIXTURE_SETUP(edges)
+{
+	MUST(reload_module(variant->parameters));
+}
+
+FIXTURE_TEARDOWN(edges)
+{
+}
+
+TEST_F(edges, no_phantom_when_recording_starts_or_stops)
+{
+	struct actor holder, before, during;
+	struct kontend *first, *second;
+
+	hold_mutex(&holder, FIXTURE_HOLD_ASLEEP);
+	wait_for_mutex(&before, -1);
+	first = START();
+	wait_for_mutex(&during, -1);
+	MUST(kontend_disable(first));
+	/* This one gets the place that the first had. */
+	second = START();
+	MUST(kontend_enable(first));
+	release_mutex(&holder);
+	MUST(actor_join(&before));
+	MUST(actor_join(&during));
+	EXPECT_EQ(SUM(first, .lock = holder.request.address, .type_mask = MUTEXES).count, 0);
+	EXPECT_EQ(SUM(second, .lock = holder.request.address, .type_mask = MUTEXES).count, 0);
+
+	/* Nothing is left behind to spoil the next waits. */
+	fight(REQUEST(.lock = KONTEND_LOCK_MUTEX, .rounds = 10, .hold_us = 1000));
+	EXPECT_EQ(SUM(first, .lock = holder.request.address, .type_mask = MUTEXES).count, 10);
+	kontend_close(first);
+	kontend_close(second);
+}
+
+TEST_HARNESS_MAIN
