@@ -95,6 +95,25 @@ TEST_F(names, kernel_symbols)
 	kallsyms_free(kallsyms);
 }
 
+TEST_F(names, module_extents)
+{
+	struct kallsyms *kallsyms;
+
+	put_kernel("new 20480 0 - Live 0xffffffffc0002000\nold 12288 0 - Live 0xffffffffc0000000\n",
+		   "ffffffffc0002000 t new_work\t[new]\nffffffffc0010000 b new_array\t[new]\n"
+		   "ffffffffc0000000 t old_work\t[old]\nffffffffc0020000 b old_lock\t[old]\n"
+		   "ffffffffc0003010 T old_exit\t[old]\nffffffffc0002020 T new_init\t[new]\n"
+		   "ffffffffc0002010 T old_init\t[old]\n");
+	put_text("vmallocinfo",
+		 "0xffffffffc0010000-0xffffffffc0015000 20480 move_module pages=4\n");
+	kallsyms = kallsyms_new(".");
+	EXPECT_STREQ("new_work", symbol_at(kallsyms, 0xffffffffc0002030));
+	EXPECT_STREQ("", symbol_at(kallsyms, 0xffffffffc0003010));
+	EXPECT_STREQ("new_array", symbol_at(kallsyms, 0xffffffffc0013ff0));
+	EXPECT_STREQ("", symbol_at(kallsyms, 0xffffffffc0014000));
+	kallsyms_free(kallsyms);
+}
+
 TEST_F(names, module_replaces_another)
 {
 	const uint64_t lock = 0xffffffffc0004000;

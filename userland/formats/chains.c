@@ -2,6 +2,7 @@
 #include "formats/chains.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "capture/labels.h"
 #include "formats/cells.h"
@@ -51,11 +52,12 @@ static void print_wait(const struct page *page, const struct wait_node *node, in
 {
 	const struct capture *capture = page->graph->capture;
 	const struct capture_site *site = site_of(page->graph, node);
+	const char *cgroup = capture_string(capture, capture_task(capture, site->waiter)->cgroup);
 	bool is_holder = blocks_others(node);
 
 	fprintf(page->out, "%*s", indent, "");
 	print_cell(page, "", KEY_THREAD, node);
-	if (is_holder) {
+	if (is_holder && *cgroup && strcmp(cgroup, "/") != 0) {
 		print_cell(page, " (in ", KEY_CGROUP, node);
 		fputc(')', page->out);
 	}

@@ -32,6 +32,7 @@ struct table {
 	char *text;
 	size_t text_used;
 	size_t text_capacity;
+	bool past_modules; /* while reading: the rest of the file is not their symbols */
 	/* For a replaced table of modules' symbols: how many periods have ended since. */
 	unsigned int age;
 	struct table *older;
@@ -161,7 +162,8 @@ static void table_finish(struct table *table)
 		symbols[i].end = symbols[i + 1 < kept ? i + 1 : i].start;
 }
 
-static const struct symbol *table_find(const struct table *table, uint64_t address)
+/* The last symbol that starts at or before @address, or NULL. */
+static struct symbol *table_floor(const struct table *table, uint64_t address)
 {
 	size_t low = 0, high = table->count;
 
@@ -173,7 +175,7 @@ static const struct symbol *table_find(const struct table *table, uint64_t addre
 		else
 			high = middle;
 	}
-	return low && address < table->symbols[low - 1].end ? &table->symbols[low - 1] : NULL;
+	return low ? &table->symbols[low - 1] : NULL;
 }
 
 static void free_tables(struct table *table)
@@ -227,7 +229,11 @@ static void note_bound(struct kallsyms *kallsyms, const char *name, uint64_t add
 		kallsyms->scheduler.end = address;
 }
 
-/* Other things appear in brackets too, such as BPF programs, which change unannounced. */
+/*
+ * Other things appear in brackets too, such as BPF programs, which change unannounced.
+ * And after all modules, ftrace lists their init functions, as type T, although that
+ * memory has been freed and may be another module's by now.
+ */
 static void add_module_symbol(struct kallsyms *kallsyms, uint64_t address, char type, char *name,
 			      const char *module_name)
 {
@@ -235,6 +241,11 @@ static void add_module_symbol(struct kallsyms *kallsyms, uint64_t address, char 
 	struct table *table = kallsyms->module_symbols;
 
 	if (!module)
+		return;
+	table->past_modules |=
+		(type == 'T' && !within(&module->memory, address)) ||
+		(module->name && module->name != table->symbols[table->count - 1].module);
+	if (table->past_modules)
 		return;
 	if (!module->name)
 		module->name = table_add_text(table, module_name);
@@ -249,6 +260,31 @@ static FILE *open_proc(const struct kallsyms *kallsyms, const char *name)
 
 	snprintf(path, sizeof(path), "%s/%s", kallsyms->proc, name);
 	return fopen(path, "re");
+}
+
+/* Root can see where allocations end, and so where a module's last variable does. */
+static void extend_last_variables(const struct kallsyms *kallsyms, struct table *table)
+{
+	FILE *file = open_proc(kallsyms, "vmallocinfo");
+	uint64_t guard_bytes = sysconf(_SC_PAGESIZE);
+	size_t capacity = 0;
+	char *line = NULL;
+
+	if (!file)
+		return;
+	while (getline(&line, &capacity, file) > 0) {
+		struct symbol *last;
+		struct range area;
+
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64, &area.start, &area.end) != 2 ||
+		    !area.start || !strstr(line, " pages="))
+			continue;
+		last = table_floor(table, area.end - 1);
+		if (last && !last->text && last->start >= area.start)
+			last->end = area.end - guard_bytes;
+	}
+	free(line);
+	fclose(file);
 }
 
 /* Lines read "ADDRESS TYPE NAME", and then "\t[MODULE]" if there is one. */
@@ -290,6 +326,7 @@ static int read_symbols(struct kallsyms *kallsyms, bool kernel_too)
 	fclose(file);
 	table_finish(table);
 	bound_module_symbols(kallsyms, table);
+	extend_last_variables(kallsyms, table);
 	return 0;
 }
 
@@ -379,10 +416,11 @@ bool kallsyms_end_period(struct kallsyms *kallsyms)
 	return false;
 }
 
-static bool describe(const struct table *table, const struct symbol *found, uint64_t address,
-		     struct kernel_symbol *symbol)
+static bool table_find(const struct table *table, uint64_t address, struct kernel_symbol *symbol)
 {
-	if (!found || found->doubt >= DOUBT_MARKER)
+	const struct symbol *found = table_floor(table, address);
+
+	if (!found || address >= found->end || found->doubt >= DOUBT_MARKER)
 		return false;
 	*symbol = (struct kernel_symbol){
 		.name = table->text + found->name,
@@ -399,12 +437,12 @@ static bool find(const struct kallsyms *kallsyms, uint64_t address, struct kerne
 	const struct table *table = &kallsyms->kernel;
 	bool found = false;
 
-	if (describe(table, table_find(table, address), address, symbol))
+	if (table_find(table, address, symbol))
 		return true;
 	for (table = kallsyms->module_symbols; table; table = table->older) {
 		struct kernel_symbol other;
 
-		if (!describe(table, table_find(table, address), address, &other))
+		if (!table_find(table, address, &other))
 			continue;
 		if (found &&
 		    (strcmp(other.name, symbol->name) != 0 || other.offset != symbol->offset))

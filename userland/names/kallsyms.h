@@ -16,7 +16,7 @@ struct kernel_symbol {
 	bool text;
 };
 
-/* Read the files kallsyms and modules in @proc. Warns if they give no addresses. */
+/* Read kallsyms, modules and vmallocinfo in @proc. Warns if there are no addresses. */
 struct kallsyms *kallsyms_new(const char *proc);
 void kallsyms_free(struct kallsyms *kallsyms);
 

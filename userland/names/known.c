@@ -28,6 +28,7 @@ static const struct type_list cache_types[] = {
 	{ "inet_sock", "PING" },
 	{ "journal_head", "jbd2_journal_head" },
 	{ "k_itimer", "posix_timers_cache" },
+	{ "kmem_cache", "kmem_cache" },
 	{ "mount", "mnt_cache" },
 	{ "mptcp6_sock", "MPTCPv6" },
 	{ "mptcp_sock", "MPTCP" },
@@ -54,14 +55,18 @@ static const struct type_list caller_types[] = {
 	{ "pipe_inode_info",
 	  "pipe_read pipe_write anon_pipe_read anon_pipe_write fifo_pipe_read fifo_pipe_write pipe_poll pipe_release pipe_ioctl pipe_fcntl pipe_lock pipe_unlock pipe_double_lock pipe_wait_readable pipe_wait_writable fifo_open" },
 	{ "eventpoll",
-	  "ep_poll ep_poll_callback ep_send_events ep_start_scan ep_done_scan do_epoll_wait ep_modify" },
+	  "ep_poll ep_poll_callback ep_send_events ep_start_scan ep_done_scan do_epoll_wait ep_modify ep_remove_epi" },
 	{ "eventfd_ctx", "eventfd_read eventfd_write eventfd_signal eventfd_signal_mask" },
 	{ "timerfd_ctx", "timerfd_read timerfd_read_iter timerfd_triggered do_timerfd_settime" },
 	{ "mem_cgroup_per_node",
 	  "folio_lruvec_lock folio_lruvec_lock_irq folio_lruvec_lock_irqsave shrink_inactive_list shrink_active_list evict_folios lru_note_cost" },
 	{ "super_block",
-	  "inode_sb_list_add new_inode evict evict_inodes sb_mark_inode_writeback sb_clear_inode_writeback iterate_supers super_lock grab_super freeze_super mnt_want_write" },
-	{ "shmem_sb_info", "shmem_reserve_inode shmem_free_inode shmem_evict_inode" },
+	  "inode_sb_list_add new_inode evict evict_inodes sb_mark_inode_writeback sb_clear_inode_writeback iterate_supers super_lock grab_super freeze_super mnt_want_write lock_rename lock_rename_child unlock_rename do_renameat2" },
+	{ "shmem_sb_info",
+	  "shmem_reserve_inode shmem_free_inode shmem_evict_inode shmem_get_inode __shmem_get_inode shmem_statfs shmem_inode_acct_blocks shmem_inode_unacct_blocks shmem_recalc_inode" },
+	{ "list_lru_node", "list_lru_add list_lru_del" },
+	{ "virtio_chan", "p9_virtio_request p9_virtio_zc_request req_done" },
+	{ "p9_client", "p9_tag_alloc p9_tag_remove p9_req_put p9_fid_create p9_fid_destroy" },
 	{ "kernfs_root",
 	  "kernfs_iop_permission kernfs_iop_getattr kernfs_iop_lookup kernfs_dop_revalidate kernfs_fop_readdir kernfs_add_one kernfs_activate kernfs_remove kernfs_remove_by_name_ns kernfs_find_and_get_ns" },
 	{ "worker_pool", "__queue_work" },
@@ -71,7 +76,7 @@ static const struct type_list caller_types[] = {
 };
 
 static const char lock_helpers[] =
-	"__wake_up __wake_up_common_lock __wake_up_sync __wake_up_sync_key prepare_to_wait prepare_to_wait_event prepare_to_wait_exclusive finish_wait add_wait_queue add_wait_queue_exclusive remove_wait_queue complete complete_all up_read up_write downgrade_write rwsem_wake mutex_unlock __mutex_unlock_slowpath percpu_rwsem_wait _atomic_dec_and_lock _atomic_dec_and_lock_irqsave refcount_dec_and_lock refcount_dec_and_mutex_lock";
+	"__wake_up __wake_up_common_lock __wake_up_sync __wake_up_sync_key prepare_to_wait prepare_to_wait_event prepare_to_wait_exclusive finish_wait prepare_to_swait_event finish_swait swake_up_one percpu_counter_add_batch __percpu_counter_sum __percpu_counter_limited_add add_wait_queue add_wait_queue_exclusive remove_wait_queue complete complete_all up_read up_write downgrade_write rwsem_wake mutex_unlock __mutex_unlock_slowpath percpu_rwsem_wait _atomic_dec_and_lock _atomic_dec_and_lock_irqsave refcount_dec_and_lock refcount_dec_and_mutex_lock";
 
 static const char *const lock_functions[KONTEND_NR_KERNEL_LOCK_TYPES] = {
 	[KONTEND_LOCK_MUTEX] =

@@ -241,7 +241,7 @@ static int trim_sleeper(const struct names *names, const struct kontend_record *
 
 		if (!find_function(names, address, &symbol) ||
 		    (!kallsyms_in_scheduler(names->kallsyms, address - 1) &&
-		     !known_sleep_helper(symbol.name)))
+		     !known_sleep_helper(symbol.name) && known_lock_function(symbol.name) < 0))
 			break;
 		if (type < 0)
 			type = known_lock_function(symbol.name);

@@ -50,8 +50,9 @@ static enum member_answer try_type(const struct inquiry *inquiry, const char *ty
 static enum member_answer try_user(const struct inquiry *inquiry, const char *user, bool merged,
 				   char *name)
 {
-	const char *known = known_cache_type(user), *suffix = strstr(user, "_cache");
-	int length = suffix ? suffix - user : (int)strlen(user);
+	const char *known = known_cache_type(user), *suffix = strrchr(user, '_');
+	int length = suffix && !strncmp(suffix, "_cache", strlen("_cache")) ? suffix - user :
+									      NAME_MAX;
 	enum member_answer answer;
 	char type[NAME_MAX + sizeof("_info")];
 
