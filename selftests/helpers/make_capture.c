@@ -44,6 +44,7 @@ static const char usage[] =
 	"  -x PERCENT  scale the waits for mm.mmap_lock; 0 leaves them out\n"
 	"  -r          rows only, with no events\n"
 	"  -l          the third period loses the 100 events of dentry.d_lockref\n"
+	"  -L          the same, but the ring never gets to report it\n"
 	"  -d          each period also drops 3 waits of 1 ms, misses 1, and is blind\n"
 	"  -u          db/101 has been waiting for cgroup_mutex for 3 s at the end\n"
 	"  -c          leave the file cut off, as a killed recorder does\n"
@@ -59,7 +60,7 @@ enum {
 };
 
 static struct {
-	bool hostile, rows_only, lossy, dropping, unfinished, cut;
+	bool hostile, rows_only, lossy, unreported, dropping, unfinished, cut;
 	const char *node;
 	uint64_t later, periods, percent, events;
 } config = { .periods = 10, .percent = 100 };
@@ -217,7 +218,7 @@ static void add_known_waits(uint64_t start_ns, bool lossy)
 			add_wait(MUTEX, event, false);
 		}
 	}
-	if (lossy)
+	if (lossy && !config.unreported)
 		sink_loss(sink, &(struct capture_loss){ .node = node,
 							.time_ns = start_ns + NS_PER_SECOND - 1,
 							.count = TICKS });
@@ -314,12 +315,13 @@ static bool parse_options(int argc, char **argv)
 {
 	int option;
 
-	while ((option = getopt(argc, argv, "Hn:s:p:x:rlduce:")) != -1) {
+	while ((option = getopt(argc, argv, "Hn:s:p:x:rlLduce:")) != -1) {
 		uint64_t number = optarg ? strtoull(optarg, NULL, 10) : 0;
 
 		config.hostile |= option == 'H';
 		config.rows_only |= option == 'r';
-		config.lossy |= option == 'l';
+		config.lossy |= option == 'l' || option == 'L';
+		config.unreported |= option == 'L';
 		config.dropping |= option == 'd';
 		config.unfinished |= option == 'u';
 		config.cut |= option == 'c';

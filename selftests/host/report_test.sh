@@ -114,6 +114,12 @@ test_rows_stand_in_for_lost_events() {
 	expect_match stderr "lost some events"
 }
 
+test_a_loss_is_noticed_before_the_ring_reports_it() {
+	make_capture -L lossy
+	expect_totals "1170 652500000 10000000000" lossy --min-wait 1ns
+	expect_totals "176 110380000 1500000000" lossy --since 3.5s --until 5s
+}
+
 test_bad_ranges_are_explained() {
 	expect_error "choose one from 2026-01-02 03:00:00 UTC to 2026-01-02 03:00:10 UTC" \
 		kontend report ../plain --since 04:00
@@ -127,6 +133,7 @@ test_losses_and_unfinished_waits_show() {
 	expect_totals "1200 682500000 10000000000" stuck
 	expect_json out.json '.dropped.count == 30 and .missed == 10 and .blind == ["spinlocks"]'
 	expect_json out.json '[.unfinished[].elapsed_ns] == [3e9]'
+	make_capture -u stuck
 	kontend report stuck --json --until 9.5s >out.json
 	expect_json out.json '[.unfinished[].elapsed_ns] == [2.5e9]'
 	kontend report stuck --json --lock dentry >out.json

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "capture/refine.h"
 
+#include <stdlib.h>
+
 #include "capture/histogram.h"
 #include "util/alloc.h"
 
@@ -24,24 +26,31 @@ static bool in_range(const struct refine *refine, int64_t wall_ns)
 	return wall_ns >= refine->since_ns && wall_ns < refine->until_ns;
 }
 
-static void clear_sums(struct refine *refine)
+static struct stats *sum_of(struct intern *sums, uint32_t site, uint32_t cpu)
 {
-	for (uint32_t i = 0; i < refine->sums.count; i++)
-		stats_clear(intern_value(&refine->sums, i));
-	intern_clear(&refine->sums);
+	const uint32_t key[] = { site, cpu };
+
+	return intern_get(sums, key, sizeof(key), NULL);
+}
+
+static void clear_sums(struct intern *sums)
+{
+	for (uint32_t i = 0; i < sums->count; i++)
+		stats_clear(intern_value(sums, i));
+	intern_clear(sums);
 }
 
 static int refine_event(struct capture_sink *sink, const struct capture_event *event)
 {
 	struct refine *refine = refine_of(sink);
-	const uint32_t key[] = { event->site, event->cpu };
 
+	refine->owed--;
 	if (event->wait_ns < refine->min_wait_ns)
 		return 0;
 	if ((refine->since_ns != INT64_MIN || refine->until_ns != INT64_MAX) &&
 	    !in_range(refine, event->time_ns + site_wall_offset(refine, event->site)))
 		return 0;
-	stats_add_event(intern_get(&refine->sums, key, sizeof(key), NULL), event);
+	stats_add_event(sum_of(&refine->event_sums, event->site, event->cpu), event);
 	return sink_event(refine->next, event);
 }
 
@@ -49,59 +58,37 @@ static int refine_loss(struct capture_sink *sink, const struct capture_loss *los
 {
 	struct refine *refine = refine_of(sink);
 
-	refine->lost_events = true;
+	refine->lost_events += loss->count;
 	if (!in_range(refine, loss->time_ns + wall_offset(refine, loss->node)))
 		return 0;
 	return sink_loss(refine->next, loss);
 }
 
-static int pass_sums(struct refine *refine)
-{
-	uint32_t buckets[KONTEND_NR_BUCKETS];
-	int error = 0;
-
-	for (uint32_t i = 0; i < refine->sums.count && !error; i++) {
-		const uint32_t *key = intern_key(&refine->sums, i, NULL);
-		struct capture_row row = { .site = key[0], .cpu = key[1] };
-
-		stats_to_row(intern_value(&refine->sums, i), &row, buckets);
-		error = sink_row(refine->next, &row);
-	}
-	return error;
-}
-
-static int64_t clamp(int64_t value, int64_t low, int64_t high)
-{
-	return value < low ? low : value > high ? high : value;
-}
-
 static int refine_period(struct capture_sink *sink, const struct capture_period *period)
 {
-	struct refine *refine = refine_of(sink);
-	int64_t offset = wall_offset(refine, period->node);
-	int64_t start = period->start_ns + offset, end = period->end_ns + offset;
-	int64_t from = clamp(refine->since_ns, start, end), to = clamp(refine->until_ns, from, end);
-	bool touched = from < to || in_range(refine, start);
-	struct capture_period cut = {
-		.node = period->node,
-		.start_ns = from - offset,
-		.end_ns = to - offset,
-	};
+	refine_of(sink)->period = *period;
+	refine_of(sink)->owed += period->dropped_count;
+	return 0;
+}
 
-	refine->keep_rows = touched && (!refine->has_events || refine->lost_events);
-	/* An event can be stored with the period after the one that it ended in. */
-	refine->keep_period = touched || refine->sums.count;
-	if (refine->keep_rows) {
-		refine->widened_ns += (end - start) - (to - from);
-		return sink_period(refine->next, period);
-	}
-	if (!refine->keep_period)
-		return 0;
-	if (touched) {
-		cut.blind = period->blind;
-		cut.missed = period->missed;
-	}
-	return sink_period(refine->next, &cut) ?: pass_sums(refine);
+static int refine_row(struct capture_sink *sink, const struct capture_row *row)
+{
+	struct refine *refine = refine_of(sink);
+
+	refine->owed += row->count;
+	if (row->max_ns >= refine->min_wait_ns)
+		stats_add_row(sum_of(&refine->row_sums, row->site, row->cpu), row);
+	return 0;
+}
+
+static int refine_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
+{
+	struct refine *refine = refine_of(sink);
+
+	refine->waiters = xgrow(refine->waiters, &refine->waiters_capacity, refine->nr_waiters + 1,
+				sizeof(*waiter));
+	refine->waiters[refine->nr_waiters++] = *waiter;
+	return 0;
 }
 
 static uint64_t scale(uint64_t value, double fraction)
@@ -141,45 +128,97 @@ static int pass_estimate(struct refine *refine, const struct capture_row *row)
 	return sink_row(refine->next, &kept);
 }
 
-static int refine_row(struct capture_sink *sink, const struct capture_row *row)
+static int pass_sums(struct refine *refine, const struct intern *sums)
 {
-	struct refine *refine = refine_of(sink);
+	uint32_t buckets[KONTEND_NR_BUCKETS];
+	int error = 0;
 
-	if (!refine->keep_rows || row->max_ns < refine->min_wait_ns)
-		return 0;
-	if (row->min_ns < refine->min_wait_ns)
-		return pass_estimate(refine, row);
-	return sink_row(refine->next, row);
+	for (uint32_t i = 0; i < sums->count && !error; i++) {
+		const uint32_t *key = intern_key(sums, i, NULL);
+		struct capture_row row = { .site = key[0], .cpu = key[1] };
+
+		stats_to_row(intern_value(sums, i), &row, buckets);
+		error = row.min_ns < refine->min_wait_ns ? pass_estimate(refine, &row) :
+							   sink_row(refine->next, &row);
+	}
+	return error;
 }
 
-static int refine_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
+/* Pass on the open waits as they were @early_ns before they were seen, if they had begun. */
+static int pass_waiters(struct refine *refine, uint64_t early_ns)
 {
-	struct refine *refine = refine_of(sink);
-	int64_t seen = waiter->time_ns + site_wall_offset(refine, waiter->site);
-	struct capture_waiter then = *waiter;
+	int error = 0;
 
-	if (!refine->keep_period)
-		return 0;
-	/* Show it as it was at the end of the range, if it had begun by then. */
-	if (seen > refine->until_ns && !refine->keep_rows &&
-	    waiter->elapsed_ns != CAPTURE_ELAPSED_UNKNOWN) {
-		uint64_t late_ns = seen - refine->until_ns;
+	for (size_t i = 0; i < refine->nr_waiters && !error; i++) {
+		struct capture_waiter waiter = refine->waiters[i];
 
-		if (late_ns > waiter->elapsed_ns || late_ns > waiter->time_ns)
-			return 0;
-		then.time_ns -= late_ns;
-		then.elapsed_ns -= late_ns;
+		if (waiter.elapsed_ns != CAPTURE_ELAPSED_UNKNOWN) {
+			if (early_ns > waiter.elapsed_ns || early_ns > waiter.time_ns)
+				continue;
+			waiter.time_ns -= early_ns;
+			waiter.elapsed_ns -= early_ns;
+		}
+		if (waiter.elapsed_ns >= refine->min_wait_ns)
+			error = sink_waiter(refine->next, &waiter);
 	}
-	return then.elapsed_ns < refine->min_wait_ns ? 0 : sink_waiter(refine->next, &then);
+	return error;
+}
+
+static int pass_period(struct refine *refine, const struct capture_period *period,
+		       const struct intern *sums)
+{
+	int error = sink_period(refine->next, period) ?: pass_sums(refine, sums);
+
+	if (!error && period->start_ns != period->end_ns)
+		error = pass_waiters(refine, refine->period.end_ns - period->end_ns);
+	return error ?: sink_period_end(refine->next);
+}
+
+/* Balance the period's accounts. Did it have an event for every wait? */
+static bool settle(struct refine *refine)
+{
+	int64_t owed = refine->owed -= refine->lost_events;
+	bool complete = refine->has_events && !refine->lost_events && owed <= refine->owed_before;
+
+	if (!complete)
+		refine->owed_before = owed > 0 ? owed : 0;
+	refine->lost_events = 0;
+	return complete;
+}
+
+static int64_t clamp(int64_t value, int64_t low, int64_t high)
+{
+	return value < low ? low : value > high ? high : value;
 }
 
 static int refine_period_end(struct capture_sink *sink)
 {
 	struct refine *refine = refine_of(sink);
+	const struct capture_period *period = &refine->period;
+	int64_t offset = wall_offset(refine, period->node);
+	int64_t start = period->start_ns + offset, end = period->end_ns + offset;
+	int64_t from = clamp(refine->since_ns, start, end), to = clamp(refine->until_ns, from, end);
+	bool touched = from < to || in_range(refine, start), complete = settle(refine);
+	struct capture_period cut = {
+		.node = period->node,
+		.blind = touched ? period->blind : 0,
+		.start_ns = from - offset,
+		.end_ns = to - offset,
+		.missed = touched ? period->missed : 0,
+	};
+	int error = 0;
 
-	clear_sums(refine);
-	refine->lost_events = false;
-	return refine->keep_period ? sink_period_end(refine->next) : 0;
+	if (touched && !complete) {
+		refine->widened_ns += (end - start) - (to - from);
+		error = pass_period(refine, period, &refine->row_sums);
+	} else if (touched || refine->event_sums.count) {
+		/* An event can be stored with a neighbour of the period that it ended in. */
+		error = pass_period(refine, &cut, &refine->event_sums);
+	}
+	clear_sums(&refine->event_sums);
+	clear_sums(&refine->row_sums);
+	refine->nr_waiters = 0;
+	return error;
 }
 
 void refine_init(struct refine *refine, const struct capture *capture, const struct filter *filter,
@@ -198,11 +237,14 @@ void refine_init(struct refine *refine, const struct capture *capture, const str
 		.since_ns = filter->since_ns ?: INT64_MIN,
 		.until_ns = filter->until_ns ?: INT64_MAX,
 		.has_events = has_events,
-		.sums.value_size = sizeof(struct stats),
+		.event_sums.value_size = sizeof(struct stats),
+		.row_sums.value_size = sizeof(struct stats),
 	};
 }
 
 void refine_clear(struct refine *refine)
 {
-	clear_sums(refine);
+	clear_sums(&refine->event_sums);
+	clear_sums(&refine->row_sums);
+	free(refine->waiters);
 }

@@ -23,10 +23,22 @@ struct refine {
 	int64_t since_ns;
 	int64_t until_ns;
 	bool has_events;
-	bool lost_events; /* in this period */
-	bool keep_period;
-	bool keep_rows;
-	struct intern sums; /* of this period's events, by site and CPU */
+
+	/*
+	 * Waits that rows have counted, less events and reported losses. A ring reports a loss
+	 * only when it is next written to, so a rise in this is the first sign of one.
+	 */
+	uint64_t owed; /* wraps below 0 while events are ahead */
+	int64_t owed_before;
+
+	/* The period is held back until its end, when it is clear which sums to use. */
+	struct capture_period period;
+	uint64_t lost_events;
+	struct intern event_sums; /* by site and CPU */
+	struct intern row_sums;
+	struct capture_waiter *waiters;
+	size_t nr_waiters;
+	size_t waiters_capacity;
 };
 
 /* For one file, which was recorded with events if @has_events. */
