@@ -6,6 +6,11 @@
 # shellcheck source=selftests/terminal.sh
 . "$TOP/selftests/terminal.sh"
 
+floods_the_sum() {
+	contend pass -n 100000 -l 100000 >/dev/null
+	! shows fixture_mutex
+}
+
 test_bare_command_watches_the_machine() {
 	local holder
 
@@ -16,15 +21,14 @@ test_bare_command_watches_the_machine() {
 	contend duel mutex -n 7 >/dev/null
 	expect_screen 'all intervals.* 7 [^|]*mutex +fixture_mutex +fixture_wait_for_lock'
 
-	# What ends during a pause is not counted.
 	press p
 	expect_screen PAUSED
-	contend duel rwsem:W -n 2 >/dev/null
+	mv screen frozen
+	contend duel mutex -n 4 -u 300000 -m asleep >/dev/null
+	shows PAUSED
+	cmp screen frozen
 	press p
-	expect_screen '\|all intervals'
-	contend duel mutex -n 4 >/dev/null
 	expect_screen ' 11 [^|]*fixture_mutex'
-	! shows fixture_rwsem || fail "$(<screen)"
 
 	contend take 0 -m asleep &
 	holder=$!
@@ -32,6 +36,11 @@ test_bare_command_watches_the_machine() {
 	expect_screen 'unfinished, longest [^|]* waits for mutex fixture_array'
 	kill $holder $!
 	wait || true
+
+	# More locks than it remembers make it start afresh, and it goes on counting.
+	wait_until floods_the_sum
+	contend duel mutex -n 3 >/dev/null
+	expect_screen 'all intervals.* 3 [^|]*fixture_mutex'
 
 	kill -TERM "$(<pid)"
 	expect_end 0

@@ -13,7 +13,8 @@ function observe(page) {
 		node.dispatchEvent(new PointerEvent("pointermove"));
 		return texts("#tip")[0];
 	});
-	const fullWidth = page.querySelector("#flame").offsetWidth;
+	const width = (node) => node.getBoundingClientRect().width;
+	const fullWidth = width(page.querySelector("#flame"));
 
 	return {
 		title: page.title,
@@ -27,7 +28,7 @@ function observe(page) {
 		histogram: tips("#histogram .bar:has(i)"),
 		timeline: tips("#timeline .bar:has(i)"),
 		frames: all(".frame").map((frame) =>
-			({ name: frame.textContent, percent: Math.round(100 * frame.offsetWidth / fullWidth) })),
+			({ name: frame.textContent, percent: Math.round(100 * width(frame) / fullWidth) })),
 		flame: texts("#flame-status")[0],
 		// The script's last act is to remove the plain table.
 		complete: !page.querySelector("#plain"),

@@ -44,7 +44,7 @@ static int follow_feed(struct top *top, struct schedule *schedule)
 				     terminal_fd());
 	}
 	schedule->next_ns = now + schedule->interval_ns;
-	error = top_feed_advance(top->feed, !top->paused);
+	error = top_feed_advance(top->feed, top->paused);
 	if (error || top->paused)
 		return error;
 	top_rank(top);

@@ -121,18 +121,20 @@ static bool is_full(const struct top_feed *feed)
 	       summary_nr_rows(feed->summaries[CUMULATIVE]) > TOP_FEED_LIMIT;
 }
 
-int top_feed_advance(struct top_feed *feed, bool keep)
+int top_feed_advance(struct top_feed *feed, bool paused)
 {
 	struct capture *old = feed->recording;
 	int error;
 
-	if (keep && feed->shown != feed->recording) {
+	if (paused && !is_full(feed))
+		return 0;
+	if (!paused && feed->shown != feed->recording) {
 		free_summaries(feed);
 		make_summaries(feed);
-	} else if (keep) {
+	} else if (!paused) {
 		summary_clear(feed->summaries[RECENT]);
 	}
-	error = live_period(feed->live, keep ? feed->filtered : &feed->nowhere, keep);
+	error = live_period(feed->live, paused ? &feed->nowhere : feed->filtered, !paused);
 	if (error || !is_full(feed))
 		return error;
 

@@ -20,11 +20,11 @@ uint64_t top_feed_now_ns(const struct top_feed *feed);
 /* As live_wait(). */
 int top_feed_wait(struct top_feed *feed, int timeout_ms, int wake_fd);
 /*
- * End an interval. With @keep it goes into the summaries, and whatever was made from them
- * is void. Without, it is thrown away and they stay as they are. 0, or an explained errno.
+ * End an interval, which voids whatever was made from the summaries. While @paused they stay
+ * as they are and the interval goes on, unless it must start afresh. 0, or an explained errno.
  */
-int top_feed_advance(struct top_feed *feed, bool keep);
-/* The last interval that was kept, or the sum of all since the feed last started afresh. */
+int top_feed_advance(struct top_feed *feed, bool paused);
+/* The last interval, or the sum of all since the feed last started afresh. */
 const struct summary *top_feed_summary(const struct top_feed *feed, bool cumulative);
 
 #endif
