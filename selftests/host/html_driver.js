@@ -23,6 +23,7 @@ function observe(page) {
 		totals: texts("#row-totals")[0],
 		rows: table("rows"),
 		unfinished: table("unfinished"),
+		open_stacks: texts("#open-stacks")[0],
 		waiters: table("waiters"),
 		holders: table("holders"),
 		histogram: tips("#histogram .bar:has(i)"),

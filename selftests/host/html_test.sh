@@ -91,6 +91,7 @@ test_shows_every_loss() {
 	expect_seen lossy.opened '.headline | test("30 waits .* dropped, 10 missed, 100 events lost, 1 unfinished")'
 	expect_seen lossy.opened 'any(.warnings[]; startswith("Partly blind"))'
 	expect_seen lossy.opened '[.unfinished[][0:4]] == [["3.00 s", "db/101", "mutex", "cgroup_mutex"]]'
+	expect_seen lossy.opened '.open_stacks | startswith("Waiter: cgroup_lock <- ")'
 	expect_seen plain.opened '.unfinished == []'
 }
 

@@ -92,7 +92,7 @@ function drawHistogram(root, counts, floors) {
 		const upTo = (sofar += count);
 
 		return {
-			parts: { blocked: count },
+			parts: { waits: count },
 			tip: () => `${formatDuration(low)} ${high ? `to ${formatDuration(high)}` : "or more"}\n` +
 				`${plural(count, "wait")}; ${formatPercent(upTo, total)} were no longer`,
 		};

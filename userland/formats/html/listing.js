@@ -6,9 +6,11 @@ const LISTING_PAGE = 100;
 // A column has a title and value(item), which it sorts by. With format(value, item)
 // it holds numbers, and without, names.
 class Listing {
-	constructor(root, columns, decorate) {
+	// With onSelect(), a click or Enter selects a row, and another lets go of it.
+	constructor(root, columns, onSelect) {
 		this.columns = columns;
-		this.decorate = decorate;
+		this.onSelect = onSelect;
+		this.selected = null;
 		this.body = element("tbody");
 		this.headings = columns.map((column) => this.heading(column));
 		this.more = element("button", "action more");
@@ -63,13 +65,28 @@ class Listing {
 		for (const item of this.items.slice(first, first + LISTING_PAGE)) {
 			const row = element("tr", "", ...this.columns.map((column) => this.cell(column, item)));
 
-			this.decorate?.(row, item);
+			if (this.onSelect)
+				this.makeSelectable(row, item);
 			this.body.append(row);
 		}
 		const left = this.items.length - this.body.rows.length;
 
 		this.more.hidden = !left;
 		this.more.textContent = `Show more (${formatCount(left)} left)`;
+	}
+
+	makeSelectable(row, item) {
+		row.tabIndex = 0;
+		row.setAttribute("aria-current", item === this.selected);
+		row.onclick = () => this.select(item === this.selected ? null : item);
+		row.onkeydown = (event) => event.key === "Enter" && row.click();
+	}
+
+	select(item) {
+		this.selected = item;
+		for (const row of this.body.rows)
+			row.setAttribute("aria-current", this.items[row.sectionRowIndex] === item);
+		this.onSelect(item);
 	}
 
 	cell(column, item) {
@@ -79,7 +96,7 @@ class Listing {
 			return element("td", "number", column.format(value, item));
 		const cell = element("td", "name", value);
 
-		cell.title = column.explain?.(item) ?? value;
+		cell.title = value;
 		return cell;
 	}
 }

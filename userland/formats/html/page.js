@@ -3,7 +3,6 @@
 // of threads follow the scope: the selected row, or else the rows that pass the filter.
 
 const report = JSON.parse($("#report").textContent);
-let selected = null;
 
 const FRAME_KINDS = ["kernel", "user", "lock"];
 const allFrames = report.frames.map((text) => ({ kind: FRAME_KINDS[text[0]], name: text.slice(1) }));
@@ -53,14 +52,6 @@ function shareMeter(waitNs, row) {
 	return element("span", "", formatPercent(waitNs, report.wait_ns), meter);
 }
 
-function makeSelectable(line, row) {
-	line.tabIndex = 0;
-	if (row === selected)
-		line.setAttribute("aria-current", "true");
-	line.onclick = () => select(row === selected ? null : row, line);
-	line.onkeydown = (event) => event.key === "Enter" && line.click();
-}
-
 const rowListing = new Listing($("#rows .listing"), [
 	waitColumn,
 	numberColumn("share", "wait_ns", shareMeter),
@@ -68,7 +59,7 @@ const rowListing = new Listing($("#rows .listing"), [
 	...["p50", "p99", "max"].map((name) => numberColumn(name, `${name}_ns`, formatDuration)),
 	nameColumn("type", "type"),
 	...report.keys.map((title, i) => ({ title, value: (row) => row.labels[i] })),
-], makeSelectable);
+], showScope);
 const waiterListing = new Listing($("#waiters .listing"),
 	[waitColumn, countColumn, nameColumn("thread", "name")]);
 const holderListing = new Listing($("#holders .listing"),
@@ -85,7 +76,7 @@ function matchingRows() {
 		.filter((row) => words.every((word) => rowTitle(row).toLowerCase().includes(word)));
 }
 
-function showScope() {
+function showScope(selected) {
 	const rows = selected ? [selected] : matchingRows();
 	const whole = rows.length === report.nr_rows;
 
@@ -98,24 +89,15 @@ function showScope() {
 	holderListing.show(sumByName(rows.flatMap((row) => row.holders)));
 }
 
-function select(row, line) {
-	selected = row;
-	$("#rows [aria-current]")?.removeAttribute("aria-current");
-	if (row)
-		line.setAttribute("aria-current", "true");
-	showScope();
-}
-
 function showRows() {
 	const rows = matchingRows();
 	const some = rows.length < report.nr_rows ? `${formatCount(rows.length)} of ` : "";
 
-	selected = null;
 	$("#row-totals").textContent = `${formatDuration(sum(rows, "wait_ns"))} in ` +
 		`${plural(sum(rows, "count"), "wait")}, ${some}${plural(report.nr_rows, "row")}` +
 		(rows.length ? "; select one to narrow the graphs" : "");
 	rowListing.show(rows);
-	showScope();
+	rowListing.select(null);
 }
 
 function showHeader() {
@@ -138,11 +120,16 @@ function showHeader() {
 	$("footer").append(element("p", "", `Written by kontend ${report.version}.`));
 }
 
-function showUnfinished() {
-	const stackText = (frames) => frames.map((frame) => allFrames[frame].name).join("\n");
+function showOpenStacks(wait) {
+	const describe = (who, ids) =>
+		(ids.length ? `${who}: ${ids.map((id) => allFrames[id].name).join(" <- ")}\n` : "");
 
-	$("#unfinished").hidden = !report.unfinished.length;
-	new Listing($("#unfinished .listing"), [
+	$("#open-stacks").textContent =
+		wait ? describe("Waiter", wait.frames) + describe("Holder", wait.holder_frames) : "";
+}
+
+function showUnfinished() {
+	const listing = new Listing($("#unfinished .listing"), [
 		{
 			title: "so far",
 			value: (wait) => wait.elapsed_ns ?? Number.MAX_VALUE,
@@ -152,9 +139,13 @@ function showUnfinished() {
 		nameColumn("thread", "thread"),
 		nameColumn("type", "type"),
 		nameColumn("lock", "lock"),
-		{ ...nameColumn("caller", "caller"), explain: (wait) => stackText(wait.frames) },
-		{ ...nameColumn("holder", "holder"), explain: (wait) => stackText(wait.holder_frames) },
-	]).show(report.unfinished);
+		nameColumn("caller", "caller"),
+		nameColumn("holder", "holder"),
+	], showOpenStacks);
+
+	$("#unfinished").hidden = !report.unfinished.length;
+	listing.show(report.unfinished);
+	listing.select(report.unfinished[0]);
 }
 
 attachBreakdown("stacks", (ids) => ({ frames: ids.map((id) => allFrames[id]) }));
@@ -162,7 +153,7 @@ attachBreakdown("waiters", (id) => ({ name: report.threads[id] }));
 attachBreakdown("holders", (id) => ({ name: report.threads[id] }));
 rowListing.sortBy(report.sort);
 $("#filter").oninput = showRows;
-$("#show-all").onclick = () => select(null);
+$("#show-all").onclick = () => rowListing.select(null);
 $("main").hidden = false;
 showHeader();
 showUnfinished();
