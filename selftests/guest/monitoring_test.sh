@@ -85,7 +85,8 @@ test_prometheus_and_pprof_read_the_server() {
 		  scrape_interval: 2s
 		  static_configs: [{targets: ["${url#http://}"]}]
 	EOT
-	prometheus --web.listen-address=127.0.0.1:9090 2>prometheus.log &
+	prometheus --config.file=prometheus.yml --storage.tsdb.path=data --log.level=warn \
+		--web.listen-address=127.0.0.1:9090 &
 	PPROF_TMPDIR=$PWD go tool pprof -top -nodefraction=0 -sample_index=contentions \
 		"$url/pprof/contention?seconds=4" >top &
 	pprof=$!

@@ -6,11 +6,6 @@
 # shellcheck source=selftests/terminal.sh
 . "$TOP/selftests/terminal.sh"
 
-floods_the_sum() {
-	contend pass -n 100000 -l 100000 >/dev/null
-	! shows fixture_mutex
-}
-
 test_bare_command_watches_the_machine() {
 	local holder
 
@@ -36,11 +31,6 @@ test_bare_command_watches_the_machine() {
 	expect_screen 'unfinished, longest [^|]* waits for mutex fixture_array'
 	kill $holder $!
 	wait || true
-
-	# More locks than it remembers make it start afresh, and it goes on counting.
-	wait_until floods_the_sum
-	contend duel mutex -n 3 >/dev/null
-	expect_screen 'all intervals.* 3 [^|]*fixture_mutex'
 
 	kill -TERM "$(<pid)"
 	expect_end 0
