@@ -47,4 +47,8 @@ struct command {
 	static const struct command *const registered_##definition \
 		__attribute__((used, section("kontend_commands"))) = &(definition)
 
+/* The linker gathers what REGISTER_COMMAND() leaves. */
+extern const struct command *const commands[] __asm__("__start_kontend_commands");
+extern const struct command *const commands_end[] __asm__("__stop_kontend_commands");
+
 #endif

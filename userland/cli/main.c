@@ -10,10 +10,6 @@
 #include "util/message.h"
 #include "util/output_file.h"
 
-/* The linker gathers what REGISTER_COMMAND() leaves. */
-extern const struct command *const commands[] __asm__("__start_kontend_commands");
-extern const struct command *const commands_end[] __asm__("__stop_kontend_commands");
-
 static const char *const group_titles[] = {
 	[COMMAND_MEASURE] = "Look at this machine now",
 	[COMMAND_CAPTURE] = "Record once, look later",

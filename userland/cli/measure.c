@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/measure.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -115,5 +116,8 @@ int measure_close(struct measurement *measurement, int err)
 		output_discard(&measurement->output);
 		return measurement->child.status ?: EXIT_FAILURE;
 	}
+	/* A stream that failed earlier is explained from errno, which has changed since. */
+	if (err)
+		errno = -err;
 	return output_close(&measurement->output) || err ? EXIT_FAILURE : measurement->child.status;
 }

@@ -56,8 +56,8 @@ struct options {
 
 struct shared_option {
 	uint32_t bit;
-	const char *name;
 	char letter;
+	const char *name;
 	const char *argument;
 	const char *help;
 	/* NULL if its bit says it all. Returns 0, or -EINVAL after a message that names @option. */

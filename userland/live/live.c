@@ -31,6 +31,7 @@ struct live {
 
 	uint64_t collect_interval_ns;
 	uint64_t next_collect_ns;
+	bool sleepers_gone; /* the last scan found no wait that the module had not seen begin */
 	uint64_t missed; /* without statistics, the recorder's count at the last period's end */
 };
 
@@ -279,11 +280,13 @@ static int take_waiter(const struct kontend_record *record, void *data)
 	/* Only its stack tells a sleeper's type, so the kernel could not filter by it. */
 	if (types && !(types >> capture_site(live->capture, waiter.site)->type & 1))
 		return 0;
+	if (record->type == KONTEND_RECORD_SLEEPER)
+		live->sleepers_gone = false;
 	delivery->sink_error = delivery->sink->waiter(delivery->sink, &waiter);
 	return delivery->sink_error;
 }
 
-int live_waiters(struct live *live, struct capture_sink *sink)
+static int scan_waiters(struct live *live, struct capture_sink *sink, uint32_t flags)
 {
 	struct delivery delivery = { .live = live, .sink = sink };
 	int err;
@@ -291,8 +294,14 @@ int live_waiters(struct live *live, struct capture_sink *sink)
 	if (!sink->waiter)
 		return 0;
 	names_refresh(live->names);
-	err = kontend_read_waiters(live->device, KONTEND_WAITERS_SLEEPERS, take_waiter, &delivery);
+	live->sleepers_gone = true;
+	err = kontend_read_waiters(live->device, flags, take_waiter, &delivery);
 	return delivery.sink_error ?: device_explain(err, "list the open waits");
+}
+
+int live_waiters(struct live *live, struct capture_sink *sink)
+{
+	return scan_waiters(live, sink, KONTEND_WAITERS_SLEEPERS);
 }
 
 int live_start(struct live *live)
@@ -360,7 +369,9 @@ static int end_period(struct live *live, struct capture_sink *sink, uint32_t rea
 
 int live_period(struct live *live, struct capture_sink *sink, bool waiters)
 {
-	int err = waiters ? live_waiters(live, &live->pending.sink) : 0;
+	/* Unwinding every sleeping thread is costly, and finds only waits older than the hooks. */
+	uint32_t flags = live->sleepers_gone ? 0 : KONTEND_WAITERS_SLEEPERS;
+	int err = waiters ? scan_waiters(live, &live->pending.sink, flags) : 0;
 
 	/* The events that rows count belong in the rows' period, so those cannot be held back. */
 	return err ?: end_period(live, sink, keeps_stats(live) ? KONTEND_READER_DRAIN : 0);

@@ -217,7 +217,7 @@ static int insert(struct loader *loader, char *const *parameters, size_t nr_para
 	return err;
 }
 
-static int load(char *const *parameters, size_t nr_parameters, bool autoloaded)
+static int find_and_insert(char *const *parameters, size_t nr_parameters, bool autoloaded)
 {
 	struct loader loader = { .context = quiet_context() };
 	int err;
@@ -241,12 +241,12 @@ static int load(char *const *parameters, size_t nr_parameters, bool autoloaded)
 
 int module_load(char *const *parameters, size_t nr_parameters)
 {
-	return load(parameters, nr_parameters, false);
+	return find_and_insert(parameters, nr_parameters, false);
 }
 
 int module_autoload(void)
 {
-	return load(NULL, 0, true);
+	return find_and_insert(NULL, 0, true);
 }
 
 int module_unload(void)
