@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,7 +29,7 @@ struct format {
 	unsigned int output_flags;
 	bool has_addresses;
 	/* Adapt the query, whose keys are the user's if @by. May be NULL. */
-	void (*prepare)(struct query *query, bool by);
+	void (*prepare)(struct query *query, bool by, const struct summary *summary);
 	/* NULL for the timeline, which is written as the events are read. */
 	void (*write)(FILE *out, const struct ranking *ranking);
 };
@@ -37,7 +38,14 @@ static const struct format *chosen;
 static bool mark_kernel;
 static char *partial_file;
 
-static void prepare_pprof(struct query *query, bool by)
+/* As in "kontend report". */
+static void prepare_rows(struct query *query, bool by, const struct summary *summary)
+{
+	if (!by && summary_has_several_names(summary))
+		query->keys[query->nr_keys++] = KEY_NODE;
+}
+
+static void prepare_pprof(struct query *query, bool by, const struct summary *summary)
 {
 	if (!by)
 		*query = PPROF_QUERY;
@@ -45,7 +53,7 @@ static void prepare_pprof(struct query *query, bool by)
 		query->keys[query->nr_keys++] = KEY_STACK;
 }
 
-static void prepare_folded(struct query *query, bool by)
+static void prepare_folded(struct query *query, bool by, const struct summary *summary)
 {
 	if (!by)
 		*query = (struct query){ .keys = { KEY_STACK }, .nr_keys = 1 };
@@ -102,18 +110,21 @@ static const struct format formats[] = {
 		.name = "json",
 		.suffixes = { ".json" },
 		.query_options = OPTIONS_QUERY,
+		.prepare = prepare_rows,
 		.write = write_json,
 	},
 	{
 		.name = "csv",
 		.suffixes = { ".csv" },
 		.query_options = OPTIONS_QUERY,
+		.prepare = prepare_rows,
 		.write = csv_write,
 	},
 	{
 		.name = "html",
 		.suffixes = { ".html", ".htm" },
 		.query_options = OPTIONS_QUERY,
+		.prepare = prepare_rows,
 		.write = html_write,
 	},
 };
@@ -221,20 +232,24 @@ static int export_timeline(struct input *input, struct capture *capture, FILE *o
 	if (!err)
 		chrome_finish(sink);
 	if (!err && !input->has_events)
-		message("the capture holds no events, so the timeline has only each period's sums; record with events to see each wait");
+		message("the capture holds no events, so the timeline has only sums; record without --no-events to see each wait");
 	chrome_free(sink);
 	return err;
 }
 
 static int export_ranking(struct input *input, struct capture *capture, FILE *out,
-			  const struct format *format, const struct query *query)
+			  const struct format *format, const struct options *options)
 {
+	struct query query = options->query;
 	struct summary *summary = summary_new(capture);
 	int err = input_read(input, capture, &summary->sink);
 
 	if (!err) {
-		struct ranking *ranking = ranking_new(summary, query);
+		struct ranking *ranking;
 
+		if (format->prepare)
+			format->prepare(&query, options->given & OPTION_BY, summary);
+		ranking = ranking_new(summary, &query);
 		format->write(out, ranking);
 		ranking_free(ranking);
 	}
@@ -245,13 +260,7 @@ static int export_ranking(struct input *input, struct capture *capture, FILE *ou
 static int run_export(struct options *options)
 {
 	const struct format *format = chosen ?: guess_format(options->output);
-	struct input input = {
-		.paths = options->operands,
-		.nr_paths = options->nr_operands,
-		.filter = &options->filter,
-		.since = options->since,
-		.until = options->until,
-	};
+	struct input input = input_from_options(options);
 	struct capture *capture;
 	struct output output;
 	bool private;
@@ -259,8 +268,6 @@ static int run_export(struct options *options)
 
 	if (!check_usage(options, format))
 		return EXIT_USAGE;
-	if (format->prepare)
-		format->prepare(&options->query, options->given & OPTION_BY);
 	private = format->has_addresses || query_has_key(&options->query, KEY_ADDRESS);
 	if (output_open(&output, options->output, private ? 0600 : 0666,
 			options->output_flags | format->output_flags | OUTPUT_ATOMIC |
@@ -270,16 +277,16 @@ static int run_export(struct options *options)
 
 	capture = capture_new();
 	if (format->write)
-		err = export_ranking(&input, capture, output.file, format, &options->query);
+		err = export_ranking(&input, capture, output.file, format, options);
 	else
 		err = export_timeline(&input, capture, output.file);
 	/* A failed write is output_close()'s to explain. */
 	if (err && !ferror(output.file))
 		output_discard(&output);
 	else
-		err = output_close(&output);
+		err = output_close(&output) ? -EIO : 0;
 	capture_free(capture);
-	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+	return input_exit_status(err);
 }
 
 static const struct command_option export_options[] = {
@@ -306,7 +313,8 @@ static const struct command export_command = {
 		"Examples:\n"
 		"  kontend export night.kontend -o night.html\n"
 		"  kontend export night.kontend --format folded --by stack,lock | flamegraph.pl\n",
-	.shared = OPTIONS_QUERY | OPTIONS_FILTERS | OPTIONS_TIME_RANGE | OPTION_OUTPUT,
+	.shared = OPTIONS_QUERY | OPTIONS_FILTERS | OPTIONS_TIME_RANGE | OPTION_INFER_HOLDERS |
+		  OPTION_OUTPUT,
 	.options = export_options,
 	.run = run_export,
 };

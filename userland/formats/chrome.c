@@ -108,7 +108,7 @@ static int write_loss(struct capture_sink *sink, const struct capture_loss *loss
 	struct chrome *chrome = chrome_of(sink);
 	struct json *json = &chrome->json;
 
-	chrome->summary->sink.loss(&chrome->summary->sink, loss);
+	sink_loss(&chrome->summary->sink, loss);
 	begin_event(json, tracks_of_cpu(&chrome->tracks, loss->node, loss->cpu), "events lost",
 		    "loss", "i", tracks_time(&chrome->tracks, loss->node, loss->time_ns));
 	json_string(json, "s", "t");
@@ -137,7 +137,7 @@ static int begin_period(struct capture_sink *sink, const struct capture_period *
 	chrome->period = *period;
 	chrome->period_wait_ns = period->dropped_wait_ns;
 	chrome->period_spin_ns = period->dropped_spin_ns;
-	return chrome->summary->sink.period(&chrome->summary->sink, period);
+	return sink_period(&chrome->summary->sink, period);
 }
 
 static int add_row(struct capture_sink *sink, const struct capture_row *row)
@@ -146,14 +146,12 @@ static int add_row(struct capture_sink *sink, const struct capture_row *row)
 
 	chrome->period_wait_ns += row->wait_ns;
 	chrome->period_spin_ns += row->spin_ns;
-	return chrome->summary->sink.row(&chrome->summary->sink, row);
+	return sink_row(&chrome->summary->sink, row);
 }
 
 static int add_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
 {
-	struct summary *summary = chrome_of(sink)->summary;
-
-	return summary->sink.waiter(&summary->sink, waiter);
+	return sink_waiter(&chrome_of(sink)->summary->sink, waiter);
 }
 
 /* The counter comes from the rows, so it is right even where events were lost or not kept. */
@@ -163,7 +161,7 @@ static int end_period(struct capture_sink *sink)
 	const struct capture_period *period = &chrome->period;
 	double length_ns = period->end_ns - period->start_ns;
 
-	chrome->summary->sink.period_end(&chrome->summary->sink);
+	sink_period_end(&chrome->summary->sink);
 	if (period->end_ns <= period->start_ns)
 		return 0;
 	return write_counter(chrome, period->node, period->start_ns,

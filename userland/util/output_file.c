@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,12 +12,11 @@
 #include "util/alloc.h"
 #include "util/message.h"
 
-static bool is_standard_output(const struct stat *file)
+/* Such a name stands for a file that is open already, and is not ours to replace. */
+static bool names_a_descriptor(const char *path)
 {
-	struct stat standard;
-
-	return !fstat(STDOUT_FILENO, &standard) && standard.st_dev == file->st_dev &&
-	       standard.st_ino == file->st_ino;
+	return !fnmatch("/dev/std*", path, 0) || !fnmatch("/dev/fd/*", path, 0) ||
+	       !fnmatch("/proc/*/fd/*", path, 0);
 }
 
 static mode_t current_umask(void)
@@ -63,17 +63,14 @@ static int open_path(struct output *output, const char *path, mode_t mode, unsig
 	bool exists = !stat(path, &old);
 	int fd;
 
-	if (exists && is_standard_output(&old) && !strncmp(path, "/dev/", strlen("/dev/"))) {
-		output->file = stdout;
-		return 0;
-	}
-	if (exists && !S_ISREG(old.st_mode)) {
-		fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+	if (names_a_descriptor(path) || (exists && !S_ISREG(old.st_mode))) {
+		fd = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
 	} else if (exists && old.st_size && !(flags & OUTPUT_FORCE)) {
 		message("%s exists; choose another name, or add --force to replace it", path);
 		return -EEXIST;
 	} else {
 		output->path = xasprintf("%s", path);
+		output->replace = exists || (flags & OUTPUT_FORCE);
 		fd = flags & OUTPUT_ATOMIC ? open_temporary(output, mode) :
 					     open_new(output, mode, exists);
 	}
@@ -98,7 +95,7 @@ int output_open(struct output *output, const char *path, mode_t mode, unsigned i
 	*output = (struct output){ .name = path };
 	if (flags & OUTPUT_UMASK)
 		mode &= ~current_umask();
-	if (path && strcmp(path, "-") != 0)
+	if (path && strcmp(path, "-") != 0 && strcmp(path, "/dev/stdout") != 0)
 		err = open_path(output, path, mode, flags);
 	else
 		*output = (struct output){ .file = stdout, .name = "standard output" };
@@ -131,17 +128,31 @@ static int finish_writing(struct output *output)
 	return err;
 }
 
+/* Another file may have taken the name while this one was being written. */
+static int publish(const struct output *output)
+{
+	if (!output->replace) {
+		if (!renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->path,
+			       RENAME_NOREPLACE))
+			return 0;
+		/* Any other error may only mean that the file system lacks the flag. */
+		if (errno == EEXIST)
+			return -EEXIST;
+	}
+	return rename(output->temporary, output->path) ? -errno : 0;
+}
+
 int output_close(struct output *output)
 {
 	int err = finish_writing(output);
 
-	if (!err && output->temporary && rename(output->temporary, output->path))
-		err = -errno;
+	if (!err && output->temporary)
+		err = publish(output);
 	if (err && output->temporary)
 		unlink(output->temporary);
 	if (err && err != -EPIPE)
-		message("cannot write %s: %s; make room, or choose another place with -o",
-			output->name, strerror(-err));
+		message("cannot write %s: %s; %schoose another place with -o", output->name,
+			strerror(-err), err == -ENOSPC || err == -EDQUOT ? "make room, or " : "");
 	release(output);
 	return err;
 }

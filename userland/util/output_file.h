@@ -24,11 +24,13 @@ struct output {
 	const char *name; /* for messages */
 	char *path; /* NULL unless it is a regular file of our making */
 	char *temporary; /* the name that it has until it is closed, if any */
+	bool replace;
 };
 
 /*
  * Open @path, which must outlive @output; NULL and "-" mean standard output.
- * Pipes and devices are written to as they are. Returns 0 or a negative errno.
+ * Pipes, devices and /dev/fd/N are written to as they are; a symbolic link to a file
+ * is replaced, not followed. Returns 0 or a negative errno.
  */
 int output_open(struct output *output, const char *path, mode_t mode, unsigned int flags);
 /* Close it, and return a negative errno if any write failed. A closed pipe gets no message. */
