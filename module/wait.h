@@ -44,6 +44,7 @@ struct kontend_origin {
 	unsigned long ip;
 	unsigned long sp;
 	unsigned long bp;
+	int lock_frames; /* this many are known to be lock code, wherever they were linked */
 };
 
 /* The frame of this function's caller. */

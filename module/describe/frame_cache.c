@@ -143,6 +143,7 @@ int kontend_frame_cache_walk(const struct kontend_origin *origin, u64 *frames, u
 	unsigned long ip = origin->ip, sp = origin->sp, bp = origin->bp;
 	unsigned long end = stack_end(cache, sp);
 	u64 *next = frames, *last = frames + depth;
+	int lock_frames = origin->lock_frames;
 
 	if (unlikely(cache->generation != atomic_long_read(&generation)))
 		return -ENOENT;
@@ -153,7 +154,7 @@ int kontend_frame_cache_walk(const struct kontend_origin *origin, u64 *frames, u
 		/* An empty way would match an address of 0. */
 		if (unlikely(!rule || !ip))
 			return -ENOENT;
-		if (likely(next != frames) || !rule->lock_text) {
+		if (likely(next != frames) || (lock_frames-- <= 0 && !rule->lock_text)) {
 			*next++ = ip;
 			if (next == last)
 				break;
@@ -293,6 +294,7 @@ unsigned int kontend_frame_cache_learn(const struct kontend_origin *origin, u64 
 {
 	struct frame_cache *cache = raw_cpu_ptr(caches);
 	unsigned long now = atomic_long_read(&generation);
+	int lock_frames = origin->lock_frames;
 	struct unwind_state state;
 	unsigned int count = 0;
 
@@ -308,7 +310,7 @@ unsigned int kontend_frame_cache_learn(const struct kontend_origin *origin, u64 
 		if (!ip)
 			break;
 		learn_frame(cache, &state);
-		if (count || !kontend_is_lock_text(ip))
+		if (count || (lock_frames-- <= 0 && !kontend_is_lock_text(ip)))
 			frames[count++] = ip;
 		if (count == depth)
 			break;

@@ -18,7 +18,6 @@
 #define SEARCH_STEP 4
 
 struct kontend_text kontend_lock_text __ro_after_init;
-struct kontend_text kontend_iterator_text __read_mostly;
 
 /* Go back from @ip over the rest of its object file, which is mutex.o or semaphore.o. */
 static unsigned long __init first_lock_function(unsigned long ip)
@@ -48,10 +47,4 @@ void __init kontend_lock_text_init(void)
 	while (in_lock_functions(end))
 		end += SEARCH_STEP;
 	kontend_lock_text = (struct kontend_text){ start, end - start };
-}
-
-/* A tracepoint with several probes calls them from this function. */
-void kontend_lock_text_set_iterator(unsigned long iterator)
-{
-	kontend_symbol_extent(iterator, &kontend_iterator_text);
 }

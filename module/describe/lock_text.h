@@ -6,15 +6,12 @@
 #include "symbol.h"
 
 extern struct kontend_text kontend_lock_text;
-extern struct kontend_text kontend_iterator_text;
 
 static inline bool kontend_is_lock_text(unsigned long ip)
 {
-	return kontend_text_has(&kontend_lock_text, ip) ||
-	       kontend_text_has(&kontend_iterator_text, ip);
+	return kontend_text_has(&kontend_lock_text, ip);
 }
 
 void kontend_lock_text_init(void);
-void kontend_lock_text_set_iterator(unsigned long iterator);
 
 #endif

@@ -85,6 +85,8 @@ static unsigned int save_by_stack_trace(struct stack_state *state,
 	while (from < saved && state->scratch[from] != origin->ip &&
 	       !kontend_is_lock_text(state->scratch[from]))
 		from++;
+	if (from < saved && state->scratch[from] == origin->ip)
+		from += origin->lock_frames;
 	while (from < saved && kontend_is_lock_text(state->scratch[from]))
 		from++;
 	while (from < saved && count < depth)
@@ -162,7 +164,10 @@ unsigned int kontend_stack_trim(u64 *frames, unsigned int nr_frames)
 
 	while (from < nr_frames && !kontend_is_lock_text(frames[from]))
 		from++;
-	while (from < nr_frames && kontend_is_lock_text(frames[from]))
+	/* A helper in the middle of the lock code may have been linked elsewhere. */
+	while (from < nr_frames &&
+	       (kontend_is_lock_text(frames[from]) ||
+		(from + 1 < nr_frames && kontend_is_lock_text(frames[from + 1]))))
 		from++;
 	memmove(frames, frames + from, (nr_frames - from) * sizeof(*frames));
 	return nr_frames - from;

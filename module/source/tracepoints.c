@@ -5,10 +5,12 @@
 #include <linux/tracepoint.h>
 #include <trace/events/lock.h>
 
-#include "describe/lock_text.h"
 #include "source/hook.h"
 #include "source/pairing.h"
 #include "symbol.h"
+
+/* A tracepoint that has several probes calls them from this function. */
+static struct kontend_text iterator __read_mostly;
 
 static unsigned int lock_type(unsigned int flags)
 {
@@ -35,6 +37,7 @@ static void probe_begin(void *data, void *lock, unsigned int flags)
 		return;
 
 	origin = KONTEND_CALLER_ORIGIN();
+	origin.lock_frames = 1 + kontend_text_has(&iterator, origin.ip);
 	type = lock_type(flags);
 	if (kontend_type_spins(type))
 		kontend_spin_begin(lock, type, &origin);
@@ -64,7 +67,7 @@ int kontend_tracepoints_attach(void)
 	}
 	check_trace_callback_type_contention_begin(probe_begin);
 	check_trace_callback_type_contention_end(probe_end);
-	kontend_lock_text_set_iterator((unsigned long)begin->iterator);
+	kontend_symbol_extent((unsigned long)begin->iterator, &iterator);
 
 	/* No wait may begin that cannot end. */
 	err = tracepoint_probe_register(end, probe_end, NULL);

@@ -77,7 +77,8 @@ TEST(a_bad_buffer_clears_nothing)
 	struct kontend *device = START();
 	uint64_t lock = PASS_THROUGH(.rounds = 10).address;
 	void *buffer = mmap(NULL, 1 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct kontend_read_stats read = { .size = sizeof(read), .flags = KONTEND_STATS_CLEAR,
+	struct kontend_read_stats read = { .size = sizeof(read),
+					   .flags = KONTEND_STATS_CLEAR,
 					   .batch = { (uintptr_t)buffer, 0, 1 << 20 } };
 
 	EXPECT_EQ(call(device, KONTEND_IOC_READ_STATS, &read), EFAULT);
@@ -146,7 +147,8 @@ TEST(recorders_do_not_affect_each_other)
 
 TEST(one_recorder_too_many_is_refused)
 {
-	struct kontend_config config = { .size = sizeof(config), .flags = STATS,
+	struct kontend_config config = { .size = sizeof(config),
+					 .flags = STATS,
 					 .table_bytes = KONTEND_MIN_TABLE_BYTES };
 	struct kontend *extra = open_device();
 

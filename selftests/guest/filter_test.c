@@ -63,7 +63,8 @@ TEST(a_process_with_its_later_threads_and_descendants)
 TEST(a_reused_id_is_not_followed)
 {
 	pid_t target = fork_passer(1), reuser;
-	struct kontend *device = START(.nr_pids = 1, .pids = { target }, .nr_tids = 1, .tids = { target });
+	struct kontend *device =
+		START(.nr_pids = 1, .pids = { target }, .nr_tids = 1, .tids = { target });
 	char last[16];
 
 	finish_passer(target);

@@ -2,19 +2,20 @@
 /* Who held the lock, what they were doing, and who is waiting now. */
 #include "guest/recording.h"
 
-FIXTURE(holder) {};
+FIXTURE(holder){};
 
-FIXTURE_VARIANT(holder) {
+FIXTURE_VARIANT(holder)
+{
 	unsigned int lock;
 	bool known;
 };
 
-FIXTURE_VARIANT_ADD(holder, mutex) { KONTEND_LOCK_MUTEX, true };
-FIXTURE_VARIANT_ADD(holder, rt_mutex) { KONTEND_LOCK_RT_MUTEX, true };
-FIXTURE_VARIANT_ADD(holder, rwsem_read) { KONTEND_LOCK_RWSEM_READ, true };
-FIXTURE_VARIANT_ADD(holder, rwsem_write) { KONTEND_LOCK_RWSEM_WRITE, true };
-FIXTURE_VARIANT_ADD(holder, spinlock) { KONTEND_LOCK_SPINLOCK, false };
-FIXTURE_VARIANT_ADD(holder, semaphore) { KONTEND_LOCK_SEMAPHORE, false };
+FIXTURE_VARIANT_ADD(holder, mutex){ KONTEND_LOCK_MUTEX, true };
+FIXTURE_VARIANT_ADD(holder, rt_mutex){ KONTEND_LOCK_RT_MUTEX, true };
+FIXTURE_VARIANT_ADD(holder, rwsem_read){ KONTEND_LOCK_RWSEM_READ, true };
+FIXTURE_VARIANT_ADD(holder, rwsem_write){ KONTEND_LOCK_RWSEM_WRITE, true };
+FIXTURE_VARIANT_ADD(holder, spinlock){ KONTEND_LOCK_SPINLOCK, false };
+FIXTURE_VARIANT_ADD(holder, semaphore){ KONTEND_LOCK_SEMAPHORE, false };
 
 FIXTURE_SETUP(holder)
 {
@@ -48,7 +49,8 @@ TEST_F(holder, is_named_or_unknown)
 static struct kontend_key key_of_duel(unsigned int lock, unsigned int mode)
 {
 	struct kontend *device = START(.type_mask = 1U << lock);
-	struct duel duel = fight(REQUEST(.lock = lock, .rounds = 20, .hold_us = 2000, .mode = mode));
+	struct duel duel =
+		fight(REQUEST(.lock = lock, .rounds = 20, .hold_us = 2000, .mode = mode));
 	struct sum sum = SUM(device, .lock = duel.waiter.request.address);
 
 	kontend_close(device);
@@ -98,9 +100,12 @@ TEST(asleep_or_in_io)
 TEST(preempted)
 {
 	struct actor holder;
-	struct actor runner = { FIXTURE_TAKE,
-				{ .lock = KONTEND_LOCK_MUTEX, .mode = FIXTURE_HOLD_RUNNING, .hold_us = ~0U },
-				"runner", 0 };
+	struct actor runner = {
+		FIXTURE_TAKE,
+		{ .lock = KONTEND_LOCK_MUTEX, .mode = FIXTURE_HOLD_RUNNING, .hold_us = ~0U },
+		"runner",
+		0
+	};
 
 	hold_mutex(&holder, FIXTURE_HOLD_ASLEEP);
 	/* Queued first, so that it has the mutex before the waiter can come. */
@@ -115,10 +120,14 @@ TEST(waiting_for_another_lock)
 {
 	struct actor last = { FIXTURE_TAKE,
 			      { .lock = FIXTURE_ARRAY, .mode = FIXTURE_HOLD_ASLEEP, .hold_us = ~0U },
-			      "last", -1 };
-	struct actor middle = { FIXTURE_TAKE,
-				{ .lock = KONTEND_LOCK_MUTEX, .mode = FIXTURE_HOLD_ASLEEP, .extra = 1 },
-				"middle", -1 };
+			      "last",
+			      -1 };
+	struct actor middle = {
+		FIXTURE_TAKE,
+		{ .lock = KONTEND_LOCK_MUTEX, .mode = FIXTURE_HOLD_ASLEEP, .extra = 1 },
+		"middle",
+		-1
+	};
 	struct kontend *device = START();
 	struct actor waiter;
 
@@ -153,7 +162,8 @@ static int find_waiter(const struct kontend_record *record, void *data)
 	if (record->tid == (uint32_t)search->tid) {
 		search->found++;
 		search->record = *waiter;
-		search->caller = waiter->stack.nr_kernel ? *kontend_stack_frames(record, &waiter->stack) : 0;
+		search->caller =
+			waiter->stack.nr_kernel ? *kontend_stack_frames(record, &waiter->stack) : 0;
 	}
 	return 0;
 }

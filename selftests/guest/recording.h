@@ -176,7 +176,8 @@ static inline bool is_in_function(uint64_t address, const char *name)
 		if (start < address && start > best_start) {
 			best_start = start;
 			/* Past the address and the symbol's type. */
-			snprintf(best, sizeof(best), "%.*s", (int)strcspn(line + 19, ".\t"), line + 19);
+			snprintf(best, sizeof(best), "%.*s", (int)strcspn(line + 19, ".\t"),
+				 line + 19);
 		}
 	}
 	fclose(symbols);
@@ -243,7 +244,8 @@ static inline void hold_mutex(struct actor *holder, unsigned int mode)
 {
 	*holder = (struct actor){ FIXTURE_TAKE,
 				  { .lock = KONTEND_LOCK_MUTEX, .mode = mode, .hold_us = ~0U },
-				  "holder", -1 };
+				  "holder",
+				  -1 };
 	signal(SIGUSR1, ignore_signal);
 	MUST(actor_start(holder));
 	await_sleep(holder, "fixture_keep");

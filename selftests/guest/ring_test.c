@@ -10,23 +10,26 @@
 #define SPINLOCKS (1 << KONTEND_LOCK_SPINLOCK)
 #define RING_BYTES (64 << 10)
 
-FIXTURE(ring) {
+FIXTURE(ring)
+{
 	struct kontend *device;
 	struct kontend_reader *reader;
 };
 
-FIXTURE_VARIANT(ring) {
+FIXTURE_VARIANT(ring)
+{
 	uint32_t mode;
 };
 
-FIXTURE_VARIANT_ADD(ring, drop_newest) { 0 };
-FIXTURE_VARIANT_ADD(ring, overwrite_oldest) { KONTEND_CONFIG_OVERWRITE };
+FIXTURE_VARIANT_ADD(ring, drop_newest){ 0 };
+FIXTURE_VARIANT_ADD(ring, overwrite_oldest){ KONTEND_CONFIG_OVERWRITE };
 
 FIXTURE_SETUP(ring)
 {
 	self->device = START(.flags = EVENTS | KONTEND_CONFIG_STATS | KONTEND_CONFIG_CPU_FILTER |
 				      variant->mode,
-			     .cpu_mask = { 1 << 1 }, .ring_bytes = RING_BYTES, .type_mask = SPINLOCKS);
+			     .cpu_mask = { 1 << 1 }, .ring_bytes = RING_BYTES,
+			     .type_mask = SPINLOCKS);
 	MUST(kontend_reader_open(self->device, &self->reader));
 }
 
@@ -102,7 +105,8 @@ static void expect_balance(struct __test_metadata *_metadata, FIXTURE_DATA(ring)
 	printf("# %lu written = %lu read + %lu dropped + %lu overwritten + %lu unread\n",
 	       stalled.written, stalled.read, stalled.dropped, stalled.overwritten, stalled.unread);
 	EXPECT_EQ(stalled.written, sum.count + sum.stats.dropped_count);
-	EXPECT_EQ(stalled.written, stalled.read + stalled.dropped + stalled.overwritten + stalled.unread);
+	EXPECT_EQ(stalled.written,
+		  stalled.read + stalled.dropped + stalled.overwritten + stalled.unread);
 	EXPECT_EQ(drained.read, stalled.read + stalled.unread);
 	EXPECT_EQ(drained.unread, 0);
 	EXPECT_EQ(stream->events, drained.read);
@@ -151,7 +155,8 @@ TEST_F(ring, keeps_the_right_end_when_full)
 	locks = PASS_THROUGH(.rounds = 5000, .extra = 5000).address;
 	MUST(kontend_disable(self->device));
 	while (kontend_reader_next(self->reader, KONTEND_READER_DRAIN, &record) > 0) {
-		uint64_t index = (((const struct kontend_wait_record *)record)->key.lock - locks) / 4;
+		uint64_t index =
+			(((const struct kontend_wait_record *)record)->key.lock - locks) / 4;
 
 		if (record->type == KONTEND_RECORD_WAIT && index < 5000) {
 			lowest = index < lowest ? index : lowest;
@@ -199,7 +204,9 @@ static struct kontend_state state_of(struct kontend *device)
 
 static int map_error(struct kontend *device, size_t bytes, int protection, int flags, off_t offset)
 {
-	return mmap(NULL, bytes, protection, flags, kontend_fd(device), offset) == MAP_FAILED ? errno : 0;
+	return mmap(NULL, bytes, protection, flags, kontend_fd(device), offset) == MAP_FAILED ?
+		       errno :
+		       0;
 }
 
 TEST_F(ring, data_stays_read_only)
@@ -207,7 +214,8 @@ TEST_F(ring, data_stays_read_only)
 	struct kontend_state state = state_of(self->device);
 	size_t bytes = state.ring_map_bytes, page = getpagesize();
 	int writable = PROT_READ | PROT_WRITE, memory = open("/proc/self/mem", O_RDWR);
-	char *ring = mmap(NULL, bytes, PROT_READ, MAP_SHARED, kontend_fd(self->device), state.ring_stride);
+	char *ring = mmap(NULL, bytes, PROT_READ, MAP_SHARED, kontend_fd(self->device),
+			  state.ring_stride);
 
 	ASSERT_NE(ring, MAP_FAILED);
 	EXPECT_EQ(mprotect(ring, bytes, writable), -1);
@@ -217,10 +225,13 @@ TEST_F(ring, data_stays_read_only)
 	EXPECT_EQ(map_error(self->device, bytes, writable, MAP_PRIVATE, state.ring_stride), EINVAL);
 	/* Not by way of the consumer's page, nor past the ring's end, nor of another CPU. */
 	EXPECT_EQ(map_error(self->device, 2 * page, writable, MAP_SHARED,
-			    state.ring_stride + state.consumer_offset), EINVAL);
-	EXPECT_EQ(map_error(self->device, bytes + page, PROT_READ, MAP_SHARED, state.ring_stride), EINVAL);
+			    state.ring_stride + state.consumer_offset),
+		  EINVAL);
+	EXPECT_EQ(map_error(self->device, bytes + page, PROT_READ, MAP_SHARED, state.ring_stride),
+		  EINVAL);
 	EXPECT_EQ(map_error(self->device, bytes, PROT_READ, MAP_SHARED, 0), ENXIO);
-	EXPECT_EQ(map_error(self->device, bytes, PROT_READ, MAP_SHARED, 9999 * state.ring_stride), ENXIO);
+	EXPECT_EQ(map_error(self->device, bytes, PROT_READ, MAP_SHARED, 9999 * state.ring_stride),
+		  ENXIO);
 	munmap(ring, bytes);
 	close(memory);
 }
@@ -230,7 +241,8 @@ TEST_F(ring, a_scribbled_position_harms_only_its_reader)
 	static const uint64_t positions[] = { ~0ULL, 1ULL << 63, 12345, 0, 3 };
 	struct kontend_state state = state_of(self->device);
 	struct kontend_ring_consumer *consumer = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE,
-		MAP_SHARED, kontend_fd(self->device), state.ring_stride + state.consumer_offset);
+						      MAP_SHARED, kontend_fd(self->device),
+						      state.ring_stride + state.consumer_offset);
 	struct sum sum;
 
 	ASSERT_NE(consumer, MAP_FAILED);
@@ -265,7 +277,8 @@ TEST(a_mapping_keeps_the_recorder_until_it_goes)
 {
 	struct kontend *device = START(.flags = EVENTS);
 	size_t bytes = state_of(device).ring_map_bytes;
-	struct kontend_ring_header *header = mmap(NULL, bytes, PROT_READ, MAP_SHARED, kontend_fd(device), 0);
+	struct kontend_ring_header *header =
+		mmap(NULL, bytes, PROT_READ, MAP_SHARED, kontend_fd(device), 0);
 
 	ASSERT_NE(header, MAP_FAILED);
 	kontend_close(device);

@@ -4,16 +4,17 @@
 
 #define FTRACE_ENABLED "/proc/sys/kernel/ftrace_enabled"
 
-FIXTURE(hook) {};
+FIXTURE(hook){};
 
-FIXTURE_VARIANT(hook) {
+FIXTURE_VARIANT(hook)
+{
 	const char *parameters;
 	uint32_t id;
 };
 
-FIXTURE_VARIANT_ADD(hook, ftrace) { "hook=ftrace", KONTEND_HOOK_FTRACE };
-FIXTURE_VARIANT_ADD(hook, kretprobe) { "hook=kretprobe", KONTEND_HOOK_KRETPROBE };
-FIXTURE_VARIANT_ADD(hook, monotonic_clock) { "clock=monotonic", KONTEND_HOOK_FTRACE };
+FIXTURE_VARIANT_ADD(hook, ftrace){ "hook=ftrace", KONTEND_HOOK_FTRACE };
+FIXTURE_VARIANT_ADD(hook, kretprobe){ "hook=kretprobe", KONTEND_HOOK_KRETPROBE };
+FIXTURE_VARIANT_ADD(hook, monotonic_clock){ "clock=monotonic", KONTEND_HOOK_FTRACE };
 
 FIXTURE_SETUP(hook)
 {

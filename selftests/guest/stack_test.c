@@ -20,7 +20,8 @@ TEST(depth)
 
 	EXPECT_EQ(stack_of_pass((struct kontend_config){}, 70).top.stack.nr_kernel, 16);
 	EXPECT_EQ(stack_of_pass((struct kontend_config){ .flags = KONTEND_CONFIG_NO_STACKS }, 0)
-			  .top.stack.nr_kernel, 0);
+			  .top.stack.nr_kernel,
+		  0);
 	/* The unwinder took the first of the ten, and the cache the rest: they share one row. */
 	EXPECT_EQ(deepest.top.stack.nr_kernel, 64);
 	EXPECT_EQ(deepest.count, 10);
@@ -43,8 +44,8 @@ static double expect_cache_right(struct __test_metadata *_metadata, void (*work)
 
 	info = module_info();
 	served = 100.0 * info.stacks_cached / (info.stacks_cached + info.stacks_unwound);
-	printf("# the cache served %llu stacks (%.1f%%), of which %llu differed\n", info.stacks_cached,
-	       served, info.stacks_wrong);
+	printf("# the cache served %llu stacks (%.1f%%), of which %llu differed\n",
+	       info.stacks_cached, served, info.stacks_wrong);
 	EXPECT_EQ(info.stacks_checked, info.stacks_cached);
 	EXPECT_GE(info.stacks_checked, 1000);
 	EXPECT_LE(info.stacks_wrong * 1000, info.stacks_checked);
@@ -82,7 +83,9 @@ TEST(the_cache_forgets_when_a_module_comes_or_goes)
 
 	MUST(pin_thread(0, 0));
 	PASS_THROUGH(.rounds = 10);
-	ASSERT_EQ(system("rmmod kontend_fixture && insmod $MODULES/selftests/fixture/kontend_fixture.ko"), 0);
+	ASSERT_EQ(
+		system("rmmod kontend_fixture && insmod $MODULES/selftests/fixture/kontend_fixture.ko"),
+		0);
 	unwound = module_info().stacks_unwound;
 	PASS_THROUGH(.rounds = 10);
 	EXPECT_GT(module_info().stacks_unwound, unwound);

@@ -7,7 +7,8 @@
 
 static int compare_u64(const void *a, const void *b)
 {
-	return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
 /* The middle of the bucket that holds the wait of this rank. */
@@ -133,15 +134,17 @@ TEST(clearing_loses_nothing_that_arrives_meanwhile)
 TEST(merging_makes_fewer_rows)
 {
 	struct kontend *apart = START(.stack_depth = 1);
-	struct kontend *merged = START(.flags = KONTEND_CONFIG_MERGE_TASKS | KONTEND_CONFIG_MERGE_HOLDERS |
-						KONTEND_CONFIG_MERGE_INSTANCES,
-				       .type_mask = 1 << KONTEND_LOCK_MUTEX);
+	struct kontend *merged =
+		START(.flags = KONTEND_CONFIG_MERGE_TASKS | KONTEND_CONFIG_MERGE_HOLDERS |
+			       KONTEND_CONFIG_MERGE_INSTANCES,
+		      .type_mask = 1 << KONTEND_LOCK_MUTEX);
 	struct kontend_cache cache = { .size = sizeof(cache) };
 	struct sum sum, one;
 	uint64_t lock = 0;
 
 	for (unsigned int i = 0; i < 3; i++)
-		lock = fight(REQUEST(.lock = FIXTURE_SLAB, .index = i, .rounds = 10, .hold_us = 5000))
+		lock = fight(REQUEST(.lock = FIXTURE_SLAB, .index = i, .rounds = 10,
+				     .hold_us = 5000))
 			       .waiter.request.address;
 	one = SUM(apart, .lock = lock);
 	sum = SUM(merged);
@@ -171,7 +174,9 @@ static struct kontend_totals totals_of(struct kontend *device, unsigned int type
 /* Nothing else in the guest takes an rt-mutex. */
 TEST(two_recorders_and_the_totals_agree)
 {
-	struct fixture_request request = { .lock = KONTEND_LOCK_RT_MUTEX, .rounds = 20, .hold_us = 1000 };
+	struct fixture_request request = { .lock = KONTEND_LOCK_RT_MUTEX,
+					   .rounds = 20,
+					   .hold_us = 1000 };
 	struct kontend *idle, *first, *second;
 	struct kontend_totals before, after;
 	struct sum sums[2];
@@ -193,7 +198,8 @@ TEST(two_recorders_and_the_totals_agree)
 		EXPECT_EQ(sums[i].count, after.count - before.count);
 		EXPECT_EQ(sums[i].wait_ns, after.wait_ns - before.wait_ns);
 		for (int bucket = 0; bucket < KONTEND_NR_BUCKETS; bucket++)
-			EXPECT_EQ(sums[i].buckets[bucket], after.buckets[bucket] - before.buckets[bucket]);
+			EXPECT_EQ(sums[i].buckets[bucket],
+				  after.buckets[bucket] - before.buckets[bucket]);
 	}
 
 	/* Another module reads the same. */

@@ -2,21 +2,22 @@
 /* Every lock type but spinlocks, beside the fixture's own figures. */
 #include "guest/recording.h"
 
-FIXTURE(type) {};
+FIXTURE(type){};
 
-FIXTURE_VARIANT(type) {
+FIXTURE_VARIANT(type)
+{
 	unsigned int lock;
 };
 
-FIXTURE_VARIANT_ADD(type, rwlock_read) { KONTEND_LOCK_RWLOCK_READ };
-FIXTURE_VARIANT_ADD(type, rwlock_write) { KONTEND_LOCK_RWLOCK_WRITE };
-FIXTURE_VARIANT_ADD(type, mutex) { KONTEND_LOCK_MUTEX };
-FIXTURE_VARIANT_ADD(type, rwsem_read) { KONTEND_LOCK_RWSEM_READ };
-FIXTURE_VARIANT_ADD(type, rwsem_write) { KONTEND_LOCK_RWSEM_WRITE };
-FIXTURE_VARIANT_ADD(type, percpu_rwsem_read) { KONTEND_LOCK_PERCPU_RWSEM_READ };
-FIXTURE_VARIANT_ADD(type, percpu_rwsem_write) { KONTEND_LOCK_PERCPU_RWSEM_WRITE };
-FIXTURE_VARIANT_ADD(type, rt_mutex) { KONTEND_LOCK_RT_MUTEX };
-FIXTURE_VARIANT_ADD(type, semaphore) { KONTEND_LOCK_SEMAPHORE };
+FIXTURE_VARIANT_ADD(type, rwlock_read){ KONTEND_LOCK_RWLOCK_READ };
+FIXTURE_VARIANT_ADD(type, rwlock_write){ KONTEND_LOCK_RWLOCK_WRITE };
+FIXTURE_VARIANT_ADD(type, mutex){ KONTEND_LOCK_MUTEX };
+FIXTURE_VARIANT_ADD(type, rwsem_read){ KONTEND_LOCK_RWSEM_READ };
+FIXTURE_VARIANT_ADD(type, rwsem_write){ KONTEND_LOCK_RWSEM_WRITE };
+FIXTURE_VARIANT_ADD(type, percpu_rwsem_read){ KONTEND_LOCK_PERCPU_RWSEM_READ };
+FIXTURE_VARIANT_ADD(type, percpu_rwsem_write){ KONTEND_LOCK_PERCPU_RWSEM_WRITE };
+FIXTURE_VARIANT_ADD(type, rt_mutex){ KONTEND_LOCK_RT_MUTEX };
+FIXTURE_VARIANT_ADD(type, semaphore){ KONTEND_LOCK_SEMAPHORE };
 
 FIXTURE_SETUP(type)
 {
@@ -28,9 +29,9 @@ FIXTURE_TEARDOWN(type)
 
 TEST_F(type, count_time_and_caller)
 {
-	struct sum sum = expect_accurate(_metadata, REQUEST(.lock = variant->lock, .rounds = 50,
-							    .hold_us = 10000,
-							    .mode = FIXTURE_HOLD_ASLEEP));
+	struct sum sum =
+		expect_accurate(_metadata, REQUEST(.lock = variant->lock, .rounds = 50,
+						   .hold_us = 10000, .mode = FIXTURE_HOLD_ASLEEP));
 
 	if (variant->lock <= KONTEND_LOCK_RWLOCK_WRITE) {
 		EXPECT_EQ(sum.spin_ns, sum.wait_ns);
@@ -45,9 +46,9 @@ TEST_F(type, count_time_and_caller)
 
 TEST(a_mutex_spins_while_its_holder_runs)
 {
-	struct sum sum = expect_accurate(_metadata, REQUEST(.lock = KONTEND_LOCK_MUTEX, .rounds = 50,
-							    .hold_us = 5000,
-							    .mode = FIXTURE_HOLD_RUNNING));
+	struct sum sum =
+		expect_accurate(_metadata, REQUEST(.lock = KONTEND_LOCK_MUTEX, .rounds = 50,
+						   .hold_us = 5000, .mode = FIXTURE_HOLD_RUNNING));
 
 	EXPECT_GT(sum.spin_ns, sum.wait_ns / 2);
 }
@@ -56,7 +57,8 @@ TEST(a_failed_wait_counts_once)
 {
 	struct kontend *device = START();
 	struct fixture_request truth = fixture(FIXTURE_TIME_OUT, REQUEST(.hold_us = 200000));
-	struct sum sum = SUM(device, .lock = truth.address, .type_mask = 1 << KONTEND_LOCK_SEMAPHORE);
+	struct sum sum =
+		SUM(device, .lock = truth.address, .type_mask = 1 << KONTEND_LOCK_SEMAPHORE);
 
 	EXPECT_EQ(truth.waits, 1);
 	EXPECT_EQ(sum.count, 1);
@@ -129,14 +131,15 @@ TEST(waiters_beyond_the_limit_are_missed)
 	kontend_close(device);
 }
 
-FIXTURE(edges) {};
+FIXTURE(edges){};
 
-FIXTURE_VARIANT(edges) {
+FIXTURE_VARIANT(edges)
+{
 	const char *parameters;
 };
 
-FIXTURE_VARIANT_ADD(edges, with_totals) { "totals=1" };
-FIXTURE_VARIANT_ADD(edges, without_totals) { "totals=0" };
+FIXTURE_VARIANT_ADD(edges, with_totals){ "totals=1" };
+FIXTURE_VARIANT_ADD(edges, without_totals){ "totals=0" };
 
 FIXTURE_SETUP(edges)
 {

@@ -40,6 +40,7 @@ mirror() {
 	apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n 1p
 }
 
+# update_private_apt [EXTRA-SUITE]
 update_private_apt() {
 	local main security key=/usr/share/keyrings/debian-archive-keyring.gpg
 
@@ -51,6 +52,7 @@ update_private_apt() {
 		flock 9
 		{
 			echo "deb [signed-by=$key] $main bookworm main"
+			[ -z "${1:-}" ] || echo "deb [signed-by=$key] $main $1 main"
 			[ -z "$security" ] ||
 				echo "deb [signed-by=$key] $security bookworm-security main"
 		} >"$CACHE/apt/sources.list"

@@ -40,6 +40,7 @@ shift $((OPTIND - 1))
 [ $# -gt 0 ] || usage
 
 kernel=$("$here/../tools/fetch-kernel.sh" "$name")
+qemu=$("$here/../tools/fetch-qemu.sh")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 out=${out:-$work/out}
@@ -58,12 +59,12 @@ cp "$here/init" "$here/supervise" "$work/root"
 printf 'cd %q && exec %s\n' "$PWD" "$(printf '%q ' "$@")" >"$work/root/command"
 (cd "$work/root" && find . | cpio -o -H newc --quiet) >"$work/initramfs"
 
-# Guests that spin need the host's cores to themselves: run one at a time.
-lock_cache guest
+# CPUs that wait for each other need the host's cores to themselves: one such guest at a time.
+[ "$cpus" = 1 ] || lock_cache guest
 
 boot() {
 	qemu_status=0
-	timeout --foreground "$seconds" qemu-system-x86_64 -nodefaults -display none -no-reboot \
+	timeout --foreground "$seconds" "$qemu" -nodefaults -display none -no-reboot \
 		"${accel[@]}" -cpu "qemu64,+rdtscp,+cx16,${hypervisor}hypervisor" -smp "$cpus" -m 2G \
 		-kernel "$kernel/vmlinuz" -initrd "$work/initramfs" \
 		-append "console=ttyS0 loglevel=5 panic=-1 panic_on_warn=1 oops=panic tsc=reliable no_timer_check cryptomgr.notests $append" \

@@ -1,0 +1,27 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Print the path of a QEMU that is safe to patch kernel text under. Before 8.1 one
+# guest CPU can go on running code that another has replaced, so that attaching a
+# probe sometimes ends in an int3 oops. Bookworm's is that old: unpack its backport,
+# which finds its libraries and firmware among the installed one's.
+set -euo pipefail
+# shellcheck source=selftests/tools/common.sh
+. "$(dirname "$0")/common.sh"
+
+dir=$CACHE/qemu
+
+installed=$(qemu-system-x86_64 --version | awk 'NR == 1 { print $4 }')
+if dpkg --compare-versions "$installed" ge 8.1; then
+	command -v qemu-system-x86_64
+	exit
+fi
+
+lock_cache qemu
+if [ ! -e "$dir/ready" ]; then
+	rm -rf "$dir"
+	update_private_apt bookworm-backports
+	unpack_packages "$dir" qemu-system-{x86,common}/bookworm-backports
+	"$dir/usr/bin/qemu-system-x86_64" --version >&2
+	touch "$dir/ready"
+fi
+echo "$dir/usr/bin/qemu-system-x86_64"
