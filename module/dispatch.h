@@ -18,39 +18,25 @@ void kontend_dispatch_remove(struct kontend_listener *listener);
 unsigned int kontend_dispatch_count(void);
 
 void kontend_dispatch_begin(struct kontend_wait *wait, const struct kontend_origin *origin);
-void kontend_dispatch_deliver(const struct kontend_wait *wait, unsigned long listeners,
-			      const struct kontend_outcome *outcome);
-
-static __always_inline void kontend_dispatch_sleep_end(const struct kontend_wait *wait,
-						       const struct kontend_outcome *outcome)
-{
-	kontend_totals_add(wait->key.type, outcome->wait_ns, kontend_bucket(outcome->wait_ns));
-	kontend_dispatch_deliver(wait, wait->listeners, outcome);
-}
+void kontend_dispatch_sleep_end(const struct kontend_wait *wait);
 
 /*
- * The spinlock is held by now, and others may be spinning for it. So the usual
- * case, where each listener found its row when the wait began, calls nothing.
+ * The spinlock is held by now, and others may be spinning for it, so this is inline.
+ * A spin cannot outlast a grace period: each slot still has its listener, or none.
  */
-static __always_inline void kontend_dispatch_spin_end(const struct kontend_wait *wait, u64 end,
-						      u64 wait_ns)
+static __always_inline void kontend_dispatch_spin_end(const struct kontend_wait *wait)
 {
-	unsigned int bucket = kontend_bucket(wait_ns);
-	unsigned long listeners;
+	unsigned int bucket = kontend_bucket(wait->wait_ns);
+	unsigned long slots;
 
-	kontend_totals_add(wait->key.type, wait_ns, bucket);
+	kontend_totals_add(wait->key.type, wait->wait_ns, bucket);
 
-	for (listeners = wait->listeners; listeners; listeners &= listeners - 1) {
+	for (slots = wait->listeners; slots; slots &= slots - 1) {
 		const struct kontend_listener *listener =
-			rcu_dereference_sched(kontend_listeners[__ffs(listeners)]);
+			rcu_dereference_sched(kontend_listeners[__ffs(slots)]);
 
-		if (unlikely(!listener ||
-			     !kontend_sink_add_prepared(listener, wait, wait_ns, bucket))) {
-			struct kontend_outcome outcome = { end, wait_ns, wait_ns };
-
-			kontend_dispatch_deliver(wait, listeners, &outcome);
-			return;
-		}
+		if (likely(listener))
+			kontend_sink_add_spin(listener, wait, bucket);
 	}
 }
 

@@ -21,6 +21,12 @@ struct kontend_wait {
 	bool spinning;
 	struct kontend_wait *outer; /* the wait that this one is nested in */
 
+	/* How it ended. */
+	u64 end; /* in ticks */
+	u64 wait_ns;
+	u64 spin_ns;
+	int result;
+
 	/* The dispatcher's note of who wants it. */
 	unsigned long listeners;
 	u64 epoch;
@@ -29,14 +35,6 @@ struct kontend_wait {
 	unsigned int nr_user;
 	u64 kernel_frames[KONTEND_MAX_STACK_DEPTH];
 	u64 user_frames[KONTEND_MAX_STACK_DEPTH];
-};
-
-/* How it ended. */
-struct kontend_outcome {
-	u64 end; /* ticks */
-	u64 wait_ns;
-	u64 spin_ns;
-	int result;
 };
 
 /* The frame that a wait's stack starts from: one in the kernel's lock code, or its caller. */

@@ -29,9 +29,9 @@ enum rule_kind {
 struct rule {
 	s32 ip; /* kernel text is in the top 2 GiB, so this extends to the whole address */
 	u16 bytes;
-	u8 kind;
-	u8 bp_words : 7; /* how far before the frame's end the caller's bp is saved, if it is */
+	u8 kind : 7;
 	u8 lock_text : 1;
+	u8 bp_bytes; /* how far before the frame's end the caller's bp is saved, if it is */
 };
 
 #define SET_BITS 10
@@ -203,8 +203,8 @@ int kontend_frame_cache_walk(const struct kontend_origin *origin, u64 *frames, u
 		sp += rule->bytes;
 		if (unlikely(sp > end))
 			return -ENOENT;
-		if (rule->bp_words)
-			bp = stack_word(sp - rule->bp_words * sizeof(long));
+		if (rule->bp_bytes)
+			bp = stack_word(sp - rule->bp_bytes);
 		ip = stack_word(sp - sizeof(long));
 	}
 	return next - frames;
@@ -265,8 +265,8 @@ static noinline bool derive_rule(unsigned long ip, struct rule *rule)
 		return end > base;
 
 	saved_bp = state.bp == dummy_stack[DUMMY_SP] ? DUMMY_SP : state.bp;
-	rule->bp_words = end - saved_bp;
-	return saved_bp >= base && saved_bp < end && rule->bp_words == end - saved_bp;
+	rule->bp_bytes = (end - saved_bp) * sizeof(long);
+	return saved_bp >= base && saved_bp < end && end - saved_bp <= U8_MAX / sizeof(long);
 }
 
 static void learn_frame(struct frame_cache *cache, const struct unwind_state *state)

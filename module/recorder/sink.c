@@ -16,26 +16,14 @@ void kontend_sink_prepare(const struct kontend_listener *listener, const struct 
 	table->prepared_id = wait->id;
 }
 
-static void count_wait(struct kontend_table *table, const struct kontend_shape *shape,
-		       const struct kontend_wait *wait, const struct kontend_outcome *outcome)
-{
-	struct kontend_row *row = table->prepared;
-
-	if (table->prepared_id != wait->id)
-		row = kontend_table_row(table, shape, wait);
-	kontend_row_add(row, outcome->wait_ns, kontend_bucket(outcome->wait_ns));
-	row->spin_ns += outcome->spin_ns;
-	row->failed += !!outcome->result;
-}
-
-static void write_wait(struct kontend_ring *ring, const struct kontend_shape *shape,
-		       const struct kontend_wait *wait, const struct kontend_outcome *outcome)
+void kontend_sink_write(struct kontend_ring *ring, const struct kontend_shape *shape,
+			const struct kontend_wait *wait)
 {
 	struct kontend_stack stack = kontend_shape_stack(shape, wait);
 	struct kontend_wait_record *record;
 	u32 size = sizeof(*record) + kontend_stack_bytes(stack);
 
-	record = kontend_ring_reserve(ring, size, outcome->end);
+	record = kontend_ring_reserve(ring, size, wait->end);
 	if (!record)
 		return;
 
@@ -46,12 +34,12 @@ static void write_wait(struct kontend_ring *ring, const struct kontend_shape *sh
 		.size = size,
 		.context = wait->key.context,
 		.tid = record->key.waiter.tid,
-		.time = outcome->end,
+		.time = wait->end,
 	};
-	record->wait_ns = outcome->wait_ns;
-	record->spin_ns = outcome->spin_ns;
+	record->wait_ns = wait->wait_ns;
+	record->spin_ns = wait->spin_ns;
 	record->nested_ns = kontend_clock_to_ns(wait->nested);
-	record->result = outcome->result;
+	record->result = wait->result;
 	stack.offset = sizeof(*record);
 	record->stack = stack;
 	kontend_shape_copy_frames((u64 *)(record + 1), wait, stack);
@@ -59,14 +47,19 @@ static void write_wait(struct kontend_ring *ring, const struct kontend_shape *sh
 }
 
 void kontend_sink_add(const struct kontend_listener *listener, const struct kontend_wait *wait,
-		      const struct kontend_outcome *outcome)
+		      unsigned int bucket)
 {
 	struct kontend_sink *sink = raw_cpu_ptr(listener->sinks);
+	struct kontend_row *row;
 
-	if (outcome->wait_ns < listener->min_wait_ns)
+	if (wait->wait_ns < listener->min_wait_ns)
 		return;
-	if (sink->table.sets)
-		count_wait(&sink->table, &listener->shape, wait, outcome);
+	if (sink->table.sets) {
+		row = kontend_table_row(&sink->table, &listener->shape, wait);
+		kontend_row_add(row, wait->wait_ns, bucket);
+		row->spin_ns += wait->spin_ns;
+		row->failed += !!wait->result;
+	}
 	if (sink->ring.header)
-		write_wait(&sink->ring, &listener->shape, wait, outcome);
+		kontend_sink_write(&sink->ring, &listener->shape, wait);
 }

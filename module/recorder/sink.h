@@ -27,19 +27,24 @@ struct kontend_listener {
 
 void kontend_sink_prepare(const struct kontend_listener *listener, const struct kontend_wait *wait);
 void kontend_sink_add(const struct kontend_listener *listener, const struct kontend_wait *wait,
-		      const struct kontend_outcome *outcome);
+		      unsigned int bucket);
+void kontend_sink_write(struct kontend_ring *ring, const struct kontend_shape *shape,
+			const struct kontend_wait *wait);
 
-/* Count a spin in the row found for it. False if kontend_sink_add() must do the work. */
-static __always_inline bool kontend_sink_add_prepared(const struct kontend_listener *listener,
-						      const struct kontend_wait *wait, u64 wait_ns,
-						      unsigned int bucket)
+/* The same as kontend_sink_add(), but shorter if the spin's row is still where it was found. */
+static __always_inline void kontend_sink_add_spin(const struct kontend_listener *listener,
+						  const struct kontend_wait *wait,
+						  unsigned int bucket)
 {
 	struct kontend_sink *sink = raw_cpu_ptr(listener->sinks);
 
-	if (sink->table.prepared_id != wait->id || sink->ring.header)
-		return false;
-	kontend_row_add(sink->table.prepared, wait_ns, bucket);
-	return true;
+	if (unlikely(sink->table.prepared_id != wait->id)) {
+		kontend_sink_add(listener, wait, bucket);
+		return;
+	}
+	kontend_row_add(sink->table.prepared, wait->wait_ns, bucket);
+	if (unlikely(sink->ring.header))
+		kontend_sink_write(&sink->ring, &listener->shape, wait);
 }
 
 #endif

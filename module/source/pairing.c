@@ -177,14 +177,14 @@ leave:
 
 static void sleep_end(struct kontend_wait *wait, int result)
 {
-	struct kontend_outcome outcome = { .end = kontend_clock_read(), .result = result };
-
+	wait->end = kontend_clock_read();
+	wait->result = result;
 	WRITE_ONCE(wait->open_id, 0);
-	outcome.wait_ns = kontend_clock_to_ns(end_phase(wait, outcome.end));
-	outcome.spin_ns = min(kontend_clock_to_ns(wait->spun), outcome.wait_ns);
+	wait->wait_ns = kontend_clock_to_ns(end_phase(wait, wait->end));
+	wait->spin_ns = min(kontend_clock_to_ns(wait->spun), wait->wait_ns);
 	if (wait->outer)
-		wait->outer->nested += kontend_clock_sub(outcome.end, wait->start);
-	kontend_dispatch_sleep_end(wait, &outcome);
+		wait->outer->nested += kontend_clock_sub(wait->end, wait->start);
+	kontend_dispatch_sleep_end(wait);
 	kontend_pending_pop(wait);
 }
 

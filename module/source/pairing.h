@@ -57,8 +57,10 @@ static __always_inline void __kontend_spin_end(struct kontend_wait *wait)
 	WRITE_ONCE(wait->open_id, 0);
 	raw_cpu_write(kontend_spin_top, wait - 1);
 	wait->outer->nested += gross;
-	kontend_dispatch_spin_end(wait, end,
-				  kontend_clock_to_ns(kontend_clock_sub(gross, wait->nested)));
+	wait->end = end;
+	wait->wait_ns = kontend_clock_to_ns(kontend_clock_sub(gross, wait->nested));
+	wait->spin_ns = wait->wait_ns;
+	kontend_dispatch_spin_end(wait);
 }
 
 static __always_inline void kontend_spin_end(struct kontend_wait *wait)
