@@ -6,7 +6,11 @@
 
 # value FILE SERIES
 value() {
-	awk -v series="kontend_$2" '$1 == series { print $2 }' "$1"
+	local series number
+
+	while read -r series number; do
+		[ "$series" != "kontend_$2" ] || echo "$number"
+	done <"$1"
 }
 
 # start_server OPTION...: sets server and url.
@@ -40,7 +44,11 @@ test_metrics() {
 	kontend metrics >first.prom
 	kontend disable
 	cp first.prom text.prom
-	kontend metrics -n 1 -o text.prom
+
+	# The second reader finds the lock under a name that needs quoting.
+	LC_ALL=C grep -a kontend_fixture /proc/kallsyms |
+		LC_ALL=C sed 's/fixture_semaphore/a"\\\x1b\xff}/' >kallsyms
+	unshare -m sh -c 'mount --bind kallsyms /proc/kallsyms && kontend metrics -n 1 -o text.prom'
 	promtool check metrics <text.prom
 	expect_equal "$(stat -c %a text.prom)" 644
 
@@ -50,7 +58,7 @@ test_metrics() {
 	expect_equal "$(value text.prom 'wait_duration_seconds_bucket{type="semaphore",le="0.001048575"}')" 0
 	expect_equal "$(value text.prom 'wait_duration_seconds_bucket{type="semaphore",le="17.179869183"}')" 5
 	expect_equal "$(value first.prom 'resident_waits{lock="fixture_rt_mutex",type="rt-mutex"}')" 3
-	expect_equal "$(value text.prom 'resident_waits{lock="fixture_semaphore",type="semaphore"}')" 5
+	expect_equal "$(value text.prom 'resident_waits{lock="a\"\\\\x1b\\xff}",type="semaphore"}')" 5
 	expect_equal "$(value text.prom 'resident_waits{lock="[other]",type="rt-mutex"}')" 3
 	expect_equal "$(value first.prom resident_enabled) $(value text.prom resident_enabled)" '1 0'
 
@@ -68,10 +76,10 @@ test_metrics() {
 	expect_error 'No space' kontend metrics -o /dev/full
 }
 
-prometheus_has_count() {
-	curl -sf http://127.0.0.1:9090/api/v1/query \
-		--data-urlencode 'query=kontend_waits_total{type="semaphore"}' |
-		grep -F ",\"$1\"]" || { sleep 0.5; false; }
+# prometheus_answers QUERY VALUE
+prometheus_answers() {
+	sleep 0.5
+	[[ $(curl -s http://127.0.0.1:9090/api/v1/query --data-urlencode "query=$1") = *",\"$2\"]"* ]]
 }
 
 test_prometheus_and_pprof_read_the_server() {
@@ -85,21 +93,22 @@ test_prometheus_and_pprof_read_the_server() {
 		  scrape_interval: 2s
 		  static_configs: [{targets: ["${url#http://}"]}]
 	EOT
-	prometheus --config.file=prometheus.yml --storage.tsdb.path=data --log.level=warn \
-		--web.listen-address=127.0.0.1:9090 &
 	PPROF_TMPDIR=$PWD go tool pprof -top -nodefraction=0 -sample_index=contentions \
 		"$url/pprof/contention?seconds=4" >top &
 	pprof=$!
 	wait_until recorders_are 1
 	contend duel semaphore -n 6 >/dev/null
+	prometheus --config.file=prometheus.yml --storage.tsdb.path=data --log.level=warn \
+		--web.listen-address=127.0.0.1:9090 &
 	wait $pprof
 	expect_match top '^ *6 .* fixture_wait_for_lock$'
-	wait_until prometheus_has_count 6
+	wait_until prometheus_answers 'vector(1)' 1
+	wait_until prometheus_answers 'kontend_waits_total{type="semaphore"}' 6
 	stop_server TERM
 }
 
 test_server_is_bounded_and_unprivileged() {
-	local seconds collector first
+	local collector first
 
 	unload_module
 	start_server --max-seconds 100
@@ -115,10 +124,8 @@ test_server_is_bounded_and_unprivileged() {
 	expect_error 'already in use' kontend serve
 	expect_status 404 "$url/nothing"
 	expect_status 405 -d x "$url/metrics"
-	for seconds in 101 0 1x; do
-		expect_status 400 "$url/pprof/contention?seconds=$seconds"
-	done
-	expect_match body 'from 1 to 100'
+	curl -s -w '%{http_code}\n' "$url/pprof/contention?seconds={101,0,1x}" >body
+	expect_equal "$(grep -c -e '^400$' -e 'from 1 to 100' body)" 6
 
 	curl -s "$url/pprof/contention?seconds=100" &
 	first=$!
