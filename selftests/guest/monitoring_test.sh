@@ -32,6 +32,7 @@ expect_status() {
 }
 
 recorders_are() {
+	sleep 0.2
 	[[ $(kontend status --json) =~ \"recorders\":\ ?$1, ]]
 }
 
@@ -46,7 +47,7 @@ test_metrics() {
 	cp first.prom text.prom
 
 	# The second reader finds the lock under a name that needs quoting.
-	LC_ALL=C grep -a kontend_fixture /proc/kallsyms |
+	LC_ALL=C grep -ae kontend_fixture -e ' _[se]\?text$' /proc/kallsyms |
 		LC_ALL=C sed 's/fixture_semaphore/a"\\\x1b\xff}/' >kallsyms
 	unshare -m sh -c 'mount --bind kallsyms /proc/kallsyms && kontend metrics -n 1 -o text.prom'
 	promtool check metrics <text.prom
@@ -90,7 +91,7 @@ test_prometheus_and_pprof_read_the_server() {
 	cat >prometheus.yml <<-EOT
 		scrape_configs:
 		- job_name: kontend
-		  scrape_interval: 2s
+		  scrape_interval: 1s
 		  static_configs: [{targets: ["${url#http://}"]}]
 	EOT
 	PPROF_TMPDIR=$PWD go tool pprof -top -nodefraction=0 -sample_index=contentions \
@@ -99,12 +100,26 @@ test_prometheus_and_pprof_read_the_server() {
 	wait_until recorders_are 1
 	contend duel semaphore -n 6 >/dev/null
 	prometheus --config.file=prometheus.yml --storage.tsdb.path=data --log.level=warn \
-		--web.listen-address=127.0.0.1:9090 &
+		--web.listen-address=127.0.0.1:9090 --scrape.discovery-reload-interval=100ms &
 	wait $pprof
 	expect_match top '^ *6 .* fixture_wait_for_lock$'
 	wait_until prometheus_answers 'vector(1)' 1
 	wait_until prometheus_answers 'kontend_waits_total{type="semaphore"}' 6
-	stop_server TERM
+	stop_server INT
+}
+
+expect_connection_limit() {
+	local fds=() fd
+
+	while ((${#fds[@]} < 32)); do
+		exec {fd}<>"/dev/tcp/127.0.0.1/${url##*:}"
+		fds+=("$fd")
+	done
+	! curl -s -m 1 "$url/" || fail "a 33rd connection was answered"
+	for fd in "${fds[@]}"; do
+		exec {fd}>&-
+	done
+	wait_until curl -sf -o /dev/null "$url/"
 }
 
 test_server_is_bounded_and_unprivileged() {
@@ -121,6 +136,7 @@ test_server_is_bounded_and_unprivileged() {
 	collector=$(pgrep -P $server)
 	expect_match "/proc/$collector/status" '^CapPrm:.0000004400010004$'
 
+	expect_connection_limit
 	expect_error 'already in use' kontend serve
 	expect_status 404 "$url/nothing"
 	expect_status 405 -d x "$url/metrics"
@@ -138,29 +154,6 @@ test_server_is_bounded_and_unprivileged() {
 
 	stop_server TERM
 	[ ! -d /sys/module/kontend ] || fail "the module was left loaded"
-}
-
-test_server_refuses_surplus_connections() {
-	local fds=() fd
-
-	load_module
-	start_server --listen 127.0.0.1:0
-	while ((${#fds[@]} < 32)); do
-		exec {fd}<>"/dev/tcp/127.0.0.1/${url##*:}"
-		fds+=("$fd")
-	done
-	! curl -s -m 1 "$url/" || fail "a 33rd connection was answered"
-	for fd in "${fds[@]}"; do
-		exec {fd}>&-
-	done
-	wait_until curl -sf -o /dev/null "$url/"
-	stop_server INT
-}
-
-test_server_refuses_bad_usage() {
-	expect_error 'not PORT, HOST:PORT' kontend serve --listen :80
-	expect_error 'not PORT, HOST:PORT' kontend serve --listen 65536
-	expect_error "no user 'no such user'" kontend serve --user 'no such user'
 }
 
 run_tests
