@@ -175,28 +175,31 @@ static int resident_attach(struct client *client, void *unused)
 #define NEEDS_RECORDER BIT(1)
 #define WHOLE BIT(2) /* results would be lost on an argument that is cut short */
 
-#define COMMAND(name, ...) [_IOC_NR(KONTEND_IOC_##name)] = { __VA_ARGS__ }
-
 static const struct command {
 	int (*run)(struct client *client, void *argument);
 	unsigned int flags;
 	u32 size;
 } commands[] = {
-	COMMAND(GET_INFO, get_info, RETURNS, sizeof(struct kontend_info)),
-	COMMAND(CONFIGURE, configure, 0, sizeof(struct kontend_config)),
-	COMMAND(ENABLE, enable, NEEDS_RECORDER),
-	COMMAND(DISABLE, disable, NEEDS_RECORDER),
-	COMMAND(GET_CONFIG, get_config, RETURNS | NEEDS_RECORDER, sizeof(struct kontend_config)),
-	COMMAND(GET_STATE, get_state, RETURNS | NEEDS_RECORDER, sizeof(struct kontend_state)),
-	COMMAND(READ_STATS, read_stats, RETURNS | NEEDS_RECORDER | WHOLE,
-		sizeof(struct kontend_read_stats)),
-	COMMAND(READ_WAITERS, read_waiters, RETURNS | WHOLE, sizeof(struct kontend_read_waiters)),
-	COMMAND(GET_TOTALS, get_totals, RETURNS | WHOLE, sizeof(struct kontend_totals)),
-	COMMAND(GET_CACHE, get_cache, RETURNS, sizeof(struct kontend_cache)),
-	COMMAND(GET_REGION, get_region, RETURNS, sizeof(struct kontend_region)),
-	COMMAND(RESIDENT_ENABLE, resident_enable, 0, sizeof(struct kontend_config)),
-	COMMAND(RESIDENT_DISABLE, resident_disable),
-	COMMAND(RESIDENT_ATTACH, resident_attach),
+	[_IOC_NR(KONTEND_IOC_GET_INFO)] = { get_info, RETURNS, sizeof(struct kontend_info) },
+	[_IOC_NR(KONTEND_IOC_CONFIGURE)] = { configure, 0, sizeof(struct kontend_config) },
+	[_IOC_NR(KONTEND_IOC_ENABLE)] = { enable, NEEDS_RECORDER },
+	[_IOC_NR(KONTEND_IOC_DISABLE)] = { disable, NEEDS_RECORDER },
+	[_IOC_NR(KONTEND_IOC_GET_CONFIG)] = { get_config, RETURNS | NEEDS_RECORDER,
+					      sizeof(struct kontend_config) },
+	[_IOC_NR(KONTEND_IOC_GET_STATE)] = { get_state, RETURNS | NEEDS_RECORDER,
+					     sizeof(struct kontend_state) },
+	[_IOC_NR(KONTEND_IOC_READ_STATS)] = { read_stats, RETURNS | NEEDS_RECORDER | WHOLE,
+					      sizeof(struct kontend_read_stats) },
+	[_IOC_NR(KONTEND_IOC_READ_WAITERS)] = { read_waiters, RETURNS | WHOLE,
+						sizeof(struct kontend_read_waiters) },
+	[_IOC_NR(KONTEND_IOC_GET_TOTALS)] = { get_totals, RETURNS | WHOLE,
+					      sizeof(struct kontend_totals) },
+	[_IOC_NR(KONTEND_IOC_GET_CACHE)] = { get_cache, RETURNS, sizeof(struct kontend_cache) },
+	[_IOC_NR(KONTEND_IOC_GET_REGION)] = { get_region, RETURNS, sizeof(struct kontend_region) },
+	[_IOC_NR(KONTEND_IOC_RESIDENT_ENABLE)] = { resident_enable, 0,
+						   sizeof(struct kontend_config) },
+	[_IOC_NR(KONTEND_IOC_RESIDENT_DISABLE)] = { resident_disable },
+	[_IOC_NR(KONTEND_IOC_RESIDENT_ATTACH)] = { resident_attach },
 };
 
 static int run_with_argument(struct client *client, const struct command *command,

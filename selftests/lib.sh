@@ -97,7 +97,7 @@ run_tests() {
 			"$name"
 		) >"$SCRATCH/$name.log" 2>&1
 		status=$?
-		sed -e 's/^/# /' -e '$a\' "$SCRATCH/$name.log"
+		awk '{ print "# " $0 }' "$SCRATCH/$name.log"
 		case $status in
 		0) ktap_test_pass "${name#test_}" ;;
 		"$KSFT_SKIP") ktap_test_skip "${name#test_}" ;;

@@ -29,7 +29,7 @@ run_one() {
 
 for source in "$TOP/selftests/$kind"/*_test.{c,sh}; do
 	name=$(basename "${source%_test.*}")
-	[ -e "$source" ] && [[ $# = 0 || " $* " = *" $name "* ]] || continue
+	[[ -e $source && ($# = 0 || " $* " = *" $name "*) ]] || continue
 	program=$source
 	[[ $source = *.sh ]] || program=$BUILD/selftests/$kind/${name}_test
 	start=$SECONDS

@@ -33,8 +33,8 @@ static unsigned long __init first_lock_function(unsigned long ip)
 
 void __init kontend_lock_text_init(void)
 {
-	unsigned long start =
-		first_lock_function(min((unsigned long)mutex_unlock, (unsigned long)down_trylock));
+	unsigned long mutex = (unsigned long)mutex_unlock, semaphore = (unsigned long)down_trylock;
+	unsigned long start = first_lock_function(min(mutex, semaphore));
 	unsigned long end = start;
 
 	while (!in_lock_functions(end)) {

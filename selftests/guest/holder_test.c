@@ -2,20 +2,21 @@
 /* Who held the lock, what they were doing, and who is waiting now. */
 #include "guest/recording.h"
 
-FIXTURE(holder){};
+/* clang-format off */
+FIXTURE(holder) {};
 
-FIXTURE_VARIANT(holder)
-{
+FIXTURE_VARIANT(holder) {
 	unsigned int lock;
 	bool known;
 };
 
-FIXTURE_VARIANT_ADD(holder, mutex){ KONTEND_LOCK_MUTEX, true };
-FIXTURE_VARIANT_ADD(holder, rt_mutex){ KONTEND_LOCK_RT_MUTEX, true };
-FIXTURE_VARIANT_ADD(holder, rwsem_read){ KONTEND_LOCK_RWSEM_READ, true };
-FIXTURE_VARIANT_ADD(holder, rwsem_write){ KONTEND_LOCK_RWSEM_WRITE, true };
-FIXTURE_VARIANT_ADD(holder, spinlock){ KONTEND_LOCK_SPINLOCK, false };
-FIXTURE_VARIANT_ADD(holder, semaphore){ KONTEND_LOCK_SEMAPHORE, false };
+FIXTURE_VARIANT_ADD(holder, mutex) { KONTEND_LOCK_MUTEX, true };
+FIXTURE_VARIANT_ADD(holder, rt_mutex) { KONTEND_LOCK_RT_MUTEX, true };
+FIXTURE_VARIANT_ADD(holder, rwsem_read) { KONTEND_LOCK_RWSEM_READ, true };
+FIXTURE_VARIANT_ADD(holder, rwsem_write) { KONTEND_LOCK_RWSEM_WRITE, true };
+FIXTURE_VARIANT_ADD(holder, spinlock) { KONTEND_LOCK_SPINLOCK, false };
+FIXTURE_VARIANT_ADD(holder, semaphore) { KONTEND_LOCK_SEMAPHORE, false };
+/* clang-format on */
 
 FIXTURE_SETUP(holder)
 {

@@ -222,7 +222,8 @@ static inline void await_sleep(const struct actor *actor, const char *function)
 		ssize_t length;
 		int fd;
 
-		snprintf(path, sizeof(path), "/proc/self/task/%d/stack", actor->tid);
+		snprintf(path, sizeof(path), "/proc/self/task/%d/stack",
+			 __atomic_load_n(&actor->tid, __ATOMIC_ACQUIRE));
 		fd = open(path, O_RDONLY | O_CLOEXEC);
 		if (fd < 0)
 			continue;

@@ -10,19 +10,19 @@
 #define SPINLOCKS (1 << KONTEND_LOCK_SPINLOCK)
 #define RING_BYTES (64 << 10)
 
-FIXTURE(ring)
-{
+/* clang-format off */
+FIXTURE(ring) {
 	struct kontend *device;
 	struct kontend_reader *reader;
 };
 
-FIXTURE_VARIANT(ring)
-{
+FIXTURE_VARIANT(ring) {
 	uint32_t mode;
 };
 
-FIXTURE_VARIANT_ADD(ring, drop_newest){ 0 };
-FIXTURE_VARIANT_ADD(ring, overwrite_oldest){ KONTEND_CONFIG_OVERWRITE };
+FIXTURE_VARIANT_ADD(ring, drop_newest) { 0 };
+FIXTURE_VARIANT_ADD(ring, overwrite_oldest) { KONTEND_CONFIG_OVERWRITE };
+/* clang-format on */
 
 FIXTURE_SETUP(ring)
 {

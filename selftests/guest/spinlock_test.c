@@ -4,17 +4,18 @@
 
 #define FTRACE_ENABLED "/proc/sys/kernel/ftrace_enabled"
 
-FIXTURE(hook){};
+/* clang-format off */
+FIXTURE(hook) {};
 
-FIXTURE_VARIANT(hook)
-{
+FIXTURE_VARIANT(hook) {
 	const char *parameters;
 	uint32_t id;
 };
 
-FIXTURE_VARIANT_ADD(hook, ftrace){ "hook=ftrace", KONTEND_HOOK_FTRACE };
-FIXTURE_VARIANT_ADD(hook, kretprobe){ "hook=kretprobe", KONTEND_HOOK_KRETPROBE };
-FIXTURE_VARIANT_ADD(hook, monotonic_clock){ "clock=monotonic", KONTEND_HOOK_FTRACE };
+FIXTURE_VARIANT_ADD(hook, ftrace) { "hook=ftrace", KONTEND_HOOK_FTRACE };
+FIXTURE_VARIANT_ADD(hook, kretprobe) { "hook=kretprobe", KONTEND_HOOK_KRETPROBE };
+FIXTURE_VARIANT_ADD(hook, monotonic_clock) { "clock=monotonic", KONTEND_HOOK_FTRACE };
+/* clang-format on */
 
 FIXTURE_SETUP(hook)
 {

@@ -2,22 +2,23 @@
 /* Every lock type but spinlocks, beside the fixture's own figures. */
 #include "guest/recording.h"
 
-FIXTURE(type){};
+/* clang-format off */
+FIXTURE(type) {};
 
-FIXTURE_VARIANT(type)
-{
+FIXTURE_VARIANT(type) {
 	unsigned int lock;
 };
 
-FIXTURE_VARIANT_ADD(type, rwlock_read){ KONTEND_LOCK_RWLOCK_READ };
-FIXTURE_VARIANT_ADD(type, rwlock_write){ KONTEND_LOCK_RWLOCK_WRITE };
-FIXTURE_VARIANT_ADD(type, mutex){ KONTEND_LOCK_MUTEX };
-FIXTURE_VARIANT_ADD(type, rwsem_read){ KONTEND_LOCK_RWSEM_READ };
-FIXTURE_VARIANT_ADD(type, rwsem_write){ KONTEND_LOCK_RWSEM_WRITE };
-FIXTURE_VARIANT_ADD(type, percpu_rwsem_read){ KONTEND_LOCK_PERCPU_RWSEM_READ };
-FIXTURE_VARIANT_ADD(type, percpu_rwsem_write){ KONTEND_LOCK_PERCPU_RWSEM_WRITE };
-FIXTURE_VARIANT_ADD(type, rt_mutex){ KONTEND_LOCK_RT_MUTEX };
-FIXTURE_VARIANT_ADD(type, semaphore){ KONTEND_LOCK_SEMAPHORE };
+FIXTURE_VARIANT_ADD(type, rwlock_read) { KONTEND_LOCK_RWLOCK_READ };
+FIXTURE_VARIANT_ADD(type, rwlock_write) { KONTEND_LOCK_RWLOCK_WRITE };
+FIXTURE_VARIANT_ADD(type, mutex) { KONTEND_LOCK_MUTEX };
+FIXTURE_VARIANT_ADD(type, rwsem_read) { KONTEND_LOCK_RWSEM_READ };
+FIXTURE_VARIANT_ADD(type, rwsem_write) { KONTEND_LOCK_RWSEM_WRITE };
+FIXTURE_VARIANT_ADD(type, percpu_rwsem_read) { KONTEND_LOCK_PERCPU_RWSEM_READ };
+FIXTURE_VARIANT_ADD(type, percpu_rwsem_write) { KONTEND_LOCK_PERCPU_RWSEM_WRITE };
+FIXTURE_VARIANT_ADD(type, rt_mutex) { KONTEND_LOCK_RT_MUTEX };
+FIXTURE_VARIANT_ADD(type, semaphore) { KONTEND_LOCK_SEMAPHORE };
+/* clang-format on */
 
 FIXTURE_SETUP(type)
 {
@@ -131,15 +132,16 @@ TEST(waiters_beyond_the_limit_are_missed)
 	kontend_close(device);
 }
 
-FIXTURE(edges){};
+/* clang-format off */
+FIXTURE(edges) {};
 
-FIXTURE_VARIANT(edges)
-{
+FIXTURE_VARIANT(edges) {
 	const char *parameters;
 };
 
-FIXTURE_VARIANT_ADD(edges, with_totals){ "totals=1" };
-FIXTURE_VARIANT_ADD(edges, without_totals){ "totals=0" };
+FIXTURE_VARIANT_ADD(edges, with_totals) { "totals=1" };
+FIXTURE_VARIANT_ADD(edges, without_totals) { "totals=0" };
+/* clang-format on */
 
 FIXTURE_SETUP(edges)
 {

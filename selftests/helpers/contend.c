@@ -13,7 +13,7 @@
 	"       contend pass [slab] [-n ROUNDS] [-l DISTINCT_LOCKS] [-x FRAMES] [-a]\n"      \
 	"-N names the waiting thread; -a also times from the acquisition on"
 
-#define CHOICES(names) names, sizeof(names) / sizeof((names)[0])
+#define CHOOSE(name, names) choose(name, names, sizeof(names) / sizeof((names)[0]))
 
 static const char *const locks[] = {
 	"spinlock",
@@ -72,7 +72,7 @@ int main(int argc, char **argv)
 			request.hold_us = 1;
 			break;
 		case 'm':
-			request.mode = choose(optarg, CHOICES(modes));
+			request.mode = CHOOSE(optarg, modes);
 			break;
 		case 'x':
 			request.index = number(optarg);
@@ -103,7 +103,7 @@ int main(int argc, char **argv)
 		prctl(PR_SET_NAME, name);
 
 	if (!strcmp(action, "duel") && optind < argc) {
-		request.lock = choose(argv[optind], CHOICES(locks));
+		request.lock = CHOOSE(argv[optind], locks);
 		request.hold_us = hold_us ? number(hold_us) : 1000;
 		result = duel_run(&duel, request, name ?: "waiter");
 		request = duel.waiter.request;
@@ -113,7 +113,7 @@ int main(int argc, char **argv)
 		request.hold_us = hold_us ? number(hold_us) : request.extra ? 0 : ~0U;
 		result = fixture_run(FIXTURE_TAKE, &request);
 	} else if (!strcmp(action, "pass")) {
-		request.lock = optind < argc ? choose(argv[optind], CHOICES(locks)) : 0;
+		request.lock = optind < argc ? CHOOSE(argv[optind], locks) : 0;
 		request.mode = FIXTURE_PASS_QUEUED;
 		result = fixture_run(FIXTURE_PASS, &request);
 	} else {

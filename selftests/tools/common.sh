@@ -40,7 +40,7 @@ mirror() {
 	apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n 1p
 }
 
-# update_private_apt [EXTRA-SUITE]
+# EXTRA_SUITE can name one more suite.
 update_private_apt() {
 	local main security key=/usr/share/keyrings/debian-archive-keyring.gpg
 
@@ -52,7 +52,7 @@ update_private_apt() {
 		flock 9
 		{
 			echo "deb [signed-by=$key] $main bookworm main"
-			[ -z "${1:-}" ] || echo "deb [signed-by=$key] $main $1 main"
+			[ -z "${EXTRA_SUITE:-}" ] || echo "deb [signed-by=$key] $main $EXTRA_SUITE main"
 			[ -z "$security" ] ||
 				echo "deb [signed-by=$key] $security bookworm-security main"
 		} >"$CACHE/apt/sources.list"

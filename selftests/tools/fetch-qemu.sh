@@ -19,7 +19,7 @@ fi
 lock_cache qemu
 if [ ! -e "$dir/ready" ]; then
 	rm -rf "$dir"
-	update_private_apt bookworm-backports
+	EXTRA_SUITE=bookworm-backports update_private_apt
 	unpack_packages "$dir" qemu-system-{x86,common}/bookworm-backports
 	"$dir/usr/bin/qemu-system-x86_64" --version >&2
 	touch "$dir/ready"
