@@ -43,6 +43,7 @@ run_all() {
 		# The hypervisor flag changes nothing but how spinlocks wait.
 		! wanted guest '^spinlock$' "$@" || guest "$kernel-hypervisor" "-k $kernel -H" spinlock
 	done
+	! wanted guest '^memory$' "$@" || guest "$kernel-many-cpus" "-k $kernel -c 2,maxcpus=255" memory
 }
 
 mkdir -p "$results"

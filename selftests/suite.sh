@@ -27,7 +27,13 @@ run_one() {
 	return $result
 }
 
+# Lockdown cannot be undone, and no module of ours loads under it: that test goes last.
+sources=()
 for source in "$TOP/selftests/$kind"/*_test.{c,sh}; do
+	[[ $source = */lockdown_test.sh ]] || sources+=("$source")
+done
+
+for source in "${sources[@]}" "$TOP/selftests/$kind/lockdown_test.sh"; do
 	name=$(basename "${source%_test.*}")
 	[[ -e $source && ($# = 0 || " $* " = *" $name "*) ]] || continue
 	program=$source

@@ -88,41 +88,6 @@ TEST(a_bad_buffer_clears_nothing)
 	kontend_close(device);
 }
 
-/* What the kernel has in vmalloc memory for the module's tables, rings and filters. */
-static uint64_t allocated_bytes(void)
-{
-	FILE *areas = fopen("/proc/vmallocinfo", "re");
-	uint64_t pages = 0;
-	char line[512];
-
-	while (areas && fgets(line, sizeof(line), areas)) {
-		if (strstr(line, "[kontend]") && strstr(line, "pages="))
-			pages += strtoull(strstr(line, "pages=") + 6, NULL, 10);
-	}
-	if (areas)
-		fclose(areas);
-	return pages * getpagesize();
-}
-
-TEST(default_memory_is_two_mebibytes_a_cpu)
-{
-	static const uint32_t flags[] = { STATS, EVENTS, STATS | EVENTS };
-
-	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
-		struct kontend_state state = { .size = sizeof(state) };
-		uint64_t before = allocated_bytes();
-		struct kontend *device = START(.flags = flags[i], .nr_pids = 1, .pids = { 1 });
-		uint64_t taken = allocated_bytes() - before;
-
-		MUST(kontend_get_state(device, &state));
-		EXPECT_GT(taken, 2 << 20);
-		EXPECT_LE(taken, state.memory_bytes);
-		EXPECT_LE(state.memory_bytes, 2 * (2 << 20));
-		kontend_close(device);
-		EXPECT_EQ(allocated_bytes(), before);
-	}
-}
-
 TEST(recorders_do_not_affect_each_other)
 {
 	struct kontend *devices[8];

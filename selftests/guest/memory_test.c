@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A recorder's memory. Runs with 2 possible CPUs, and with 255. */
+#include "guest/recording.h"
+
+/* What the kernel has in vmalloc memory for the module's tables, rings and filters. */
+static uint64_t allocated_bytes(void)
+{
+	FILE *areas = fopen("/proc/vmallocinfo", "re");
+	uint64_t pages = 0;
+	char line[512];
+
+	while (areas && fgets(line, sizeof(line), areas)) {
+		if (strstr(line, "[kontend]") && strstr(line, "pages="))
+			pages += strtoull(strstr(line, "pages=") + 6, NULL, 10);
+	}
+	if (areas)
+		fclose(areas);
+	return pages * getpagesize();
+}
+
+TEST(defaults_stay_within_the_budget)
+{
+	static const uint32_t flags[] = { KONTEND_CONFIG_STATS, KONTEND_CONFIG_EVENTS,
+					  KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS };
+	uint64_t cpus = module_info().nr_cpus;
+	uint64_t budget = cpus * 2 < 256 ? cpus * 2 << 20 : 256 << 20;
+
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		struct kontend_state state = { .size = sizeof(state) };
+		uint64_t before = allocated_bytes();
+		struct kontend *device = START(.flags = flags[i], .nr_pids = 1, .pids = { 1 });
+		uint64_t taken = allocated_bytes() - before;
+
+		MUST(kontend_get_state(device, &state));
+		printf("# %lu KiB for %lu possible CPUs\n", taken >> 10, cpus);
+		EXPECT_GT(taken, budget / 3);
+		EXPECT_LE(taken, state.memory_bytes);
+		EXPECT_LE(state.memory_bytes, budget);
+		kontend_close(device);
+		EXPECT_EQ(allocated_bytes(), before);
+	}
+}
+
+TEST(sizes_can_be_chosen)
+{
+	struct kontend_config config = { .size = sizeof(config) };
+	uint64_t before = allocated_bytes();
+	struct kontend *device = START(.flags = KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS |
+						KONTEND_CONFIG_CPU_FILTER,
+				       .cpu_mask = { 1 }, .table_bytes = 8 << 20,
+				       .ring_bytes = 3 << 20);
+
+	MUST(kontend_get_config(device, &config));
+	EXPECT_EQ(config.ring_bytes, 4 << 20);
+	EXPECT_TRUE(within_percent(allocated_bytes() - before, 12 << 20, 1));
+	kontend_close(device);
+}
+
+TEST_HARNESS_MAIN
