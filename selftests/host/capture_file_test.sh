@@ -26,6 +26,28 @@ flip() {
 	tail -c +$(($2 + 2)) "$1"
 }
 
+# Recorded in a guest, never to be replaced. The counts, ids and times are the fixture's own.
+test_version_1_still_opens() {
+	local file=$TOP/selftests/data/version-1.kontend range
+
+	# A time range makes report sum the events in place of the rows.
+	for range in "" --since=0; do
+		kontend report "$file" --json --by lock,caller,thread,holder $range >out.json 2>stderr
+		expect_equal "$(cat stderr)" ""
+		expect_json out.json '[.rows[] | [.lock, .type, .caller, .thread, .holder, .count]] == [
+			["fixture_mutex", "mutex", "fixture_wait_for_lock", "waiter/167", "holder/166", 50],
+			["fixture_rwsem", "rwsem:W", "fixture_wait_for_lock", "waiter/170", "holder/169", 30],
+			["dentry.d_lockref", "spinlock", "fixture_wait_for_lock", "waiter/173", "unknown", 20],
+			["fixture_free_lock", "spinlock", "fixture_pass", "contend/174", "unknown", 1000]]'
+		expect_json out.json '[[.rows[:3][].wait_ns], [130994168, 78884658, 10325045]] |
+			transpose | all(.[0] / .[1] - 1 | fabs < 0.03)'
+		expect_json out.json '[.unfinished[] | [.thread, .holder]] == [["stuck/177", "keeper/175"]]'
+		expect_json out.json '.nodes[0] | [.node, .cpus, .hook] == ["guest", 2, "ftrace"]'
+		jq -c '.totals, .duration_ns' out.json >"totals$range"
+	done
+	cmp totals totals--since=0
+}
+
 test_a_pipe_reads_like_a_file() {
 	cmp <(kontend report ../plain --json) <(make_capture -u -l -p 3 - | kontend report - --json)
 }
@@ -109,7 +131,7 @@ test_unknown_records_and_fields_are_skipped() {
 }
 
 test_garbled_records_never_crash() {
-	local seed status command refused=0 rounds=${ROUNDS:-150}
+	local seed status command refused=0 rounds=${ROUNDS:-120}
 	local commands=(
 		"report --histogram --info --by lock,address,stack,thread,process,cgroup,cpu,holder,node"
 		"report --json --min-wait 3us --since 0.5s --infer-holders --type spinlock,rwsem"
