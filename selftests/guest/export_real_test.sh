@@ -10,7 +10,7 @@
 test_a_recording_exports_with_its_totals() {
 	local format wait_ns
 
-	kontend record -o capture -- contend duel mutex -n 20 -u 1000 -N $'=a"\n\e[2J\xff' >duel
+	kontend record -o capture -- contend duel mutex -n 20 -u 1000 -N $'=a"\n\e[2J\xff' >duel.json
 	for format in json folded contention chrome pprof; do
 		kontend export capture --format $format -o $format
 	done
@@ -23,7 +23,7 @@ test_a_recording_exports_with_its_totals() {
 
 	expect_plain_text chrome
 	expect_nested chrome
-	expect_json chrome --slurpfile duel duel '.traceEvents | map(select(.tid == $duel[0].waiter)) |
+	expect_json chrome --slurpfile duel duel.json '.traceEvents | map(select(.tid == $duel[0].waiter)) |
 		(map(select(.name == "fixture_mutex")) | length == 20) and
 		any(.name == "thread_name" and .args.name == "=a\"\n\u001b[2J\\xff")'
 

@@ -59,11 +59,11 @@ test_several_machines_are_labelled_as_in_report() {
 
 test_csv_gives_the_reports_rows_and_totals() {
 	kontend export ../lossy --by $ALL_KEYS -o out.csv
-	kontend report ../lossy --by $ALL_KEYS --json >report
+	kontend report ../lossy --by $ALL_KEYS --json >report.json
 	csv_to_json out.csv >out
 	expect_json out "(map(.count | tonumber) | add) == $COUNT and
 		(map(.wait_ns | tonumber) | add) == $WAIT_NS"
-	expect_json out --slurpfile report report 'map(select(.status == "finished") |
+	expect_json out --slurpfile report report.json 'map(select(.status == "finished") |
 		del(.status, .elapsed_ns)) ==
 		($report[0].rows | map(.stack |= join(" <- ") | map_values(. // "" | tostring)))'
 	expect_json out 'map(select(.status != "finished") | [.status, .lock, .count, .elapsed_ns]) ==
@@ -225,7 +225,7 @@ test_hostile_names_stay_text_in_profiles() {
 	grep -qF "lock:  =cmd()mm.mmap_lock$TAIL" shown
 	grep -qF "550ms   =cmd()vm_mmap_pgoff$TAIL" shown
 
-	kontend export ../hostile --format folded --by thread,stack >folded
+	kontend export ../hostile --format folded --by thread,stack -o folded
 	expect_plain_text folded
 	expect_equal "$(awk -F';' '{ print NF }' folded | sort | xargs)" '3 5 5 5'
 	flamegraph folded >out.svg

@@ -91,10 +91,10 @@ TEST(json_lines)
 	json_object_end(&json);
 	json_bool(&json, NULL, true);
 	xclose_memstream(json.out);
-	expect_text(_metadata,
-		    "{\"\\\"\":\"\\u003c/script>\\\\\\u000a\\u2028\\\\xffé\","
-		    "\"a\":[18446744073709551615,-4,12.005,null]}\ntrue\n",
-		    text);
+	expect_text(
+		_metadata,
+		"{\"\\\"\":\"\\u003c/script>\\\\\\u000a\\u2028\\\\xffé\",\"a\":[18446744073709551615,-4,12.005,null]}\ntrue\n",
+		text);
 }
 
 TEST(csv_fields_are_no_formulas)

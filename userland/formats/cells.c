@@ -37,8 +37,8 @@ char *headline_text(const struct summary *summary)
 	char *text = xasprintf("%s on %u CPU%s", format_duration(summary->duration_ns).text,
 			       summary->nr_cpus, plural(summary->nr_cpus));
 
-	if (summary->nr_nodes > 1)
-		append(&text, " of %zu nodes", summary->nr_nodes);
+	if (summary->nr_machines > 1)
+		append(&text, " of %zu nodes", summary->nr_machines);
 	append(&text, ": %s spinning (%s of CPU time), %s blocked",
 	       format_duration(totals->spin_ns).text,
 	       format_percent(totals->spin_ns, summary->cpu_time_ns).text,

@@ -171,7 +171,7 @@ static void add_queue(struct grid *grid, const struct ranking *ranking, const st
 {
 	enum key lock = query_has_key(&ranking->query, KEY_ADDRESS) ? KEY_ADDRESS : KEY_LOCK;
 	const enum key keys[] = { KEY_TYPE, lock, KEY_CALLER, KEY_THREAD, KEY_HOLDER, KEY_NODE };
-	size_t nr_keys = ARRAY_SIZE(keys) - (ranking->summary->nr_nodes <= 1);
+	size_t nr_keys = ARRAY_SIZE(keys) - (ranking->summary->nr_machines <= 1);
 
 	grid_add_figure(grid, queue ? elapsed_text(queue->longest).text : "LONGEST");
 	grid_add_figure(grid, queue ? format_count(queue->count).text : "WAITERS");

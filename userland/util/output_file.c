@@ -54,20 +54,24 @@ static void release(struct output *output)
 {
 	free(output->path);
 	free(output->temporary);
-	*output = (struct output){ .name = output->name };
+	output->file = NULL;
+	output->path = NULL;
+	output->temporary = NULL;
 }
 
 static int open_path(struct output *output, const char *path, mode_t mode, unsigned int flags)
 {
 	struct stat old;
 	bool exists = !stat(path, &old);
+	bool as_it_is = names_a_descriptor(path) || (exists && !S_ISREG(old.st_mode));
 	int fd;
 
-	if (names_a_descriptor(path) || (exists && !S_ISREG(old.st_mode))) {
-		fd = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
-	} else if (exists && old.st_size && !(flags & OUTPUT_FORCE)) {
+	if (exists && !as_it_is && old.st_size && !(flags & OUTPUT_FORCE)) {
 		message("%s exists; choose another name, or add --force to replace it", path);
 		return -EEXIST;
+	}
+	if (as_it_is) {
+		fd = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
 	} else {
 		output->path = xasprintf("%s", path);
 		output->replace = exists || (flags & OUTPUT_FORCE);
