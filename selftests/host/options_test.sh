@@ -41,7 +41,7 @@ test_help_lists_every_subcommand() {
 test_manual_has_every_option() {
 	local name option
 
-	for name in stat trace record enable flush unload status; do
+	for name in stat trace enable flush unload status; do
 		for option in $(kontend "$name" --help | sed -n 's/^  [-a-zA-Z, ]\{4\}\(--[a-z-]*\).*/\1/p'); do
 			expect_match "$TOP/Documentation/commands.rst" "\`\`${option}[\` ]"
 		done

@@ -14,7 +14,8 @@ struct shared {
 	char data[DATA_BYTES];
 };
 
-FIXTURE(ring) {
+FIXTURE(ring)
+{
 	struct shared shared;
 	struct kontend_ring_consumer consumer;
 	struct ring ring;

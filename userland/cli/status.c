@@ -44,15 +44,22 @@ static const char *const hook_meanings[] = {
 static int read_totals(struct kontend *device, struct status *status, uint32_t type)
 {
 	struct kontend_totals totals = { .size = sizeof(totals), .type = type };
-	struct stats stats = { .max_ns = UINT64_MAX };
+	struct stats stats = { 0 };
 	int err = kontend_get_totals(device, &totals);
 
 	if (err)
 		return err;
 	stats.count = totals.count;
-	for (unsigned int bucket = 0; bucket < KONTEND_NR_BUCKETS; bucket++)
-		if (totals.buckets[bucket])
-			histogram_add(&stats.histogram, bucket, totals.buckets[bucket]);
+	for (unsigned int bucket = 0; bucket < KONTEND_NR_BUCKETS; bucket++) {
+		if (!totals.buckets[bucket])
+			continue;
+		/* The totals keep no extremes, so the outer buckets' middles stand in. */
+		stats.max_ns =
+			(kontend_bucket_floor(bucket) + kontend_bucket_floor(bucket + 1)) / 2;
+		if (!stats.histogram.nr)
+			stats.min_ns = stats.max_ns;
+		histogram_add(&stats.histogram, bucket, totals.buckets[bucket]);
+	}
 	status->duration_ns = totals.duration_ns;
 	status->totals[type] = (struct type_totals){
 		.count = totals.count,

@@ -4,9 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -26,13 +28,24 @@ static int request(struct kontend *device, unsigned long command, const void *ar
 	return 0;
 }
 
+/* Not so between unshare() and fork(), or on older kernels even after exec(). */
+static bool children_share_time_namespace(void)
+{
+	struct stat ours, theirs;
+
+	return !stat("/proc/self/ns/time", &ours) &&
+	       !stat("/proc/self/ns/time_for_children", &theirs) && ours.st_ino == theirs.st_ino;
+}
+
 /* What this time namespace adds to CLOCK_MONOTONIC. It is fixed once a process is inside. */
 static int64_t read_clock_offset(void)
 {
-	FILE *file = fopen("/proc/self/timens_offsets", "re");
 	long long seconds, ns;
 	int64_t offset = 0;
+	FILE *file;
 
+	/* The file describes the children's namespace. */
+	file = children_share_time_namespace() ? fopen("/proc/self/timens_offsets", "re") : NULL;
 	if (!file)
 		return 0;
 	if (fscanf(file, "monotonic %lld %lld", &seconds, &ns) == 2)
