@@ -45,6 +45,9 @@ test_regroups() {
 	expect_screen 'CGROUP +THREAD.*db.service +db/101'
 	press b colour Enter
 	expect_screen "by cgroup,thread,.*colour"
+	press q
+	expect_end 0
+	! shows colour || fail "the message was shown twice"
 }
 
 test_filters() {

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "util/alloc.h"
@@ -25,9 +26,8 @@ static FILE *keyboard;
 static attr_t attributes[NR_STYLES];
 static atomic_bool signalled;
 
-/* Standard error goes to @held while the screen is ours. Those before @taken were shown. */
+/* While the screen is ours, messages go to @held. They end at its file position. */
 static int real_stderr = -1, held = -1;
-static off_t taken;
 
 static void note_signal(int number)
 {
@@ -75,14 +75,21 @@ static void hold_messages(void)
 
 static void release_messages(void)
 {
-	char buffer[MESSAGE_BYTES];
-	ssize_t length;
+	off_t start = 0, end;
 
 	if (held < 0)
 		return;
+	end = lseek(held, 0, SEEK_CUR);
 	dup2(real_stderr, STDERR_FILENO);
-	for (; (length = pread(held, buffer, sizeof(buffer), taken)) > 0; taken += length)
+	while (start < end) {
+		char buffer[MESSAGE_BYTES];
+		ssize_t length = pread(held, buffer, MIN(end - start, MESSAGE_BYTES), start);
+
+		if (length <= 0)
+			break;
 		fwrite(buffer, 1, length, stderr);
+		start += length;
+	}
 	close(held);
 	close(real_stderr);
 	held = -1;
@@ -92,15 +99,16 @@ char *terminal_take_message(void)
 {
 	char buffer[MESSAGE_BYTES], *line;
 	off_t end = held < 0 ? 0 : lseek(held, 0, SEEK_CUR);
-	off_t start = end - taken < MESSAGE_BYTES ? taken : end - MESSAGE_BYTES + 1;
+	off_t start = end > MESSAGE_BYTES ? end - MESSAGE_BYTES : 0;
 	ssize_t length = end > start ? pread(held, buffer, end - start, start) : 0;
 
 	if (length <= 0)
 		return NULL;
-	taken = end;
 	buffer[length - 1] = '\0';
 	line = strrchr(buffer, '\n');
-	return xasprintf("%s", line ? line + 1 : buffer);
+	line = line ? line + 1 : buffer;
+	lseek(held, start + (line - buffer), SEEK_SET);
+	return xasprintf("%s", line);
 }
 
 int terminal_open(void)

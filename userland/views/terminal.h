@@ -43,7 +43,7 @@ int terminal_fd(void);
 int terminal_read_key(void);
 /* Has a signal asked us to end, or the terminal gone away? */
 bool terminal_ended(void);
-/* The last message() since the previous call, or NULL; the caller frees it. */
+/* Take back the last message(), to show it on the screen; the caller frees it. May be NULL. */
 char *terminal_take_message(void);
 
 int terminal_height(void);
