@@ -6,6 +6,8 @@
 #include <linux/moduleparam.h>
 #include <linux/string.h>
 
+#include "compat.h"
+
 static char *clock_name = "auto";
 module_param_named(clock, clock_name, charp, 0444);
 MODULE_PARM_DESC(clock, "auto (the cycle counter, where it is stable) or monotonic");

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Every difference between kernel versions, and nothing else. */
+/* Every difference between kernel versions, and nothing else. Kbuild has the feature tests. */
 #ifndef KONTEND_COMPAT_H
 #define KONTEND_COMPAT_H
 
 #include <linux/ftrace.h>
+#include <linux/ktime.h>
 #include <linux/mm.h>
+#include <linux/mutex.h>
+#include <linux/stacktrace.h>
 #include <linux/version.h>
 
 /* 6.2 renamed ftrace_instruction_pointer_set(). */
@@ -23,14 +26,33 @@ static inline void kontend_vm_flags_mod(struct vm_area_struct *vma, unsigned lon
 #endif
 }
 
+/* Its entry in the queue, or NULL. By 7.3 a pointer has replaced the list's head. */
+static inline const void *kontend_mutex_first_waiter(const struct mutex *mutex)
+{
+#ifdef CONFIG_PREEMPT_RT
+	return NULL;
+#elif defined(KONTEND_HAVE_FIRST_WAITER)
+	return READ_ONCE(mutex->first_waiter);
+#else
+	const void *first = READ_ONCE(mutex->wait_list.next);
+
+	return first == &mutex->wait_list ? NULL : first;
+#endif
+}
+
 /* 6.4 gave the kernel's own threads inside a process a flag beside PF_IO_WORKER. */
 #ifndef PF_USER_WORKER
 #define PF_USER_WORKER 0
 #endif
 
 /* stack_trace_save_tsk() is exported in 6.12 and not in 6.1. */
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0) && defined(CONFIG_STACKTRACE)
-#define KONTEND_HAVE_STACK_TRACE_SAVE_TSK 1
+#ifndef KONTEND_HAVE_STACK_TRACE_SAVE_TSK
+#define stack_trace_save_tsk(task, store, size, skip) 0
+#endif
+
+/* By 7.3 a snapshot is of one chosen clock. */
+#ifdef KONTEND_HAVE_SNAPSHOT_ID
+#define ktime_get_snapshot(snapshot) ktime_get_snapshot_id(CLOCK_MONOTONIC, snapshot)
 #endif
 
 #endif

@@ -34,6 +34,12 @@ struct client {
 	bool resident;
 };
 
+/* One ioctl. */
+struct call {
+	struct client *client;
+	struct kontend_recorder *recorder; /* a reference, or NULL if the client has none */
+};
+
 static struct kontend_recorder *recorder_of(struct client *client)
 {
 	/* Pairs with the release in adopt(). */
@@ -59,7 +65,7 @@ static int adopt(struct client *client, struct kontend_recorder *recorder, bool 
 	return err;
 }
 
-static int get_info(struct client *client, void *argument)
+static int get_info(const struct call *call, void *argument)
 {
 	struct kontend_source_health health;
 	struct kontend_info *info = argument;
@@ -86,99 +92,99 @@ static int get_info(struct client *client, void *argument)
 	return 0;
 }
 
-static int configure(struct client *client, void *config)
+static int configure(const struct call *call, void *config)
 {
 	struct kontend_recorder *recorder;
-	int err = recorder_of(client) ? -EBUSY : kontend_config_resolve(config);
+	int err = call->recorder ? -EBUSY : kontend_config_resolve(config);
 
 	if (err)
 		return err;
-	recorder = kontend_recorder_create(config, client->pid_ns);
-	return IS_ERR(recorder) ? PTR_ERR(recorder) : adopt(client, recorder, false);
+	recorder = kontend_recorder_create(config, call->client->pid_ns);
+	return IS_ERR(recorder) ? PTR_ERR(recorder) : adopt(call->client, recorder, false);
 }
 
-static int enable(struct client *client, void *unused)
+static int enable(const struct call *call, void *unused)
 {
-	return client->resident ? -EPERM : kontend_recorder_enable(client->recorder);
+	return call->client->resident ? -EPERM : kontend_recorder_enable(call->recorder);
 }
 
-static int disable(struct client *client, void *unused)
+static int disable(const struct call *call, void *unused)
 {
-	if (client->resident)
+	if (call->client->resident)
 		return -EPERM;
-	kontend_recorder_disable(client->recorder);
+	kontend_recorder_disable(call->recorder);
 	return 0;
 }
 
-static int get_config(struct client *client, void *config)
+static int get_config(const struct call *call, void *config)
 {
-	*(struct kontend_config *)config = client->recorder->config;
+	*(struct kontend_config *)config = call->recorder->config;
 	return 0;
 }
 
-static int get_state(struct client *client, void *argument)
+static int get_state(const struct call *call, void *argument)
 {
 	struct kontend_state *state = argument;
 
 	if (state->reserved)
 		return -EINVAL;
-	kontend_recorder_get_state(client->recorder, state);
-	kontend_mapping_get_layout(client->recorder, state);
+	kontend_recorder_get_state(call->recorder, state);
+	kontend_mapping_get_layout(call->recorder, state);
 	return 0;
 }
 
-static int read_stats(struct client *client, void *request)
+static int read_stats(const struct call *call, void *request)
 {
-	return kontend_stats_read(client->recorder, request, client->pid_ns);
+	return kontend_stats_read(call->recorder, request, call->client->pid_ns);
 }
 
-static int read_waiters(struct client *client, void *request)
+static int read_waiters(const struct call *call, void *request)
 {
-	return kontend_waiters_read(request, recorder_of(client), client->pid_ns);
+	return kontend_waiters_read(request, call->recorder, call->client->pid_ns);
 }
 
-static int get_totals(struct client *client, void *totals)
+static int get_totals(const struct call *call, void *totals)
 {
 	return kontend_get_totals(totals);
 }
 
-static int get_cache(struct client *client, void *argument)
+static int get_cache(const struct call *call, void *argument)
 {
 	struct kontend_cache *cache = argument;
 
 	return cache->reserved ? -EINVAL : kontend_class_get_cache(cache);
 }
 
-static int get_region(struct client *client, void *region)
+static int get_region(const struct call *call, void *region)
 {
 	return kontend_regions_get(region);
 }
 
-static int resident_enable(struct client *client, void *config)
+static int resident_enable(const struct call *call, void *config)
 {
 	return kontend_resident_enable(config);
 }
 
-static int resident_disable(struct client *client, void *unused)
+static int resident_disable(const struct call *call, void *unused)
 {
 	return kontend_resident_disable();
 }
 
-static int resident_attach(struct client *client, void *unused)
+static int resident_attach(const struct call *call, void *unused)
 {
 	struct kontend_recorder *recorder = kontend_resident_get();
 
-	return recorder ? adopt(client, recorder, true) : -ENOENT;
+	return recorder ? adopt(call->client, recorder, true) : -ENOENT;
 }
 
 #define RETURNS BIT(0) /* the argument goes back to the caller */
 #define NEEDS_RECORDER BIT(1)
-#define WHOLE BIT(2) /* results would be lost on an argument that is cut short */
 
 static const struct command {
-	int (*run)(struct client *client, void *argument);
+	int (*run)(const struct call *call, void *argument);
 	unsigned int flags;
 	u32 size;
+	u32 least_size; /* below this, results would be lost; it never grows */
 } commands[] = {
 	[_IOC_NR(KONTEND_IOC_GET_INFO)] = { get_info, RETURNS, sizeof(struct kontend_info) },
 	[_IOC_NR(KONTEND_IOC_CONFIGURE)] = { configure, 0, sizeof(struct kontend_config) },
@@ -188,12 +194,14 @@ static const struct command {
 					      sizeof(struct kontend_config) },
 	[_IOC_NR(KONTEND_IOC_GET_STATE)] = { get_state, RETURNS | NEEDS_RECORDER,
 					     sizeof(struct kontend_state) },
-	[_IOC_NR(KONTEND_IOC_READ_STATS)] = { read_stats, RETURNS | NEEDS_RECORDER | WHOLE,
-					      sizeof(struct kontend_read_stats) },
-	[_IOC_NR(KONTEND_IOC_READ_WAITERS)] = { read_waiters, RETURNS | WHOLE,
-						sizeof(struct kontend_read_waiters) },
-	[_IOC_NR(KONTEND_IOC_GET_TOTALS)] = { get_totals, RETURNS | WHOLE,
-					      sizeof(struct kontend_totals) },
+	[_IOC_NR(KONTEND_IOC_READ_STATS)] = { read_stats, RETURNS | NEEDS_RECORDER,
+					      sizeof(struct kontend_read_stats),
+					      offsetofend(struct kontend_read_stats, reserved) },
+	[_IOC_NR(KONTEND_IOC_READ_WAITERS)] = { read_waiters, RETURNS,
+						sizeof(struct kontend_read_waiters),
+						offsetofend(struct kontend_read_waiters, batch) },
+	[_IOC_NR(KONTEND_IOC_GET_TOTALS)] = { get_totals, RETURNS, sizeof(struct kontend_totals),
+					      offsetofend(struct kontend_totals, buckets) },
 	[_IOC_NR(KONTEND_IOC_GET_CACHE)] = { get_cache, RETURNS, sizeof(struct kontend_cache) },
 	[_IOC_NR(KONTEND_IOC_GET_REGION)] = { get_region, RETURNS, sizeof(struct kontend_region) },
 	[_IOC_NR(KONTEND_IOC_RESIDENT_ENABLE)] = { resident_enable, 0,
@@ -202,18 +210,19 @@ static const struct command {
 	[_IOC_NR(KONTEND_IOC_RESIDENT_ATTACH)] = { resident_attach },
 };
 
-static int run_with_argument(struct client *client, const struct command *command,
+static int run_with_argument(const struct call *call, const struct command *command,
 			     u32 __user *user_argument)
 {
-	u32 user_size, *argument;
+	u32 user_size, shared_size, *argument;
 	int err;
 
 	if (get_user(user_size, user_argument))
 		return -EFAULT;
-	if (user_size < (command->flags & WHOLE ? command->size : sizeof(u64)))
+	if (user_size < max_t(u32, command->least_size, sizeof(u64)))
 		return -EINVAL;
 	if (user_size > PAGE_SIZE)
 		return -E2BIG;
+	shared_size = min(user_size, command->size);
 	argument = kmalloc(command->size, GFP_KERNEL);
 	if (!argument)
 		return -ENOMEM;
@@ -221,18 +230,17 @@ static int run_with_argument(struct client *client, const struct command *comman
 	err = copy_struct_from_user(argument, command->size, user_argument, user_size);
 	if (err)
 		goto free;
-	*argument = user_size;
+	*argument = shared_size;
 	/* Find out that the results cannot go back before anything is cleared for them. */
-	if ((command->flags & RETURNS) &&
-	    copy_to_user(user_argument, argument, min(user_size, command->size))) {
+	if ((command->flags & RETURNS) && copy_to_user(user_argument, argument, shared_size)) {
 		err = -EFAULT;
 		goto free;
 	}
 
-	err = command->run(client, argument);
-	*argument = user_size;
+	err = command->run(call, argument);
+	*argument = shared_size;
 	if (!err && (command->flags & RETURNS) &&
-	    copy_to_user(user_argument, argument, min(user_size, command->size)))
+	    copy_to_user(user_argument, argument, shared_size))
 		err = -EFAULT;
 free:
 	kfree(argument);
@@ -242,17 +250,28 @@ free:
 static long device_ioctl(struct file *file, unsigned int number, unsigned long argument)
 {
 	unsigned int index = number - KONTEND_IOC_GET_INFO;
-	struct client *client = file->private_data;
+	struct call call = { .client = file->private_data };
 	const struct command *command;
+	int err;
 
 	if (index >= ARRAY_SIZE(commands))
 		return -ENOTTY;
 	command = &commands[array_index_nospec(index, ARRAY_SIZE(commands))];
-	if ((command->flags & NEEDS_RECORDER) && !recorder_of(client))
-		return -ENXIO;
-	if (!command->size)
-		return command->run(client, NULL);
-	return run_with_argument(client, command, (u32 __user *)argument);
+
+	/* New options replace the resident recorder, and those attached to it follow. */
+	call.recorder = recorder_of(call.client);
+	call.recorder = call.recorder && call.client->resident ?
+				kontend_resident_get() :
+				kontend_recorder_get(call.recorder);
+
+	if ((command->flags & NEEDS_RECORDER) && !call.recorder)
+		err = -ENXIO;
+	else if (command->size)
+		err = run_with_argument(&call, command, (u32 __user *)argument);
+	else
+		err = command->run(&call, NULL);
+	kontend_recorder_put(call.recorder);
+	return err;
 }
 
 static int device_mmap(struct file *file, struct vm_area_struct *vma)
@@ -262,6 +281,8 @@ static int device_mmap(struct file *file, struct vm_area_struct *vma)
 
 	if (!recorder)
 		return -ENXIO;
+	if (client->resident && !kontend_resident_is(recorder))
+		return -ESTALE;
 	/* Records already written cannot be translated. */
 	if (recorder->listener.shape.pid_ns != client->pid_ns)
 		return -EXDEV;

@@ -42,6 +42,9 @@ void kontend_guard_call(unsigned int cpu, void (*function)(void *), void *argume
 {
 	struct guarded_call call = { function, argument };
 
+	/* The hotplug lock may be the very one that is stuck: take it only for an offline CPU. */
+	if (!smp_call_function_single(cpu, call_guarded, &call, true))
+		return;
 	cpus_read_lock();
 	if (cpu_online(cpu))
 		smp_call_function_single(cpu, call_guarded, &call, true);

@@ -17,9 +17,9 @@ DECLARE_PER_CPU(unsigned long, kontend_misses);
 
 static __always_inline bool kontend_guard_enter(unsigned long *flags)
 {
-	raw_local_irq_save(*flags);
+	local_irq_save(*flags);
 	if (unlikely(raw_cpu_read(kontend_busy))) {
-		raw_local_irq_restore(*flags);
+		local_irq_restore(*flags);
 		return false;
 	}
 	raw_cpu_write(kontend_busy, true);
@@ -31,7 +31,7 @@ static __always_inline void kontend_guard_leave(unsigned long flags)
 {
 	barrier();
 	raw_cpu_write(kontend_busy, false);
-	raw_local_irq_restore(flags);
+	local_irq_restore(flags);
 }
 
 /* Count a wait that cannot be timed. Safe anywhere. */

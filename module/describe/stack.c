@@ -57,9 +57,7 @@ void kontend_stack_get_info(struct kontend_info *info)
 	unsigned int cpu;
 
 	if (IS_ENABLED(CONFIG_UNWINDER_ORC))
-		info->features |= KONTEND_FEATURE_FRAME_CACHE;
-	if (IS_ENABLED(CONFIG_UNWINDER_ORC) || __is_defined(KONTEND_HAVE_STACK_TRACE_SAVE_TSK))
-		info->features |= KONTEND_FEATURE_TASK_STACKS;
+		info->features |= KONTEND_FEATURE_FRAME_CACHE | KONTEND_FEATURE_TASK_STACKS;
 
 	for_each_possible_cpu(cpu) {
 		const struct stack_state *state = per_cpu_ptr(states, cpu);
@@ -122,22 +120,18 @@ unsigned int kontend_stack_save(const struct kontend_origin *origin, u64 *frames
 	return save_by_stack_trace(state, origin, frames, depth);
 }
 
-/*
- * Another task's stack, from the scheduler on; nothing if it runs meanwhile. Under
- * rcu_read_lock(), which keeps an exited task's stack from being freed.
- */
-unsigned int kontend_stack_save_sleeper(struct task_struct *task, u64 *frames, unsigned int depth)
+#ifdef CONFIG_UNWINDER_ORC
+static unsigned int unwind_task(struct task_struct *task, u64 *frames, unsigned int depth)
 {
-	unsigned long switches = READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
+	struct unwind_state state;
 	unsigned int count = 0;
 
-	if (READ_ONCE(task->on_cpu) || !refcount_read(&task->stack_refcount))
-		return 0;
-
-#ifdef CONFIG_UNWINDER_ORC
-	{
-		struct unwind_state state;
-
+	/*
+	 * A module cannot pin a stack. Should the task exit meanwhile, its stack goes to a
+	 * per-CPU cache, and this keeps a CPU from going offline and freeing that.
+	 */
+	preempt_disable();
+	if (refcount_read(&task->stack_refcount)) {
 		for (unwind_start(&state, task, NULL, NULL); !unwind_done(&state) && count < depth;
 		     unwind_next_frame(&state)) {
 			frames[count] = unwind_get_return_address(&state);
@@ -146,9 +140,22 @@ unsigned int kontend_stack_save_sleeper(struct task_struct *task, u64 *frames, u
 			count++;
 		}
 	}
-#elif defined(KONTEND_HAVE_STACK_TRACE_SAVE_TSK)
-	count = stack_trace_save_tsk(task, (unsigned long *)frames, depth, 0);
+	preempt_enable();
+	return count;
+}
+#else
+/* This leaves out the scheduler's frames, and with them the lock code's. */
+static unsigned int unwind_task(struct task_struct *task, u64 *frames, unsigned int depth)
+{
+	return stack_trace_save_tsk(task, (unsigned long *)frames, depth, 0);
+}
 #endif
+
+/* Another task's stack; nothing if it runs meanwhile. Under rcu_read_lock(). */
+unsigned int kontend_stack_save_sleeper(struct task_struct *task, u64 *frames, unsigned int depth)
+{
+	unsigned long switches = READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
+	unsigned int count = READ_ONCE(task->on_cpu) ? 0 : unwind_task(task, frames, depth);
 
 	/* Check only after the stack was read, as a seqcount's reader does. */
 	smp_rmb();
@@ -162,6 +169,8 @@ unsigned int kontend_stack_trim(u64 *frames, unsigned int nr_frames)
 {
 	unsigned int from = 0;
 
+	if (!IS_ENABLED(CONFIG_UNWINDER_ORC))
+		return nr_frames;
 	while (from < nr_frames && !kontend_is_lock_text(frames[from]))
 		from++;
 	/* A helper in the middle of the lock code may have been linked elsewhere. */

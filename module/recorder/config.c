@@ -18,6 +18,8 @@
 #define RING_EXTRA_BYTES (2 * PAGE_SIZE)
 
 #define KNOWN_FLAGS (2 * KONTEND_CONFIG_MERGE_INSTANCES - 1)
+/* Those above are applications', which a caller may name beside the kernel's. */
+#define UNKNOWN_TYPES GENMASK(15, KONTEND_NR_KERNEL_LOCK_TYPES)
 
 bool kontend_config_has_cpu(const struct kontend_config *config, unsigned int cpu)
 {
@@ -68,6 +70,8 @@ static bool is_valid(const struct kontend_config *config)
 		return false;
 	if (config->table_bytes &&
 	    (!(flags & KONTEND_CONFIG_STATS) || config->table_bytes < KONTEND_MIN_TABLE_BYTES))
+		return false;
+	if (config->type_mask & UNKNOWN_TYPES)
 		return false;
 	if ((flags & KONTEND_CONFIG_NO_STACKS) && config->stack_depth)
 		return false;

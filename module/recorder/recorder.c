@@ -64,6 +64,9 @@ static void destroy(struct kref *users)
 		kontend_ring_destroy(&kontend_recorder_sink(recorder, cpu)->ring);
 		kontend_table_destroy(&kontend_recorder_sink(recorder, cpu)->table);
 	}
+	/* The thread that ran a ring's wake-up may still be looking at it. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !arch_irq_work_has_interrupt())
+		synchronize_rcu();
 	free_percpu(recorder->listener.sinks);
 	kontend_filter_destroy(&recorder->listener.filter);
 	put_pid_ns(recorder->listener.shape.pid_ns);

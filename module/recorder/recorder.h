@@ -41,6 +41,14 @@ void kontend_recorder_disable(struct kontend_recorder *recorder);
 void kontend_recorder_update_tally(struct kontend_recorder *recorder);
 void kontend_recorder_get_state(struct kontend_recorder *recorder, struct kontend_state *state);
 
+/* Like kontend_recorder_put(), this takes NULL. */
+static inline struct kontend_recorder *kontend_recorder_get(struct kontend_recorder *recorder)
+{
+	if (recorder)
+		kref_get(&recorder->users);
+	return recorder;
+}
+
 static inline struct kontend_sink *kontend_recorder_sink(const struct kontend_recorder *recorder,
 							 unsigned int cpu)
 {

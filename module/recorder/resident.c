@@ -32,6 +32,8 @@ module_param(resident_ring_kb, uint, 0444);
 MODULE_PARM_DESC(resident_ring_kb, "With resident=1: also keep the last events, in rings this big");
 
 static DEFINE_MUTEX(resident_mutex);
+/* Also guards the pointer, so that readers never wait behind an enable or disable. */
+static DEFINE_SPINLOCK(pointer_lock);
 /* Stays after the last disable, to be flushed. Attached devices hold references too. */
 static struct kontend_recorder *resident;
 static unsigned int enables;
@@ -47,8 +49,10 @@ static int replace(const struct kontend_config *config)
 	fresh = kontend_recorder_create(config, &init_pid_ns);
 	if (IS_ERR(fresh))
 		return PTR_ERR(fresh);
-	kontend_recorder_put(resident);
-	resident = fresh;
+	spin_lock(&pointer_lock);
+	swap(resident, fresh);
+	spin_unlock(&pointer_lock);
+	kontend_recorder_put(fresh);
 	return 0;
 }
 
@@ -65,7 +69,8 @@ int kontend_resident_enable(struct kontend_config *config)
 	if ((config->nr_pids || config->nr_tids) && task_active_pid_ns(current) != &init_pid_ns)
 		return -EXDEV;
 
-	mutex_lock(&resident_mutex);
+	if (mutex_lock_killable(&resident_mutex))
+		return -EINTR;
 	if (!resident || memcmp(config, &resident->config, sizeof(*config)))
 		err = replace(config);
 	if (!err)
@@ -80,7 +85,8 @@ int kontend_resident_disable(void)
 {
 	int err = 0;
 
-	mutex_lock(&resident_mutex);
+	if (mutex_lock_killable(&resident_mutex))
+		return -EINTR;
 	if (!enables)
 		err = -EALREADY;
 	else if (!--enables)
@@ -94,20 +100,24 @@ struct kontend_recorder *kontend_resident_get(void)
 {
 	struct kontend_recorder *recorder;
 
-	mutex_lock(&resident_mutex);
-	recorder = resident;
-	if (recorder)
-		kref_get(&recorder->users);
-	mutex_unlock(&resident_mutex);
+	spin_lock(&pointer_lock);
+	recorder = kontend_recorder_get(resident);
+	spin_unlock(&pointer_lock);
 	return recorder;
+}
+
+bool kontend_resident_is(const struct kontend_recorder *recorder)
+{
+	return READ_ONCE(resident) == recorder;
 }
 
 void kontend_resident_get_info(struct kontend_info *info)
 {
-	mutex_lock(&resident_mutex);
-	info->resident_enables = enables;
-	info->resident_unflushed = resident && kontend_stats_any(resident);
-	mutex_unlock(&resident_mutex);
+	struct kontend_recorder *recorder = kontend_resident_get();
+
+	info->resident_enables = READ_ONCE(enables);
+	info->resident_unflushed = recorder && kontend_stats_any(recorder);
+	kontend_recorder_put(recorder);
 }
 
 /* Too much stays too much, for the configuration's check to refuse. */

@@ -27,7 +27,7 @@ int kontend_ring_init(struct kontend_ring *ring, const struct kontend_config *co
 	ring->consumer = ring->data + config->ring_bytes;
 	ring->data_mask = config->ring_bytes - 1;
 	ring->wakeup_bytes = config->wakeup_bytes;
-	ring->next_wakeup = config->wakeup_bytes;
+	ring->woken_at = U64_MAX;
 	ring->cpu = cpu;
 	ring->overwrite = config->flags & KONTEND_CONFIG_OVERWRITE;
 	ring->readers = readers;
@@ -47,7 +47,9 @@ void kontend_ring_destroy(struct kontend_ring *ring)
 {
 	if (!ring->header)
 		return;
-	irq_work_sync(&ring->wakeup);
+	/* With PREEMPT_RT each sync takes a grace period, so the recorder waits out one for all. */
+	if (irq_work_is_busy(&ring->wakeup))
+		irq_work_sync(&ring->wakeup);
 	vfree(ring->header);
 }
 
@@ -77,10 +79,22 @@ u64 kontend_ring_unread(const struct kontend_ring *ring)
 	return READ_ONCE(ring->header->head) - READ_ONCE(ring->consumer->position);
 }
 
-/* A waiter may hold any lock, so it leaves the waking to an interrupt. */
-void kontend_ring_wake(struct kontend_ring *ring)
+/* The unread bytes may have reached the mark. */
+void kontend_ring_check_mark(struct kontend_ring *ring)
 {
-	ring->next_wakeup = ring->head + ring->wakeup_bytes;
+	u64 position = READ_ONCE(ring->consumer->position);
+
+	if (ring->head - position < ring->wakeup_bytes) {
+		ring->next_check = position + ring->wakeup_bytes;
+		return;
+	}
+
+	/* A reader that has not moved since it was woken cannot have gone back to sleep. */
+	ring->next_check = ring->head + ring->wakeup_bytes / 8;
+	if (position == ring->woken_at)
+		return;
+	ring->woken_at = position;
+	/* A waiter may hold any lock, so it leaves the waking to an interrupt. */
 	irq_work_queue(&ring->wakeup);
 }
 
@@ -164,9 +178,9 @@ bool kontend_ring_make_room(struct kontend_ring *ring, u32 size, u64 time)
 		return true;
 	}
 
-	/* The reader may have gone to sleep with no wake-up left to come. */
-	if (!ring->unreported++)
-		kontend_ring_wake(ring);
+	/* The head has stopped, so no commit is left to wake the reader. */
+	kontend_ring_check_mark(ring);
+	ring->unreported++;
 	/* Even an event that would fit must now come through here, to report the loss. */
 	ring->limit = 0;
 	WRITE_ONCE(ring->header->written, ++ring->written);

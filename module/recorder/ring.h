@@ -16,7 +16,8 @@ struct kontend_ring {
 	u64 head;
 	u64 limit; /* records that end by here need no closer look */
 	u64 written;
-	u64 next_wakeup;
+	u64 next_check; /* where to see whether the reader needs waking */
+	u64 woken_at; /* its position when it last did */
 	u64 tail;
 	u64 dropped;
 	u64 unreported; /* drops that no loss record tells of yet */
@@ -41,7 +42,7 @@ void kontend_ring_set_clock(struct kontend_ring *ring, const struct kontend_cloc
 void kontend_ring_report_loss(struct kontend_ring *ring);
 u64 kontend_ring_unread(const struct kontend_ring *ring);
 bool kontend_ring_make_room(struct kontend_ring *ring, u32 size, u64 time);
-void kontend_ring_wake(struct kontend_ring *ring);
+void kontend_ring_check_mark(struct kontend_ring *ring);
 
 /* Room for an event, to fill and then commit. NULL if it was dropped, and counted. */
 static __always_inline void *kontend_ring_reserve(struct kontend_ring *ring, u32 size, u64 time)
@@ -63,8 +64,8 @@ static __always_inline void kontend_ring_commit(struct kontend_ring *ring,
 	WRITE_ONCE(header->written, ring->written);
 	/* B: pairs with the reader's acquire of head. */
 	smp_store_release(&header->head, head);
-	if (unlikely(head >= ring->next_wakeup))
-		kontend_ring_wake(ring);
+	if (unlikely(head >= ring->next_check))
+		kontend_ring_check_mark(ring);
 }
 
 #endif

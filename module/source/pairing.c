@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "source/pairing.h"
 
-#include <linux/sched.h>
+#include <linux/sched/task_stack.h>
 
+#include "compat.h"
 #include "source/pending.h"
 
 struct spin_stack {
@@ -77,6 +78,15 @@ static bool inside_rwlock(const struct kontend_wait *outer, const void *lock)
 	       (unsigned long)lock - outer->key.lock < sizeof(arch_rwlock_t);
 }
 
+static void note_trial(void)
+{
+	if (raw_cpu_read(kontend_hooked_lock) != &kontend_trial_lock)
+		kontend_trial_seen |= KONTEND_SEEN_BY_TRACEPOINT;
+	/* A probe that traps makes every wait look like an NMI's, and is no use. */
+	else if (kontend_in_thread())
+		kontend_trial_seen |= KONTEND_SEEN_BY_HOOK;
+}
+
 /* Preemption is off until the spin ends. Returns NULL if it is not being timed. */
 struct kontend_wait *kontend_spin_begin(const void *lock, unsigned int type,
 					const struct kontend_origin *origin)
@@ -85,9 +95,7 @@ struct kontend_wait *kontend_spin_begin(const void *lock, unsigned int type,
 	unsigned long flags;
 
 	if (unlikely(lock == &kontend_trial_lock)) {
-		kontend_trial_seen |= raw_cpu_read(kontend_hooked_lock) == lock ?
-					      KONTEND_SEEN_BY_HOOK :
-					      KONTEND_SEEN_BY_TRACEPOINT;
+		note_trial();
 		return NULL;
 	}
 	if (unlikely(!kontend_guard_enter(&flags))) {
@@ -135,6 +143,12 @@ static bool inside_rt_rwlock(const struct kontend_wait *outer, const void *lock)
 #endif
 }
 
+/* Did this mutex wait begin earlier, unseen or missed? Only its first phase spins unqueued. */
+static bool is_later_phase(const void *lock, bool spinning)
+{
+	return !spinning || object_is_on_stack(kontend_mutex_first_waiter(lock));
+}
+
 void kontend_sleep_begin(const void *lock, unsigned int type, bool spinning,
 			 const struct kontend_origin *origin)
 {
@@ -157,8 +171,7 @@ void kontend_sleep_begin(const void *lock, unsigned int type, bool spinning,
 			outer->spinning = spinning;
 			goto leave;
 		}
-		/* Its first phase always spins: this wait began unseen, or was missed. */
-		if (!spinning)
+		if (is_later_phase(lock, spinning))
 			goto leave;
 	}
 
@@ -201,7 +214,7 @@ void kontend_wait_end(const void *lock, int result)
 	wait = raw_cpu_read(kontend_spin_top);
 	if (wait->key.lock == (unsigned long)lock) {
 		__kontend_spin_end(wait);
-	} else if (in_task()) {
+	} else if (kontend_in_thread()) {
 		wait = kontend_pending_find(current);
 		if (wait && wait->key.lock == (unsigned long)lock)
 			sleep_end(wait, result);

@@ -42,6 +42,12 @@ static __always_inline bool kontend_may_hook(void)
 	return false;
 }
 
+/* Unlike in_task(), this also holds in PREEMPT_RT's softirqs, which sleep on locks. */
+static __always_inline bool kontend_in_thread(void)
+{
+	return interrupt_context_level() == KONTEND_CONTEXT_TASK;
+}
+
 struct kontend_wait *kontend_spin_begin(const void *lock, unsigned int type,
 					const struct kontend_origin *origin);
 void kontend_sleep_begin(const void *lock, unsigned int type, bool spinning,

@@ -41,7 +41,7 @@ static void probe_begin(void *data, void *lock, unsigned int flags)
 	type = lock_type(flags);
 	if (kontend_type_spins(type))
 		kontend_spin_begin(lock, type, &origin);
-	else if (likely(in_task()))
+	else if (likely(kontend_in_thread()))
 		kontend_sleep_begin(lock, type, flags & LCB_F_SPIN, &origin);
 	else
 		kontend_miss();

@@ -25,6 +25,8 @@ TEST(structures_can_grow_on_either_side)
 	EXPECT_EQ(call(device, KONTEND_IOC_GET_INFO, &big), 0);
 	EXPECT_EQ(big.info.abi_version, KONTEND_ABI_VERSION);
 	EXPECT_EQ(big.info.nr_cpus, 2);
+	EXPECT_EQ(big.info.size, sizeof(big.info));
+	big.info.size = sizeof(big);
 	big.newer = 1;
 	EXPECT_EQ(call(device, KONTEND_IOC_GET_INFO, &big), E2BIG);
 
@@ -61,6 +63,7 @@ TEST(bad_configurations_are_refused)
 	EXPECT_EQ(CONFIGURE(.flags = STATS | KONTEND_CONFIG_OVERWRITE), EINVAL);
 	EXPECT_EQ(CONFIGURE(.flags = STATS, .stack_depth = 65), EINVAL);
 	EXPECT_EQ(CONFIGURE(.flags = STATS, .user_stack_depth = 65), EINVAL);
+	EXPECT_EQ(CONFIGURE(.flags = STATS, .type_mask = 1 << 15), EINVAL);
 	EXPECT_EQ(CONFIGURE(.flags = STATS, .table_bytes = 1), EINVAL);
 	EXPECT_EQ(CONFIGURE(.flags = EVENTS, .ring_bytes = ~0U), EINVAL);
 	EXPECT_EQ(CONFIGURE(.flags = EVENTS, .ring_bytes = KONTEND_MAX_RING_BYTES), ENOMEM);
@@ -175,6 +178,10 @@ TEST(the_resident_recorder_nests_and_outlives_its_callers)
 	EXPECT_EQ(SUM(device, .lock = lock, .stats.flags = KONTEND_STATS_CLEAR).count, 10);
 	EXPECT_EQ(module_info().resident_unflushed, 0);
 	EXPECT_EQ(kontend_resident_enable(device, &other), 0);
+
+	/* The attached device follows it to its new options. */
+	PASS_THROUGH(.rounds = 7);
+	EXPECT_EQ(SUM(device, .lock = lock).count, 7);
 	kontend_close(device);
 }
 

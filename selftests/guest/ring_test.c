@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The rings: their accounts, their records, their mappings and their wake-ups. */
 #include <poll.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <time.h>
 
@@ -271,6 +272,32 @@ TEST_F(ring, wakes_its_reader_only_for_a_batch)
 	MUST(actor_start(&passer));
 	EXPECT_EQ(poll(&readable, 1, -1), 1);
 	MUST(actor_join(&passer));
+}
+
+/* The mark counts from the reader's position, wherever the last wake-up fell. */
+TEST(a_reader_that_drained_late_is_woken_on_time)
+{
+	struct kontend *device = START(.flags = EVENTS, .ring_bytes = RING_BYTES, .nr_tids = 1,
+				       .tids = { gettid() }, .stack_depth = 1);
+	int batch = RING_BYTES / 4 / (sizeof(struct kontend_wait_record) + 8) + 1;
+	struct epoll_event event = { EPOLLIN | EPOLLET };
+	int epoll = epoll_create1(0);
+	struct kontend_reader *reader;
+	struct stream stream = {};
+
+	MUST(pin_thread(0, 1));
+	MUST(kontend_reader_open(device, &reader));
+	ASSERT_EQ(epoll_ctl(epoll, EPOLL_CTL_ADD, kontend_fd(device), &event), 0);
+	for (int round = 0; round < 3; round++) {
+		PASS_THROUGH(.rounds = batch);
+		/* Edge-triggered, so that only a wake-up since the last wait can make it ready. */
+		EXPECT_EQ(epoll_wait(epoll, &event, 1, 1000), 1);
+		PASS_THROUGH(.rounds = batch / 2);
+		read_stream(reader, &stream);
+		EXPECT_EQ(epoll_wait(epoll, &event, 1, 0), 0);
+	}
+	kontend_reader_close(reader);
+	kontend_close(device);
 }
 
 TEST(a_mapping_keeps_the_recorder_until_it_goes)

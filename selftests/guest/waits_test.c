@@ -117,6 +117,44 @@ TEST(a_hundred_waiters_are_a_hundred_waits)
 	kontend_close(device);
 }
 
+/* A woken waiter that finds the mutex still held spins, and so begins again. */
+TEST(a_later_phase_of_an_unseen_wait_is_no_wait)
+{
+	struct actor holder, waiter;
+	struct kontend *device;
+
+	MUST(reload_module("totals=0"));
+	hold_mutex(&holder, FIXTURE_HOLD_ASLEEP);
+	wait_for_mutex(&waiter, -1);
+	device = START();
+	fixture(FIXTURE_WAKE, REQUEST(.index = waiter.tid));
+	usleep(100000);
+	release_mutex(&holder);
+	MUST(actor_join(&waiter));
+	EXPECT_EQ(SUM(device, .tid = waiter.tid, .type_mask = MUTEXES).count, 0);
+	kontend_close(device);
+}
+
+TEST(repeated_begins_are_one_wait)
+{
+	struct kontend *device = START();
+	struct actor holder, waiter;
+	struct sum sum;
+
+	hold_mutex(&holder, FIXTURE_HOLD_ASLEEP);
+	wait_for_mutex(&waiter, -1);
+	for (int i = 0; i < 5; i++) {
+		fixture(FIXTURE_WAKE, REQUEST(.index = waiter.tid));
+		usleep(50000);
+	}
+	release_mutex(&holder);
+	MUST(actor_join(&waiter));
+	sum = SUM(device, .lock = holder.request.address, .type_mask = MUTEXES);
+	EXPECT_EQ(sum.count, 1);
+	EXPECT_TRUE(within_percent(sum.wait_ns, waiter.request.wait_ns, 10));
+	kontend_close(device);
+}
+
 TEST(waiters_beyond_the_limit_are_missed)
 {
 	struct kontend *device;

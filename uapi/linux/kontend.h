@@ -4,12 +4,15 @@
  *
  * One layout serves 32-bit and 64-bit callers. Everything here only grows:
  *
- * - An ioctl's argument starts with its size. The module reads a shorter one
- *   as if the rest were zero, refuses a longer one with E2BIG unless the rest
- *   is zero, and never writes past the size. Unknown flags and non-zero
- *   reserved fields get EINVAL, unknown commands ENOTTY.
+ * - An ioctl's argument starts with its size. The module reads a shorter one as if
+ *   the rest were zero, refuses a longer one with E2BIG unless the rest is zero,
+ *   and never writes past the size. Where it returns results, it sets the size to
+ *   the bytes that it filled. A structure that reads a list or the totals must be
+ *   at least as long as in ABI version 1. Unknown flags and non-zero reserved
+ *   fields get EINVAL, unknown commands ENOTTY.
  * - A record starts with its type and size. Skip unknown types, and find the
- *   variable parts of known ones by their offsets.
+ *   variable parts of known ones by their offsets. New fields go at the end of
+ *   the fixed part, which reaches to the first variable part.
  */
 #ifndef _UAPI_LINUX_KONTEND_H
 #define _UAPI_LINUX_KONTEND_H
@@ -39,7 +42,7 @@
 #define KONTEND_FEATURE_FRAME_CACHE (1ULL << 1) /* stacks go through the frame cache */
 #define KONTEND_FEATURE_SLAB_CLASSES (1ULL << 2) /* KONTEND_CLASS_SLAB is reported */
 #define KONTEND_FEATURE_USER_STACKS (1ULL << 3) /* user_stack_depth is accepted */
-#define KONTEND_FEATURE_TASK_STACKS (1ULL << 4) /* a sleeping thread's stack can be read */
+#define KONTEND_FEATURE_TASK_STACKS (1ULL << 4) /* sleepers' stacks show the lock code */
 
 /* How spinlock waits are seen. */
 #define KONTEND_HOOK_IDLE 0 /* nothing is attached, since nothing needs it */
@@ -334,7 +337,8 @@ struct kontend_region {
 /*
  * struct kontend_config. Enables the resident recorder, whose rings must be in
  * overwrite mode. Enables nest. EBUSY: it is enabled with other options.
- * ENOTEMPTY: it holds statistics taken with other options.
+ * ENOTEMPTY: it holds statistics taken with other options. EXDEV: only the
+ * initial pid namespace can give it pids or tids.
  */
 #define KONTEND_IOC_RESIDENT_ENABLE _IO(KONTEND_IOC_TYPE, 11)
 /* No argument. Undoes one enable. EALREADY: none is outstanding. */
@@ -342,7 +346,9 @@ struct kontend_region {
 /*
  * No argument. Makes the resident recorder this open device's, in place of
  * KONTEND_IOC_CONFIGURE. ENOENT: it was never enabled. Its rings have no consumer
- * page, and only the initial pid namespace can map them (EXDEV).
+ * page, and only the initial pid namespace can map them (EXDEV). If it is later
+ * enabled with other options, ioctls follow it, but mapped rings fall silent and
+ * mmap() gives ESTALE.
  */
 #define KONTEND_IOC_RESIDENT_ATTACH _IO(KONTEND_IOC_TYPE, 13)
 
