@@ -292,10 +292,12 @@ static int read_symbols(struct kallsyms *kallsyms, bool kernel_too)
 {
 	FILE *file = open_proc(kallsyms, "kallsyms");
 	struct table *table;
-	char line[1024];
+	char line[1024], buffer[16384];
 
 	if (!file)
 		return -errno;
+	/* It is megabytes long, and stdio would read it a kilobyte at a time. */
+	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
 	table = xcalloc(1, sizeof(*table));
 	table->older = kallsyms->module_symbols;
 	kallsyms->module_symbols = table;

@@ -69,7 +69,7 @@ static const struct type_list caller_types[] = {
 	{ "p9_client", "p9_tag_alloc p9_tag_remove p9_req_put p9_fid_create p9_fid_destroy" },
 	{ "kernfs_root",
 	  "kernfs_iop_permission kernfs_iop_getattr kernfs_iop_lookup kernfs_dop_revalidate kernfs_fop_readdir kernfs_add_one kernfs_activate kernfs_remove kernfs_remove_by_name_ns kernfs_find_and_get_ns" },
-	{ "worker_pool", "__queue_work" },
+	{ "worker_pool", "__queue_work worker_thread wq_worker_sleeping" },
 	{ "journal_s",
 	  "start_this_handle jbd2_journal_commit_transaction jbd2_log_wait_commit jbd2_journal_dirty_metadata jbd2_journal_get_create_access" },
 	{ "file", "__fdget_pos fdget_pos __f_unlock_pos" },
