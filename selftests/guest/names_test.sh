@@ -1,0 +1,119 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Locks and kernel frames get their true names, or vaguer ones, but never wrong ones.
+# shellcheck disable=SC2016 # jq and inner shells expand these
+# shellcheck source=selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+# duel LABEL LOCK [OPTION...]: the waiting thread is named LABEL.
+duel() {
+	contend duel "${@:2}" -n 3 -u 500 -N "$1" >"$1.json"
+}
+
+# Reads lines of "LABEL NAME NAMED_BY": what report.json must call each duel's lock.
+expect_locks() {
+	cat >expected
+	# shellcheck disable=SC2046 # one word each
+	jq -r --slurpfile report report.json '.address as $address | [$report[0].rows[]
+		| select(.address == $address and .caller == "fixture_wait_for_lock")
+		| "\(.lock) \(.named_by)"] | unique
+		| "\(input_filename | rtrimstr(".json")) \(join(", "))"' $(sed 's/ .*/.json/' expected) |
+		diff expected -
+}
+
+every_kind() {
+	duel static mutex
+	duel array array -x 3
+	duel nested nested
+	duel percpu0 percpu -x 0
+	duel percpu1 percpu -x 1
+	duel slab slab -x 1
+	duel tmpfs inode -f file
+	duel module inode -f /var/tmp/file
+	duel dentry dentry -f file
+	duel mmap mmap_lock
+	duel signal siglock
+	duel zone zone
+}
+
+export -f duel every_kind
+
+test_every_kind_of_lock() {
+	# The root is an overlay, whose inodes are a module's structures.
+	touch file /var/tmp/file
+	kontend stat --by address,lock,caller --json -- bash -ec every_kind >report.json
+	expect_locks <<-EOT
+		static fixture_mutex symbol
+		array fixture_array+0x60 symbol
+		nested fixture_struct+0x40 symbol
+		percpu0 fixture_percpu_lock symbol
+		percpu1 fixture_percpu_lock symbol
+		slab fixture_object+0x28 cache
+		tmpfs inode.i_rwsem member
+		module inode.i_rwsem member
+		dentry dentry.d_lockref member
+		mmap mm.mmap_lock member
+		signal sighand.siglock member
+		zone zone.lock member
+	EOT
+	expect_json report.json 'all(.rows[]; .lock + .caller | test("ffff|\\.(isra|constprop|part|cold)") | not)'
+}
+
+# As on a kernel without CONFIG_DEBUG_INFO_BTF and CONFIG_KALLSYMS_ALL.
+test_without_btf_and_data_symbols() {
+	local offset
+	touch file
+	LC_ALL=C grep ' [tT] ' /proc/kallsyms >functions
+	unshare --mount bash -ec 'mount --bind /dev/null /sys/kernel/btf/vmlinux
+		mount --bind functions /proc/kallsyms
+		kontend stat --by address,lock,caller --json -- \
+			bash -ec "duel dentry dentry -f file; duel mmap mmap_lock; duel static mutex"' >report.json 2>stderr
+	expect_equal "$(<stderr)" ""
+	# Dentries are 192 bytes apart in slabs of one page.
+	offset=$(($(jq -r .address dentry.json) & 4095))
+	expect_locks <<-EOT
+		dentry $(printf 'dentry+%#x' $((offset % 192))) cache
+		mmap mm.mmap_lock member
+		static fixture_wait_for_lock caller
+	EOT
+}
+
+test_hidden_kallsyms() {
+	local before
+	before=$(</proc/sys/kernel/kptr_restrict)
+	echo 2 >/proc/sys/kernel/kptr_restrict
+	kontend stat --by address,lock,caller --json -- bash -ec 'duel static mutex' >report.json 2>stderr || true
+	echo "$before" >/proc/sys/kernel/kptr_restrict
+	expect_equal "$(grep -c 'kallsyms hides.*kernel.kptr_restrict' stderr)" 1
+	expect_json report.json --slurpfile duel static.json \
+		'[.rows[] | select(.address == $duel[0].address) | [.named_by, .caller]] | unique == [["none", "unknown"]]'
+}
+
+test_module_loaded_and_unloaded_meanwhile() {
+	local fixture=$MODULES/selftests/fixture/kontend_fixture.ko status=0
+	rmmod kontend_fixture
+	# It stays until trace has shown a wait in it.
+	kontend trace --json --type mutex --caller fixture_wait_for_lock -- bash -ec 'insmod "$0"
+		duel first mutex
+		timeout 20 sh -c "until [ -s events ]; do sleep 0.1; done"
+		duel last nested
+		rmmod kontend_fixture' "$fixture" >events || status=$?
+	[ -d /sys/module/kontend_fixture ] || insmod "$fixture"
+	expect_equal $status 0
+	expect_json events -s 'map(.lock) | unique == ["fixture_mutex", "fixture_struct+0x40"]'
+}
+
+test_stress_is_named() {
+	# Loading it would be a workload of its own, on the host's files.
+	stress-ng --version >/dev/null
+	kontend stat --by lock --json -- stress-ng --quiet --temp-path "$TMPDIR" --timeout 3 \
+		--open 3 --dentry 3 --pipe 2 --mmap 2 --mmap-bytes 8M --sock 2 >report.json
+	jq -r '.totals.wait_ns as $all
+		| def share: map(.wait_ns) | 1000 * (add // 0) / $all | round / 10;
+		"\(.rows | map(select(.named_by | IN("symbol", "member"))) | share)% of \(.totals.count) waits named",
+		(.rows | map(select(.named_by | IN("symbol", "member") | not))[:3][] | "\([.] | share)% \(.lock)")' report.json
+	expect_json report.json '.totals.count >= 50 and
+		([.rows[] | select(.named_by | IN("symbol", "member")).wait_ns] | add) >= 0.9 * .totals.wait_ns'
+}
+
+run_tests
