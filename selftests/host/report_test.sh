@@ -174,12 +174,13 @@ test_a_full_disk_is_an_error() {
 	expect_error "No space left" bash -c 'kontend report ../plain >/dev/full'
 }
 
-# The pipe makes the work last, however fast the machine is.
+# The pause makes the work last. It starts once report is reading, as the pipe is overfilled.
 test_progress_shows_only_on_a_terminal() {
-	local slow='{ head -c 500 ../plain; sleep 1.5; tail -c +501 ../plain; } | kontend report -'
+	local slow='{ head -c 2000000 bulk; sleep 0.6; tail -c +2000001 bulk; } | kontend report -'
 
+	make_capture -e 300000 bulk
 	script -qec "$slow" /dev/null >out </dev/null
-	expect_match out 'reading: [0-9.]+ (B|KiB)'
+	expect_match out 'reading: [0-9.]+ MiB'
 	bash -c "$slow" >out 2>&1
 	! grep -q reading: out || fail "progress went into a file"
 }

@@ -94,7 +94,6 @@ static bool read_header(struct reader *reader)
 		message("%s has format version %u, and this kontend reads up to %u; use a newer one",
 			name, header.version, FILE_VERSION);
 	} else {
-		reader->info.version = header.version;
 		reader->info.flags = header.flags;
 		reader->info.start_wall_ns = header.start_wall_ns;
 		reader->read_wall_ns = header.start_wall_ns;

@@ -12,7 +12,6 @@ struct reader;
 
 struct reader_info {
 	const char *name; /* for messages */
-	uint32_t version;
 	uint32_t flags; /* CAPTURE_HAS_* */
 	int64_t start_wall_ns;
 	uint64_t bytes; /* 0 for a pipe */
