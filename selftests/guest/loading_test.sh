@@ -1,0 +1,137 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# How the command loads and unloads the module, and what it says when it cannot.
+# shellcheck source=selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+loaded() {
+	[ -d /sys/module/kontend ]
+}
+
+expect_unloaded() {
+	! loaded || fail 'the module is still loaded'
+}
+
+# without CAPABILITIES COMMAND...
+without() {
+	setpriv --bounding-set "$1" "${@:2}"
+}
+
+test_last_user_unloads() {
+	local first second status=0
+
+	unload_module
+	ln -s "$BUILD/kontend" link
+	./link stat --json -o first -- sh -c ': >ready; exec sleep 100' &
+	first=$!
+	mkfifo pipe
+	kontend trace >pipe 2>trace.err &
+	second=$!
+	exec 3<pipe
+	read -r _ <&3
+	wait_until test -e ready
+
+	kill -INT $first
+	wait $first || status=$?
+	expect_equal $status 130
+	expect_json first '.duration_ns > 0'
+	expect_error 'in use' kontend unload
+
+	exec 3<&-
+	contend pass -n 1 >/dev/null
+	wait $second || status=$?
+	expect_equal "$status $(<trace.err)" '1 '
+	expect_unloaded
+}
+
+test_load_keeps_it_until_unload() {
+	load_module autoloaded=1
+	kontend load
+	contend duel rwsem:R -n 4 -u 20000 >duel.json
+	kontend status --json >json
+	# shellcheck disable=SC2016 # jq's
+	expect_json json --slurpfile duel duel.json '.loaded and (.autoloaded | not) and
+		.hook == "ftrace" and .blind == [] and .recorders == 0 and (.totals | length) == 10 and
+		(.totals[] | select(.type == "rwsem:R") |
+			.count >= 4 and .wait_ns > 0.9 * $duel[0].wait_ns and
+			.p99_ns > 1e7 and .p99_ns < 1.2 * .wait_ns)'
+	expect_error 'already loaded' kontend load totals=0
+	kontend unload
+	expect_unloaded
+	kontend unload
+	kontend status >text
+	expect_match text 'not loaded'
+	expect_unloaded
+}
+
+test_parameters() {
+	unload_module
+	expect_error "'hooks=ftrace' is not a parameter" kontend load hooks=ftrace
+	expect_error 'refuses these parameters' kontend load hook=sideways
+	kontend load hook=tracepoint clock=monotonic
+	kontend status >text
+	expect_match text '^hook +tracepoint'
+	expect_match text '^blind to +spinlocks'
+	expect_match text '^clock +monotonic'
+	expect_match text ' semaphore$'
+}
+
+test_privileges() {
+	loaded || load_module
+	expect_error 'needs CAP_PERFMON and CAP_SYSLOG.*sudo' without -sys_admin,-syslog kontend stat
+	expect_error 'needs CAP_SYS_MODULE.*sudo' without -sys_module kontend unload
+	unload_module
+	expect_error 'needs CAP_SYS_MODULE.*sudo' without -sys_module kontend stat
+	expect_error 'needs CAP_PERFMON' without -sys_admin,-perfmon kontend stat
+	expect_unloaded
+}
+
+test_missing_and_mismatched_modules() {
+	local release
+	release=$(uname -r)
+	local pattern=${release//+/.}
+
+	unload_module
+	cp "$BUILD/kontend" .
+	expect_error "no module for Linux $pattern; install linux-headers" ./kontend stat
+	mkdir -p module/5.0.0
+	sed 's/vermagic=6\([^ ]*\) SMP/vermagic=5\1 smp/' "$MODULES/kontend.ko" >module/5.0.0/kontend.ko
+	expect_error "built for Linux 5.0.0, but this is $pattern" ./kontend stat
+	mv module/5.0.0 "module/$release"
+	expect_error "built for Linux 5${pattern#6}, but this is $pattern" ./kontend load
+	echo garbage >"module/$release/kontend.ko"
+	expect_error 'as a module.*build' ./kontend load
+}
+
+test_device_that_speaks_another_language() {
+	loaded || load_module
+	expect_error "another ABI version.*kontend unload" unshare -m sh -c \
+		'mount --bind /dev/null /dev/kontend && exec kontend status'
+}
+
+test_installed_module() {
+	unload_module
+	cp "$BUILD/kontend" .
+	mkdir -p "root/lib/modules/$(uname -r)/extra"
+	cp "$MODULES/kontend.ko" root/lib/modules/*/extra
+	depmod -b root 2>/dev/null
+	mkdir -p /lib/modules
+	unshare -m sh -c 'mount --bind root/lib/modules /lib/modules && exec ./kontend load totals=0'
+	kontend status --json >json
+	expect_json json '.hook == "idle" and (has("totals") | not)'
+}
+
+test_hidden_symbols() {
+	local old
+	old=$(</proc/sys/kernel/kptr_restrict)
+
+	load_module totals=0
+	echo 2 >/proc/sys/kernel/kptr_restrict
+	kontend stat --json --type semaphore -o json -- contend duel semaphore -n 3 >/dev/null 2>stderr ||
+		true
+	echo "$old" >/proc/sys/kernel/kptr_restrict
+	expect_match stderr 'kallsyms hides.*kptr_restrict'
+	expect_json json '.totals.count == 3 and .nodes[0].hook == "ftrace"'
+}
+
+run_tests
