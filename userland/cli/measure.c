@@ -101,6 +101,9 @@ int measure_run(struct measurement *measurement, struct capture_sink *sink)
 	measurement->started = !err;
 	if (!err)
 		err = run_periods(measurement, sink) ?: live_stop(measurement->live, sink);
+	/* Leave the line on which the terminal echoed ^C. */
+	if (signals_from_terminal() && isatty(STDERR_FILENO))
+		fputc('\n', stderr);
 	live_close(measurement->live);
 	child_stop(&measurement->child);
 
