@@ -93,20 +93,3 @@ void kontend_dispatch_begin(struct kontend_wait *wait, const struct kontend_orig
 			kontend_sink_prepare(listener, wait);
 	}
 }
-
-void kontend_dispatch_sleep_end(const struct kontend_wait *wait)
-{
-	unsigned int bucket = kontend_bucket(wait->wait_ns);
-	unsigned long slots;
-
-	kontend_totals_add(wait->key.type, wait->wait_ns, bucket);
-
-	for (slots = wait->listeners; slots; slots &= slots - 1) {
-		const struct kontend_listener *listener =
-			rcu_dereference_sched(kontend_listeners[__ffs(slots)]);
-
-		/* A sleeper outlives grace periods: the slot may have changed hands. */
-		if (listener && listener->epoch <= wait->epoch)
-			kontend_sink_add(listener, wait, bucket);
-	}
-}

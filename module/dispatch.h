@@ -18,13 +18,9 @@ void kontend_dispatch_remove(struct kontend_listener *listener);
 unsigned int kontend_dispatch_count(void);
 
 void kontend_dispatch_begin(struct kontend_wait *wait, const struct kontend_origin *origin);
-void kontend_dispatch_sleep_end(const struct kontend_wait *wait);
 
-/*
- * The spinlock is held by now, and others may be spinning for it, so this is inline.
- * A spin cannot outlast a grace period: each slot still has its listener, or none.
- */
-static __always_inline void kontend_dispatch_spin_end(const struct kontend_wait *wait)
+/* The lock is held by now, and others may be waiting for it, so this is inline. */
+static __always_inline void kontend_dispatch_end(const struct kontend_wait *wait, bool is_spin)
 {
 	unsigned int bucket = kontend_bucket(wait->wait_ns);
 	unsigned long slots;
@@ -35,8 +31,13 @@ static __always_inline void kontend_dispatch_spin_end(const struct kontend_wait 
 		const struct kontend_listener *listener =
 			rcu_dereference_sched(kontend_listeners[__ffs(slots)]);
 
-		if (likely(listener))
+		if (unlikely(!listener))
+			continue;
+		/* Only a sleeper outlives grace periods, and may find the slot in other hands. */
+		if (is_spin)
 			kontend_sink_add_spin(listener, wait, bucket);
+		else if (listener->epoch <= wait->epoch)
+			kontend_sink_add(listener, wait, bucket);
 	}
 }
 

@@ -197,7 +197,7 @@ static void sleep_end(struct kontend_wait *wait, int result)
 	wait->spin_ns = min(kontend_clock_to_ns(wait->spun), wait->wait_ns);
 	if (wait->outer)
 		wait->outer->nested += kontend_clock_sub(wait->end, wait->start);
-	kontend_dispatch_sleep_end(wait);
+	kontend_dispatch_end(wait, false);
 	kontend_pending_pop(wait);
 }
 

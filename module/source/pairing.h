@@ -66,7 +66,7 @@ static __always_inline void __kontend_spin_end(struct kontend_wait *wait)
 	wait->end = end;
 	wait->wait_ns = kontend_clock_to_ns(kontend_clock_sub(gross, wait->nested));
 	wait->spin_ns = wait->wait_ns;
-	kontend_dispatch_spin_end(wait);
+	kontend_dispatch_end(wait, true);
 }
 
 static __always_inline void kontend_spin_end(struct kontend_wait *wait)
