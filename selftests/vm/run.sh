@@ -76,7 +76,7 @@ boot() {
 		</dev/null | cat || qemu_status=$?
 }
 
-# When one CPU patches kernel text while QEMU before 8.1 translates it for another,
+# When one CPU patches kernel text while QEMU translates it for another,
 # the passing breakpoint can stay in the translation. The oops then blames an int3
 # that its own dump of the code does not have: the emulator's fault, not the guest's.
 ran_stale_breakpoint() {
