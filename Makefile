@@ -24,8 +24,9 @@ module:
 userland:
 	@$(MAKE) $(JOBS) -C userland O=$(O)
 
-install: all
+install: userland
 	@$(MAKE) -C userland O=$(O) install
+	@$(MAKE) module
 	@$(TOOLS)/build-module.sh "$(KDIR)" $(O) install
 
 deps:
