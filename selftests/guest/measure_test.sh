@@ -140,6 +140,15 @@ test_trace_counts_its_losses() {
 		$lost > 0 and $shown + $lost >= 2000 and $shown + $lost < 2100'
 }
 
+# More locks than it remembers, so it starts afresh midway, with new titles.
+# shellcheck disable=SC2016 # the inner shell's
+test_trace_forgets_old_locks() {
+	kontend trace --caller fixture_pass --depth 1 --ring-size 32M -o lines -- \
+		sh -c 'contend pass -n 101000 -l 101000; for _ in $(seq 60); do
+			[ "$(grep -c ^TIME lines)" -lt 2 ] || exit 0; contend pass -n 1; sleep 0.5; done; exit 1' >passes
+	expect_json passes -s "(map(.count) | add) == $(grep -c ' spinlock ' lines)"
+}
+
 test_record_then_report() {
 	kontend report --json ../keys/capture >out.json
 	expect_json out.json ".nodes[0].node == \"alpha\" and .lost_events == 0 and ($FIXTURE) ==
@@ -175,6 +184,11 @@ test_stuck_lock_is_reported_even_by_a_killed_recording() {
 	expect_json stat "[.unfinished[] | select(.caller == \"fixture_take_mutex\") |
 		[.thread, .holder]] == [[\"stuck/$waiter\", \"contend/$holder\"]]"
 
+	kontend enable --type mutex
+	kontend flush --json >flushed
+	kontend disable
+	expect_json flushed "any(.unfinished[]; .thread == \"stuck/$waiter\")"
+
 	wait_until test -s capture
 	wait_until kontend report capture >/dev/null 2>&1
 	contend duel rwlock:W -n 3 >/dev/null
@@ -206,6 +220,7 @@ test_refusals() {
 	echo precious >file
 	expect_error 'file exists.*--force' kontend record -o file -d 1
 	expect_error 'does not exist' kontend record -o file --force -p 4000000
+	expect_error 'absent' kontend record -o file --force -- ./absent
 	expect_equal "$(<file)" precious
 	expect_error 'none of the CPUs' kontend stat -C 77
 	kontend stat -o new -- ./absent 2>stderr || status=$?

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* print_events FILE [json|stacks|addresses]: what "kontend trace" prints, from a capture. */
+/* print_events FILE [json|stacks]: what "kontend trace" prints, from a capture. */
 #include <string.h>
 
 #include "capture/reader.h"
@@ -9,8 +9,7 @@ int main(int argc, char **argv)
 {
 	const char *style = argc > 2 ? argv[2] : "";
 	unsigned int flags = (strcmp(style, "json") ? 0 : EVENT_LINES_JSON) |
-			     (strcmp(style, "stacks") ? 0 : EVENT_LINES_STACKS) |
-			     (strcmp(style, "addresses") ? 0 : EVENT_LINES_ADDRESSES);
+			     (strcmp(style, "stacks") ? 0 : EVENT_LINES_STACKS);
 	struct capture *capture = capture_new();
 	struct capture_sink *lines = event_lines_new(capture, stdout, flags);
 	struct reader *reader = reader_open(capture, argc > 1 ? argv[1] : "-");

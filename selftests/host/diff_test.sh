@@ -34,6 +34,16 @@ test_rates() {
 		.change_ns_per_second == 27500000 and .after.count_per_second == 10'
 }
 
+test_dropped_waits_do_not_hide_a_filtered_regression() {
+	make_capture -d -x 1 before
+	make_capture -d -x 2 after
+	expect_status 3 before after --lock mmap_lock --fail-above 50% -o changes
+	expect_match stderr 'leaves out the dropped'
+	expect_match changes '^Worse'
+	expect_status 0 before after --lock mmap_lok --fail-above 50%
+	expect_match stderr 'no wait in either capture passes'
+}
+
 test_worse_and_better() {
 	expect_status 0 ../plain ../slower
 	sed -n '/^Worse/,/^Better/p' out >worse

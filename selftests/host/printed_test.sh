@@ -93,8 +93,26 @@ test_event_lines() {
 	! grep ffff8881 out || fail 'an address is shown'
 	print_events ../plain stacks >out
 	expect_equal "$(sed -n 3,6p out | xargs)" 'dput path_put vfs_statx do_syscall_64'
-	print_events ../plain addresses >out
-	expect_match out ' 0xffff8881[0-9a-f]{8} cgroup_mutex '
+}
+
+test_event_lines_tell_what_was_not_seen() {
+	make_capture -d blind
+	print_events blind >out
+	expect_equal "$(grep -c '^\*\*\* 1 wait missed' out)" 10
+	expect_equal "$(grep -c '^\*\*\* Partly blind' out)" 1
+	print_events blind json >out
+	expect_json out -s 'map(select(.record == "unseen")) | (map(.missed) | add) == 10 and
+		all(.blind == ["spinlocks"])'
+}
+
+test_csv_adds_up_and_admits_its_gaps() {
+	make_capture -d blind
+	kontend report blind --csv --by type -n 1 >out 2>stderr
+	expect_equal "$(awk -F, 'NR > 1 { sum += $3 } END { print sum }' out)" 682500000
+	expect_match out ',omitted,$'
+	expect_match stderr 'Partly blind'
+	kontend export blind --format folded >out 2>stderr
+	expect_match stderr 'Missed waits'
 }
 
 test_event_lines_in_json() {

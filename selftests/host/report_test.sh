@@ -94,6 +94,20 @@ test_events_make_ranges_and_minimums_exact() {
 	expect_equal "$(cat stderr)" ""
 }
 
+# A wait for mmap_lock lasts from 983 to 993 ms.
+test_a_wait_that_the_range_cuts_is_unfinished() {
+	kontend report ../plain --json --since 985ms --until 990ms --lock mmap_lock >out.json
+	expect_json out.json '.totals.count == 0 and [.unfinished[].elapsed_ns] == [7e6]'
+}
+
+test_a_file_is_read_once_and_never_overwritten() {
+	cp ../plain capture
+	expect_error 'named twice' kontend report capture ./capture
+	expect_error 'being read' kontend report capture -o ./capture --force
+	kontend report capture --json -o out.json
+	expect_json out.json '.totals.count == 1170'
+}
+
 test_approximations_are_admitted() {
 	expect_totals "234 130500000 2000000000" ../rows --since 2s --until 4s
 	expect_equal "$(cat stderr)" ""

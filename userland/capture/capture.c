@@ -34,6 +34,15 @@ void capture_free(struct capture *capture)
 	free(capture);
 }
 
+bool capture_exceeds(const struct capture *capture, uint32_t limit)
+{
+	for (int kind = 0; kind < CAPTURE_NR_KINDS; kind++) {
+		if (capture_count(capture, kind) > limit)
+			return true;
+	}
+	return false;
+}
+
 uint32_t capture_count(const struct capture *capture, enum capture_kind kind)
 {
 	return capture->tables[kind].count;

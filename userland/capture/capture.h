@@ -93,6 +93,8 @@ void capture_free(struct capture *capture);
 
 /* Ids of a kind run from 0 to one less than this. */
 uint32_t capture_count(const struct capture *capture, enum capture_kind kind);
+/* Does it have more than @limit entries of any kind? */
+bool capture_exceeds(const struct capture *capture, uint32_t limit);
 
 /* @text ends after @length bytes or at a NUL, whichever is first. */
 uint32_t capture_add_string(struct capture *capture, const char *text, size_t length);

@@ -9,8 +9,6 @@
 #include "util/alloc.h"
 #include "util/message.h"
 
-#define NO_GROUP UINT32_MAX
-
 /* What rows must share to be summed. */
 struct group_key {
 	uint32_t labels[NR_KEYS];
@@ -56,6 +54,12 @@ int parse_sort(const char *option, const char *text, enum sort *sort)
 		return choice;
 	*sort = choice;
 	return 0;
+}
+
+void query_add_key(struct query *query, enum key key)
+{
+	if (!query_has_key(query, key))
+		query->keys[query->nr_keys++] = key;
 }
 
 bool query_has_key(const struct query *query, enum key key)
@@ -261,10 +265,8 @@ static void sort_groups(struct builder *builder)
 		ranking->groups[i] = order[i]->group;
 		places[order[i]->id] = i;
 	}
-	for (size_t i = 0; i < summary_nr_rows(ranking->summary); i++) {
-		if (ranking->row_groups[i] != NO_GROUP)
-			ranking->row_groups[i] = places[ranking->row_groups[i]];
-	}
+	for (size_t i = 0; i < summary_nr_rows(ranking->summary); i++)
+		ranking->row_groups[i] = places[ranking->row_groups[i]];
 	free(places);
 	free(order);
 }
@@ -282,12 +284,8 @@ struct ranking *ranking_new(const struct summary *summary, const struct query *q
 	ranking->capture = summary->capture;
 	ranking->query = *query;
 	ranking->row_groups = xcalloc(summary_nr_rows(summary), sizeof(*ranking->row_groups));
-	for (size_t i = 0; i < summary_nr_rows(summary); i++) {
-		const struct summary_row *row = summary_row(summary, i);
-		bool accepted = !query->accept || query->accept(row, query->accept_data);
-
-		ranking->row_groups[i] = accepted ? add_row(&builder, row) : NO_GROUP;
-	}
+	for (size_t i = 0; i < summary_nr_rows(summary); i++)
+		ranking->row_groups[i] = add_row(&builder, summary_row(summary, i));
 	intern_clear(&builder.label_ids);
 	intern_clear(&builder.instances);
 	sort_groups(&builder);
@@ -307,9 +305,19 @@ void ranking_free(struct ranking *ranking)
 	free(ranking);
 }
 
+struct summary_slot ranking_omitted(const struct ranking *ranking)
+{
+	struct summary_slot sum = { 0 };
+
+	for (size_t i = ranking->nr_groups; i < ranking->nr_all_groups; i++) {
+		sum.count += ranking->groups[i].stats.count;
+		sum.wait_ns += ranking->groups[i].stats.wait_ns;
+		sum.spin_ns += ranking->groups[i].stats.spin_ns;
+	}
+	return sum;
+}
+
 const struct group *ranking_group_of(const struct ranking *ranking, size_t index)
 {
-	uint32_t place = ranking->row_groups[index];
-
-	return place == NO_GROUP ? NULL : &ranking->groups[place];
+	return &ranking->groups[ranking->row_groups[index]];
 }

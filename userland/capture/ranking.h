@@ -25,9 +25,6 @@ struct query {
 	size_t nr_keys; /* with none, there is a group for each lock type */
 	enum sort sort;
 	size_t limit; /* 0 for every group */
-	/* If set, only the rows that it accepts are ranked. */
-	bool (*accept)(const struct summary_row *row, void *data);
-	void *accept_data;
 };
 
 #define QUERY_DEFAULT ((struct query){ .keys = { KEY_LOCK, KEY_CALLER }, .nr_keys = 2 })
@@ -37,6 +34,8 @@ const char *sort_name(enum sort sort);
 int parse_keys(const char *option, const char *text, struct query *query);
 int parse_sort(const char *option, const char *text, enum sort *sort);
 bool query_has_key(const struct query *query, enum key key);
+/* Nothing happens if it has it already. */
+void query_add_key(struct query *query, enum key key);
 
 /*
  * Rows with the same lock type and labels. Under KEY_LOCK they also share named_by, under
@@ -68,7 +67,10 @@ struct ranking {
 struct ranking *ranking_new(const struct summary *summary, const struct query *query);
 void ranking_free(struct ranking *ranking);
 
-/* The group of summary_row(@index), as the summary then was; NULL if it was not accepted. */
+/* The sum of the groups beyond the limit. */
+struct summary_slot ranking_omitted(const struct ranking *ranking);
+
+/* The group of summary_row(@index), as the summary then was. */
 const struct group *ranking_group_of(const struct ranking *ranking, size_t index);
 
 #endif

@@ -40,6 +40,33 @@ static void clear_sums(struct intern *sums)
 	intern_clear(sums);
 }
 
+static int refine_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
+{
+	struct refine *refine = refine_of(sink);
+
+	refine->waiters = xgrow(refine->waiters, &refine->waiters_capacity, refine->nr_waiters + 1,
+				sizeof(*waiter));
+	refine->waiters[refine->nr_waiters++] = *waiter;
+	return 0;
+}
+
+/* A wait that ended after the range but had begun by then was open at its end. */
+static int keep_if_cut(struct refine *refine, const struct capture_event *event, int64_t wall_ns)
+{
+	const struct capture_waiter waiter = {
+		.site = event->site,
+		.cpu = event->cpu,
+		.time_ns = event->time_ns,
+		.elapsed_ns = event->wait_ns + event->nested_ns,
+	};
+
+	if (wall_ns < refine->until_ns ||
+	    (uint64_t)(wall_ns - refine->until_ns) >= waiter.elapsed_ns)
+		return 0;
+	refine->nr_cut++;
+	return refine_waiter(&refine->sink, &waiter);
+}
+
 static int refine_event(struct capture_sink *sink, const struct capture_event *event)
 {
 	struct refine *refine = refine_of(sink);
@@ -47,9 +74,12 @@ static int refine_event(struct capture_sink *sink, const struct capture_event *e
 	refine->owed--;
 	if (event->wait_ns < refine->min_wait_ns)
 		return 0;
-	if ((refine->since_ns != INT64_MIN || refine->until_ns != INT64_MAX) &&
-	    !in_range(refine, event->time_ns + site_wall_offset(refine, event->site)))
-		return 0;
+	if (refine->since_ns != INT64_MIN || refine->until_ns != INT64_MAX) {
+		int64_t wall_ns = event->time_ns + site_wall_offset(refine, event->site);
+
+		if (!in_range(refine, wall_ns))
+			return keep_if_cut(refine, event, wall_ns);
+	}
 	stats_add_event(sum_of(&refine->event_sums, event->site, event->cpu), event);
 	return sink_event(refine->next, event);
 }
@@ -78,16 +108,6 @@ static int refine_row(struct capture_sink *sink, const struct capture_row *row)
 	refine->owed += row->count;
 	if (row->max_ns >= refine->min_wait_ns)
 		stats_add_row(sum_of(&refine->row_sums, row->site, row->cpu), row);
-	return 0;
-}
-
-static int refine_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
-{
-	struct refine *refine = refine_of(sink);
-
-	refine->waiters = xgrow(refine->waiters, &refine->waiters_capacity, refine->nr_waiters + 1,
-				sizeof(*waiter));
-	refine->waiters[refine->nr_waiters++] = *waiter;
 	return 0;
 }
 
@@ -144,16 +164,17 @@ static int pass_sums(struct refine *refine, const struct intern *sums)
 	return error;
 }
 
-/* Pass on the open waits as they were @early_ns before they were seen, if they had begun. */
-static int pass_waiters(struct refine *refine, uint64_t early_ns)
+/* Pass on the open waits from the @first on, as they were at @end_ns if they had begun. */
+static int pass_waiters(struct refine *refine, size_t first, uint64_t end_ns)
 {
 	int error = 0;
 
-	for (size_t i = 0; i < refine->nr_waiters && !error; i++) {
+	for (size_t i = first; i < refine->nr_waiters && !error; i++) {
 		struct capture_waiter waiter = refine->waiters[i];
+		uint64_t early_ns = waiter.time_ns > end_ns ? waiter.time_ns - end_ns : 0;
 
 		if (waiter.elapsed_ns != CAPTURE_ELAPSED_UNKNOWN) {
-			if (early_ns > waiter.elapsed_ns || early_ns > waiter.time_ns)
+			if (early_ns > waiter.elapsed_ns)
 				continue;
 			waiter.time_ns -= early_ns;
 			waiter.elapsed_ns -= early_ns;
@@ -167,10 +188,12 @@ static int pass_waiters(struct refine *refine, uint64_t early_ns)
 static int pass_period(struct refine *refine, const struct capture_period *period,
 		       const struct intern *sums)
 {
+	/* A period's own rows count the waits that the range cuts. */
+	size_t first = sums == &refine->row_sums ? refine->nr_cut : 0;
 	int error = sink_period(refine->next, period) ?: pass_sums(refine, sums);
 
 	if (!error && period->start_ns != period->end_ns)
-		error = pass_waiters(refine, refine->period.end_ns - period->end_ns);
+		error = pass_waiters(refine, first, period->end_ns);
 	return error ?: sink_period_end(refine->next);
 }
 
@@ -218,6 +241,7 @@ static int refine_period_end(struct capture_sink *sink)
 	clear_sums(&refine->event_sums);
 	clear_sums(&refine->row_sums);
 	refine->nr_waiters = 0;
+	refine->nr_cut = 0;
 	return error;
 }
 

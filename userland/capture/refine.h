@@ -38,6 +38,7 @@ struct refine {
 	struct intern row_sums;
 	struct capture_waiter *waiters;
 	size_t nr_waiters;
+	size_t nr_cut; /* the first of them, made from events that ended after the range */
 	size_t waiters_capacity;
 };
 

@@ -163,6 +163,8 @@ int arguments_parse(struct options *options, const struct command *command, int 
 		while (optind < argc)
 			options->operands[options->nr_operands++] = argv[optind++];
 	}
+	if (options->given & OPTION_INFER_HOLDERS)
+		query_add_key(&options->query, KEY_HOLDER);
 	return check(options, command);
 }
 

@@ -8,6 +8,7 @@
 #include "cli/input.h"
 #include "formats/changes.h"
 #include "util/message.h"
+#include "util/output_file.h"
 
 #define EXIT_WORSE 3
 #define DEFAULT_ROWS 10
@@ -29,21 +30,35 @@ static bool parse_fail_above(const char *value)
 	return !parse_percent("--fail-above", value, &allowed.percent);
 }
 
-/* Unfinished waits count here, or a deadlock would pass as an improvement. */
-static double gated_rate(const struct summary *summary)
+/*
+ * Unfinished waits count here, or a deadlock would pass as an improvement. Dropped ones
+ * belong to no row: under a filter they would only hide the growth of what was asked for.
+ */
+static double gated_rate(const struct summary *summary, bool filtered)
 {
-	return per_second(summary, summary->totals.wait_ns + unfinished_wait_ns(summary));
+	return per_second(summary, summary->totals.wait_ns + unfinished_wait_ns(summary) -
+					   (filtered ? summary->dropped.wait_ns : 0));
 }
 
-static int check_growth(struct summary *const summaries[NR_SIDES])
+static void warn_of_filters(struct summary *const summaries[NR_SIDES], double before, double after)
 {
-	double before = gated_rate(summaries[BEFORE]), after = gated_rate(summaries[AFTER]);
+	if (summaries[BEFORE]->dropped.count || summaries[AFTER]->dropped.count)
+		message("note: --fail-above leaves out the dropped waits, which filters cannot tell apart; record with a larger --table-size");
+	if (!before && !after)
+		message("note: no wait in either capture passes the filters; check their spelling");
+}
+
+static int check_growth(struct summary *const summaries[NR_SIDES], bool filtered)
+{
+	double before = gated_rate(summaries[BEFORE], filtered);
+	double after = gated_rate(summaries[AFTER], filtered);
 	bool unfinished = summaries[BEFORE]->nr_unfinished || summaries[AFTER]->nr_unfinished;
 
+	if (allowed.given && filtered)
+		warn_of_filters(summaries, before, after);
 	if (!allowed.given || growth_percent(before, after) <= allowed.percent ||
 	    after - before <= allowed.ns_per_second)
 		return EXIT_SUCCESS;
-	fflush(stdout);
 	message("waiting%s rose from %s to %s a second (%s), which is more than --fail-above allows",
 		unfinished ? ", with unfinished waits," : "", rate_text(before).text,
 		rate_text(after).text, growth_text(before, after).text);
@@ -59,7 +74,7 @@ static bool check_usage(const struct options *options)
 	else if (query_has_key(&options->query, KEY_ADDRESS))
 		message("--by address cannot be compared, since addresses change; use --by lock");
 	else
-		return true;
+		return input_is_not_output(options);
 	return false;
 }
 
@@ -79,19 +94,23 @@ static int read_side(const struct options *options, enum side side, struct captu
 	return -ENODATA;
 }
 
-static void print_changes(const struct options *options, struct summary *const summaries[NR_SIDES])
+static int print_changes(const struct options *options, struct summary *const summaries[NR_SIDES])
 {
 	struct query query = options->query;
 	struct comparison *comparison;
+	struct output output;
 
+	if (output_open(&output, options->output, 0666, options->output_flags))
+		return -EIO;
 	if (!(options->given & (OPTION_ROWS | OPTION_JSON)))
 		query.limit = DEFAULT_ROWS;
 	comparison = comparison_new(summaries[BEFORE], summaries[AFTER], &query);
 	if (options->given & OPTION_JSON)
-		changes_write_json(stdout, comparison);
+		changes_write_json(output.file, comparison);
 	else
-		changes_write_table(stdout, comparison);
+		changes_write_table(output.file, comparison);
 	comparison_free(comparison);
+	return output_close(&output) ? -EIO : 0;
 }
 
 static int run_diff(struct options *options)
@@ -107,12 +126,10 @@ static int run_diff(struct options *options)
 	summaries[AFTER] = summary_new(capture);
 	error = read_side(options, BEFORE, capture, summaries[BEFORE]) ?:
 			read_side(options, AFTER, capture, summaries[AFTER]);
-	if (error) {
-		status = input_exit_status(error);
-	} else {
-		print_changes(options, summaries);
-		status = check_growth(summaries);
-	}
+	if (!error)
+		error = print_changes(options, summaries);
+	status = error ? input_exit_status(error) :
+			 check_growth(summaries, options->given & OPTIONS_FILTERS);
 	summary_free(summaries[BEFORE]);
 	summary_free(summaries[AFTER]);
 	capture_free(capture);
@@ -140,7 +157,7 @@ static const struct command diff_command = {
 		"  kontend diff old.kontend new.kontend\n"
 		"  kontend diff old.kontend new.kontend --fail-above 10% --fail-above 1ms\n",
 	.shared = OPTION_BY | OPTION_ROWS | OPTIONS_FILTERS | OPTIONS_TIME_RANGE |
-		  OPTION_INFER_HOLDERS | OPTION_JSON,
+		  OPTION_INFER_HOLDERS | OPTION_OUTPUT | OPTION_JSON,
 	.options = diff_options,
 	.run = run_diff,
 };

@@ -3,11 +3,11 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/input.h"
+#include "cli/show.h"
 #include "formats/cells.h"
 #include "formats/chrome.h"
 #include "formats/contention.h"
@@ -29,7 +29,7 @@ struct format {
 	unsigned int output_flags;
 	bool has_addresses;
 	/* Adapt the query, whose keys are the user's if @by. May be NULL. */
-	void (*prepare)(struct query *query, bool by, const struct summary *summary);
+	void (*prepare)(struct query *query, bool by);
 	/* NULL for the timeline, which is written as the events are read. */
 	void (*write)(FILE *out, const struct ranking *ranking);
 };
@@ -38,22 +38,15 @@ static const struct format *chosen;
 static bool mark_kernel;
 static char *partial_file;
 
-/* As in "kontend report". */
-static void prepare_rows(struct query *query, bool by, const struct summary *summary)
-{
-	if (!by && summary_has_several_names(summary))
-		query->keys[query->nr_keys++] = KEY_NODE;
-}
-
-static void prepare_pprof(struct query *query, bool by, const struct summary *summary)
+static void prepare_pprof(struct query *query, bool by)
 {
 	if (!by)
 		*query = PPROF_QUERY;
-	else if (!query_has_key(query, KEY_STACK))
-		query->keys[query->nr_keys++] = KEY_STACK;
+	else
+		query_add_key(query, KEY_STACK);
 }
 
-static void prepare_folded(struct query *query, bool by, const struct summary *summary)
+static void prepare_folded(struct query *query, bool by)
 {
 	if (!by)
 		*query = (struct query){ .keys = { KEY_STACK }, .nr_keys = 1 };
@@ -69,9 +62,16 @@ static void write_folded(FILE *out, const struct ranking *ranking)
 	size_t nr_unfinished = ranking->summary->nr_unfinished;
 
 	folded_write(out, ranking, mark_kernel);
+	show_notes(ranking->summary);
 	if (nr_unfinished)
 		message("folded stacks have no place for %zu unfinished wait%s; see 'kontend report'",
 			nr_unfinished, plural(nr_unfinished));
+}
+
+static void write_csv(FILE *out, const struct ranking *ranking)
+{
+	csv_write(out, ranking);
+	show_notes(ranking->summary);
 }
 
 static void write_json(FILE *out, const struct ranking *ranking)
@@ -110,21 +110,18 @@ static const struct format formats[] = {
 		.name = "json",
 		.suffixes = { ".json" },
 		.query_options = OPTIONS_QUERY,
-		.prepare = prepare_rows,
 		.write = write_json,
 	},
 	{
 		.name = "csv",
 		.suffixes = { ".csv" },
 		.query_options = OPTIONS_QUERY,
-		.prepare = prepare_rows,
-		.write = csv_write,
+		.write = write_csv,
 	},
 	{
 		.name = "html",
 		.suffixes = { ".html", ".htm" },
 		.query_options = OPTIONS_QUERY,
-		.prepare = prepare_rows,
 		.write = html_write,
 	},
 };
@@ -165,20 +162,6 @@ static const struct format *guess_format(const char *path)
 	return NULL;
 }
 
-static bool output_is_an_input(const struct options *options)
-{
-	struct stat output, input;
-
-	if (!options->output || stat(options->output, &output) || !S_ISREG(output.st_mode))
-		return false;
-	for (size_t i = 0; i < options->nr_operands; i++) {
-		if (!stat(options->operands[i], &input) && input.st_dev == output.st_dev &&
-		    input.st_ino == output.st_ino)
-			return true;
-	}
-	return false;
-}
-
 static bool check_usage(const struct options *options, const struct format *format)
 {
 	uint32_t unused = format ? options->given & OPTIONS_QUERY & ~format->query_options : 0;
@@ -195,10 +178,8 @@ static bool check_usage(const struct options *options, const struct format *form
 			format->name);
 	else if (mark_kernel && format->write != write_folded)
 		message("--mark-kernel applies only to --format folded; leave it out");
-	else if (output_is_an_input(options))
-		message("%s is the capture being read; give -o another name", options->output);
 	else
-		return true;
+		return input_is_not_output(options);
 	return false;
 }
 
@@ -240,15 +221,15 @@ static int export_timeline(struct input *input, struct capture *capture, FILE *o
 static int export_ranking(struct input *input, struct capture *capture, FILE *out,
 			  const struct format *format, const struct options *options)
 {
-	struct query query = options->query;
 	struct summary *summary = summary_new(capture);
 	int err = input_read(input, capture, &summary->sink);
 
 	if (!err) {
+		struct query query = show_query(options, summary);
 		struct ranking *ranking;
 
 		if (format->prepare)
-			format->prepare(&query, options->given & OPTION_BY, summary);
+			format->prepare(&query, options->given & OPTION_BY);
 		ranking = ranking_new(summary, &query);
 		format->write(out, ranking);
 		ranking_free(ranking);
@@ -263,13 +244,11 @@ static int run_export(struct options *options)
 	struct input input = input_from_options(options);
 	struct capture *capture;
 	struct output output;
-	bool private;
 	int err;
 
 	if (!check_usage(options, format))
 		return EXIT_USAGE;
-	private = format->has_addresses || query_has_key(&options->query, KEY_ADDRESS);
-	if (output_open(&output, options->output, private ? 0600 : 0666,
+	if (output_open(&output, options->output, format->has_addresses ? 0600 : show_mode(options),
 			options->output_flags | format->output_flags | OUTPUT_ATOMIC |
 				OUTPUT_UMASK))
 		return EXIT_FAILURE;

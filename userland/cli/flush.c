@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -28,10 +27,9 @@ static bool wants_rows(const struct options *options)
 
 static bool open_output(struct output *output, const struct options *options)
 {
-	bool has_addresses = !wants_rows(options) || query_has_key(&options->query, KEY_ADDRESS);
 	struct pollfd stream = { 0 };
 
-	if (output_open(output, options->output, has_addresses ? 0600 : 0666,
+	if (output_open(output, options->output, wants_rows(options) ? show_mode(options) : 0600,
 			options->output_flags))
 		return false;
 	stream.fd = fileno(output->file);
@@ -59,10 +57,10 @@ static int flush_to(struct output *output, struct live *live, struct capture *ca
 	/* From here on this process holds the only copy. */
 	signals_catch();
 	signal(SIGXFSZ, SIG_IGN);
-	read_err = live_read_resident(live, &summary->sink, !keep);
+	read_err = live_read_resident(live, &summary->sink, !keep, true);
 	print(output->file, summary, options);
 	write_err = output_close(output);
-	if (write_err && write_err != -EPIPE && !keep) {
+	if (write_err && !keep) {
 		message("the statistics have been cleared, so here they are instead:");
 		print(stderr, summary, options);
 	}

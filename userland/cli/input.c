@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "capture/infer_holder.h"
 #include "capture/reader.h"
@@ -46,6 +47,26 @@ static int earliest_first(const void *left, const void *right)
 	return (a->start_wall_ns > b->start_wall_ns) - (a->start_wall_ns < b->start_wall_ns);
 }
 
+static bool is_same_file(const char *left, const char *right)
+{
+	struct stat a, b;
+
+	return !stat(left, &a) && !stat(right, &b) && S_ISREG(a.st_mode) && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
+bool input_is_not_output(const struct options *options)
+{
+	for (size_t i = 0; options->output && i < options->nr_operands; i++) {
+		if (is_same_file(options->operands[i], options->output)) {
+			message("%s is the capture being read; give -o another name",
+				options->output);
+			return false;
+		}
+	}
+	return true;
+}
+
 static int check_paths(const struct input *input)
 {
 	if (!input->nr_paths) {
@@ -54,7 +75,8 @@ static int check_paths(const struct input *input)
 	}
 	for (size_t i = 0; i < input->nr_paths; i++) {
 		for (size_t j = 0; j < i; j++) {
-			if (strcmp(input->paths[i], input->paths[j]) != 0)
+			if (strcmp(input->paths[i], input->paths[j]) != 0 &&
+			    !is_same_file(input->paths[i], input->paths[j]))
 				continue;
 			message("%s is named twice, which would count its waits twice; name it once",
 				input->paths[i]);

@@ -18,6 +18,8 @@ struct input {
 
 /* The operands, filters, time range and --infer-holders of @options, which must outlive it. */
 struct input input_from_options(const struct options *options);
+/* False, after a message, if -o names one of the operands. */
+bool input_is_not_output(const struct options *options);
 
 /*
  * Pass what the filter and time range keep of each file to @sink, the earliest file first.

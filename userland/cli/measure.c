@@ -14,6 +14,8 @@
 #include "util/message.h"
 #include "util/units.h"
 
+#define MAX_REMEMBERED 100000
+
 int measure_open(struct measurement *measurement)
 {
 	const struct options *options = measurement->options;
@@ -45,7 +47,38 @@ static bool is_over(struct measurement *measurement)
 	       (measurement->options->command && child_has_ended(&measurement->child));
 }
 
-static int run_periods(struct measurement *measurement, struct capture_sink *sink)
+/* Put the options' inference and filters in front of @sink. */
+static void connect_sink(struct measurement *measurement, struct capture_sink *sink)
+{
+	measurement->filtered = filter_sink_new(measurement->capture, &measurement->filter, sink);
+	measurement->inference = NULL;
+	if (measurement->options->given & OPTION_INFER_HOLDERS)
+		measurement->inference =
+			infer_holder_new(measurement->capture, measurement->filtered);
+	measurement->sink = measurement->inference ?: measurement->filtered;
+}
+
+static void disconnect_sink(struct measurement *measurement)
+{
+	infer_holder_free(measurement->inference);
+	filter_sink_free(measurement->filtered);
+}
+
+/* A dictionary only grows, so start another if the consumer needs no history. */
+static void forget_if_large(struct measurement *measurement)
+{
+	struct capture *old = measurement->capture;
+
+	if (!measurement->renew || !capture_exceeds(old, MAX_REMEMBERED))
+		return;
+	disconnect_sink(measurement);
+	measurement->capture = capture_new();
+	live_renew(measurement->live, measurement->capture);
+	connect_sink(measurement, measurement->renew(measurement));
+	capture_free(old);
+}
+
+static int run_periods(struct measurement *measurement)
 {
 	uint64_t duration_ns = measurement->options->duration_ns;
 	uint64_t period_ns = measurement->period_ms * NS_PER_MS;
@@ -59,9 +92,11 @@ static int run_periods(struct measurement *measurement, struct capture_sink *sin
 		if (now >= period_end) {
 			/* After a stall, skip the periods that were missed. */
 			period_end += ((now - period_end) / period_ns + 1) * period_ns;
-			err = live_period(live, sink, measurement->lists_waiters);
+			err = live_period(live, measurement->sink, measurement->lists_waiters);
+			forget_if_large(measurement);
 		} else {
-			err = live_wait(live, sink, howmany(MIN(period_end, end) - now, NS_PER_MS),
+			err = live_wait(live, measurement->sink,
+					howmany(MIN(period_end, end) - now, NS_PER_MS),
 					signals_fd());
 		}
 		now = kontend_now_ns(live_device(live));
@@ -89,26 +124,19 @@ static int start(struct measurement *measurement)
 
 int measure_run(struct measurement *measurement, struct capture_sink *sink)
 {
-	struct capture_sink *filter, *inference = NULL;
 	int err;
 
-	filter = filter_sink_new(measurement->capture, &measurement->filter, sink);
-	if (measurement->options->given & OPTION_INFER_HOLDERS)
-		inference = infer_holder_new(measurement->capture, filter);
-	sink = inference ?: filter;
-
-	err = start(measurement);
+	connect_sink(measurement, sink);
+	err = start(measurement) ?: output_publish(&measurement->output);
 	measurement->started = !err;
 	if (!err)
-		err = run_periods(measurement, sink) ?: live_stop(measurement->live, sink);
+		err = run_periods(measurement) ?: live_stop(measurement->live, measurement->sink);
 	/* Leave the line on which the terminal echoed ^C. */
 	if (signals_from_terminal() && isatty(STDERR_FILENO))
 		fputc('\n', stderr);
 	live_close(measurement->live);
 	child_stop(&measurement->child);
-
-	infer_holder_free(inference);
-	filter_sink_free(filter);
+	disconnect_sink(measurement);
 	return err;
 }
 

@@ -16,6 +16,8 @@ struct measurement {
 	bool lists_waiters; /* at the end of every period, not only of the last */
 	mode_t output_mode;
 	unsigned int output_flags; /* beside the options' */
+	/* If set, @capture is replaced when it grows large, and this returns the sink for the new one. */
+	struct capture_sink *(*renew)(struct measurement *measurement);
 
 	struct capture *capture;
 	struct output output;
@@ -23,6 +25,7 @@ struct measurement {
 	/* private: */
 	struct live *live;
 	struct filter filter;
+	struct capture_sink *sink, *inference, *filtered;
 	struct child child;
 };
 

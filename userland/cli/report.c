@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
 #include <stdlib.h>
 
 #include "cli/command.h"
@@ -7,6 +8,7 @@
 #include "util/escape.h"
 #include "util/message.h"
 #include "util/moment.h"
+#include "util/output_file.h"
 
 static bool histograms, facts;
 
@@ -22,14 +24,14 @@ static bool parse_info(const char *value)
 	return true;
 }
 
-static void print_fact(const char *name, const char *text)
+static void print_fact(FILE *out, const char *name, const char *text)
 {
-	printf("%-10s", name);
-	escape_print(stdout, *text ? text : LABEL_UNKNOWN, 0);
-	putchar('\n');
+	fprintf(out, "%-10s", name);
+	escape_print(out, *text ? text : LABEL_UNKNOWN, 0);
+	fputc('\n', out);
 }
 
-static void print_facts(const struct summary *summary)
+static void print_facts(FILE *out, const struct summary *summary)
 {
 	const struct capture *capture = summary->capture;
 
@@ -37,25 +39,28 @@ static void print_facts(const struct summary *summary)
 		const struct summary_node *span = &summary->nodes[i];
 		const struct capture_node *node = capture_node(capture, span->node);
 
-		print_fact("node", capture_string(capture, node->name));
-		print_fact("kernel", capture_string(capture, node->kernel_release));
-		print_fact("cpu", capture_string(capture, node->cpu_model));
-		print_fact("cpus", format_count(node->nr_cpus).text);
-		print_fact("hook", hook_name(node->hook));
-		print_fact("command", capture_string(capture, node->command));
-		print_fact("from", format_moment(span->start_wall_ns).text);
-		print_fact("to", format_moment(span->end_wall_ns).text);
-		putchar('\n');
+		print_fact(out, "node", capture_string(capture, node->name));
+		print_fact(out, "kernel", capture_string(capture, node->kernel_release));
+		print_fact(out, "cpu", capture_string(capture, node->cpu_model));
+		print_fact(out, "cpus", format_count(node->nr_cpus).text);
+		print_fact(out, "hook", hook_name(node->hook));
+		print_fact(out, "command", capture_string(capture, node->command));
+		print_fact(out, "from", format_moment(span->start_wall_ns).text);
+		print_fact(out, "to", format_moment(span->end_wall_ns).text);
+		fputc('\n', out);
 	}
 }
 
-static void print_report(struct options *options, const struct summary *summary)
+static int print_report(const struct options *options, const struct summary *summary)
 {
-	if (!(options->given & OPTION_BY) && summary_has_several_names(summary))
-		options->query.keys[options->query.nr_keys++] = KEY_NODE;
+	struct output output;
+
+	if (output_open(&output, options->output, show_mode(options), options->output_flags))
+		return -EIO;
 	if (facts)
-		print_facts(summary);
-	show_summary(stdout, summary, options, histograms);
+		print_facts(output.file, summary);
+	show_summary(output.file, summary, options, histograms);
+	return output_close(&output) ? -EIO : 0;
 }
 
 static bool check_usage(const struct options *options)
@@ -65,7 +70,7 @@ static bool check_usage(const struct options *options)
 	else if (facts && options->given & (OPTION_JSON | OPTION_CSV))
 		message("--info goes with the table; --json alone has the machines under \"nodes\"");
 	else
-		return true;
+		return input_is_not_output(options);
 	return false;
 }
 
@@ -80,9 +85,7 @@ static int run_report(struct options *options)
 		return EXIT_USAGE;
 	capture = capture_new();
 	summary = summary_new(capture);
-	error = input_read(&input, capture, &summary->sink);
-	if (!error)
-		print_report(options, summary);
+	error = input_read(&input, capture, &summary->sink) ?: print_report(options, summary);
 	summary_free(summary);
 	capture_free(capture);
 	return input_exit_status(error);
@@ -108,7 +111,7 @@ static const struct command report_command = {
 		"  kontend report night.kontend --lock mmap_lock --by holder --histogram\n"
 		"  kontend report web-*.kontend --by node,lock\n",
 	.shared = OPTIONS_QUERY | OPTIONS_FILTERS | OPTIONS_TIME_RANGE | OPTION_INFER_HOLDERS |
-		  OPTION_JSON | OPTION_CSV,
+		  OPTION_OUTPUT | OPTION_JSON | OPTION_CSV,
 	.options = report_options,
 	.run = run_report,
 };

@@ -1,16 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/show.h"
 
+#include "formats/cells.h"
 #include "formats/csv.h"
 #include "formats/report_json.h"
 #include "formats/table.h"
+#include "util/message.h"
 
 #define DEFAULT_TABLE_ROWS 20
+
+struct query show_query(const struct options *options, const struct summary *summary)
+{
+	struct query query = options->query;
+
+	if (!(options->given & OPTION_BY) && summary_has_several_names(summary))
+		query_add_key(&query, KEY_NODE);
+	return query;
+}
+
+mode_t show_mode(const struct options *options)
+{
+	return query_has_key(&options->query, KEY_ADDRESS) ? 0600 : 0666;
+}
+
+void show_notes(const struct summary *summary)
+{
+	const char *note;
+
+	for (unsigned int i = 0; (note = headline_note(summary, i)); i++)
+		message("%s", note);
+}
 
 void show_summary(FILE *out, const struct summary *summary, const struct options *options,
 		  bool histograms)
 {
-	struct query query = options->query;
+	struct query query = show_query(options, summary);
 	struct ranking *ranking;
 
 	if (!(options->given & (OPTION_ROWS | OPTION_JSON | OPTION_CSV)))
@@ -22,5 +46,7 @@ void show_summary(FILE *out, const struct summary *summary, const struct options
 		csv_write(out, ranking);
 	else
 		table_write(out, ranking, histograms);
+	if (options->given & OPTION_CSV)
+		show_notes(summary);
 	ranking_free(ranking);
 }

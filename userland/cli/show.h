@@ -3,8 +3,16 @@
 #define CLI_SHOW_H
 
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "cli/options.h"
+
+/* The options' query; without --by, it tells the machines in @summary apart. */
+struct query show_query(const struct options *options, const struct summary *summary);
+/* The mode for a file of rows: private if they show kernel addresses. */
+mode_t show_mode(const struct options *options);
+/* For formats with no place for it: say on standard error what the measurement could not see. */
+void show_notes(const struct summary *summary);
 
 /* Rank @summary as the options ask, and print it as a table, or with --json or --csv. */
 void show_summary(FILE *out, const struct summary *summary, const struct options *options,

@@ -14,11 +14,10 @@ static bool parse_histogram(const char *value)
 
 static int run_stat(struct options *options)
 {
-	struct query *query = &options->query;
 	struct measurement measurement = {
 		.options = options,
 		.period_ms = 1000,
-		.output_mode = query_has_key(query, KEY_ADDRESS) ? 0600 : 0666,
+		.output_mode = show_mode(options),
 	};
 	struct summary *summary;
 	int status, err;
@@ -27,8 +26,6 @@ static int run_stat(struct options *options)
 		message("stat needs rings only for --infer-holders; did you mean --table-size?");
 		return EXIT_USAGE;
 	}
-	if ((options->given & OPTION_INFER_HOLDERS) && !query_has_key(query, KEY_HOLDER))
-		query->keys[query->nr_keys++] = KEY_HOLDER;
 	measurement.flags = KONTEND_CONFIG_STATS | options_merge_flags(options);
 	status = measure_open(&measurement);
 	if (status)

@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "cli/input.h"
+#include "cli/show.h"
 #include "util/message.h"
 #include "util/units.h"
 #include "views/terminal.h"
@@ -32,14 +33,13 @@ static int browse_files(const struct options *options)
 	struct capture *capture = capture_new();
 	struct summary *summary = summary_new(capture);
 	int error = input_read(&input, capture, &summary->sink);
+	struct query query = show_query(options, summary);
 
 	if (!error)
-		error = top_browse(summary, &options->query);
+		error = top_browse(summary, &query);
 	summary_free(summary);
 	capture_free(capture);
-	if (error == -EINVAL)
-		return EXIT_USAGE;
-	return error ? EXIT_FAILURE : EXIT_SUCCESS;
+	return input_exit_status(error);
 }
 
 static int watch_machine(const struct options *options)

@@ -4,6 +4,7 @@
 #include "formats/event_lines.h"
 
 static unsigned int line_flags;
+static struct capture_sink *lines;
 
 static bool parse_stacks(const char *value)
 {
@@ -11,10 +12,11 @@ static bool parse_stacks(const char *value)
 	return true;
 }
 
-static bool parse_addresses(const char *value)
+static struct capture_sink *renew_lines(struct measurement *measurement)
 {
-	line_flags |= EVENT_LINES_ADDRESSES;
-	return true;
+	event_lines_free(lines);
+	lines = event_lines_new(measurement->capture, measurement->output.file, line_flags);
+	return lines;
 }
 
 static int run_trace(struct options *options)
@@ -23,9 +25,9 @@ static int run_trace(struct options *options)
 		.options = options,
 		.flags = KONTEND_CONFIG_EVENTS,
 		.period_ms = 200, /* lines are flushed as a period ends */
-		.output_mode = line_flags & EVENT_LINES_ADDRESSES ? 0600 : 0666,
+		.output_mode = 0666,
+		.renew = renew_lines,
 	};
-	struct capture_sink *lines;
 	int status, err;
 
 	if (options->given & OPTION_JSON)
@@ -36,15 +38,13 @@ static int run_trace(struct options *options)
 	if (status)
 		return status;
 
-	lines = event_lines_new(measurement.capture, measurement.output.file, line_flags);
-	err = measure_run(&measurement, lines);
+	err = measure_run(&measurement, renew_lines(&measurement));
 	event_lines_free(lines);
 	return measure_close(&measurement, err);
 }
 
 static const struct command_option trace_options[] = {
 	{ "stacks", 0, NULL, "print each wait's stack", parse_stacks },
-	{ "addresses", 0, NULL, "print each lock's address", parse_addresses },
 	{ NULL },
 };
 

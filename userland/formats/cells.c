@@ -58,18 +58,43 @@ char *headline_text(const struct summary *summary)
 	return text;
 }
 
+struct note {
+	bool applies;
+	const char *text;
+};
+
+/* The note that applies after skipping *@skip that do. If there is none, *@skip is what is left. */
+static const char *pick_note(const struct note *notes, size_t count, unsigned int *skip)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (notes[i].applies && (*skip)-- == 0)
+			return notes[i].text;
+	}
+	return NULL;
+}
+
+static const char *pick_blind_note(uint32_t blind, unsigned int *skip)
+{
+	const struct note notes[] = {
+		{ blind & KONTEND_BLIND_SPINLOCKS,
+		  "Partly blind: with no slow-path hook, a spinlock's first waiter is not seen." },
+		{ blind & KONTEND_BLIND_CLOCK,
+		  "Partly blind: the kernel stopped trusting the clock that timed these waits." },
+		{ blind & ~(KONTEND_BLIND_SPINLOCKS | KONTEND_BLIND_CLOCK),
+		  "Partly blind, for a reason that only a newer kontend can name." },
+	};
+
+	return pick_note(notes, ARRAY_SIZE(notes), skip);
+}
+
+const char *blind_note(uint32_t blind, unsigned int index)
+{
+	return pick_blind_note(blind, &index);
+}
+
 const char *headline_note(const struct summary *summary, unsigned int index)
 {
-	const struct {
-		bool applies;
-		const char *text;
-	} notes[] = {
-		{ summary->blind & KONTEND_BLIND_SPINLOCKS,
-		  "Partly blind: with no slow-path hook, a spinlock's first waiter is not seen." },
-		{ summary->blind & KONTEND_BLIND_CLOCK,
-		  "Partly blind: the kernel stopped trusting the clock that timed these waits." },
-		{ summary->blind & ~(KONTEND_BLIND_SPINLOCKS | KONTEND_BLIND_CLOCK),
-		  "Partly blind, for a reason that only a newer kontend can name." },
+	const struct note notes[] = {
 		{ summary->dropped.count,
 		  "Dropped waits are in the totals but in no row; a larger --table-size keeps more." },
 		{ summary->missed, "Missed waits could not be timed, and are in no total." },
@@ -77,11 +102,8 @@ const char *headline_note(const struct summary *summary, unsigned int index)
 		  "Lost events did not fit in a ring; a larger --ring-size keeps more." },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(notes); i++) {
-		if (notes[i].applies && index-- == 0)
-			return notes[i].text;
-	}
-	return NULL;
+	return pick_blind_note(summary->blind, &index) ?:
+							 pick_note(notes, ARRAY_SIZE(notes), &index);
 }
 
 const char *figure_title(enum figure figure)

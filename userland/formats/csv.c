@@ -96,6 +96,17 @@ static void write_group(FILE *out, const struct group *group)
 	fputs(",finished,\n", out);
 }
 
+/* One line for waits that have no row. */
+static void write_rest(const struct names *names, const struct query *query, const char *status,
+		       struct summary_slot rest)
+{
+	if (!rest.count)
+		return;
+	write_names(names, query);
+	write_sums(names->out, rest.count, rest.wait_ns, rest.spin_ns);
+	fprintf(names->out, ",,,,,,%s,\n", status);
+}
+
 void csv_write(FILE *out, const struct ranking *ranking)
 {
 	const struct summary *summary = ranking->summary;
@@ -124,11 +135,7 @@ void csv_write(FILE *out, const struct ranking *ranking)
 			fprintf(out, "%" PRIu64, waiter->elapsed_ns);
 		fputc('\n', out);
 	}
-	if (summary->dropped.count) {
-		names.from = NAMES_EMPTY;
-		write_names(&names, &ranking->query);
-		write_sums(out, summary->dropped.count, summary->dropped.wait_ns,
-			   summary->dropped.spin_ns);
-		fputs(",,,,,,dropped,\n", out);
-	}
+	names.from = NAMES_EMPTY;
+	write_rest(&names, &ranking->query, "omitted", ranking_omitted(ranking));
+	write_rest(&names, &ranking->query, "dropped", summary->dropped);
 }

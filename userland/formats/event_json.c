@@ -13,7 +13,7 @@ static char *encode_site(const struct event_json *encoder, uint32_t site)
 	size_t size;
 	struct json members = { .out = xopen_memstream(&text, &size), .depth = 1 };
 
-	site_json_all(&members, encoder->capture, site, encoder->addresses);
+	site_json_all(&members, encoder->capture, site, false);
 	xclose_memstream(members.out);
 	return text;
 }

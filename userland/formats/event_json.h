@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Events as members of JSON objects. Each site is encoded once, since there are
- * millions of events to few sites. Start with the first two fields set.
+ * millions of events to few sites. Start with the first field set.
  */
 #ifndef FORMATS_EVENT_JSON_H
 #define FORMATS_EVENT_JSON_H
@@ -11,7 +11,6 @@
 
 struct event_json {
 	const struct capture *capture;
-	bool addresses;
 	/* private: */
 	char **sites;
 	size_t capacity;

@@ -7,6 +7,7 @@
 
 #include "formats/cells.h"
 #include "formats/event_json.h"
+#include "formats/report_json.h"
 #include "formats/site_json.h"
 #include "formats/table.h"
 #include "util/alloc.h"
@@ -37,6 +38,7 @@ struct event_lines {
 	struct event_json encoder;
 	struct intern sites; /* each one's columns, as a "char *" */
 	bool titled;
+	uint32_t blind; /* as last reported */
 	time_t second;
 	char clock[sizeof("23:59:59")]; /* @second in local time */
 };
@@ -51,20 +53,12 @@ static int64_t wall_time(const struct event_lines *lines, uint32_t node, uint64_
 	return time_ns + capture_node(lines->capture, node)->wall_offset_ns;
 }
 
-static enum key column_key(const struct event_lines *lines, size_t column)
-{
-	if (columns[column].key == KEY_LOCK && (lines->flags & EVENT_LINES_ADDRESSES))
-		return KEY_ADDRESS;
-	return columns[column].key;
-}
-
 static void print_titles(struct event_lines *lines)
 {
 	fprintf(lines->out, "%-*s  %*s  %*s", TIME_WIDTH, "TIME", CPU_WIDTH, "CPU", WAIT_WIDTH,
 		"WAIT");
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-		fprintf(lines->out, "  %-*s", columns[i].width,
-			key_title(column_key(lines, i)).text);
+		fprintf(lines->out, "  %-*s", columns[i].width, key_title(columns[i].key).text);
 	fputc('\n', lines->out);
 	lines->titled = true;
 }
@@ -107,8 +101,7 @@ static const char *site_columns(struct event_lines *lines, uint32_t site)
 	if (*text)
 		return *text;
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-		*text = append_cell(*text, "",
-				    site_cell(lines->capture, column_key(lines, i), site, 0),
+		*text = append_cell(*text, "", site_cell(lines->capture, columns[i].key, site, 0),
 				    columns[i].width);
 	if (capture_site(lines->capture, site)->holder_state != KONTEND_HOLDER_UNKNOWN)
 		*text = append_cell(*text, "behind ",
@@ -146,6 +139,21 @@ static int print_loss(struct capture_sink *sink, const struct capture_loss *loss
 	fprintf(lines->out, "  *** %s event%s lost: %s ***\n", format_count(loss->count).text,
 		plural(loss->count),
 		loss->reason == KONTEND_LOSS_DROPPED ? "the ring was full" : "overwritten");
+	return stream_error(lines->out);
+}
+
+/* What the lines before this one leave out. */
+static int print_period(struct capture_sink *sink, const struct capture_period *period)
+{
+	struct event_lines *lines = lines_of(sink);
+	const char *note;
+
+	if (period->missed)
+		fprintf(lines->out, "*** %s wait%s missed: could not be timed ***\n",
+			format_count(period->missed).text, plural(period->missed));
+	for (unsigned int i = 0; (note = blind_note(period->blind & ~lines->blind, i)); i++)
+		fprintf(lines->out, "*** %s ***\n", note);
+	lines->blind = period->blind;
 	return stream_error(lines->out);
 }
 
@@ -197,13 +205,27 @@ static int encode_loss(struct capture_sink *sink, const struct capture_loss *los
 	return end_record(&json);
 }
 
+static int encode_period(struct capture_sink *sink, const struct capture_period *period)
+{
+	struct event_lines *lines = lines_of(sink);
+	struct json json;
+
+	if (!period->missed && period->blind == lines->blind)
+		return 0;
+	lines->blind = period->blind;
+	json = begin_record(lines, "unseen", period->node, period->end_ns);
+	json_uint(&json, "missed", period->missed);
+	report_json_blind(&json, period->blind);
+	return end_record(&json);
+}
+
 static int encode_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
 {
 	struct event_lines *lines = lines_of(sink);
 	uint32_t node = capture_site(lines->capture, waiter->site)->node;
 	struct json json = begin_record(lines, "unfinished", node, waiter->time_ns);
 
-	site_json_waiter(&json, lines->capture, waiter, lines->encoder.addresses);
+	site_json_waiter(&json, lines->capture, waiter, false);
 	return end_record(&json);
 }
 
@@ -220,13 +242,13 @@ struct capture_sink *event_lines_new(const struct capture *capture, FILE *out, u
 
 	lines->sink.event = json ? encode_event : print_event;
 	lines->sink.loss = json ? encode_loss : print_loss;
+	lines->sink.period = json ? encode_period : print_period;
 	lines->sink.waiter = json ? encode_waiter : print_waiter;
 	lines->sink.period_end = flush_lines;
 	lines->capture = capture;
 	lines->out = out;
 	lines->flags = flags;
 	lines->encoder.capture = capture;
-	lines->encoder.addresses = flags & EVENT_LINES_ADDRESSES;
 	lines->sites.value_size = sizeof(char *);
 	tzset();
 	return &lines->sink;

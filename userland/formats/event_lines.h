@@ -9,7 +9,6 @@
 
 #define EVENT_LINES_JSON (1U << 0) /* JSON Lines, which always have stacks */
 #define EVENT_LINES_STACKS (1U << 1) /* in text, the stack under each wait */
-#define EVENT_LINES_ADDRESSES (1U << 2) /* the lock's address */
 
 /*
  * It flushes @out at the end of each period, and stops the source with a negative errno,

@@ -13,7 +13,7 @@ static void write_sums(struct json *json, uint64_t count, uint64_t wait_ns, uint
 	json_uint(json, "blocked_ns", wait_ns - spin_ns);
 }
 
-static void write_blind(struct json *json, uint32_t blind)
+void report_json_blind(struct json *json, uint32_t blind)
 {
 	json_array_begin(json, "blind");
 	if (blind & KONTEND_BLIND_SPINLOCKS)
@@ -63,7 +63,7 @@ void report_json_totals(struct json *json, const struct summary *summary)
 	json_object_end(json);
 	json_uint(json, "missed", summary->missed);
 	json_uint(json, "lost_events", summary->lost_events);
-	write_blind(json, summary->blind);
+	report_json_blind(json, summary->blind);
 	json_newline(json);
 	write_nodes(json, summary);
 }
@@ -114,16 +114,13 @@ static void write_row(struct json *json, const struct ranking *ranking, const st
 /* What -n left out, so that the figures still add up. */
 static void write_omitted(struct json *json, const struct ranking *ranking)
 {
-	struct stats omitted = { 0 };
+	struct summary_slot omitted = ranking_omitted(ranking);
 
-	for (size_t i = ranking->nr_groups; i < ranking->nr_all_groups; i++)
-		stats_merge(&omitted, &ranking->groups[i].stats);
 	json_newline(json);
 	json_object_begin(json, "omitted");
 	json_uint(json, "rows", ranking->nr_all_groups - ranking->nr_groups);
 	write_sums(json, omitted.count, omitted.wait_ns, omitted.spin_ns);
 	json_object_end(json);
-	stats_clear(&omitted);
 }
 
 static void write_unfinished(struct json *json, const struct ranking *ranking)

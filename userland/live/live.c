@@ -139,11 +139,6 @@ struct kontend *live_device(const struct live *live)
 	return live->device;
 }
 
-struct names *live_names(const struct live *live)
-{
-	return live->names;
-}
-
 uint32_t live_node(const struct live *live)
 {
 	return live->pending.period.node;
@@ -387,15 +382,17 @@ int live_stop(struct live *live, struct capture_sink *sink)
 	return end_period(live, sink, KONTEND_READER_DRAIN) ?: err ?: waiters_err;
 }
 
-int live_read_resident(struct live *live, struct capture_sink *sink, bool clear)
+int live_read_resident(struct live *live, struct capture_sink *sink, bool clear, bool waiters)
 {
 	struct kontend_read_stats stats = {
 		.size = sizeof(stats),
 		.flags = clear ? KONTEND_STATS_CLEAR : 0,
 	};
 	struct capture_period *period = &live->pending.period;
-	int err;
+	int err = waiters ? live_waiters(live, &live->pending.sink) : 0;
 
+	if (err)
+		return err;
 	period->end_ns = kontend_now_ns(live->device);
 	err = read_stats(live, &stats);
 	period->start_ns = period->end_ns - MIN(stats.duration_ns, period->end_ns);

@@ -31,9 +31,8 @@ void live_close(struct live *live);
  */
 void live_renew(struct live *live, struct capture *capture);
 
-/* These last until live_close(); the last two only until live_renew(). */
+/* These last until live_close(); the node only until live_renew(). */
 struct kontend *live_device(const struct live *live);
-struct names *live_names(const struct live *live);
 uint32_t live_node(const struct live *live);
 
 int live_start(struct live *live);
@@ -53,6 +52,6 @@ int live_waiters(struct live *live, struct capture_sink *sink);
  * Pass on, as one period, the resident recorder's statistics since they were last
  * cleared. After a failure the sink still has all that was cleared.
  */
-int live_read_resident(struct live *live, struct capture_sink *sink, bool clear);
+int live_read_resident(struct live *live, struct capture_sink *sink, bool clear, bool waiters);
 
 #endif

@@ -61,22 +61,9 @@ void pending_destroy(struct pending *pending)
 static int pass_row(const struct row_key *key, const struct stats *stats, struct capture_sink *sink)
 {
 	uint32_t buckets[KONTEND_NR_BUCKETS];
-	const struct capture_row row = {
-		.site = key->site,
-		.cpu = key->cpu,
-		.count = stats->count,
-		.failed = stats->failed,
-		.wait_ns = stats->wait_ns,
-		.spin_ns = stats->spin_ns,
-		.min_ns = stats->min_ns,
-		.max_ns = stats->max_ns,
-		.first_bucket = stats->histogram.first,
-		.nr_buckets = stats->histogram.nr,
-		.buckets = buckets,
-	};
+	struct capture_row row = { .site = key->site, .cpu = key->cpu };
 
-	for (uint32_t i = 0; i < row.nr_buckets; i++)
-		buckets[i] = stats->histogram.counts[i];
+	stats_to_row(stats, &row, buckets);
 	return sink_row(sink, &row);
 }
 

@@ -82,21 +82,21 @@ static size_t character_columns(uint32_t code)
 	return columns < 0 ? 1 : columns;
 }
 
-static struct piece next_piece(const char *text, bool keep_controls)
+static struct piece next_piece(const char *text)
 {
 	uint32_t code;
 	size_t length = utf8_decode(text, &code);
 
-	if (length && (keep_controls || !escape_is_control(code)))
+	if (length && !escape_is_control(code))
 		return (struct piece){ length, character_columns(code), false };
 	return (struct piece){ 1, ESCAPE_GROWTH, true };
 }
 
 /* Write at @end as much of @text as fits in @columns. Returns the new end, unterminated. */
-static char *append(char *end, const char *text, bool keep_controls, size_t columns)
+static char *append(char *end, const char *text, size_t columns)
 {
 	while (*text) {
-		struct piece piece = next_piece(text, keep_controls);
+		struct piece piece = next_piece(text);
 
 		if (piece.columns > columns)
 			break;
@@ -110,27 +110,22 @@ static char *append(char *end, const char *text, bool keep_controls, size_t colu
 	return end;
 }
 
-static char *escape(const char *text, bool keep_controls, size_t columns, const char *suffix)
+static char *escape(const char *text, size_t columns, const char *suffix)
 {
 	char *result = xcalloc(strlen(text) + strlen(suffix) + 1, ESCAPE_GROWTH);
 
-	stpcpy(append(result, text, keep_controls, columns), suffix);
+	stpcpy(append(result, text, columns), suffix);
 	return result;
 }
 
 void escape_terminal_to(char *buffer, const char *text)
 {
-	*append(buffer, text, false, SIZE_MAX) = '\0';
-}
-
-char *escape_utf8(const char *text)
-{
-	return escape(text, true, SIZE_MAX, "");
+	*append(buffer, text, SIZE_MAX) = '\0';
 }
 
 char *escape_terminal(const char *text)
 {
-	return escape(text, false, SIZE_MAX, "");
+	return escape(text, SIZE_MAX, "");
 }
 
 size_t escape_width(const char *text)
@@ -138,7 +133,7 @@ size_t escape_width(const char *text)
 	size_t columns = 0;
 
 	while (*text) {
-		struct piece piece = next_piece(text, false);
+		struct piece piece = next_piece(text);
 
 		columns += piece.columns;
 		text += piece.length;
@@ -149,8 +144,8 @@ size_t escape_width(const char *text)
 char *escape_fit(const char *text, size_t columns)
 {
 	if (escape_width(text) <= columns || columns <= strlen(ELLIPSIS))
-		return escape(text, false, columns, "");
-	return escape(text, false, columns - strlen(ELLIPSIS), ELLIPSIS);
+		return escape(text, columns, "");
+	return escape(text, columns - strlen(ELLIPSIS), ELLIPSIS);
 }
 
 void escape_print(FILE *out, const char *text, int columns)

@@ -20,8 +20,6 @@ size_t utf8_decode(const char *text, uint32_t *code);
 /* Is it a control, a line break, a change of direction or otherwise invisible? */
 bool escape_is_control(uint32_t code);
 
-/* Valid UTF-8, for formats that have their own way to quote controls. */
-char *escape_utf8(const char *text);
 /* Valid UTF-8 on one line, with nothing that a terminal would obey. */
 char *escape_terminal(const char *text);
 /* The same into @buffer, which is ESCAPE_GROWTH times the size of @text. */

@@ -43,10 +43,12 @@ static int open_temporary(struct output *output, mode_t mode)
 }
 
 /* A replacement is a new file, so that it has @mode and nobody else has it open. */
-static int open_new(struct output *output, mode_t mode, bool replace)
+static int open_regular(struct output *output, mode_t mode, unsigned int flags, bool exists)
 {
-	if (replace && unlink(output->path))
-		return -1;
+	if (flags & OUTPUT_ATOMIC)
+		return open_temporary(output, mode);
+	if (exists)
+		return open_temporary(output, mode & ~current_umask());
 	return open(output->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
@@ -75,8 +77,7 @@ static int open_path(struct output *output, const char *path, mode_t mode, unsig
 	} else {
 		output->path = xasprintf("%s", path);
 		output->replace = exists || (flags & OUTPUT_FORCE);
-		fd = flags & OUTPUT_ATOMIC ? open_temporary(output, mode) :
-					     open_new(output, mode, exists);
+		fd = open_regular(output, mode, flags, exists);
 	}
 	if (fd >= 0)
 		output->file = fdopen(fd, "w");
@@ -144,6 +145,20 @@ static int publish(const struct output *output)
 			return -EEXIST;
 	}
 	return rename(output->temporary, output->path) ? -errno : 0;
+}
+
+int output_publish(struct output *output)
+{
+	int err = output->temporary ? publish(output) : 0;
+
+	if (err) {
+		message("cannot replace %s: %s; choose another place with -o", output->name,
+			strerror(-err));
+		return err;
+	}
+	free(output->temporary);
+	output->temporary = NULL;
+	return 0;
 }
 
 int output_close(struct output *output)

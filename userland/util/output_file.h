@@ -33,6 +33,8 @@ struct output {
  * is replaced, not followed. Returns 0 or a negative errno.
  */
 int output_open(struct output *output, const char *path, mode_t mode, unsigned int flags);
+/* An existing file stays until output_close(), or until this puts the new one in its place. */
+int output_publish(struct output *output);
 /* Close it, and return a negative errno if any write failed. A closed pipe gets no message. */
 int output_close(struct output *output);
 /* Close it after a failure, and remove the file that output_open() made. */

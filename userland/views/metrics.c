@@ -86,7 +86,7 @@ static int read_resident(struct snapshot *snapshot, size_t most_locks)
 	struct capture *capture = capture_new();
 	struct summary *summary = summary_new(capture);
 	struct live *live = live_open_resident(capture);
-	int error = live ? live_read_resident(live, &summary->sink, false) : -EIO;
+	int error = live ? live_read_resident(live, &summary->sink, false, false) : -EIO;
 
 	if (!error)
 		sum_locks(snapshot, summary, most_locks);

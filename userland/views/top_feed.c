@@ -114,9 +114,8 @@ int top_feed_wait(struct top_feed *feed, int timeout_ms, int wake_fd)
 
 static bool is_full(const struct top_feed *feed)
 {
-	for (int kind = 0; kind < CAPTURE_NR_KINDS; kind++)
-		if (capture_count(feed->recording, kind) > TOP_FEED_LIMIT)
-			return true;
+	if (capture_exceeds(feed->recording, TOP_FEED_LIMIT))
+		return true;
 	return feed->shown == feed->recording &&
 	       summary_nr_rows(feed->summaries[CUMULATIVE]) > TOP_FEED_LIMIT;
 }
