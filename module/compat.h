@@ -47,7 +47,7 @@ static inline const void *kontend_mutex_first_waiter(const struct mutex *mutex)
 
 /* stack_trace_save_tsk() is exported in 6.12 and not in 6.1. */
 #ifndef KONTEND_HAVE_STACK_TRACE_SAVE_TSK
-#define stack_trace_save_tsk(task, store, size, skip) 0
+#define stack_trace_save_tsk(...) 0
 #endif
 
 /* By 7.3 a snapshot is of one chosen clock. */

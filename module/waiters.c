@@ -46,9 +46,10 @@ static u64 snapshot_wait(const struct kontend_wait *wait, struct kontend_wait *c
 	/* Pairs with the release in open_wait(). */
 	u64 id = smp_load_acquire(&wait->open_id);
 
+	if (!id)
+		return 0;
 	/* The waiter may be rewriting it; the caller finds out. */
-	if (id)
-		data_race(*copy = *wait);
+	data_race(*copy = *wait);
 	return id;
 }
 

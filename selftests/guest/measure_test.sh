@@ -143,8 +143,8 @@ test_trace_counts_its_losses() {
 # More locks than it remembers, so it starts afresh midway, with new titles.
 # shellcheck disable=SC2016 # the inner shell's
 test_trace_forgets_old_locks() {
-	kontend trace --caller fixture_pass --depth 1 --ring-size 32M -o lines -- \
-		sh -c 'contend pass -n 101000 -l 101000; for _ in $(seq 60); do
+	kontend trace --caller fixture_pass --depth 1 --ring-size 8M -o lines -- \
+		sh -c 'contend pass -n 31000 -l 31000; for _ in $(seq 60); do
 			[ "$(grep -c ^TIME lines)" -lt 2 ] || exit 0; contend pass -n 1; sleep 0.5; done; exit 1' >passes
 	expect_json passes -s "(map(.count) | add) == $(grep -c ' spinlock ' lines)"
 }

@@ -86,7 +86,7 @@ test_event_lines() {
 	print_events ../lossy >out
 	expect_equal "$(head -n 2 out | xargs)" \
 		'TIME CPU WAIT THREAD TYPE LOCK CALLER 03:00:00.001000 0 2.00 us web/201 spinlock dentry.d_lockref dput'
-	expect_equal "$(wc -l <out)" $((1 + 1070 + 1 + 1))
+	expect_equal "$(wc -l <out)" $((1 + 1070 + 1 + 1 + 10 + 1))
 	expect_equal "$(grep -c 'cgroup_lock  behind db/101 (running.*  failed (EINTR)$' out)" 10
 	expect_match out '^03:00:02.999999 +0 +\*\*\* 100 events lost'
 	expect_match out '^03:00:10.000000 .* 3.00 s  db/101 .*  unfinished$'
@@ -123,7 +123,7 @@ test_event_lines_in_json() {
 	expect_json out -s '.[0] | [.record, .time_ns, .tid, .lock, .stack[1]] ==
 		["wait", 1000001000000, 201, "dentry.d_lockref", "path_put"]'
 	print_events ../lossy json >out
-	expect_json out -s 'map(select(.record != "wait") | [.record, .count // .elapsed_ns]) ==
+	expect_json out -s 'map(select(.record | IN("wait", "unseen") | not) | [.record, .count // .elapsed_ns]) ==
 		[["loss", 100], ["unfinished", 3e9]]'
 }
 

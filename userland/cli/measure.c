@@ -14,7 +14,7 @@
 #include "util/message.h"
 #include "util/units.h"
 
-#define MAX_REMEMBERED 100000
+#define MAX_REMEMBERED 30000
 
 int measure_open(struct measurement *measurement)
 {
