@@ -169,7 +169,7 @@ test_chrome_puts_machines_on_one_clock() {
 }
 
 test_speedscope_reads_the_timeline() {
-	local page
+	local page sandbox=()
 
 	page=$("$TOP/selftests/tools/fetch-speedscope.sh") || skip "npm could not fetch speedscope"
 	{
@@ -177,7 +177,8 @@ test_speedscope_reads_the_timeline() {
 		echo "speedscope.loadFileFromBase64('trace.json',"
 		echo "'$(kontend export ../plain --format chrome | base64 -w0)');"
 	} >load.js
-	timeout 120 chromium --headless --no-sandbox --no-first-run --disable-quic \
+	[ "$(id -u)" != 0 ] || sandbox=(--no-sandbox)
+	timeout 120 chromium --headless "${sandbox[@]}" --no-first-run --disable-quic \
 		--disable-background-networking --disable-component-update \
 		--host-resolver-rules='MAP * ~NOTFOUND' --enable-unsafe-swiftshader \
 		--user-data-dir="$PWD/profile" --virtual-time-budget=60000 \
