@@ -43,7 +43,10 @@ run_all() {
 		# The hypervisor flag changes nothing but how spinlocks wait.
 		! wanted guest '^spinlock$' "$@" || guest "$kernel-hypervisor" "-k $kernel -H" spinlock
 	done
-	! wanted guest '^memory$' "$@" || guest "$kernel-many-cpus" "-k $kernel -c 2,maxcpus=255" memory
+	# Later kernels count only the CPUs that the firmware lists.
+	if [[ " $kernels " = *" 6.1 "* ]] && wanted guest '^memory$' "$@"; then
+		guest 6.1-many-cpus "-k 6.1 -a possible_cpus=255" memory
+	fi
 }
 
 mkdir -p "$results"

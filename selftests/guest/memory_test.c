@@ -41,6 +41,13 @@ TEST(defaults_stay_within_the_budget)
 	}
 }
 
+TEST(the_guest_has_the_cpus_asked_for)
+{
+	bool many = !system("grep -qw possible_cpus=255 /proc/cmdline");
+
+	EXPECT_EQ(module_info().nr_cpus, many ? 255 : 2);
+}
+
 TEST(sizes_can_be_chosen)
 {
 	struct kontend_config config = { .size = sizeof(config) };
