@@ -65,6 +65,11 @@ uint32_t capture_add_string(struct capture *capture, const char *text, size_t le
 	return capture_add_entry(capture, CAPTURE_STRING, text, strnlen(text, length));
 }
 
+uint32_t capture_add_text(struct capture *capture, const char *text)
+{
+	return capture_add_string(capture, text, strlen(text));
+}
+
 uint32_t capture_add_node(struct capture *capture, const struct capture_node *node)
 {
 	return capture_add_entry(capture, CAPTURE_NODE, node, sizeof(*node));

@@ -98,6 +98,7 @@ bool capture_exceeds(const struct capture *capture, uint32_t limit);
 
 /* @text ends after @length bytes or at a NUL, whichever is first. */
 uint32_t capture_add_string(struct capture *capture, const char *text, size_t length);
+uint32_t capture_add_text(struct capture *capture, const char *text);
 uint32_t capture_add_node(struct capture *capture, const struct capture_node *node);
 uint32_t capture_add_frame(struct capture *capture, const struct capture_frame *frame);
 /* @frames are frame ids, leaf first, the kernel's before the application's. */

@@ -10,11 +10,6 @@
 #include "live/cpu_list.h"
 #include "util/units.h"
 
-static uint32_t add_text(struct capture *capture, const char *text)
-{
-	return capture_add_string(capture, text, strlen(text));
-}
-
 static uint32_t add_cpu_model(struct capture *capture)
 {
 	FILE *file = fopen("/proc/cpuinfo", "re");
@@ -25,7 +20,7 @@ static uint32_t add_cpu_model(struct capture *capture)
 		return 0;
 	while (!id && fgets(line, sizeof(line), file))
 		if (sscanf(line, "model name : %255[^\n]", model) == 1)
-			id = add_text(capture, model);
+			id = capture_add_text(capture, model);
 	fclose(file);
 	return id;
 }
@@ -92,8 +87,8 @@ uint32_t machine_add_node(struct capture *capture, struct kontend *device,
 	struct timespec wall;
 
 	uname(&system);
-	node.name = add_text(capture, name ?: system.nodename);
-	node.kernel_release = add_text(capture, system.release);
+	node.name = capture_add_text(capture, name ?: system.nodename);
+	node.kernel_release = capture_add_text(capture, system.release);
 	clock_gettime(CLOCK_REALTIME, &wall);
 	node.wall_offset_ns = wall.tv_sec * NS_PER_SECOND + wall.tv_nsec - kontend_now_ns(device);
 	return capture_add_node(capture, &node);

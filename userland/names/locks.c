@@ -40,7 +40,7 @@ struct question {
 static struct capture_lock named(struct locks *locks, const char *name, enum capture_named_by by)
 {
 	return (struct capture_lock){
-		.name = capture_add_string(locks->capture, name, strlen(name)),
+		.name = capture_add_text(locks->capture, name),
 		.named_by = by,
 	};
 }

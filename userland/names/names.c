@@ -48,11 +48,6 @@ struct user_place {
 	uint64_t file_offset;
 };
 
-static uint32_t add_text(struct names *names, const char *text)
-{
-	return capture_add_string(names->capture, text, strlen(text));
-}
-
 static void hear(const struct news *news, void *data)
 {
 	struct names *names = data;
@@ -82,9 +77,9 @@ static struct capture_frame kernel_frame(struct names *names, uint64_t address)
 	struct kernel_symbol symbol;
 
 	if (find_function(names, address, &symbol)) {
-		frame.function = add_text(names, symbol.name);
+		frame.function = capture_add_text(names->capture, symbol.name);
 		frame.offset = symbol.offset + 1;
-		frame.object = add_text(names, symbol.module);
+		frame.object = capture_add_text(names->capture, symbol.module);
 	}
 	return frame;
 }
@@ -105,9 +100,9 @@ static struct capture_frame user_frame(struct names *names, uint32_t pid, uint64
 			uint64_t offset = place.file_offset;
 			char *function = binary_function(place.binary, place.file_offset, &offset);
 
-			known->function = add_text(names, function ?: "");
+			known->function = capture_add_text(names->capture, function ?: "");
 			known->offset = offset;
-			known->object = add_text(names, binary_path(place.binary));
+			known->object = capture_add_text(names->capture, binary_path(place.binary));
 			free(function);
 		}
 		frame = *known;
@@ -181,14 +176,14 @@ static uint32_t name_new_task(struct names *names, const struct kontend_task *ra
 	if (raw->pid && raw->pid != raw->tid) {
 		const char *comm = capture_string(names->capture, task.comm);
 
-		task.process_comm =
-			add_text(names, processes_name(names->processes, raw->pid, comm));
+		task.process_comm = capture_add_text(
+			names->capture, processes_name(names->processes, raw->pid, comm));
 	}
 	if (raw->cgroup_id) {
 		const char *path = cgroups_path(names->cgroups, raw->cgroup_id);
 
-		task.cgroup = add_text(names, path);
-		task.pod = add_text(names, pods_find(&names->pods, path));
+		task.cgroup = capture_add_text(names->capture, path);
+		task.pod = capture_add_text(names->capture, pods_find(&names->pods, path));
 	}
 	return capture_add_task(names->capture, &task);
 }
