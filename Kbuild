@@ -21,6 +21,9 @@ kontend-cold := main.o device.o batch.o waiters.o totals.o clock.o guard.o symbo
 kontend-cold += $(addprefix describe/,lock_text.o regions.o slab_layout.o)
 kontend-cold += $(addprefix recorder/,recorder.o config.o stats.o mapping.o resident.o)
 
+kontend-hot += $(patsubst $(src)/module/%.c,%.o,$(wildcard $(src)/module/annotate/*.c))
+kontend-cold += $(patsubst $(src)/module/%.c,%.o,$(wildcard $(src)/module/sampler/*.c))
+
 kontend-y := $(addprefix module/,$(kontend-hot) $(kontend-cold))
 
 $(foreach object,$(kontend-hot),$(eval CFLAGS_REMOVE_module/$(object) = $(CC_FLAGS_FTRACE)))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "dispatch.h"
 
+#include <linux/export.h>
 #include <linux/mutex.h>
 
 #include "describe/class.h"
@@ -11,6 +12,9 @@
 
 struct kontend_listener __rcu *kontend_listeners[KONTEND_MAX_LISTENERS] __read_mostly;
 static unsigned long occupied __read_mostly;
+unsigned long kontend_annotation_slots __read_mostly;
+DEFINE_STATIC_KEY_FALSE(kontend_annotating);
+EXPORT_SYMBOL_GPL(kontend_annotating);
 
 static DEFINE_MUTEX(slots_mutex);
 static u64 last_epoch;
@@ -29,12 +33,19 @@ int kontend_dispatch_add(struct kontend_listener *listener)
 		err = -EUSERS;
 	}
 	mutex_unlock(&slots_mutex);
+
+	if (!err && (listener->shape.flags & KONTEND_CONFIG_ANNOTATIONS)) {
+		set_bit(listener->slot, &kontend_annotation_slots);
+		static_branch_inc(&kontend_annotating);
+	}
 	return err;
 }
 
 /* When this returns, no CPU is using @listener. */
 void kontend_dispatch_remove(struct kontend_listener *listener)
 {
+	if (test_and_clear_bit(listener->slot, &kontend_annotation_slots))
+		static_branch_dec(&kontend_annotating);
 	RCU_INIT_POINTER(kontend_listeners[listener->slot], NULL);
 	synchronize_rcu();
 	/* Only now can the slot be reused, so its next epoch is beyond any that a wait noted. */

@@ -3,6 +3,7 @@
 #ifndef KONTEND_DISPATCH_H
 #define KONTEND_DISPATCH_H
 
+#include <linux/jump_label.h>
 #include <linux/rcupdate.h>
 
 #include "recorder/sink.h"
@@ -12,6 +13,9 @@
 #define KONTEND_MAX_LISTENERS 32
 
 extern struct kontend_listener __rcu *kontend_listeners[KONTEND_MAX_LISTENERS];
+/* The slots of those who want annotations, and whether there are any. */
+extern unsigned long kontend_annotation_slots;
+DECLARE_STATIC_KEY_FALSE(kontend_annotating);
 
 int kontend_dispatch_add(struct kontend_listener *listener);
 void kontend_dispatch_remove(struct kontend_listener *listener);

@@ -19,9 +19,9 @@ BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DKONTEND_VERSION=\"$(VERSION)\" \
 COMMAND_LIBS = $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
 objects = $(patsubst %.c,$(O)/userland/%.o,$(wildcard $(addsuffix /*.c,$(1))))
-LIB_OBJECTS := $(call objects,lib)
+LIB_OBJECTS := $(call objects,lib lib/trace lib/locks)
 # All of the command but its front end, which tests link too.
-CORE_OBJECTS := $(call objects,util capture names live formats formats/html views)
+CORE_OBJECTS := $(call objects,util capture names live live/apps live/counters formats formats/html views)
 CLI_OBJECTS := $(call objects,cli)
 EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
 
@@ -68,6 +68,9 @@ install: all
 	install -Dm644 -t $(DESTDIR)$(INCLUDEDIR)/kontend lib/include/kontend/*.h
 	install -Dm644 -t $(DESTDIR)$(INCLUDEDIR)/linux ../uapi/linux/*.h
 	@[ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || ldconfig
+
+# Parts with flags or rules of their own.
+-include */rules.mk
 
 print-cflags:
 	@echo '$(BASE_CFLAGS)'

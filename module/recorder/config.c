@@ -17,7 +17,8 @@
 /* A ring's header and consumer pages. */
 #define RING_EXTRA_BYTES (2 * PAGE_SIZE)
 
-#define KNOWN_FLAGS (2 * KONTEND_CONFIG_MERGE_INSTANCES - 1)
+#define KNOWN_FLAGS (2 * KONTEND_CONFIG_NO_WAITS - 1)
+#define RING_FLAGS (KONTEND_CONFIG_OVERWRITE | KONTEND_CONFIG_ANNOTATIONS | KONTEND_CONFIG_NO_WAITS)
 /* Those above are applications', which a caller may name beside the kernel's. */
 #define UNKNOWN_TYPES GENMASK(15, KONTEND_NR_KERNEL_LOCK_TYPES)
 
@@ -66,7 +67,9 @@ static bool is_valid(const struct kontend_config *config)
 	if ((flags & ~KNOWN_FLAGS) || !(flags & (KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS)))
 		return false;
 	if (!(flags & KONTEND_CONFIG_EVENTS) &&
-	    ((flags & KONTEND_CONFIG_OVERWRITE) || config->ring_bytes || config->wakeup_bytes))
+	    ((flags & RING_FLAGS) || config->ring_bytes || config->wakeup_bytes))
+		return false;
+	if ((flags & KONTEND_CONFIG_NO_WAITS) && (flags & KONTEND_CONFIG_STATS))
 		return false;
 	if (config->table_bytes &&
 	    (!(flags & KONTEND_CONFIG_STATS) || config->table_bytes < KONTEND_MIN_TABLE_BYTES))

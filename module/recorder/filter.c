@@ -112,7 +112,8 @@ int kontend_filter_init(struct kontend_filter *filter, const struct kontend_conf
 {
 	int err;
 
-	filter->type_mask = config->type_mask ?: U32_MAX;
+	if (!(config->flags & KONTEND_CONFIG_NO_WAITS))
+		filter->type_mask = config->type_mask ?: U32_MAX;
 	filter->by_task = config->nr_pids || config->nr_tids || config->cgroup_id;
 
 	err = add_threads(filter, config);

@@ -123,10 +123,17 @@ struct kontend_recorder *kontend_recorder_create(const struct kontend_config *co
 	return recorder;
 }
 
+static bool wants_waits(const struct kontend_recorder *recorder)
+{
+	return !(recorder->config.flags & KONTEND_CONFIG_NO_WAITS);
+}
+
 static struct kontend_tally check_source(struct kontend_recorder *recorder)
 {
-	struct kontend_source_health health = kontend_source_check();
+	struct kontend_source_health health = {};
 
+	if (wants_waits(recorder))
+		health = kontend_source_check();
 	recorder->blind |= health.blind;
 	return (struct kontend_tally){ ktime_get_ns(), health.missed };
 }
@@ -151,15 +158,15 @@ int kontend_recorder_enable(struct kontend_recorder *recorder)
 	mutex_lock(&recorder->mutex);
 	if (recorder->enabled)
 		goto unlock;
-	err = kontend_source_get();
+	err = wants_waits(recorder) ? kontend_source_get() : 0;
 	if (err)
 		goto unlock;
 	recorder->source = check_source(recorder);
 	err = kontend_dispatch_add(&recorder->listener);
-	if (err)
-		kontend_source_put();
-	else
+	if (!err)
 		WRITE_ONCE(recorder->enabled, true);
+	else if (wants_waits(recorder))
+		kontend_source_put();
 unlock:
 	mutex_unlock(&recorder->mutex);
 	return err;
@@ -173,7 +180,8 @@ void kontend_recorder_disable(struct kontend_recorder *recorder)
 	if (recorder->enabled) {
 		kontend_recorder_update_tally(recorder);
 		kontend_dispatch_remove(&recorder->listener);
-		kontend_source_put();
+		if (wants_waits(recorder))
+			kontend_source_put();
 		for_each_possible_cpu(cpu)
 			kontend_ring_report_loss(&kontend_recorder_sink(recorder, cpu)->ring);
 		WRITE_ONCE(recorder->enabled, false);

@@ -169,9 +169,29 @@ static void write_loss(struct kontend_ring *ring, u64 time)
 	ring->unreported = 0;
 }
 
+static void count_drops(struct kontend_ring *ring, u64 count)
+{
+	ring->unreported += count;
+	ring->written += count;
+	ring->dropped += count;
+	WRITE_ONCE(ring->header->written, ring->written);
+	WRITE_ONCE(ring->header->dropped, ring->dropped);
+}
+
+static void count_refused(struct kontend_ring *ring)
+{
+	long refused = local_read(&ring->refused);
+
+	if (!refused)
+		return;
+	local_sub(refused, &ring->refused);
+	count_drops(ring, refused);
+}
+
 /* The slow part of kontend_ring_reserve(). */
 bool kontend_ring_make_room(struct kontend_ring *ring, u32 size, u64 time)
 {
+	count_refused(ring);
 	if (claim(ring, size + (ring->unreported ? LOSS_BYTES : 0), LOSS_RESERVE)) {
 		if (ring->unreported)
 			write_loss(ring, time);
@@ -180,17 +200,16 @@ bool kontend_ring_make_room(struct kontend_ring *ring, u32 size, u64 time)
 
 	/* The head has stopped, so no commit is left to wake the reader. */
 	kontend_ring_check_mark(ring);
-	ring->unreported++;
+	count_drops(ring, 1);
 	/* Even an event that would fit must now come through here, to report the loss. */
 	ring->limit = 0;
-	WRITE_ONCE(ring->header->written, ++ring->written);
-	WRITE_ONCE(ring->header->dropped, ++ring->dropped);
 	return false;
 }
 
 /* Once no CPU writes any more: tell of drops that no later event did. */
 void kontend_ring_report_loss(struct kontend_ring *ring)
 {
+	count_refused(ring);
 	if (!ring->unreported || !claim(ring, LOSS_BYTES, 0))
 		return;
 	write_loss(ring, kontend_clock_read());

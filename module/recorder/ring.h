@@ -7,6 +7,7 @@
 #ifndef KONTEND_RECORDER_RING_H
 #define KONTEND_RECORDER_RING_H
 
+#include <asm/local.h>
 #include <linux/irq_work.h>
 #include <linux/kontend.h>
 #include <linux/wait.h>
@@ -21,6 +22,7 @@ struct kontend_ring {
 	u64 tail;
 	u64 dropped;
 	u64 unreported; /* drops that no loss record tells of yet */
+	local_t refused; /* drops by those who found the CPU busy, not yet in the counts above */
 
 	/* One allocation: the header's page, the data, the consumer's page. */
 	struct kontend_ring_header *header; /* NULL if this CPU has no ring */
@@ -43,6 +45,14 @@ void kontend_ring_report_loss(struct kontend_ring *ring);
 u64 kontend_ring_unread(const struct kontend_ring *ring);
 bool kontend_ring_make_room(struct kontend_ring *ring, u32 size, u64 time);
 void kontend_ring_check_mark(struct kontend_ring *ring);
+
+/* Count an event as dropped from outside the guard, on the ring's CPU, as an NMI must. */
+static __always_inline void kontend_ring_refuse(struct kontend_ring *ring)
+{
+	local_inc(&ring->refused);
+	/* Should the interrupted writer undo this, the drop is reported a lap later. */
+	WRITE_ONCE(ring->limit, 0);
+}
 
 /* Room for an event, to fill and then commit. NULL if it was dropped, and counted. */
 static __always_inline void *kontend_ring_reserve(struct kontend_ring *ring, u32 size, u64 time)

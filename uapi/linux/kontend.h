@@ -18,6 +18,7 @@
 #define _UAPI_LINUX_KONTEND_H
 
 #include <linux/ioctl.h>
+#include <linux/kontend_annotation.h>
 #include <linux/kontend_record.h>
 #include <linux/kontend_ring.h>
 #include <linux/types.h>
@@ -43,6 +44,7 @@
 #define KONTEND_FEATURE_SLAB_CLASSES (1ULL << 2) /* KONTEND_CLASS_SLAB is reported */
 #define KONTEND_FEATURE_USER_STACKS (1ULL << 3) /* user_stack_depth is accepted */
 #define KONTEND_FEATURE_TASK_STACKS (1ULL << 4) /* sleepers' stacks show the lock code */
+#define KONTEND_FEATURE_ANNOTATIONS (1ULL << 5) /* KONTEND_CONFIG_ANNOTATIONS, names and timers */
 
 /* How spinlock waits are seen. */
 #define KONTEND_HOOK_IDLE 0 /* nothing is attached, since nothing needs it */
@@ -106,6 +108,9 @@ struct kontend_info {
 #define KONTEND_CONFIG_MERGE_TASKS (1U << 5) /* the waiter */
 #define KONTEND_CONFIG_MERGE_HOLDERS (1U << 6) /* the holder and its state */
 #define KONTEND_CONFIG_MERGE_INSTANCES (1U << 7) /* the address of a lock that has a class */
+/* These two need KONTEND_CONFIG_EVENTS. */
+#define KONTEND_CONFIG_ANNOTATIONS (1U << 8) /* the rings also get instrumented modules' events */
+#define KONTEND_CONFIG_NO_WAITS (1U << 9) /* they get no waits, and no lock is hooked for them */
 
 /**
  * struct kontend_config - what a recorder keeps
@@ -242,6 +247,18 @@ struct kontend_read_waiters {
 };
 
 /**
+ * struct kontend_read_list - read a list of records that needs no recorder
+ * @size: in: the size of this structure
+ * @from: in: leave out names whose id is below this; zero for other lists
+ * @batch: the buffer and the position
+ */
+struct kontend_read_list {
+	__u32 size;
+	__u32 from;
+	struct kontend_batch batch;
+};
+
+/**
  * struct kontend_totals - every wait of one lock type since the module was loaded
  * @size: in: the size of this structure
  * @type: in: a KONTEND_LOCK_* below KONTEND_NR_KERNEL_LOCK_TYPES
@@ -351,5 +368,9 @@ struct kontend_region {
  * mmap() gives ESTALE.
  */
 #define KONTEND_IOC_RESIDENT_ATTACH _IO(KONTEND_IOC_TYPE, 13)
+/* struct kontend_read_list, of KONTEND_RECORD_NAME in the order of their ids */
+#define KONTEND_IOC_READ_NAMES _IO(KONTEND_IOC_TYPE, 14)
+/* struct kontend_read_list, of KONTEND_RECORD_TIMER */
+#define KONTEND_IOC_READ_TIMERS _IO(KONTEND_IOC_TYPE, 15)
 
 #endif /* _UAPI_LINUX_KONTEND_H */

@@ -10,7 +10,7 @@
 #define KONTEND_MAX_STACK_DEPTH 64
 #define KONTEND_COMM_BYTES 16
 
-/* Lock types. Numbers from 16 to 31 are kept for applications' locks. */
+/* Lock types: the kernel's, and from 16 to 31 those of applications. */
 #define KONTEND_LOCK_SPINLOCK 0
 #define KONTEND_LOCK_RWLOCK_READ 1
 #define KONTEND_LOCK_RWLOCK_WRITE 2
@@ -22,6 +22,11 @@
 #define KONTEND_LOCK_RT_MUTEX 8
 #define KONTEND_LOCK_SEMAPHORE 9
 #define KONTEND_NR_KERNEL_LOCK_TYPES 10
+#define KONTEND_LOCK_USER 16 /* one that the program reports itself */
+#define KONTEND_LOCK_PTHREAD_MUTEX 17
+#define KONTEND_LOCK_PTHREAD_SPINLOCK 18
+#define KONTEND_LOCK_PTHREAD_RWLOCK_READ 19
+#define KONTEND_LOCK_PTHREAD_RWLOCK_WRITE 20
 
 #define KONTEND_CONTEXT_TASK 0
 #define KONTEND_CONTEXT_SOFTIRQ 1
@@ -49,6 +54,15 @@
 #define KONTEND_RECORD_ROW 3 /* struct kontend_row_record */
 #define KONTEND_RECORD_WAITER 4 /* struct kontend_waiter_record */
 #define KONTEND_RECORD_SLEEPER 5 /* struct kontend_waiter_record, with only thread and stack */
+/* These are in <linux/kontend_annotation.h>. */
+#define KONTEND_RECORD_MESSAGE 6 /* struct kontend_message_record */
+#define KONTEND_RECORD_ENTRY 7 /* struct kontend_entry_record */
+#define KONTEND_RECORD_CALL 8 /* struct kontend_annotation */
+#define KONTEND_RECORD_RETURN 9 /* struct kontend_annotation */
+#define KONTEND_RECORD_INTERVAL 10 /* struct kontend_interval_record */
+#define KONTEND_RECORD_COUNTER 11 /* struct kontend_counter_record */
+#define KONTEND_RECORD_NAME 12 /* struct kontend_name_record */
+#define KONTEND_RECORD_TIMER 13 /* struct kontend_timer_record */
 /* Types from 0x4000 to 0x7fff belong to capture files, and those above to users. */
 
 #define KONTEND_MAX_RECORD_BYTES 65528

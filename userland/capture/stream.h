@@ -73,11 +73,108 @@ struct capture_waiter {
 	uint64_t elapsed_ns;
 };
 
+enum capture_mark_kind {
+	MARK_MESSAGE,
+	MARK_ENTRY,
+	MARK_CALL,
+	MARK_RETURN,
+	MARK_INTERVAL,
+	MARK_COUNTER,
+};
+
+#define MARK_FROM_KERNEL (1U << 0)
+#define MARK_TRUNCATED (1U << 1)
+
+/* One event of instrumented code. */
+struct capture_mark {
+	uint32_t node;
+	uint32_t task; /* 0 in an interrupt */
+	uint32_t cpu;
+	uint32_t name; /* a string: the type, function, interval or counter; 0 for plain text */
+	uint8_t kind; /* enum capture_mark_kind */
+	uint8_t flags; /* MARK_* bits */
+	uint8_t context; /* KONTEND_CONTEXT_* */
+	uint8_t level; /* of an interval: KONTEND_LEVEL_* */
+	uint64_t time_ns; /* when it was written */
+	uint64_t seq;
+	union {
+		struct {
+			const char *text; /* any bytes */
+			uint32_t bytes;
+		} message;
+		struct {
+			uint64_t key;
+			uint64_t data;
+		} entry;
+		struct {
+			uint64_t start_ns;
+			uint64_t end_ns;
+		} interval;
+		int64_t value; /* of a counter */
+	};
+};
+
+/* What one timer measured in one period. Extremes are those since it began. */
+struct capture_timer {
+	uint32_t node;
+	uint32_t task; /* its process, with the main thread's id; 0 in the kernel */
+	uint32_t owner; /* a string: its module or program */
+	uint32_t name;
+	uint32_t description;
+	uint32_t first_bucket;
+	uint32_t nr_buckets;
+	uint64_t count;
+	uint64_t total_ns;
+	uint64_t min_ns;
+	uint64_t max_ns;
+	const uint64_t *buckets;
+};
+
+enum capture_scope {
+	SCOPE_THREAD,
+	SCOPE_PROCESS,
+	SCOPE_SYSTEM,
+	SCOPE_CPU,
+	SCOPE_CGROUP
+};
+enum capture_unit {
+	UNIT_COUNT,
+	UNIT_NS,
+	UNIT_BYTES,
+	UNIT_HERTZ,
+	UNIT_THOUSANDTHS,
+	UNIT_LETTER
+};
+
+/* A sampled counter that the machine provides, or why it does not. Comes before its samples. */
+struct capture_counter {
+	uint32_t node;
+	uint32_t name; /* a string, unique within its scope */
+	uint32_t absent; /* a string, the reason; 0 if it is provided */
+	uint8_t scope; /* enum capture_scope */
+	uint8_t unit; /* enum capture_unit */
+	uint8_t cumulative; /* 1 if it only grows, so that its rate is what matters */
+	uint8_t reserved;
+};
+
+/* One value of a sampled counter. It holds until the next. */
+struct capture_sample {
+	uint32_t node;
+	uint32_t name;
+	uint32_t subject; /* a task, for a thread or process; a string, the path, for a cgroup */
+	uint8_t scope; /* enum capture_scope */
+	uint64_t id; /* of the thread, process, CPU or cgroup; 0 for the system */
+	uint64_t time_ns;
+	int64_t value;
+};
+
 /*
- * Embed this in the consumer. For each period a source calls event() and loss() in
- * time order, then period(), row() for each of its rows, waiter() for each wait
- * open at its end (if it looked), and period_end(). A callback may be NULL, must
- * copy what it keeps, and stops the source by returning a negative errno.
+ * Embed this in the consumer. For each period a source calls event(), mark() and
+ * loss() in time order, among them counter() and sample(), which keep order only
+ * within one counter of one subject. Then come period(), row() for each of its
+ * rows, timer() for each timer that moved or is new, waiter() for each wait open at
+ * its end (if it looked), and period_end(). A callback may be NULL, must copy what
+ * it keeps, and stops the source by returning a negative errno.
  */
 struct capture_sink {
 	int (*event)(struct capture_sink *sink, const struct capture_event *event);
@@ -86,6 +183,10 @@ struct capture_sink {
 	int (*row)(struct capture_sink *sink, const struct capture_row *row);
 	int (*waiter)(struct capture_sink *sink, const struct capture_waiter *waiter);
 	int (*period_end)(struct capture_sink *sink);
+	int (*mark)(struct capture_sink *sink, const struct capture_mark *mark);
+	int (*timer)(struct capture_sink *sink, const struct capture_timer *timer);
+	int (*counter)(struct capture_sink *sink, const struct capture_counter *counter);
+	int (*sample)(struct capture_sink *sink, const struct capture_sample *sample);
 };
 
 /* Call a sink's callback, if it has one. */
@@ -117,6 +218,26 @@ static inline int sink_waiter(struct capture_sink *sink, const struct capture_wa
 static inline int sink_period_end(struct capture_sink *sink)
 {
 	return sink->period_end ? sink->period_end(sink) : 0;
+}
+
+static inline int sink_mark(struct capture_sink *sink, const struct capture_mark *mark)
+{
+	return sink->mark ? sink->mark(sink, mark) : 0;
+}
+
+static inline int sink_timer(struct capture_sink *sink, const struct capture_timer *timer)
+{
+	return sink->timer ? sink->timer(sink, timer) : 0;
+}
+
+static inline int sink_counter(struct capture_sink *sink, const struct capture_counter *counter)
+{
+	return sink->counter ? sink->counter(sink, counter) : 0;
+}
+
+static inline int sink_sample(struct capture_sink *sink, const struct capture_sample *sample)
+{
+	return sink->sample ? sink->sample(sink, sample) : 0;
 }
 
 #endif

@@ -105,8 +105,12 @@ static void print_tally(const struct tally *tally, const char *name, uint64_t by
 static int write_capture(struct measurement *measurement)
 {
 	struct tally tally = {
-		.sink = { tally_event, tally_loss, tally_period, tally_row, tally_waiter,
-			  tally_period_end },
+		.sink = { .event = tally_event,
+			  .loss = tally_loss,
+			  .period = tally_period,
+			  .row = tally_row,
+			  .waiter = tally_waiter,
+			  .period_end = tally_period_end },
 	};
 	struct writer *writer;
 	struct timespec now;
