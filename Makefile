@@ -13,7 +13,8 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 export PREFIX DESTDIR WERROR
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all module userland install deps guests selftests demo check bench lint format docs clean help
+.PHONY: all module userland install uninstall deb deps guests selftests demo check check-all fuzz \
+	soak bench lint format docs clean help
 
 all: userland
 	@$(MAKE) module
@@ -28,6 +29,13 @@ install: userland
 	@$(MAKE) -C userland O=$(O) install
 	@$(MAKE) module
 	@$(TOOLS)/build-module.sh "$(KDIR)" $(O) install
+
+uninstall:
+	@$(MAKE) -C userland O=$(O) uninstall
+	@$(TOOLS)/build-module.sh "$(KDIR)" $(O) uninstall
+
+deb: deps
+	@userland/packaging/build-deb.sh $(O)
 
 deps:
 	@$(TOOLS)/deps.sh
@@ -51,6 +59,14 @@ demo: guests
 check: selftests
 	@selftests/check.sh $(O) "$(KERNELS)" $(TESTS)
 
+fuzz: deps
+	@$(MAKE) userland
+	@selftests/fuzz/run.sh $(O)
+
+soak: KERNELS = 6.12
+soak: selftests
+	@selftests/soak.sh $(O)
+
 bench: KERNELS = 6.12
 bench: selftests
 	@selftests/bench/run.sh $(O) $(BENCHES)
@@ -71,9 +87,13 @@ help:
 	@echo 'make            build the command, the library and the module (for KDIR=) in build/'
 	@echo 'make userland   build all but the module'
 	@echo 'make install    install them (PREFIX=, DESTDIR=)'
+	@echo 'make uninstall  remove them again'
+	@echo 'make deb        build Debian packages'
 	@echo 'make deps       install the Debian packages that building and testing need'
 	@echo 'make demo       profile a real workload in a QEMU guest'
 	@echo 'make check      run the tests, in QEMU guests (KERNELS=, TESTS=)'
+	@echo 'make fuzz       fuzz each parser (FUZZ_SECONDS=)'
+	@echo 'make soak       record half an hour of stress, in a QEMU guest'
 	@echo 'make bench      measure the costs beside perf and ftrace (BENCHES=)'
 	@echo 'make lint       run the linters and static checks (FILES=)'
 	@echo 'make format     reformat the C files'
