@@ -14,7 +14,8 @@ struct names;
 /*
  * Call before recording starts; @capture and @device must outlive the result.
  * What cannot be named, such as symbols that the kernel hides, gets one warning
- * that says what to do, and is no error.
+ * that says what to do, and is no error. With no @device, only tasks and
+ * applications (names/app.h) can be named.
  */
 struct names *names_new(struct capture *capture, struct kontend *device, uint32_t node,
 			bool user_stacks);
@@ -29,6 +30,14 @@ void names_refresh(struct names *names);
 void names_end_period(struct names *names);
 /* Readable when names_refresh() should run soon, to see a process before it exits; or -1. */
 int names_poll_fd(const struct names *names);
+
+/* The task id for a thread as the module describes it. */
+uint32_t names_task(struct names *names, const struct kontend_task *task);
+/*
+ * The same from ids in our pid namespace, asking /proc for the rest. @pid may be 0 if unknown.
+ * @comm is NULL, or up to KONTEND_COMM_BYTES that need no final NUL.
+ */
+uint32_t names_thread(struct names *names, uint32_t tid, uint32_t pid, const char *comm);
 
 /* The site id for a record's @key and @stack. */
 uint32_t names_site(struct names *names, const struct kontend_record *record,
