@@ -215,26 +215,46 @@ int kontend_read_stats(struct kontend *device, struct kontend_read_stats *stats,
 	return result;
 }
 
-int kontend_read_waiters(struct kontend *device, uint32_t flags, kontend_record_fn callback,
-			 void *data)
+/* Repeat @command until its list ends. @batch is a member of @step. */
+static int read_list(struct kontend *device, unsigned long command, void *step,
+		     struct kontend_batch *batch, kontend_record_fn callback, void *data)
 {
 	char *buffer = malloc(BATCH_BYTES);
-	struct kontend_read_waiters step = {
-		.size = sizeof(step),
-		.flags = flags,
-		.batch = { .buffer = (uintptr_t)buffer, .capacity = BATCH_BYTES },
-	};
 	int result;
 
 	if (!buffer)
 		return -ENOMEM;
+	*batch = (struct kontend_batch){ .buffer = (uintptr_t)buffer, .capacity = BATCH_BYTES };
 	do {
-		result = request(device, KONTEND_IOC_READ_WAITERS, &step);
+		result = request(device, command, step);
 		if (!result)
-			result = pass_records(buffer, step.batch.used, callback, data);
-	} while (!result && step.batch.cursor);
+			result = pass_records(buffer, batch->used, callback, data);
+	} while (!result && batch->cursor);
 	free(buffer);
 	return result;
+}
+
+int kontend_read_waiters(struct kontend *device, uint32_t flags, kontend_record_fn callback,
+			 void *data)
+{
+	struct kontend_read_waiters step = { .size = sizeof(step), .flags = flags };
+
+	return read_list(device, KONTEND_IOC_READ_WAITERS, &step, &step.batch, callback, data);
+}
+
+int kontend_read_names(struct kontend *device, uint32_t from, kontend_record_fn callback,
+		       void *data)
+{
+	struct kontend_read_list step = { .size = sizeof(step), .from = from };
+
+	return read_list(device, KONTEND_IOC_READ_NAMES, &step, &step.batch, callback, data);
+}
+
+int kontend_read_timers(struct kontend *device, kontend_record_fn callback, void *data)
+{
+	struct kontend_read_list step = { .size = sizeof(step) };
+
+	return read_list(device, KONTEND_IOC_READ_TIMERS, &step, &step.batch, callback, data);
 }
 
 const uint64_t *kontend_stack_frames(const struct kontend_record *record,

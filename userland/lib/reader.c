@@ -1,19 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Maps a recorder's rings, and merges them in time order. */
+#include "lib/reader.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "lib/ring.h"
-
-/*
- * A record appears a moment after its time was taken: longer if the writer is
- * interrupted, or is a virtual CPU. Waiting that out must not cost events.
- */
-#define HOLD_BACK_NS 10000000
-#define CROWDED_HOLD_BACK_NS 100000
+#include "lib/merge.h"
 
 struct kontend_reader {
 	struct kontend *device;
@@ -21,11 +16,9 @@ struct kontend_reader {
 	struct ring *rings;
 	size_t nr_rings;
 
-	/* During a pass, the rings that have a front, with the oldest on top; else empty. */
-	struct ring **heap;
-	size_t heap_size;
+	struct ring_merge merge; /* empty between passes */
 	uint64_t horizon_ns;
-	bool crowded; /* the last pass left a quarter of some ring unread */
+	bool crowded;
 };
 
 static void unmap_ring(const struct kontend_reader *reader, const void *map, void *consumer)
@@ -84,8 +77,8 @@ int kontend_reader_open(struct kontend *device, struct kontend_reader **reader)
 	opened->device = device;
 	opened->map_bytes = state.ring_map_bytes;
 	opened->rings = calloc(info.nr_cpus, sizeof(*opened->rings));
-	opened->heap = calloc(info.nr_cpus, sizeof(struct ring *));
-	if (!opened->rings || !opened->heap)
+	opened->merge.rings = calloc(info.nr_cpus, sizeof(struct ring *));
+	if (!opened->rings || !opened->merge.rings)
 		err = -ENOMEM;
 	for (uint32_t cpu = 0; cpu < info.nr_cpus && !err; cpu++)
 		err = map_ring(opened, &state, cpu);
@@ -106,91 +99,73 @@ void kontend_reader_close(struct kontend_reader *reader)
 		kontend_ring_destroy(ring);
 		unmap_ring(reader, ring->header, ring->consumer);
 	}
-	free(reader->heap);
+	free(reader->merge.rings);
 	free(reader->rings);
 	free(reader);
 }
 
-static bool is_older(const struct ring *a, const struct ring *b)
-{
-	return a->front->time < b->front->time;
-}
-
-static void sift_down(struct kontend_reader *reader, size_t parent)
-{
-	struct ring **heap = reader->heap, *ring = heap[parent];
-	size_t child;
-
-	for (; (child = 2 * parent + 1) < reader->heap_size; parent = child) {
-		if (child + 1 < reader->heap_size && is_older(heap[child + 1], heap[child]))
-			child++;
-		if (!is_older(heap[child], ring))
-			break;
-		heap[parent] = heap[child];
-	}
-	heap[parent] = ring;
-}
-
 static int begin_pass(struct kontend_reader *reader)
 {
-	/* The clock comes first: what is older than the horizon must be below the heads. */
-	reader->horizon_ns = kontend_now_ns(reader->device) -
-			     (reader->crowded ? CROWDED_HOLD_BACK_NS : HOLD_BACK_NS);
 	for (size_t i = 0; i < reader->nr_rings; i++) {
-		struct ring *ring = &reader->rings[i];
-		int err = kontend_ring_begin_pass(ring);
+		int err = kontend_ring_begin_pass(&reader->rings[i]);
 
 		if (err)
 			return err;
-		if (ring->front)
-			reader->heap[reader->heap_size++] = ring;
+		kontend_merge_add(&reader->merge, &reader->rings[i]);
 	}
-	for (size_t i = reader->heap_size / 2; i--;)
-		sift_down(reader, i);
 	return 0;
 }
 
-/* The top ring's front was returned last time, and may go now. */
+/* The oldest ring's front was returned last time, and may go now. */
 static int continue_pass(struct kontend_reader *reader)
 {
-	int err = kontend_ring_refill(reader->heap[0]);
+	int err = kontend_ring_refill(kontend_merge_oldest(&reader->merge));
 
-	if (!reader->heap[0]->front)
-		reader->heap[0] = reader->heap[--reader->heap_size];
-	sift_down(reader, 0);
+	kontend_merge_update(&reader->merge);
 	return err;
 }
 
 static void end_pass(struct kontend_reader *reader)
 {
-	reader->heap_size = 0;
+	reader->merge.count = 0;
 	reader->crowded = false;
 	for (size_t i = 0; i < reader->nr_rings; i++) {
-		struct ring *ring = &reader->rings[i];
-
-		kontend_ring_release(ring);
-		if (ring->cursor.position + ring->data_bytes / 4 <= ring->limit)
-			reader->crowded = true;
+		kontend_ring_release(&reader->rings[i]);
+		reader->crowded |= kontend_ring_is_crowded(&reader->rings[i]);
 	}
+}
+
+bool kontend_reader_is_crowded(const struct kontend_reader *reader)
+{
+	return reader->crowded;
+}
+
+int kontend_reader_next_until(struct kontend_reader *reader, uint64_t horizon_ns,
+			      const struct kontend_record **record)
+{
+	int err = reader->merge.count ? continue_pass(reader) : begin_pass(reader);
+	struct ring *oldest = kontend_merge_oldest(&reader->merge);
+
+	if (err || !oldest || oldest->front->time > horizon_ns) {
+		end_pass(reader);
+		return err;
+	}
+	*record = oldest->front;
+	kontend_ring_consume(oldest);
+	return 1;
 }
 
 int kontend_reader_next(struct kontend_reader *reader, uint32_t flags,
 			const struct kontend_record **record)
 {
-	int err;
-
 	if (flags & ~KONTEND_READER_DRAIN)
 		return -EINVAL;
-	err = reader->heap_size ? continue_pass(reader) : begin_pass(reader);
-	if (err || !reader->heap_size ||
-	    (!(flags & KONTEND_READER_DRAIN) &&
-	     reader->heap[0]->front->time > reader->horizon_ns)) {
-		end_pass(reader);
-		return err;
-	}
-	*record = reader->heap[0]->front;
-	kontend_ring_consume(reader->heap[0]);
-	return 1;
+	/* The clock comes first: what is older than the horizon must be below the heads. */
+	if (!reader->merge.count)
+		reader->horizon_ns =
+			kontend_now_ns(reader->device) - kontend_hold_back_ns(reader->crowded);
+	return kontend_reader_next_until(
+		reader, flags & KONTEND_READER_DRAIN ? UINT64_MAX : reader->horizon_ns, record);
 }
 
 int kontend_reader_wait(struct kontend_reader *reader, int timeout_ms)

@@ -220,6 +220,11 @@ void kontend_ring_release(struct ring *ring)
 	__atomic_store_n(&ring->consumer->position, ring->released, __ATOMIC_RELEASE); /* A */
 }
 
+bool kontend_ring_is_crowded(const struct ring *ring)
+{
+	return ring->cursor.position + ring->data_bytes / 4 <= ring->limit;
+}
+
 int kontend_ring_add_accounts(const struct ring *ring, struct kontend_accounts *accounts)
 {
 	uint64_t head = load_acquire(ring->header->head); /* B */

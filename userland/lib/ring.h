@@ -45,6 +45,8 @@ int kontend_ring_refill(struct ring *ring);
 void kontend_ring_consume(struct ring *ring);
 /* Give the writer the room that has been read. */
 void kontend_ring_release(struct ring *ring);
+/* Has this pass left a quarter of the ring unread? */
+bool kontend_ring_is_crowded(const struct ring *ring);
 
 int kontend_ring_add_accounts(const struct ring *ring, struct kontend_accounts *accounts);
 

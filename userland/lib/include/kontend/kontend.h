@@ -75,6 +75,13 @@ int kontend_read_stats(struct kontend *device, struct kontend_read_stats *stats,
 /* Pass all open waits to @callback. @flags are KONTEND_WAITERS_* bits. */
 int kontend_read_waiters(struct kontend *device, uint32_t flags, kontend_record_fn callback,
 			 void *data);
+/*
+ * Pass to @callback the names that instrumented modules' records refer to, from the id
+ * @from on, or those modules' timers. Both need KONTEND_FEATURE_ANNOTATIONS, and no recorder.
+ */
+int kontend_read_names(struct kontend *device, uint32_t from, kontend_record_fn callback,
+		       void *data);
+int kontend_read_timers(struct kontend *device, kontend_record_fn callback, void *data);
 
 /* The return addresses of @stack, which is a member of @record. */
 const uint64_t *kontend_stack_frames(const struct kontend_record *record,
