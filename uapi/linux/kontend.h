@@ -21,6 +21,7 @@
 #include <linux/kontend_annotation.h>
 #include <linux/kontend_record.h>
 #include <linux/kontend_ring.h>
+#include <linux/kontend_sampler.h>
 #include <linux/types.h>
 
 #define KONTEND_DEVICE "/dev/kontend"
@@ -45,6 +46,7 @@
 #define KONTEND_FEATURE_USER_STACKS (1ULL << 3) /* user_stack_depth is accepted */
 #define KONTEND_FEATURE_TASK_STACKS (1ULL << 4) /* sleepers' stacks show the lock code */
 #define KONTEND_FEATURE_ANNOTATIONS (1ULL << 5) /* KONTEND_CONFIG_ANNOTATIONS, names and timers */
+#define KONTEND_FEATURE_SAMPLER (1ULL << 6) /* all of <linux/kontend_sampler.h> */
 
 /* How spinlock waits are seen. */
 #define KONTEND_HOOK_IDLE 0 /* nothing is attached, since nothing needs it */
@@ -372,5 +374,19 @@ struct kontend_region {
 #define KONTEND_IOC_READ_NAMES _IO(KONTEND_IOC_TYPE, 14)
 /* struct kontend_read_list, of KONTEND_RECORD_TIMER */
 #define KONTEND_IOC_READ_TIMERS _IO(KONTEND_IOC_TYPE, 15)
+/* struct kontend_counter_info. No recorder is needed. */
+#define KONTEND_IOC_GET_COUNTER _IO(KONTEND_IOC_TYPE, 16)
+/*
+ * struct kontend_sampler_config. Gives the recorder a sampler, or changes the one it
+ * has, at any time. ENODATA: it has no rings. EPERM: it is the resident recorder.
+ */
+#define KONTEND_IOC_SET_SAMPLER _IO(KONTEND_IOC_TYPE, 17)
+/* struct kontend_sampler_state. Here and below, ENODATA: the recorder has no sampler. */
+#define KONTEND_IOC_GET_SAMPLER _IO(KONTEND_IOC_TYPE, 18)
+/*
+ * struct kontend_watch. Adding twice is harmless. ESRCH: no such thread. ENOSPC: the
+ * list is full. ENOENT: it is not on the list. EBUSY: it is a target's main thread.
+ */
+#define KONTEND_IOC_WATCH _IO(KONTEND_IOC_TYPE, 19)
 
 #endif /* _UAPI_LINUX_KONTEND_H */

@@ -63,6 +63,8 @@
 #define KONTEND_RECORD_COUNTER 11 /* struct kontend_counter_record */
 #define KONTEND_RECORD_NAME 12 /* struct kontend_name_record */
 #define KONTEND_RECORD_TIMER 13 /* struct kontend_timer_record */
+/* This one is in <linux/kontend_sampler.h>. */
+#define KONTEND_RECORD_SAMPLE 14 /* struct kontend_sample_record */
 /* Types from 0x4000 to 0x7fff belong to capture files, and those above to users. */
 
 #define KONTEND_MAX_RECORD_BYTES 65528

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/counter_options.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "util/message.h"
+#include "util/units.h"
+
+static struct counters_options chosen;
+static const char *first_given;
+
+static const char *note(const char *option)
+{
+	first_given = first_given ?: option;
+	return option;
+}
+
+static bool parse_period(const char *option, const char *value, uint64_t *ns)
+{
+	if (parse_wait(note(option), value, ns))
+		return false;
+	if (*ns >= KONTEND_MIN_PERIOD_NS && *ns <= KONTEND_MAX_PERIOD_NS)
+		return true;
+	message("%s: '%s' is out of range; give from 1ms to 1h", option, value);
+	return false;
+}
+
+bool counter_parse_period(const char *value)
+{
+	return parse_period("--sample-period", value, &chosen.period_ns);
+}
+
+bool counter_parse_expensive_period(const char *value)
+{
+	return parse_period("--expensive-period", value, &chosen.expensive_period_ns);
+}
+
+bool counter_parse_fast_period(const char *value)
+{
+	return parse_period("--fast-period", value, &chosen.fast_period_ns);
+}
+
+bool counter_parse_high_frequency(const char *value)
+{
+	note("--high-frequency");
+	chosen.high_frequency = true;
+	return true;
+}
+
+bool counter_parse_tids(const char *option, const char *value, struct tid_list *list)
+{
+	for (const char *next = value;;) {
+		char *end;
+		unsigned long tid = strtoul(next, &end, 10);
+
+		if (!isdigit((unsigned char)*next) || !tid || tid > INT32_MAX ||
+		    (*end && *end != ',')) {
+			message("%s: '%s' is not a list of thread ids, such as 1200,1207", option,
+				value);
+			return false;
+		}
+		if (list->count == KONTEND_MAX_WATCHED) {
+			message("%s: too many threads; give at most %d", option,
+				KONTEND_MAX_WATCHED);
+			return false;
+		}
+		list->tids[list->count++] = tid;
+		if (!*end)
+			return true;
+		next = end + 1;
+	}
+}
+
+bool counter_parse_watch(const char *value)
+{
+	chosen.high_frequency = true;
+	return counter_parse_tids(note("--watch"), value, &chosen.watched);
+}
+
+bool counter_parse_all_threads(const char *value)
+{
+	note("--all-threads");
+	chosen.all_threads = true;
+	return true;
+}
+
+const char *counter_option_given(void)
+{
+	return first_given;
+}
+
+const struct counters_options *counter_options(const struct options *options)
+{
+	chosen.around_command = options->command;
+	return &chosen;
+}
