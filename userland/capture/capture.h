@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * A capture's dictionary: everything that its rows and events refer to.
  *
@@ -17,7 +17,7 @@
 
 struct capture;
 
-/* A machine that was measured. Text fields are string ids, here and below. */
+/* A machine that was measured, or one worker on it. Text fields are string ids, here and below. */
 struct capture_node {
 	uint32_t name;
 	uint32_t kernel_release;
@@ -26,6 +26,12 @@ struct capture_node {
 	int64_t wall_offset_ns; /* CLOCK_REALTIME minus CLOCK_MONOTONIC */
 	uint32_t cpu_model;
 	uint32_t command; /* the command line that measured it */
+	/* The labels that a program saved a profiler with. They count only if @is_worker is 1. */
+	uint32_t worker_type;
+	uint32_t tag;
+	int64_t worker;
+	uint32_t is_worker;
+	uint32_t reserved;
 };
 
 struct capture_frame {
@@ -63,6 +69,9 @@ struct capture_task {
 /* A holder state beyond KONTEND_HOLDER_*: the spinlock's previous contended acquirer. */
 #define CAPTURE_HOLDER_INFERRED 0x80
 
+/* Events were lost or forgotten, so the interval that a wait fell in cannot be told. */
+#define CAPTURE_INTERVAL_UNKNOWN UINT32_MAX
+
 /* Who waited for what, where, behind whom. */
 struct capture_site {
 	uint32_t node;
@@ -74,6 +83,7 @@ struct capture_site {
 	uint8_t context; /* KONTEND_CONTEXT_* */
 	uint8_t holder_state; /* KONTEND_HOLDER_* */
 	uint8_t reserved;
+	uint32_t interval; /* a string. Only capture/charge.h sets it, and files leave it out. */
 };
 
 /* An entry refers only to kinds before its own. */

@@ -2,6 +2,7 @@
 #include "capture/decoder.h"
 
 #include <errno.h>
+#include <linux/kontend_annotation.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,9 +81,14 @@ static uint32_t decode_string(struct decoder *decoder, const struct file_record 
 
 static uint32_t decode_node(struct decoder *decoder, const struct file_record *record)
 {
-	struct capture_node node;
+	struct capture_node node = { 0 };
+	bool labelled = record->size >= sizeof(*record) + sizeof(node);
 
-	get_body(decoder, record, &node, sizeof(node));
+	get_body(decoder, record, &node, labelled ? sizeof(node) : FILE_MIN_NODE_BYTES);
+	translate(decoder, CAPTURE_STRING, &node.worker_type);
+	translate(decoder, CAPTURE_STRING, &node.tag);
+	node.is_worker = !!node.is_worker;
+	node.reserved = 0;
 	translate(decoder, CAPTURE_STRING, &node.name);
 	translate(decoder, CAPTURE_STRING, &node.kernel_release);
 	translate(decoder, CAPTURE_STRING, &node.cpu_model);
@@ -140,9 +146,9 @@ static uint32_t decode_task(struct decoder *decoder, const struct file_record *r
 
 static uint32_t decode_site(struct decoder *decoder, const struct file_record *record)
 {
-	struct capture_site site;
+	struct capture_site site = { 0 };
 
-	get_body(decoder, record, &site, sizeof(site));
+	get_body(decoder, record, &site, FILE_SITE_BYTES);
 	translate(decoder, CAPTURE_NODE, &site.node);
 	translate(decoder, CAPTURE_LOCK, &site.lock);
 	translate(decoder, CAPTURE_STACK, &site.stack);
@@ -191,6 +197,15 @@ static int decode_period(struct decoder *decoder, const struct file_record *reco
 	return decoder->fault ? 0 : sink_period(sink, &period);
 }
 
+static const void *get_buckets(struct decoder *decoder, const struct file_record *record,
+			       size_t bucket_size, uint32_t first, size_t *count)
+{
+	const void *buckets = get_list(decoder, record, bucket_size, KONTEND_NR_BUCKETS, count);
+
+	require(decoder, first <= KONTEND_NR_BUCKETS - *count, "a histogram is out of range");
+	return buckets;
+}
+
 static int decode_row(struct decoder *decoder, const struct file_record *record,
 		      struct capture_sink *sink)
 {
@@ -209,12 +224,10 @@ static int decode_row(struct decoder *decoder, const struct file_record *record,
 		.min_ns = body.min_ns,
 		.max_ns = body.max_ns,
 		.first_bucket = body.first_bucket,
-		.buckets = get_list(decoder, record, sizeof(uint32_t), KONTEND_NR_BUCKETS,
-				    &nr_buckets),
+		.buckets = get_buckets(decoder, record, sizeof(uint32_t), body.first_bucket,
+				       &nr_buckets),
 	};
 	row.nr_buckets = nr_buckets;
-	require(decoder, row.first_bucket <= KONTEND_NR_BUCKETS - nr_buckets,
-		"a histogram is out of range");
 	check_place(decoder, true);
 	translate(decoder, CAPTURE_SITE, &row.site);
 	check_cpu(decoder, row.cpu);
@@ -251,7 +264,8 @@ static int decode_events(struct decoder *decoder, const struct file_record *reco
 	get_body(decoder, record, &body, sizeof(body));
 	check_place(decoder, false);
 	require(decoder, body.nr_fields >= EVENT_NR_FIELDS, "events lack fields");
-	if (decoder->fault || !sink->event)
+	sink = sink_taking(sink, event);
+	if (decoder->fault || !sink)
 		return 0;
 	for (unsigned int i = 0; i < body.nr_events && !error; i++) {
 		struct capture_event event;
@@ -278,9 +292,123 @@ static int decode_loss(struct decoder *decoder, const struct file_record *record
 	get_body(decoder, record, &loss, sizeof(loss));
 	check_place(decoder, false);
 	translate(decoder, CAPTURE_NODE, &loss.node);
+	translate(decoder, CAPTURE_TASK, &loss.task);
 	check_cpu(decoder, loss.cpu);
 	check_time(decoder, loss.time_ns);
 	return decoder->fault ? 0 : sink_loss(sink, &loss);
+}
+
+static int decode_mark(struct decoder *decoder, const struct file_record *record,
+		       struct capture_sink *sink)
+{
+	struct capture_mark mark;
+	struct file_mark body;
+	size_t bytes;
+	const char *text = get_list(decoder, record, 1, KONTEND_MAX_MESSAGE_BYTES, &bytes);
+
+	get_body(decoder, record, &body, sizeof(body));
+	mark = (struct capture_mark){
+		.node = body.node,
+		.task = body.task,
+		.cpu = body.cpu,
+		.name = body.name,
+		.kind = body.kind,
+		.flags = body.flags,
+		.context = body.context,
+		.level = body.level,
+		.time_ns = body.time_ns,
+		.seq = body.seq,
+	};
+	if (mark.kind == MARK_MESSAGE) {
+		mark.message.text = text;
+		mark.message.bytes = bytes;
+	} else if (mark.kind == MARK_ENTRY) {
+		mark.entry.key = body.values[0];
+		mark.entry.data = body.values[1];
+	} else if (mark.kind == MARK_INTERVAL) {
+		mark.interval.start_ns = body.values[0];
+		mark.interval.end_ns = body.values[1];
+		check_time(decoder, mark.interval.end_ns);
+		require(decoder, mark.interval.start_ns <= mark.interval.end_ns,
+			"an interval ends before it starts");
+	} else if (mark.kind == MARK_COUNTER) {
+		mark.value = body.values[0];
+	}
+	check_place(decoder, false);
+	translate(decoder, CAPTURE_NODE, &mark.node);
+	translate(decoder, CAPTURE_TASK, &mark.task);
+	translate(decoder, CAPTURE_STRING, &mark.name);
+	check_cpu(decoder, mark.cpu);
+	check_time(decoder, mark.time_ns);
+	require(decoder, mark.context <= KONTEND_CONTEXT_NMI, "an event's context is out of range");
+	return decoder->fault || mark.kind >= NR_MARK_KINDS ? 0 : sink_mark(sink, &mark);
+}
+
+static int decode_timer(struct decoder *decoder, const struct file_record *record,
+			struct capture_sink *sink)
+{
+	struct capture_timer timer;
+	struct file_timer body;
+	size_t nr_buckets;
+
+	get_body(decoder, record, &body, sizeof(body));
+	timer = (struct capture_timer){
+		.node = body.node,
+		.task = body.task,
+		.owner = body.owner,
+		.name = body.name,
+		.description = body.description,
+		.first_bucket = body.first_bucket,
+		.count = body.count,
+		.total_ns = body.total_ns,
+		.min_ns = body.min_ns,
+		.max_ns = body.max_ns,
+		.buckets = get_buckets(decoder, record, sizeof(uint64_t), body.first_bucket,
+				       &nr_buckets),
+	};
+	timer.nr_buckets = nr_buckets;
+	check_place(decoder, true);
+	translate(decoder, CAPTURE_NODE, &timer.node);
+	translate(decoder, CAPTURE_TASK, &timer.task);
+	translate(decoder, CAPTURE_STRING, &timer.owner);
+	translate(decoder, CAPTURE_STRING, &timer.name);
+	translate(decoder, CAPTURE_STRING, &timer.description);
+	limit(&timer.min_ns, timer.max_ns);
+	return decoder->fault ? 0 : sink_timer(sink, &timer);
+}
+
+static int decode_counter(struct decoder *decoder, const struct file_record *record,
+			  struct capture_sink *sink)
+{
+	struct capture_counter counter;
+
+	get_body(decoder, record, &counter, sizeof(counter));
+	check_place(decoder, false);
+	translate(decoder, CAPTURE_NODE, &counter.node);
+	translate(decoder, CAPTURE_STRING, &counter.name);
+	translate(decoder, CAPTURE_STRING, &counter.absent);
+	if (counter.unit >= NR_UNITS)
+		counter.unit = UNIT_COUNT;
+	return decoder->fault || counter.scope >= NR_SCOPES ? 0 : sink_counter(sink, &counter);
+}
+
+static int decode_sample(struct decoder *decoder, const struct file_record *record,
+			 struct capture_sink *sink)
+{
+	struct capture_sample sample;
+
+	get_body(decoder, record, &sample, sizeof(sample));
+	check_place(decoder, false);
+	translate(decoder, CAPTURE_NODE, &sample.node);
+	translate(decoder, CAPTURE_STRING, &sample.name);
+	if (sample.scope == SCOPE_THREAD || sample.scope == SCOPE_PROCESS)
+		translate(decoder, CAPTURE_TASK, &sample.subject);
+	else if (sample.scope == SCOPE_CGROUP)
+		translate(decoder, CAPTURE_STRING, &sample.subject);
+	else
+		sample.subject = 0;
+	check_time(decoder, sample.time_ns);
+	return decoder->fault || sample.scope >= NR_SCOPES ? 0 : sink_sample(sink, &sample);
 }
 
 static int decode_record(struct decoder *decoder, const struct file_record *record,
@@ -304,6 +432,14 @@ static int decode_record(struct decoder *decoder, const struct file_record *reco
 		return decode_events(decoder, record, sink);
 	case FILE_LOSS:
 		return decode_loss(decoder, record, sink);
+	case FILE_MARK:
+		return decode_mark(decoder, record, sink);
+	case FILE_TIMER:
+		return decode_timer(decoder, record, sink);
+	case FILE_COUNTER:
+		return decode_counter(decoder, record, sink);
+	case FILE_SAMPLE:
+		return decode_sample(decoder, record, sink);
 	case FILE_END:
 		decoder->ended = true;
 		return 0;

@@ -18,7 +18,6 @@ enum verdict {
 
 struct filter_sink {
 	struct capture_sink sink;
-	struct capture_sink *next;
 	const struct capture *capture;
 	struct filter filter;
 	uint8_t *verdicts; /* by site */
@@ -136,36 +135,26 @@ static int filter_event(struct capture_sink *sink, const struct capture_event *e
 {
 	struct filter_sink *self = self_of(sink);
 
-	return passes(self, event->site, event->cpu) ? sink_event(self->next, event) : 0;
+	return passes(self, event->site, event->cpu) ? sink_event(sink->next, event) : 0;
 }
 
 static int filter_loss(struct capture_sink *sink, const struct capture_loss *loss)
 {
-	return sink_loss(self_of(sink)->next, loss);
-}
-
-static int filter_period(struct capture_sink *sink, const struct capture_period *period)
-{
-	return sink_period(self_of(sink)->next, period);
+	return sink_loss(sink->next, loss);
 }
 
 static int filter_row(struct capture_sink *sink, const struct capture_row *row)
 {
 	struct filter_sink *self = self_of(sink);
 
-	return passes(self, row->site, row->cpu) ? sink_row(self->next, row) : 0;
+	return passes(self, row->site, row->cpu) ? sink_row(sink->next, row) : 0;
 }
 
 static int filter_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
 {
 	struct filter_sink *self = self_of(sink);
 
-	return passes(self, waiter->site, waiter->cpu) ? sink_waiter(self->next, waiter) : 0;
-}
-
-static int filter_period_end(struct capture_sink *sink)
-{
-	return sink_period_end(self_of(sink)->next);
+	return passes(self, waiter->site, waiter->cpu) ? sink_waiter(sink->next, waiter) : 0;
 }
 
 struct capture_sink *filter_sink_new(const struct capture *capture, const struct filter *filter,
@@ -174,15 +163,13 @@ struct capture_sink *filter_sink_new(const struct capture *capture, const struct
 	struct filter_sink *self = xcalloc(1, sizeof(*self));
 
 	self->sink = (struct capture_sink){
+		.next = next,
 		/* A source need not decode the events that nobody wants. */
-		.event = next->event ? filter_event : NULL,
+		.event = sink_taking(next, event) ? filter_event : NULL,
 		.loss = filter_loss,
-		.period = filter_period,
 		.row = filter_row,
 		.waiter = filter_waiter,
-		.period_end = filter_period_end,
 	};
-	self->next = next;
 	self->capture = capture;
 	self->filter = *filter;
 	return &self->sink;

@@ -1,13 +1,13 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * The layout of a capture file, which Documentation/capture-format.rst describes.
- * It is permanent: a record may only grow at its end.
+ * It is permanent: a record may only grow at its end. The library saves profilers in it,
+ * so this header and those that it includes need only libc.
  */
 #ifndef CAPTURE_FORMAT_H
 #define CAPTURE_FORMAT_H
 
 #include <assert.h>
-#include <zlib.h>
 
 #include "capture/stream.h"
 
@@ -47,6 +47,7 @@ struct chunk_header {
 	uint32_t crc; /* of the fields above */
 };
 
+/* For those that have zlib. */
 #define HEADER_CRC(header) crc32(0, (const Bytef *)(header), offsetof(typeof(*(header)), crc))
 
 enum file_record_type {
@@ -59,6 +60,10 @@ enum file_record_type {
 	FILE_EVENTS, /* struct file_events */
 	FILE_LOSS, /* struct capture_loss */
 	FILE_END,
+	FILE_MARK, /* struct file_mark */
+	FILE_TIMER, /* struct file_timer */
+	FILE_COUNTER, /* struct capture_counter */
+	FILE_SAMPLE, /* struct capture_sample */
 };
 
 /* Starts as struct kontend_record does. The body that the type names follows. */
@@ -94,14 +99,50 @@ struct file_events {
 	uint16_t nr_fields;
 };
 
+struct file_mark {
+	struct file_list text; /* of a message; else empty */
+	uint32_t node;
+	uint32_t task;
+	uint32_t cpu;
+	uint32_t name;
+	uint8_t kind;
+	uint8_t flags;
+	uint8_t context;
+	uint8_t level;
+	uint64_t time_ns;
+	uint64_t seq;
+	uint64_t values[2]; /* key and data; start and end; a counter's value and 0; else 0 */
+};
+
+struct file_timer {
+	struct file_list buckets; /* 64 bits each */
+	uint32_t first_bucket;
+	uint32_t node;
+	uint32_t task;
+	uint32_t owner;
+	uint32_t name;
+	uint32_t description;
+	uint32_t reserved;
+	uint64_t count;
+	uint64_t total_ns;
+	uint64_t min_ns;
+	uint64_t max_ns;
+};
+
+/* A node's record may end before its worker's labels. A site's ends before its interval. */
+#define FILE_MIN_NODE_BYTES offsetof(struct capture_node, worker_type)
+#define FILE_SITE_BYTES offsetof(struct capture_site, interval)
+
 /* These are stored as they are in memory. */
-static_assert(sizeof(struct capture_node) == 32, "a node's layout is permanent");
+static_assert(sizeof(struct capture_node) == 56, "a node's layout is permanent");
 static_assert(sizeof(struct capture_frame) == 24, "a frame's layout is permanent");
 static_assert(sizeof(struct capture_lock) == 16, "a lock's layout is permanent");
 static_assert(sizeof(struct capture_task) == 24, "a task's layout is permanent");
-static_assert(sizeof(struct capture_site) == 24, "a site's layout is permanent");
+static_assert(FILE_SITE_BYTES == 24, "a site's layout is permanent");
 static_assert(sizeof(struct capture_period) == 56, "a period's layout is permanent");
 static_assert(sizeof(struct capture_waiter) == 40, "a waiter's layout is permanent");
 static_assert(sizeof(struct capture_loss) == 32, "a loss's layout is permanent");
+static_assert(sizeof(struct capture_counter) == 16, "a counter's layout is permanent");
+static_assert(sizeof(struct capture_sample) == 40, "a sample's layout is permanent");
 
 #endif

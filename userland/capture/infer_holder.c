@@ -46,7 +46,6 @@ struct pending {
 
 struct inference {
 	struct capture_sink sink;
-	struct capture_sink *next;
 	struct capture *capture;
 	struct intern acquirers; /* struct lock_key -> struct acquirer */
 	struct intern pending; /* struct row_key -> struct pending */
@@ -90,11 +89,11 @@ static uint32_t infer(struct inference *inference, const struct capture_event *e
 static int on_event(struct capture_sink *sink, const struct capture_event *event)
 {
 	struct inference *inference = inference_of(sink);
-	struct capture_sink *next = inference->next;
+	struct capture_sink *next = sink->next;
 	struct capture_event inferred = *event;
 
 	inferred.site = infer(inference, event);
-	if (inferred.site != event->site && next->row) {
+	if (inferred.site != event->site && sink_taking(next, row)) {
 		struct row_key key = { event->site, event->cpu };
 		struct pending *pending = intern_get(&inference->pending, &key, sizeof(key), NULL);
 
@@ -110,9 +109,10 @@ static int on_event(struct capture_sink *sink, const struct capture_event *event
 static int on_loss(struct capture_sink *sink, const struct capture_loss *loss)
 {
 	struct inference *inference = inference_of(sink);
-	struct capture_sink *next = inference->next;
+	struct capture_sink *next = sink->next;
 
-	intern_clear(&inference->acquirers);
+	if (!loss->task)
+		intern_clear(&inference->acquirers);
 	return sink_loss(next, loss);
 }
 
@@ -170,7 +170,7 @@ static int pass_wait(struct capture_sink *next, const struct inferred_wait *wait
 		.buckets = &one,
 	};
 
-	return next->row(next, &row);
+	return sink_row(next, &row);
 }
 
 static int on_row(struct capture_sink *sink, const struct capture_row *row)
@@ -178,14 +178,14 @@ static int on_row(struct capture_sink *sink, const struct capture_row *row)
 	struct inference *inference = inference_of(sink);
 	struct row_key key = { row->site, row->cpu };
 	struct pending *pending = intern_find(&inference->pending, &key, sizeof(key));
-	struct capture_sink *next = inference->next;
+	struct capture_sink *next = sink->next;
 	uint32_t buckets[KONTEND_NR_BUCKETS];
 	struct capture_row rest = *row;
 	size_t kept = 0;
 	int err = 0;
 
 	if (!pending || !row->nr_buckets || row->nr_buckets > KONTEND_NR_BUCKETS)
-		return next->row(next, row);
+		return sink_row(next, row);
 	memcpy(buckets, row->buckets, row->nr_buckets * sizeof(*buckets));
 	rest.buckets = buckets;
 	for (size_t i = 0; i < pending->count && !err; i++) {
@@ -198,17 +198,7 @@ static int on_row(struct capture_sink *sink, const struct capture_row *row)
 	if (err || !rest.count)
 		return err;
 	narrow(&rest);
-	return next->row(next, &rest);
-}
-
-static int on_period(struct capture_sink *sink, const struct capture_period *period)
-{
-	return sink_period(inference_of(sink)->next, period);
-}
-
-static int on_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
-{
-	return sink_waiter(inference_of(sink)->next, waiter);
+	return sink_row(next, &rest);
 }
 
 static void drop_pending(struct inference *inference)
@@ -221,7 +211,7 @@ static void drop_pending(struct inference *inference)
 static int on_period_end(struct capture_sink *sink)
 {
 	struct inference *inference = inference_of(sink);
-	struct capture_sink *next = inference->next;
+	struct capture_sink *next = sink->next;
 
 	drop_pending(inference);
 	if (inference->acquirers.count >= MAX_REMEMBERED_LOCKS)
@@ -234,14 +224,12 @@ struct capture_sink *infer_holder_new(struct capture *capture, struct capture_si
 	struct inference *inference = xcalloc(1, sizeof(*inference));
 
 	inference->sink = (struct capture_sink){
+		.next = next,
 		.event = on_event,
 		.loss = on_loss,
-		.period = on_period,
-		.row = next->row ? on_row : NULL,
-		.waiter = on_waiter,
+		.row = sink_taking(next, row) ? on_row : NULL,
 		.period_end = on_period_end,
 	};
-	inference->next = next;
 	inference->capture = capture;
 	inference->acquirers.value_size = sizeof(struct acquirer);
 	inference->pending.value_size = sizeof(struct pending);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <linux/kontend_annotation.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,8 @@
 #include "util/alloc.h"
 #include "util/message.h"
 
-#define NAME_OF(names, index) ((index) < ARRAY_SIZE(names) ? (names)[index] : LABEL_UNKNOWN)
+#define NAME_OF(names, index) \
+	(((index) < ARRAY_SIZE(names) ? (names)[index] : NULL) ?: LABEL_UNKNOWN)
 
 static const char *const lock_types[] = {
 	[KONTEND_LOCK_SPINLOCK] = "spinlock",
@@ -24,6 +26,11 @@ static const char *const lock_types[] = {
 	[KONTEND_LOCK_PERCPU_RWSEM_WRITE] = "percpu-rwsem:W",
 	[KONTEND_LOCK_RT_MUTEX] = "rt-mutex",
 	[KONTEND_LOCK_SEMAPHORE] = "semaphore",
+	[KONTEND_LOCK_USER] = "user",
+	[KONTEND_LOCK_PTHREAD_MUTEX] = "pthread-mutex",
+	[KONTEND_LOCK_PTHREAD_SPINLOCK] = "pthread-spinlock",
+	[KONTEND_LOCK_PTHREAD_RWLOCK_READ] = "pthread-rwlock:R",
+	[KONTEND_LOCK_PTHREAD_RWLOCK_WRITE] = "pthread-rwlock:W",
 };
 
 const char *lock_type_name(unsigned int type)
@@ -80,13 +87,66 @@ const char *named_by_name(unsigned int named_by)
 	return NAME_OF(names, named_by);
 }
 
+const char *level_name(unsigned int level)
+{
+	static const char *const names[] = {
+		[KONTEND_LEVEL_DEBUG] = "debug",
+		[KONTEND_LEVEL_INFO] = "info",
+		[KONTEND_LEVEL_IMPORTANT] = "important",
+	};
+
+	return NAME_OF(names, level);
+}
+
+const char *scope_name(unsigned int scope)
+{
+	static const char *const names[NR_SCOPES] = {
+		[SCOPE_THREAD] = "thread", [SCOPE_PROCESS] = "process", [SCOPE_SYSTEM] = "system",
+		[SCOPE_CPU] = "cpu",	   [SCOPE_CGROUP] = "cgroup",
+	};
+
+	return NAME_OF(names, scope);
+}
+
+const char *unit_name(unsigned int unit)
+{
+	static const char *const names[NR_UNITS] = {
+		[UNIT_COUNT] = "count",
+		[UNIT_NS] = "ns",
+		[UNIT_BYTES] = "bytes",
+		[UNIT_HERTZ] = "hertz",
+		[UNIT_THOUSANDTHS] = "thousandths",
+		[UNIT_LETTER] = "letter",
+	};
+
+	return NAME_OF(names, unit);
+}
+
+const char *mark_kind_name(unsigned int kind)
+{
+	static const char *const names[NR_MARK_KINDS] = {
+		[MARK_MESSAGE] = "message",   [MARK_ENTRY] = "entry",
+		[MARK_CALL] = "call",	      [MARK_RETURN] = "return",
+		[MARK_INTERVAL] = "interval", [MARK_COUNTER] = "counter",
+	};
+
+	return NAME_OF(names, kind);
+}
+
+const char *mark_type_name(const struct capture *capture, const struct capture_mark *mark)
+{
+	if (mark->name && (mark->kind == MARK_MESSAGE || mark->kind == MARK_ENTRY))
+		return capture_string(capture, mark->name);
+	return mark_kind_name(mark->kind);
+}
+
 const char *key_name(enum key key)
 {
 	static const char *const names[NR_KEYS] = {
 		[KEY_LOCK] = "lock",	   [KEY_ADDRESS] = "address", [KEY_TYPE] = "type",
 		[KEY_CALLER] = "caller",   [KEY_STACK] = "stack",     [KEY_THREAD] = "thread",
 		[KEY_PROCESS] = "process", [KEY_CGROUP] = "cgroup",   [KEY_CPU] = "cpu",
-		[KEY_HOLDER] = "holder",   [KEY_NODE] = "node",
+		[KEY_HOLDER] = "holder",   [KEY_NODE] = "node",	      [KEY_INTERVAL] = "interval",
 	};
 
 	return names[key];
@@ -134,18 +194,51 @@ static char *task_label(const struct capture *capture, uint32_t comm, uint32_t i
 	return xasprintf("%s/%u", string_or_unknown(capture, comm), id);
 }
 
-static char *waiter_label(const struct capture *capture, enum key key,
-			  const struct capture_site *site)
+char *actor_label(const struct capture *capture, enum key key, uint32_t id, unsigned int context)
 {
-	const struct capture_task *task = capture_task(capture, site->waiter);
+	const struct capture_task *task = capture_task(capture, id);
 
-	if (site->context != KONTEND_CONTEXT_TASK)
-		return xasprintf("[%s]", context_name(site->context));
+	if (context != KONTEND_CONTEXT_TASK)
+		return xasprintf("[%s]", context_name(context));
 	if (key == KEY_THREAD)
 		return task_label(capture, task->comm, task->tid);
 	if (key == KEY_PROCESS)
 		return task_label(capture, task->process_comm ?: task->comm, task->pid);
 	return copy(string_or_unknown(capture, task->cgroup));
+}
+
+char *subject_label(const struct capture *capture, const struct capture_sample *sample)
+{
+	const struct capture_task *task;
+
+	switch (sample->scope) {
+	case SCOPE_THREAD:
+	case SCOPE_PROCESS:
+		task = capture_task(capture, sample->subject);
+		return task_label(capture,
+				  (sample->scope == SCOPE_PROCESS ? task->process_comm : 0) ?:
+					  task->comm,
+				  sample->id);
+	case SCOPE_CPU:
+		return xasprintf("CPU %" PRIu64, sample->id);
+	case SCOPE_CGROUP:
+		return copy(string_or_unknown(capture, sample->subject));
+	default:
+		return copy(scope_name(sample->scope));
+	}
+}
+
+char *worker_label(const struct capture *capture, uint32_t id)
+{
+	const struct capture_node *node = capture_node(capture, id);
+	const char *name = string_or_unknown(capture, node->name);
+
+	if (!node->is_worker)
+		return copy(name);
+	return xasprintf("%s %s %" PRId64 "%s%s%s", name,
+			 node->worker_type ? capture_string(capture, node->worker_type) : "worker",
+			 node->worker, node->tag ? " (" : "", capture_string(capture, node->tag),
+			 node->tag ? ")" : "");
 }
 
 char *key_label(const struct capture *capture, enum key key, uint32_t site, uint32_t cpu)
@@ -168,7 +261,7 @@ char *key_label(const struct capture *capture, enum key key, uint32_t site, uint
 	case KEY_THREAD:
 	case KEY_PROCESS:
 	case KEY_CGROUP:
-		return waiter_label(capture, key, entry);
+		return actor_label(capture, key, entry->waiter, entry->context);
 	case KEY_CPU:
 		return xasprintf("%u", cpu);
 	case KEY_HOLDER:
@@ -177,6 +270,11 @@ char *key_label(const struct capture *capture, enum key key, uint32_t site, uint
 		return task_label(capture, holder->comm, holder->tid);
 	case KEY_NODE:
 		return copy(string_or_unknown(capture, capture_node(capture, entry->node)->name));
+	case KEY_INTERVAL:
+		if (entry->interval == CAPTURE_INTERVAL_UNKNOWN)
+			return copy(LABEL_INTERVAL_LOST);
+		return copy(entry->interval ? capture_string(capture, entry->interval) :
+					      LABEL_NO_INTERVAL);
 	case NR_KEYS:
 		break;
 	}
@@ -191,6 +289,8 @@ int parse_choice(const char *option, const char *word, size_t length, const char
 	for (size_t i = 0; i < nr_names; i++) {
 		size_t used = strlen(list);
 
+		if (!names[i])
+			continue;
 		if (strlen(names[i]) == length && !strncasecmp(word, names[i], length))
 			return i;
 		snprintf(list + used, sizeof(list) - used, "%s%s", i ? ", " : "", names[i]);
@@ -225,7 +325,7 @@ int parse_lock_types(const char *option, const char *text, uint32_t *mask)
 		for (size_t type = 0; type < ARRAY_SIZE(lock_types); type++) {
 			const char *name = lock_types[type];
 
-			if (!strncasecmp(word, name, length) &&
+			if (name && !strncasecmp(word, name, length) &&
 			    (!name[length] || name[length] == ':'))
 				found |= 1U << type;
 		}

@@ -3,9 +3,11 @@
 #ifndef CAPTURE_LABELS_H
 #define CAPTURE_LABELS_H
 
-#include "capture/capture.h"
+#include "capture/stream.h"
 
 #define LABEL_UNKNOWN "unknown"
+#define LABEL_NO_INTERVAL "[none]"
+#define LABEL_INTERVAL_LOST "[lost]"
 
 /* Each gives LABEL_UNKNOWN for a number that it does not know. */
 const char *lock_type_name(unsigned int type); /* "rwsem:W" */
@@ -13,6 +15,12 @@ const char *holder_state_name(unsigned int state); /* "running", "io", "lock-wai
 const char *context_name(unsigned int context); /* "task", "softirq", "hardirq", "nmi" */
 const char *hook_name(unsigned int hook); /* "ftrace" */
 const char *named_by_name(unsigned int named_by); /* "symbol" */
+const char *level_name(unsigned int level); /* "info" */
+const char *scope_name(unsigned int scope); /* "thread" */
+const char *unit_name(unsigned int unit); /* "bytes" */
+const char *mark_kind_name(unsigned int kind); /* "message", "entry", "call", "return" */
+/* The name that the program gave a message's or an entry's type; else that of the kind. */
+const char *mark_type_name(const struct capture *capture, const struct capture_mark *mark);
 
 /* What rows can be grouped by. */
 enum key {
@@ -27,6 +35,7 @@ enum key {
 	KEY_CPU,
 	KEY_HOLDER,
 	KEY_NODE,
+	KEY_INTERVAL, /* needs summary_charge_intervals() */
 	NR_KEYS,
 };
 
@@ -39,6 +48,12 @@ const char *key_name(enum key key);
  * leaf first, with " <- " between them. Only KEY_ADDRESS gives a kernel address.
  */
 char *key_label(const struct capture *capture, enum key key, uint32_t site, uint32_t cpu);
+/* The same for a task in a KONTEND_CONTEXT_*, under KEY_THREAD, KEY_PROCESS or KEY_CGROUP. */
+char *actor_label(const struct capture *capture, enum key key, uint32_t id, unsigned int context);
+/* What was sampled: "name/id", "CPU 3", a cgroup's path or "system". The caller frees it. */
+char *subject_label(const struct capture *capture, const struct capture_sample *sample);
+/* A node's name, and a worker's labels: "host loader 3 (tag)". The caller frees it. */
+char *worker_label(const struct capture *capture, uint32_t id);
 /* A bare function name, else "object+0xoffset", else LABEL_UNKNOWN; the caller frees it. */
 char *frame_label(const struct capture *capture, uint32_t frame);
 

@@ -120,6 +120,8 @@ static uint64_t label_source(enum key key, const struct capture_site *site, uint
 		return (uint64_t)site->holder_state << 32 | site->holder;
 	case KEY_NODE:
 		return site->node;
+	case KEY_INTERVAL:
+		return site->interval;
 	case NR_KEYS:
 		break;
 	}

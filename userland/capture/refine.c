@@ -81,7 +81,7 @@ static int refine_event(struct capture_sink *sink, const struct capture_event *e
 			return keep_if_cut(refine, event, wall_ns);
 	}
 	stats_add_event(sum_of(&refine->event_sums, event->site, event->cpu), event);
-	return sink_event(refine->next, event);
+	return sink_event(refine->sink.next, event);
 }
 
 static int refine_loss(struct capture_sink *sink, const struct capture_loss *loss)
@@ -91,7 +91,7 @@ static int refine_loss(struct capture_sink *sink, const struct capture_loss *los
 	refine->lost_events += loss->count;
 	if (!in_range(refine, loss->time_ns + wall_offset(refine, loss->node)))
 		return 0;
-	return sink_loss(refine->next, loss);
+	return sink_loss(refine->sink.next, loss);
 }
 
 static int refine_period(struct capture_sink *sink, const struct capture_period *period)
@@ -145,7 +145,7 @@ static int pass_estimate(struct refine *refine, const struct capture_row *row)
 	kept.spin_ns = scale(row->spin_ns, kept_ns / all_ns);
 	kept.min_ns = refine->min_wait_ns;
 	refine->estimated_waits += kept.count;
-	return sink_row(refine->next, &kept);
+	return sink_row(refine->sink.next, &kept);
 }
 
 static int pass_sums(struct refine *refine, const struct intern *sums)
@@ -159,7 +159,7 @@ static int pass_sums(struct refine *refine, const struct intern *sums)
 
 		stats_to_row(intern_value(sums, i), &row, buckets);
 		error = row.min_ns < refine->min_wait_ns ? pass_estimate(refine, &row) :
-							   sink_row(refine->next, &row);
+							   sink_row(refine->sink.next, &row);
 	}
 	return error;
 }
@@ -180,7 +180,7 @@ static int pass_waiters(struct refine *refine, size_t first, uint64_t end_ns)
 			waiter.elapsed_ns -= early_ns;
 		}
 		if (waiter.elapsed_ns >= refine->min_wait_ns)
-			error = sink_waiter(refine->next, &waiter);
+			error = sink_waiter(refine->sink.next, &waiter);
 	}
 	return error;
 }
@@ -190,11 +190,11 @@ static int pass_period(struct refine *refine, const struct capture_period *perio
 {
 	/* A period's own rows count the waits that the range cuts. */
 	size_t first = sums == &refine->row_sums ? refine->nr_cut : 0;
-	int error = sink_period(refine->next, period) ?: pass_sums(refine, sums);
+	int error = sink_period(refine->sink.next, period) ?: pass_sums(refine, sums);
 
 	if (!error && period->start_ns != period->end_ns)
 		error = pass_waiters(refine, first, period->end_ns);
-	return error ?: sink_period_end(refine->next);
+	return error ?: sink_period_end(refine->sink.next);
 }
 
 /* Balance the period's accounts. Did it have an event for every wait? */
@@ -255,7 +255,7 @@ void refine_init(struct refine *refine, const struct capture *capture, const str
 		.sink.row = refine_row,
 		.sink.waiter = refine_waiter,
 		.sink.period_end = refine_period_end,
-		.next = next,
+		.sink.next = next,
 		.capture = capture,
 		.min_wait_ns = filter->min_wait_ns,
 		.since_ns = filter->since_ns ?: INT64_MIN,

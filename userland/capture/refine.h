@@ -17,7 +17,6 @@ struct refine {
 	uint64_t estimated_waits; /* waits kept from rows that the minimum cut through */
 
 	/* private: */
-	struct capture_sink *next;
 	const struct capture *capture;
 	uint64_t min_wait_ns;
 	int64_t since_ns;

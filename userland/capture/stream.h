@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * How measurements travel: a source (the live machine, or files) adds names to a
  * capture's dictionary and pushes rows and events into a sink (a summary, a file,
@@ -11,10 +11,18 @@
 
 #include "capture/capture.h"
 
+/* Beside KONTEND_BLIND_*: the device was out of reach, so only applications were measured. */
+#define CAPTURE_BLIND_KERNEL (1U << 16)
+/* An application's memory was damaged, or the application could not be followed. */
+#define CAPTURE_BLIND_APPLICATION (1U << 17)
+#define CAPTURE_BLIND_KNOWN                                                     \
+	(KONTEND_BLIND_SPINLOCKS | KONTEND_BLIND_CLOCK | CAPTURE_BLIND_KERNEL | \
+	 CAPTURE_BLIND_APPLICATION)
+
 /* A stretch of time, and what its rows do not hold. */
 struct capture_period {
 	uint32_t node;
-	uint32_t blind; /* KONTEND_BLIND_* */
+	uint32_t blind; /* KONTEND_BLIND_* and CAPTURE_BLIND_KERNEL */
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint64_t dropped_count;
@@ -50,14 +58,17 @@ struct capture_event {
 	int32_t result;
 };
 
-/* Events that a ring lost. */
+/* A reason beside KONTEND_LOSS_*: an application wrote over its ring, or cut it short. */
+#define CAPTURE_LOSS_DAMAGED 0x80
+
+/* Events of any kind that a ring lost. */
 struct capture_loss {
 	uint32_t node;
 	uint32_t cpu;
 	uint64_t time_ns;
 	uint64_t count;
 	uint32_t reason; /* KONTEND_LOSS_* */
-	uint32_t reserved;
+	uint32_t task; /* whose ring it is, in an application; 0 for the kernel's */
 };
 
 #define CAPTURE_ELAPSED_UNKNOWN UINT64_MAX
@@ -80,6 +91,7 @@ enum capture_mark_kind {
 	MARK_RETURN,
 	MARK_INTERVAL,
 	MARK_COUNTER,
+	NR_MARK_KINDS,
 };
 
 #define MARK_FROM_KERNEL (1U << 0)
@@ -95,6 +107,7 @@ struct capture_mark {
 	uint8_t flags; /* MARK_* bits */
 	uint8_t context; /* KONTEND_CONTEXT_* */
 	uint8_t level; /* of an interval: KONTEND_LEVEL_* */
+	uint32_t depth; /* sources leave it 0: see capture/call_depth.h */
 	uint64_t time_ns; /* when it was written */
 	uint64_t seq;
 	union {
@@ -135,15 +148,18 @@ enum capture_scope {
 	SCOPE_PROCESS,
 	SCOPE_SYSTEM,
 	SCOPE_CPU,
-	SCOPE_CGROUP
+	SCOPE_CGROUP,
+	NR_SCOPES,
 };
+
 enum capture_unit {
 	UNIT_COUNT,
 	UNIT_NS,
 	UNIT_BYTES,
 	UNIT_HERTZ,
 	UNIT_THOUSANDTHS,
-	UNIT_LETTER
+	UNIT_LETTER,
+	NR_UNITS,
 };
 
 /* A sampled counter that the machine provides, or why it does not. Comes before its samples. */
@@ -163,6 +179,7 @@ struct capture_sample {
 	uint32_t name;
 	uint32_t subject; /* a task, for a thread or process; a string, the path, for a cgroup */
 	uint8_t scope; /* enum capture_scope */
+	uint8_t reserved[3];
 	uint64_t id; /* of the thread, process, CPU or cgroup; 0 for the system */
 	uint64_t time_ns;
 	int64_t value;
@@ -173,10 +190,14 @@ struct capture_sample {
  * loss() in time order, among them counter() and sample(), which keep order only
  * within one counter of one subject. Then come period(), row() for each of its
  * rows, timer() for each timer that moved or is new, waiter() for each wait open at
- * its end (if it looked), and period_end(). A callback may be NULL, must copy what
- * it keeps, and stops the source by returning a negative errno.
+ * its end (if it looked), and period_end(). A callback must copy what it keeps, and
+ * stops the source by returning a negative errno.
+ *
+ * What a sink has no callback for goes to @next, if there is one. So a stage of a chain
+ * sets only the callbacks that it cares about, and ends each with sink_*(sink->next, ...).
  */
 struct capture_sink {
+	struct capture_sink *next;
 	int (*event)(struct capture_sink *sink, const struct capture_event *event);
 	int (*loss)(struct capture_sink *sink, const struct capture_loss *loss);
 	int (*period)(struct capture_sink *sink, const struct capture_period *period);
@@ -189,55 +210,38 @@ struct capture_sink {
 	int (*sample)(struct capture_sink *sink, const struct capture_sample *sample);
 };
 
-/* Call a sink's callback, if it has one. */
-static inline int sink_event(struct capture_sink *sink, const struct capture_event *event)
-{
-	return sink->event ? sink->event(sink, event) : 0;
-}
+/* The first sink from @sink on that has @callback, or NULL. A source may skip what nobody takes. */
+#define sink_taking(sink, callback)                   \
+	({                                            \
+		struct capture_sink *taker_ = (sink); \
+		while (taker_ && !taker_->callback)   \
+			taker_ = taker_->next;        \
+		taker_;                               \
+	})
 
-static inline int sink_loss(struct capture_sink *sink, const struct capture_loss *loss)
-{
-	return sink->loss ? sink->loss(sink, loss) : 0;
-}
+#define DEFINE_SINK_CALL(kind)                                           \
+	static inline int sink_##kind(struct capture_sink *sink,         \
+				      const struct capture_##kind *item) \
+	{                                                                \
+		sink = sink_taking(sink, kind);                          \
+		return sink ? sink->kind(sink, item) : 0;                \
+	}
 
-static inline int sink_period(struct capture_sink *sink, const struct capture_period *period)
-{
-	return sink->period ? sink->period(sink, period) : 0;
-}
-
-static inline int sink_row(struct capture_sink *sink, const struct capture_row *row)
-{
-	return sink->row ? sink->row(sink, row) : 0;
-}
-
-static inline int sink_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
-{
-	return sink->waiter ? sink->waiter(sink, waiter) : 0;
-}
+/* sink_event(sink, event) and so on pass an item to the first sink that takes it. */
+DEFINE_SINK_CALL(event)
+DEFINE_SINK_CALL(loss)
+DEFINE_SINK_CALL(period)
+DEFINE_SINK_CALL(row)
+DEFINE_SINK_CALL(waiter)
+DEFINE_SINK_CALL(mark)
+DEFINE_SINK_CALL(timer)
+DEFINE_SINK_CALL(counter)
+DEFINE_SINK_CALL(sample)
 
 static inline int sink_period_end(struct capture_sink *sink)
 {
-	return sink->period_end ? sink->period_end(sink) : 0;
-}
-
-static inline int sink_mark(struct capture_sink *sink, const struct capture_mark *mark)
-{
-	return sink->mark ? sink->mark(sink, mark) : 0;
-}
-
-static inline int sink_timer(struct capture_sink *sink, const struct capture_timer *timer)
-{
-	return sink->timer ? sink->timer(sink, timer) : 0;
-}
-
-static inline int sink_counter(struct capture_sink *sink, const struct capture_counter *counter)
-{
-	return sink->counter ? sink->counter(sink, counter) : 0;
-}
-
-static inline int sink_sample(struct capture_sink *sink, const struct capture_sample *sample)
-{
-	return sink->sample ? sink->sample(sink, sample) : 0;
+	sink = sink_taking(sink, period_end);
+	return sink ? sink->period_end(sink) : 0;
 }
 
 #endif

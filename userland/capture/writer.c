@@ -3,7 +3,10 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <linux/kontend_annotation.h>
 #include <string.h>
+#include <sys/param.h>
+#include <zlib.h>
 #include <zstd.h>
 
 #include "capture/event_codec.h"
@@ -112,7 +115,8 @@ static void put_entry(struct writer *writer, enum capture_kind kind, uint32_t id
 		put_record(writer, FILE_ENTRY + kind, id, NULL, sizeof(struct file_list), entry,
 			   size < limit ? size : limit);
 	else
-		put_record(writer, FILE_ENTRY + kind, id, entry, size, NULL, 0);
+		put_record(writer, FILE_ENTRY + kind, id, entry,
+			   kind == CAPTURE_SITE ? FILE_SITE_BYTES : size, NULL, 0);
 }
 
 /* Write all that the next record might refer to, and the events that came before it. */
@@ -197,6 +201,72 @@ static int write_waiter(struct capture_sink *sink, const struct capture_waiter *
 	return put_structure(writer_of(sink), FILE_WAITER, waiter, sizeof(*waiter));
 }
 
+static int write_mark(struct capture_sink *sink, const struct capture_mark *mark)
+{
+	struct writer *writer = writer_of(sink);
+	struct file_mark body = {
+		.node = mark->node,
+		.task = mark->task,
+		.cpu = mark->cpu,
+		.name = mark->name,
+		.kind = mark->kind,
+		.flags = mark->flags,
+		.context = mark->context,
+		.level = mark->level,
+		.time_ns = mark->time_ns,
+		.seq = mark->seq,
+	};
+	const char *text = NULL;
+	size_t bytes = 0;
+
+	if (mark->kind == MARK_MESSAGE && mark->message.bytes) {
+		text = mark->message.text;
+		bytes = MIN(mark->message.bytes, KONTEND_MAX_MESSAGE_BYTES);
+		body.flags |= bytes < mark->message.bytes ? MARK_TRUNCATED : 0;
+	} else if (mark->kind == MARK_ENTRY) {
+		body.values[0] = mark->entry.key;
+		body.values[1] = mark->entry.data;
+	} else if (mark->kind == MARK_INTERVAL) {
+		body.values[0] = mark->interval.start_ns;
+		body.values[1] = mark->interval.end_ns;
+	} else if (mark->kind == MARK_COUNTER) {
+		body.values[0] = mark->value;
+	}
+	catch_up(writer);
+	return put_record(writer, FILE_MARK, 0, &body, sizeof(body), text, bytes);
+}
+
+static int write_timer(struct capture_sink *sink, const struct capture_timer *timer)
+{
+	struct writer *writer = writer_of(sink);
+	struct file_timer body = {
+		.first_bucket = timer->first_bucket,
+		.node = timer->node,
+		.task = timer->task,
+		.owner = timer->owner,
+		.name = timer->name,
+		.description = timer->description,
+		.count = timer->count,
+		.total_ns = timer->total_ns,
+		.min_ns = timer->min_ns,
+		.max_ns = timer->max_ns,
+	};
+
+	catch_up(writer);
+	return put_record(writer, FILE_TIMER, 0, &body, sizeof(body), timer->buckets,
+			  timer->nr_buckets * sizeof(uint64_t));
+}
+
+static int write_counter(struct capture_sink *sink, const struct capture_counter *counter)
+{
+	return put_structure(writer_of(sink), FILE_COUNTER, counter, sizeof(*counter));
+}
+
+static int write_sample(struct capture_sink *sink, const struct capture_sample *sample)
+{
+	return put_structure(writer_of(sink), FILE_SAMPLE, sample, sizeof(*sample));
+}
+
 static int end_chunk_with(struct writer *writer, uint16_t type)
 {
 	if (!put_structure(writer, type, NULL, 0))
@@ -227,6 +297,10 @@ struct writer *writer_new(const struct capture *capture, FILE *stream, uint32_t 
 		.row = write_row,
 		.waiter = write_waiter,
 		.period_end = write_period_end,
+		.mark = write_mark,
+		.timer = write_timer,
+		.counter = write_counter,
+		.sample = write_sample,
 	};
 	writer->capture = capture;
 	writer->stream = stream;

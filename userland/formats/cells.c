@@ -76,11 +76,15 @@ static const char *pick_note(const struct note *notes, size_t count, unsigned in
 static const char *pick_blind_note(uint32_t blind, unsigned int *skip)
 {
 	const struct note notes[] = {
+		{ blind & CAPTURE_BLIND_KERNEL,
+		  "The kernel's side is missing: without /dev/kontend, only applications were measured." },
+		{ blind & CAPTURE_BLIND_APPLICATION,
+		  "Partly blind: an application could not be followed, or damaged its own records." },
 		{ blind & KONTEND_BLIND_SPINLOCKS,
 		  "Partly blind: with no slow-path hook, a spinlock's first waiter is not seen." },
 		{ blind & KONTEND_BLIND_CLOCK,
 		  "Partly blind: the kernel stopped trusting the clock that timed these waits." },
-		{ blind & ~(KONTEND_BLIND_SPINLOCKS | KONTEND_BLIND_CLOCK),
+		{ blind & ~CAPTURE_BLIND_KNOWN,
 		  "Partly blind, for a reason that only a newer kontend can name." },
 	};
 

@@ -20,7 +20,11 @@ void report_json_blind(struct json *json, uint32_t blind)
 		json_string(json, NULL, "spinlocks");
 	if (blind & KONTEND_BLIND_CLOCK)
 		json_string(json, NULL, "clock");
-	if (blind & ~(KONTEND_BLIND_SPINLOCKS | KONTEND_BLIND_CLOCK))
+	if (blind & CAPTURE_BLIND_KERNEL)
+		json_string(json, NULL, "kernel");
+	if (blind & CAPTURE_BLIND_APPLICATION)
+		json_string(json, NULL, "application");
+	if (blind & ~CAPTURE_BLIND_KNOWN)
 		json_string(json, NULL, LABEL_UNKNOWN);
 	json_array_end(json);
 }

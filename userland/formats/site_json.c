@@ -66,7 +66,7 @@ void site_json_all(struct json *json, const struct capture *capture, uint32_t si
 	const struct capture_task *waiter = capture_task(capture, entry->waiter);
 
 	for (enum key key = 0; key < NR_KEYS; key++) {
-		if (key != KEY_CPU && (key != KEY_ADDRESS || address))
+		if (key != KEY_CPU && key != KEY_INTERVAL && (key != KEY_ADDRESS || address))
 			write_key(json, capture, key, site, 0);
 	}
 	json_uint(json, "pid", waiter->pid);
