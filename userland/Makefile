@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
-VERSION := 0.1.0
+VERSION := 0.2.0
 SONAME := libkontend.so.0
 
 CFLAGS ?= -O2 -g
@@ -50,7 +50,7 @@ $(O)/libkontend.a $(O)/userland/libcore.a:
 $(O)/libkontend.so: $(LIB_OBJECTS) lib/libkontend.map
 	@echo "  LD      $(@F)"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $(O)/$(SONAME) $(LIB_OBJECTS) \
-		-Wl,-soname,$(SONAME),--version-script=lib/libkontend.map,-z,defs
+		-Wl,-soname,$(SONAME),--version-script=lib/libkontend.map,-z,defs,-z,nodelete -static-libgcc
 	@ln -sf $(SONAME) $@
 
 $(O)/kontend: $(CLI_OBJECTS) $(O)/userland/libcore.a $(O)/libkontend.a
