@@ -32,15 +32,20 @@ static bool would_lose_statistics(void)
 	return info.resident_enables || info.resident_unflushed;
 }
 
+static bool may_go(void)
+{
+	return force || !would_lose_statistics();
+}
+
 static int run_unload(struct options *options)
 {
 	int err;
 
 	if (!module_is_loaded())
 		return EXIT_SUCCESS;
-	if (!force && would_lose_statistics())
+	err = module_unload(may_go);
+	if (err == -ECANCELED)
 		return EXIT_FAILURE;
-	err = module_unload();
 	if (!err || err == -ENOENT)
 		return EXIT_SUCCESS;
 	if (err == -EPERM)

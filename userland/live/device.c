@@ -63,7 +63,7 @@ struct kontend *device_open(enum device_mode mode)
 	}
 	explain_open(err);
 	if (loaded_here)
-		module_unload();
+		module_unload(module_is_autoloaded);
 	return NULL;
 }
 
@@ -83,8 +83,8 @@ void device_close(struct kontend *device)
 		 info.resident_unflushed;
 	kontend_close(device);
 	/* This fails while others have the device open; the last of them succeeds. */
-	if (!needed && module_is_autoloaded())
-		module_unload();
+	if (!needed)
+		module_unload(module_is_autoloaded);
 }
 
 int device_explain(int err, const char *action)

@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -18,6 +20,8 @@
 #define MODULE_NAME "kontend"
 #define MODULE_SYSFS "/sys/module/" MODULE_NAME
 #define AUTOLOADED_PATH MODULE_SYSFS "/parameters/autoloaded"
+/* Any file would do that goes with the module, and that only root can open. */
+#define LOCK_PATH MODULE_SYSFS "/uevent"
 #define SIGNING_ADVICE "sign it with a key that this machine trusts (see mokutil and sign-file)"
 
 /* The module's file, and the kernel that it is to go into. */
@@ -60,7 +64,30 @@ bool module_is_autoloaded(void)
 	return first_line_has(AUTOLOADED_PATH, "Y") || first_line_has(AUTOLOADED_PATH, "1");
 }
 
-int module_keep(void)
+/* Returns a descriptor to close, or -1 if the module is gone or the caller is not root. */
+static int lock_module(void)
+{
+	for (;;) {
+		int fd = open(LOCK_PATH, O_WRONLY | O_CLOEXEC);
+		struct stat locked, now;
+
+		if (fd < 0)
+			return -1;
+		/* The last holder may have unloaded it, and somebody else loaded it again. */
+		if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) || fstat(fd, &locked) ||
+		    (!stat(LOCK_PATH, &now) && now.st_ino == locked.st_ino))
+			return fd;
+		close(fd);
+	}
+}
+
+static void unlock_module(int lock)
+{
+	if (lock >= 0)
+		close(lock);
+}
+
+static int clear_autoloaded(void)
 {
 	int fd, err = 0;
 
@@ -74,6 +101,15 @@ int module_keep(void)
 	}
 	if (fd >= 0)
 		close(fd);
+	return err;
+}
+
+/* The caller's open device defeats an unload that has been decided on; later ones know better. */
+int module_keep(void)
+{
+	int lock = lock_module(), err = clear_autoloaded();
+
+	unlock_module(lock);
 	return err;
 }
 
@@ -249,7 +285,7 @@ int module_autoload(void)
 	return find_and_insert(NULL, 0, true);
 }
 
-int module_unload(void)
+static int remove_module(void)
 {
 	struct kmod_ctx *context = quiet_context();
 	struct kmod_module *module = NULL;
@@ -262,5 +298,13 @@ int module_unload(void)
 		err = kmod_module_remove_module(module, KMOD_REMOVE_NOWAIT);
 	kmod_module_unref(module);
 	kmod_unref(context);
+	return err;
+}
+
+int module_unload(bool (*may_go)(void))
+{
+	int lock = lock_module(), err = may_go() ? remove_module() : -ECANCELED;
+
+	unlock_module(lock);
 	return err;
 }

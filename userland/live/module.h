@@ -19,10 +19,13 @@ bool module_is_autoloaded(void);
  */
 int module_load(char *const *parameters, size_t nr_parameters);
 int module_autoload(void);
-/* Keep it until "kontend unload". Returns 0, or a negative errno after a message. */
+/* With the device open: keep it until "kontend unload". A negative errno follows a message. */
 int module_keep(void);
-/* Never waits or prints: -EAGAIN if it is in use, -ENOENT if it is not loaded. */
-int module_unload(void);
+/*
+ * Unload it if @may_go says so (else -ECANCELED), with no module_keep() in between.
+ * Prints nothing. -EAGAIN if it is in use, -ENOENT if it is not loaded.
+ */
+int module_unload(bool (*may_go)(void));
 
 /* Is the kernel locked down at @level, "integrity" or "confidentiality"? */
 bool kernel_locked_down(const char *level);
