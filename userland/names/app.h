@@ -16,7 +16,8 @@ typedef uint32_t (*names_app_lookup)(void *data, uint32_t id);
 /*
  * One for each piece of shared memory, as soon as it is found: a process that still
  * runs then has its files opened. @pid is its id in our pid namespace, @own_pid in its
- * own, and @comm, which may be NULL, the name to use if /proc has none. Free it before @names.
+ * own, and @comm, which may be NULL, the name to use if /proc has none. With a @pid of 0,
+ * as for a file that was left behind, /proc is not asked. Free it before @names.
  */
 struct names_app *names_app_new(struct names *names, uint32_t pid, uint32_t own_pid,
 				const char *comm, names_app_lookup lookup, void *data);

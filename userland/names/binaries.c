@@ -5,7 +5,6 @@
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libiberty/demangle.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,8 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#undef ARRAY_SIZE /* libiberty has one too */
-#include "util/alloc.h"
+#include "names/demangle.h"
+#include "names/inlines.h"
 #include "util/message.h"
 
 /* File descriptors that are left for the rest of the command. */
@@ -50,7 +49,7 @@ static bool has_build_id(int fd, const struct file_identity *identity)
 {
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
 	const void *id;
-	bool same = elf && dwelf_elf_gnu_build_id(elf, &id) == (ssize_t)identity->build_id_bytes &&
+	bool same = elf && dwelf_elf_gnu_build_id(elf, &id) >= (ssize_t)identity->build_id_bytes &&
 		    !memcmp(id, identity->build_id, identity->build_id_bytes);
 
 	elf_end(elf);
@@ -86,7 +85,7 @@ static bool try_open(struct binary *binary, const char *path, const struct file_
 		same = has_build_id(fd, identity);
 	else
 		same = binary->status.st_ino == identity->inode &&
-		       (own_view || binary->status.st_dev == identity->device);
+		       (own_view || !identity->device || binary->status.st_dev == identity->device);
 	binary->open = same && may_keep(fd);
 	binary->fd = fd;
 	if (!binary->open)
@@ -98,11 +97,13 @@ static void open_binary(struct binary *binary, uint32_t pid, const struct file_m
 {
 	char path[PATH_MAX + 64];
 
-	if (pid) {
+	if (pid && mapping->end) {
 		snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
 			 mapping->start, mapping->end);
 		if (try_open(binary, path, &mapping->identity, true))
 			return;
+	}
+	if (pid) {
 		snprintf(path, sizeof(path), "/proc/%u/root%s", pid, mapping->path);
 		if (try_open(binary, path, &mapping->identity, true))
 			return;
@@ -159,6 +160,15 @@ bool binary_same(const struct binary *a, const struct binary *b)
 			  a->status.st_ino == b->status.st_ino);
 }
 
+bool binary_is(const struct binary *binary, const struct file_identity *identity)
+{
+	if (!binary->open)
+		return false;
+	if (identity->build_id_bytes)
+		return has_build_id(binary->fd, identity);
+	return binary->status.st_ino == identity->inode;
+}
+
 const char *binary_path(const struct binary *binary)
 {
 	return binary->path;
@@ -208,68 +218,58 @@ static bool unchanged(const struct binary *binary)
 	       now.st_mtim.tv_nsec == binary->status.st_mtim.tv_nsec;
 }
 
-static bool find_address(Dwfl_Module *module, uint64_t file_offset, GElf_Addr *address)
+/* The file's ELF, or NULL. Its addresses are those of its module, minus @bias. */
+static Elf *get_elf(struct binary *binary, GElf_Addr *bias)
 {
-	GElf_Addr bias;
-	Elf *elf = dwfl_module_getelf(module, &bias);
-	GElf_Phdr segment;
-
-	for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++) {
-		if (segment.p_type == PT_LOAD &&
-		    file_offset - segment.p_offset < segment.p_filesz) {
-			*address = file_offset - segment.p_offset + segment.p_vaddr + bias;
-			return true;
-		}
-	}
-	return false;
-}
-
-/* Not at any dot, as in the kernel: Go has them in its names. */
-static void cut_clone_suffix(char *name)
-{
-	static const char *const suffixes[] = { ".cold",  ".constprop.", ".isra.",
-						".llvm.", ".lto_priv.",	 ".part." };
-
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		char *suffix = strstr(name, suffixes[i]);
-
-		if (suffix && strchr(".0123456789", suffix[strlen(suffixes[i])]))
-			*suffix = '\0';
-	}
-}
-
-char *binary_function(struct binary *binary, uint64_t file_offset, uint64_t *function_offset)
-{
-	GElf_Addr address;
-	GElf_Off offset;
-	GElf_Sym symbol;
-	const char *name;
-	char *bare, *demangled;
-
 	if (binary->open && !unchanged(binary))
 		close_binary(binary);
 	if (binary->open && !binary->dwfl)
 		load(binary);
-	if (!binary->module || !find_address(binary->module, file_offset, &address))
+	return binary->module ? dwfl_module_getelf(binary->module, bias) : NULL;
+}
+
+char *binary_symbol(struct binary *binary, uint64_t address, uint64_t *symbol_offset)
+{
+	GElf_Addr bias;
+	GElf_Off offset;
+	GElf_Sym symbol;
+	const char *name;
+
+	if (!get_elf(binary, &bias))
 		return NULL;
-	name = dwfl_module_addrinfo(binary->module, address, &offset, &symbol, NULL, NULL, NULL);
-	/* In a stripped file the nearest symbol may be another function's. */
+	name = dwfl_module_addrinfo(binary->module, address + bias, &offset, &symbol, NULL, NULL,
+				    NULL);
+	/* In a stripped file the nearest symbol may be another's. */
 	if (!name || offset >= symbol.st_size)
 		return NULL;
+	*symbol_offset = offset;
+	return demangle(name);
+}
 
-	*function_offset = offset;
-	bare = xasprintf("%.*s", (int)strcspn(name, "@"), name);
-	/*
-	 * Without DMGL_PARAMS, these leave out parameters and clones' suffixes. Older Rust
-	 * names also pass for C++. cplus_demangle() would link a second xcalloc().
-	 */
-	demangled = rust_demangle(bare, DMGL_NO_OPTS) ?: cplus_demangle_v3(bare, DMGL_ANSI);
-	if (demangled) {
-		free(bare);
-		return demangled;
+char *binary_function(struct binary *binary, uint64_t file_offset, uint64_t *function_offset)
+{
+	GElf_Addr bias;
+	Elf *elf = get_elf(binary, &bias);
+	GElf_Phdr segment;
+
+	for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++) {
+		uint64_t offset = file_offset - segment.p_offset;
+
+		if (segment.p_type == PT_LOAD && offset < segment.p_filesz)
+			return binary_symbol(binary, segment.p_vaddr + offset, function_offset);
 	}
-	cut_clone_suffix(bare);
-	return bare;
+	return NULL;
+}
+
+size_t binary_inlined(struct binary *binary, uint64_t address, char **functions, size_t capacity)
+{
+	GElf_Addr bias, dwarf_bias;
+	Dwarf *dwarf;
+
+	if (!get_elf(binary, &bias))
+		return 0;
+	dwarf = dwfl_module_getdwarf(binary->module, &dwarf_bias);
+	return dwarf ? inlines_find(dwarf, address + bias - dwarf_bias, functions, capacity) : 0;
 }
 
 void binaries_init(struct binaries *binaries)

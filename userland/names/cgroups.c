@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "names/proc.h"
 #include "util/alloc.h"
 #include "util/intern.h"
 
@@ -109,6 +110,19 @@ void cgroups_created(struct cgroups *cgroups, uint64_t id, const char *path)
 {
 	if (cgroups->mount_id == ROOT_ID)
 		add(cgroups, id, path);
+}
+
+uint64_t cgroups_of_thread(const struct cgroups *cgroups, uint32_t tid)
+{
+	char *path = cgroups->mount ? proc_cgroup(tid) : NULL;
+	char *full = path ? xasprintf("%s%s", cgroups->mount, path) : NULL;
+	struct stat status;
+	/* The path of one outside our cgroup namespace leads out of the mount. */
+	bool found = full && !strstr(path, "/..") && !stat(full, &status);
+
+	free(full);
+	free(path);
+	return found ? status.st_ino : 0;
 }
 
 const char *cgroups_path(struct cgroups *cgroups, uint64_t id)

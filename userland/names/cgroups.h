@@ -15,6 +15,8 @@ void cgroups_free(struct cgroups *cgroups);
 
 /* The kernel has announced a new cgroup, at @path from the hierarchy's true root. */
 void cgroups_created(struct cgroups *cgroups, uint64_t id, const char *path);
+/* The id of the cgroup that thread @tid is in now, or 0. */
+uint64_t cgroups_of_thread(const struct cgroups *cgroups, uint32_t tid);
 /* From the mount point, or "(cgroup ID)" if unknown. It lasts as long as @cgroups. */
 const char *cgroups_path(struct cgroups *cgroups, uint64_t id);
 

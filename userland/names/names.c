@@ -6,30 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "names/app_places.h"
 #include "names/cgroups.h"
+#include "names/internal.h"
 #include "names/kallsyms.h"
 #include "names/known.h"
 #include "names/locks.h"
-#include "names/pods.h"
+#include "names/proc.h"
 #include "names/processes.h"
 #include "util/alloc.h"
 #include "util/message.h"
-
-#define MAX_REMEMBERED_STACKS (1U << 16)
-
-struct names {
-	struct capture *capture;
-	uint32_t node;
-	struct kallsyms *kallsyms;
-	struct locks *locks;
-	struct sideband *sideband; /* or NULL */
-	struct processes *processes;
-	struct cgroups *cgroups;
-	struct pods pods;
-	struct intern stacks; /* struct raw_stack -> struct named_stack */
-	struct intern user_frames; /* struct user_place -> struct capture_frame */
-	struct intern tasks; /* struct kontend_task -> task id */
-};
 
 /* As a key, it ends with its last address. */
 struct raw_stack {
@@ -166,19 +152,15 @@ static struct named_stack name_stack(struct names *names, const struct kontend_r
 	return *named;
 }
 
-static uint32_t name_new_task(struct names *names, const struct kontend_task *raw)
+uint32_t names_add_task(struct names *names, const struct kontend_task *raw,
+			const char *process_comm)
 {
 	struct capture_task task = { .tid = raw->tid, .pid = raw->pid };
 
-	task.comm = capture_add_string(names->capture, raw->comm,
-				       strnlen(raw->comm, sizeof(raw->comm)));
+	task.comm = capture_add_string(names->capture, raw->comm, sizeof(raw->comm));
 	task.process_comm = task.comm;
-	if (raw->pid && raw->pid != raw->tid) {
-		const char *comm = capture_string(names->capture, task.comm);
-
-		task.process_comm = capture_add_text(
-			names->capture, processes_name(names->processes, raw->pid, comm));
-	}
+	if (raw->pid && raw->pid != raw->tid)
+		task.process_comm = capture_add_text(names->capture, process_comm);
 	if (raw->cgroup_id) {
 		const char *path = cgroups_path(names->cgroups, raw->cgroup_id);
 
@@ -188,8 +170,10 @@ static uint32_t name_new_task(struct names *names, const struct kontend_task *ra
 	return capture_add_task(names->capture, &task);
 }
 
-static uint32_t name_task(struct names *names, const struct kontend_task *raw)
+uint32_t names_task(struct names *names, const struct kontend_task *raw)
 {
+	char comm[KONTEND_COMM_BYTES + 1] = "";
+	const char *process_comm = comm;
 	uint32_t *id;
 
 	if (!raw->tid && !raw->cgroup_id && !raw->comm[0])
@@ -199,7 +183,30 @@ static uint32_t name_task(struct names *names, const struct kontend_task *raw)
 		return *id;
 	hear_news(names);
 	id = intern_get(&names->tasks, raw, sizeof(*raw), NULL);
-	*id = name_new_task(names, raw);
+	memcpy(comm, raw->comm, sizeof(raw->comm));
+	if (raw->pid && raw->pid != raw->tid)
+		process_comm = processes_name(names->processes, raw->pid, comm);
+	*id = names_add_task(names, raw, process_comm);
+	return *id;
+}
+
+uint32_t names_thread(struct names *names, uint32_t tid, uint32_t pid, const char *comm)
+{
+	struct kontend_task raw = { .tid = tid, .pid = pid };
+	uint32_t *id;
+	bool added;
+
+	if (comm)
+		memcpy(raw.comm, comm, strnlen(comm, sizeof(raw.comm)));
+	id = intern_get(&names->threads, &raw, sizeof(raw), &added);
+	if (!added)
+		return *id;
+	if (!raw.pid)
+		raw.pid = proc_status_id(tid, "Tgid:");
+	if (!raw.comm[0])
+		proc_read_comm(tid, raw.comm);
+	raw.cgroup_id = cgroups_of_thread(names->cgroups, tid);
+	*id = names_task(names, &raw);
 	return *id;
 }
 
@@ -216,8 +223,8 @@ uint32_t names_site(struct names *names, const struct kontend_record *record,
 	};
 
 	site.lock = locks_name(names->locks, key, named.caller);
-	site.waiter = name_task(names, &key->waiter);
-	site.holder = name_task(names, &key->holder);
+	site.waiter = names_task(names, &key->waiter);
+	site.holder = names_task(names, &key->holder);
 	return capture_add_site(names->capture, &site);
 }
 
@@ -279,16 +286,17 @@ static void forget_kernel_names(struct names *names)
 void names_refresh(struct names *names)
 {
 	hear_news(names);
-	if (kallsyms_refresh(names->kallsyms))
+	if (names->kallsyms && kallsyms_refresh(names->kallsyms))
 		forget_kernel_names(names);
 }
 
 void names_end_period(struct names *names)
 {
 	hear_news(names);
-	if (kallsyms_end_period(names->kallsyms))
+	if (names->kallsyms && kallsyms_end_period(names->kallsyms))
 		forget_kernel_names(names);
 	processes_end_period(names->processes);
+	intern_clear(&names->threads);
 	intern_clear(&names->tasks);
 }
 
@@ -307,11 +315,16 @@ struct names *names_new(struct capture *capture, struct kontend *device, uint32_
 	names->stacks.value_size = sizeof(struct named_stack);
 	names->user_frames.value_size = sizeof(struct capture_frame);
 	names->tasks.value_size = sizeof(uint32_t);
-	names->kallsyms = kallsyms_new("/proc");
-	names->locks = locks_new(capture, device, names->kallsyms);
-
-	/* Listen first and look second, so that nothing falls in between. */
-	names->sideband = sideband_open(user_stacks);
+	names->threads.value_size = sizeof(uint32_t);
+	names->app_places = app_places_new(capture);
+	if (device) {
+		names->kallsyms = kallsyms_new("/proc");
+		names->locks = locks_new(capture, device, names->kallsyms);
+		/* Listen first and look second, so that nothing falls in between. */
+		names->sideband = sideband_open(user_stacks);
+	} else {
+		user_stacks = false;
+	}
 	if (!names->sideband && user_stacks)
 		message("cannot follow new processes through perf events (%s), so frames of those that exit early will have no names; run as root, or lower kernel.perf_event_paranoid",
 			strerror(errno));
@@ -328,6 +341,8 @@ void names_free(struct names *names)
 	intern_clear(&names->stacks);
 	intern_clear(&names->user_frames);
 	intern_clear(&names->tasks);
+	intern_clear(&names->threads);
+	app_places_free(names->app_places);
 	pods_destroy(&names->pods);
 	cgroups_free(names->cgroups);
 	processes_free(names->processes);

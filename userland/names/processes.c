@@ -6,17 +6,14 @@
  */
 #include "names/processes.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <linux/kontend.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sysmacros.h>
-#include <unistd.h>
 
+#include "names/proc.h"
 #include "util/alloc.h"
 #include "util/message.h"
 
@@ -46,7 +43,6 @@ struct processes {
 	struct binaries binaries;
 	uint32_t last_version;
 	bool mappings;
-	bool own_proc; /* /proc has the ids of our pid namespace */
 	bool lost_news;
 	bool warned;
 };
@@ -93,64 +89,28 @@ static void add_mapping(struct processes *processes, struct process *process, ui
 		retire_code(process, code.start, code.end);
 		return;
 	}
-	code.binary = binaries_get(&processes->binaries, processes->own_proc ? pid : 0, mapping);
+	code.binary = binaries_get(&processes->binaries, proc_is_ours() ? pid : 0, mapping);
 	add_code(processes, process, &code);
 }
 
-static FILE *open_proc(const struct processes *processes, uint32_t pid, const char *name)
+struct look {
+	struct processes *processes;
+	struct process *process;
+	uint32_t pid;
+};
+
+static void found_mapping(const struct file_mapping *mapping, void *data)
 {
-	char path[64];
+	const struct look *look = data;
 
-	snprintf(path, sizeof(path), "/proc/%u/%s", pid, name);
-	return processes->own_proc ? fopen(path, "re") : NULL;
-}
-
-static void read_name(const struct processes *processes, struct process *process, uint32_t pid)
-{
-	FILE *file = open_proc(processes, pid, "comm");
-	size_t length;
-
-	if (!file)
-		return;
-	/* Cut off the newline, or as much as the kernel does of a worker's long name. */
-	length = fread(process->name, 1, sizeof(process->name), file);
-	if (length)
-		process->name[length - 1] = '\0';
-	fclose(file);
-}
-
-static void read_maps(struct processes *processes, struct process *process, uint32_t pid)
-{
-	FILE *file = open_proc(processes, pid, "maps");
-	size_t capacity = 0;
-	char *line = NULL;
-
-	if (!file)
-		return;
-	while (getline(&line, &capacity, file) > 0) {
-		struct file_mapping mapping = { 0 };
-		unsigned int major, minor;
-		int path = 0;
-
-		*strchrnul(line, '\n') = '\0';
-		if (sscanf(line,
-			   "%" SCNx64 "-%" SCNx64 " %*c%*cx%*c %" SCNx64 " %x:%x %" SCNu64 " %n",
-			   &mapping.start, &mapping.end, &mapping.offset, &major, &minor,
-			   &mapping.identity.inode, &path) != 6)
-			continue;
-		mapping.identity.device = makedev(major, minor);
-		mapping.path = line + path;
-		add_mapping(processes, process, pid, &mapping);
-	}
-	free(line);
-	fclose(file);
+	add_mapping(look->processes, look->process, look->pid, mapping);
 }
 
 static void look_at(struct processes *processes, struct process *process, uint32_t pid)
 {
-	read_name(processes, process, pid);
+	proc_read_comm(pid, process->name);
 	if (processes->mappings)
-		read_maps(processes, process, pid);
+		proc_read_maps(pid, found_mapping, &(struct look){ processes, process, pid });
 }
 
 static struct process *get(struct processes *processes, uint32_t pid, bool look_if_new)
@@ -167,18 +127,11 @@ static struct process *get(struct processes *processes, uint32_t pid, bool look_
 
 static void look_at_all(struct processes *processes)
 {
-	DIR *directory = processes->own_proc ? opendir("/proc") : NULL;
-	const struct dirent *entry;
+	DIR *list = proc_list(0);
+	uint32_t pid;
 
-	if (!directory)
-		return;
-	while ((entry = readdir(directory))) {
-		uint32_t pid = strtoul(entry->d_name, NULL, 10);
-
-		if (pid)
-			look_at(processes, get(processes, pid, false), pid);
-	}
-	closedir(directory);
+	while ((pid = proc_next_id(list)))
+		look_at(processes, get(processes, pid, false), pid);
 }
 
 static void hear_fork(struct processes *processes, struct process *child, uint32_t parent_pid)
@@ -323,15 +276,17 @@ struct binary *processes_find_code(struct processes *processes, uint32_t pid, ui
 	return found;
 }
 
+struct binaries *processes_binaries(struct processes *processes)
+{
+	return &processes->binaries;
+}
+
 struct processes *processes_new(bool mappings)
 {
 	struct processes *processes = xcalloc(1, sizeof(*processes));
-	char self[16] = "";
 
 	processes->table.value_size = sizeof(struct process);
 	processes->mappings = mappings;
-	processes->own_proc = readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
-			      strtol(self, NULL, 10) == getpid();
 	binaries_init(&processes->binaries);
 	look_at_all(processes);
 	return processes;

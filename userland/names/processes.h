@@ -11,6 +11,8 @@ struct processes;
 struct processes *processes_new(bool mappings);
 void processes_free(struct processes *processes);
 
+struct binaries *processes_binaries(struct processes *processes);
+
 void processes_hear(struct processes *processes, const struct news *news);
 /* Forget what went before the previous call. */
 void processes_end_period(struct processes *processes);

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef NAMES_DEMANGLE_H
+#define NAMES_DEMANGLE_H
+
+/* @symbol as its source has it, without parameters, version or suffix; the caller frees it. */
+char *demangle(const char *symbol);
+
+#endif

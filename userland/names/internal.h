@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the files behind names.h and app.h share. */
+#ifndef NAMES_INTERNAL_H
+#define NAMES_INTERNAL_H
+
+#include "names/names.h"
+#include "names/pods.h"
+#include "util/intern.h"
+
+#define MAX_REMEMBERED_STACKS (1U << 16)
+
+struct names {
+	struct capture *capture;
+	uint32_t node;
+	struct kallsyms *kallsyms; /* NULL without a device */
+	struct locks *locks; /* likewise */
+	struct sideband *sideband; /* or NULL */
+	struct processes *processes;
+	struct cgroups *cgroups;
+	struct pods pods;
+	struct intern stacks; /* struct raw_stack -> struct named_stack */
+	struct intern user_frames; /* struct user_place -> struct capture_frame */
+	struct intern tasks; /* struct kontend_task -> task id */
+	struct intern threads; /* the same, with only what names_thread() was given */
+	struct app_places *app_places;
+};
+
+/* The task id for @raw, whose process has the name @process_comm. */
+uint32_t names_add_task(struct names *names, const struct kontend_task *raw,
+			const char *process_comm);
+
+#endif

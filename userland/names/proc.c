@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "names/proc.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "util/alloc.h"
+
+bool proc_is_ours(void)
+{
+	static bool asked, ours;
+	char self[16] = "";
+
+	if (!asked)
+		ours = readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+		       strtol(self, NULL, 10) == getpid();
+	asked = true;
+	return ours;
+}
+
+DIR *proc_list(uint32_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%u/task", pid);
+	return proc_is_ours() ? opendir(pid ? path : "/proc") : NULL;
+}
+
+uint32_t proc_next_id(DIR *list)
+{
+	const struct dirent *entry;
+
+	if (!list)
+		return 0;
+	while ((entry = readdir(list))) {
+		uint32_t id = strtoul(entry->d_name, NULL, 10);
+
+		if (id)
+			return id;
+	}
+	closedir(list);
+	return 0;
+}
+
+static FILE *open_proc(uint32_t id, const char *name)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%u/%s", id, name);
+	return proc_is_ours() ? fopen(path, "re") : NULL;
+}
+
+void proc_read_comm(uint32_t tid, char comm[KONTEND_COMM_BYTES])
+{
+	FILE *file = open_proc(tid, "comm");
+	size_t length;
+
+	if (!file)
+		return;
+	/* Cut off the newline, or as much as the kernel does of a worker's long name. */
+	length = fread(comm, 1, KONTEND_COMM_BYTES, file);
+	if (length)
+		memset(comm + length - 1, 0, KONTEND_COMM_BYTES - (length - 1));
+	fclose(file);
+}
+
+/* The rest of the line that starts with @label, for the caller to free; or NULL. */
+static char *find_line(uint32_t id, const char *name, const char *label)
+{
+	FILE *file = open_proc(id, name);
+	char *line = NULL, *rest = NULL;
+	size_t capacity = 0;
+
+	if (!file)
+		return NULL;
+	while (!rest && getline(&line, &capacity, file) > 0) {
+		*strchrnul(line, '\n') = '\0';
+		if (!strncmp(line, label, strlen(label)))
+			rest = xasprintf("%s", line + strlen(label));
+	}
+	free(line);
+	fclose(file);
+	return rest;
+}
+
+uint32_t proc_status_id(uint32_t tid, const char *label)
+{
+	char *ids = find_line(tid, "status", label);
+	const char *last = ids ? strrchr(ids, '\t') : NULL;
+	uint32_t id = last ? strtoul(last, NULL, 10) : 0;
+
+	free(ids);
+	return id;
+}
+
+char *proc_cgroup(uint32_t tid)
+{
+	return find_line(tid, "cgroup", "0::");
+}
+
+void proc_read_maps(uint32_t pid, void (*found)(const struct file_mapping *mapping, void *data),
+		    void *data)
+{
+	FILE *file = open_proc(pid, "maps");
+	size_t capacity = 0;
+	char *line = NULL;
+
+	if (!file)
+		return;
+	while (getline(&line, &capacity, file) > 0) {
+		struct file_mapping mapping = { 0 };
+		unsigned int major, minor;
+		int path = 0;
+
+		*strchrnul(line, '\n') = '\0';
+		if (sscanf(line,
+			   "%" SCNx64 "-%" SCNx64 " %*c%*cx%*c %" SCNx64 " %x:%x %" SCNu64 " %n",
+			   &mapping.start, &mapping.end, &mapping.offset, &major, &minor,
+			   &mapping.identity.inode, &path) != 6)
+			continue;
+		mapping.identity.device = makedev(major, minor);
+		mapping.path = line + path;
+		found(&mapping, data);
+	}
+	free(line);
+	fclose(file);
+}
