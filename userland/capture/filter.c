@@ -88,18 +88,28 @@ static const char *below(const char *path, const char *top)
 	return path + length;
 }
 
-static bool waiter_passes(const struct capture *capture, const struct filter *filter,
-			  const struct capture_site *site)
+static bool cgroup_passes(const struct capture *capture, const struct filter *filter, uint32_t path)
 {
-	const struct capture_task *task = capture_task(capture, site->waiter);
+	return !filter->cgroup ||
+	       (path && below(capture_string(capture, path),
+			      below(filter->cgroup, CGROUP_MOUNT) ?: filter->cgroup));
+}
+
+static bool cpu_passes(const struct filter *filter, uint64_t cpu)
+{
+	return !filter->has_cpus ||
+	       (cpu < KONTEND_MAX_CPUS && filter->cpu_mask[cpu / 64] >> cpu % 64 & 1);
+}
+
+static bool task_passes(const struct capture *capture, const struct filter *filter, uint32_t id)
+{
+	const struct capture_task *task = capture_task(capture, id);
 
 	if ((filter->nr_pids || filter->nr_tids) &&
-	    !(site->waiter && (has_id(filter->pids, filter->nr_pids, task->pid) ||
-			       has_id(filter->tids, filter->nr_tids, task->tid))))
+	    !(id && (has_id(filter->pids, filter->nr_pids, task->pid) ||
+		     has_id(filter->tids, filter->nr_tids, task->tid))))
 		return false;
-	return !filter->cgroup ||
-	       (task->cgroup && below(capture_string(capture, task->cgroup),
-				      below(filter->cgroup, CGROUP_MOUNT) ?: filter->cgroup));
+	return cgroup_passes(capture, filter, task->cgroup);
 }
 
 static bool site_passes(const struct capture *capture, const struct filter *filter, uint32_t id)
@@ -107,7 +117,7 @@ static bool site_passes(const struct capture *capture, const struct filter *filt
 	const struct capture_site *site = capture_site(capture, id);
 
 	return (!filter->type_mask || filter->type_mask >> site->type & 1) &&
-	       waiter_passes(capture, filter, site) &&
+	       task_passes(capture, filter, site->waiter) &&
 	       label_matches(capture, KEY_LOCK, id, filter->locks, filter->nr_locks) &&
 	       label_matches(capture, KEY_CALLER, id, filter->callers, filter->nr_callers);
 }
@@ -121,8 +131,7 @@ static bool passes(struct filter_sink *self, uint32_t site, uint32_t cpu)
 {
 	const struct filter *filter = &self->filter;
 
-	if (filter->has_cpus &&
-	    (cpu >= KONTEND_MAX_CPUS || !(filter->cpu_mask[cpu / 64] >> cpu % 64 & 1)))
+	if (!cpu_passes(filter, cpu))
 		return false;
 	if (site >= self->nr_verdicts)
 		self->verdicts = xgrow(self->verdicts, &self->nr_verdicts, site + 1, 1);
@@ -136,11 +145,6 @@ static int filter_event(struct capture_sink *sink, const struct capture_event *e
 	struct filter_sink *self = self_of(sink);
 
 	return passes(self, event->site, event->cpu) ? sink_event(sink->next, event) : 0;
-}
-
-static int filter_loss(struct capture_sink *sink, const struct capture_loss *loss)
-{
-	return sink_loss(sink->next, loss);
 }
 
 static int filter_row(struct capture_sink *sink, const struct capture_row *row)
@@ -157,6 +161,46 @@ static int filter_waiter(struct capture_sink *sink, const struct capture_waiter 
 	return passes(self, waiter->site, waiter->cpu) ? sink_waiter(sink->next, waiter) : 0;
 }
 
+static int filter_mark(struct capture_sink *sink, const struct capture_mark *mark)
+{
+	struct filter_sink *self = self_of(sink);
+
+	/* An interval may have run on any CPU before the one that it ended on. */
+	if (mark->kind != MARK_INTERVAL && !cpu_passes(&self->filter, mark->cpu))
+		return 0;
+	return task_passes(self->capture, &self->filter, mark->task) ? sink_mark(sink->next, mark) :
+								       0;
+}
+
+static int filter_timer(struct capture_sink *sink, const struct capture_timer *timer)
+{
+	struct filter_sink *self = self_of(sink);
+
+	return task_passes(self->capture, &self->filter, timer->task) ?
+		       sink_timer(sink->next, timer) :
+		       0;
+}
+
+static bool sample_passes(const struct filter_sink *self, const struct capture_sample *sample)
+{
+	switch (sample->scope) {
+	case SCOPE_THREAD:
+	case SCOPE_PROCESS:
+		return task_passes(self->capture, &self->filter, sample->subject);
+	case SCOPE_CPU:
+		return cpu_passes(&self->filter, sample->id);
+	case SCOPE_CGROUP:
+		return cgroup_passes(self->capture, &self->filter, sample->subject);
+	default:
+		return true;
+	}
+}
+
+static int filter_sample(struct capture_sink *sink, const struct capture_sample *sample)
+{
+	return sample_passes(self_of(sink), sample) ? sink_sample(sink->next, sample) : 0;
+}
+
 struct capture_sink *filter_sink_new(const struct capture *capture, const struct filter *filter,
 				     struct capture_sink *next)
 {
@@ -166,9 +210,11 @@ struct capture_sink *filter_sink_new(const struct capture *capture, const struct
 		.next = next,
 		/* A source need not decode the events that nobody wants. */
 		.event = sink_taking(next, event) ? filter_event : NULL,
-		.loss = filter_loss,
 		.row = filter_row,
 		.waiter = filter_waiter,
+		.mark = sink_taking(next, mark) ? filter_mark : NULL,
+		.timer = sink_taking(next, timer) ? filter_timer : NULL,
+		.sample = sink_taking(next, sample) ? filter_sample : NULL,
 	};
 	self->capture = capture;
 	self->filter = *filter;

@@ -38,7 +38,8 @@ bool filter_name_matches(const char *patterns, const char *name);
 
 /*
  * A sink that passes to @next the events, rows and waiters whose site and CPU pass, and
- * all periods and losses. It keeps a copy of @filter.
+ * all periods and losses. Marks, timers and samples need pass only by their task, CPU
+ * or cgroup. It keeps a copy of @filter.
  */
 struct capture_sink *filter_sink_new(const struct capture *capture, const struct filter *filter,
 				     struct capture_sink *next);

@@ -53,7 +53,7 @@ static void add_waits(struct stats *stats, uint64_t count, uint64_t min_ns, uint
 {
 	if (!count)
 		return;
-	if (!stats->histogram.nr || min_ns < stats->min_ns)
+	if (!(stats->histogram.nr | stats->max_ns) || min_ns < stats->min_ns)
 		stats->min_ns = min_ns;
 	if (max_ns > stats->max_ns)
 		stats->max_ns = max_ns;
@@ -77,6 +77,14 @@ void stats_add_row(struct stats *stats, const struct capture_row *row)
 	stats->spin_ns += row->spin_ns;
 	for (uint32_t i = 0; i < row->nr_buckets; i++)
 		histogram_add(&stats->histogram, row->first_bucket + i, row->buckets[i]);
+}
+
+void stats_add_timer(struct stats *stats, const struct capture_timer *timer)
+{
+	add_waits(stats, timer->count, timer->min_ns, timer->max_ns);
+	stats->wait_ns += timer->total_ns;
+	for (uint32_t i = 0; i < timer->nr_buckets; i++)
+		histogram_add(&stats->histogram, timer->first_bucket + i, timer->buckets[i]);
 }
 
 void stats_merge(struct stats *stats, const struct stats *other)

@@ -29,6 +29,7 @@ uint64_t bucket_middle(unsigned int bucket, uint64_t min_ns, uint64_t max_ns);
 
 void stats_add_event(struct stats *stats, const struct capture_event *event);
 void stats_add_row(struct stats *stats, const struct capture_row *row);
+void stats_add_timer(struct stats *stats, const struct capture_timer *timer);
 void stats_merge(struct stats *stats, const struct stats *other);
 /* Frees the histogram, and leaves @stats empty. */
 void stats_clear(struct stats *stats);

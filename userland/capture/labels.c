@@ -219,6 +219,10 @@ char *subject_label(const struct capture *capture, const struct capture_sample *
 				  (sample->scope == SCOPE_PROCESS ? task->process_comm : 0) ?:
 					  task->comm,
 				  sample->id);
+	case SCOPE_NAMED:
+		return sample->subject ? actor_label(capture, KEY_PROCESS, sample->subject,
+						     KONTEND_CONTEXT_TASK) :
+					 copy("kernel");
 	case SCOPE_CPU:
 		return xasprintf("CPU %" PRIu64, sample->id);
 	case SCOPE_CGROUP:

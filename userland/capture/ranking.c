@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "util/alloc.h"
 #include "util/message.h"
@@ -71,6 +70,14 @@ bool query_has_key(const struct query *query, enum key key)
 	return false;
 }
 
+bool query_suits_statistics(const struct query *query)
+{
+	if (!query_has_key(query, KEY_INTERVAL))
+		return true;
+	message("--by interval needs each wait's event; use 'kontend stat' or 'kontend record'");
+	return false;
+}
+
 int parse_keys(const char *option, const char *text, struct query *query)
 {
 	const char *names[NR_KEYS], *word;
@@ -81,14 +88,8 @@ int parse_keys(const char *option, const char *text, struct query *query)
 		names[key] = key_name(key);
 	parsed.nr_keys = 0;
 	while (next_list_item(&text, &word, &length)) {
-		int key;
+		int key = parse_choice(option, word, length, names, NR_KEYS);
 
-		if (length == strlen("interval") && !strncasecmp(word, "interval", length)) {
-			message("%s: intervals come from instrumented applications, which this version cannot read; try thread or stack",
-				option);
-			return -EINVAL;
-		}
-		key = parse_choice(option, word, length, names, NR_KEYS);
 		if (key < 0)
 			return key;
 		if (!query_has_key(&parsed, key))

@@ -34,6 +34,8 @@ const char *sort_name(enum sort sort);
 int parse_keys(const char *option, const char *text, struct query *query);
 int parse_sort(const char *option, const char *text, enum sort *sort);
 bool query_has_key(const struct query *query, enum key key);
+/* For commands that have no events: false, after a message, if @query needs them. */
+bool query_suits_statistics(const struct query *query);
 /* Nothing happens if it has it already. */
 void query_add_key(struct query *query, enum key key);
 

@@ -2,9 +2,15 @@
 #include "capture/refine.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "capture/histogram.h"
 #include "util/alloc.h"
+
+struct held_timer {
+	struct capture_timer timer;
+	uint64_t *buckets;
+};
 
 static struct refine *refine_of(struct capture_sink *sink)
 {
@@ -111,6 +117,32 @@ static int refine_row(struct capture_sink *sink, const struct capture_row *row)
 	return 0;
 }
 
+static int refine_mark(struct capture_sink *sink, const struct capture_mark *mark)
+{
+	refine_of(sink)->has_marks = true;
+	return sink_mark(sink->next, mark);
+}
+
+static int refine_timer(struct capture_sink *sink, const struct capture_timer *timer)
+{
+	struct refine *refine = refine_of(sink);
+	struct held_timer held = { *timer, xcalloc(timer->nr_buckets, sizeof(*timer->buckets)) };
+
+	if (timer->nr_buckets)
+		memcpy(held.buckets, timer->buckets, timer->nr_buckets * sizeof(*timer->buckets));
+	held.timer.buckets = held.buckets;
+	refine->timers = xgrow(refine->timers, &refine->timers_capacity, refine->nr_timers + 1,
+			       sizeof(held));
+	refine->timers[refine->nr_timers++] = held;
+	return 0;
+}
+
+static void clear_timers(struct refine *refine)
+{
+	while (refine->nr_timers)
+		free(refine->timers[--refine->nr_timers].buckets);
+}
+
 static uint64_t scale(uint64_t value, double fraction)
 {
 	double scaled = value * fraction + 0.5;
@@ -192,6 +224,8 @@ static int pass_period(struct refine *refine, const struct capture_period *perio
 	size_t first = sums == &refine->row_sums ? refine->nr_cut : 0;
 	int error = sink_period(refine->sink.next, period) ?: pass_sums(refine, sums);
 
+	for (size_t i = 0; i < refine->nr_timers && !error; i++)
+		error = sink_timer(refine->sink.next, &refine->timers[i].timer);
 	if (!error && period->start_ns != period->end_ns)
 		error = pass_waiters(refine, first, period->end_ns);
 	return error ?: sink_period_end(refine->sink.next);
@@ -203,6 +237,9 @@ static bool settle(struct refine *refine)
 	int64_t owed = refine->owed -= refine->lost_events;
 	bool complete = refine->has_events && !refine->lost_events && owed <= refine->owed_before;
 
+	/* What was lost need not all have been waits. */
+	if (refine->lost_events && refine->has_marks && owed < 0)
+		refine->owed = 0;
 	if (!complete)
 		refine->owed_before = owed > 0 ? owed : 0;
 	refine->lost_events = 0;
@@ -231,6 +268,8 @@ static int refine_period_end(struct capture_sink *sink)
 	};
 	int error = 0;
 
+	if (!touched)
+		clear_timers(refine);
 	if (touched && !complete) {
 		refine->widened_ns += (end - start) - (to - from);
 		error = pass_period(refine, period, &refine->row_sums);
@@ -240,6 +279,7 @@ static int refine_period_end(struct capture_sink *sink)
 	}
 	clear_sums(&refine->event_sums);
 	clear_sums(&refine->row_sums);
+	clear_timers(refine);
 	refine->nr_waiters = 0;
 	refine->nr_cut = 0;
 	return error;
@@ -255,7 +295,9 @@ void refine_init(struct refine *refine, const struct capture *capture, const str
 		.sink.row = refine_row,
 		.sink.waiter = refine_waiter,
 		.sink.period_end = refine_period_end,
-		.sink.next = next,
+		.sink.mark = refine_mark,
+		.sink.timer = refine_timer,
+		.sink.next = &refine->window.sink,
 		.capture = capture,
 		.min_wait_ns = filter->min_wait_ns,
 		.since_ns = filter->since_ns ?: INT64_MIN,
@@ -264,11 +306,15 @@ void refine_init(struct refine *refine, const struct capture *capture, const str
 		.event_sums.value_size = sizeof(struct stats),
 		.row_sums.value_size = sizeof(struct stats),
 	};
+	window_init(&refine->window, capture, refine->since_ns, refine->until_ns, next);
 }
 
 void refine_clear(struct refine *refine)
 {
 	clear_sums(&refine->event_sums);
 	clear_sums(&refine->row_sums);
+	clear_timers(refine);
+	window_clear(&refine->window);
+	free(refine->timers);
 	free(refine->waiters);
 }

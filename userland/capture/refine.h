@@ -3,12 +3,13 @@
  * Applies a minimum wait and a time range, which cut through rows. A period whose events
  * are complete gets new rows, summed from them. Any other keeps its own: they are kept
  * whole if the range touches the period, and cut at the minimum by their histograms.
+ * Timers are kept whole with their periods.
  */
 #ifndef CAPTURE_REFINE_H
 #define CAPTURE_REFINE_H
 
 #include "capture/filter.h"
-#include "util/intern.h"
+#include "capture/window.h"
 
 struct refine {
 	struct capture_sink sink;
@@ -22,6 +23,8 @@ struct refine {
 	int64_t since_ns;
 	int64_t until_ns;
 	bool has_events;
+	bool has_marks;
+	struct window window;
 
 	/*
 	 * Waits that rows have counted, less events and reported losses. A ring reports a loss
@@ -39,6 +42,9 @@ struct refine {
 	size_t nr_waiters;
 	size_t nr_cut; /* the first of them, made from events that ended after the range */
 	size_t waiters_capacity;
+	struct held_timer *timers;
+	size_t nr_timers;
+	size_t timers_capacity;
 };
 
 /* For one file, which was recorded with events if @has_events. */

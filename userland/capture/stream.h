@@ -152,6 +152,9 @@ enum capture_scope {
 	NR_SCOPES,
 };
 
+/* Only in sums: a counter that a program keeps itself, for a process or the kernel. */
+#define SCOPE_NAMED NR_SCOPES
+
 enum capture_unit {
 	UNIT_COUNT,
 	UNIT_NS,
@@ -184,6 +187,19 @@ struct capture_sample {
 	uint64_t time_ns;
 	int64_t value;
 };
+
+/* The samples of one counter of one subject have equal bytes here. */
+struct series_key {
+	uint32_t node;
+	uint32_t name;
+	uint64_t scope;
+	uint64_t id;
+};
+
+static inline struct series_key series_key(const struct capture_sample *sample)
+{
+	return (struct series_key){ sample->node, sample->name, sample->scope, sample->id };
+}
 
 /*
  * Embed this in the consumer. For each period a source calls event(), mark() and

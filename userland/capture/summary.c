@@ -125,11 +125,15 @@ static void count_machines(struct summary *summary)
 	struct intern names = { 0 };
 
 	summary->nr_cpus = 0;
+	summary->nr_workers = 0;
 	for (size_t i = 0; i < summary->nr_nodes; i++) {
 		const struct summary_node *span = &summary->nodes[i];
 		const struct capture_node *node = capture_node(summary->capture, span->node);
 		bool added;
 
+		summary->nr_workers += node->is_worker;
+		if (node->is_worker)
+			continue;
 		intern_get(&names, &node->name, sizeof(node->name), &added);
 		summary->nr_cpus += added ? node->nr_cpus : 0;
 	}
@@ -170,7 +174,8 @@ static void forget_unfinished(struct summary *summary, uint32_t node)
 static int add_loss(struct capture_sink *sink, const struct capture_loss *loss)
 {
 	summary_of(sink)->lost_events += loss->count;
-	return 0;
+	summary_of(sink)->lost_application_events += loss->task ? loss->count : 0;
+	return sink_loss(sink->next, loss);
 }
 
 static int add_period(struct capture_sink *sink, const struct capture_period *period)
@@ -207,18 +212,23 @@ static int add_period(struct capture_sink *sink, const struct capture_period *pe
 	return 0;
 }
 
+static struct stats *find_row(struct summary *summary, uint32_t site, uint32_t cpu)
+{
+	const uint32_t key[] = { site, cpu };
+	struct summary_row *sum = intern_get(&summary->rows, key, sizeof(key), NULL);
+
+	sum->site = site;
+	sum->cpu = cpu;
+	return &sum->stats;
+}
+
 static int add_row(struct capture_sink *sink, const struct capture_row *row)
 {
 	struct summary *summary = summary_of(sink);
-	const uint32_t key[] = { row->site, row->cpu };
-	struct summary_row *sum;
 
 	if (!row->count)
 		return 0;
-	sum = intern_get(&summary->rows, key, sizeof(key), NULL);
-	sum->site = row->site;
-	sum->cpu = row->cpu;
-	stats_add_row(&sum->stats, row);
+	stats_add_row(find_row(summary, row->site, row->cpu), row);
 	stats_add_row(&summary->totals, row);
 	slot_add(&summary->period_sum,
 		 &(struct summary_slot){ row->count, row->wait_ns, row->spin_ns });
@@ -265,18 +275,74 @@ struct summary *summary_new(const struct capture *capture)
 	return summary;
 }
 
+void summary_charge_intervals(struct summary *summary, struct capture *capture)
+{
+	summary->charged = capture;
+	summary->charge = charge_new(capture, &summary->shares, summary->sink.next);
+	summary->sink.next = charge_sink(summary->charge);
+}
+
+static void clear_rows(struct intern *rows)
+{
+	for (uint32_t i = 0; i < rows->count; i++)
+		stats_clear(&((struct summary_row *)intern_value(rows, i))->stats);
+	intern_clear(rows);
+}
+
+static void add_shares(struct summary *summary, const struct summary_row *row)
+{
+	const struct share *share =
+		shares_of_row(&summary->shares, row->site, row->cpu, &row->stats);
+	struct capture_site site = *capture_site(summary->capture, row->site);
+
+	for (; share; share = share->next) {
+		site.interval = share->interval;
+		if (share->stats.count)
+			stats_merge(find_row(summary, capture_add_site(summary->charged, &site),
+					     row->cpu),
+				    &share->stats);
+	}
+}
+
+static void divide_rows(struct summary *summary)
+{
+	struct intern whole = summary->rows;
+
+	charge_finish(summary->charge);
+	summary->charge = NULL;
+	summary->sink.next = &summary->activity.sink;
+	summary->rows = (struct intern){ .value_size = whole.value_size };
+	for (uint32_t i = 0; i < whole.count; i++)
+		add_shares(summary, intern_value(&whole, i));
+	clear_rows(&whole);
+	shares_clear(&summary->shares);
+}
+
+void summary_finish(struct summary *summary)
+{
+	if (summary->charge)
+		divide_rows(summary);
+	for (size_t i = 0; i < summary->nr_nodes; i++) {
+		const struct summary_node *node = &summary->nodes[i];
+
+		activity_hold(&summary->activity, node->node,
+			      node->end_wall_ns -
+				      capture_node(summary->capture, node->node)->wall_offset_ns);
+	}
+}
+
 void summary_clear(struct summary *summary)
 {
-	for (uint32_t i = 0; i < summary->rows.count; i++) {
-		struct summary_row *row = intern_value(&summary->rows, i);
-
-		stats_clear(&row->stats);
-	}
-	intern_clear(&summary->rows);
+	if (summary->charge)
+		charge_finish(summary->charge);
+	shares_clear(&summary->shares);
+	activity_clear(&summary->activity);
+	clear_rows(&summary->rows);
 	stats_clear(&summary->totals);
 	free(summary->nodes);
 	free(summary->unfinished);
 	*summary = (struct summary){
+		.sink.next = &summary->activity.sink,
 		.sink.loss = add_loss,
 		.sink.period = add_period,
 		.sink.row = add_row,
@@ -285,6 +351,7 @@ void summary_clear(struct summary *summary)
 		.capture = summary->capture,
 		.rows.value_size = sizeof(struct summary_row),
 	};
+	activity_init(&summary->activity, summary->capture);
 }
 
 void summary_free(struct summary *summary)

@@ -6,8 +6,8 @@
 #ifndef CAPTURE_SUMMARY_H
 #define CAPTURE_SUMMARY_H
 
-#include "capture/histogram.h"
-#include "util/intern.h"
+#include "capture/activity.h"
+#include "capture/charge.h"
 
 #define SUMMARY_MAX_SLOTS 240
 
@@ -48,6 +48,7 @@ struct summary {
 	struct summary_slot dropped;
 	uint64_t missed;
 	uint64_t lost_events; /* which the rows count all the same */
+	uint64_t lost_application_events; /* those among them from applications' rings */
 	uint32_t blind; /* KONTEND_BLIND_* */
 
 	uint64_t duration_ns; /* measured on at least one node */
@@ -57,16 +58,21 @@ struct summary {
 	int64_t end_wall_ns;
 	struct summary_node *nodes; /* by their start */
 	size_t nr_nodes;
-	size_t nr_machines; /* distinct names among them */
+	size_t nr_machines; /* distinct names among them, workers aside */
+	size_t nr_workers;
 
 	/* Open at the end of each node's last period, and in no total. Longest first. */
 	struct capture_waiter *unfinished;
 	size_t nr_unfinished;
 
 	struct summary_timeline timeline;
+	struct activity activity;
 
 	/* private: */
 	struct intern rows;
+	struct charge *charge;
+	struct shares shares;
+	struct capture *charged; /* @capture, to add sites to */
 	struct capture_period period;
 	struct summary_slot period_sum;
 	size_t nodes_capacity;
@@ -77,6 +83,14 @@ struct summary *summary_new(const struct capture *capture);
 void summary_free(struct summary *summary);
 /* Forget everything, between two periods. */
 void summary_clear(struct summary *summary);
+
+/*
+ * Divide the rows among intervals, for KEY_INTERVAL. Call it before the stream starts, which
+ * must have events. @capture is the summary's own.
+ */
+void summary_charge_intervals(struct summary *summary, struct capture *capture);
+/* The stream is over. Only after this are the rows divided, and the plots whole. */
+void summary_finish(struct summary *summary);
 
 /* Were several machines merged, so that rows need KEY_NODE to be told apart? */
 bool summary_has_several_names(const struct summary *summary);

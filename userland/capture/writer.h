@@ -5,10 +5,7 @@
 
 #include <stdio.h>
 
-#include "capture/stream.h"
-
-/* Every wait that the rows count is also given as an event, or counted in a loss. */
-#define CAPTURE_HAS_EVENTS (1U << 0)
+#include "capture/format.h"
 
 struct writer;
 

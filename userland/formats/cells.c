@@ -102,8 +102,10 @@ const char *headline_note(const struct summary *summary, unsigned int index)
 		{ summary->dropped.count,
 		  "Dropped waits are in the totals but in no row; a larger --table-size keeps more." },
 		{ summary->missed, "Missed waits could not be timed, and are in no total." },
-		{ summary->lost_events,
+		{ summary->lost_events > summary->lost_application_events,
 		  "Lost events did not fit in a ring; a larger --ring-size keeps more." },
+		{ summary->lost_application_events,
+		  "An application's ring lost events, so its intervals and messages are incomplete." },
 	};
 
 	return pick_blind_note(summary->blind, &index) ?:
@@ -227,6 +229,34 @@ char *group_cell(const struct ranking *ranking, const struct group *group, enum 
 	return text;
 }
 
+bool site_has_holder(const struct capture *capture, uint32_t site)
+{
+	const struct capture_site *entry = capture_site(capture, site);
+
+	return entry->holder || entry->holder_state != KONTEND_HOLDER_UNKNOWN;
+}
+
+struct unit_text quantity_text(enum capture_unit unit, int64_t value)
+{
+	uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
+	struct unit_text text, negated;
+
+	if (unit == UNIT_NS)
+		text = format_duration(size);
+	else if (unit == UNIT_BYTES)
+		text = format_size(size);
+	else if (unit == UNIT_HERTZ)
+		snprintf(text.text, sizeof(text.text), "%.2f GHz", size / 1e9);
+	else if (unit == UNIT_THOUSANDTHS)
+		snprintf(text.text, sizeof(text.text), "%.2f", size / 1e3);
+	else if (unit == UNIT_LETTER && size > ' ' && size <= '~')
+		snprintf(text.text, sizeof(text.text), "%c", (char)size);
+	else
+		text = format_count(size);
+	snprintf(negated.text, sizeof(negated.text), "-%.30s", text.text);
+	return value < 0 ? negated : text;
+}
+
 struct unit_text elapsed_text(const struct capture_waiter *waiter)
 {
 	if (waiter->elapsed_ns == CAPTURE_ELAPSED_UNKNOWN)
@@ -250,7 +280,7 @@ char *unfinished_text(const struct capture *capture, const struct capture_waiter
 	append_cell(&text, " waits for ", capture, KEY_TYPE, waiter->site);
 	append_cell(&text, " ", capture, KEY_LOCK, waiter->site);
 	append_cell(&text, " in ", capture, KEY_CALLER, waiter->site);
-	if (capture_site(capture, waiter->site)->holder_state != KONTEND_HOLDER_UNKNOWN)
+	if (site_has_holder(capture, waiter->site))
 		append_cell(&text, ", behind ", capture, KEY_HOLDER, waiter->site);
 	if (waiter->elapsed_ns != CAPTURE_ELAPSED_UNKNOWN)
 		append(&text, ", for %s", elapsed_text(waiter).text);

@@ -39,6 +39,7 @@ enum figure {
 
 const char *figure_title(enum figure figure); /* "WAIT" */
 enum figure figure_of_sort(enum sort sort);
+/* @summary is needed only for FIGURE_SHARE. */
 struct unit_text figure_text(const struct summary *summary, const struct stats *stats,
 			     enum figure figure);
 
@@ -50,6 +51,10 @@ struct unit_text key_title(enum key key); /* "LOCK" */
 char *site_cell(const struct capture *capture, enum key key, uint32_t site, uint32_t cpu);
 /* The same for a group, and for a class its size: "dentry.d_lockref (412 locks)". */
 char *group_cell(const struct ranking *ranking, const struct group *group, enum key key);
+/* Is anything known of who held the lock? */
+bool site_has_holder(const struct capture *capture, uint32_t site);
+/* A counter's value for people: "1.5 GiB", "2.40 GHz", "0.52", "R". */
+struct unit_text quantity_text(enum capture_unit unit, int64_t value);
 /* How long an open wait has lasted, or LABEL_UNKNOWN. */
 struct unit_text elapsed_text(const struct capture_waiter *waiter);
 /* "db/12 waits for mutex a_lock in do_work, behind db/13 (asleep), for 3.10 s" */

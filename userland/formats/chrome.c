@@ -6,6 +6,7 @@
 #include "formats/cells.h"
 #include "formats/chrome_tracks.h"
 #include "formats/event_json.h"
+#include "formats/mark_text.h"
 #include "formats/report_json.h"
 #include "formats/site_json.h"
 #include "util/alloc.h"
@@ -113,7 +114,7 @@ static int write_loss(struct capture_sink *sink, const struct capture_loss *loss
 		    "loss", "i", tracks_time(&chrome->tracks, loss->node, loss->time_ns));
 	json_string(json, "s", "t");
 	json_object_begin(json, "args");
-	event_json_loss(json, loss);
+	loss_json(json, chrome->capture, loss);
 	return end_event(json);
 }
 

@@ -37,14 +37,6 @@ void event_json_wait(struct event_json *encoder, struct json *json,
 	json_encoded(json, NULL, encoder->sites[site]);
 }
 
-void event_json_loss(struct json *json, const struct capture_loss *loss)
-{
-	json_uint(json, "cpu", loss->cpu);
-	json_uint(json, "count", loss->count);
-	json_string(json, "reason",
-		    loss->reason == KONTEND_LOSS_DROPPED ? "dropped" : "overwritten");
-}
-
 void event_json_clear(struct event_json *encoder)
 {
 	for (size_t i = 0; i < encoder->capacity; i++)

@@ -18,7 +18,6 @@ struct event_json {
 
 void event_json_wait(struct event_json *encoder, struct json *json,
 		     const struct capture_event *event);
-void event_json_loss(struct json *json, const struct capture_loss *loss);
 void event_json_clear(struct event_json *encoder);
 
 #endif

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "formats/event_lines.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
+#include "capture/call_depth.h"
 #include "formats/cells.h"
 #include "formats/event_json.h"
+#include "formats/mark_text.h"
 #include "formats/report_json.h"
 #include "formats/site_json.h"
 #include "formats/table.h"
@@ -18,14 +21,17 @@
 #define TIME_WIDTH 15
 #define CPU_WIDTH 3
 #define WAIT_WIDTH 8
+#define THREAD_WIDTH 22
+#define SEQ_WIDTH 8
+#define TYPE_WIDTH 9
 #define STACK_INDENT (TIME_WIDTH + CPU_WIDTH + WAIT_WIDTH + 8)
 
 static const struct {
 	enum key key;
 	int width;
 } columns[] = {
-	{ KEY_THREAD, 22 },
-	{ KEY_TYPE, 9 },
+	{ KEY_THREAD, THREAD_WIDTH },
+	{ KEY_TYPE, TYPE_WIDTH },
 	{ KEY_LOCK, 24 },
 	{ KEY_CALLER, 0 },
 };
@@ -37,6 +43,7 @@ struct event_lines {
 	unsigned int flags;
 	struct event_json encoder;
 	struct intern sites; /* each one's columns, as a "char *" */
+	struct call_depths depths;
 	bool titled;
 	uint32_t blind; /* as last reported */
 	time_t second;
@@ -63,12 +70,10 @@ static void print_titles(struct event_lines *lines)
 	lines->titled = true;
 }
 
-static void begin_line(struct event_lines *lines, int64_t wall_ns, uint32_t cpu, const char *wait)
+static void print_time(struct event_lines *lines, int64_t wall_ns)
 {
 	time_t second = wall_ns / NS_PER_SECOND;
 
-	if (!lines->titled)
-		print_titles(lines);
 	if (second != lines->second || !*lines->clock) {
 		struct tm local = { 0 };
 
@@ -76,8 +81,38 @@ static void begin_line(struct event_lines *lines, int64_t wall_ns, uint32_t cpu,
 		strftime(lines->clock, sizeof(lines->clock), "%T", &local);
 		lines->second = second;
 	}
-	fprintf(lines->out, "%s.%06llu  %*u  %*s", lines->clock,
-		wall_ns % NS_PER_SECOND / NS_PER_US, CPU_WIDTH, cpu, WAIT_WIDTH, wait);
+	fprintf(lines->out, "%s.%06llu", lines->clock, wall_ns % NS_PER_SECOND / NS_PER_US);
+}
+
+static void begin_line(struct event_lines *lines, int64_t wall_ns, uint32_t cpu, const char *wait)
+{
+	if (!lines->titled)
+		print_titles(lines);
+	print_time(lines, wall_ns);
+	fprintf(lines->out, "  %*u  %*s", CPU_WIDTH, cpu, WAIT_WIDTH, wait);
+}
+
+static void print_cell(struct event_lines *lines, const char *text, int width)
+{
+	fputs("  ", lines->out);
+	escape_print(lines->out, text, width);
+}
+
+static void print_thread(struct event_lines *lines, uint32_t task, unsigned int context)
+{
+	char *label = actor_label(lines->capture, KEY_THREAD, task, context);
+
+	print_cell(lines, label, -THREAD_WIDTH);
+	free(label);
+}
+
+/* A dump has no titles, so that N events are N lines. */
+static void begin_dump_line(struct event_lines *lines, int64_t wall_ns, uint32_t task,
+			    unsigned int context, uint64_t seq)
+{
+	print_time(lines, wall_ns);
+	print_thread(lines, task, context);
+	fprintf(lines->out, "  %*" PRIu64, SEQ_WIDTH, seq);
 }
 
 /* Frees @text and @cell. */
@@ -100,10 +135,11 @@ static const char *site_columns(struct event_lines *lines, uint32_t site)
 
 	if (*text)
 		return *text;
-	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+	/* A dump's line has named the thread already. */
+	for (size_t i = !!(lines->flags & EVENT_LINES_DUMP); i < ARRAY_SIZE(columns); i++)
 		*text = append_cell(*text, "", site_cell(lines->capture, columns[i].key, site, 0),
 				    columns[i].width);
-	if (capture_site(lines->capture, site)->holder_state != KONTEND_HOLDER_UNKNOWN)
+	if (site_has_holder(lines->capture, site))
 		*text = append_cell(*text, "behind ",
 				    site_cell(lines->capture, KEY_HOLDER, site, 0), 0);
 	return *text;
@@ -120,10 +156,16 @@ static void end_line(struct event_lines *lines, uint32_t site)
 static int print_event(struct capture_sink *sink, const struct capture_event *event)
 {
 	struct event_lines *lines = lines_of(sink);
-	uint32_t node = capture_site(lines->capture, event->site)->node;
+	const struct capture_site *site = capture_site(lines->capture, event->site);
+	int64_t wall_ns = wall_time(lines, site->node, event->time_ns);
 
-	begin_line(lines, wall_time(lines, node, event->time_ns), event->cpu,
-		   format_duration(event->wait_ns).text);
+	if (lines->flags & EVENT_LINES_DUMP) {
+		begin_dump_line(lines, wall_ns, site->waiter, site->context, event->seq);
+		print_cell(lines, "wait", -TYPE_WIDTH);
+		print_cell(lines, format_duration(event->wait_ns).text, 0);
+	} else {
+		begin_line(lines, wall_ns, event->cpu, format_duration(event->wait_ns).text);
+	}
 	fputs(site_columns(lines, event->site), lines->out);
 	if (event->result)
 		fprintf(lines->out, "  failed (%s)", strerrorname_np(-event->result) ?: "error");
@@ -131,14 +173,46 @@ static int print_event(struct capture_sink *sink, const struct capture_event *ev
 	return stream_error(lines->out);
 }
 
+static uint32_t depth_of(struct event_lines *lines, const struct capture_mark *mark)
+{
+	if (lines->flags & EVENT_LINES_DUMP)
+		return mark->depth;
+	return call_depth(&lines->depths, lines->capture, mark);
+}
+
+static int print_mark(struct capture_sink *sink, const struct capture_mark *mark)
+{
+	struct event_lines *lines = lines_of(sink);
+	int64_t wall_ns = wall_time(lines, mark->node, mark->time_ns);
+
+	if (lines->flags & EVENT_LINES_DUMP) {
+		begin_dump_line(lines, wall_ns, mark->task, mark->context, mark->seq);
+	} else {
+		begin_line(lines, wall_ns, mark->cpu, "");
+		print_thread(lines, mark->task, mark->context);
+	}
+	print_cell(lines, mark_type_name(lines->capture, mark), -TYPE_WIDTH);
+	fputs("  ", lines->out);
+	mark_print_body(lines->out, lines->capture, mark, depth_of(lines, mark));
+	fputc('\n', lines->out);
+	return stream_error(lines->out);
+}
+
 static int print_loss(struct capture_sink *sink, const struct capture_loss *loss)
 {
 	struct event_lines *lines = lines_of(sink);
+	int64_t wall_ns = wall_time(lines, loss->node, loss->time_ns);
 
-	begin_line(lines, wall_time(lines, loss->node, loss->time_ns), loss->cpu, "");
+	if (lines->flags & EVENT_LINES_DUMP)
+		print_time(lines, wall_ns);
+	else
+		begin_line(lines, wall_ns, loss->cpu, "");
+	if (loss->task)
+		print_thread(lines, loss->task, KONTEND_CONTEXT_TASK);
+	else if (lines->flags & EVENT_LINES_DUMP)
+		fprintf(lines->out, "  CPU %-*u", THREAD_WIDTH - (int)strlen("CPU "), loss->cpu);
 	fprintf(lines->out, "  *** %s event%s lost: %s ***\n", format_count(loss->count).text,
-		plural(loss->count),
-		loss->reason == KONTEND_LOSS_DROPPED ? "the ring was full" : "overwritten");
+		plural(loss->count), loss_cause(loss));
 	return stream_error(lines->out);
 }
 
@@ -197,11 +271,23 @@ static int encode_event(struct capture_sink *sink, const struct capture_event *e
 	return end_record(&json);
 }
 
+static int encode_mark(struct capture_sink *sink, const struct capture_mark *mark)
+{
+	struct event_lines *lines = lines_of(sink);
+	struct json json =
+		begin_record(lines, mark_kind_name(mark->kind), mark->node, mark->time_ns);
+
+	mark_json_writer(&json, lines->capture, mark);
+	json_uint(&json, "depth", depth_of(lines, mark));
+	mark_json_body(&json, lines->capture, mark);
+	return end_record(&json);
+}
+
 static int encode_loss(struct capture_sink *sink, const struct capture_loss *loss)
 {
 	struct json json = begin_record(lines_of(sink), "loss", loss->node, loss->time_ns);
 
-	event_json_loss(&json, loss);
+	loss_json(&json, lines_of(sink)->capture, loss);
 	return end_record(&json);
 }
 
@@ -241,6 +327,7 @@ struct capture_sink *event_lines_new(const struct capture *capture, FILE *out, u
 	bool json = flags & EVENT_LINES_JSON;
 
 	lines->sink.event = json ? encode_event : print_event;
+	lines->sink.mark = json ? encode_mark : print_mark;
 	lines->sink.loss = json ? encode_loss : print_loss;
 	lines->sink.period = json ? encode_period : print_period;
 	lines->sink.waiter = json ? encode_waiter : print_waiter;
@@ -264,6 +351,7 @@ void event_lines_free(struct capture_sink *sink)
 	for (uint32_t i = 0; i < lines->sites.count; i++)
 		free(*(char **)intern_value(&lines->sites, i));
 	intern_clear(&lines->sites);
+	call_depths_clear(&lines->depths);
 	event_json_clear(&lines->encoder);
 	free(lines);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A sink that prints a line for each wait and loss as it comes. */
+/* A sink that prints a line for each wait, mark and loss as it comes. */
 #ifndef FORMATS_EVENT_LINES_H
 #define FORMATS_EVENT_LINES_H
 
@@ -9,6 +9,8 @@
 
 #define EVENT_LINES_JSON (1U << 0) /* JSON Lines, which always have stacks */
 #define EVENT_LINES_STACKS (1U << 1) /* in text, the stack under each wait */
+/* The columns are time, thread, sequence, type and body; and marks come with their depth. */
+#define EVENT_LINES_DUMP (1U << 2)
 
 /*
  * It flushes @out at the end of each period, and stops the source with a negative errno,

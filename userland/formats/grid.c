@@ -2,9 +2,12 @@
 #include "formats/grid.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "util/alloc.h"
 #include "util/escape.h"
+#include "util/units.h"
 
 /* A longer name is never cut, but pushes only its own row out of line. */
 #define MAX_ALIGNED_WIDTH 64
@@ -35,6 +38,11 @@ void grid_add_name(struct grid *grid, char *name)
 	add_cell(grid, name, false);
 }
 
+void grid_add_text(struct grid *grid, const char *text)
+{
+	grid_add_name(grid, xasprintf("%s", text));
+}
+
 void grid_end_row(struct grid *grid)
 {
 	if (!grid->nr_columns)
@@ -43,15 +51,47 @@ void grid_end_row(struct grid *grid)
 
 void grid_print_row(const struct grid *grid, FILE *out, size_t row)
 {
-	for (size_t column = 0; column < grid->nr_columns; column++) {
-		const struct grid_cell *cell = &grid->cells[row * grid->nr_columns + column];
+	const struct grid_cell *cells = &grid->cells[row * grid->nr_columns];
+	size_t nr_columns = grid->nr_columns;
+
+	while (nr_columns > 1 && !*cells[nr_columns - 1].text)
+		nr_columns--;
+	for (size_t column = 0; column < nr_columns; column++) {
+		const struct grid_cell *cell = &cells[column];
 		int width = grid->widths[column];
 
 		if (!cell->right)
-			width = column + 1 < grid->nr_columns ? -width : 0;
+			width = column + 1 < nr_columns ? -width : 0;
 		fputs(column ? "  " : " ", out);
 		escape_print(out, cell->text, width);
 	}
+}
+
+static bool wants_bold(FILE *out)
+{
+	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
+
+	return isatty(fileno(out)) && !(no_color && *no_color) && term && strcmp(term, "dumb") != 0;
+}
+
+void grid_print_titles(const struct grid *grid, FILE *out)
+{
+	bool bold = wants_bold(out);
+
+	fputs(bold ? "\033[1m" : "", out);
+	grid_print_row(grid, out, 0);
+	fputs(bold ? "\033[m\n" : "\n", out);
+}
+
+void grid_print(const struct grid *grid, FILE *out, size_t nr_hidden)
+{
+	grid_print_titles(grid, out);
+	for (size_t row = 1; row < grid->nr_cells / grid->nr_columns; row++) {
+		grid_print_row(grid, out, row);
+		fputc('\n', out);
+	}
+	if (nr_hidden)
+		fprintf(out, "%s more; '-n all' shows every row.\n", format_count(nr_hidden).text);
 }
 
 void grid_clear(struct grid *grid)

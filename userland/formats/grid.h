@@ -20,10 +20,16 @@ struct grid {
 void grid_add_figure(struct grid *grid, const char *text);
 /* Add @name, which the grid frees, aligned left. */
 void grid_add_name(struct grid *grid, char *name);
+/* The same with a copy of @text. */
+void grid_add_text(struct grid *grid, const char *text);
 void grid_end_row(struct grid *grid);
 
 /* Print a row, escaped, with no newline. */
 void grid_print_row(const struct grid *grid, FILE *out, size_t row);
+/* Print the first row as a line, in bold on a terminal. */
+void grid_print_titles(const struct grid *grid, FILE *out);
+/* Print the titles and every row, and say so if -n left out @nr_hidden more. */
+void grid_print(const struct grid *grid, FILE *out, size_t nr_hidden);
 void grid_clear(struct grid *grid);
 
 #endif

@@ -38,7 +38,7 @@ static void write_nodes(struct json *json, const struct summary *summary)
 		const struct capture_node *node = capture_node(capture, summary->nodes[i].node);
 
 		json_object_begin(json, NULL);
-		json_string(json, "node", capture_string(capture, node->name));
+		node_json(json, capture, summary->nodes[i].node);
 		json_string(json, "kernel", capture_string(capture, node->kernel_release));
 		json_uint(json, "cpus", node->nr_cpus);
 		json_string(json, "hook", hook_name(node->hook));
@@ -101,10 +101,7 @@ static void write_row(struct json *json, const struct ranking *ranking, const st
 	json_object_begin(json, NULL);
 	site_json_keys(json, ranking->capture, &ranking->query, group->site, group->cpu);
 	write_sums(json, stats->count, stats->wait_ns, stats->spin_ns);
-	json_uint(json, "min_ns", stats->min_ns);
-	json_uint(json, "max_ns", stats->max_ns);
-	json_uint(json, "p50_ns", stats_percentile(stats, 50));
-	json_uint(json, "p99_ns", stats_percentile(stats, 99));
+	stats_json_spread(json, stats);
 	json_uint(json, "failed", stats->failed);
 	if (group->instances)
 		json_uint(json, "instances", group->instances);

@@ -85,3 +85,23 @@ void site_json_waiter(struct json *json, const struct capture *capture,
 		json_uint(json, "elapsed_ns", waiter->elapsed_ns);
 	site_json_stack(json, "holder_stack", capture, waiter->holder_stack);
 }
+
+void node_json(struct json *json, const struct capture *capture, uint32_t id)
+{
+	const struct capture_node *node = capture_node(capture, id);
+
+	json_string(json, "node", capture_string(capture, node->name));
+	if (!node->is_worker)
+		return;
+	json_string(json, "worker_type", capture_string(capture, node->worker_type));
+	json_string(json, "tag", capture_string(capture, node->tag));
+	json_int(json, "worker", node->worker);
+}
+
+void stats_json_spread(struct json *json, const struct stats *stats)
+{
+	json_uint(json, "min_ns", stats->min_ns);
+	json_uint(json, "max_ns", stats->max_ns);
+	json_uint(json, "p50_ns", stats_percentile(stats, 50));
+	json_uint(json, "p99_ns", stats_percentile(stats, 99));
+}

@@ -17,5 +17,9 @@ void site_json_waiter(struct json *json, const struct capture *capture,
 /* The frames of @stack as an array, leaf first. */
 void site_json_stack(struct json *json, const char *key, const struct capture *capture,
 		     uint32_t stack);
+/* "node" and, for a worker, "worker_type", "tag" and "worker". */
+void node_json(struct json *json, const struct capture *capture, uint32_t id);
+/* "min_ns", "max_ns", "p50_ns" and "p99_ns". */
+void stats_json_spread(struct json *json, const struct stats *stats);
 
 #endif

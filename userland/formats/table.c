@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "formats/cells.h"
 #include "formats/grid.h"
@@ -26,22 +25,6 @@ struct queue {
 	const struct capture_waiter *longest;
 	uint64_t count;
 };
-
-static bool wants_bold(FILE *out)
-{
-	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
-
-	return isatty(fileno(out)) && !(no_color && *no_color) && term && strcmp(term, "dumb") != 0;
-}
-
-static void print_titles(FILE *out, const struct grid *grid)
-{
-	bool bold = wants_bold(out);
-
-	fputs(bold ? "\033[1m" : "", out);
-	grid_print_row(grid, out, 0);
-	fputs(bold ? "\033[m\n" : "\n", out);
-}
 
 void table_write_stack(FILE *out, const struct capture *capture, uint32_t stack, int indent)
 {
@@ -97,7 +80,7 @@ static void print_rows(FILE *out, const struct ranking *ranking, bool histograms
 	add_row(&grid, ranking, NULL);
 	for (size_t i = 0; i < ranking->nr_groups; i++)
 		add_row(&grid, ranking, &ranking->groups[i]);
-	print_titles(out, &grid);
+	grid_print_titles(&grid, out);
 	for (size_t i = 0; i < ranking->nr_groups; i++) {
 		const struct group *group = &ranking->groups[i];
 		uint32_t stack = capture_site(ranking->capture, group->site)->stack;
@@ -197,7 +180,7 @@ static void print_unfinished(FILE *out, const struct ranking *ranking)
 		add_queue(&grid, ranking, intern_value(&queues, i));
 
 	fputs("\nStill waiting at the end (unfinished, and in no total above):\n\n", out);
-	print_titles(out, &grid);
+	grid_print_titles(&grid, out);
 	for (uint32_t i = 0; i < queues.count; i++) {
 		const struct queue *queue = intern_value(&queues, i);
 		uint32_t stack = capture_site(ranking->capture, queue->longest->site)->stack;

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "capture/call_depth.h"
+
+uint32_t call_depth(struct call_depths *depths, const struct capture *capture,
+		    const struct capture_mark *mark)
+{
+	uint32_t tid = capture_task(capture, mark->task)->tid;
+	const uint32_t key[] = { mark->node, mark->context, tid, tid ? 0 : mark->cpu };
+	uint32_t *depth;
+
+	depths->depths.value_size = sizeof(*depth);
+	if (mark->kind == MARK_CALL) {
+		depth = intern_get(&depths->depths, key, sizeof(key), NULL);
+		return (*depth)++;
+	}
+	depth = intern_find(&depths->depths, key, sizeof(key));
+	/* A recording can start inside a call. */
+	if (!depth || !*depth)
+		return 0;
+	return mark->kind == MARK_RETURN ? --*depth : *depth;
+}
+
+void call_depths_clear(struct call_depths *depths)
+{
+	intern_clear(&depths->depths);
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A quantity over time, in fixed memory: slots double in length as the time outgrows them. */
+#ifndef CAPTURE_PLOT_H
+#define CAPTURE_PLOT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define PLOT_SLOTS 256
+
+/* All zero is empty. Slot 0 holds @start_ns; slots start at multiples of their length. */
+struct plot {
+	int64_t start_ns;
+	int64_t end_ns;
+	unsigned int shift;
+	double slots[PLOT_SLOTS];
+};
+
+/* Share @amount evenly over a stretch of time. An empty one is ignored. */
+void plot_add(struct plot *plot, int64_t start_ns, int64_t end_ns, double amount);
+size_t plot_nr_slots(const struct plot *plot);
+/* When the part of @slot that has data starts. That of plot_nr_slots() is the plot's end. */
+int64_t plot_slot_start(const struct plot *plot, size_t slot);
+
+#endif
