@@ -3,7 +3,7 @@
 # build-debug-kernel.sh DIR
 #
 # Build Debian's 6.12 source with debug.config, and lay it out in DIR as fetch-kernel.sh
-# does a stock kernel.
+# does a stock kernel. Prints its release.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=selftests/tools/common.sh
@@ -43,4 +43,5 @@ cp "$tree/.config" "$dir/build"
 cp "$tree/vmlinux" "$dir"
 cp "$tree/arch/x86/boot/bzImage" "$dir/vmlinuz"
 rm -r "$dir/unpacked" "$tree"
-echo "$release" >"$dir/release"
+cp "$here/debug.config" "$dir"
+echo "$release"

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# build-module.sh KDIR BUILD [fixture | install | lint]
+# build-module.sh KDIR BUILD [fixture | lint | install | uninstall]
 #
 # Build kontend.ko in BUILD/module/RELEASE, where the command looks for it. Before
 # 6.13 kbuild writes beside the source, so each kernel gets a tree of links to it.
@@ -11,6 +11,16 @@ top=$(readlink -f "$(dirname "$0")/../..")
 
 kdir=$1 build=$2 action=${3:-}
 
+if [ "$action" = uninstall ]; then
+	rm -rf "${DESTDIR:-}/usr/src/kontend"
+	for module in "${DESTDIR:-}"/lib/modules/*/extra/kontend.ko; do
+		[ -e "$module" ] || continue
+		rm "$module"
+		[ -n "${DESTDIR:-}" ] || depmod "$(basename "${module%/extra/*}")"
+	done
+	exit
+fi
+
 [ -e "$kdir/include/generated/utsrelease.h" ] ||
 	die "no kernel headers in $kdir: install linux-headers-$(uname -r), or pass KDIR=;" \
 		"'make userland' and 'make demo' need neither"
@@ -19,13 +29,22 @@ dir=$build/module/$release
 
 if [ "$action" = install ]; then
 	install -Dm644 "$dir/kontend.ko" "${DESTDIR:-}/lib/modules/$release/extra/kontend.ko"
+	# What other modules build against.
+	share=${DESTDIR:-}/usr/src/kontend
+	install -Dm644 -t "$share/include/kontend" "$top"/module/include/kontend/*.h
+	install -Dm644 -t "$share/include/linux" "$top"/uapi/linux/*.h
+	mkdir -p "$share/$release"
+	awk '$3 ~ /(^|\/)kontend$/' "$dir/Module.symvers" >"$share/$release/Module.symvers"
 	[ -n "${DESTDIR:-}" ] || depmod "$release"
 	exit
 fi
 
+# Each directory with a Kbuild of its own holds modules that tests load.
+mapfile -t others < <(cd "$top" && find module selftests -name Kbuild -printf '%h\n' | sort)
+
 mkdir -p "$dir"
 find "$dir" -xtype l -delete
-(cd "$top" && find module uapi selftests/fixture -name '*.[ch]' -not -name '*.mod.c' -o -name Kbuild) |
+(cd "$top" && find module uapi "${others[@]}" -name '*.[ch]' -not -name '*.mod.c' -o -name Kbuild) |
 	while read -r file; do
 		[ -L "$dir/$file" ] && continue
 		mkdir -p "$dir/${file%/*}"
@@ -33,11 +52,19 @@ find "$dir" -xtype l -delete
 	done
 {
 	cat "$top/Kbuild"
-	[ -z "$action" ] || echo 'obj-m += selftests/fixture/'
+	[ -z "$action" ] || printf 'obj-m += %s/\n' "${others[@]}"
 } >"$dir/Kbuild"
 
 flags=(KCFLAGS="${WERROR:+-Werror}")
 [ "$action" != lint ] || flags=(W=1 C=2 CF=-Wsparse-error KCFLAGS=-Werror)
+
+# A kernel of a later Debian comes with that release's compiler and libraries. They replace
+# /usr for the build alone, in a mount namespace, which needs no root.
+toolchain=${kdir%/*}/toolchain/usr enter=()
+# shellcheck disable=SC2016 # the inner shell's
+[ ! -d "$toolchain" ] ||
+	enter=(unshare --map-root-user --mount sh -c 'mount --bind "$0" /usr && exec "$@"' "$toolchain")
+
 # Debian's headers lack the vmlinux that a module's own BTF is built from.
-env -u MAKEFLAGS -u O make -k -s -j"$(nproc)" -C "$kdir" M="$dir" CONFIG_DEBUG_INFO_BTF_MODULES= \
-	"${flags[@]}" modules
+"${enter[@]}" env -u MAKEFLAGS -u O make -k -s -j"$(nproc)" -C "$kdir" M="$dir" \
+	CONFIG_DEBUG_INFO_BTF_MODULES= "${flags[@]}" modules

@@ -21,18 +21,25 @@ lock_cache() {
 	flock 8
 }
 
-# Run an apt tool on package lists of our own. They use this machine's Debian
-# mirrors but always name bookworm, the release that has both 6.1 and 6.12, and
-# they need no root.
+# Run an apt tool on package lists of our own, as if nothing were installed. They use this
+# machine's Debian mirrors and need no root. Unless a script chooses otherwise, they name
+# bookworm, the release that has both 6.1 and 6.12.
+apt_release=bookworm apt_arch=amd64
+
+apt_dir() {
+	echo "$CACHE/apt/$apt_release-$apt_arch"
+}
+
 private_apt() {
-	local tool=$1
+	local tool=$1 dir
 	shift
-	"$tool" -o Dir::Etc::SourceList="$CACHE/apt/sources.list" \
+	dir=$(apt_dir)
+	"$tool" -o Dir::Etc::SourceList="$dir/sources.list" \
 		-o Dir::Etc::SourceParts=/nonexistent \
-		-o Dir::State::Lists="$CACHE/apt/lists" \
-		-o Dir::Cache="$CACHE/apt/cache" \
+		-o Dir::State::Lists="$dir/lists" -o Dir::State::status=/dev/null \
+		-o Dir::Cache="$dir/cache" -o Debug::NoLocking=1 \
 		-o APT::Sandbox::User="$(id -un)" \
-		-o APT::Architecture=amd64 -o APT::Architectures=amd64 "$@"
+		-o APT::Architecture=$apt_arch -o APT::Architectures=$apt_arch "$@"
 }
 
 mirror() {
@@ -40,24 +47,24 @@ mirror() {
 	apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n 1p
 }
 
-# EXTRA_SUITE can name one more suite.
 update_private_apt() {
-	local main security key=/usr/share/keyrings/debian-archive-keyring.gpg
+	local main security dir key=/usr/share/keyrings/debian-archive-keyring.gpg
 
+	dir=$(apt_dir)
 	main=$(mirror Debian)
 	security=$(mirror Debian-Security)
 	[ -n "$main" ] || die "apt knows no Debian mirror; run 'apt-get update' on a Debian machine"
-	mkdir -p "$CACHE/apt/lists/partial" "$CACHE/apt/cache"
+	mkdir -p "$dir/lists/partial" "$dir/cache"
 	(
 		flock 9
 		{
-			echo "deb [signed-by=$key] $main bookworm main"
-			[ -z "${EXTRA_SUITE:-}" ] || echo "deb [signed-by=$key] $main $EXTRA_SUITE main"
+			echo "deb [signed-by=$key] $main $apt_release main"
+			echo "deb [signed-by=$key] $main $apt_release-backports main"
 			[ -z "$security" ] ||
-				echo "deb [signed-by=$key] $security bookworm-security main"
-		} >"$CACHE/apt/sources.list"
+				echo "deb [signed-by=$key] $security $apt_release-security main"
+		} >"$dir/sources.list"
 		private_apt apt-get -qq update >&2
-	) 9>"$CACHE/apt.lock"
+	) 9>"$dir.lock"
 }
 
 # unpack_packages DIR PACKAGE...: download and unpack without installing.
@@ -65,10 +72,29 @@ unpack_packages() {
 	local dir=$1 deb
 	shift
 	mkdir -p "$dir/debs"
-	say "downloading $*"
+	say "downloading ${*:1:6}${7:+ and $(($# - 6)) more}"
 	(cd "$dir/debs" && private_apt apt-get -qq download "$@" >&2)
 	for deb in "$dir"/debs/*.deb; do
-		dpkg -x "$deb" "$dir"
+		dpkg --fsys-tarfile "$deb" | tar -x --keep-directory-symlink -C "$dir"
 	done
 	rm -r "$dir/debs"
+}
+
+# unpack_system DIR PACKAGE...: the same with all that they depend on, and a shell's usual
+# tools, so that DIR/usr can stand in for /usr.
+unpack_system() {
+	local dir=$1 name packages
+	shift
+	for name in bin sbin lib lib64; do
+		mkdir -p "$dir/usr/$name"
+		ln -s "usr/$name" "$dir/$name"
+	done
+	packages=$(private_apt apt-get -s --no-install-recommends install \
+		bash dash coreutils diffutils findutils grep sed mawk "$@" | awk '$1 == "Inst" { print $2 }')
+	# shellcheck disable=SC2086 # one word each
+	unpack_packages "$dir" $packages
+	ln -s mawk "$dir/usr/bin/awk"
+	find "$dir/usr/lib" -lname '/*' -printf '%l %p\n' | while read -r target name; do
+		ln -sfnr "$dir$target" "$name"
+	done
 }

@@ -1,41 +1,79 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# Unpack a stock Debian kernel into the cache, once, and print its directory:
+# fetch-kernel.sh KERNEL: put a kernel into the cache, once, and print its directory:
 #
-#   vmlinuz   the image       build     the headers, for KDIR=
-#   release   its uname -r    lib/      its modules
+#   vmlinuz     the image       build   the headers, for KDIR=
+#   release     its uname -r    lib/    its modules
+#   toolchain   what builds modules for it, if this machine's compiler cannot
+#   system      the programs and libraries of a guest that cannot run this machine's
 set -euo pipefail
+here=$(dirname "$0")
 # shellcheck source=selftests/tools/common.sh
-. "$(dirname "$0")/common.sh"
+. "$here/common.sh"
 
-case ${1:-} in
-6.1) flavour=amd64 ;;
-6.12) flavour=6.12-amd64 ;;
-6.12-rt) flavour=6.12-rt-amd64 ;;
-*) die "unknown kernel '${1:-}'; choose 6.1, 6.12 or 6.12-rt" ;;
-esac
-dir=$CACHE/kernel-$1
+name=${1:-}
+dir=$CACHE/kernel-$name
 
+# dependencies PACKAGE PATTERN
 dependencies() {
 	private_apt apt-cache depends "$1" | awk -v want="$2" '/Depends:/ && $2 ~ want { print $2 }'
 }
 
-lock_cache "kernel-$1"
-if [ ! -e "$dir/release" ]; then
+# unpack_kernel HEADERS-METAPACKAGE PACKAGE-PREFIX...: sets headers and release.
+unpack_kernel() {
+	local prefixes=("${@:2}") support
+
 	rm -rf "$dir"
 	update_private_apt
-	headers=$(dependencies "linux-headers-$flavour" '^linux-headers-')
+	headers=$(dependencies "$1" '^linux-headers-')
 	release=${headers#linux-headers-}
 	mapfile -t support < <(dependencies "$headers" '^linux-(headers|kbuild)-')
-	unpack_packages "$dir" "linux-image-$release" "$headers" "${support[@]}"
+	unpack_packages "$dir" "${prefixes[@]/%/-$release}" "$headers" "${support[@]}"
 
-	if [ ! -d "$dir/lib" ]; then
-		ln -s usr/lib "$dir/lib"
-	fi
+	[ -d "$dir/lib" ] || ln -s usr/lib "$dir/lib"
 	sed -i "s|/usr/src/|$dir/usr/src/|g" "$dir/usr/src/$headers/Makefile"
 	ln -s "usr/src/$headers" "$dir/build"
-	ln -s "boot/vmlinuz-$release" "$dir/vmlinuz"
+	ln -sr "$(find "$dir" -type f -name 'vmlinuz*')" "$dir/vmlinuz"
 	depmod -b "$dir" "$release"
+}
+
+unpack_backports() {
+	apt_release=trixie
+	unpack_kernel "linux-headers-amd64/$apt_release-backports" linux-{binary,modules,base}
+	unpack_system "$dir/toolchain" make dpkg libelf1t64 libdw1t64 "$(dependencies "$headers" '^gcc-')"
+}
+
+unpack_arm64() {
+	local kbuild libraries
+
+	apt_arch=arm64
+	unpack_kernel linux-headers-6.12-arm64 linux-image
+	mapfile -t libraries < <(grep -ohE '\S+-dev\b' "$here/packages/build.txt")
+	unpack_system "$dir/system" busybox-static kmod util-linux mount procps stress-ng jq \
+		libc6-dev "${libraries[@]}"
+
+	# kbuild's own programs run here.
+	kbuild=$(dependencies "$headers" '^linux-kbuild-')
+	apt_arch=amd64
+	update_private_apt
+	unpack_packages "$dir" "$kbuild"
+}
+
+fetch() {
+	case $name in
+	6.1) unpack_kernel linux-headers-amd64 linux-image ;;
+	6.12 | 6.12-rt) unpack_kernel "linux-headers-$name-amd64" linux-image ;;
+	backports) unpack_backports ;;
+	arm64) unpack_arm64 ;;
+	debug) release=$("$here/build-debug-kernel.sh" "$dir") ;;
+	*) die "unknown kernel '$name'; choose 6.1, 6.12, 6.12-rt, backports, arm64 or debug" ;;
+	esac
 	echo "$release" >"$dir/release"
+}
+
+lock_cache "kernel-$name"
+if [ "$name" = debug ] && ! cmp -s "$here/debug.config" "$dir/debug.config"; then
+	rm -f "$dir/release"
 fi
+[ -e "$dir/release" ] || fetch
 echo "$dir"

@@ -1,5 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
+# fetch-qemu.sh [x86_64 | aarch64]
+#
 # Print the path of a QEMU that is safe to patch kernel text under. Before 8.1 one
 # guest CPU can go on running code that another has replaced, so that attaching a
 # probe sometimes ends in an int3 oops. Bookworm's is that old: unpack its backport,
@@ -8,20 +10,21 @@ set -euo pipefail
 # shellcheck source=selftests/tools/common.sh
 . "$(dirname "$0")/common.sh"
 
+program=qemu-system-${1:-x86_64}
 dir=$CACHE/qemu
 
-installed=$(qemu-system-x86_64 --version | awk 'NR == 1 { print $4 }')
+installed=$("$program" --version | awk 'NR == 1 { print $4 }')
 if dpkg --compare-versions "$installed" ge 8.1; then
-	command -v qemu-system-x86_64
+	command -v "$program"
 	exit
 fi
 
 lock_cache qemu
-if [ ! -e "$dir/ready" ]; then
-	rm -rf "$dir"
-	EXTRA_SUITE=bookworm-backports update_private_apt
-	unpack_packages "$dir" qemu-system-{x86,common}/bookworm-backports
-	"$dir/usr/bin/qemu-system-x86_64" --version >&2
+if [ ! -e "$dir/ready" ] || [ ! -e "$dir/usr/bin/$program" ]; then
+	rm -f "$dir/ready"
+	update_private_apt
+	unpack_packages "$dir" qemu-system-{x86,arm,common}/bookworm-backports
+	"$dir/usr/bin/$program" --version >&2
 	touch "$dir/ready"
 fi
-echo "$dir/usr/bin/qemu-system-x86_64"
+echo "$dir/usr/bin/$program"

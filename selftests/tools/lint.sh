@@ -10,7 +10,7 @@ build=$1
 shift
 source=$(selftests/tools/fetch-source.sh) || exit
 files=$(git ls-files -co --exclude-standard -- "$@")
-kernel_code='^(module|selftests/fixture)/'
+kernel_code="^(module$(find selftests -name Kbuild -printf '|%h'))/"
 failed=()
 
 # check NAME PATTERN COMMAND...: run COMMAND on the files that match PATTERN.
