@@ -6,10 +6,12 @@ ccflags-y += -I$(src)/uapi -I$(src)/module -I$(src)/module/include
 # Feature tests for module/compat.h: define $(1) if the kernel's file $(3) has the word $(2).
 kontend-have = $(shell grep -qsw $(2) $(3) && echo -DKONTEND_HAVE_$(1))
 kontend-features := \
+	$(call kontend-have,HRTIMER_SETUP,hrtimer_setup,$(srctree)/include/linux/hrtimer.h) \
+	$(call kontend-have,PV_SLOW_PATH_POINTER,queued_spin_lock_slowpath,$(srctree)/arch/$(SRCARCH)/include/asm/paravirt_types.h) \
 	$(call kontend-have,STACK_TRACE_SAVE_TSK,stack_trace_save_tsk,$(objtree)/Module.symvers) \
 	$(call kontend-have,SNAPSHOT_ID,ktime_get_snapshot_id,$(objtree)/Module.symvers) \
 	$(call kontend-have,FIRST_WAITER,first_waiter,$(srctree)/include/linux/mutex_types.h)
-ccflags-y += $(kontend-features)
+subdir-ccflags-y += $(kontend-features)
 
 # These run inside a lock's slow path, where a function tracer must not follow.
 kontend-hot := dispatch.o

@@ -50,6 +50,7 @@ guests: deps
 selftests: guests
 	@$(MAKE) userland
 	@$(MAKE) $(JOBS) -C selftests BUILD=$(O)
+	$(if $(filter arm64,$(KERNELS)),@$(TOOLS)/build-arm64.sh $(O))
 
 demo: KERNELS = 6.12
 demo: guests
@@ -57,11 +58,14 @@ demo: guests
 	@selftests/vm/run.sh -k $(KERNELS) selftests/demo.sh $(O)
 
 check: selftests
-	@selftests/check.sh $(O) "$(KERNELS)" $(TESTS)
+	@selftests/check.sh $(O) "host $(KERNELS)" $(TESTS)
 
-fuzz: deps
-	@$(MAKE) userland
-	@selftests/fuzz/run.sh $(O)
+check-all: deps
+	@selftests/check-all.sh $(O) "$(PLACES)" $(TESTS)
+
+fuzz: KERNELS = 6.12
+fuzz: selftests
+	@selftests/fuzz/run.sh $(O) $(TARGETS)
 
 soak: KERNELS = 6.12
 soak: selftests
@@ -81,7 +85,7 @@ docs: deps
 	sphinx-build -q -W -d $(O)/doctrees Documentation $(O)/html
 
 clean:
-	rm -rf $(addprefix $(O)/,kontend lib* module userland examples selftests results html doctrees lint)
+	rm -rf $(addprefix $(O)/,kontend lib* module userland examples selftests arm64 fuzz results html doctrees lint)
 
 help:
 	@echo 'make            build the command, the library and the module (for KDIR=) in build/'
@@ -92,7 +96,8 @@ help:
 	@echo 'make deps       install the Debian packages that building and testing need'
 	@echo 'make demo       profile a real workload in a QEMU guest'
 	@echo 'make check      run the tests, in QEMU guests (KERNELS=, TESTS=)'
-	@echo 'make fuzz       fuzz each parser (FUZZ_SECONDS=)'
+	@echo 'make check-all  run them on every kernel, a debug one too (PLACES=, RESUME=1)'
+	@echo 'make fuzz       fuzz each parser (TARGETS=, FUZZ_SECONDS=)'
 	@echo 'make soak       record half an hour of stress, in a QEMU guest'
 	@echo 'make bench      measure the costs beside perf and ftrace (BENCHES=)'
 	@echo 'make lint       run the linters and static checks (FILES=)'

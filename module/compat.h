@@ -4,6 +4,7 @@
 #define KONTEND_COMPAT_H
 
 #include <linux/ftrace.h>
+#include <linux/hrtimer.h>
 #include <linux/ktime.h>
 #include <linux/mm.h>
 #include <linux/mutex.h>
@@ -48,6 +49,17 @@ static inline const void *kontend_mutex_first_waiter(const struct mutex *mutex)
 /* stack_trace_save_tsk() is exported in 6.12 and not in 6.1. */
 #ifndef KONTEND_HAVE_STACK_TRACE_SAVE_TSK
 #define stack_trace_save_tsk(...) 0
+#endif
+
+/* 6.13 added hrtimer_setup(), and 6.15 removed hrtimer_init(). */
+#ifndef KONTEND_HAVE_HRTIMER_SETUP
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
 #endif
 
 /* By 7.3 a snapshot is of one chosen clock. */

@@ -47,9 +47,9 @@ expect_error() {
 	expect_match stderr "$pattern"
 }
 
-# wait_until COMMAND...: retry for up to 20 seconds.
+# wait_until COMMAND...: retry for up to 20 seconds, or longer on a slow kernel.
 wait_until() {
-	local deadline=$((SECONDS + 20))
+	local deadline=$((SECONDS + 20 * ${SLOWDOWN:-1}))
 	until "$@"; do
 		((SECONDS < deadline)) || fail "never happened: $*"
 		sleep 0.05
@@ -66,6 +66,24 @@ unload_module() {
 	[ ! -d /sys/module/kontend ] || [ -z "${MODULES:-}" ] || rmmod kontend
 }
 
+# In a guest: does the kernel have PREEMPT_RT?
+is_rt() {
+	[[ $(</proc/sys/kernel/version) = *PREEMPT_RT* ]]
+}
+
+# The type of a struct mutex: with PREEMPT_RT it is an rt-mutex.
+# shellcheck disable=SC2034 # for the tests
+if [ -n "${MODULES:-}" ] && is_rt; then
+	MUTEX=rt-mutex
+else
+	MUTEX=mutex
+fi
+
+# array_lock INDEX: the name of one of the fixture's array of mutexes, other than the first.
+array_lock() {
+	printf 'fixture_array+%#x' $(($1 * $(</sys/module/kontend_fixture/parameters/mutex_bytes)))
+}
+
 end_jobs() {
 	local pids
 	pids=$(jobs -p)
@@ -75,7 +93,7 @@ end_jobs() {
 }
 
 run_tests() {
-	local names name status
+	local names name status lines
 
 	mapfile -t names < <(compgen -A function test_ | grep -E "${CASES:-.}")
 	SCRATCH=$(mktemp -d)
@@ -87,8 +105,8 @@ run_tests() {
 		status=$?
 		[ $status = 0 ] || ktap_exit_fail_msg "setup failed"
 	fi
+	mkdir -p "${names[@]/#/$SCRATCH/}" "$SCRATCH"
 	for name in "${names[@]}"; do
-		mkdir "$SCRATCH/$name"
 		(
 			set -eEo pipefail
 			trap 'echo "line $LINENO failed: $BASH_COMMAND" >&2' ERR
@@ -97,7 +115,8 @@ run_tests() {
 			"$name"
 		) >"$SCRATCH/$name.log" 2>&1
 		status=$?
-		awk '{ print "# " $0 }' "$SCRATCH/$name.log"
+		mapfile -t lines <"$SCRATCH/$name.log"
+		[ ${#lines[@]} = 0 ] || printf '# %s\n' "${lines[@]}"
 		case $status in
 		0) ktap_test_pass "${name#test_}" ;;
 		"$KSFT_SKIP") ktap_test_skip "${name#test_}" ;;

@@ -161,27 +161,14 @@ static inline struct sum sum_rows(struct kontend *device, struct sum sum)
 
 #define SUM(device, ...) sum_rows(device, (struct sum){ .rows = 0, __VA_ARGS__ })
 
-/* Does the return address @address lie in the fixture's function @name? By /proc/kallsyms. */
+/* Does the return address @address lie in the function @name? The kernel says. */
 static inline bool is_in_function(uint64_t address, const char *name)
 {
-	FILE *symbols = fopen("/proc/kallsyms", "re");
-	char line[512], best[512] = "";
-	uint64_t best_start = 0;
+	struct fixture_symbol symbol = { .address = address - 1 };
 
-	if (!symbols)
-		err(KSFT_FAIL, "/proc/kallsyms");
-	while (fgets(line, sizeof(line), symbols)) {
-		uint64_t start = strstr(line, "[kontend_fixture]") ? strtoull(line, NULL, 16) : 0;
-
-		if (start < address && start > best_start) {
-			best_start = start;
-			/* Past the address and the symbol's type. */
-			snprintf(best, sizeof(best), "%.*s", (int)strcspn(line + 19, ".\t"),
-				 line + 19);
-		}
-	}
-	fclose(symbols);
-	return !strcmp(best, name);
+	MUST(fixture_run(FIXTURE_NAME, &symbol));
+	symbol.name[strcspn(symbol.name, ". ")] = '\0';
+	return !strcmp(symbol.name, name);
 }
 
 static inline bool within_percent(uint64_t ours, uint64_t truth, unsigned int percent)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Spinlocks, through each hook. Runs with and without the hypervisor CPU flag. */
+/* Runs alone: it compares times. */
 #include "guest/recording.h"
 
 #define FTRACE_ENABLED "/proc/sys/kernel/ftrace_enabled"

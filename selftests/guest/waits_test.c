@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Every lock type but spinlocks, beside the fixture's own figures. */
+/* Runs alone: it compares times. */
 #include "guest/recording.h"
 
 /* clang-format off */

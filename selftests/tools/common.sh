@@ -14,11 +14,11 @@ die() {
 	exit 1
 }
 
-# Hold a lock on one cache entry until the script exits.
+# lock_cache NAME [--shared]: hold a lock on one cache entry until the script exits.
 lock_cache() {
 	mkdir -p "$CACHE"
 	exec 8>"$CACHE/$1.lock"
-	flock 8
+	flock "${@:2}" 8
 }
 
 # Run an apt tool on package lists of our own, as if nothing were installed. They use this

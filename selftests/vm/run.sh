@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# Boot a stock Debian kernel in QEMU, run one command there as root, in the
+# Boot a Debian kernel in QEMU, run one command there as root, in the
 # current directory, and exit with its status. The guest sees the host's files
 # but cannot change them, and has no network.
 set -euo pipefail
@@ -11,10 +11,11 @@ here=$(dirname "$(readlink -f "$0")")
 usage() {
 	cat >&2 <<-EOT
 		usage: $0 [OPTION...] COMMAND [ARGUMENT...]
-		  -k KERNEL   6.1, 6.12 (default) or 6.12-rt
+		  -k KERNEL   6.1, 6.12 (default), 6.12-rt, backports, arm64 or debug
 		  -c CPUS     guest CPUs (default 2)
 		  -H          show the hypervisor CPU flag, which selects test-and-set spinlocks
 		  -i          count instructions: the guest's cycle counter ticks once for each
+		  -s          share the host with other such guests, where timing does not matter
 		  -a TEXT     add to the kernel's command line
 		  -o DIR      keep what the guest writes to /run/vm/out, and its console, in DIR
 		  -t SECONDS  fail after this long (default 600)
@@ -22,14 +23,15 @@ usage() {
 	exit 2
 }
 
-name=6.12 cpus=2 hypervisor=- append='' out='' seconds=600
+name=6.12 cpus=2 hypervisor=- append='' out='' seconds=600 share=()
 accel=(-accel "tcg,thread=multi")
-while getopts k:c:Hia:o:t: option; do
+while getopts k:c:Hisa:o:t: option; do
 	case $option in
 	k) name=$OPTARG ;;
 	c) cpus=$OPTARG ;;
 	H) hypervisor=+ ;;
 	i) accel=(-accel tcg -icount "shift=0,sleep=off") ;;
+	s) share=(--shared) ;;
 	a) append=$OPTARG ;;
 	o) out=$OPTARG ;;
 	t) seconds=$OPTARG ;;
@@ -40,7 +42,15 @@ shift $((OPTIND - 1))
 [ $# -gt 0 ] || usage
 
 kernel=$("$here/../tools/fetch-kernel.sh" "$name")
-qemu=$("$here/../tools/fetch-qemu.sh")
+if [ "$name" = arm64 ]; then
+	qemu=$("$here/../tools/fetch-qemu.sh" aarch64)
+	machine=(-machine "virt,gic-version=3" -cpu cortex-a72)
+	append="console=ttyAMA0 $append"
+else
+	qemu=$("$here/../tools/fetch-qemu.sh" x86_64)
+	machine=(-cpu "qemu64,+rdtscp,+cx16,${hypervisor}hypervisor")
+	append="console=ttyS0 tsc=reliable no_timer_check $append"
+fi
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 out=${out:-$work/out}
@@ -54,20 +64,25 @@ while read -r module; do
 	xz -dcf "$module" >"$work/root/modules/$number.ko"
 done < <(modprobe -d "$kernel" -S "$(<"$kernel/release")" -C /dev/null -a --show-depends \
 	virtio_pci virtio_console 9pnet_virtio 9p overlay | awk '$1 == "insmod" && !seen[$2]++ { print $2 }')
-cp /bin/busybox "$work/root/bin"
+if [ -d "$kernel/system" ]; then
+	ln -s "$(readlink -f "$kernel/system")" "$work/root/system"
+	cp "$kernel/system/bin/busybox" "$work/root/bin"
+else
+	cp /bin/busybox "$work/root/bin"
+fi
 cp "$here/init" "$here/supervise" "$work/root"
 printf 'cd %q && exec %s\n' "$PWD" "$(printf '%q ' "$@")" >"$work/root/command"
 (cd "$work/root" && find . | cpio -o -H newc --quiet) >"$work/initramfs"
 
 # CPUs that wait for each other need the host's cores to themselves: one such guest at a time.
-[ "$cpus" = 1 ] || lock_cache guest
+[ "$cpus" = 1 ] || lock_cache guest "${share[@]}"
 
 boot() {
 	qemu_status=0
 	timeout --foreground "$seconds" "$qemu" -nodefaults -display none -no-reboot \
-		"${accel[@]}" -cpu "qemu64,+rdtscp,+cx16,${hypervisor}hypervisor" -smp "$cpus" -m 2G \
+		"${accel[@]}" "${machine[@]}" -smp "$cpus" -m 2G \
 		-kernel "$kernel/vmlinuz" -initrd "$work/initramfs" \
-		-append "console=ttyS0 loglevel=5 panic=-1 panic_on_warn=1 oops=panic tsc=reliable no_timer_check cryptomgr.notests $append" \
+		-append "loglevel=5 panic=-1 panic_on_warn=1 oops=panic cryptomgr.notests $append" \
 		-serial "file:$out/console" \
 		-device virtio-serial-pci -device virtserialport,chardev=output \
 		-chardev file,id=output,path=/dev/stdout \
@@ -92,14 +107,16 @@ for attempt in 1 2 3; do
 	printf '\n# restart: QEMU ran a breakpoint that was no longer there\n'
 done
 
+complaints='WARNING:|BUG:|UBSAN:|Oops|Call [Tt]race:|detected stall|blocked for more than'
+
 fail() {
-	tail -n 80 "$out/console" >&2
+	grep -aE -m1 -B5 -A120 "$complaints" "$out/console" >&2 || tail -n 80 "$out/console" >&2
 	die "$*"
 }
 
 [ "$qemu_status" != 124 ] || fail "the guest hung: no result after $seconds s"
 [ -s "$out/status" ] || fail "the guest stopped without a result"
-if grep -qE 'WARNING:|BUG:|Oops|Call Trace:|detected stall|blocked for more than' "$out/console"; then
+if grep -aqE "$complaints" "$out/console"; then
 	fail "the guest's kernel complained"
 fi
 exit "$(<"$out/status")"

@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# Where tests run. Source it; check.sh supplies the verbs that plan_place uses.
+
+# In check-all's order: each place, the kernels that it needs, and the minutes that it takes
+# on two cores once they are in the cache, then the minutes to put them there.
+# shellcheck disable=SC2034 # check-all.sh reads it
+PLACES_TABLE='
+debug      debug      12  10
+6.12-rt    6.12-rt     6   1
+backports  backports   6   1
+arm64      arm64       4   2
+preempt    6.12        6   1
+long       6.1,6.12    4   1
+6.12       6.12        5   1
+6.1        6.1         5   1
+host       6.12        2   1
+'
+
+# tests_in DIRECTORY [SUFFIX]: their names.
+tests_in() {
+	find "$(dirname "${BASH_SOURCE[0]}")/$1" -name "*_test.${2:-[cs]*}" -printf '%f\n' |
+		sed 's/_test\..*//' | sort
+}
+
+# shellcheck disable=SC2046 # names are single words
+plan_place() {
+	case $1 in
+	host)
+		on_host $(tests_in host)
+		;;
+	6.1 | 6.12 | 6.12-rt | backports)
+		in_guests "$1" "-k $1" $(tests_in guest)
+		# The hypervisor flag changes nothing but how spinlocks wait.
+		in_guests "$1-hypervisor" "-k $1 -H" spinlock
+		# Later kernels count only the CPUs that the firmware lists.
+		[ "$1" != 6.1 ] || in_guests 6.1-many-cpus "-k 6.1 -a possible_cpus=255" memory
+		;;
+	debug)
+		in_guests debug "-k debug" $(tests_in guest) faults random
+		;;
+	preempt)
+		in_guests preempt "-k 6.12 -a preempt=full" $(tests_in guest)
+		;;
+	arm64)
+		in_guests arm64 "-k arm64" $(tests_in guest c) loading measure names replay waiters
+		;;
+	long)
+		in_guests cycles "-k 6.12" cycles
+		in_guests one-cpu-of-four "-k 6.12 -c 4 -a maxcpus=1" cpus
+		in_guests many-cpus "-k 6.1 -a possible_cpus=255" cpus
+		# It cannot be undone.
+		in_guests signatures "-k 6.12" signatures
+		;;
+	*)
+		echo "unknown place '$1'; choose from:" $(cut -d' ' -f1 <<<"$PLACES_TABLE") >&2
+		return 1
+		;;
+	esac
+}
