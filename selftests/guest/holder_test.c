@@ -28,10 +28,11 @@ FIXTURE_TEARDOWN(holder)
 
 TEST_F(holder, is_named_or_unknown)
 {
-	struct kontend *device = START(.type_mask = 1U << variant->lock);
+	struct kontend *device = START(.type_mask = 1U << shown_type(variant->lock));
 	struct duel duel = fight(REQUEST(.lock = variant->lock, .rounds = 30, .hold_us = 2000,
 					 .mode = FIXTURE_HOLD_ASLEEP));
-	struct sum sum = SUM(device, .lock = duel.waiter.request.address);
+	struct sum sum =
+		SUM(device, .lock = shown_address(variant->lock, duel.waiter.request.address));
 
 	EXPECT_GT(sum.count, 0);
 	if (variant->known) {
@@ -47,9 +48,9 @@ TEST_F(holder, is_named_or_unknown)
 	kontend_close(device);
 }
 
-static struct kontend_key key_of_duel(unsigned int lock, unsigned int mode)
+static struct kontend_key key_of_duel(unsigned int lock, unsigned int type, unsigned int mode)
 {
-	struct kontend *device = START(.type_mask = 1U << lock);
+	struct kontend *device = START(.type_mask = 1U << type);
 	struct duel duel =
 		fight(REQUEST(.lock = lock, .rounds = 20, .hold_us = 2000, .mode = mode));
 	struct sum sum = SUM(device, .lock = duel.waiter.request.address);
@@ -60,13 +61,16 @@ static struct kontend_key key_of_duel(unsigned int lock, unsigned int mode)
 
 TEST(running)
 {
-	EXPECT_EQ(key_of_duel(KONTEND_LOCK_MUTEX, FIXTURE_HOLD_RUNNING).holder_state,
+	EXPECT_EQ(key_of_duel(KONTEND_LOCK_MUTEX, shown_type(KONTEND_LOCK_MUTEX),
+			      FIXTURE_HOLD_RUNNING)
+			  .holder_state,
 		  KONTEND_HOLDER_RUNNING);
 }
 
 TEST(readers_are_not_named)
 {
-	struct kontend_key key = key_of_duel(KONTEND_LOCK_RWSEM_WRITE, FIXTURE_HOLD_READING);
+	struct kontend_key key = key_of_duel(KONTEND_LOCK_RWSEM_WRITE, KONTEND_LOCK_RWSEM_WRITE,
+					     FIXTURE_HOLD_READING);
 
 	EXPECT_EQ(key.holder_state, KONTEND_HOLDER_READERS);
 	EXPECT_EQ(key.holder.tid, 0);

@@ -95,10 +95,10 @@ test_missing_and_mismatched_modules() {
 	cp "$BUILD/kontend" .
 	expect_error "no module for Linux $pattern; install linux-headers" ./kontend stat
 	mkdir -p module/5.0.0
-	sed 's/vermagic=6\([^ ]*\) SMP/vermagic=5\1 smp/' "$MODULES/kontend.ko" >module/5.0.0/kontend.ko
+	sed 's/vermagic=.\([^ ]*\) SMP/vermagic=5\1 smp/' "$MODULES/kontend.ko" >module/5.0.0/kontend.ko
 	expect_error "built for Linux 5.0.0, but this is $pattern" ./kontend stat
 	mv module/5.0.0 "module/$release"
-	expect_error "built for Linux 5${pattern#6}, but this is $pattern" ./kontend load
+	expect_error "built for Linux 5${pattern#?}, but this is $pattern" ./kontend load
 	echo garbage >"module/$release/kontend.ko"
 	expect_error 'as a module.*build' ./kontend load
 }

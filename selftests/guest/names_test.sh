@@ -44,7 +44,7 @@ test_every_kind_of_lock() {
 	kontend stat --by address,lock,caller --json -- bash -ec every_kind >report.json
 	expect_locks <<-EOT
 		static fixture_mutex symbol
-		array fixture_array+0x60 symbol
+		array $(array_lock 3) symbol
 		nested fixture_struct+0x40 symbol
 		percpu0 fixture_percpu_lock symbol
 		percpu1 fixture_percpu_lock symbol
@@ -93,7 +93,7 @@ test_module_loaded_and_unloaded_meanwhile() {
 	local fixture=$MODULES/selftests/fixture/kontend_fixture.ko status=0
 	rmmod kontend_fixture
 	# It stays until trace has shown a wait in it.
-	kontend trace --json --type mutex --caller fixture_wait_for_lock -- bash -ec 'insmod "$0"
+	kontend trace --json --type "$MUTEX" --caller fixture_wait_for_lock -- bash -ec 'insmod "$0"
 		duel first mutex
 		timeout 20 sh -c "until [ -s events ]; do sleep 0.1; done"
 		duel last nested

@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 
 #include "fixture/driver.h"
+#include "guest/kernel.h"
 #include "kselftest_harness.h"
 
 #define MS 1000000ULL
@@ -183,8 +184,8 @@ static inline struct sum expect_accurate(struct __test_metadata *_metadata,
 	struct kontend *device = START();
 	struct duel duel = fight(request);
 	struct fixture_request truth = duel.waiter.request;
-	struct sum sum = SUM(device, .lock = truth.address, .tid = duel.waiter.tid,
-			     .type_mask = 1U << request.lock);
+	struct sum sum = SUM(device, .lock = shown_address(request.lock, truth.address),
+			     .tid = duel.waiter.tid, .type_mask = 1U << shown_type(request.lock));
 
 	printf("# %lu of %llu waits, %.1f%% of their time\n", sum.count, truth.waits,
 	       100.0 * sum.wait_ns / truth.wait_ns);

@@ -78,12 +78,15 @@ static int check_context(const struct kontend_record *record, void *data)
 {
 	const struct kontend_row_record *row = (const void *)record;
 	struct fixture_request *left = data;
-	uint64_t context = (row->key.lock - left->address) / 4;
+	uint64_t context = (row->key.lock - left->address) / 4, shown;
 
 	if (context > KONTEND_CONTEXT_NMI)
 		return 0;
-	if (row->key.context != context || !row->key.waiter.tid != !!context ||
-	    !row->key.waiter.comm[0] != !!context)
+	/* PREEMPT_RT runs softirqs in threads. */
+	shown = context == KONTEND_CONTEXT_SOFTIRQ && kernel_is_rt() ? KONTEND_CONTEXT_TASK :
+								       context;
+	if (row->key.context != shown || !row->key.waiter.tid != !!shown ||
+	    !row->key.waiter.comm[0] != !!shown)
 		return -EINVAL;
 	if (context == KONTEND_CONTEXT_TASK)
 		left->waits -= row->count;
@@ -108,7 +111,8 @@ TEST(every_context_is_counted_or_missed)
 	printf("# %llu task, %llu interrupt and %llu NMI waits; %llu missed\n", truth.waits,
 	       truth.irq_waits, truth.nmi_waits, stats.missed);
 	EXPECT_GT(truth.irq_waits, 0);
-	EXPECT_LT(left.nmi_waits, truth.nmi_waits);
+	/* The fixture sends NMIs only on x86. */
+	EXPECT_EQ(left.nmi_waits < truth.nmi_waits, ON_X86);
 	EXPECT_EQ(left.waits, 0);
 	EXPECT_EQ(left.irq_waits, 0);
 	/* Only an NMI can break into the module's own work. */
@@ -133,7 +137,8 @@ TEST(a_paravirtual_guest_is_not_blind)
 {
 	struct kontend_info hooked, unhooked;
 
-	fixture(FIXTURE_PARAVIRT, REQUEST(.mode = 1));
+	if (fixture_run(FIXTURE_PARAVIRT, &REQUEST(.mode = 1)) == -EOPNOTSUPP)
+		SKIP(return, "no module can choose this kernel's slow path");
 	MUST(reload_module("hook=tracepoint"));
 	unhooked = module_info();
 	MUST(reload_module(""));

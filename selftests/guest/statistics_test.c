@@ -137,7 +137,7 @@ TEST(merging_makes_fewer_rows)
 	struct kontend *merged =
 		START(.flags = KONTEND_CONFIG_MERGE_TASKS | KONTEND_CONFIG_MERGE_HOLDERS |
 			       KONTEND_CONFIG_MERGE_INSTANCES,
-		      .type_mask = 1 << KONTEND_LOCK_MUTEX);
+		      .type_mask = MUTEXES);
 	struct kontend_cache cache = { .size = sizeof(cache) };
 	struct sum sum, one;
 	uint64_t lock = 0;
@@ -171,10 +171,10 @@ static struct kontend_totals totals_of(struct kontend *device, unsigned int type
 	return totals;
 }
 
-/* Nothing else in the guest takes an rt-mutex. */
+/* Nothing else in the guest waits to read a per-CPU rwsem. */
 TEST(two_recorders_and_the_totals_agree)
 {
-	struct fixture_request request = { .lock = KONTEND_LOCK_RT_MUTEX,
+	struct fixture_request request = { .lock = KONTEND_LOCK_PERCPU_RWSEM_READ,
 					   .rounds = 20,
 					   .hold_us = 1000 };
 	struct kontend *idle, *first, *second;

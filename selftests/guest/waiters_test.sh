@@ -26,10 +26,11 @@ test_chain() {
 	take tail 1
 
 	kontend waiters --json --lock fixture_array >chain.json
-	expect_json chain.json --arg head "$head" --arg middle "$middle" --arg tail "$tail" '
+	expect_json chain.json --arg head "$head" --arg middle "$middle" --arg tail "$tail" \
+		--arg mutex "$MUTEX" --arg second "$(array_lock 1)" '
 		(.waiters | map([.thread, .lock, .type, .caller, .holder_state, .chain, .deadlocked])) == [
-			[$middle, "fixture_array", "mutex", "fixture_take_mutex", "asleep", [$head], false],
-			[$tail, "fixture_array+0x20", "mutex", "fixture_take_mutex", "lock-wait", [$middle, $head], false]]
+			[$middle, "fixture_array", $mutex, "fixture_take_mutex", "asleep", [$head], false],
+			[$tail, $second, $mutex, "fixture_take_mutex", "lock-wait", [$middle, $head], false]]
 		and .deadlocks == [] and .waiters[0].elapsed_ns > .waiters[1].elapsed_ns and .waiters[1].elapsed_ns > 0
 		and .waiters[0].holder_cgroup == "/slow"
 		and (.waiters[0].holder_stack | index(["fixture_keep", "fixture_take", "fixture_ioctl"]))'
@@ -38,8 +39,8 @@ test_chain() {
 	kontend waiters -p "${tail#*/}" >chain.txt
 	expect_match chain.txt '^2 threads blocked on a lock$'
 	expect_match chain.txt "^Behind $head \\(asleep, in /slow\\):"
-	expect_match chain.txt "^  $middle .*has waited [0-9.]+ m?s for mutex fixture_array in fixture_take_mutex"
-	expect_match chain.txt "^    $tail has waited [0-9.]+ m?s for mutex fixture_array\\+0x20 in"
+	expect_match chain.txt "^  $middle .*has waited [0-9.]+ m?s for $MUTEX fixture_array in fixture_take_mutex"
+	expect_match chain.txt "^    $tail has waited [0-9.]+ m?s for $MUTEX $(array_lock 1 | tr + .) in"
 }
 
 test_killable_deadlock() {
@@ -53,7 +54,7 @@ test_killable_deadlock() {
 	wait "${gate#*/}" || true
 
 	wait_until deadlock_shown
-	expect_match deadlock.txt "^  $left has waited .* fixture_array\\+0x20 .*, held by $right\$"
+	expect_match deadlock.txt "^  $left has waited .* $(array_lock 1 | tr + .) .*, held by $right\$"
 	kontend waiters --json >deadlock.json
 	expect_json deadlock.json --arg left "$left" --arg right "$right" --arg victim "$victim" '
 		(.deadlocks | map(sort)) == [[$left, $right]] and
@@ -79,9 +80,9 @@ test_hang_from_before_loading() {
 
 	# The holder sleeps too, but for no lock.
 	kontend waiters --json >old.json
-	expect_json old.json --arg head "$head" --arg stuck "$stuck" '
+	expect_json old.json --arg head "$head" --arg stuck "$stuck" --arg mutex "$MUTEX" '
 		[.waiters[] | select(.thread | IN($head, $stuck)) | [.thread, .type, .caller, .elapsed_ns, .holder]]
-		== [[$stuck, "mutex", "fixture_take_mutex", null, "unknown"]]'
+		== [[$stuck, $mutex, "fixture_take_mutex", null, "unknown"]]'
 }
 
 run_tests

@@ -34,10 +34,11 @@ TEST_F(type, count_time_and_caller)
 	struct sum sum =
 		expect_accurate(_metadata, REQUEST(.lock = variant->lock, .rounds = 50,
 						   .hold_us = 10000, .mode = FIXTURE_HOLD_ASLEEP));
+	unsigned int type = shown_type(variant->lock);
 
-	if (variant->lock <= KONTEND_LOCK_RWLOCK_WRITE) {
+	if (type <= KONTEND_LOCK_RWLOCK_WRITE) {
 		EXPECT_EQ(sum.spin_ns, sum.wait_ns);
-	} else if (variant->lock == KONTEND_LOCK_MUTEX) {
+	} else if (type == KONTEND_LOCK_MUTEX) {
 		/* It spins only until the holder goes to sleep. */
 		EXPECT_GT(sum.spin_ns, 0);
 		EXPECT_LT(sum.spin_ns, sum.wait_ns / 2);
@@ -52,7 +53,8 @@ TEST(a_mutex_spins_while_its_holder_runs)
 		expect_accurate(_metadata, REQUEST(.lock = KONTEND_LOCK_MUTEX, .rounds = 50,
 						   .hold_us = 5000, .mode = FIXTURE_HOLD_RUNNING));
 
-	EXPECT_GT(sum.spin_ns, sum.wait_ns / 2);
+	/* An rt-mutex does not tell its phases apart. */
+	EXPECT_TRUE(kernel_is_rt() ? sum.spin_ns == 0 : sum.spin_ns > sum.wait_ns / 2);
 }
 
 TEST(a_failed_wait_counts_once)
@@ -68,8 +70,6 @@ TEST(a_failed_wait_counts_once)
 	EXPECT_TRUE(within_percent(sum.wait_ns, truth.wait_ns, 10));
 	kontend_close(device);
 }
-
-#define MUTEXES (1 << KONTEND_LOCK_MUTEX)
 
 TEST(a_wait_belongs_to_the_cpu_where_it_ends)
 {

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* How the right answers differ from kernel to kernel. */
+#ifndef SELFTESTS_KERNEL_H
+#define SELFTESTS_KERNEL_H
+
+#include <linux/kontend.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#ifdef __x86_64__
+#define ON_X86 true
+#else
+#define ON_X86 false
+#endif
+
+static inline bool kernel_is_rt(void)
+{
+	struct utsname names;
+
+	return !uname(&names) && strstr(names.version, "PREEMPT_RT");
+}
+
+/* With PREEMPT_RT, a writer behind a writer waits for the rt-mutex inside the lock. */
+static inline bool waits_inside(unsigned int type)
+{
+	return kernel_is_rt() &&
+	       (type == KONTEND_LOCK_RWLOCK_WRITE || type == KONTEND_LOCK_RWSEM_WRITE);
+}
+
+/* The type and the address of a duel's waits for the fixture's lock of type @type. */
+static inline unsigned int shown_type(unsigned int type)
+{
+	if (!kernel_is_rt())
+		return type;
+	if (type == KONTEND_LOCK_MUTEX || waits_inside(type))
+		return KONTEND_LOCK_RT_MUTEX;
+	return type == KONTEND_LOCK_RWLOCK_READ ? KONTEND_LOCK_RWSEM_READ : type;
+}
+
+static inline uint64_t shown_address(unsigned int type, uint64_t address)
+{
+	return address + (waits_inside(type) ? 8 : 0);
+}
+
+#define MUTEXES (1U << shown_type(KONTEND_LOCK_MUTEX))
+
+#endif
