@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 obj-m += kontend.o
 
-ccflags-y += -I$(src)/uapi -I$(src)/module -I$(src)/module/include
+ccflags-y += -I$(src)/uapi -I$(src)/module -I$(src)/module/include -D__KONTEND_ITSELF
 
 # Feature tests for module/compat.h: define $(1) if the kernel's file $(3) has the word $(2).
 kontend-have = $(shell grep -qsw $(2) $(3) && echo -DKONTEND_HAVE_$(1))
@@ -15,7 +15,7 @@ subdir-ccflags-y += $(kontend-features)
 
 # These run inside a lock's slow path, where a function tracer must not follow.
 kontend-hot := dispatch.o
-kontend-hot += $(addprefix source/,pairing.o pending.o hook_ftrace.o hook_kretprobe.o tracepoints.o)
+kontend-hot += $(filter-out source/attach.o,$(patsubst $(src)/module/%.c,%.o,$(wildcard $(src)/module/source/*.c)))
 kontend-hot += $(addprefix describe/,class.o holder.o task.o stack.o frame_cache.o user_stack.o)
 kontend-hot += $(addprefix recorder/,filter.o sink.o table.o ring.o)
 
@@ -24,7 +24,7 @@ kontend-cold += $(addprefix describe/,lock_text.o regions.o slab_layout.o)
 kontend-cold += $(addprefix recorder/,recorder.o config.o stats.o mapping.o resident.o)
 
 kontend-hot += $(patsubst $(src)/module/%.c,%.o,$(wildcard $(src)/module/annotate/*.c))
-kontend-cold += $(patsubst $(src)/module/%.c,%.o,$(wildcard $(src)/module/sampler/*.c))
+kontend-cold += $(patsubst $(src)/module/%.c,%.o,$(wildcard $(src)/module/sampler/*.c $(src)/module/totals_read.c))
 
 kontend-y := $(addprefix module/,$(kontend-hot) $(kontend-cold))
 

@@ -60,6 +60,12 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 	hrtimer_init(timer, clock, mode);
 	timer->function = function;
 }
+
+/* 6.2 brought call depth tracking, against Retbleed. */
+#ifdef X86_FEATURE_CALL_DEPTH
+#define kontend_tracks_call_depth() cpu_feature_enabled(X86_FEATURE_CALL_DEPTH)
+#else
+#define kontend_tracks_call_depth() false
 #endif
 
 /* By 7.3 a snapshot is of one chosen clock. */

@@ -2,6 +2,8 @@
 /* Starts the module's parts, and stops them in reverse. */
 #include <linux/module.h>
 
+#include "annotate/modules.h"
+#include "annotate/oops.h"
 #include "clock.h"
 #include "describe/slab_layout.h"
 #include "describe/stack.h"
@@ -36,16 +38,26 @@ static int __init kontend_init(void)
 	err = kontend_totals_wanted ? kontend_source_get() : 0;
 	if (err)
 		goto exit_totals;
-	err = kontend_resident_init();
+	err = kontend_modules_init();
 	if (err)
 		goto put_source;
-	err = kontend_device_init();
+	err = kontend_resident_init();
+	if (err)
+		goto exit_modules;
+	err = kontend_oops_init();
 	if (err)
 		goto exit_resident;
+	err = kontend_device_init();
+	if (err)
+		goto exit_oops;
 	return 0;
 
+exit_oops:
+	kontend_oops_exit();
 exit_resident:
 	kontend_resident_exit();
+exit_modules:
+	kontend_modules_exit();
 put_source:
 	if (kontend_totals_wanted)
 		kontend_source_put();
@@ -59,7 +71,9 @@ exit_stack:
 static void __exit kontend_exit(void)
 {
 	kontend_device_exit();
+	kontend_oops_exit();
 	kontend_resident_exit();
+	kontend_modules_exit();
 	if (kontend_totals_wanted)
 		kontend_source_put();
 	kontend_totals_exit();

@@ -8,6 +8,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
+#include "annotate/oops.h"
 #include "recorder/config.h"
 #include "recorder/stats.h"
 
@@ -29,7 +30,7 @@ MODULE_PARM_DESC(resident_table_kb, "With resident=1: each CPU's statistics, 32 
 
 static unsigned int resident_ring_kb;
 module_param(resident_ring_kb, uint, 0444);
-MODULE_PARM_DESC(resident_ring_kb, "With resident=1: also keep the last events, in rings this big");
+MODULE_PARM_DESC(resident_ring_kb, "With resident=1: also keep the last waits, in rings this big");
 
 static DEFINE_MUTEX(resident_mutex);
 /* Also guards the pointer, so that readers never wait behind an enable or disable. */
@@ -37,31 +38,49 @@ static DEFINE_SPINLOCK(pointer_lock);
 /* Stays after the last disable, to be flushed. Attached devices hold references too. */
 static struct kontend_recorder *resident;
 static unsigned int enables;
+/* What it would be if it had been asked for no annotations. */
+static struct kontend_config unannotated;
 
-static int replace(const struct kontend_config *config)
+/* @config has not been resolved, so that its sizes are chosen anew. It may become invalid. */
+static void strip_annotations(struct kontend_config *config)
+{
+	if (config->flags & KONTEND_CONFIG_NO_WAITS) {
+		config->flags &= ~(KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE |
+				   KONTEND_CONFIG_NO_WAITS);
+		config->ring_bytes = 0;
+		config->wakeup_bytes = 0;
+	}
+	config->flags &= ~KONTEND_CONFIG_ANNOTATIONS;
+	kontend_config_resolve(config);
+}
+
+static int replace(const struct kontend_config *config, const struct kontend_config *stripped)
 {
 	struct kontend_recorder *fresh;
 
-	if (enables)
-		return -EBUSY;
-	if (resident && kontend_stats_any(resident))
-		return -ENOTEMPTY;
+	if (enables || (resident && kontend_stats_any(resident))) {
+		/* A program that knows nothing of annotations can share a recorder with them. */
+		if (!memcmp(config, &unannotated, sizeof(*config)))
+			return 0;
+		return enables ? -EBUSY : -ENOTEMPTY;
+	}
 	fresh = kontend_recorder_create(config, &init_pid_ns);
 	if (IS_ERR(fresh))
 		return PTR_ERR(fresh);
 	spin_lock(&pointer_lock);
 	swap(resident, fresh);
 	spin_unlock(&pointer_lock);
+	unannotated = *stripped;
+	if (fresh)
+		synchronize_rcu();
 	kontend_recorder_put(fresh);
 	return 0;
 }
 
-int kontend_resident_enable(struct kontend_config *config)
+static int enable(const struct kontend_config *config, const struct kontend_config *stripped)
 {
-	int err = kontend_config_resolve(config);
+	int err = 0;
 
-	if (err)
-		return err;
 	/* Nobody consumes its rings. */
 	if ((config->flags & KONTEND_CONFIG_EVENTS) && !(config->flags & KONTEND_CONFIG_OVERWRITE))
 		return -EINVAL;
@@ -72,12 +91,25 @@ int kontend_resident_enable(struct kontend_config *config)
 	if (mutex_lock_killable(&resident_mutex))
 		return -EINTR;
 	if (!resident || memcmp(config, &resident->config, sizeof(*config)))
-		err = replace(config);
+		err = replace(config, stripped);
 	if (!err)
 		err = enables == UINT_MAX ? -EOVERFLOW : kontend_recorder_enable(resident);
 	if (!err)
 		enables++;
 	mutex_unlock(&resident_mutex);
+	return err;
+}
+
+int kontend_resident_enable(struct kontend_config *config)
+{
+	struct kontend_config *stripped = kmemdup(config, sizeof(*config), GFP_KERNEL);
+	int err;
+
+	if (!stripped)
+		return -ENOMEM;
+	strip_annotations(stripped);
+	err = kontend_config_resolve(config) ?: enable(config, stripped);
+	kfree(stripped);
 	return err;
 }
 
@@ -106,6 +138,12 @@ struct kontend_recorder *kontend_resident_get(void)
 	return recorder;
 }
 
+/* The same without a lock or a reference. It lasts until the caller's rcu_read_unlock(). */
+struct kontend_recorder *kontend_resident_peek(void)
+{
+	return READ_ONCE(resident);
+}
+
 bool kontend_resident_is(const struct kontend_recorder *recorder)
 {
 	return READ_ONCE(resident) == recorder;
@@ -131,14 +169,15 @@ int __init kontend_resident_init(void)
 	struct kontend_config *config;
 	int err;
 
-	if (!enable_at_load)
+	if (!enable_at_load && !kontend_dump_on_oops)
 		return 0;
 	config = kzalloc(sizeof(*config), GFP_KERNEL);
 	if (!config)
 		return -ENOMEM;
 	config->flags = KONTEND_CONFIG_STATS;
-	if (resident_ring_kb)
-		config->flags |= KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE;
+	if (resident_ring_kb || kontend_dump_on_oops)
+		config->flags |= KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE |
+				 KONTEND_CONFIG_ANNOTATIONS;
 	config->stack_depth = resident_depth;
 	config->min_wait_ns = resident_min_wait_ns;
 	config->table_bytes = kb_to_bytes(resident_table_kb);

@@ -10,6 +10,7 @@ void kontend_resident_exit(void);
 int kontend_resident_enable(struct kontend_config *config);
 int kontend_resident_disable(void);
 struct kontend_recorder *kontend_resident_get(void);
+struct kontend_recorder *kontend_resident_peek(void);
 bool kontend_resident_is(const struct kontend_recorder *recorder);
 void kontend_resident_get_info(struct kontend_info *info);
 

@@ -136,6 +136,8 @@ static bool claim(struct kontend_ring *ring, u32 size, u32 spare)
 	u64 limit;
 
 	if (ring->overwrite) {
+		if (READ_ONCE(ring->frozen))
+			return false;
 		limit = overwrite_limit(ring, start + size);
 	} else {
 		limit = consumed_limit(ring);

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include "annotate/modules.h"
+
+#include <kontend/trace.h>
+#include <linux/mutex.h>
+#include <linux/notifier.h>
+
+#include "annotate/events.h"
+#include "annotate/names.h"
+#include "annotate/profiler.h"
+#include "annotate/timers.h"
+
+static int refuse_value(const char *text, const struct kernel_param *parameter)
+{
+	return -EPERM;
+}
+
+/* Its address marks the parameters that <kontend/trace.h> made. */
+const struct kernel_param_ops __kontend_declaration_ops = { .set = refuse_value };
+EXPORT_SYMBOL_GPL(__kontend_declaration_ops);
+
+static int allocate_shared_memory(void)
+{
+	static DEFINE_MUTEX(mutex);
+	int err;
+
+	mutex_lock(&mutex);
+	err = kontend_names_alloc() ?: kontend_events_alloc() ?: kontend_profiler_alloc_default();
+	mutex_unlock(&mutex);
+	return err;
+}
+
+static int declare(struct module *module, struct __kontend_declaration *declaration)
+{
+	int err = allocate_shared_memory();
+
+	/* One without a timer only says that the module is instrumented. */
+	if (err || !declaration)
+		return err;
+	declaration->timer = __kontend_timer(module, declaration->name, declaration->description,
+					     declaration->flags);
+	if (declaration->timer)
+		return 0;
+	pr_err("%s: no room for the timer %s; loaded modules can have %u in all\n", module->name,
+	       declaration->name, KONTEND_MAX_TIMERS);
+	return -ENOMEM;
+}
+
+static int admit(struct module *module)
+{
+	unsigned int i;
+	int err = 0;
+
+	for (i = 0; i < module->num_kp && !err; i++) {
+		if (module->kp[i].ops == &__kontend_declaration_ops)
+			err = declare(module, module->kp[i].arg);
+	}
+	if (err)
+		kontend_timers_retire(module, false);
+	return err;
+}
+
+/* A module comes before its parameters are parsed, and goes after its exit function. */
+static int module_changed(struct notifier_block *block, unsigned long state, void *module)
+{
+	if (state == MODULE_STATE_COMING)
+		return notifier_from_errno(admit(module));
+	if (state == MODULE_STATE_GOING)
+		kontend_timers_retire(module, true);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block notifier = { .notifier_call = module_changed };
+
+int __init kontend_modules_init(void)
+{
+	return register_module_notifier(&notifier);
+}
+
+void kontend_modules_exit(void)
+{
+	unregister_module_notifier(&notifier);
+	kontend_timers_free();
+	kontend_profiler_free_default();
+	kontend_events_free();
+	kontend_names_free();
+}

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "annotate/timer.h"
+
+#include <linux/percpu.h>
+#include <linux/printk.h>
+
+#include "annotate/milliseconds.h"
+#include "clock.h"
+
+/* One field of struct kontend_figures, folded over all CPUs by @operation. */
+#define FOLD(timer, field, operation, start)                                                \
+	({                                                                                  \
+		u64 result = start;                                                         \
+		unsigned int cpu;                                                           \
+		for_each_possible_cpu(cpu) {                                                \
+			u64 share = READ_ONCE(per_cpu_ptr((timer)->shares, cpu)->field);    \
+			result = operation(result, share);                                  \
+		}                                                                           \
+		result;                                                                     \
+	})
+#define PLUS(a, b) ((a) + (b))
+
+static u64 count_in(const struct kontend_timer *timer, unsigned int bucket)
+{
+	return FOLD(timer, buckets[bucket], PLUS, 0);
+}
+
+/* A migration on the way does no harm, since only the extremes over all CPUs are shown. */
+static noinline void widen(struct kontend_figures __percpu *shares, u64 min_ns, u64 max_ns)
+{
+	u64 old;
+
+	do {
+		old = this_cpu_read(shares->min_ns);
+	} while (min_ns < old && this_cpu_cmpxchg(shares->min_ns, old, min_ns) != old);
+	do {
+		old = this_cpu_read(shares->max_ns);
+	} while (max_ns > old && this_cpu_cmpxchg(shares->max_ns, old, max_ns) != old);
+}
+
+static __always_inline void add(struct kontend_timer *timer, u64 ns)
+{
+	struct kontend_figures __percpu *shares;
+
+	if (unlikely(!timer))
+		return;
+	shares = timer->shares;
+	/* First, so that a reader who counts this measurement has extremes to show. */
+	if (unlikely(ns < this_cpu_read(shares->min_ns) || ns > this_cpu_read(shares->max_ns)))
+		widen(shares, ns, ns);
+	this_cpu_add(shares->total_ns, ns);
+	this_cpu_inc(shares->buckets[kontend_bucket(ns)]);
+}
+
+u64 kontend_time_ns(void)
+{
+	return ktime_get_mono_fast_ns();
+}
+EXPORT_SYMBOL_GPL(kontend_time_ns);
+
+u64 __kontend_ticks(void)
+{
+	return kontend_clock_read();
+}
+EXPORT_SYMBOL_GPL(__kontend_ticks);
+
+u64 __kontend_timer_end(struct kontend_timer *timer, u64 begin_ticks)
+{
+	u64 now = kontend_clock_read();
+
+	add(timer, kontend_clock_to_ns(kontend_clock_sub(now, begin_ticks)));
+	return now;
+}
+EXPORT_SYMBOL_GPL(__kontend_timer_end);
+
+void kontend_timer_add(struct kontend_timer *timer, u64 ns)
+{
+	add(timer, ns);
+}
+EXPORT_SYMBOL_GPL(kontend_timer_add);
+
+void __kontend_timer_add(struct kontend_timer *timer, s64 ticks)
+{
+	kontend_timer_add(timer, kontend_clock_to_ns(max_t(s64, ticks, 0)));
+}
+EXPORT_SYMBOL_GPL(__kontend_timer_add);
+
+u64 kontend_timer_end(struct kontend_timer *timer, u64 begin_ns)
+{
+	u64 now_ns = kontend_time_ns();
+
+	kontend_timer_add(timer, kontend_clock_sub(now_ns, begin_ns));
+	return now_ns;
+}
+EXPORT_SYMBOL_GPL(kontend_timer_end);
+
+void kontend_timer_merge(struct kontend_timer *into, struct kontend_timer *from)
+{
+	unsigned int bucket;
+
+	if (!into || !from)
+		return;
+	widen(into->shares, FOLD(from, min_ns, min, U64_MAX), FOLD(from, max_ns, max, 0));
+	this_cpu_add(into->shares->total_ns, FOLD(from, total_ns, PLUS, 0));
+	for (bucket = 0; bucket < KONTEND_NR_BUCKETS; bucket++)
+		this_cpu_add(into->shares->buckets[bucket], count_in(from, bucket));
+}
+EXPORT_SYMBOL_GPL(kontend_timer_merge);
+
+void kontend_timer_sum(const struct kontend_timer *timer, struct kontend_figures *sum)
+{
+	unsigned int bucket;
+
+	for (bucket = 0; bucket < KONTEND_NR_BUCKETS; bucket++)
+		sum->buckets[bucket] = count_in(timer, bucket);
+	sum->total_ns = FOLD(timer, total_ns, PLUS, 0);
+	sum->min_ns = FOLD(timer, min_ns, min, U64_MAX);
+	sum->max_ns = FOLD(timer, max_ns, max, 0);
+}
+
+/* All but the percentiles. A struct kontend_figures is too much for an interrupt's stack. */
+static struct kontend_timer_summary summarize(const struct kontend_timer *timer)
+{
+	struct kontend_timer_summary summary = { .size = sizeof(summary) };
+	unsigned int bucket;
+
+	for (bucket = 0; bucket < KONTEND_NR_BUCKETS; bucket++)
+		summary.count += count_in(timer, bucket);
+	if (summary.count) {
+		summary.total_ns = FOLD(timer, total_ns, PLUS, 0);
+		summary.min_ns = FOLD(timer, min_ns, min, U64_MAX);
+		summary.max_ns = FOLD(timer, max_ns, max, 0);
+	}
+	return summary;
+}
+
+static u64 percentile(const struct kontend_timer *timer,
+		      const struct kontend_timer_summary *summary, unsigned int percent)
+{
+	u64 rank = DIV_ROUND_UP(summary->count * percent, 100), seen = 0, middle;
+	unsigned int bucket;
+
+	for (bucket = 0; bucket < KONTEND_NR_BUCKETS - 1; bucket++) {
+		seen += count_in(timer, bucket);
+		if (seen >= rank)
+			break;
+	}
+	middle = (kontend_bucket_floor(bucket) + kontend_bucket_floor(bucket + 1)) / 2;
+	return clamp(middle, summary->min_ns, summary->max_ns);
+}
+
+int kontend_timer_read(struct kontend_timer *timer, struct kontend_timer_summary *summary)
+{
+	if (!timer || summary->size < offsetofend(struct kontend_timer_summary, p99_ns))
+		return -EINVAL;
+	*summary = summarize(timer);
+	summary->p50_ns = percentile(timer, summary, 50);
+	summary->p90_ns = percentile(timer, summary, 90);
+	summary->p99_ns = percentile(timer, summary, 99);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(kontend_timer_read);
+
+/* In one message, so that no other comes between its lines. */
+static void print(const struct kontend_timer *timer)
+{
+	struct kontend_timer_summary summary = summarize(timer);
+	char measured[3 * (KONTEND_MILLISECONDS_BYTES + sizeof("Mean:\t ms\n"))] = "";
+
+	if (summary.count)
+		snprintf(measured, sizeof(measured), "Mean:\t%s ms\nMin:\t%s ms\nMax:\t%s ms\n",
+			 kontend_milliseconds(summary.total_ns, summary.count).text,
+			 kontend_milliseconds(summary.min_ns, 1).text,
+			 kontend_milliseconds(summary.max_ns, 1).text);
+	pr_info("%s: %s\nEvents:\t%llu\nTotal:\t%s ms\n%s", kontend_name_text(timer->name) ?: "",
+		kontend_name_text(timer->description) ?: "", summary.count,
+		kontend_milliseconds(summary.total_ns, 1).text, measured);
+}
+
+static void print_late(struct irq_work *work)
+{
+	print(container_of(work, struct kontend_timer, print_work));
+}
+
+void kontend_timer_print(struct kontend_timer *timer)
+{
+	if (!timer)
+		return;
+	/* The caller may hold a lock that the console needs, such as a run queue's. */
+	if (irqs_disabled() || in_nmi())
+		irq_work_queue(&timer->print_work);
+	else
+		print(timer);
+}
+EXPORT_SYMBOL_GPL(kontend_timer_print);
+
+int kontend_timer_init(struct kontend_timer *timer)
+{
+	unsigned int cpu;
+
+	/* Whole cache lines, so that no other CPU's writes come near. */
+	timer->shares =
+		__alloc_percpu(ALIGN(sizeof(*timer->shares), SMP_CACHE_BYTES), SMP_CACHE_BYTES);
+	if (!timer->shares)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		per_cpu_ptr(timer->shares, cpu)->min_ns = U64_MAX;
+	init_irq_work(&timer->print_work, print_late);
+	return 0;
+}
+
+/* Nobody measures with it any more. */
+void kontend_timer_finish(struct kontend_timer *timer)
+{
+	irq_work_sync(&timer->print_work);
+	kontend_timer_sum(timer, &timer->final);
+	free_percpu(timer->shares);
+	timer->shares = NULL;
+}
