@@ -30,6 +30,7 @@ int kontend_ring_init(struct kontend_ring *ring, const struct kontend_config *co
 	ring->woken_at = U64_MAX;
 	ring->cpu = cpu;
 	ring->overwrite = config->flags & KONTEND_CONFIG_OVERWRITE;
+	ring->takes_waits = !(config->flags & KONTEND_CONFIG_NO_WAITS);
 	ring->readers = readers;
 	init_irq_work(&ring->wakeup, wake_readers);
 

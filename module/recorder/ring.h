@@ -32,6 +32,7 @@ struct kontend_ring {
 	u32 wakeup_bytes;
 	u32 cpu;
 	bool overwrite;
+	bool takes_waits;
 	bool frozen; /* being printed: drop the newest for now. Any CPU may set this. */
 
 	struct irq_work wakeup;
