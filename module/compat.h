@@ -60,6 +60,7 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 	hrtimer_init(timer, clock, mode);
 	timer->function = function;
 }
+#endif
 
 /* 6.2 brought call depth tracking, against Retbleed. */
 #ifdef X86_FEATURE_CALL_DEPTH
