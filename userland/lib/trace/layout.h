@@ -44,18 +44,18 @@
 
 #define APP_REQUEST_MALLOC (1U << 0)
 
-/* The only part that a reader may write. A thread notices within a millisecond of events. */
+/* The only part that a reader may write. */
 struct app_requests {
 	uint32_t level; /* the threshold, a KONTEND_LEVEL_*; it applies at once */
 	uint32_t flags; /* APP_REQUEST_* bits */
-	uint32_t ring_bytes; /* threads with smaller rings move to new ones; 0 asks nothing */
+	uint32_t ring_bytes; /* threads move to rings of this size before theirs overflow */
 	uint32_t reserved;
 };
 
 /* What found no room, beyond what the rings count themselves. */
 struct app_drops {
 	uint64_t events; /* had no ring to go to */
-	uint64_t measurements; /* of timers */
+	uint64_t measurements; /* of timers and of lock waits */
 	uint64_t counter_changes;
 	uint64_t names; /* past APP_MAX_NAMES, or known only to the process */
 };
@@ -113,8 +113,8 @@ struct app_block {
 /*
  * A ring in overwrite mode, on KONTEND_CLOCK_MONOTONIC, whose cpu is 0. One thread at a time
  * writes it, and when that has exited another carries on: only a record's own tid says whose
- * it is. A thread may have several. A KONTEND_RECORD_PAD may stand anywhere. The tail can be
- * ahead of the head for a moment, and written can count an event that is not there yet.
+ * it is. A thread may have several. A KONTEND_RECORD_PAD may stand anywhere, and written
+ * can count an event that is not there yet.
  */
 struct app_ring {
 	struct app_block block;

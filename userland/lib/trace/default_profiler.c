@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "lib/trace/default_profiler.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "lib/trace/events.h"
+#include "lib/trace/memory.h"
+#include "lib/trace/names.h"
+#include "lib/trace/writer.h"
+
+#define INTERVAL_WORDS (sizeof(struct kontend_interval_record) / sizeof(uint64_t))
+
+/* By name. */
+static struct app_counter *counters[APP_MAX_NAMES + 1];
+static bool has_counters;
+
+static struct app_counter *find_counter(uint32_t name)
+{
+	return name <= APP_MAX_NAMES ? load_acquire(counters[name]) : NULL;
+}
+
+static struct app_counter *add_counter(uint32_t name)
+{
+	struct app_counter *counter;
+
+	if (!kontend_name_text(name))
+		return NULL;
+	kontend_setup_lock();
+	counter = counters[name];
+	if (!counter) {
+		has_counters = true;
+		counter = kontend_memory_add(APP_BLOCK_COUNTER, name, sizeof(*counter));
+		kontend_memory_publish();
+		store_release(counters[name], counter);
+	}
+	kontend_setup_unlock();
+	return counter;
+}
+
+void kontend_default_change(uint32_t name, int64_t amount, bool add)
+{
+	struct app_counter *counter = find_counter(name) ?: add_counter(name);
+
+	if (unlikely(!counter)) {
+		count_drop(counter_changes);
+		return;
+	}
+	if (add)
+		amount = add_relaxed(counter->value, amount);
+	else
+		store_relaxed(counter->value, amount);
+	if (kontend_enabled(KONTEND_LEVEL_IMPORTANT))
+		kontend_write_counter(name, amount);
+}
+
+int64_t kontend_default_counter(uint32_t name)
+{
+	const struct app_counter *counter = find_counter(name);
+
+	return counter ? load_relaxed(counter->value) : 0;
+}
+
+uint64_t kontend_default_base_ns(void)
+{
+	return load_relaxed(kontend_memory()->base_ns);
+}
+
+/* The rings keep what they hold, for the flight recorder; reading back starts after it. */
+static void skip_intervals(struct writer *writer)
+{
+	struct app_ring *ring = load_acquire(writer->ring);
+
+	if (!ring)
+		return;
+	store_relaxed(writer->reset_head, load_acquire(ring->header.head));
+	store_relaxed(writer->reset_intervals, load_acquire(writer->nr_intervals));
+	store_release(writer->reset_ring, ring);
+}
+
+void kontend_default_reset(uint64_t base_ns)
+{
+	store_relaxed(kontend_memory()->base_ns, base_ns);
+	store_relaxed(kontend_ringless_intervals, 0);
+	for_each_thread(thread)
+		for (int i = 0; i < NR_WRITERS; i++)
+			skip_intervals(&thread->writers[i]);
+	for (uint32_t name = 1; name <= kontend_count_names(); name++)
+		if (kontend_default_counter(name))
+			kontend_default_change(name, 0, false);
+}
+
+/* Copy as much of the record at @position as an interval has. Returns false if overtaken. */
+static bool copy_start(const struct app_ring *ring, uint64_t position,
+		       struct kontend_interval_record *record)
+{
+	const uint64_t *data = (const void *)((const char *)ring + RING_DATA_OFFSET);
+	uint64_t mask = ring->header.data_bytes / sizeof(*data) - 1, words[INTERVAL_WORDS];
+
+	for (size_t i = 0; i < INTERVAL_WORDS; i++)
+		words[i] = load_relaxed(data[(position / sizeof(*data) + i) & mask]);
+	memcpy(record, words, sizeof(words));
+	read_barrier(); /* C */
+	return load_relaxed(ring->header.tail) <= position;
+}
+
+static bool keep_interval(struct kontend_profiler *copy, const struct kontend_interval_record *from)
+{
+	const struct interval interval = {
+		.start_ns = from->end_ns - from->length_ns,
+		.end_ns = from->end_ns,
+		.name = from->annotation.name,
+		.level = from->level,
+		.tid = from->annotation.header.tid,
+		.cpu = from->annotation.header.cpu,
+	};
+
+	return !copy || kontend_store_interval(copy, &interval);
+}
+
+/* Add the intervals that are left since the reset to @copy, if any. Returns how many are not. */
+static uint64_t read_ring(const struct writer *writer, struct kontend_profiler *copy)
+{
+	const struct app_ring *reset_ring = load_acquire(writer->reset_ring), *ring;
+	uint64_t before = load_relaxed(writer->reset_intervals);
+	uint64_t written = load_acquire(writer->nr_intervals) - before;
+	uint64_t position, head, found = 0;
+	struct kontend_interval_record record;
+	const struct kontend_record *header = &record.annotation.header;
+
+	ring = load_acquire(writer->ring);
+	if (!ring)
+		return 0;
+	position = ring == reset_ring ? load_relaxed(writer->reset_head) : 0;
+	head = load_acquire(ring->header.head); /* B */
+	while (position < head) {
+		if (!copy_start(ring, position, &record)) {
+			position = load_relaxed(ring->header.tail);
+			continue;
+		}
+		if (!header->size)
+			break;
+		if (header->type == KONTEND_RECORD_INTERVAL)
+			found += keep_interval(copy, &record);
+		position += header->size;
+	}
+	return written > found ? written - found : 0;
+}
+
+static uint64_t read_rings(struct kontend_profiler *copy)
+{
+	uint64_t dropped = load_relaxed(kontend_ringless_intervals);
+
+	for_each_thread(thread)
+		for (int i = 0; i < NR_WRITERS; i++)
+			dropped += read_ring(&thread->writers[i], copy);
+	return dropped;
+}
+
+uint64_t kontend_default_dropped(void)
+{
+	return read_rings(NULL);
+}
+
+int kontend_default_copy(struct kontend_profiler *copy)
+{
+	copy->base_ns = kontend_default_base_ns();
+	copy->dropped = read_rings(copy);
+	for (uint32_t name = 1; name <= kontend_count_names(); name++) {
+		struct counter *counter;
+
+		if (!find_counter(name))
+			continue;
+		counter = kontend_find_counter(copy, name, true);
+		if (!counter)
+			return -ENOMEM;
+		counter->value = kontend_default_counter(name);
+	}
+	return 0;
+}
+
+static void forget_counters(void)
+{
+	for (uint32_t name = 1; has_counters && name <= kontend_count_names(); name++)
+		if (counters[name])
+			counters[name] = NULL;
+	has_counters = false;
+	kontend_ringless_intervals = 0;
+}
+
+AT_LOAD static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, forget_counters);
+}

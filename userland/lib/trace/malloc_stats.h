@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#ifndef LIB_TRACE_MALLOC_STATS_H
+#define LIB_TRACE_MALLOC_STATS_H
+
+/* Start publishing malloc's statistics, if a reader asks and it is safe to create a thread. */
+__attribute__((visibility("hidden"))) void kontend_malloc_poll(void);
+
+#endif

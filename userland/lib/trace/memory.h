@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * The process's shared memory, which is created at its first event. A forked child gets its
+ * own. If nothing can be shared the memory is private, so that the process's own figures work.
+ */
+#ifndef LIB_TRACE_MEMORY_H
+#define LIB_TRACE_MEMORY_H
+
+#include "lib/trace/layout.h"
+#include "lib/trace/system.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Creates the memory if need be. Never NULL. */
+struct app_header *kontend_memory(void);
+/* NULL if it has not been created. */
+struct app_header *kontend_memory_peek(void);
+
+#define count_drop(what) add_relaxed(kontend_memory()->drops.what, 1)
+
+/* The rest are called under the setup lock. */
+
+/* A zeroed block, or NULL. Readers see it once it is published, which comes before the next. */
+void *kontend_memory_add(enum app_block_kind kind, uint32_t id, size_t bytes);
+void kontend_memory_publish(void);
+/* The size for a new ring, which is smaller as the memory fills; 0 if there is no room. */
+uint32_t kontend_memory_ring_bytes(void);
+
+/* Keeps something that outlives forks, and copies it to the memory. */
+struct publisher {
+	/* Publish what is new; with @afresh, all there is. */
+	void (*publish)(bool afresh);
+	struct publisher *next;
+};
+
+/* Call @publisher now if there is a memory, and from now on whenever one is created. */
+void kontend_memory_update(struct publisher *publisher);
+
+#pragma GCC visibility pop
+
+#endif

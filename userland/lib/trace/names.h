@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#ifndef LIB_TRACE_NAMES_H
+#define LIB_TRACE_NAMES_H
+
+#include <stdint.h>
+
+/* Ids run from 1 to this. */
+__attribute__((visibility("hidden"))) uint32_t kontend_count_names(void);
+
+#endif

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "lib/trace/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#define MAX_WARNING_PARTS 10
+
+enum {
+	UNLOCKED,
+	LOCKED,
+	CONTENDED
+};
+
+static int lock_state;
+static THREAD_LOCAL unsigned int lock_depth;
+/* What the holder gets back. */
+static struct interruptions {
+	sigset_t signals;
+	int cancel_state;
+	int error;
+} holder;
+
+void kontend_setup_lock(void)
+{
+	struct interruptions before;
+	int expected = UNLOCKED;
+	sigset_t all;
+
+	if (lock_depth) {
+		lock_depth++;
+		return;
+	}
+	before.error = errno;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before.signals);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before.cancel_state);
+	if (!__atomic_compare_exchange_n(&lock_state, &expected, LOCKED, false, __ATOMIC_ACQUIRE,
+					 __ATOMIC_RELAXED))
+		while (__atomic_exchange_n(&lock_state, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED)
+			syscall(SYS_futex, &lock_state, FUTEX_WAIT_PRIVATE, CONTENDED, NULL);
+	holder = before;
+	lock_depth = 1;
+}
+
+void kontend_setup_unlock(void)
+{
+	struct interruptions before;
+
+	if (--lock_depth)
+		return;
+	before = holder;
+	if (__atomic_exchange_n(&lock_state, UNLOCKED, __ATOMIC_RELEASE) == CONTENDED)
+		syscall(SYS_futex, &lock_state, FUTEX_WAKE_PRIVATE, 1);
+	pthread_setcancelstate(before.cancel_state, NULL);
+	pthread_sigmask(SIG_SETMASK, &before.signals, NULL);
+	errno = before.error;
+}
+
+static void free_lock_in_child(void)
+{
+	lock_state = UNLOCKED;
+}
+
+AT_LOAD static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, free_lock_in_child);
+}
+
+/*
+ * Not through mmap(): allocators hook that, and ThreadSanitizer takes it for a write, which
+ * it cannot see ordered unless this library was built with it too.
+ */
+void *kontend_map(int fd, uint64_t offset, size_t bytes)
+{
+	long flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
+	long protection = PROT_READ | PROT_WRITE;
+#ifdef SYS_mmap2
+	long map = syscall(SYS_mmap2, NULL, bytes, protection, flags, fd, (long)(offset / 4096));
+#else
+	long map = syscall(SYS_mmap, NULL, bytes, protection, flags, (long)fd, offset);
+#endif
+
+	return map == -1 ? NULL : (void *)map;
+}
+
+bool kontend_read_text(const char *path, char *text, size_t capacity)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? -1 : read(fd, text, capacity - 1);
+
+	if (fd >= 0)
+		close(fd);
+	text[length < 0 ? 0 : length] = '\0';
+	return length > 0;
+}
+
+static struct iovec part_of(const char *text)
+{
+	return (struct iovec){ (char *)text, strlen(text) };
+}
+
+void kontend_warn(const char *first, ...)
+{
+	struct iovec parts[MAX_WARNING_PARTS] = { part_of("libkontend: ") };
+	const char *text = first;
+	int count = 1;
+	va_list more;
+
+	va_start(more, first);
+	for (; text && count < MAX_WARNING_PARTS - 1; text = va_arg(more, const char *))
+		parts[count++] = part_of(text);
+	va_end(more);
+	parts[count++] = part_of("\n");
+	(void)!writev(STDERR_FILENO, parts, count);
+}
+
+/* Not so between unshare() and fork(), or on older kernels even after exec(). */
+static bool children_share_time_namespace(void)
+{
+	struct stat ours, theirs;
+
+	return !stat("/proc/self/ns/time", &ours) &&
+	       !stat("/proc/self/ns/time_for_children", &theirs) && ours.st_ino == theirs.st_ino;
+}
+
+void kontend_read_time_offset(int64_t *offset_ns)
+{
+	static const char label[] = "monotonic";
+	char text[128], *rest;
+	long long seconds;
+
+	/* The file describes the children's namespace. */
+	if (!children_share_time_namespace() ||
+	    !kontend_read_text("/proc/self/timens_offsets", text, sizeof(text)) ||
+	    strncmp(text, label, strlen(label)) != 0)
+		return;
+	seconds = strtoll(text + strlen(label), &rest, 10);
+	*offset_ns = seconds * NS_PER_SECOND + strtoll(rest, NULL, 10);
+}

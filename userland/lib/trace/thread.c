@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "lib/trace/thread.h"
+
+#include <errno.h>
+#include <kontend/trace.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "lib/trace/internal.h"
+#include "lib/trace/roster.h"
+
+/* Setting a key past these makes glibc call malloc(). */
+#define NR_STATIC_KEYS 32
+#define MAX_PROBES 8
+#define MAX_NAME_PERIOD_NS NS_PER_SECOND
+
+static struct thread stand_in;
+THREAD_LOCAL struct thread *kontend_this_thread = &stand_in;
+
+static struct thread *all_threads;
+static unsigned int nr_threads;
+static struct thread *leaving_threads;
+static struct thread *last_probed;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+struct thread *kontend_threads(void)
+{
+	return load_acquire(all_threads);
+}
+
+/* The thread keeps what it has, as other destructors and signal handlers may still write. */
+static void note_exit(void *unused)
+{
+	struct thread *thread = kontend_this_thread;
+
+	if (thread == &stand_in)
+		return;
+	kontend_setup_lock();
+	kontend_roster_rename(thread->roster_place);
+	if (!thread->leaving) {
+		thread->leaving = true;
+		thread->next_leaving = leaving_threads;
+		leaving_threads = thread;
+	}
+	kontend_setup_unlock();
+}
+
+static bool is_gone(const struct thread *thread, uint32_t own_tid)
+{
+	return thread->tid == own_tid || (tgkill(getpid(), thread->tid, 0) && errno == ESRCH);
+}
+
+static struct thread *take_over(uint32_t tid)
+{
+	struct thread *thread;
+
+	for (struct thread **link = &leaving_threads; (thread = *link);
+	     link = &thread->next_leaving) {
+		if (is_gone(thread, tid)) {
+			*link = thread->next_leaving;
+			return thread;
+		}
+	}
+	/* Some exit unseen, such as those whose first call comes after their destructors. */
+	for (unsigned int probes = 0; probes < MAX_PROBES && probes < nr_threads; probes++) {
+		last_probed = last_probed && last_probed->next ? last_probed->next : all_threads;
+		if (!last_probed->leaving && is_gone(last_probed, tid))
+			return last_probed;
+	}
+	return NULL;
+}
+
+static struct thread *add_thread(void)
+{
+	struct thread *thread;
+
+	thread = nr_threads < MAX_THREADS ? kontend_map(-1, 0, sizeof(*thread)) : NULL;
+	if (!thread)
+		return NULL;
+	thread->next = all_threads;
+	store_release(all_threads, thread);
+	nr_threads++;
+	return thread;
+}
+
+static void note_cpu(struct thread *thread)
+{
+	int error = errno, cpu = sched_getcpu();
+
+	thread->cpu_and_tid = (uint64_t)thread->tid << 32 | (cpu < 0 ? 0 : cpu);
+	errno = error;
+}
+
+static void attach(void)
+{
+	uint32_t tid = gettid();
+	struct thread *thread = take_over(tid) ?: add_thread();
+
+	if (!thread)
+		return;
+	kontend_roster_leave(thread->roster_place);
+	thread->roster_place = 0;
+	thread->leaving = false;
+	thread->renewing = false;
+	thread->tid = tid;
+	thread->pid = getpid();
+	thread->start_ns = kontend_clock_renew(&thread->clock);
+	thread->next_name_ns = 0;
+	note_cpu(thread);
+	/* With no limit, the first write takes the slow way, which enters it in the roster. */
+	for (int i = 0; i < NR_WRITERS; i++) {
+		thread->writers[i].idle = true;
+		thread->writers[i].limit = 0;
+	}
+	if (has_exit_key && exit_key < NR_STATIC_KEYS)
+		pthread_setspecific(exit_key, thread);
+	kontend_this_thread = thread;
+}
+
+struct thread *kontend_thread(void)
+{
+	if (likely(kontend_this_thread != &stand_in))
+		return kontend_this_thread;
+	kontend_setup_lock();
+	if (kontend_this_thread == &stand_in)
+		attach();
+	kontend_setup_unlock();
+	return kontend_this_thread != &stand_in ? kontend_this_thread : NULL;
+}
+
+uint32_t kontend_thread_id(void)
+{
+	return kontend_this_thread->tid ?: (uint32_t)gettid();
+}
+
+uint32_t kontend_process_id(void)
+{
+	return kontend_this_thread->pid ?: (uint32_t)getpid();
+}
+
+/* Threads mostly get their names early in life, so the looks grow rarer. */
+static void look_around(struct thread *thread, uint64_t now_ns)
+{
+	uint64_t age_ns = now_ns - thread->start_ns;
+
+	thread->next_cpu_ns = now_ns + NS_PER_MS / 2;
+	note_cpu(thread);
+	if (now_ns < thread->next_name_ns)
+		return;
+	thread->next_name_ns = now_ns + (age_ns < MAX_NAME_PERIOD_NS ? age_ns : MAX_NAME_PERIOD_NS);
+	kontend_roster_rename(thread->roster_place);
+}
+
+static __attribute__((noinline)) uint64_t read_time_slowly(void)
+{
+	struct thread *thread = kontend_thread();
+	uint64_t now_ns;
+
+	if (!thread || thread->renewing)
+		return kontend_clock_system_ns();
+	thread->renewing = true;
+	signal_barrier();
+	/* A signal handler, or attaching, may have renewed it just now. */
+	if (!thread->clock.span_ticks || !clock_read(&thread->clock, &now_ns))
+		now_ns = kontend_clock_renew(&thread->clock);
+	if (now_ns >= thread->next_cpu_ns)
+		look_around(thread, now_ns);
+	signal_barrier();
+	thread->renewing = false;
+	return now_ns;
+}
+
+uint64_t kontend_time_ns(void)
+{
+	uint64_t now_ns;
+
+	return clock_read(&kontend_this_thread->clock, &now_ns) ? now_ns : read_time_slowly();
+}
+
+static void forget_threads(void)
+{
+	kontend_this_thread = &stand_in;
+	while (all_threads) {
+		struct thread *thread = all_threads;
+
+		all_threads = thread->next;
+		munmap(thread, sizeof(*thread));
+	}
+	nr_threads = 0;
+	leaving_threads = NULL;
+	last_probed = NULL;
+}
+
+AT_LOAD static void watch_threads(void)
+{
+	pthread_atfork(NULL, NULL, forget_threads);
+	has_exit_key = !pthread_key_create(&exit_key, note_exit);
+}
+
+/* A static copy of the library may be about to be unloaded with the code that holds it. */
+AT_EXIT static void stop_watching_threads(void)
+{
+	kontend_setup_lock();
+	kontend_roster_rename(kontend_this_thread->roster_place);
+	if (has_exit_key)
+		pthread_key_delete(exit_key);
+	has_exit_key = false;
+	kontend_setup_unlock();
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * What a thread writes to. It gets one at its first call, and when it is gone the next new
+ * thread takes that over, rings and figures included. So memory follows the number of threads
+ * alive at once, and nothing is lost when one exits.
+ */
+#ifndef LIB_TRACE_THREAD_H
+#define LIB_TRACE_THREAD_H
+
+#include "lib/trace/clock.h"
+#include "lib/trace/layout.h"
+
+#pragma GCC visibility push(hidden)
+
+#define MAX_THREADS 16384
+/* One for the thread, and the rest for signal handlers that each interrupt a write. */
+#define NR_WRITERS 4
+#define NR_TIMER_SLOTS (APP_MAX_TIMERS + 1)
+#define NR_WAIT_SLOTS 16
+
+/* The writing end of a ring. It trusts nothing in shared memory. */
+struct writer {
+	bool idle;
+	uint64_t head;
+	uint64_t limit; /* records up to here overwrite nothing that a reader may still take */
+	uint64_t seq;
+	uintptr_t origin; /* the address that position 0 would have, on this lap */
+	struct app_ring *ring; /* released, for the default profiler's readers */
+	uint32_t data_bytes;
+	uint64_t nr_intervals; /* ever written */
+
+	/* The default profiler's, and as they were at its reset. */
+	struct app_ring *reset_ring;
+	uint64_t reset_head;
+	uint64_t reset_intervals;
+};
+
+struct thread {
+	struct clock clock;
+	uint64_t cpu_and_tid; /* as in a record; the CPU is up to a millisecond old */
+	uint32_t tid;
+	uint32_t pid;
+	struct writer writers[NR_WRITERS];
+
+	bool renewing; /* the clock */
+	uint64_t start_ns;
+	uint64_t next_cpu_ns; /* when to look again at the CPU, and at the name */
+	uint64_t next_name_ns;
+	uint32_t roster_place; /* 0 until it has written to a ring */
+	bool leaving;
+	struct thread *next_leaving;
+	struct thread *next; /* never changes */
+
+	/* Timers by number, then lock types. Released, for those who add them up. */
+	struct app_times *times[NR_TIMER_SLOTS + NR_WAIT_SLOTS];
+};
+
+/* Never NULL. It starts as an all-zero stand-in, with which every quick path fails. */
+extern THREAD_LOCAL struct thread *kontend_this_thread;
+
+/* The caller's own, or NULL if there is no room for it. */
+struct thread *kontend_thread(void);
+/* The first of all that there are. */
+struct thread *kontend_threads(void);
+
+#define for_each_thread(thread) \
+	for (struct thread *thread = kontend_threads(); thread; thread = thread->next)
+
+#pragma GCC visibility pop
+
+#endif
