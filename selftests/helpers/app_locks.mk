@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# No frame pointers in any. The plain one has no DWARF or build id and a fixed address, and
+# nothing is inlined in the slow one.
+STD_LOCKS := $(addprefix $(OUTPUT)/helpers/std_locks,_dwarf _plain _slow)
+all: $(STD_LOCKS) $(OUTPUT)/helpers/own_locks_tsan
+$(OUTPUT)/helpers/std_locks_dwarf: STD_FLAGS := -O2 -g
+$(OUTPUT)/helpers/std_locks_plain: STD_FLAGS := -O2 -no-pie -Wl,--build-id=none
+$(OUTPUT)/helpers/std_locks_slow: STD_FLAGS := -O0
+$(STD_LOCKS): helpers/std_locks.cc helpers/rival.h
+	$(CXX) -std=c++17 -Wall $(STD_FLAGS) -fomit-frame-pointer -I. -o $@ $< -pthread
+
+$(OUTPUT)/helpers/own_locks_tsan: helpers/own_locks.c $(BUILD)/libkontend.a
+	$(CC) $(CFLAGS) -O1 -fsanitize=thread -Wno-tsan -o $@ $< \
+		$(wildcard ../userland/lib/locks/*.c ../userland/lib/trace/*.c)

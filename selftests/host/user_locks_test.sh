@@ -1,0 +1,159 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# The pthread shim and the names of its waits, with no device and no privileges.
+# shellcheck disable=SC2016 # jq and inner shells expand these
+# shellcheck source=selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=selftests/app_locks_lib.sh
+. "$TOP/selftests/app_locks_lib.sh"
+
+# Everything runs as a user who cannot load the module, from where that user can read it.
+AS_USER=()
+((EUID)) || AS_USER=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+
+setup() {
+	mkdir bin lib
+	cp "$BUILD/kontend" "$BUILD"/selftests/helpers/{std_locks_*,pthread_rules,own_locks} bin
+	cp "$BUILD/libkontend-pthread.so" lib
+	chmod -R a+rX .
+	PATH=$PWD/bin:$PATH
+}
+
+kontend() {
+	chmod a+rwx .
+	"${AS_USER[@]}" "$SCRATCH/bin/kontend" "$@"
+}
+
+# measure KEYS PROGRAM [ARGUMENT...]: the program's own output is in "errors".
+measure() {
+	kontend stat --user-locks --json --by "$1" -- "$SCRATCH/bin/$2" "${@:3}" >report.json 2>errors ||
+		fail "$(<errors)"
+}
+
+test_optimized_cpp_without_the_device() {
+	measure lock,caller std_locks_dwarf
+	expect_std_locks report.json
+	expect_json report.json '.totals.count == 21 and .dropped.count == 0 and
+		all(.rows[]; .min_ns >= 2000000 and .spin_ns == 0)'
+	expect_match errors "kernel"
+}
+
+test_holders_and_stacks_in_a_capture() {
+	local holder
+
+	kontend record --user-locks -o locks.kontend -- "$SCRATCH/bin/std_locks_dwarf" >ids.json
+	holder=holder/$(jq .holder ids.json)
+	kontend report --json --by holder locks.kontend >report.json
+	diff -u - <(app_rows report.json type holder) <<-EOT
+		13 pthread-mutex $holder
+		3 pthread-rwlock:W readers
+		5 pthread-rwlock:R $holder
+	EOT
+	kontend report --json --by stack,thread,process --lock 'bank::vault+0x8' locks.kontend >report.json
+	expect_json report.json --argjson pid "$(jq .pid ids.json)" '.totals.count == 2 and all(.rows[];
+		.stack[:2] == ["bank::open_vault", "bank::audit"] and
+		any(.stack[]; startswith("std::thread::_State_impl")) and
+		(.thread | startswith("waiter/")) and .process == "std_locks_dwarf/\($pid)")'
+}
+
+test_without_dwarf_or_build_id() {
+	measure lock,caller std_locks_plain
+	diff -u - <(app_rows report.json lock caller | sed 's/<.*make_waits()::{lambda()#3}.*>/<>/') <<-EOT
+		2 bank::vault+0x8 bank::audit
+		3 Cache::lookup Cache::insert
+		4 make_waits()::queue_mutex std::thread::_State_impl<>::_M_run
+		5 Cache::lookup Cache::lookup
+		7 bank::ledger_mutex bank::deposit
+	EOT
+}
+
+test_wrappers_that_are_not_inlined() {
+	measure caller std_locks_slow
+	diff -u - <(app_rows report.json caller) <<-EOT
+		2 bank::audit
+		3 Cache::insert
+		4 make_waits()::{lambda()#3}::operator()
+		5 Cache::lookup
+		7 bank::deposit
+	EOT
+}
+
+# The command is stopped from before the program starts until it has exited.
+test_process_that_is_gone_when_it_is_read() {
+	kontend stat --user-locks --json -- sh -c 'kill -STOP $PPID; "$0"; kill -CONT $PPID' \
+		"$SCRATCH/bin/std_locks_dwarf" >report.json
+	expect_std_locks report.json
+}
+
+test_semantics_are_intact() {
+	pthread_rules
+	measure lock pthread_rules
+	# Threads may also meet in the allocator by chance.
+	expect_json report.json 'any(.rows[]; .lock == "heap_mutex")'
+	diff -u - <(app_rows report.json type lock | grep -v heap_mutex | sed 's/+0x.*/+/') <<-EOT
+		1 pthread-mutex cancelled
+		1 pthread-mutex checking
+		1 pthread-mutex checking+
+		1 pthread-mutex checking+
+		1 pthread-mutex checking+
+		1 pthread-mutex old_version
+		1 pthread-mutex recursive
+		1 pthread-mutex recursive+
+		1 pthread-mutex recursive+
+		1 pthread-mutex recursive+
+		1 pthread-mutex robust
+		1 pthread-rwlock:R for_writers
+		1 pthread-rwlock:W for_readers
+		1 pthread-rwlock:W for_writers
+		1 pthread-spinlock spinlock
+		2 pthread-mutex check_shared
+		2 pthread-mutex timed_mutex
+		2 pthread-rwlock:R timed_rwlock
+		2 pthread-rwlock:W timed_rwlock
+	EOT
+	expect_json report.json 'all(.rows[];
+		.spin_ns == (if .lock == "spinlock" then .wait_ns else 0 end) and
+		.failed == (if .lock | startswith("timed_") then 2 else 0 end))'
+}
+
+test_holder_in_another_process() {
+	measure lock,holder pthread_rules
+	expect_json report.json --arg pid "$(grep -x '[0-9]*' errors)" \
+		'[.rows[] | select(.lock == "check_shared" and (.holder | endswith("/\($pid)"))).count] | add == 2'
+}
+
+test_with_the_library_too() {
+	measure lock,caller,interval own_locks both
+	diff -u - <(app_rows report.json type lock caller wait_ns spin_ns | grep user) <<-EOT
+		3 user pool_lock borrow 3000000021 21
+		5 user queue_lock enqueue 5000 5000
+	EOT
+	expect_json report.json '[.rows[] | select(.type != "user") | [.count, .lock, .interval]] ==
+		[[1, "table_mutex", "query"]]'
+}
+
+test_programs_that_ignore_it() {
+	cc -static -x c -o static - <<<'int main(void) { return 0; }'
+	kontend stat --user-locks -- ./static 2>errors
+	expect_match errors 'static is statically linked, so --user-locks cannot see'
+	"${AS_USER[@]}" sleep 60 &
+	wait_until grep -qx sleep "/proc/$!/comm"
+	kontend stat --user-locks -p $! -d 10ms 2>errors || true
+	expect_match errors "restart it with LD_PRELOAD=$SCRATCH/lib/libkontend-pthread.so"
+}
+
+test_setuid_program() {
+	((!EUID)) || skip "only root can make another user's program"
+	install -m 4755 -o 65533 /bin/true privileged
+	kontend stat --user-locks -- ./privileged 2>errors
+	expect_match errors 'privileged is setuid or setgid, so --user-locks cannot see'
+}
+
+test_shim_stands_alone() {
+	local shim=$BUILD/libkontend-pthread.so
+
+	expect_equal "$(objdump -p "$shim" | awk '$1 == "NEEDED" && $2 !~ /^ld-/ { print $2 }')" libc.so.6
+	expect_equal "$(nm -D --defined-only "$shim" | grep -cv ' T pthread_.*lock$')" 0
+}
+
+run_tests

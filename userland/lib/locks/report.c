@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* The waits that a program reports itself, and their totals. */
+#include <errno.h>
+#include <inttypes.h>
+#include <kontend/locks.h>
+
+#include "lib/locks/profile.h"
+#include "lib/locks/wait.h"
+#include "lib/trace/internal.h"
+#include "lib/trace/system.h"
+
+#undef kontend_lock_waited
+
+__attribute__((noinline)) void kontend_lock_waited(const void *lock, uint64_t wait_ns,
+						   uint64_t spin_ns)
+{
+	bool profiled = kontend_profile_running(), recorded = kontend_ring_prepare();
+	int saved_errno = errno;
+	struct app_wait wait;
+
+	if (profiled || recorded)
+		kontend_wait_begin(&wait, KONTEND_LOCK_USER, lock, __builtin_return_address(0));
+	if (profiled)
+		kontend_profile_add(wait.frames, wait.record.wait.stack.nr_user, wait_ns);
+	if (recorded) {
+		kontend_wait_describe(&wait);
+		kontend_wait_write(&wait, wait_ns, spin_ns, 0);
+	}
+	/* Last, so that a reader never takes a wait that is on its way for a dropped one. */
+	kontend_waits_add(KONTEND_LOCK_USER, wait_ns);
+	errno = saved_errno;
+}
+
+uint64_t kontend_lock_waits(void)
+{
+	struct times_sum sum;
+
+	kontend_waits_sum(KONTEND_LOCK_USER, &sum);
+	return sum.count;
+}
+
+uint64_t kontend_lock_wait_ns(void)
+{
+	struct times_sum sum;
+
+	kontend_waits_sum(KONTEND_LOCK_USER, &sum);
+	return sum.total_ns;
+}
+
+int kontend_lock_metrics(FILE *file)
+{
+	struct times_sum sum;
+
+	kontend_waits_sum(KONTEND_LOCK_USER, &sum);
+	/* Without %f, whose decimal point is the locale's. */
+	if (fprintf(file,
+		    "# HELP kontend_user_waits_total Waits for the program's own locks.\n"
+		    "# TYPE kontend_user_waits_total counter\n"
+		    "kontend_user_waits_total %" PRIu64 "\n"
+		    "# HELP kontend_user_wait_seconds_total Time spent in those waits.\n"
+		    "# TYPE kontend_user_wait_seconds_total counter\n"
+		    "kontend_user_wait_seconds_total %llu.%09llu\n",
+		    sum.count, sum.total_ns / NS_PER_SECOND, sum.total_ns % NS_PER_SECOND) < 0 ||
+	    fflush(file))
+		return -errno;
+	return 0;
+}

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* The contended path. All that can be done before the lock is ours is done then. */
+#include <errno.h>
+#include <kontend/trace.h>
+
+#include "lib/locks/wait.h"
+#include "lib/trace/internal.h"
+#include "lib/trace/system.h"
+#include "shim/shim.h"
+
+/*
+ * Another preloaded library may take a lock in a function that we call. This is clear while
+ * the thread waits, when it may be cancelled or a signal handler may jump away.
+ */
+static THREAD_LOCAL volatile bool inside;
+
+static bool describe(const struct shim_call *call, struct app_wait *wait)
+{
+	int holder = shim_holder(call), saved_errno = errno;
+
+	if (!kontend_ring_prepare())
+		return false;
+	kontend_wait_begin(wait, call->type, call->lock, call->caller);
+	kontend_wait_describe(wait);
+	shim_name_holder(call, shim_holder(call) ?: holder, &wait->record.wait.key);
+	errno = saved_errno;
+	return true;
+}
+
+static void finish(const struct shim_call *call, struct app_wait *wait, uint64_t start_ns, int err)
+{
+	uint64_t wait_ns = kontend_time_ns() - start_ns;
+
+	if (wait)
+		kontend_wait_write(wait, wait_ns,
+				   call->type == KONTEND_LOCK_PTHREAD_SPINLOCK ? wait_ns : 0,
+				   err == EOWNERDEAD ? 0 : err);
+	kontend_waits_add(call->type, wait_ns);
+}
+
+int shim_wait(const struct shim_call *call)
+{
+	uint64_t start_ns, described_ns;
+	struct app_wait wait;
+	bool described;
+	int err;
+
+	if (inside)
+		return shim_forward(call);
+	inside = true;
+	start_ns = kontend_time_ns();
+	described = describe(call, &wait);
+	described_ns = kontend_time_ns();
+	inside = false;
+
+	/* If the lock came free meanwhile, the time so far was ours and not its holder's. */
+	err = shim_try(call);
+	if (err != EBUSY)
+		start_ns = described_ns;
+	if (err)
+		err = shim_forward(call);
+
+	/* Any other error is a refusal, such as of a lock that the thread holds itself. */
+	if (!err || err == ETIMEDOUT || err == EOWNERDEAD || err == ENOTRECOVERABLE) {
+		inside = true;
+		finish(call, described ? &wait : NULL, start_ns, err);
+		inside = false;
+	}
+	return err;
+}
