@@ -74,4 +74,26 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define ktime_get_snapshot(snapshot) ktime_get_snapshot_id(CLOCK_MONOTONIC, snapshot)
 #endif
 
+/* 6.16 gave the sched_process_exit tracepoint a second argument. */
+#ifdef KONTEND_HAVE_EXIT_GROUP_DEAD
+#define KONTEND_EXIT_PROBE_REST , bool group_dead
+#else
+#define KONTEND_EXIT_PROBE_REST
+#endif
+
+/* By 7.3 the PGSTEAL_* counts are kept by node, not as events by CPU. */
+static inline u64 kontend_reclaimed_pages(int item)
+{
+	u64 sum = 0;
+#ifdef KONTEND_HAVE_NODE_PGSTEAL
+	sum = global_node_page_state(item);
+#elif defined(CONFIG_VM_EVENT_COUNTERS)
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += per_cpu(vm_event_states, cpu).event[item];
+#endif
+	return sum;
+}
+
 #endif

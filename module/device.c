@@ -22,6 +22,7 @@
 #include "recorder/mapping.h"
 #include "recorder/resident.h"
 #include "recorder/stats.h"
+#include "sampler/sampler.h"
 #include "source/attach.h"
 #include "source/pending.h"
 #include "waiters.h"
@@ -75,7 +76,8 @@ static int get_info(const struct call *call, void *argument)
 	health = kontend_source_check();
 	*info = (struct kontend_info){
 		.abi_version = KONTEND_ABI_VERSION,
-		.features = (kontend_totals_wanted ? KONTEND_FEATURE_TOTALS : 0) |
+		.features = KONTEND_FEATURE_SAMPLER |
+			    (kontend_totals_wanted ? KONTEND_FEATURE_TOTALS : 0) |
 			    (kontend_slab_layout.known ? KONTEND_FEATURE_SLAB_CLASSES : 0) |
 			    (KONTEND_HAVE_USER_STACKS ? KONTEND_FEATURE_USER_STACKS : 0),
 		.hook = health.hook,
@@ -177,6 +179,26 @@ static int resident_attach(const struct call *call, void *unused)
 	return recorder ? adopt(call->client, recorder, true) : -ENOENT;
 }
 
+static int get_counter(const struct call *call, void *info)
+{
+	return kontend_sampler_get_counter(call->recorder, info);
+}
+
+static int set_sampler(const struct call *call, void *config)
+{
+	return call->client->resident ? -EPERM : kontend_sampler_set(call->recorder, config);
+}
+
+static int get_sampler(const struct call *call, void *state)
+{
+	return kontend_sampler_get_state(call->recorder, state);
+}
+
+static int watch(const struct call *call, void *change)
+{
+	return kontend_sampler_watch(call->recorder, change);
+}
+
 #define RETURNS BIT(0) /* the argument goes back to the caller */
 #define NEEDS_RECORDER BIT(1)
 
@@ -208,6 +230,13 @@ static const struct command {
 						   sizeof(struct kontend_config) },
 	[_IOC_NR(KONTEND_IOC_RESIDENT_DISABLE)] = { resident_disable },
 	[_IOC_NR(KONTEND_IOC_RESIDENT_ATTACH)] = { resident_attach },
+	[_IOC_NR(KONTEND_IOC_GET_COUNTER)] = { get_counter, RETURNS,
+					       sizeof(struct kontend_counter_info) },
+	[_IOC_NR(KONTEND_IOC_SET_SAMPLER)] = { set_sampler, NEEDS_RECORDER,
+					       sizeof(struct kontend_sampler_config) },
+	[_IOC_NR(KONTEND_IOC_GET_SAMPLER)] = { get_sampler, RETURNS | NEEDS_RECORDER,
+					       sizeof(struct kontend_sampler_state) },
+	[_IOC_NR(KONTEND_IOC_WATCH)] = { watch, NEEDS_RECORDER, sizeof(struct kontend_watch) },
 };
 
 static int run_with_argument(const struct call *call, const struct command *command,

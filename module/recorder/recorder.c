@@ -9,6 +9,7 @@
 #include "clock.h"
 #include "dispatch.h"
 #include "recorder/config.h"
+#include "sampler/sampler.h"
 #include "source/attach.h"
 
 static void refresh_clock(struct work_struct *work)
@@ -59,6 +60,7 @@ static void destroy(struct kref *users)
 
 	/* In this order: writers, the worker, pending wake-ups, and only then the memory. */
 	kontend_recorder_disable(recorder);
+	kontend_sampler_destroy(recorder->sampler);
 	cancel_delayed_work_sync(&recorder->clock_work);
 	for_each_possible_cpu(cpu) {
 		kontend_ring_destroy(&kontend_recorder_sink(recorder, cpu)->ring);
@@ -163,10 +165,12 @@ int kontend_recorder_enable(struct kontend_recorder *recorder)
 		goto unlock;
 	recorder->source = check_source(recorder);
 	err = kontend_dispatch_add(&recorder->listener);
-	if (!err)
+	if (!err) {
 		WRITE_ONCE(recorder->enabled, true);
-	else if (wants_waits(recorder))
+		kontend_sampler_set_enabled(recorder->sampler, true);
+	} else if (wants_waits(recorder)) {
 		kontend_source_put();
+	}
 unlock:
 	mutex_unlock(&recorder->mutex);
 	return err;
@@ -182,6 +186,7 @@ void kontend_recorder_disable(struct kontend_recorder *recorder)
 		kontend_dispatch_remove(&recorder->listener);
 		if (wants_waits(recorder))
 			kontend_source_put();
+		kontend_sampler_set_enabled(recorder->sampler, false);
 		for_each_possible_cpu(cpu)
 			kontend_ring_report_loss(&kontend_recorder_sink(recorder, cpu)->ring);
 		WRITE_ONCE(recorder->enabled, false);

@@ -27,6 +27,7 @@ struct kontend_recorder {
 
 	struct mutex mutex; /* for what follows, and for reading the tables */
 	bool enabled;
+	struct kontend_sampler *sampler; /* or NULL */
 	u32 blind; /* since the last clear */
 	struct kontend_tally total;
 	struct kontend_tally cleared; /* @total at the last clear */

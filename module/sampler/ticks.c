@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The sampler's thread: passes at two rates, on absolute deadlines. */
+#include <linux/delay.h>
+#include <linux/hrtimer.h>
+#include <linux/kthread.h>
+
+#include "sampler/internal.h"
+
+#define STEPS_BETWEEN_BREAKS 32
+#define READER_WAIT_US 500
+#define SLACK_NS (10 * NSEC_PER_USEC)
+
+bool kontend_sampler_should_run(const struct kontend_sampler *sampler)
+{
+	return sampler->enabled && !(sampler->config.flags & KONTEND_SAMPLER_PAUSED);
+}
+
+/* If a tick is due, take the latest, and count those before it as missed. */
+static bool take_tick(struct sampler_rate *rate, u64 period_ns)
+{
+	u64 now = ktime_get_ns(), missed;
+
+	if (now < rate->deadline_ns)
+		return false;
+	missed = div64_u64(now - rate->deadline_ns, period_ns);
+	rate->missed += missed;
+	rate->deadline_ns += (missed + 1) * period_ns;
+	return true;
+}
+
+static void pass_fast_if_due(struct kontend_sampler *sampler)
+{
+	if (!kontend_sampler_is_fast(sampler) || !kontend_sampler_should_run(sampler) ||
+	    sampler->closing || !take_tick(&sampler->fast, sampler->config.fast_period_ns))
+		return;
+	kontend_tasks_sample_watched(sampler);
+	kontend_machine_sample_frequencies(sampler, false);
+	sampler->fast.passes++;
+}
+
+/* Between two subjects of a normal pass: let the reader, ioctls and high-frequency ticks in. */
+void kontend_sampler_yield(struct kontend_sampler *sampler)
+{
+	bool wait;
+
+	do {
+		/* Whoever disables the recorder is not reading it. */
+		wait = sampler->enabled && kontend_series_should_wait(sampler);
+		if (!wait && ++sampler->steps % STEPS_BETWEEN_BREAKS)
+			return;
+		mutex_unlock(&sampler->mutex);
+		if (wait)
+			usleep_range_state(READER_WAIT_US, 2 * READER_WAIT_US, TASK_IDLE);
+		cond_resched();
+		mutex_lock(&sampler->mutex);
+		pass_fast_if_due(sampler);
+	} while (wait);
+}
+
+static void pass(struct kontend_sampler *sampler, bool closing)
+{
+	sampler->closing = closing;
+	kontend_follow_search(sampler);
+	kontend_machine_sample(sampler, closing);
+	kontend_tasks_sample(sampler, closing);
+	sampler->closing = false;
+	sampler->normal.passes++;
+}
+
+/* Returns when to come back. */
+static ktime_t work(struct kontend_sampler *sampler)
+{
+	if (kontend_sampler_should_run(sampler)) {
+		pass_fast_if_due(sampler);
+		if (take_tick(&sampler->normal, sampler->config.period_ns))
+			pass(sampler, false);
+	}
+	/* Either pass may have let in an ioctl that changed this. */
+	while (sampler->sampling && !kontend_sampler_should_run(sampler)) {
+		pass(sampler, true);
+		WRITE_ONCE(sampler->sampling, kontend_sampler_should_run(sampler));
+		wake_up_all(&sampler->closed);
+	}
+	if (!sampler->sampling)
+		return KTIME_MAX;
+	if (kontend_sampler_is_fast(sampler))
+		return min(sampler->normal.deadline_ns, sampler->fast.deadline_ns);
+	return sampler->normal.deadline_ns;
+}
+
+int kontend_sampler_run(void *data)
+{
+	struct kontend_sampler *sampler = data;
+
+	for (;;) {
+		ktime_t deadline;
+
+		mutex_lock(&sampler->mutex);
+		deadline = work(sampler);
+		WRITE_ONCE(sampler->changed, false);
+		mutex_unlock(&sampler->mutex);
+
+		set_current_state(TASK_IDLE);
+		if (kthread_should_stop())
+			break;
+		if (!READ_ONCE(sampler->changed))
+			schedule_hrtimeout_range(&deadline, SLACK_NS, HRTIMER_MODE_ABS);
+		__set_current_state(TASK_RUNNING);
+		cond_resched();
+	}
+	__set_current_state(TASK_RUNNING);
+	return 0;
+}
