@@ -53,7 +53,6 @@ test_keys() {
 	expect_rows '.stack[]' "net_rx_action handle_softirqs" ../plain --by stack --caller net_rx_action
 	expect_rows '.type, .count' "rwsem:W 100;mutex 20;spinlock 1050" ../plain --by type
 	expect_error "'lokc' is unknown; choose from lock, address" kontend report ../plain --by lokc
-	expect_error "instrumented applications" kontend report ../plain --by interval
 }
 
 test_sorting_and_limits() {

@@ -131,14 +131,12 @@ static int add_sample(struct capture_sink *sink, const struct capture_sample *sa
 	bool added;
 	struct series *series = intern_get(&activity->series, &key, sizeof(key), &added);
 	struct counter_sum *sum;
-	uint64_t rise = 0;
+	uint64_t rise;
 
 	if (added)
 		begin_series(activity, series, sample);
 	sum = series->counter;
-	/* A cumulative counter falls when its subject's id is used again. */
-	if (sample->value > series->last.value)
-		rise = (uint64_t)sample->value - series->last.value;
+	rise = sample_rise(&series->last, sample);
 	advance(activity, series, sample->time_ns, rise);
 	series->last = *sample;
 	series->min = MIN(series->min, sample->value);

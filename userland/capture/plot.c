@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "capture/plot.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -12,12 +13,13 @@ static size_t count_slots(int64_t start_ns, int64_t end_ns, unsigned int shift)
 	return ((end_ns - 1) >> shift) - (start_ns >> shift) + 1;
 }
 
-size_t plot_nr_slots(const struct plot *plot)
+static size_t slots_used(const struct plot *plot)
 {
 	return plot->shift ? count_slots(plot->start_ns, plot->end_ns, plot->shift) : 0;
 }
 
-int64_t plot_slot_start(const struct plot *plot, size_t slot)
+/* When the part of @slot that has data starts. */
+static int64_t slot_start(const struct plot *plot, size_t slot)
 {
 	int64_t start_ns = ((plot->start_ns >> plot->shift) + (int64_t)slot) * (1LL << plot->shift);
 
@@ -27,7 +29,7 @@ int64_t plot_slot_start(const struct plot *plot, size_t slot)
 static void cover(struct plot *plot, int64_t start_ns, int64_t end_ns)
 {
 	unsigned int shift = MAX(plot->shift, MIN_SHIFT);
-	size_t nr_slots = plot_nr_slots(plot);
+	size_t nr_slots = slots_used(plot);
 
 	if (nr_slots) {
 		start_ns = MIN(start_ns, plot->start_ns);
@@ -39,7 +41,7 @@ static void cover(struct plot *plot, int64_t start_ns, int64_t end_ns)
 		double slots[PLOT_SLOTS] = { 0 };
 
 		for (size_t i = 0; i < nr_slots; i++)
-			slots[(plot_slot_start(plot, i) >> shift) - (start_ns >> shift)] +=
+			slots[(slot_start(plot, i) >> shift) - (start_ns >> shift)] +=
 				plot->slots[i];
 		memcpy(plot->slots, slots, sizeof(slots));
 	}
@@ -58,9 +60,26 @@ void plot_add(struct plot *plot, int64_t start_ns, int64_t end_ns, double amount
 	rate = amount / (end_ns - start_ns);
 	for (size_t i = (start_ns >> plot->shift) - (plot->start_ns >> plot->shift);
 	     rate && start_ns < end_ns; i++) {
-		int64_t until_ns = MIN(plot_slot_start(plot, i + 1), end_ns);
+		int64_t until_ns = MIN(slot_start(plot, i + 1), end_ns);
 
 		plot->slots[i] += rate * (until_ns - start_ns);
 		start_ns = until_ns;
 	}
+}
+
+double plot_rate(const struct plot *plot, int64_t start_ns, int64_t end_ns)
+{
+	double amount = 0, covered_ns = 0;
+
+	for (size_t i = 0; i < slots_used(plot); i++) {
+		int64_t from = slot_start(plot, i), to = slot_start(plot, i + 1);
+
+		if (from < end_ns && to > start_ns) {
+			double shared_ns = MIN(to, end_ns) - MAX(from, start_ns);
+
+			amount += plot->slots[i] * shared_ns / (to - from);
+			covered_ns += shared_ns;
+		}
+	}
+	return covered_ns ? amount / covered_ns : NAN;
 }

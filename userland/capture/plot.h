@@ -3,7 +3,6 @@
 #ifndef CAPTURE_PLOT_H
 #define CAPTURE_PLOT_H
 
-#include <stddef.h>
 #include <stdint.h>
 
 #define PLOT_SLOTS 256
@@ -18,8 +17,7 @@ struct plot {
 
 /* Share @amount evenly over a stretch of time. An empty one is ignored. */
 void plot_add(struct plot *plot, int64_t start_ns, int64_t end_ns, double amount);
-size_t plot_nr_slots(const struct plot *plot);
-/* When the part of @slot that has data starts. That of plot_nr_slots() is the plot's end. */
-int64_t plot_slot_start(const struct plot *plot, size_t slot);
+/* The amount for each nanosecond, over the part of this time that has data; NAN if none has. */
+double plot_rate(const struct plot *plot, int64_t start_ns, int64_t end_ns);
 
 #endif

@@ -74,7 +74,7 @@ bool query_suits_statistics(const struct query *query)
 {
 	if (!query_has_key(query, KEY_INTERVAL))
 		return true;
-	message("--by interval needs each wait's event; use 'kontend stat' or 'kontend record'");
+	message("--by interval needs each wait's event; use 'kontend stat --by interval'");
 	return false;
 }
 

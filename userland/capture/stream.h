@@ -201,6 +201,13 @@ static inline struct series_key series_key(const struct capture_sample *sample)
 	return (struct series_key){ sample->node, sample->name, sample->scope, sample->id };
 }
 
+/* How far a counter rose. A cumulative one falls only when its subject's id is used again. */
+static inline uint64_t sample_rise(const struct capture_sample *from,
+				   const struct capture_sample *to)
+{
+	return to->value > from->value ? (uint64_t)to->value - from->value : 0;
+}
+
 /*
  * Embed this in the consumer. For each period a source calls event(), mark() and
  * loss() in time order, among them counter() and sample(), which keep order only

@@ -361,9 +361,19 @@ void summary_free(struct summary *summary)
 	free(summary);
 }
 
+bool summary_has_intervals_charged(const struct summary *summary)
+{
+	return summary->charged;
+}
+
 bool summary_has_several_names(const struct summary *summary)
 {
 	return summary->nr_machines > 1;
+}
+
+bool summary_is_of_workers(const struct summary *summary)
+{
+	return summary->nr_workers && !summary->nr_machines;
 }
 
 size_t summary_nr_rows(const struct summary *summary)

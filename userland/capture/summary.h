@@ -92,8 +92,12 @@ void summary_charge_intervals(struct summary *summary, struct capture *capture);
 /* The stream is over. Only after this are the rows divided, and the plots whole. */
 void summary_finish(struct summary *summary);
 
+bool summary_has_intervals_charged(const struct summary *summary);
+
 /* Were several machines merged, so that rows need KEY_NODE to be told apart? */
 bool summary_has_several_names(const struct summary *summary);
+/* Has it only saved profilers, which measure no waits? */
+bool summary_is_of_workers(const struct summary *summary);
 
 size_t summary_nr_rows(const struct summary *summary);
 const struct summary_row *summary_row(const struct summary *summary, size_t index);

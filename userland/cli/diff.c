@@ -86,7 +86,7 @@ static int read_side(const struct options *options, enum side side, struct captu
 
 	input.paths += side;
 	input.nr_paths = 1;
-	error = input_read(&input, capture, &summary->sink);
+	error = input_summarize(&input, capture, summary, &options->query);
 	if (error || summary->duration_ns)
 		return error;
 	message("%s holds no measured time, so it has no rates to compare; record for longer",

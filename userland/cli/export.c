@@ -222,7 +222,7 @@ static int export_ranking(struct input *input, struct capture *capture, FILE *ou
 			  const struct format *format, const struct options *options)
 {
 	struct summary *summary = summary_new(capture);
-	int err = input_read(input, capture, &summary->sink);
+	int err = input_summarize(input, capture, summary, &options->query);
 
 	if (!err) {
 		struct query query = show_query(options, summary);
@@ -285,7 +285,7 @@ static const struct command export_command = {
 		"  html        .html        one page with the table, flame graph and charts\n"
 		"  pprof       .pb.gz       for 'go tool pprof'; --by chooses the labels\n"
 		"  folded      .folded      for flamegraph.pl; --by chooses the frames\n"
-		"  chrome      .trace.json  a timeline of every wait\n"
+		"  chrome      .trace.json  a timeline of waits, intervals and counters\n"
 		"  contention  .contention  pprof's text form, with raw kernel addresses\n"
 		"  json, csv   .json, .csv  the report's rows\n"
 		"\n"

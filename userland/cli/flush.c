@@ -70,11 +70,15 @@ static int flush_to(struct output *output, struct live *live, struct capture *ca
 
 static int run_flush(struct options *options)
 {
-	struct capture *capture = capture_new();
-	struct live *live = live_open_resident(capture);
+	struct capture *capture;
+	struct live *live;
 	struct output output;
 	bool flushed;
 
+	if (!query_suits_statistics(&options->query))
+		return EXIT_USAGE;
+	capture = capture_new();
+	live = live_open_resident(capture);
 	/* Rows that are not shown cannot be asked for again. */
 	if (wants_rows(options))
 		options->given |= OPTION_ROWS;

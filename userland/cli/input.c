@@ -202,6 +202,18 @@ int input_read(struct input *input, struct capture *capture, struct capture_sink
 	return error;
 }
 
+int input_summarize(struct input *input, struct capture *capture, struct summary *summary,
+		    const struct query *query)
+{
+	int error;
+
+	if (query_has_key(query, KEY_INTERVAL))
+		summary_charge_intervals(summary, capture);
+	error = input_read(input, capture, &summary->sink);
+	summary_finish(summary);
+	return error;
+}
+
 int input_exit_status(int error)
 {
 	if (error)

@@ -3,6 +3,7 @@
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
+#include "capture/summary.h"
 #include "cli/options.h"
 
 struct input {
@@ -28,6 +29,9 @@ bool input_is_not_output(const struct options *options);
  * sink's: -EINVAL if the command line is at fault.
  */
 int input_read(struct input *input, struct capture *capture, struct capture_sink *sink);
+/* The same into an empty @summary of @capture, made ready for a ranking by @query. */
+int input_summarize(struct input *input, struct capture *capture, struct summary *summary,
+		    const struct query *query);
 /* The exit status for what input_read() returned. */
 int input_exit_status(int error);
 

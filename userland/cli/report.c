@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/show.h"
+#include "formats/cells.h"
 #include "util/escape.h"
 #include "util/message.h"
 #include "util/moment.h"
@@ -31,6 +32,22 @@ static void print_fact(FILE *out, const char *name, const char *text)
 	fputc('\n', out);
 }
 
+static void print_machine(FILE *out, const struct capture *capture, const struct capture_node *node)
+{
+	print_fact(out, "kernel", capture_string(capture, node->kernel_release));
+	print_fact(out, "cpu", capture_string(capture, node->cpu_model));
+	print_fact(out, "cpus", format_count(node->nr_cpus).text);
+	print_fact(out, "hook", hook_name(node->hook));
+	print_fact(out, "command", capture_string(capture, node->command));
+}
+
+static void print_worker(FILE *out, const struct capture *capture, const struct capture_node *node)
+{
+	print_fact(out, "type", capture_string(capture, node->worker_type));
+	print_fact(out, "tag", capture_string(capture, node->tag));
+	print_fact(out, "worker", quantity_text(UNIT_COUNT, node->worker).text);
+}
+
 static void print_facts(FILE *out, const struct summary *summary)
 {
 	const struct capture *capture = summary->capture;
@@ -40,11 +57,10 @@ static void print_facts(FILE *out, const struct summary *summary)
 		const struct capture_node *node = capture_node(capture, span->node);
 
 		print_fact(out, "node", capture_string(capture, node->name));
-		print_fact(out, "kernel", capture_string(capture, node->kernel_release));
-		print_fact(out, "cpu", capture_string(capture, node->cpu_model));
-		print_fact(out, "cpus", format_count(node->nr_cpus).text);
-		print_fact(out, "hook", hook_name(node->hook));
-		print_fact(out, "command", capture_string(capture, node->command));
+		if (node->is_worker)
+			print_worker(out, capture, node);
+		else
+			print_machine(out, capture, node);
 		print_fact(out, "from", format_moment(span->start_wall_ns).text);
 		print_fact(out, "to", format_moment(span->end_wall_ns).text);
 		fputc('\n', out);
@@ -85,7 +101,8 @@ static int run_report(struct options *options)
 		return EXIT_USAGE;
 	capture = capture_new();
 	summary = summary_new(capture);
-	error = input_read(&input, capture, &summary->sink) ?: print_report(options, summary);
+	error = input_summarize(&input, capture, summary, &options->query) ?:
+			print_report(options, summary);
 	summary_free(summary);
 	capture_free(capture);
 	return input_exit_status(error);
@@ -109,6 +126,7 @@ static const struct command report_command = {
 		"Examples:\n"
 		"  kontend report night.kontend --since 03:02 --until 03:04\n"
 		"  kontend report night.kontend --lock mmap_lock --by holder --histogram\n"
+		"  kontend report app.kontend --by interval,lock\n"
 		"  kontend report web-*.kontend --by node,lock\n",
 	.shared = OPTIONS_QUERY | OPTIONS_FILTERS | OPTIONS_TIME_RANGE | OPTION_INFER_HOLDERS |
 		  OPTION_OUTPUT | OPTION_JSON | OPTION_CSV,

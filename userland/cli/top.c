@@ -32,7 +32,7 @@ static int browse_files(const struct options *options)
 	struct input input = input_from_options(options);
 	struct capture *capture = capture_new();
 	struct summary *summary = summary_new(capture);
-	int error = input_read(&input, capture, &summary->sink);
+	int error = input_summarize(&input, capture, summary, &options->query);
 	struct query query = show_query(options, summary);
 
 	if (!error)
@@ -73,6 +73,8 @@ static int run_top(struct options *options)
 		message("--since and --until are for captures; name a file from 'kontend record'");
 		return EXIT_USAGE;
 	}
+	if (!options->nr_operands && !query_suits_statistics(&options->query))
+		return EXIT_USAGE;
 	if (!isatty(STDOUT_FILENO)) {
 		message("top needs a terminal; for a pipe or a file, use 'kontend %s'",
 			options->nr_operands ? "report" : "stat");

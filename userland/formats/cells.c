@@ -30,7 +30,14 @@ const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
-char *headline_text(const struct summary *summary)
+static void append_lost(char **text, const struct summary *summary)
+{
+	if (summary->lost_events)
+		append(text, ", %s event%s lost", format_count(summary->lost_events).text,
+		       plural(summary->lost_events));
+}
+
+static char *waiting_text(const struct summary *summary)
 {
 	const struct summary_slot *dropped = &summary->dropped;
 	const struct stats *totals = &summary->totals;
@@ -50,11 +57,21 @@ char *headline_text(const struct summary *summary)
 		append(&text, ", nothing dropped");
 	if (summary->missed)
 		append(&text, ", %s missed", format_count(summary->missed).text);
-	if (summary->lost_events)
-		append(&text, ", %s event%s lost", format_count(summary->lost_events).text,
-		       plural(summary->lost_events));
+	append_lost(&text, summary);
 	if (summary->nr_unfinished)
 		append(&text, ", %s unfinished", format_count(summary->nr_unfinished).text);
+	return text;
+}
+
+char *headline_text(const struct summary *summary)
+{
+	char *text;
+
+	if (!summary_is_of_workers(summary))
+		return waiting_text(summary);
+	text = xasprintf("%s of %zu worker%s", format_duration(summary->duration_ns).text,
+			 summary->nr_workers, plural(summary->nr_workers));
+	append_lost(&text, summary);
 	return text;
 }
 

@@ -3,24 +3,22 @@
 
 #include <stdlib.h>
 
+#include "formats/activity_json.h"
 #include "formats/cells.h"
-#include "formats/chrome_tracks.h"
+#include "formats/chrome_marks.h"
 #include "formats/event_json.h"
 #include "formats/mark_text.h"
 #include "formats/report_json.h"
 #include "formats/site_json.h"
 #include "util/alloc.h"
-#include "util/output_file.h"
 
 struct chrome {
 	struct capture_sink sink;
 	const struct capture *capture;
-	struct json json;
+	struct trace trace;
 	struct event_json encoder;
-	struct tracks tracks;
 	struct summary *summary;
 	struct intern names; /* each site's slice name, as a "char *" */
-	uint64_t nr_async;
 
 	struct capture_period period;
 	uint64_t period_wait_ns;
@@ -41,27 +39,6 @@ static const char *slice_name(struct chrome *chrome, uint32_t site)
 	return *name;
 }
 
-static void begin_event(struct json *json, const struct track *track, const char *name,
-			const char *category, const char *phase, uint64_t time_ns)
-{
-	json_newline(json);
-	json_object_begin(json, NULL);
-	json_string(json, "name", name);
-	json_string(json, "cat", category);
-	json_string(json, "ph", phase);
-	json_uint(json, "pid", track->pid);
-	json_uint(json, "tid", track->tid);
-	json_thousandths(json, "ts", time_ns);
-}
-
-/* Ends the event's "args" too. */
-static int end_event(struct json *json)
-{
-	json_object_end(json);
-	json_object_end(json);
-	return stream_error(json->out);
-}
-
 /* Threads outside our pid namespace have no ids, and while they sleep their waits overlap. */
 static bool may_overlap(const struct track *track, const struct capture_site *site)
 {
@@ -74,24 +51,14 @@ static void begin_slice(struct chrome *chrome, const char *category, uint32_t si
 			uint64_t end_ns, uint64_t length_ns)
 {
 	const struct capture_site *entry = capture_site(chrome->capture, site);
-	struct track *track = tracks_of_site(&chrome->tracks, site, cpu);
-	struct span span = { .end_ns = tracks_time(&chrome->tracks, entry->node, end_ns) };
-	const char *name = slice_name(chrome, site);
-	struct json *json = &chrome->json;
+	struct tracks *tracks = &chrome->trace.tracks;
+	struct track *track = tracks_of_task(tracks, entry->node, entry->waiter, cpu);
+	struct span span = { .end_ns = tracks_time(tracks, entry->node, end_ns) };
+	bool nests;
 
 	span.start_ns = span.end_ns > length_ns ? span.end_ns - length_ns : 0;
-	if (may_overlap(track, entry)) {
-		begin_event(json, track, name, category, "b", span.start_ns);
-		json_uint(json, "id", ++chrome->nr_async);
-		json_object_end(json);
-		begin_event(json, track, name, category, "e", span.end_ns);
-		json_uint(json, "id", chrome->nr_async);
-	} else {
-		track_nest(track, &span);
-		begin_event(json, track, name, category, "X", span.start_ns);
-		json_thousandths(json, "dur", span.end_ns - span.start_ns);
-	}
-	json_object_begin(json, "args");
+	nests = !may_overlap(track, entry) && track_place(track, &span);
+	trace_begin_slice(&chrome->trace, track, slice_name(chrome, site), category, &span, nests);
 }
 
 static int write_wait(struct capture_sink *sink, const struct capture_event *event)
@@ -100,35 +67,35 @@ static int write_wait(struct capture_sink *sink, const struct capture_event *eve
 
 	begin_slice(chrome, "wait", event->site, event->cpu, event->time_ns,
 		    event->wait_ns + event->nested_ns);
-	event_json_wait(&chrome->encoder, &chrome->json, event);
-	return end_event(&chrome->json);
+	event_json_wait(&chrome->encoder, &chrome->trace.json, event);
+	return trace_end_event(&chrome->trace);
 }
 
 static int write_loss(struct capture_sink *sink, const struct capture_loss *loss)
 {
-	struct chrome *chrome = chrome_of(sink);
-	struct json *json = &chrome->json;
+	struct trace *trace = &chrome_of(sink)->trace;
 
-	sink_loss(&chrome->summary->sink, loss);
-	begin_event(json, tracks_of_cpu(&chrome->tracks, loss->node, loss->cpu), "events lost",
-		    "loss", "i", tracks_time(&chrome->tracks, loss->node, loss->time_ns));
-	json_string(json, "s", "t");
-	json_object_begin(json, "args");
-	loss_json(json, chrome->capture, loss);
-	return end_event(json);
+	sink_loss(sink->next, loss);
+	trace_begin_instant(trace,
+			    tracks_of_task(&trace->tracks, loss->node, loss->task, loss->cpu),
+			    "events lost", "loss",
+			    tracks_time(&trace->tracks, loss->node, loss->time_ns));
+	loss_json(&trace->json, trace->tracks.capture, loss);
+	return trace_end_event(trace);
 }
 
 static int write_counter(struct chrome *chrome, uint32_t node, uint64_t time_ns, double spinning,
 			 double blocked)
 {
-	struct json *json = &chrome->json;
+	struct trace *trace = &chrome->trace;
 
-	begin_event(json, tracks_of_cpu(&chrome->tracks, node, 0), "threads waiting", "period", "C",
-		    tracks_time(&chrome->tracks, node, time_ns));
-	json_object_begin(json, "args");
-	json_double(json, "spinning", spinning);
-	json_double(json, "blocked", blocked);
-	return end_event(json);
+	if (capture_node(chrome->capture, node)->is_worker)
+		return 0;
+	trace_begin_counter(trace, tracks_of_cpu(&trace->tracks, node, 0), "threads waiting",
+			    "period", tracks_time(&trace->tracks, node, time_ns));
+	json_double(&trace->json, "spinning", spinning);
+	json_double(&trace->json, "blocked", blocked);
+	return trace_end_event(trace);
 }
 
 static int begin_period(struct capture_sink *sink, const struct capture_period *period)
@@ -138,7 +105,7 @@ static int begin_period(struct capture_sink *sink, const struct capture_period *
 	chrome->period = *period;
 	chrome->period_wait_ns = period->dropped_wait_ns;
 	chrome->period_spin_ns = period->dropped_spin_ns;
-	return sink_period(&chrome->summary->sink, period);
+	return sink_period(sink->next, period);
 }
 
 static int add_row(struct capture_sink *sink, const struct capture_row *row)
@@ -147,12 +114,7 @@ static int add_row(struct capture_sink *sink, const struct capture_row *row)
 
 	chrome->period_wait_ns += row->wait_ns;
 	chrome->period_spin_ns += row->spin_ns;
-	return sink_row(&chrome->summary->sink, row);
-}
-
-static int add_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
-{
-	return sink_waiter(&chrome_of(sink)->summary->sink, waiter);
+	return sink_row(sink->next, row);
 }
 
 /* The counter comes from the rows, so it is right even where events were lost or not kept. */
@@ -162,7 +124,7 @@ static int end_period(struct capture_sink *sink)
 	const struct capture_period *period = &chrome->period;
 	double length_ns = period->end_ns - period->start_ns;
 
-	sink_period_end(&chrome->summary->sink);
+	sink_period_end(sink->next);
 	if (period->end_ns <= period->start_ns)
 		return 0;
 	return write_counter(chrome, period->node, period->start_ns,
@@ -179,17 +141,17 @@ struct capture_sink *chrome_new(const struct capture *capture, FILE *out)
 		.loss = write_loss,
 		.period = begin_period,
 		.row = add_row,
-		.waiter = add_waiter,
 		.period_end = end_period,
 	};
 	chrome->capture = capture;
-	chrome->json.out = out;
+	chrome->trace.json.out = out;
 	chrome->encoder.capture = capture;
-	chrome->tracks.capture = capture;
+	chrome->trace.tracks.capture = capture;
 	chrome->summary = summary_new(capture);
+	chrome->sink.next = chrome_marks_new(&chrome->trace, &chrome->summary->sink);
 	chrome->names.value_size = sizeof(char *);
-	json_object_begin(&chrome->json, NULL);
-	json_array_begin(&chrome->json, "traceEvents");
+	json_object_begin(&chrome->trace.json, NULL);
+	json_array_begin(&chrome->trace.json, "traceEvents");
 	return &chrome->sink;
 }
 
@@ -199,17 +161,18 @@ static void write_unfinished(struct chrome *chrome, const struct capture_waiter 
 
 	begin_slice(chrome, "unfinished", waiter->site, waiter->cpu, waiter->time_ns,
 		    known ? waiter->elapsed_ns : 0);
-	json_bool(&chrome->json, "unfinished", true);
-	site_json_waiter(&chrome->json, chrome->capture, waiter, false);
-	end_event(&chrome->json);
+	json_bool(&chrome->trace.json, "unfinished", true);
+	site_json_waiter(&chrome->trace.json, chrome->capture, waiter, false);
+	trace_end_event(&chrome->trace);
 }
 
 void chrome_finish(struct capture_sink *sink)
 {
 	struct chrome *chrome = chrome_of(sink);
 	const struct summary *summary = chrome->summary;
-	struct json *json = &chrome->json;
+	struct json *json = &chrome->trace.json;
 
+	chrome_marks_finish(sink->next);
 	for (size_t i = 0; i < summary->nr_unfinished; i++)
 		write_unfinished(chrome, &summary->unfinished[i]);
 	/* A counter keeps its value until the next one. */
@@ -219,12 +182,13 @@ void chrome_finish(struct capture_sink *sink)
 
 		write_counter(chrome, node->node, node->end_wall_ns - offset_ns, 0, 0);
 	}
-	tracks_write_names(&chrome->tracks, json);
+	tracks_write_names(&chrome->trace.tracks, json);
 	json_array_end(json);
 	json_newline(json);
 	json_string(json, "displayTimeUnit", "ns");
 	json_object_begin(json, "otherData");
 	report_json_totals(json, summary);
+	activity_json(json, &summary->activity);
 	json_object_end(json);
 	json_object_end(json);
 }
@@ -237,7 +201,8 @@ void chrome_free(struct capture_sink *sink)
 		free(*(char **)intern_value(&chrome->names, i));
 	intern_clear(&chrome->names);
 	event_json_clear(&chrome->encoder);
-	tracks_clear(&chrome->tracks);
+	chrome_marks_free(sink->next);
+	tracks_clear(&chrome->trace.tracks);
 	summary_free(chrome->summary);
 	free(chrome);
 }

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "capture/labels.h"
 #include "util/alloc.h"
@@ -14,6 +15,9 @@
 
 /* Clocks never disagree by this much: time going back further means another recording. */
 #define MAX_SKEW_NS NS_PER_MS
+/* How far the start of a slice may be moved, on a track that has exact ones. */
+#define MAX_MEND_NS (10 * NS_PER_US)
+#define TRACK_MEMORY 256
 
 static uint32_t node_index(struct tracks *tracks, uint32_t node)
 {
@@ -54,20 +58,40 @@ struct track *tracks_of_cpu(struct tracks *tracks, uint32_t node, uint32_t cpu)
 	return track;
 }
 
-struct track *tracks_of_site(struct tracks *tracks, uint32_t site, uint32_t cpu)
+struct track *tracks_of_task(struct tracks *tracks, uint32_t node, uint32_t task, uint32_t cpu)
 {
-	const struct capture_site *entry = capture_site(tracks->capture, site);
-	const struct capture_task *task = capture_task(tracks->capture, entry->waiter);
+	const struct capture_task *entry = capture_task(tracks->capture, task);
 	struct track *track;
 
-	if (!task->tid)
-		return tracks_of_cpu(tracks, entry->node, cpu);
-	track = find_track(tracks, entry->node, task->pid, task->tid);
-	track->task = entry->waiter;
+	if (!entry->tid)
+		return tracks_of_cpu(tracks, node, cpu);
+	track = find_track(tracks, node, entry->pid, entry->tid);
+	track->task = task;
 	return track;
 }
 
-void track_nest(struct track *track, struct span *span)
+/* Put @span in the place of the spans from @first up to @end. */
+static void replace_spans(struct track *track, size_t first, size_t end, struct span span)
+{
+	track->spans = xgrow(track->spans, &track->capacity, track->nr_spans + 1, sizeof(span));
+	memmove(track->spans + first + 1, track->spans + end,
+		(track->nr_spans - end) * sizeof(span));
+	track->spans[first] = span;
+	track->nr_spans += first + 1 - end;
+}
+
+/* An outer slice, which comes last, most likely starts among the oldest or the newest. */
+static void merge_middle(struct track *track)
+{
+	size_t first = TRACK_MEMORY / 4, end = TRACK_MEMORY / 2;
+
+	replace_spans(track, first, end,
+		      (struct span){ track->spans[first].start_ns, track->spans[end - 1].end_ns,
+				     true });
+}
+
+/* Waits alone come in the order of their ends, and always nest but for their clocks. */
+static void follow_last_wait(struct track *track, struct span *span)
 {
 	uint64_t last_ns = track->nr_spans ? track->spans[track->nr_spans - 1].end_ns : 0;
 
@@ -75,15 +99,46 @@ void track_nest(struct track *track, struct span *span)
 		track->nr_spans = 0;
 	else if (span->end_ns < last_ns)
 		span->end_ns = last_ns;
+}
 
-	while (track->nr_spans && track->spans[track->nr_spans - 1].start_ns >= span->start_ns)
-		track->nr_spans--;
-	if (track->nr_spans && track->spans[track->nr_spans - 1].end_ns > span->start_ns)
-		span->start_ns = track->spans[track->nr_spans - 1].end_ns;
+/* @span starts inside @other and ends no sooner. Move its start out, if only clocks are to blame. */
+static bool mend_start(const struct track *track, struct span *span, const struct span *other)
+{
+	uint64_t inside_ns = span->start_ns - other->start_ns;
+	uint64_t overlap_ns = other->end_ns - span->start_ns;
 
+	if (!track->has_exact)
+		span->start_ns = other->end_ns;
+	else if ((span->exact && other->exact) || MIN(inside_ns, overlap_ns) > MAX_MEND_NS)
+		return false;
+	else
+		span->start_ns = inside_ns < overlap_ns ? other->start_ns : other->end_ns;
+	return true;
+}
+
+bool track_place(struct track *track, struct span *span)
+{
+	const struct span *spans = track->spans;
+	size_t first, end;
+
+	track->has_exact |= span->exact;
+	if (!track->has_exact)
+		follow_last_wait(track, span);
+	for (end = track->nr_spans; end && spans[end - 1].end_ns > span->end_ns; end--) {
+		if (spans[end - 1].start_ns < span->end_ns)
+			return false;
+	}
+	for (first = end; first && spans[first - 1].start_ns >= span->start_ns;)
+		first--;
+	if (first && spans[first - 1].end_ns > span->start_ns) {
+		if (!mend_start(track, span, &spans[first - 1]))
+			return false;
+		first -= span->start_ns == spans[first - 1].start_ns;
+	}
+	replace_spans(track, first, end, *span);
 	if (track->nr_spans == TRACK_MEMORY)
-		memmove(track->spans, track->spans + 1, --track->nr_spans * sizeof(*span));
-	track->spans[track->nr_spans++] = *span;
+		merge_middle(track);
+	return true;
 }
 
 /* Frees @name. */
@@ -107,13 +162,16 @@ static char *process_name(const struct tracks *tracks, const struct track *track
 	const struct capture *capture = tracks->capture;
 	const struct capture_task *task = capture_task(capture, track->task);
 	const char *name = track->task ? capture_string(capture, task->process_comm) : "CPUs";
+	char *node, *text;
 
 	if (!*name)
 		name = LABEL_UNKNOWN;
-	if (tracks->nodes.count == 1)
+	if (tracks->nodes.count == 1 && !capture_node(capture, track->node)->is_worker)
 		return xasprintf("%s", name);
-	return xasprintf("%s on %s", name,
-			 capture_string(capture, capture_node(capture, track->node)->name));
+	node = worker_label(capture, track->node);
+	text = xasprintf("%s on %s", name, node);
+	free(node);
+	return text;
 }
 
 static char *thread_name(const struct capture *capture, const struct track *track)
@@ -141,6 +199,8 @@ void tracks_write_names(const struct tracks *tracks, struct json *json)
 
 void tracks_clear(struct tracks *tracks)
 {
+	for (uint32_t i = 0; i < tracks->tracks.count; i++)
+		free(((struct track *)intern_value(&tracks->tracks, i))->spans);
 	intern_clear(&tracks->nodes);
 	intern_clear(&tracks->tracks);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Where on a Chrome timeline each wait goes. Start with the capture set, and all else zero. */
+/* Where on a Chrome timeline each event goes. Start with the capture set, and all else zero. */
 #ifndef FORMATS_CHROME_TRACKS_H
 #define FORMATS_CHROME_TRACKS_H
 
@@ -7,11 +7,10 @@
 #include "util/intern.h"
 #include "util/json.h"
 
-#define TRACK_MEMORY 16
-
 struct span {
 	uint64_t start_ns;
 	uint64_t end_ns;
+	bool exact; /* a program gave both times; a wait's start is only worked out */
 };
 
 /* A thread, or a CPU for the waits that are no thread's. */
@@ -21,8 +20,10 @@ struct track {
 	uint32_t node;
 	uint32_t cpu;
 	uint32_t task; /* the last seen; 0 on a CPU's track */
-	uint32_t nr_spans;
-	struct span spans[TRACK_MEMORY]; /* the latest outermost slices, oldest first */
+	bool has_exact;
+	struct span *spans; /* the outermost slices in order, some of them merged */
+	size_t nr_spans;
+	size_t capacity;
 };
 
 struct tracks {
@@ -34,7 +35,8 @@ struct tracks {
 };
 
 struct track *tracks_of_cpu(struct tracks *tracks, uint32_t node, uint32_t cpu);
-struct track *tracks_of_site(struct tracks *tracks, uint32_t site, uint32_t cpu);
+/* That of @cpu if @task has no id. */
+struct track *tracks_of_task(struct tracks *tracks, uint32_t node, uint32_t task, uint32_t cpu);
 /* A time of @node on the trace's clock, which is that of the first node seen. */
 uint64_t tracks_time(struct tracks *tracks, uint32_t node, uint64_t time_ns);
 /* The events that name the processes and threads. */
@@ -42,9 +44,10 @@ void tracks_write_names(const struct tracks *tracks, struct json *json);
 void tracks_clear(struct tracks *tracks);
 
 /*
- * Slices on a track must nest, but a wait's start is worked out from its length, on
- * another clock than its end. Trim @span, the next to end, by what makes it overlap.
+ * Slices on a track must nest. Make room for @span, or return false if it cannot nest. A
+ * wait's start is worked out from its length, on another clock than its end, so a slight
+ * overlap with a wait is mended by changing @span.
  */
-void track_nest(struct track *track, struct span *span);
+bool track_place(struct track *track, struct span *span);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "formats/report_json.h"
 
+#include "formats/activity_json.h"
 #include "formats/site_json.h"
 
 #define REPORT_VERSION 1
@@ -151,5 +152,6 @@ void report_json_write(FILE *out, const struct ranking *ranking, bool histograms
 	json_array_end(&json);
 	write_omitted(&json, ranking);
 	write_unfinished(&json, ranking);
+	activity_json(&json, &ranking->summary->activity);
 	json_object_end(&json);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/activity_text.h"
 #include "formats/cells.h"
 #include "formats/grid.h"
 #include "formats/text_histogram.h"
@@ -209,6 +210,12 @@ void table_write(FILE *out, const struct ranking *ranking, bool histograms)
 		fputc('\n', out);
 		print_rows(out, ranking, histograms);
 		print_footnotes(out, ranking);
+		if (query_has_key(&ranking->query, KEY_INTERVAL))
+			activity_write_readings(out, summary);
+	} else if (!activity_is_empty(&summary->activity)) {
+		if (!summary_is_of_workers(summary) && !summary->totals.count &&
+		    !summary->nr_unfinished)
+			fputs("\nNo lock contention was seen.\n", out);
 	} else if (!summary->totals.count && !summary->nr_unfinished) {
 		fputs("\nNo lock contention was seen. Measure while the machine is busy, for longer,\n"
 		      "or with fewer filters.\n",
@@ -216,4 +223,5 @@ void table_write(FILE *out, const struct ranking *ranking, bool histograms)
 	}
 	if (summary->nr_unfinished)
 		print_unfinished(out, ranking);
+	activity_write_text(out, summary, ranking->query.limit);
 }

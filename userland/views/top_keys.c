@@ -66,7 +66,8 @@ static void set_keys(struct top *top)
 {
 	struct query query = top->query;
 
-	if (parse_keys("by", top->input, &query)) {
+	if (parse_keys("by", top->input, &query) ||
+	    (!summary_has_intervals_charged(top->summary) && !query_suits_statistics(&query))) {
 		top->notice = terminal_take_message();
 		return;
 	}

@@ -8,8 +8,24 @@ function roundUp(value) {
 	return power * [1, 2, 5, 10].find((step) => step * power >= value);
 }
 
-// A bar has a tip() and parts, which map a class to a value. A tick has a label, and is
-// "at" a number of bars from the left.
+function levelLine(label, top) {
+	const level = element("div", "level", element("span", "", label));
+
+	level.style.top = top;
+	return level;
+}
+
+// A tick has a label, and is "at" a number of bars from the left.
+function addTicks(root, ticks, nrBars) {
+	for (const { at, label } of ticks) {
+		const tick = element("span", "tick", label);
+
+		tick.style.left = percentage(at, nrBars);
+		root.append(tick);
+	}
+}
+
+// A bar has a tip() and parts, which map a class to a value.
 function drawChart(root, bars, ticks, formatLevel, smallestStep) {
 	const peak = largest(bars.map((bar) => Object.values(bar.parts).reduce((a, b) => a + b)));
 
@@ -21,12 +37,8 @@ function drawChart(root, bars, ticks, formatLevel, smallestStep) {
 	const step = roundUp(Math.max(peak / 4, smallestStep));
 	const steps = Math.ceil(peak / step);
 
-	for (let i = 1; i <= steps; i++) {
-		const level = element("div", "level", element("span", "", formatLevel(i * step)));
-
-		level.style.top = percentage(steps - i, steps);
-		root.append(level);
-	}
+	for (let i = 1; i <= steps; i++)
+		root.append(levelLine(formatLevel(i * step), percentage(steps - i, steps)));
 	const plot = element("div", bars.length <= 100 ? "bars spaced" : "bars");
 
 	for (const bar of bars) {
@@ -42,20 +54,15 @@ function drawChart(root, bars, ticks, formatLevel, smallestStep) {
 		plot.append(column);
 	}
 	root.append(plot);
-	for (const { at, label } of ticks) {
-		const tick = element("span", "tick", label);
-
-		tick.style.left = percentage(at, bars.length);
-		root.append(tick);
-	}
+	addTicks(root, ticks, bars.length);
 }
 
 const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200];
 const DAY_MS = 86400e3;
 
-function timeTicks(startMs, slotMs, nrSlots) {
+function timeTicks(startMs, slotMs, nrSlots, most = 5) {
 	const spanMs = slotMs * nrSlots;
-	const wanted = spanMs / 5;
+	const wanted = spanMs / most;
 	const step = wanted < 500 ? roundUp(Math.max(wanted, 1)) :
 		TICK_SECONDS.map((seconds) => seconds * 1e3).find((ms) => ms >= wanted) ??
 		DAY_MS * Math.ceil(wanted / DAY_MS);

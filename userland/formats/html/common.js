@@ -42,12 +42,12 @@ function formatPercent(part, whole) {
 const isoTime = (ms) => new Date(ms).toISOString().replace("T", " ");
 const formatDate = (ms) => isoTime(ms).slice(0, 19);
 
-// While the pointer is on the node, show what describe() returns.
+// While the pointer is on the node, show what describe(event) returns.
 function addTip(node, describe) {
 	const tip = $("#tip");
 
 	node.addEventListener("pointermove", (event) => {
-		tip.textContent = describe();
+		tip.textContent = describe(event);
 		tip.hidden = false;
 		tip.style.left = 0;
 		const room = document.documentElement.clientWidth - tip.offsetWidth - 8;

@@ -29,6 +29,7 @@ static void write_plain_table(FILE *out, const struct ranking *ranking)
 
 	if (first.nr_groups > PLAIN_ROWS)
 		first.nr_groups = PLAIN_ROWS;
+	first.query.limit = PLAIN_ROWS;
 	table_write(table, &first, false);
 	xclose_memstream(table);
 

@@ -6,9 +6,9 @@
 
 #include "capture/breakdown.h"
 #include "formats/cells.h"
+#include "formats/html/html_activity.h"
+#include "formats/html/html_text.h"
 #include "util/alloc.h"
-#include "util/escape.h"
-#include "util/json.h"
 
 struct page {
 	struct json json;
@@ -26,21 +26,6 @@ enum frame_kind {
 	FRAME_LOCK
 };
 
-/* A browser would hide controls or obey them, as a terminal does. */
-static void put_text(struct page *page, const char *key, const char *text)
-{
-	char *escaped = escape_terminal(text);
-
-	json_string(&page->json, key, escaped);
-	free(escaped);
-}
-
-static void put_and_free(struct page *page, const char *key, char *text)
-{
-	put_text(page, key, text);
-	free(text);
-}
-
 static void put_header(struct page *page)
 {
 	const struct summary *summary = page->summary;
@@ -51,11 +36,11 @@ static void put_header(struct page *page)
 	json_int(json, "start_ms", summary->start_wall_ns / (int64_t)NS_PER_MS);
 	json_int(json, "end_ms", summary->end_wall_ns / (int64_t)NS_PER_MS);
 	json_uint(json, "wait_ns", summary->totals.wait_ns);
-	put_and_free(page, "headline", headline_text(summary));
+	put_and_free(&page->json, "headline", headline_text(summary));
 
 	json_array_begin(json, "warnings");
 	for (unsigned int i = 0; headline_note(summary, i); i++)
-		put_text(page, NULL, headline_note(summary, i));
+		put_text(&page->json, NULL, headline_note(summary, i));
 	json_array_end(json);
 
 	json_array_begin(json, "nodes");
@@ -63,9 +48,9 @@ static void put_header(struct page *page)
 		const struct capture_node *node = capture_node(capture, summary->nodes[i].node);
 
 		json_object_begin(json, NULL);
-		put_text(page, "name", capture_string(capture, node->name));
-		put_text(page, "kernel", capture_string(capture, node->kernel_release));
-		put_text(page, "cpu_model", capture_string(capture, node->cpu_model));
+		put_and_free(json, "name", worker_label(capture, summary->nodes[i].node));
+		put_text(&page->json, "kernel", capture_string(capture, node->kernel_release));
+		put_text(&page->json, "cpu_model", capture_string(capture, node->cpu_model));
 		json_uint(json, "cpus", node->nr_cpus);
 		json_object_end(json);
 	}
@@ -84,7 +69,8 @@ static void put_row(struct page *page, const struct group *group)
 	json_array_begin(json, "labels");
 	for (size_t i = 0; i < query->nr_keys; i++)
 		if (query->keys[i] != KEY_TYPE)
-			put_and_free(page, NULL, group_cell(page->ranking, group, query->keys[i]));
+			put_and_free(&page->json, NULL,
+				     group_cell(page->ranking, group, query->keys[i]));
 	json_array_end(json);
 	json_uint(json, "count", stats->count);
 	json_uint(json, "wait_ns", stats->wait_ns);
@@ -224,7 +210,7 @@ static void put_unfinished(struct page *page, const struct capture_waiter *waite
 	json_newline(json);
 	json_object_begin(json, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		put_and_free(page, key_name(keys[i]),
+		put_and_free(&page->json, key_name(keys[i]),
 			     site_cell(page->capture, keys[i], waiter->site, waiter->cpu));
 	if (waiter->elapsed_ns != CAPTURE_ELAPSED_UNKNOWN)
 		json_uint(json, "elapsed_ns", waiter->elapsed_ns);
@@ -238,7 +224,7 @@ static void put_and_clear(struct page *page, const char *key, struct intern *nam
 	json_newline(&page->json);
 	json_array_begin(&page->json, key);
 	for (uint32_t i = 0; i < names->count; i++)
-		put_text(page, NULL, intern_key(names, i, NULL));
+		put_text(&page->json, NULL, intern_key(names, i, NULL));
 	json_array_end(&page->json);
 	intern_clear(names);
 }
@@ -253,6 +239,7 @@ void html_data_write(FILE *out, const struct ranking *ranking)
 	json_object_begin(&page.json, NULL);
 	put_header(&page);
 	put_timeline(&page);
+	html_activity_write(&page.json, page.summary);
 	put_rows(&page);
 	put_breakdown(&page, "stacks", KEY_STACK);
 	put_breakdown(&page, "waiters", KEY_THREAD);

@@ -103,16 +103,17 @@ function showRows() {
 function showHeader() {
 	const names = report.nodes.map((node) => node.name);
 	const where = names.length > 3 ? plural(names.length, "machine") : names.join(", ");
-	const kernels = [...new Set(report.nodes.map((node) => node.kernel))].join(", ");
+	const kernels = [...new Set(report.nodes.map((node) => node.kernel))].filter(Boolean).join(", ");
 
 	if (names.length) {
 		document.title = $("h1").textContent = `Lock contention on ${where}`;
 		$("#machines").textContent =
-			`${formatDate(report.start_ms)} to ${formatDate(report.end_ms)} UTC, Linux ${kernels}`;
+			`${formatDate(report.start_ms)} to ${formatDate(report.end_ms)} UTC` +
+			(kernels && `, Linux ${kernels}`);
 	}
 	$("#headline").textContent = report.headline;
 	$("#warnings").append(...report.warnings.map((text) => element("p", "", text)));
-	for (const node of report.nodes) {
+	for (const node of report.nodes.filter(({ cpus }) => cpus)) {
 		const facts = [`Linux ${node.kernel}`, plural(node.cpus, "CPU"), node.cpu_model];
 
 		$("footer").append(element("p", "", `${node.name}: ${facts.filter(Boolean).join(", ")}`));
@@ -148,6 +149,22 @@ function showUnfinished() {
 	listing.select(report.unfinished[0]);
 }
 
+function showDurations(section, title, { count, rows }) {
+	const listing = new Listing($(`${section} .listing`), [
+		numberColumn("total", "total_ns", formatDuration),
+		countColumn,
+		...["p50", "p99", "max"].map((name) => numberColumn(name, `${name}_ns`, formatDuration)),
+		nameColumn(title, "name"),
+		...(rows.some((row) => row.node) ? [nameColumn("node", "node")] : []),
+	]);
+
+	$(section).hidden = !count;
+	if (rows.length < count)
+		$(`${section} .subject`).textContent =
+			`the longest ${formatCount(rows.length)} of ${formatCount(count)}`;
+	listing.show(rows);
+}
+
 attachBreakdown("stacks", (ids) => ({ frames: ids.map((id) => allFrames[id]) }));
 attachBreakdown("waiters", (id) => ({ name: report.threads[id] }));
 attachBreakdown("holders", (id) => ({ name: report.threads[id] }));
@@ -158,5 +175,8 @@ $("main").hidden = false;
 showHeader();
 showUnfinished();
 drawTimeline($("#timeline"), report.timeline);
+showPlots(report);
+showDurations("#intervals", "interval", report.intervals);
+showDurations("#timers", "timer", report.timers);
 showRows();
 $("#plain").remove();

@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Writes the capture that a script describes, through the real writer.
+ *
+ * Times are microseconds from 2026-01-02 03:00:00 UTC, which is 1000 s on the node's clock.
+ * Thread N is "tN", of the process "app" whose id is N rounded down to a hundred. Words may
+ * hold \xNN escapes. The lines, of which "node" comes first, are:
+ *
+ *  node NAME [WORKER-TYPE TAG NUMBER]
+ *  wait TID START END LOCK TYPE [lost|dropped|HOLDER]   lost has no event, dropped no row
+ *  interval TID START END NAME
+ *  call|return TID TIME NAME
+ *  message TID TIME TEXT [TYPE]
+ *  entry TID TIME TYPE KEY DATA
+ *  value TID TIME NAME VALUE           a named counter
+ *  loss TID TIME COUNT                 of the kernel's ring if TID is 0
+ *  counter SCOPE NAME UNIT cumulative|level|REASON
+ *  sample SCOPE NAME ID TIME VALUE
+ *  timer NAME LENGTH...                in the period that ends next
+ *  period END [BLIND]
+ */
+#include <err.h>
+#include <linux/kontend_annotation.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "capture/labels.h"
+#include "capture/summary.h"
+#include "capture/writer.h"
+#include "util/alloc.h"
+#include "util/units.h"
+
+#define START_NS (1000 * NS_PER_SECOND)
+#define START_WALL_NS (1767322800 * NS_PER_SECOND)
+#define MAX_WORDS 16
+
+static struct capture *capture;
+static struct capture_sink *sink;
+static struct summary *sums; /* of the period so far */
+static struct capture_period period = { .start_ns = START_NS };
+static char *words[MAX_WORDS];
+static size_t lengths[MAX_WORDS];
+static uint64_t seq;
+
+static void split(char *line)
+{
+	for (int i = 0; i < MAX_WORDS; i++) {
+		char *in = strtok(i ? NULL : line, " \t\n"), *out = in;
+
+		words[i] = in;
+		for (; in && *in; in++) {
+			if (!strncmp(in, "\\x", 2) && in[2] && in[3]) {
+				*out++ = strtoul((char[]){ in[2], in[3], 0 }, NULL, 16);
+				in += 3;
+			} else {
+				*out++ = *in;
+			}
+		}
+		lengths[i] = out - words[i];
+		if (out)
+			*out = '\0';
+	}
+}
+
+static bool is(int word, const char *text)
+{
+	return words[word] && !strcmp(words[word], text);
+}
+
+static uint64_t number(int word)
+{
+	return words[word] ? strtoull(words[word], NULL, 0) : 0;
+}
+
+static uint64_t moment(int word)
+{
+	return START_NS + number(word) * NS_PER_US;
+}
+
+static uint32_t string(int word)
+{
+	return words[word] ? capture_add_text(capture, words[word]) : 0;
+}
+
+static unsigned int choice(int word, const char *(*name)(unsigned int))
+{
+	for (unsigned int i = 0; i < FILE_MAX_LOCK_TYPES; i++) {
+		if (is(word, name(i)))
+			return i;
+	}
+	errx(1, "unknown word: %s", words[word]);
+}
+
+static uint32_t task(uint32_t tid)
+{
+	char comm[16];
+	struct capture_task entry = { .tid = tid, .pid = tid / 100 * 100 };
+
+	if (!tid)
+		return 0;
+	snprintf(comm, sizeof(comm), "t%u", tid);
+	entry.comm = capture_add_text(capture, comm);
+	entry.process_comm = capture_add_text(capture, "app");
+	entry.cgroup = capture_add_text(capture, "/app");
+	return capture_add_task(capture, &entry);
+}
+
+static void set_node(void)
+{
+	const struct capture_node node = {
+		.name = string(1),
+		.nr_cpus = words[2] ? 0 : 2,
+		.wall_offset_ns = START_WALL_NS - START_NS,
+		.is_worker = !!words[2],
+		.worker_type = string(2),
+		.tag = string(3),
+		.worker = number(4),
+	};
+
+	period.node = capture_add_node(capture, &node);
+}
+
+static uint32_t add_site(void)
+{
+	const struct capture_lock lock = { 0x1000 + string(4), string(4), NAMED_BY_SYMBOL };
+	struct capture_site site = { .node = period.node, .type = choice(5, lock_type_name) };
+	const struct capture_frame frame = {
+		.address = 0x400000 + site.type,
+		.user = site.type >= KONTEND_LOCK_USER,
+		.function = capture_add_text(capture,
+					     site.type >= KONTEND_LOCK_USER ? "serve" : "fault"),
+	};
+
+	site.stack =
+		capture_add_stack(capture, &(uint32_t){ capture_add_frame(capture, &frame) }, 1);
+	site.lock = capture_add_lock(capture, &lock);
+	site.waiter = task(number(1));
+	site.holder = task(number(6));
+	return capture_add_site(capture, &site);
+}
+
+static void add_wait(void)
+{
+	const struct capture_event event = { .site = add_site(),
+					     .time_ns = moment(3),
+					     .seq = seq++,
+					     .wait_ns = moment(3) - moment(2) };
+	struct capture_row row = { .site = event.site };
+	uint32_t buckets[KONTEND_NR_BUCKETS];
+	struct stats stats = { 0 };
+
+	if (!is(6, "lost"))
+		sink_event(sink, &event);
+	if (is(6, "dropped")) {
+		period.dropped_count++;
+		period.dropped_wait_ns += event.wait_ns;
+		return;
+	}
+	stats_add_event(&stats, &event);
+	stats_to_row(&stats, &row, buckets);
+	sink_row(&sums->sink, &row);
+	stats_clear(&stats);
+}
+
+static void add_mark(enum capture_mark_kind kind)
+{
+	struct capture_mark mark = {
+		.node = period.node,
+		.task = task(number(1)),
+		.kind = kind,
+		.name = string(kind == MARK_INTERVAL || kind == MARK_MESSAGE ? 4 : 3),
+		.time_ns = moment(kind == MARK_INTERVAL ? 3 : 2),
+		.seq = seq++,
+	};
+
+	if (kind == MARK_INTERVAL) {
+		mark.interval.start_ns = moment(2);
+		mark.interval.end_ns = moment(3);
+		mark.level = KONTEND_LEVEL_INFO;
+	} else if (kind == MARK_MESSAGE) {
+		mark.message.text = words[3];
+		mark.message.bytes = lengths[3];
+	} else if (kind == MARK_ENTRY) {
+		mark.entry.key = number(4);
+		mark.entry.data = number(5);
+	} else {
+		mark.value = number(4);
+	}
+	sink_mark(sink, &mark);
+}
+
+static void add_loss(void)
+{
+	sink_loss(sink, &(struct capture_loss){ .node = period.node,
+						.task = task(number(1)),
+						.time_ns = moment(2),
+						.count = number(3) });
+}
+
+static void add_counter(void)
+{
+	const struct capture_counter counter = {
+		.node = period.node,
+		.scope = choice(1, scope_name),
+		.name = string(2),
+		.unit = choice(3, unit_name),
+		.cumulative = is(4, "cumulative"),
+		.absent = is(4, "cumulative") || is(4, "level") ? 0 : string(4),
+	};
+
+	sink_counter(sink, &counter);
+}
+
+static void add_sample(void)
+{
+	struct capture_sample sample = { .node = period.node,
+					 .scope = choice(1, scope_name),
+					 .name = string(2),
+					 .id = number(3),
+					 .time_ns = moment(4),
+					 .value = number(5) };
+
+	if (sample.scope <= SCOPE_PROCESS)
+		sample.subject = task(sample.id);
+	else if (sample.scope == SCOPE_CGROUP)
+		sample.subject = capture_add_text(capture, "/app");
+	sink_sample(sink, &sample);
+}
+
+static void add_timer(void)
+{
+	struct capture_timer timer = { .node = period.node, .name = string(1) };
+	struct stats stats = { 0 };
+
+	for (int i = 2; i < MAX_WORDS && words[i]; i++)
+		stats_add_event(&stats,
+				&(struct capture_event){ .wait_ns = number(i) * NS_PER_US });
+	timer.count = stats.count;
+	timer.total_ns = stats.wait_ns;
+	timer.min_ns = stats.min_ns;
+	timer.max_ns = stats.max_ns;
+	timer.first_bucket = stats.histogram.first;
+	timer.nr_buckets = stats.histogram.nr;
+	timer.buckets = stats.histogram.counts;
+	sink_timer(&sums->sink, &timer);
+	stats_clear(&stats);
+}
+
+static void pass_timer(const struct duration_sum *sum)
+{
+	const struct capture_timer timer = {
+		period.node,
+		task(100),
+		capture_add_text(capture, "app"),
+		sum->name,
+		capture_add_text(capture, "what it times"),
+		sum->stats.histogram.first,
+		sum->stats.histogram.nr,
+		sum->stats.count,
+		sum->stats.wait_ns,
+		sum->stats.min_ns,
+		sum->stats.max_ns,
+		sum->stats.histogram.counts,
+	};
+
+	sink_timer(sink, &timer);
+}
+
+static void end_period(void)
+{
+	uint32_t buckets[KONTEND_NR_BUCKETS];
+
+	period.end_ns = moment(1);
+	period.blind = number(2);
+	sink_period(sink, &period);
+	for (size_t i = 0; i < summary_nr_rows(sums); i++) {
+		struct capture_row row = { .site = summary_row(sums, i)->site };
+
+		stats_to_row(&summary_row(sums, i)->stats, &row, buckets);
+		sink_row(sink, &row);
+	}
+	for (uint32_t i = 0; i < sums->activity.timers.count; i++)
+		pass_timer(intern_value(&sums->activity.timers, i));
+	sink_period_end(sink);
+	summary_clear(sums);
+	period = (struct capture_period){ .node = period.node, .start_ns = period.end_ns };
+}
+
+static void run_line(void)
+{
+	static const struct {
+		const char *name;
+		void (*run)(void);
+	} commands[] = {
+		{ "node", set_node },	    { "wait", add_wait },     { "loss", add_loss },
+		{ "counter", add_counter }, { "sample", add_sample }, { "timer", add_timer },
+		{ "period", end_period },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (is(0, commands[i].name)) {
+			commands[i].run();
+			return;
+		}
+	}
+	add_mark(is(0, "value") ? MARK_COUNTER : choice(0, mark_kind_name));
+}
+
+int main(void)
+{
+	struct writer *writer;
+	char line[1024];
+
+	capture = capture_new();
+	sums = summary_new(capture);
+	writer = writer_new(capture, stdout, CAPTURE_HAS_EVENTS, START_WALL_NS);
+	sink = writer_sink(writer);
+	while (fgets(line, sizeof(line), stdin)) {
+		split(line);
+		if (words[0] && *words[0] != '#')
+			run_line();
+	}
+	return !!writer_finish(writer);
+}

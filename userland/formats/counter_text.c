@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "formats/counter_text.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "formats/cells.h"
+#include "util/alloc.h"
+#include "util/memstream.h"
+
+/* A file can claim any number of absent counters. */
+#define MAX_REASONS 64
+
+char *counter_reading(const struct counter_sum *sum, uint64_t duration_ns)
+{
+	enum capture_unit unit = sum->info.unit;
+	struct unit_text increase = quantity_text(unit, MIN(sum->increase, INT64_MAX));
+	double rate = duration_ns ? (double)sum->increase * NS_PER_SECOND / duration_ns : 0;
+
+	if (!sum->info.cumulative && sum->min == sum->max)
+		return xasprintf("%s", quantity_text(unit, sum->min).text);
+	if (!sum->info.cumulative)
+		return xasprintf("%s to %s", quantity_text(unit, sum->min).text,
+				 quantity_text(unit, sum->max).text);
+	if (rate < 1 || rate >= (double)INT64_MAX)
+		return xasprintf("%s", increase.text);
+	return xasprintf("%s (%s/s)", increase.text, quantity_text(unit, rate + 0.5).text);
+}
+
+static char *absence_note(const struct activity *activity, uint32_t node, uint32_t reason)
+{
+	const struct capture *capture = activity->capture;
+	const char *separator = ": ";
+	unsigned int scope = NR_SCOPES;
+	size_t length;
+	char *text;
+	FILE *out = xopen_memstream(&text, &length);
+
+	fputs("Not available", out);
+	if (activity_needs_origins(activity))
+		fprintf(out, " on %s", capture_string(capture, capture_node(capture, node)->name));
+	fprintf(out, " (%s)", capture_string(capture, reason));
+	for (uint32_t i = 0; i < activity->counters.count; i++) {
+		const struct counter_sum *sum = intern_value(&activity->counters, i);
+
+		if (sum->info.node != node || sum->info.absent != reason)
+			continue;
+		fputs(separator, out);
+		if (sum->info.scope != scope)
+			fprintf(out, "%s ", scope_name(sum->info.scope));
+		fputs(capture_string(capture, sum->info.name), out);
+		scope = sum->info.scope;
+		separator = ", ";
+	}
+	fputc('.', out);
+	xclose_memstream(out);
+	return text;
+}
+
+char **absence_notes(const struct activity *activity)
+{
+	char **notes = xcalloc(MAX_REASONS + 2, sizeof(*notes));
+	struct intern reasons = { 0 };
+
+	for (uint32_t i = 0; i < activity->counters.count && reasons.count <= MAX_REASONS; i++) {
+		const struct counter_sum *sum = intern_value(&activity->counters, i);
+		const uint32_t key[] = { sum->info.node, sum->info.absent };
+		uint32_t id;
+
+		if (!sum->info.absent)
+			continue;
+		id = intern_add(&reasons, key, sizeof(key));
+		if (id == MAX_REASONS)
+			notes[id] = xasprintf("More are not available; --json lists them all.");
+		else if (!notes[id])
+			notes[id] = absence_note(activity, key[0], key[1]);
+	}
+	intern_clear(&reasons);
+	return notes;
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Counters in words. Texts returned as "char *" are the caller's to free, and not yet escaped. */
+#ifndef FORMATS_COUNTER_TEXT_H
+#define FORMATS_COUNTER_TEXT_H
+
+#include "capture/activity.h"
+
+/* "1,200 (120/s)" over @duration_ns if it is cumulative, and else "1.2 GiB to 1.5 GiB". */
+char *counter_reading(const struct counter_sum *sum, uint64_t duration_ns);
+/* A sentence for each reason that counters are absent, and then NULL. Free the array too. */
+char **absence_notes(const struct activity *activity);
+
+#endif
