@@ -40,7 +40,7 @@ unpack_kernel() {
 unpack_backports() {
 	apt_release=trixie
 	unpack_kernel "linux-headers-amd64/$apt_release-backports" linux-{binary,modules,base}
-	unpack_system "$dir/toolchain" make dpkg libelf1t64 libdw1t64 "$(dependencies "$headers" '^gcc-')"
+	unpack_system "$dir/toolchain" make binutils dpkg pahole "$(dependencies "$headers" '^gcc-')"
 }
 
 unpack_arm64() {
