@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* An instrumented module for tests. Write "SCENARIO NUMBER" to /proc/kontend_annotated. */
+#include <linux/proc_fs.h>
+#include <linux/uaccess.h>
+
+#include "scenarios.h"
+
+#define LIST_SCENARIO(name) { #name, annotated_##name },
+
+static const struct {
+	const char *name;
+	int (*run)(u64 argument);
+} scenarios[] = { SCENARIOS(LIST_SCENARIO) };
+
+/* Also declared in timers.c. */
+KONTEND_TIMER(shared, "declared in two files");
+
+static ssize_t run(struct file *file, const char __user *text, size_t bytes, loff_t *position)
+{
+	char line[64] = "", name[32];
+	u64 argument = 0;
+	unsigned int i;
+
+	if (copy_from_user(line, text, min(bytes, sizeof(line) - 1)))
+		return -EFAULT;
+	if (sscanf(line, "%31s %llu", name, &argument) < 1)
+		return -EINVAL;
+	for (i = 0; i < ARRAY_SIZE(scenarios); i++) {
+		if (!strcmp(name, scenarios[i].name))
+			return scenarios[i].run(argument) ?: (ssize_t)bytes;
+	}
+	return -EINVAL;
+}
+
+static const struct proc_ops operations = { .proc_write = run };
+
+static int __init annotated_init(void)
+{
+	KONTEND_TIMER_ADD(shared, 1);
+	return proc_create(KBUILD_MODNAME, 0200, NULL, &operations) ? 0 : -ENOMEM;
+}
+
+static void __exit annotated_exit(void)
+{
+	remove_proc_entry(KBUILD_MODNAME, NULL);
+	KONTEND_TIMER_ADD(shared, 100);
+}
+
+module_init(annotated_init);
+module_exit(annotated_exit);
+
+MODULE_DESCRIPTION("Instrumented code for kontend's tests");
+MODULE_LICENSE("GPL");
