@@ -11,6 +11,8 @@
 #include <linux/security.h>
 #include <linux/slab.h>
 
+#include "annotate/names.h"
+#include "annotate/timers.h"
 #include "describe/class.h"
 #include "describe/regions.h"
 #include "describe/slab_layout.h"
@@ -79,7 +81,8 @@ static int get_info(const struct call *call, void *argument)
 		.features = KONTEND_FEATURE_SAMPLER |
 			    (kontend_totals_wanted ? KONTEND_FEATURE_TOTALS : 0) |
 			    (kontend_slab_layout.known ? KONTEND_FEATURE_SLAB_CLASSES : 0) |
-			    (KONTEND_HAVE_USER_STACKS ? KONTEND_FEATURE_USER_STACKS : 0),
+			    (KONTEND_HAVE_USER_STACKS ? KONTEND_FEATURE_USER_STACKS : 0) |
+			    KONTEND_FEATURE_ANNOTATIONS,
 		.hook = health.hook,
 		.blind = health.blind,
 		.missed = health.missed,
@@ -199,6 +202,16 @@ static int watch(const struct call *call, void *change)
 	return kontend_sampler_watch(call->recorder, change);
 }
 
+static int read_names(const struct call *call, void *request)
+{
+	return kontend_names_read(request);
+}
+
+static int read_timers(const struct call *call, void *request)
+{
+	return kontend_timers_read(request);
+}
+
 #define RETURNS BIT(0) /* the argument goes back to the caller */
 #define NEEDS_RECORDER BIT(1)
 
@@ -230,6 +243,11 @@ static const struct command {
 						   sizeof(struct kontend_config) },
 	[_IOC_NR(KONTEND_IOC_RESIDENT_DISABLE)] = { resident_disable },
 	[_IOC_NR(KONTEND_IOC_RESIDENT_ATTACH)] = { resident_attach },
+	[_IOC_NR(KONTEND_IOC_READ_NAMES)] = { read_names, RETURNS, sizeof(struct kontend_read_list),
+					      offsetofend(struct kontend_read_list, batch) },
+	[_IOC_NR(KONTEND_IOC_READ_TIMERS)] = { read_timers, RETURNS,
+					       sizeof(struct kontend_read_list),
+					       offsetofend(struct kontend_read_list, batch) },
 	[_IOC_NR(KONTEND_IOC_GET_COUNTER)] = { get_counter, RETURNS,
 					       sizeof(struct kontend_counter_info) },
 	[_IOC_NR(KONTEND_IOC_SET_SAMPLER)] = { set_sampler, NEEDS_RECORDER,
