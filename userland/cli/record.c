@@ -4,6 +4,8 @@
 #include "capture/writer.h"
 #include "cli/command.h"
 #include "cli/measure.h"
+#include "cli/trigger.h"
+#include "cli/trigger_options.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/units.h"
@@ -20,7 +22,7 @@ struct tally {
 
 static bool no_events;
 static const char *node_name;
-static unsigned int period_ms = 1000;
+static unsigned int period_ms;
 
 static bool parse_no_events(const char *value)
 {
@@ -134,7 +136,7 @@ static int run_record(struct options *options)
 		.options = options,
 		.flags = KONTEND_CONFIG_STATS | (no_events ? 0 : KONTEND_CONFIG_EVENTS),
 		.node_name = node_name,
-		.period_ms = period_ms,
+		.period_ms = period_ms ?: trigger_options()->given ? TRIGGER_PERIOD_MS : 1000,
 		/* A recording that is cut short must still show a stuck lock. */
 		.lists_waiters = true,
 		.output_mode = 0600,
@@ -149,6 +151,8 @@ static int run_record(struct options *options)
 		message("--infer-holders and --ring-size need events; leave out --no-events");
 		return EXIT_USAGE;
 	}
+	if (trigger_options()->given)
+		return trigger_record(&measurement);
 	return measure_open(&measurement) ?:
 					    measure_close(&measurement, write_capture(&measurement));
 }
@@ -157,6 +161,7 @@ static const struct command_option record_options[] = {
 	{ "no-events", 0, NULL, "save only statistics: far smaller", parse_no_events },
 	{ "period", 0, "TIME", "save statistics this often (default 1s)", parse_period },
 	{ "node", 0, "NAME", "label the capture so, not by the host name", parse_node },
+	TRIGGER_OPTIONS,
 	{ NULL },
 };
 
@@ -167,9 +172,14 @@ static const struct command record_command = {
 	.help = "Saves statistics over time, every wait, and all their names to -o FILE, for -d,\n"
 		"until Ctrl-C, or while COMMAND runs. If it is killed, the file stays readable.\n"
 		"\n"
+		"With --trigger it can run for days, and saves only the seconds around each hit, to\n"
+		"FILE-DATE-TIME. WHEN is 'wait>TIME', 'interval:NAME>TIME' or signal (SIGUSR1), and\n"
+		"may be repeated. The period is then 250ms.\n"
+		"\n"
 		"Examples:\n"
 		"  kontend record -o night.kontend --no-events -d 8h\n"
-		"  kontend record -o build.kontend -- make -j8\n",
+		"  kontend record -o build.kontend -- make -j8\n"
+		"  kontend record -o stall.kontend --trigger 'wait>10ms'\n",
 	.shared = OPTIONS_FILTERS | OPTIONS_STACKS | OPTION_DURATION | OPTION_COMMAND |
 		  OPTION_INFER_HOLDERS | OPTION_TABLE_SIZE | OPTION_RING_SIZE | OPTION_OUTPUT,
 	.options = record_options,
