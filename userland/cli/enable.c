@@ -8,6 +8,22 @@
 #include "live/module.h"
 #include "util/message.h"
 
+/* Give it rings for instrumented modules too, unless it is set up as it was before those. */
+static int enable(struct kontend *device, const struct kontend_config *config)
+{
+	struct kontend_config annotated = *config;
+	int err;
+
+	if (!device_has(device, KONTEND_FEATURE_ANNOTATIONS))
+		return kontend_resident_enable(device, config);
+	if (!(config->flags & KONTEND_CONFIG_EVENTS))
+		annotated.flags |= KONTEND_CONFIG_NO_WAITS;
+	annotated.flags |= KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE |
+			   KONTEND_CONFIG_ANNOTATIONS;
+	err = kontend_resident_enable(device, &annotated);
+	return err == -EBUSY || err == -ENOTEMPTY ? kontend_resident_enable(device, config) : err;
+}
+
 static int run_enable(struct options *options)
 {
 	uint32_t flags = KONTEND_CONFIG_STATS;
@@ -15,6 +31,8 @@ static int run_enable(struct options *options)
 	struct kontend *device;
 	int err;
 
+	if (!query_suits_statistics(&options->query))
+		return EXIT_USAGE;
 	if (options->given & OPTION_RING_SIZE)
 		flags |= KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE;
 	if (options->given & OPTION_BY)
@@ -26,7 +44,7 @@ static int run_enable(struct options *options)
 	if (!device)
 		return EXIT_FAILURE;
 
-	err = kontend_resident_enable(device, &config);
+	err = enable(device, &config);
 	if (err == -EBUSY)
 		message("the resident recorder is enabled with other options; repeat those ('kontend status' shows them), or run 'kontend disable' and 'kontend flush' first");
 	else if (err == -ENOTEMPTY)
@@ -48,8 +66,8 @@ static const struct command enable_command = {
 	.help = "Loads the module if need be, and keeps it loaded. 'kontend flush' prints what has\n"
 		"been recorded. Enables nest if their options are the same: recording stops with\n"
 		"the last 'kontend disable'. With --by, rows are told apart only as far as those\n"
-		"keys need, so the tables last longer between flushes. With --ring-size, the\n"
-		"latest events are kept too, for programs that use libkontend.\n",
+		"keys need, so the tables last longer between flushes. 'kontend dump' prints the\n"
+		"latest events of instrumented modules and, with --ring-size, the latest waits.\n",
 	.shared = OPTION_BY | OPTIONS_KERNEL_FILTERS | OPTION_DEPTH | OPTION_TABLE_SIZE |
 		  OPTION_RING_SIZE,
 	.run = run_enable,

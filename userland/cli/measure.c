@@ -10,28 +10,66 @@
 #include "capture/infer_holder.h"
 #include "cli/command.h"
 #include "cli/signals.h"
+#include "cli/user_locks.h"
 #include "live/live.h"
+#include "live/machine.h"
 #include "util/message.h"
 #include "util/units.h"
 
 #define MAX_REMEMBERED 30000
+
+/* Returns 0, or the status to exit with. */
+static int prepare_user_locks(const struct options *options)
+{
+	const struct filter *filter = &options->filter;
+
+	if (!(options->given & OPTION_USER_LOCKS))
+		return 0;
+	if (!options->command && !filter->nr_pids && !filter->nr_tids) {
+		message("--user-locks needs a program; give -- COMMAND, or -p for one that has the shim preloaded");
+		return EXIT_USAGE;
+	}
+	for (uint32_t i = 0; i < filter->nr_pids; i++)
+		user_locks_check(filter->pids[i]);
+	return options->command && user_locks_preload(options->command[0]) ? EXIT_FAILURE : 0;
+}
+
+static struct live *open_live(struct measurement *measurement, const struct kontend_config *config)
+{
+	const struct options *options = measurement->options;
+	const struct live_request request = {
+		.config = config,
+		.counters = measurement->counters,
+		.node_name = measurement->node_name,
+		.cgroup = options->filter.cgroup,
+		.instrumented = config->flags & (KONTEND_CONFIG_STATS | KONTEND_CONFIG_ANNOTATIONS),
+		.around_command = options->command,
+		.expects_apps = options->given & OPTION_USER_LOCKS,
+	};
+
+	return live_open_request(measurement->capture, &request);
+}
 
 int measure_open(struct measurement *measurement)
 {
 	const struct options *options = measurement->options;
 	uint32_t flags = measurement->flags;
 	struct kontend_config config;
+	int status;
 
 	if (options->given & OPTION_INFER_HOLDERS)
 		flags |= KONTEND_CONFIG_EVENTS;
 	if (options_to_config(options, flags, &config, &measurement->filter))
 		return EXIT_USAGE;
+	status = prepare_user_locks(options);
+	if (status)
+		return status;
 
 	signals_catch();
 	/* Like a full disk, a limit on file sizes is to be a write error. */
 	signal(SIGXFSZ, SIG_IGN);
 	measurement->capture = capture_new();
-	measurement->live = live_open_as(measurement->capture, &config, measurement->node_name);
+	measurement->live = open_live(measurement, &config);
 	if (measurement->live &&
 	    !output_open(&measurement->output, options->output, measurement->output_mode,
 			 options->output_flags | measurement->output_flags))
@@ -78,12 +116,24 @@ static void forget_if_large(struct measurement *measurement)
 	capture_free(old);
 }
 
+/* No file is replaced until there is something to measure. */
+static int publish_if_started(struct measurement *measurement)
+{
+	int err;
+
+	if (measurement->started || !live_sees_anything(measurement->live))
+		return 0;
+	err = output_publish(&measurement->output);
+	measurement->started = !err;
+	return err;
+}
+
 static int run_periods(struct measurement *measurement)
 {
 	uint64_t duration_ns = measurement->options->duration_ns;
 	uint64_t period_ns = measurement->period_ms * NS_PER_MS;
 	struct live *live = measurement->live;
-	uint64_t now = kontend_now_ns(live_device(live));
+	uint64_t now = machine_now_ns();
 	uint64_t end = duration_ns ? now + duration_ns : UINT64_MAX;
 	uint64_t period_end = now + period_ns;
 	int err = 0;
@@ -99,7 +149,8 @@ static int run_periods(struct measurement *measurement)
 					howmany(MIN(period_end, end) - now, NS_PER_MS),
 					signals_fd());
 		}
-		now = kontend_now_ns(live_device(live));
+		err = err ?: publish_if_started(measurement);
+		now = machine_now_ns();
 	}
 	return err;
 }
@@ -113,13 +164,26 @@ static int start(struct measurement *measurement)
 
 	if (err)
 		return err;
+	if (options->command && signals_stop())
+		return 0;
 	if (options->command)
-		return signals_stop() ?
-			       0 :
-			       child_start(&measurement->child, options->command, binary_stdout);
+		return child_start(&measurement->child, options->command, binary_stdout) ?:
+			       live_set_command(measurement->live, measurement->child.pid);
 	if (!options->duration_ns && isatty(STDERR_FILENO))
 		message("measuring; press Ctrl-C to stop");
 	return 0;
+}
+
+static int finish(struct measurement *measurement)
+{
+	int err = live_stop(measurement->live, measurement->sink) ?:
+								    publish_if_started(measurement);
+
+	if (err || measurement->started)
+		return err;
+	message("nothing was measured: %s is not instrumented, and the kernel's side is missing; run this as root, or add --user-locks",
+		measurement->child.name ?: "the command");
+	return -ENODEV;
 }
 
 int measure_run(struct measurement *measurement, struct capture_sink *sink)
@@ -127,10 +191,9 @@ int measure_run(struct measurement *measurement, struct capture_sink *sink)
 	int err;
 
 	connect_sink(measurement, sink);
-	err = start(measurement) ?: output_publish(&measurement->output);
-	measurement->started = !err;
+	err = start(measurement) ?: publish_if_started(measurement);
 	if (!err)
-		err = run_periods(measurement) ?: live_stop(measurement->live, measurement->sink);
+		err = run_periods(measurement) ?: finish(measurement);
 	/* Leave the line on which the terminal echoed ^C. */
 	if (signals_from_terminal() && isatty(STDERR_FILENO))
 		fputc('\n', stderr);

@@ -10,8 +10,9 @@
 struct measurement {
 	/* Set these before measure_open(). */
 	const struct options *options;
-	uint32_t flags; /* KONTEND_CONFIG_* bits: STATS, EVENTS, MERGE_* */
+	uint32_t flags; /* KONTEND_CONFIG_* bits: STATS, EVENTS, ANNOTATIONS, MERGE_* */
 	const char *node_name; /* NULL for the host name */
+	const struct counters_options *counters; /* NULL to sample none */
 	unsigned int period_ms;
 	bool lists_waiters; /* at the end of every period, not only of the last */
 	mode_t output_mode;
@@ -21,7 +22,7 @@ struct measurement {
 
 	struct capture *capture;
 	struct output output;
-	bool started;
+	bool started; /* and something, the kernel or an application, was there to be measured */
 	/* private: */
 	struct live *live;
 	struct filter filter;

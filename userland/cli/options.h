@@ -28,6 +28,7 @@
 #define OPTION_OUTPUT (1U << 20) /* -o, and --force */
 #define OPTION_JSON (1U << 21)
 #define OPTION_CSV (1U << 22)
+#define OPTION_USER_LOCKS (1U << 23)
 
 #define OPTIONS_QUERY (OPTION_BY | OPTION_SORT | OPTION_ROWS)
 #define OPTIONS_KERNEL_FILTERS \

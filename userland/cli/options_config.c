@@ -87,7 +87,7 @@ uint32_t options_merge_flags(const struct options *options)
 	const struct query *query = &options->query;
 	uint32_t flags = 0;
 
-	if (options->given & OPTION_INFER_HOLDERS)
+	if ((options->given & OPTION_INFER_HOLDERS) || query_has_key(query, KEY_INTERVAL))
 		return 0;
 	/* An application's addresses mean nothing without its process. */
 	if (!query_has_key(query, KEY_THREAD) && !query_has_key(query, KEY_PROCESS) &&

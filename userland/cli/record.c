@@ -3,6 +3,7 @@
 
 #include "capture/writer.h"
 #include "cli/command.h"
+#include "cli/counter_options.h"
 #include "cli/measure.h"
 #include "cli/trigger.h"
 #include "cli/trigger_options.h"
@@ -13,20 +14,27 @@
 /* Counts what goes into the file, for the closing message. */
 struct tally {
 	struct capture_sink sink;
-	struct capture_sink *next;
 	uint64_t duration_ns;
 	uint64_t waits;
+	uint64_t marks;
 	uint64_t dropped;
 	uint64_t lost_events;
 };
 
 static bool no_events;
+static bool with_counters;
 static const char *node_name;
 static unsigned int period_ms;
 
 static bool parse_no_events(const char *value)
 {
 	no_events = true;
+	return true;
+}
+
+static bool parse_counters(const char *value)
+{
+	with_counters = true;
 	return true;
 }
 
@@ -55,15 +63,16 @@ static struct tally *tally_of(struct capture_sink *sink)
 	return container_of(sink, struct tally, sink);
 }
 
-static int tally_event(struct capture_sink *sink, const struct capture_event *event)
+static int tally_mark(struct capture_sink *sink, const struct capture_mark *mark)
 {
-	return sink_event(tally_of(sink)->next, event);
+	tally_of(sink)->marks++;
+	return sink_mark(sink->next, mark);
 }
 
 static int tally_loss(struct capture_sink *sink, const struct capture_loss *loss)
 {
 	tally_of(sink)->lost_events += loss->count;
-	return sink_loss(tally_of(sink)->next, loss);
+	return sink_loss(sink->next, loss);
 }
 
 static int tally_period(struct capture_sink *sink, const struct capture_period *period)
@@ -73,46 +82,37 @@ static int tally_period(struct capture_sink *sink, const struct capture_period *
 	tally->duration_ns += period->end_ns - period->start_ns;
 	tally->waits += period->dropped_count;
 	tally->dropped += period->dropped_count;
-	return sink_period(tally->next, period);
+	return sink_period(sink->next, period);
 }
 
 static int tally_row(struct capture_sink *sink, const struct capture_row *row)
 {
 	tally_of(sink)->waits += row->count;
-	return sink_row(tally_of(sink)->next, row);
-}
-
-static int tally_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
-{
-	return sink_waiter(tally_of(sink)->next, waiter);
-}
-
-static int tally_period_end(struct capture_sink *sink)
-{
-	return sink_period_end(tally_of(sink)->next);
+	return sink_row(sink->next, row);
 }
 
 static void print_tally(const struct tally *tally, const char *name, uint64_t bytes)
 {
 	message("wrote %s waits over %s to %s (%s)", format_count(tally->waits).text,
 		format_duration(tally->duration_ns).text, name, format_size(bytes).text);
+	if (tally->marks)
+		message("it also holds %s events of instrumented code",
+			format_count(tally->marks).text);
 	if (tally->dropped)
-		message("%s of them are only in the totals, as a table was full; raise --table-size",
+		message("%s waits are only in the totals, as a table or a program's ring was full; raise --table-size or --ring-size",
 			format_count(tally->dropped).text);
 	if (tally->lost_events)
-		message("%s events were lost to a full ring, though the statistics count them; raise --ring-size, or use --min-wait",
+		message("%s events were lost to a full ring, though the totals count every wait; raise --ring-size, or use --min-wait",
 			format_count(tally->lost_events).text);
 }
 
 static int write_capture(struct measurement *measurement)
 {
 	struct tally tally = {
-		.sink = { .event = tally_event,
+		.sink = { .mark = tally_mark,
 			  .loss = tally_loss,
 			  .period = tally_period,
-			  .row = tally_row,
-			  .waiter = tally_waiter,
-			  .period_end = tally_period_end },
+			  .row = tally_row },
 	};
 	struct writer *writer;
 	struct timespec now;
@@ -122,7 +122,7 @@ static int write_capture(struct measurement *measurement)
 	writer = writer_new(measurement->capture, measurement->output.file,
 			    no_events ? 0 : CAPTURE_HAS_EVENTS,
 			    now.tv_sec * NS_PER_SECOND + now.tv_nsec);
-	tally.next = writer_sink(writer);
+	tally.sink.next = writer_sink(writer);
 	err = measure_run(measurement, &tally.sink) ?: writer_finish(writer);
 	if (!err)
 		print_tally(&tally, measurement->output.name, writer_bytes(writer));
@@ -134,9 +134,11 @@ static int run_record(struct options *options)
 {
 	struct measurement measurement = {
 		.options = options,
-		.flags = KONTEND_CONFIG_STATS | (no_events ? 0 : KONTEND_CONFIG_EVENTS),
+		.flags = KONTEND_CONFIG_STATS |
+			 (no_events ? 0 : KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_ANNOTATIONS),
 		.node_name = node_name,
 		.period_ms = period_ms ?: trigger_options()->given ? TRIGGER_PERIOD_MS : 1000,
+		.counters = with_counters ? counter_options(options) : NULL,
 		/* A recording that is cut short must still show a stuck lock. */
 		.lists_waiters = true,
 		.output_mode = 0600,
@@ -145,6 +147,10 @@ static int run_record(struct options *options)
 
 	if (!options->output) {
 		message("name the capture with -o FILE, or use '-o -' for a pipe");
+		return EXIT_USAGE;
+	}
+	if (counter_option_given() && !with_counters) {
+		message("%s needs --counters; add that, or leave it out", counter_option_given());
 		return EXIT_USAGE;
 	}
 	if (no_events && (options->given & (OPTION_INFER_HOLDERS | OPTION_RING_SIZE))) {
@@ -162,6 +168,8 @@ static const struct command_option record_options[] = {
 	{ "period", 0, "TIME", "save statistics this often (default 1s)", parse_period },
 	{ "node", 0, "NAME", "label the capture so, not by the host name", parse_node },
 	TRIGGER_OPTIONS,
+	{ "counters", 0, NULL, "also sample thread, process and system counters", parse_counters },
+	COUNTER_OPTIONS,
 	{ NULL },
 };
 
@@ -181,7 +189,8 @@ static const struct command record_command = {
 		"  kontend record -o build.kontend -- make -j8\n"
 		"  kontend record -o stall.kontend --trigger 'wait>10ms'\n",
 	.shared = OPTIONS_FILTERS | OPTIONS_STACKS | OPTION_DURATION | OPTION_COMMAND |
-		  OPTION_INFER_HOLDERS | OPTION_TABLE_SIZE | OPTION_RING_SIZE | OPTION_OUTPUT,
+		  OPTION_USER_LOCKS | OPTION_INFER_HOLDERS | OPTION_TABLE_SIZE | OPTION_RING_SIZE |
+		  OPTION_OUTPUT,
 	.options = record_options,
 	.run = run_record,
 };

@@ -19,20 +19,28 @@ static int run_stat(struct options *options)
 		.period_ms = 1000,
 		.output_mode = show_mode(options),
 	};
+	bool by_interval = query_has_key(&options->query, KEY_INTERVAL);
 	struct summary *summary;
 	int status, err;
 
-	if ((options->given & OPTION_RING_SIZE) && !(options->given & OPTION_INFER_HOLDERS)) {
-		message("stat needs rings only for --infer-holders; did you mean --table-size?");
+	/* A program's lock waits come through its rings. */
+	if ((options->given & OPTION_RING_SIZE) && !by_interval &&
+	    !(options->given & (OPTION_INFER_HOLDERS | OPTION_COMMAND | OPTION_PID | OPTION_TID))) {
+		message("stat needs rings only for --infer-holders, --by interval and programs; did you mean --table-size?");
 		return EXIT_USAGE;
 	}
 	measurement.flags = KONTEND_CONFIG_STATS | options_merge_flags(options);
+	if (by_interval)
+		measurement.flags |= KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_ANNOTATIONS;
 	status = measure_open(&measurement);
 	if (status)
 		return status;
 
 	summary = summary_new(measurement.capture);
+	if (by_interval)
+		summary_charge_intervals(summary, measurement.capture);
 	err = measure_run(&measurement, &summary->sink);
+	summary_finish(summary);
 	if (measurement.started)
 		show_summary(measurement.output.file, summary, options, histograms);
 	summary_free(summary);
@@ -54,10 +62,11 @@ static const struct command stat_command = {
 		"Examples:\n"
 		"  kontend stat -d 10\n"
 		"  kontend stat --by lock,holder --type mutex,rwsem -p 4182\n"
-		"  kontend stat --by stack -n 3 -- make -j8\n",
+		"  kontend stat --by stack -n 3 -- make -j8\n"
+		"  kontend stat --user-locks --by interval,lock -- ./server\n",
 	.shared = OPTIONS_QUERY | OPTIONS_FILTERS | OPTIONS_STACKS | OPTION_DURATION |
-		  OPTION_COMMAND | OPTION_INFER_HOLDERS | OPTION_TABLE_SIZE | OPTION_RING_SIZE |
-		  OPTION_OUTPUT | OPTION_JSON | OPTION_CSV,
+		  OPTION_COMMAND | OPTION_USER_LOCKS | OPTION_INFER_HOLDERS | OPTION_TABLE_SIZE |
+		  OPTION_RING_SIZE | OPTION_OUTPUT | OPTION_JSON | OPTION_CSV,
 	.options = stat_options,
 	.run = run_stat,
 };

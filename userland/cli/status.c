@@ -29,7 +29,8 @@ struct status {
 
 /* These are in the order of their bits. */
 static const char *const feature_names[] = { "totals",	    "frame-cache", "slab-classes",
-					     "user-stacks", "task-stacks", NULL };
+					     "user-stacks", "task-stacks", "annotations",
+					     "sampler",	    NULL };
 static const char *const blind_names[] = { "spinlocks", "clock", NULL };
 static const char *const merge_names[] = { "tasks", "holders", "instances", NULL };
 
@@ -131,7 +132,7 @@ static void print_resident_options(const struct kontend_config *config)
 
 	printf("  options  --depth %u --table-size %uK", config->stack_depth,
 	       config->table_bytes >> 10);
-	if (config->ring_bytes)
+	if (config->ring_bytes && !(config->flags & KONTEND_CONFIG_NO_WAITS))
 		printf(" --ring-size %uK", config->ring_bytes >> 10);
 	if (config->min_wait_ns)
 		printf(" --min-wait %lluns", config->min_wait_ns);

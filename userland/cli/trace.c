@@ -23,7 +23,7 @@ static int run_trace(struct options *options)
 {
 	struct measurement measurement = {
 		.options = options,
-		.flags = KONTEND_CONFIG_EVENTS,
+		.flags = KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_ANNOTATIONS,
 		.period_ms = 200, /* lines are flushed as a period ends */
 		.output_mode = 0666,
 		.renew = renew_lines,
@@ -51,15 +51,17 @@ static const struct command_option trace_options[] = {
 static const struct command trace_command = {
 	.name = "trace",
 	.group = COMMAND_MEASURE,
-	.summary = "print each wait as it ends",
+	.summary = "print each wait, and instrumented code's events, as they come",
 	.help = "Prints a line for each wait, in time order, and one wherever events were lost.\n"
+		"Instrumented modules' events come with them, and those of COMMAND or -p.\n"
 		"A busy machine waits faster than a terminal scrolls: filter, or use -o.\n"
 		"\n"
 		"Examples:\n"
 		"  kontend trace --min-wait 10ms --stacks\n"
 		"  kontend trace --lock mmap_lock --json -d 5 | jq .wait_ns\n",
 	.shared = OPTIONS_FILTERS | OPTIONS_STACKS | OPTION_DURATION | OPTION_COMMAND |
-		  OPTION_INFER_HOLDERS | OPTION_RING_SIZE | OPTION_OUTPUT | OPTION_JSON,
+		  OPTION_USER_LOCKS | OPTION_INFER_HOLDERS | OPTION_RING_SIZE | OPTION_OUTPUT |
+		  OPTION_JSON,
 	.options = trace_options,
 	.run = run_trace,
 };

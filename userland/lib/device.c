@@ -4,15 +4,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-#define NS_PER_SECOND 1000000000LL
+#include "lib/trace/system.h"
+
 #define BATCH_BYTES (4 * KONTEND_MIN_READ_BYTES)
 
 struct kontend {
@@ -26,32 +24,6 @@ static int request(struct kontend *device, unsigned long command, const void *ar
 		if (errno != EINTR)
 			return -errno;
 	return 0;
-}
-
-/* Not so between unshare() and fork(), or on older kernels even after exec(). */
-static bool children_share_time_namespace(void)
-{
-	struct stat ours, theirs;
-
-	return !stat("/proc/self/ns/time", &ours) &&
-	       !stat("/proc/self/ns/time_for_children", &theirs) && ours.st_ino == theirs.st_ino;
-}
-
-/* What this time namespace adds to CLOCK_MONOTONIC. It is fixed once a process is inside. */
-static int64_t read_clock_offset(void)
-{
-	long long seconds, ns;
-	int64_t offset = 0;
-	FILE *file;
-
-	/* The file describes the children's namespace. */
-	file = children_share_time_namespace() ? fopen("/proc/self/timens_offsets", "re") : NULL;
-	if (!file)
-		return 0;
-	if (fscanf(file, "monotonic %lld %lld", &seconds, &ns) == 2)
-		offset = seconds * NS_PER_SECOND + ns;
-	fclose(file);
-	return offset;
 }
 
 int kontend_open(struct kontend **device)
@@ -72,7 +44,8 @@ int kontend_open(struct kontend **device)
 		err = -EPROTO;
 	if (err)
 		goto close_fd;
-	opened->clock_offset_ns = read_clock_offset();
+	opened->clock_offset_ns = 0;
+	kontend_read_time_offset(&opened->clock_offset_ns);
 	*device = opened;
 	return 0;
 

@@ -140,6 +140,12 @@ bool kontend_reader_is_crowded(const struct kontend_reader *reader)
 	return reader->crowded;
 }
 
+void kontend_reader_freeze(struct kontend_reader *reader)
+{
+	for (size_t i = 0; i < reader->nr_rings; i++)
+		kontend_ring_freeze(&reader->rings[i]);
+}
+
 int kontend_reader_next_until(struct kontend_reader *reader, uint64_t horizon_ns,
 			      const struct kontend_record **record)
 {

@@ -17,6 +17,8 @@ static inline uint64_t kontend_hold_back_ns(bool crowded)
 
 /* Did the last pass leave a quarter of some ring unread? */
 bool kontend_reader_is_crowded(const struct kontend_reader *reader);
+/* Before the only pass: kontend_ring_freeze() for each ring. */
+void kontend_reader_freeze(struct kontend_reader *reader);
 /* As kontend_reader_next(), but the pass ends at the first record after @horizon_ns. */
 int kontend_reader_next_until(struct kontend_reader *reader, uint64_t horizon_ns,
 			      const struct kontend_record **record);

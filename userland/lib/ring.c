@@ -8,10 +8,33 @@
 #define RECORD_ALIGN 8
 /* The writer reads the position for each record, so storing it as often would slow it. */
 #define RELEASE_BYTES 2048
+#define MAX_FOREIGN_RECORD_BYTES 8192
+/* Years of events at the highest rate. Beyond it, a foreign count is taken for damage. */
+#define MAX_FOREIGN_EVENTS (1ULL << 52)
+#define FREEZE_ATTEMPTS 8
 
 #define load_relaxed(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 #define load_acquire(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 #define read_barrier() __atomic_thread_fence(__ATOMIC_ACQUIRE)
+
+static size_t copy_bytes(const struct ring *ring)
+{
+	return ring->foreign ? MAX_FOREIGN_RECORD_BYTES : KONTEND_MAX_RECORD_BYTES;
+}
+
+static int find_data(struct ring *ring, size_t map_bytes)
+{
+	uint32_t offset = load_relaxed(ring->header->data_offset);
+	uint64_t bytes = load_relaxed(ring->header->data_bytes);
+
+	if (bytes < RECORD_ALIGN || bytes & (bytes - 1) || bytes > map_bytes ||
+	    offset > map_bytes - bytes || offset % RECORD_ALIGN)
+		return -EBADMSG;
+	ring->data = (const char *)ring->header + offset;
+	ring->data_bytes = bytes;
+	ring->copy = malloc(copy_bytes(ring));
+	return ring->copy ? 0 : -ENOMEM;
+}
 
 int kontend_ring_init(struct ring *ring, const void *map, size_t map_bytes, void *consumer)
 {
@@ -19,27 +42,35 @@ int kontend_ring_init(struct ring *ring, const void *map, size_t map_bytes, void
 
 	*ring = (struct ring){
 		.header = header,
-		.data = (const char *)map + header->data_offset,
 		.consumer = consumer,
-		.data_bytes = header->data_bytes,
 		.overwrite = header->flags & KONTEND_RING_OVERWRITE,
 	};
-	if (ring->data_bytes < RECORD_ALIGN || ring->data_bytes & (ring->data_bytes - 1) ||
-	    ring->data_bytes > map_bytes || header->data_offset > map_bytes - ring->data_bytes)
-		return -EBADMSG;
 	if (!ring->overwrite) {
 		ring->cursor.position = load_relaxed(ring->consumer->position);
 		ring->cursor.jumped = ring->cursor.position != 0;
 	}
 	ring->released = ring->cursor.position;
-	ring->copy = malloc(KONTEND_MAX_RECORD_BYTES);
-	return ring->copy ? 0 : -ENOMEM;
+	return find_data(ring, map_bytes);
+}
+
+int kontend_ring_init_foreign(struct ring *ring, const void *map, size_t map_bytes)
+{
+	*ring = (struct ring){ .header = map, .overwrite = true, .foreign = true, .clock.mult = 1 };
+	return find_data(ring, map_bytes);
 }
 
 void kontend_ring_destroy(struct ring *ring)
 {
 	kontend_ring_release(ring);
 	free(ring->copy);
+	free(ring->frozen);
+}
+
+void kontend_ring_move(struct ring *ring, const void *map)
+{
+	if (!ring->frozen)
+		ring->data = (const char *)map + (ring->data - (const char *)ring->header);
+	ring->header = map;
 }
 
 static void read_clock(const struct kontend_clock *shared, struct kontend_clock *clock)
@@ -98,7 +129,7 @@ static bool catch_up(const struct ring *ring, struct ring_cursor *cursor)
 {
 	uint64_t tail;
 
-	if (!ring->overwrite)
+	if (!ring->overwrite || ring->frozen)
 		return false;
 	read_barrier(); /* C */
 	tail = load_relaxed(ring->header->tail);
@@ -114,6 +145,9 @@ static int fetch(const struct ring *ring, struct ring_cursor *cursor, uint64_t l
 		 struct kontend_record *copy, size_t capacity)
 {
 	catch_up(ring, cursor);
+	/* Else a wrong head would send us round and round. */
+	if (cursor->position < limit && limit - cursor->position > ring->data_bytes)
+		return -EBADMSG;
 	while (cursor->position < limit) {
 		bool sound = copy_record(ring, cursor->position, copy, capacity);
 
@@ -159,6 +193,14 @@ static void pass_record(struct ring_cursor *cursor, const struct kontend_record 
 	cursor->position += record->size;
 }
 
+/* An application writes no loss records, and counts an event before it shows it. */
+static bool is_plausible(const struct ring *ring, const struct kontend_record *record)
+{
+	return !ring->foreign ||
+	       (record->size <= MAX_FOREIGN_RECORD_BYTES && record->type != KONTEND_RECORD_LOSS &&
+		record->seq < ring->written);
+}
+
 int kontend_ring_refill(struct ring *ring)
 {
 	struct kontend_record *copy = ring->copy;
@@ -171,9 +213,11 @@ int kontend_ring_refill(struct ring *ring)
 		return 0;
 	}
 	ring->front = NULL;
-	found = fetch(ring, &ring->cursor, ring->limit, copy, KONTEND_MAX_RECORD_BYTES);
+	found = fetch(ring, &ring->cursor, ring->limit, copy, copy_bytes(ring));
 	if (found <= 0)
 		return found;
+	if (!is_plausible(ring, copy))
+		return -EBADMSG;
 	copy->time = to_ns(&ring->clock, copy->time);
 	ring->front = copy;
 
@@ -183,7 +227,7 @@ int kontend_ring_refill(struct ring *ring)
 		ring->gap = (struct kontend_loss_record){
 			.header.type = KONTEND_RECORD_LOSS,
 			.header.size = sizeof(ring->gap),
-			.header.cpu = ring->header->cpu,
+			.header.cpu = ring->foreign ? 0 : ring->header->cpu,
 			.header.seq = copy->seq - gap,
 			.header.time = copy->time,
 			.count = gap,
@@ -194,12 +238,79 @@ int kontend_ring_refill(struct ring *ring)
 	return 0;
 }
 
+/* Returns false if the header makes no sense. */
+static bool read_head(struct ring *ring)
+{
+	uint64_t tail;
+
+	if (ring->frozen)
+		return true;
+	tail = load_acquire(ring->header->tail);
+	ring->limit = load_acquire(ring->header->head); /* B */
+	ring->written = load_relaxed(ring->header->written);
+	return !ring->foreign || (tail <= ring->limit && ring->cursor.position <= ring->limit &&
+				  ring->written < MAX_FOREIGN_EVENTS);
+}
+
 int kontend_ring_begin_pass(struct ring *ring)
 {
-	ring->limit = load_acquire(ring->header->head); /* B */
 	ring->front = NULL;
-	read_clock(&ring->header->clock, &ring->clock);
+	if (!read_head(ring))
+		return -EBADMSG;
+	if (!ring->foreign)
+		read_clock(&ring->header->clock, &ring->clock);
 	return ring->clock.shift > 32 ? -EBADMSG : kontend_ring_refill(ring);
+}
+
+/* Copy the records from the cursor to the limit, to the same places in @copy. */
+static void copy_unread(const struct ring *ring, char *copy)
+{
+	size_t offset = ring->cursor.position & (ring->data_bytes - 1);
+	size_t bytes = ring->limit - ring->cursor.position, to_end = ring->data_bytes - offset;
+
+	memcpy(copy + offset, ring->data + offset, bytes < to_end ? bytes : to_end);
+	if (bytes > to_end)
+		memcpy(copy, ring->data, bytes - to_end);
+}
+
+size_t kontend_ring_freeze(struct ring *ring)
+{
+	char *copy = ring->overwrite ? malloc(ring->data_bytes) : NULL;
+
+	for (int attempt = 1; copy && attempt <= FREEZE_ATTEMPTS && read_head(ring); attempt++) {
+		uint64_t bytes;
+
+		catch_up(ring, &ring->cursor);
+		bytes = ring->limit - ring->cursor.position;
+		if (bytes > ring->data_bytes)
+			continue;
+		copy_unread(ring, copy);
+		catch_up(ring, &ring->cursor);
+		/* If we were preempted, most of it may be gone. */
+		if (minus(ring->limit, ring->cursor.position) < bytes / 2 &&
+		    attempt < FREEZE_ATTEMPTS)
+			continue;
+		ring->frozen = copy;
+		ring->data = copy;
+		return bytes;
+	}
+	free(copy);
+	return 0;
+}
+
+uint64_t kontend_ring_skip(struct ring *ring)
+{
+	struct ring_cursor *cursor = &ring->cursor;
+	uint64_t count = 0;
+
+	read_head(ring);
+	if (ring->written < MAX_FOREIGN_EVENTS)
+		count = minus(ring->written, next_seq(cursor));
+	cursor->skipped += count;
+	cursor->position = ring->limit;
+	cursor->jumped = false;
+	ring->front = NULL;
+	return count;
 }
 
 void kontend_ring_consume(struct ring *ring)
@@ -208,6 +319,9 @@ void kontend_ring_consume(struct ring *ring)
 		pass_gap(&ring->cursor, ring->copy->seq);
 	else
 		pass_record(&ring->cursor, ring->copy);
+	/* A skip may have counted events that came after all. */
+	if (ring->foreign && ring->front == ring->copy)
+		ring->cursor.skipped -= next_seq(&ring->cursor) - (ring->copy->seq + 1);
 	if (ring->cursor.position - ring->released >= RELEASE_BYTES)
 		kontend_ring_release(ring);
 }

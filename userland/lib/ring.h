@@ -22,11 +22,14 @@ struct ring {
 	struct kontend_ring_consumer *consumer; /* NULL if the ring has none */
 	uint64_t data_bytes;
 	bool overwrite;
+	bool foreign; /* an application's */
+	char *frozen; /* if not NULL, @data is this copy */
 
 	struct ring_cursor cursor;
 	uint64_t released; /* what the writer was last told of the position */
 	uint64_t limit; /* the head when this pass began */
 	struct kontend_clock clock; /* likewise */
+	uint64_t written; /* likewise */
 
 	/* What comes next: @copy, or before it @gap. NULL at the end of the pass. */
 	const struct kontend_record *front;
@@ -36,7 +39,21 @@ struct ring {
 
 /* The mappings stay the caller's. */
 int kontend_ring_init(struct ring *ring, const void *map, size_t map_bytes, void *consumer);
+/*
+ * The same for an application's ring, any byte of which may be wrong or changing. It overwrites,
+ * counts nanoseconds, and has records of at most 8 KiB.
+ */
+int kontend_ring_init_foreign(struct ring *ring, const void *map, size_t map_bytes);
 void kontend_ring_destroy(struct ring *ring);
+/* The mapping is now at @map. */
+void kontend_ring_move(struct ring *ring, const void *map);
+/*
+ * Copy what an overwriting ring holds now, and from here on read only that, so that the
+ * writer cannot overtake a slow reader. Returns the bytes copied; 0 if it is left as it was.
+ */
+size_t kontend_ring_freeze(struct ring *ring);
+/* End the pass and go on from the head, as after damage. Returns the events passed over. */
+uint64_t kontend_ring_skip(struct ring *ring);
 
 /* These two set @ring->front, and return 0 or -EBADMSG. */
 int kontend_ring_begin_pass(struct ring *ring);

@@ -6,68 +6,64 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "lib/reader.h"
+#include "live/apps/apps.h"
+#include "live/apps/targets.h"
+#include "live/counters/counters.h"
+#include "live/kernel.h"
 #include "live/machine.h"
-#include "live/pending.h"
 #include "names/names.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/units.h"
 
-/* How often the kernel's tables are emptied: the more often, the fewer rows they must hold. */
-#define FIRST_COLLECT_NS (50 * NS_PER_MS)
-#define MIN_COLLECT_NS (5 * NS_PER_MS)
-#define MAX_COLLECT_NS (250 * NS_PER_MS)
-/* A few events wake nobody. */
-#define EVENT_POLL_NS (100 * NS_PER_MS)
+/* Modules come and go whether or not there are events. */
+#define REFRESH_NS (50 * NS_PER_MS)
+#define COUNTERS_POLL_NS (100 * NS_PER_MS)
 
 struct live {
-	struct capture *capture;
-	struct kontend *device;
-	struct kontend_reader *reader; /* NULL without events */
-	struct kontend_config config; /* all zero without a recorder */
+	struct live_context context;
+	struct kernel kernel;
+	struct apps *apps;
+	struct counters *counters; /* or NULL */
 	const char *node_name;
-	struct names *names;
-	struct pending pending;
-
-	uint64_t collect_interval_ns;
-	uint64_t next_collect_ns;
-	bool sleepers_gone; /* the last scan found no wait that the module had not seen begin */
-	uint64_t missed; /* without statistics, the recorder's count at the last period's end */
+	bool instrumented; /* applications and modules' timers are wanted */
+	bool expects_apps;
+	uint64_t next_refresh_ns;
 };
 
-/* What a callback of the library needs. */
-struct delivery {
-	struct live *live;
-	struct capture_sink *sink;
-	int sink_error;
+/* How much a pass over the rings takes. */
+enum pass {
+	PASS_HOLD_BACK, /* all that nothing can still come before */
+	PASS_PERIOD, /* as that, and the period is ending */
+	PASS_DRAIN, /* likewise, but all up to now */
+	PASS_LAST, /* everything */
 };
-
-static bool keeps_stats(const struct live *live)
-{
-	return live->config.flags & KONTEND_CONFIG_STATS;
-}
 
 void live_renew(struct live *live, struct capture *capture)
 {
-	uint32_t node = machine_add_node(capture, live->device, &live->config, live->node_name);
+	struct live_context *context = &live->context;
+	struct kontend *device = live->kernel.device;
+	uint32_t node = machine_add_node(capture, device, &context->config, live->node_name);
+	struct names *old_names = context->names;
 
-	if (live->names)
-		names_free(live->names);
-	live->capture = capture;
-	live->pending.period.node = node;
-	live->names = names_new(capture, live->device, node, live->config.user_stack_depth);
+	context->capture = capture;
+	context->pending.period.node = node;
+	context->names =
+		names_new(capture, device, node, device && context->config.user_stack_depth);
+	if (live->apps)
+		apps_renew(live->apps);
+	else
+		live->apps = apps_new(context);
+	counters_renew(live->counters, capture, context->names, node);
+	names_free(old_names);
 }
 
-static struct live *live_new(enum device_mode mode)
+static struct live *live_new(void)
 {
-	struct kontend *device = device_open(mode);
-	struct live *live;
+	struct live *live = xcalloc(1, sizeof(*live));
 
-	if (!device)
-		return NULL;
-	live = xcalloc(1, sizeof(*live));
-	live->device = device;
-	pending_init(&live->pending);
+	pending_init(&live->context.pending);
 	return live;
 }
 
@@ -81,234 +77,181 @@ static struct live *finish_opening(struct live *live, struct capture *capture, i
 	return live;
 }
 
-struct live *live_open_as(struct capture *capture, const struct kontend_config *config,
-			  const char *name)
+static bool has_targets(const struct kontend_config *config)
 {
-	struct live *live = live_new(DEVICE_LOAD);
-	int err = 0;
+	return config->nr_pids || config->nr_tids;
+}
 
-	if (!live)
-		return NULL;
-	live->node_name = name;
-	if (config) {
-		live->config = *config;
-		err = device_explain_config(kontend_configure(live->device, config));
+/* False, after a message, if there is nothing at all to measure. */
+static bool find_applications(struct live *live, const struct live_request *request)
+{
+	const struct kontend_config *config = &live->context.config;
+
+	/* With both, the filters leave the command out. */
+	if (!has_targets(config)) {
+		if (request->around_command)
+			apps_follow_commands(live->apps);
+		return true;
 	}
-	if (!err && (live->config.flags & KONTEND_CONFIG_EVENTS))
-		err = device_explain(kontend_reader_open(live->device, &live->reader),
-				     "map the rings");
-	return finish_opening(live, capture, err);
+	apps_follow_targets(live->apps);
+	if (!apps_found_any(live->apps) && (!live->kernel.device || request->expects_apps))
+		apps_search_harder(live->apps);
+	if (live->kernel.device || apps_found_any(live->apps))
+		return true;
+	targets_explain_missing(config->nr_pids ? config->pids[0] : config->tids[0]);
+	return false;
+}
+
+static int open_kernel(struct live *live, const struct live_request *request)
+{
+	const struct kontend_config *config = &live->context.config;
+	bool has_apps = request->instrumented && (request->around_command || has_targets(config));
+	int err;
+
+	if (!kernel_open(&live->kernel, &live->context, DEVICE_LOAD))
+		return has_apps && !request->counters ? 0 : -ENODEV;
+	err = request->config ? kernel_configure(&live->kernel) : 0;
+	if (err || !request->counters)
+		return err;
+	live->counters = counters_open(request->counters, config);
+	return live->counters ? 0 : -ENODEV;
+}
+
+struct live *live_open_request(struct capture *capture, const struct live_request *request)
+{
+	struct live *live = live_new();
+
+	live->node_name = request->node_name;
+	live->instrumented = request->instrumented;
+	live->expects_apps = request->expects_apps;
+	live->context.cgroup = request->cgroup;
+	if (request->config)
+		live->context.config = *request->config;
+	live = finish_opening(live, capture, open_kernel(live, request));
+	if (live && live->instrumented && !find_applications(live, request)) {
+		live_close(live);
+		return NULL;
+	}
+	if (live && !live->kernel.device)
+		message("going on without the kernel's side, for what applications record themselves");
+	return live;
 }
 
 struct live *live_open(struct capture *capture, const struct kontend_config *config)
 {
-	return live_open_as(capture, config, NULL);
+	return live_open_request(capture, &(struct live_request){ .config = config });
+}
+
+struct live *live_open_loaded(struct capture *capture)
+{
+	struct live *live = live_new();
+	bool opened = kernel_open(&live->kernel, &live->context, DEVICE_LOADED);
+
+	return finish_opening(live, capture, opened ? 0 : -ENODEV);
 }
 
 struct live *live_open_resident(struct capture *capture)
 {
-	struct live *live = live_new(DEVICE_LOADED);
-	int err;
+	struct live *live = live_new();
+	bool opened = kernel_open(&live->kernel, &live->context, DEVICE_LOADED);
 
-	if (!live)
-		return NULL;
-	live->config.size = sizeof(live->config);
-	err = kontend_resident_attach(live->device) ?:
-						      kontend_get_config(live->device, &live->config);
-	if (err == -ENOENT)
-		message("the resident recorder has not been enabled; run 'kontend enable' first");
-	else
-		device_explain(err, "attach to the resident recorder");
-	return finish_opening(live, capture, err);
+	return finish_opening(live, capture,
+			      opened ? kernel_attach_resident(&live->kernel) : -ENODEV);
 }
 
 void live_close(struct live *live)
 {
 	if (!live)
 		return;
-	if (live->names)
-		names_free(live->names);
-	pending_destroy(&live->pending);
-	kontend_reader_close(live->reader);
-	device_close(live->device);
+	counters_close(live->counters);
+	apps_free(live->apps);
+	names_free(live->context.names);
+	pending_destroy(&live->context.pending);
+	kernel_close(&live->kernel);
 	free(live);
 }
 
 struct kontend *live_device(const struct live *live)
 {
-	return live->device;
+	return live->kernel.device;
 }
 
 uint32_t live_node(const struct live *live)
 {
-	return live->pending.period.node;
+	return context_node(&live->context);
 }
 
-static int take_row(const struct kontend_record *record, void *data)
+bool live_sees_anything(const struct live *live)
 {
-	const struct kontend_row_record *row = (const void *)record;
-	struct live *live = data;
-	struct capture_row named;
-
-	if (record->type != KONTEND_RECORD_ROW)
-		return 0;
-	named = (struct capture_row){
-		.site = names_site(live->names, record, &row->key, &row->stack),
-		.cpu = record->cpu,
-		.count = row->count,
-		.failed = row->failed,
-		.wait_ns = row->wait_ns,
-		.spin_ns = row->spin_ns,
-		.min_ns = row->min_ns,
-		.max_ns = row->max_ns,
-		.first_bucket = row->first_bucket,
-		.nr_buckets = row->nr_buckets,
-		.buckets = (const void *)((const char *)row + row->buckets_offset),
-	};
-	return sink_row(&live->pending.sink, &named);
-}
-
-/* Add the kernel's statistics to the pending period. */
-static int read_stats(struct live *live, struct kontend_read_stats *stats)
-{
-	struct capture_period *period = &live->pending.period;
-	int err;
-
-	names_refresh(live->names);
-	err = kontend_read_stats(live->device, stats, take_row, live);
-	period->dropped_count += stats->dropped_count;
-	period->dropped_wait_ns += stats->dropped_wait_ns;
-	period->dropped_spin_ns += stats->dropped_spin_ns;
-	period->missed += stats->missed;
-	period->blind |= stats->blind;
-	return device_explain(err, "read the statistics");
-}
-
-static int collect_stats(struct live *live)
-{
-	struct kontend_read_stats stats = { .size = sizeof(stats), .flags = KONTEND_STATS_CLEAR };
-	uint64_t interval = live->collect_interval_ns;
-	int err = read_stats(live, &stats);
-
-	interval = stats.dropped_count ? interval / 4 : interval + interval / 8;
-	live->collect_interval_ns = MIN(MAX(interval, MIN_COLLECT_NS), MAX_COLLECT_NS);
-	live->next_collect_ns = kontend_now_ns(live->device) + live->collect_interval_ns;
-	return err;
-}
-
-/* Without statistics, the state tells what the events leave out. */
-static int collect_state(struct live *live)
-{
-	struct kontend_state state = { .size = sizeof(state) };
-	int err = kontend_get_state(live->device, &state);
-
-	if (err)
-		return device_explain(err, "read the recorder's state");
-	live->pending.period.blind = state.blind;
-	live->pending.period.missed = state.missed - live->missed;
-	live->missed = state.missed;
-	return 0;
-}
-
-static int pass_wait(struct live *live, const struct kontend_wait_record *wait,
-		     struct capture_sink *sink)
-{
-	const struct capture_event event = {
-		.site = names_site(live->names, &wait->header, &wait->key, &wait->stack),
-		.cpu = wait->header.cpu,
-		.time_ns = wait->header.time,
-		.seq = wait->header.seq,
-		.wait_ns = wait->wait_ns,
-		.spin_ns = wait->spin_ns,
-		.nested_ns = wait->nested_ns,
-		.result = wait->result,
-	};
-
-	return sink->event(sink, &event);
-}
-
-static int pass_loss(struct live *live, const struct kontend_loss_record *record,
-		     struct capture_sink *sink)
-{
-	const struct capture_loss loss = {
-		.node = live_node(live),
-		.cpu = record->header.cpu,
-		.time_ns = record->header.time,
-		.count = record->count,
-		.reason = record->reason,
-	};
-
-	return sink_loss(sink, &loss);
-}
-
-/* One pass over the rings. @flags are KONTEND_READER_* bits. */
-static int pass_events(struct live *live, struct capture_sink *sink, uint32_t flags)
-{
-	const struct kontend_record *record;
-	int found, err = 0;
-
-	if (!live->reader)
-		return 0;
-	names_refresh(live->names);
-	while ((found = kontend_reader_next(live->reader, flags, &record)) > 0) {
-		if (record->type == KONTEND_RECORD_WAIT && sink->event)
-			err = pass_wait(live, (const void *)record, sink);
-		else if (record->type == KONTEND_RECORD_LOSS)
-			err = pass_loss(live, (const void *)record, sink);
-		if (err)
-			return err;
-	}
-	return device_explain(found, "read the rings");
-}
-
-static int take_waiter(const struct kontend_record *record, void *data)
-{
-	struct delivery *delivery = data;
-	struct live *live = delivery->live;
-	uint32_t types = live->config.type_mask;
-	struct capture_waiter waiter;
-
-	if (record->type != KONTEND_RECORD_WAITER && record->type != KONTEND_RECORD_SLEEPER)
-		return 0;
-	if (!names_waiter(live->names, (const void *)record, &waiter))
-		return 0;
-	/* Only its stack tells a sleeper's type, so the kernel could not filter by it. */
-	if (types && !(types >> capture_site(live->capture, waiter.site)->type & 1))
-		return 0;
-	if (record->type == KONTEND_RECORD_SLEEPER)
-		live->sleepers_gone = false;
-	delivery->sink_error = delivery->sink->waiter(delivery->sink, &waiter);
-	return delivery->sink_error;
-}
-
-static int scan_waiters(struct live *live, struct capture_sink *sink, uint32_t flags)
-{
-	struct delivery delivery = { .live = live, .sink = sink };
-	int err;
-
-	if (!sink->waiter)
-		return 0;
-	names_refresh(live->names);
-	live->sleepers_gone = true;
-	err = kontend_read_waiters(live->device, flags, take_waiter, &delivery);
-	return delivery.sink_error ?: device_explain(err, "list the open waits");
+	return live->kernel.device || live->expects_apps || apps_found_any(live->apps);
 }
 
 int live_waiters(struct live *live, struct capture_sink *sink)
 {
-	return scan_waiters(live, sink, KONTEND_WAITERS_SLEEPERS);
+	return kernel_pass_waiters(&live->kernel, sink, true);
 }
 
 int live_start(struct live *live)
 {
-	int err;
+	int err = live->instrumented ? kernel_skip_timers(&live->kernel) : 0;
 
 	/* Before enabling, so that no event is older than its period. */
-	live->pending.period.start_ns = kontend_now_ns(live->device);
-	err = kontend_enable(live->device);
-	live->collect_interval_ns = FIRST_COLLECT_NS;
-	live->next_collect_ns = live->pending.period.start_ns + FIRST_COLLECT_NS;
-	return device_explain(err, "start recording");
+	live->context.pending.period.start_ns = machine_now_ns();
+	apps_start(live->apps);
+	if (!err)
+		err = kernel_start(&live->kernel);
+	return err ?: counters_start(live->counters);
+}
+
+int live_set_command(struct live *live, uint32_t pid)
+{
+	return counters_set_command(live->counters, pid);
+}
+
+static uint64_t horizon_ns(const struct live *live, enum pass pass, uint64_t now_ns)
+{
+	if (pass == PASS_DRAIN || pass == PASS_LAST)
+		return now_ns;
+	return now_ns - kontend_hold_back_ns(kernel_is_crowded(&live->kernel) ||
+					     apps_are_crowded(live->apps));
+}
+
+static void refresh_names(struct live *live, uint64_t now_ns, bool needed)
+{
+	if (!needed && now_ns < live->next_refresh_ns)
+		return;
+	names_refresh(live->context.names);
+	live->next_refresh_ns = now_ns + REFRESH_NS;
+}
+
+/*
+ * One pass over the kernel's rings and the applications', in time order. The applications'
+ * heads are read last, so they cover all that is older than any record of the kernel's.
+ */
+static int pass_events(struct live *live, struct capture_sink *sink, enum pass pass)
+{
+	const struct kontend_record *record;
+	uint64_t now_ns, until_ns, kernel_until_ns;
+	int found, err = 0;
+
+	apps_prepare_pass(live->apps, pass != PASS_HOLD_BACK);
+	now_ns = machine_now_ns();
+	until_ns = horizon_ns(live, pass, now_ns);
+	kernel_until_ns = until_ns == now_ns ? UINT64_MAX : until_ns;
+	found = kernel_next_record(&live->kernel, kernel_until_ns, &record);
+	apps_begin_pass(live->apps);
+	if (kernel_fd(&live->kernel) >= 0)
+		refresh_names(live, now_ns, found > 0);
+	while (found > 0) {
+		err = apps_pass_until(live->apps, record->time, sink) ?:
+			      kernel_pass_record(&live->kernel, record, sink);
+		if (err)
+			return err;
+		found = kernel_next_record(&live->kernel, kernel_until_ns, &record);
+	}
+	err = found ?: apps_pass_until(live->apps, pass == PASS_LAST ? UINT64_MAX : until_ns, sink);
+	until_ns = MAX(until_ns, live->context.pending.period.start_ns);
+	return err ?: apps_end_pass(live->apps, MAX(until_ns, apps_newest_ns(live->apps)), sink);
 }
 
 /* Sleep until there is work, or @deadline_ns. Returns true if the caller is wanted back. */
@@ -316,85 +259,120 @@ static bool sleep_until(struct live *live, uint64_t deadline_ns, int wake_fd)
 {
 	struct pollfd fds[] = {
 		{ .fd = wake_fd, .events = POLLIN },
-		{ .fd = names_poll_fd(live->names), .events = POLLIN },
-		{ .fd = live->reader ? kontend_fd(live->device) : -1, .events = POLLIN },
+		{ .fd = names_poll_fd(live->context.names), .events = POLLIN },
+		{ .fd = kernel_fd(&live->kernel), .events = POLLIN },
+		{ .fd = apps_fd(live->apps), .events = POLLIN },
+		{ .fd = counters_fd(live->counters), .events = POLLIN },
 	};
-	uint64_t now = kontend_now_ns(live->device), until = deadline_ns;
+	uint64_t now = machine_now_ns(), until = deadline_ns;
 
-	if (keeps_stats(live))
-		until = MIN(until, live->next_collect_ns);
-	if (live->reader)
-		until = MIN(until, now + EVENT_POLL_NS);
+	until = MIN(until, kernel_deadline_ns(&live->kernel, now));
+	until = MIN(until, apps_deadline_ns(live->apps, now));
+	if (live->counters)
+		until = MIN(until, now + COUNTERS_POLL_NS);
 	if (poll(fds, ARRAY_SIZE(fds), until > now ? howmany(until - now, NS_PER_MS) : 0) < 0)
 		return true;
 	if (fds[1].revents)
-		names_refresh(live->names);
+		names_refresh(live->context.names);
 	return fds[0].revents;
 }
 
 int live_wait(struct live *live, struct capture_sink *sink, int timeout_ms, int wake_fd)
 {
-	uint64_t deadline_ns = kontend_now_ns(live->device) + MAX(timeout_ms, 0) * NS_PER_MS;
-	bool woken;
-	int err;
+	uint64_t deadline_ns = machine_now_ns() + MAX(timeout_ms, 0) * NS_PER_MS;
+	/* The list of counters comes at once. */
+	int err = counters_pass(live->counters, sink);
 
-	do {
-		woken = sleep_until(live, deadline_ns, wake_fd);
-		err = pass_events(live, sink, 0);
-		if (!err && keeps_stats(live) &&
-		    kontend_now_ns(live->device) >= live->next_collect_ns)
-			err = collect_stats(live);
-	} while (!err && !woken && kontend_now_ns(live->device) < deadline_ns);
+	while (!err) {
+		bool woken = sleep_until(live, deadline_ns, wake_fd);
+
+		err = pass_events(live, sink, PASS_HOLD_BACK);
+		if (!err)
+			err = counters_pass(live->counters, sink) ?:
+				      kernel_collect_if_due(&live->kernel);
+		if (woken || machine_now_ns() >= deadline_ns)
+			break;
+	}
 	return err;
 }
 
-static int end_period(struct live *live, struct capture_sink *sink, uint32_t reader_flags)
+static int end_period(struct live *live, struct capture_sink *sink, enum pass pass)
 {
-	int err = keeps_stats(live) ? collect_stats(live) : collect_state(live);
+	struct pending *pending = &live->context.pending;
+	int err = kernel_collect(&live->kernel);
 
-	if (!live->pending.period.end_ns)
-		live->pending.period.end_ns = kontend_now_ns(live->device);
+	if (!live->kernel.device)
+		pending->period.blind |= CAPTURE_BLIND_KERNEL;
+	if (!pending->period.end_ns)
+		pending->period.end_ns = machine_now_ns();
 	if (!err)
-		err = pass_events(live, sink, reader_flags);
+		err = pass_events(live, sink, pass);
+	if (!err && live->instrumented)
+		err = kernel_collect_timers(&live->kernel);
 	if (!err)
-		err = pending_pass_on(&live->pending, sink);
-	names_end_period(live->names);
+		err = pending_pass_on(pending, sink);
+	names_end_period(live->context.names);
 	return err;
 }
 
 int live_period(struct live *live, struct capture_sink *sink, bool waiters)
 {
-	/* Unwinding every sleeping thread is costly, and finds only waits older than the hooks. */
-	uint32_t flags = live->sleepers_gone ? 0 : KONTEND_WAITERS_SLEEPERS;
-	int err = waiters ? scan_waiters(live, &live->pending.sink, flags) : 0;
-
+	struct live_context *context = &live->context;
+	int err = waiters ? kernel_pass_waiters(&live->kernel, &context->pending.sink, false) : 0;
 	/* The events that rows count belong in the rows' period, so those cannot be held back. */
-	return err ?: end_period(live, sink, keeps_stats(live) ? KONTEND_READER_DRAIN : 0);
+	enum pass pass = context_wants(context, KONTEND_CONFIG_STATS) ? PASS_DRAIN : PASS_PERIOD;
+
+	if (!err)
+		err = counters_pass(live->counters, sink);
+	return err ?: end_period(live, sink, pass);
 }
 
 int live_stop(struct live *live, struct capture_sink *sink)
 {
+	int counters_err = counters_stop(live->counters, sink);
 	/* With totals=0, open waits are forgotten when the last recorder stops. */
-	int waiters_err = live_waiters(live, &live->pending.sink);
-	int err = device_explain(kontend_disable(live->device), "stop recording");
+	int waiters_err = live_waiters(live, &live->context.pending.sink);
+	int err = kernel_stop(&live->kernel);
 
-	live->pending.period.end_ns = kontend_now_ns(live->device);
-	return end_period(live, sink, KONTEND_READER_DRAIN) ?: err ?: waiters_err;
+	live->context.pending.period.end_ns = machine_now_ns();
+	err = end_period(live, sink, PASS_LAST) ?: err;
+	return err ?: waiters_err ?: counters_err;
 }
 
 int live_read_resident(struct live *live, struct capture_sink *sink, bool clear, bool waiters)
 {
-	struct kontend_read_stats stats = {
-		.size = sizeof(stats),
-		.flags = clear ? KONTEND_STATS_CLEAR : 0,
-	};
-	struct capture_period *period = &live->pending.period;
-	int err = waiters ? live_waiters(live, &live->pending.sink) : 0;
+	struct pending *pending = &live->context.pending;
+	struct capture_period *period = &pending->period;
+	int err = waiters ? live_waiters(live, &pending->sink) : 0;
+	uint64_t duration_ns;
 
 	if (err)
 		return err;
-	period->end_ns = kontend_now_ns(live->device);
-	err = read_stats(live, &stats);
-	period->start_ns = period->end_ns - MIN(stats.duration_ns, period->end_ns);
-	return pending_pass_on(&live->pending, sink) ?: err;
+	period->end_ns = machine_now_ns();
+	err = kernel_collect_resident(&live->kernel, clear, &duration_ns);
+	period->start_ns = period->end_ns - MIN(duration_ns, period->end_ns);
+	return pending_pass_on(pending, sink) ?: err;
+}
+
+int live_read_resident_events(struct live *live, struct capture_sink *sink)
+{
+	return kernel_freeze_rings(&live->kernel) ?: pass_events(live, sink, PASS_LAST);
+}
+
+bool live_keeps_waits(const struct live *live)
+{
+	return !context_wants(&live->context, KONTEND_CONFIG_NO_WAITS);
+}
+
+int live_read_timers(struct live *live, struct capture_sink *sink)
+{
+	struct pending *pending = &live->context.pending;
+
+	if (!device_has(live->kernel.device, KONTEND_FEATURE_ANNOTATIONS)) {
+		message("the loaded module is too old to keep timers; run 'kontend unload', and load this release's");
+		return -EOPNOTSUPP;
+	}
+	pending->period.start_ns = machine_now_ns();
+	pending->period.end_ns = pending->period.start_ns;
+	return kernel_collect_timers(&live->kernel) ?: pending_pass_on(pending, sink);
 }

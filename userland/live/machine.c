@@ -7,8 +7,19 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "lib/trace/system.h"
 #include "live/cpu_list.h"
-#include "util/units.h"
+
+uint64_t machine_now_ns(void)
+{
+	static __thread int64_t offset_ns;
+	static __thread bool known;
+
+	if (!known)
+		kontend_read_time_offset(&offset_ns);
+	known = true;
+	return read_clock_ns(CLOCK_MONOTONIC) - offset_ns;
+}
 
 static uint32_t add_cpu_model(struct capture *capture)
 {
@@ -79,17 +90,15 @@ uint32_t machine_add_node(struct capture *capture, struct kontend *device,
 {
 	struct capture_node node = {
 		.nr_cpus = count_cpus(config),
-		.hook = find_hook(device),
+		.hook = device ? find_hook(device) : KONTEND_HOOK_IDLE,
 		.cpu_model = add_cpu_model(capture),
 		.command = add_command_line(capture),
 	};
 	struct utsname system;
-	struct timespec wall;
 
 	uname(&system);
 	node.name = capture_add_text(capture, name ?: system.nodename);
 	node.kernel_release = capture_add_text(capture, system.release);
-	clock_gettime(CLOCK_REALTIME, &wall);
-	node.wall_offset_ns = wall.tv_sec * NS_PER_SECOND + wall.tv_nsec - kontend_now_ns(device);
+	node.wall_offset_ns = read_clock_ns(CLOCK_REALTIME) - machine_now_ns();
 	return capture_add_node(capture, &node);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The period in progress: what has been taken from the kernel and not yet passed on. */
+/* The period in progress: what has been measured and not yet passed on. */
 #ifndef LIVE_PENDING_H
 #define LIVE_PENDING_H
 
@@ -8,9 +8,12 @@
 
 struct pending {
 	struct capture_period period;
-	struct capture_sink sink; /* takes rows and waiters */
+	struct capture_sink sink; /* takes rows, waits to add to them, timers and waiters */
 	/* private: */
 	struct intern rows;
+	struct capture_timer *timers; /* with their own buckets */
+	size_t nr_timers;
+	size_t timers_capacity;
 	struct capture_waiter *waiters;
 	size_t nr_waiters;
 	size_t waiters_capacity;

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A read-only view of a file that somebody else may cut short at any moment. It then reads
+ * as zeros, where it would otherwise end us with SIGBUS. For one thread only.
+ */
+#ifndef LIVE_APPS_MAPPING_H
+#define LIVE_APPS_MAPPING_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/queue.h>
+
+struct mapping {
+	const char *base;
+	size_t bytes;
+	volatile sig_atomic_t cut; /* something was read that is gone */
+	/* private: */
+	LIST_ENTRY(mapping) link;
+};
+
+/* Map the first @bytes of @fd, which may then be closed. Returns 0 or a negative errno. */
+int mapping_open(struct mapping *mapping, int fd, size_t bytes);
+/* Does nothing to one that is all zero. */
+void mapping_close(struct mapping *mapping);
+/* Make it @bytes long, which may move it. */
+bool mapping_grow(struct mapping *mapping, size_t bytes);
+
+#endif

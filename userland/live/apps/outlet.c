@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "live/apps/outlet.h"
+
+#include <string.h>
+
+#include "capture/filter.h"
+#include "util/alloc.h"
+
+static struct live_context *context_of(struct capture_sink *sink)
+{
+	return container_of(sink, struct outlet, end)->context;
+}
+
+static int pass_event(struct capture_sink *sink, const struct capture_event *event)
+{
+	struct live_context *context = context_of(sink);
+
+	if (context_wants(context, KONTEND_CONFIG_STATS))
+		sink_event(&context->pending.sink, event);
+	return context_wants(context, KONTEND_CONFIG_EVENTS) ? sink_event(sink->next, event) : 0;
+}
+
+static int pass_loss(struct capture_sink *sink, const struct capture_loss *loss)
+{
+	return context_wants(context_of(sink), KONTEND_CONFIG_EVENTS) ?
+		       sink_loss(sink->next, loss) :
+		       0;
+}
+
+/* Filters look for a taker when they are made, which is before there is a next sink. */
+static int pass_mark(struct capture_sink *sink, const struct capture_mark *mark)
+{
+	return sink_mark(sink->next, mark);
+}
+
+void outlet_init(struct outlet *outlet, struct live_context *context)
+{
+	const struct kontend_config *config = &context->config;
+	struct filter filter = {
+		.cgroup = context->cgroup,
+		.has_cpus = context_wants(context, KONTEND_CONFIG_CPU_FILTER),
+		.type_mask = config->type_mask,
+	};
+
+	outlet->context = context;
+	outlet->end =
+		(struct capture_sink){ .event = pass_event, .loss = pass_loss, .mark = pass_mark };
+	memcpy(filter.cpu_mask, config->cpu_mask, sizeof(filter.cpu_mask));
+	outlet->for_processes = filter_sink_new(context->capture, &filter, &outlet->end);
+	memcpy(filter.tids, config->tids, sizeof(filter.tids));
+	filter.nr_tids = config->nr_tids;
+	outlet->for_tids = filter_sink_new(context->capture, &filter, &outlet->end);
+}
+
+void outlet_destroy(struct outlet *outlet)
+{
+	filter_sink_free(outlet->for_processes);
+	filter_sink_free(outlet->for_tids);
+}
+
+struct capture_sink *outlet_to(struct outlet *outlet, struct capture_sink *sink, bool only_tids)
+{
+	outlet->end.next = sink;
+	return only_tids ? outlet->for_tids : outlet->for_processes;
+}

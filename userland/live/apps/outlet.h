@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Does for applications' events what a recorder does for the kernel's: it applies the
+ * configuration's filters, adds the waits up in the pending period, and passes on what is wanted.
+ */
+#ifndef LIVE_APPS_OUTLET_H
+#define LIVE_APPS_OUTLET_H
+
+#include "live/context.h"
+
+struct outlet {
+	struct live_context *context;
+	struct capture_sink end;
+	struct capture_sink *for_processes;
+	struct capture_sink *for_tids;
+};
+
+/* It lasts as long as the context's capture. */
+void outlet_init(struct outlet *outlet, struct live_context *context);
+void outlet_destroy(struct outlet *outlet);
+
+/* Where a process's events go to reach @sink. With @only_tids, the configuration's count. */
+struct capture_sink *outlet_to(struct outlet *outlet, struct capture_sink *sink, bool only_tids);
+
+#endif

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "live/apps/search.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "live/apps/region.h"
+#include "names/proc.h"
+
+#define READ_WRITE (S_IRUSR | S_IWUSR)
+
+struct search {
+	uint32_t pid;
+	memory_found_fn found;
+	void *data;
+};
+
+/* Reads /proc/PID/maps. The rest describes its current line. */
+struct maps {
+	FILE *file;
+	char *line;
+	size_t capacity;
+	unsigned long long start, end, offset, inode;
+	char access[5];
+};
+
+static bool could_be_memory(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_size;
+}
+
+bool search_read_header(int fd, struct app_header *header)
+{
+	*header = (struct app_header){ 0 };
+	return could_be_memory(fd) && pread(fd, header, sizeof(*header), 0) > 0 &&
+	       region_has_magic(header);
+}
+
+static int reopen(int fd, int flags)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return open(path, flags | O_CLOEXEC | O_NONBLOCK);
+}
+
+/* Opening a device or a pipe has effects, so first see what @name leads to. */
+static void examine(const struct search *search, int directory, const char *name)
+{
+	int handle = openat(directory, name, O_PATH | O_CLOEXEC), fd;
+	struct app_header header;
+
+	if (handle < 0)
+		return;
+	fd = could_be_memory(handle) ? reopen(handle, O_RDONLY) : -1;
+	close(handle);
+	if (fd < 0)
+		return;
+	/* A child may still have its parent's. */
+	if (search_read_header(fd, &header) &&
+	    header.pid == (proc_status_id(search->pid, "NSpid:") ?: search->pid))
+		search->found(search->data, search->pid, fd);
+	close(fd);
+}
+
+/* A link's own mode tells how the file was opened. Reading from /proc or /sys can have effects. */
+static bool is_writable_file(int directory, const char *name)
+{
+	char start[sizeof("/proc/")] = "";
+	struct stat link;
+
+	return readlinkat(directory, name, start, sizeof(start) - 1) > 0 && start[0] == '/' &&
+	       strncmp(start, "/sys/", strlen("/sys/")) != 0 && strcmp(start, "/proc/") != 0 &&
+	       !fstatat(directory, name, &link, AT_SYMLINK_NOFOLLOW) &&
+	       (link.st_mode & READ_WRITE) == READ_WRITE;
+}
+
+int search_descriptors(uint32_t pid, memory_found_fn found, void *data)
+{
+	const struct search search = { pid, found, data };
+	const struct dirent *entry;
+	char path[32];
+	DIR *list;
+
+	if (!proc_is_ours())
+		return -EXDEV;
+	snprintf(path, sizeof(path), "/proc/%u/fd", pid);
+	list = opendir(path);
+	if (!list)
+		return errno == ENOENT ? -ESRCH : -errno;
+	while ((entry = readdir(list)))
+		if (is_writable_file(dirfd(list), entry->d_name))
+			examine(&search, dirfd(list), entry->d_name);
+	closedir(list);
+	return 0;
+}
+
+static struct maps open_maps(uint32_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%u/maps", pid);
+	return (struct maps){ .file = proc_is_ours() ? fopen(path, "re") : NULL };
+}
+
+/* After the last line, it closes @maps. */
+static bool next_area(struct maps *maps)
+{
+	if (!maps->file)
+		return false;
+	while (getline(&maps->line, &maps->capacity, maps->file) >= 0)
+		if (sscanf(maps->line, "%llx-%llx %4s %llx %*s %llu", &maps->start, &maps->end,
+			   maps->access, &maps->offset, &maps->inode) == 5)
+			return true;
+	free(maps->line);
+	fclose(maps->file);
+	return false;
+}
+
+bool search_mappings(uint32_t pid, memory_found_fn found, void *data)
+{
+	const struct search search = { pid, found, data };
+	struct maps maps = open_maps(pid);
+	bool has_library = false;
+
+	while (next_area(&maps)) {
+		char path[80];
+
+		has_library |= strstr(maps.line, "/libkontend") != NULL;
+		if (maps.offset || strcmp(maps.access, "rw-s") != 0)
+			continue;
+		snprintf(path, sizeof(path), "/proc/%u/map_files/%llx-%llx", pid, maps.start,
+			 maps.end);
+		examine(&search, AT_FDCWD, path);
+	}
+	return has_library;
+}
+
+bool search_still_maps(uint32_t pid, ino_t inode)
+{
+	struct maps maps = open_maps(pid);
+	bool listed = false, mapped = false;
+
+	while (next_area(&maps)) {
+		listed = true;
+		mapped |= maps.inode == inode;
+	}
+	/* The list is empty once the first thread has exited, though others may go on. */
+	return mapped || !listed;
+}
+
+bool search_request(int fd, size_t offset, uint32_t value)
+{
+	int writable = reopen(fd, O_WRONLY);
+	bool written;
+
+	if (writable < 0)
+		return false;
+	written = pwrite(writable, &value, sizeof(value),
+			 offsetof(struct app_header, requests) + offset) == sizeof(value);
+	close(writable);
+	return written;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds the memory of a running process through /proc, and so in any container. */
+#ifndef LIVE_APPS_SEARCH_H
+#define LIVE_APPS_SEARCH_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "lib/trace/layout.h"
+
+/* @fd is open for reading, and stays the caller's. */
+typedef void (*memory_found_fn)(void *data, uint32_t pid, int fd);
+
+/* Is @fd a regular file that starts as an application's memory does? Fills in @header. */
+bool search_read_header(int fd, struct app_header *header);
+
+/*
+ * Call @found, maybe more than once, for each piece of memory that @pid has open. Returns 0,
+ * -ESRCH if there is no such process, or another negative errno if we may not look.
+ */
+int search_descriptors(uint32_t pid, memory_found_fn found, void *data);
+/*
+ * The same for those that it has mapped, though it closed them, which only root can open.
+ * Returns true if it has the library or the shim loaded. Unlike the above, this waits for
+ * the process's mmap_lock, which may be the very lock in trouble.
+ */
+bool search_mappings(uint32_t pid, memory_found_fn found, void *data);
+/* False only if @pid is known not to map the file @inode. This takes its mmap_lock too. */
+bool search_still_maps(uint32_t pid, ino_t inode);
+
+/* Set the field of struct app_requests at @offset in the header of @fd, if we may. */
+bool search_request(int fd, size_t offset, uint32_t value);
+
+#endif
