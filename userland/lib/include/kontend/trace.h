@@ -358,4 +358,7 @@ static inline void kontend__leave_function(const uint32_t *entered)
 }
 #endif
 
+/* Last, because it uses the above. */
+#include <kontend/locks.h>
+
 #endif
