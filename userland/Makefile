@@ -32,10 +32,11 @@ libraries:
 	@pkg-config --exists $(PACKAGES) || \
 		{ echo "some of these libraries are missing: $(PACKAGES); run 'make deps'" >&2; exit 1; }
 
-$(O)/userland/%.o: %.c | libraries
+# -MT, because ccache would write a relative target, which make takes for another file.
+$(O)/userland/%.o: %.c Makefile | libraries
 	@mkdir -p $(@D)
 	@echo "  CC      $<"
-	@$(CC) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(PIC) -MMD -MP -c -o $@ $<
+	@$(CC) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(PIC) -MMD -MP -MT $@ -c -o $@ $<
 
 $(LIB_OBJECTS): PIC := -fPIC
 # The page's parts are assembled into these with .incbin.
