@@ -26,6 +26,9 @@ function observe(page) {
 		open_stacks: texts("#open-stacks")[0],
 		waiters: table("waiters"),
 		holders: table("holders"),
+		intervals: table("intervals"),
+		plots: all("#plots figure").filter((figure) => figure.offsetParent).map((figure) =>
+			[...figure.querySelectorAll("strong, .level")].map((node) => node.textContent)),
 		histogram: tips("#histogram .bar:has(i)"),
 		timeline: tips("#timeline .bar:has(i)"),
 		frames: all(".frame").map((frame) =>
@@ -66,6 +69,9 @@ const STEPS = {
 		reversed: (page) => enter(page, "#flame-order", "caller"),
 		selected: (page) => click(page, "#rows tbody tr", "cgroup_mutex"),
 		filtered: (page) => enter(page, "#filter", "SPIN dput"),
+	},
+	instrumented: {
+		filtered: (page) => enter(page, "#plot-filter", "RESIDENT"),
 	},
 	large: {
 		more: (page) => click(page, "#rows button", "Show more"),

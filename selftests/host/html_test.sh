@@ -24,6 +24,8 @@ setup() {
 	add_page large '-r -e 200000' --by address,stack,cpu
 	add_page limited '' -n 1
 	add_page empty '' --type semaphore
+	kontend export -o instrumented.html "$TOP/selftests/data/instrumented.kontend"
+	echo "<iframe name=instrumented src=instrumented.html></iframe>" >>driver.html
 	echo "<script src='$TOP/selftests/host/html_driver.js'></script>" >>driver.html
 
 	[ "$(id -u)" != 0 ] || sandbox=(--no-sandbox)
@@ -60,6 +62,13 @@ test_charts_hold_every_wait() {
 			gsub(\",\"; \"\") | tonumber] | add == 1170"
 	done
 	expect_seen plain.opened '.timeline[0] | contains("2026-01-02 03:00:00 UTC")'
+}
+
+test_plots_counters() {
+	expect_seen instrumented.opened '.complete and [.intervals[][5]] == ["flush", "query", "parse"] and
+		any(.plots[]; . == ["depth", "12", "-3"]) and any(.plots[]; .[:2] == ["run_queue_ns", "633 ms/s"])'
+	expect_seen instrumented.filtered '.plots == [["resident_bytes", "3 MiB", "0 B"]]'
+	expect_seen plain.opened '.plots == [] and .intervals == []'
 }
 
 test_sorts() {

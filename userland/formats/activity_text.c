@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "formats/activity_text.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "formats/cells.h"
@@ -12,33 +11,6 @@
 #include "util/escape.h"
 
 #define MAX_READINGS 5
-
-/* The sampled counters that most often explain a stall. */
-static const struct {
-	enum capture_scope scope;
-	const char *pattern;
-} telling[] = {
-	{ SCOPE_THREAD, "run_queue_ns" },
-	{ SCOPE_THREAD, "io_wait_ns" },
-	{ SCOPE_THREAD, "involuntary_switches" },
-	{ SCOPE_PROCESS, "user_ns" },
-	{ SCOPE_PROCESS, "system_ns" },
-	{ SCOPE_PROCESS, "*_faults" },
-	{ SCOPE_PROCESS, "resident_bytes" },
-	{ SCOPE_PROCESS, "storage_*" },
-	{ SCOPE_SYSTEM, "load_1" },
-	{ SCOPE_SYSTEM, "available_bytes" },
-	{ SCOPE_SYSTEM, "major_faults" },
-	{ SCOPE_SYSTEM, "allocation_stalls" },
-	{ SCOPE_SYSTEM, "kswapd_runs" },
-	{ SCOPE_SYSTEM, "missed_*" },
-	{ SCOPE_CPU, "busy_ns" },
-	{ SCOPE_CPU, "interrupt_ns" },
-	{ SCOPE_CPU, "steal_ns" },
-	{ SCOPE_CPU, "frequency_hz" },
-	{ SCOPE_CGROUP, "throttled_ns" },
-	{ SCOPE_CGROUP, "*_some_ns" },
-};
 
 static void end_row(struct grid *grid, const struct activity *activity, const uint32_t *node)
 {
@@ -77,16 +49,6 @@ static void print_named_counters(FILE *out, const struct activity *activity, siz
 		grid_print(&grid, out, limit && count > limit ? count - limit : 0);
 	}
 	grid_clear(&grid);
-}
-
-static bool is_telling(const struct capture *capture, const struct counter_sum *sum)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(telling); i++) {
-		if (telling[i].scope == sum->info.scope &&
-		    !fnmatch(telling[i].pattern, capture_string(capture, sum->info.name), 0))
-			return !sum->info.cumulative || sum->increase;
-	}
-	return false;
 }
 
 static char *subject_text(const struct capture *capture, const struct counter_sum *sum)
@@ -131,7 +93,7 @@ static void print_sampled(FILE *out, const struct summary *summary, bool all)
 			if (sum->info.scope != scope || !sum->nr_series)
 				continue;
 			count++;
-			if (all || is_telling(summary->capture, sum))
+			if (all || counter_is_telling(summary->capture, sum))
 				add_sampled(&grid, summary, sum);
 			else
 				hidden++;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "formats/counter_text.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -10,6 +11,43 @@
 
 /* A file can claim any number of absent counters. */
 #define MAX_REASONS 64
+
+/* The sampled counters that most often explain a stall. */
+static const struct {
+	enum capture_scope scope;
+	const char *pattern;
+} telling[] = {
+	{ SCOPE_THREAD, "run_queue_ns" },
+	{ SCOPE_THREAD, "io_wait_ns" },
+	{ SCOPE_THREAD, "involuntary_switches" },
+	{ SCOPE_PROCESS, "user_ns" },
+	{ SCOPE_PROCESS, "system_ns" },
+	{ SCOPE_PROCESS, "*_faults" },
+	{ SCOPE_PROCESS, "resident_bytes" },
+	{ SCOPE_PROCESS, "storage_*" },
+	{ SCOPE_SYSTEM, "load_1" },
+	{ SCOPE_SYSTEM, "available_bytes" },
+	{ SCOPE_SYSTEM, "major_faults" },
+	{ SCOPE_SYSTEM, "allocation_stalls" },
+	{ SCOPE_SYSTEM, "kswapd_runs" },
+	{ SCOPE_SYSTEM, "missed_*" },
+	{ SCOPE_CPU, "busy_ns" },
+	{ SCOPE_CPU, "interrupt_ns" },
+	{ SCOPE_CPU, "steal_ns" },
+	{ SCOPE_CPU, "frequency_hz" },
+	{ SCOPE_CGROUP, "throttled_ns" },
+	{ SCOPE_CGROUP, "*_some_ns" },
+};
+
+bool counter_is_telling(const struct capture *capture, const struct counter_sum *sum)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(telling); i++) {
+		if (telling[i].scope == sum->info.scope &&
+		    !fnmatch(telling[i].pattern, capture_string(capture, sum->info.name), 0))
+			return !sum->info.cumulative || sum->increase;
+	}
+	return false;
+}
 
 char *counter_reading(const struct counter_sum *sum, uint64_t duration_ns)
 {

@@ -72,6 +72,8 @@ static void put_plot(struct json *json, const struct summary *summary,
 	json_string(json, "unit", unit_name(sum->info.unit));
 	json_bool(json, "rate", sum->info.cumulative);
 	json_bool(json, "mean", mean);
+	json_bool(json, "telling",
+		  sum->info.scope == SCOPE_NAMED || counter_is_telling(summary->capture, sum));
 	put_points(json, &summary->timeline, sum, mean);
 	json_object_end(json);
 }

@@ -68,7 +68,7 @@ function drawPlot(plot, { start_ms, slot_ns, slots }) {
 }
 
 function showPlots({ plots, absent, unplotted, timeline }) {
-	const figures = plots.map((plot) => drawPlot(plot, timeline));
+	const figures = plots.sort((a, b) => b.telling - a.telling).map((plot) => drawPlot(plot, timeline));
 	const notes = unplotted ? [`${plural(unplotted, "more counter")} did not move, or cannot be ` +
 		"summed or plotted; 'kontend report -n all' lists them.", ...absent] : absent;
 
