@@ -50,10 +50,11 @@ static int declare(struct module *module, struct __kontend_declaration *declarat
 
 static int admit(struct module *module)
 {
-	unsigned int i;
+	unsigned int i = module->num_kp;
 	int err = 0;
 
-	for (i = 0; i < module->num_kp && !err; i++) {
+	/* GCC emits a file's declarations last first. */
+	while (i-- && !err) {
 		if (module->kp[i].ops == &__kontend_declaration_ops)
 			err = declare(module, module->kp[i].arg);
 	}

@@ -26,7 +26,7 @@ static u64 count_in(const struct kontend_timer *timer, unsigned int bucket)
 }
 
 /* A migration on the way does no harm, since only the extremes over all CPUs are shown. */
-static noinline void widen(struct kontend_figures __percpu *shares, u64 min_ns, u64 max_ns)
+static void widen(struct kontend_figures __percpu *shares, u64 min_ns, u64 max_ns)
 {
 	u64 old;
 
@@ -38,19 +38,27 @@ static noinline void widen(struct kontend_figures __percpu *shares, u64 min_ns, 
 	} while (max_ns > old && this_cpu_cmpxchg(shares->max_ns, old, max_ns) != old);
 }
 
-static __always_inline void add(struct kontend_timer *timer, u64 ns)
+static __always_inline bool is_extreme(struct kontend_figures __percpu *shares, u64 ns)
 {
-	struct kontend_figures __percpu *shares;
+	return ns < this_cpu_read(shares->min_ns) || ns > this_cpu_read(shares->max_ns);
+}
 
-	if (unlikely(!timer))
-		return;
-	shares = timer->shares;
-	/* First, so that a reader who counts this measurement has extremes to show. */
-	if (unlikely(ns < this_cpu_read(shares->min_ns) || ns > this_cpu_read(shares->max_ns)))
-		widen(shares, ns, ns);
+static __always_inline void count(struct kontend_figures __percpu *shares, u64 ns)
+{
 	this_cpu_add(shares->total_ns, ns);
 	this_cpu_inc(shares->buckets[kontend_bucket(ns)]);
 }
+
+void kontend_timer_add(struct kontend_timer *timer, u64 ns)
+{
+	if (unlikely(!timer))
+		return;
+	/* First, so that a reader who counts this measurement has extremes to show. */
+	if (unlikely(is_extreme(timer->shares, ns)))
+		widen(timer->shares, ns, ns);
+	count(timer->shares, ns);
+}
+EXPORT_SYMBOL_GPL(kontend_timer_add);
 
 u64 kontend_time_ns(void)
 {
@@ -64,20 +72,36 @@ u64 __kontend_ticks(void)
 }
 EXPORT_SYMBOL_GPL(__kontend_ticks);
 
-u64 __kontend_timer_end(struct kontend_timer *timer, u64 begin_ticks)
+static noinline u64 end_at(struct kontend_timer *timer, s64 ticks, u64 now)
+{
+	__kontend_timer_add(timer, ticks);
+	return now;
+}
+
+static noinline u64 end_now(struct kontend_timer *timer, u64 begin_ticks)
 {
 	u64 now = kontend_clock_read();
 
-	add(timer, kontend_clock_to_ns(kontend_clock_sub(now, begin_ticks)));
-	return now;
+	return end_at(timer, now - begin_ticks, now);
+}
+
+/* All that is rare is a tail call, so that the usual case saves no registers. */
+u64 __kontend_timer_end(struct kontend_timer *timer, u64 begin_ticks)
+{
+#ifdef CONFIG_X86
+	if (static_branch_likely(&kontend_clock_cycles)) {
+		u64 now = rdtsc(), ticks = now - begin_ticks;
+		u64 ns = ticks * kontend_clock_mult >> KONTEND_CLOCK_SHIFT;
+
+		if (unlikely(ticks > S32_MAX || is_extreme(timer->shares, ns)))
+			return end_at(timer, ticks, now);
+		count(timer->shares, ns);
+		return now;
+	}
+#endif
+	return end_now(timer, begin_ticks);
 }
 EXPORT_SYMBOL_GPL(__kontend_timer_end);
-
-void kontend_timer_add(struct kontend_timer *timer, u64 ns)
-{
-	add(timer, ns);
-}
-EXPORT_SYMBOL_GPL(kontend_timer_add);
 
 void __kontend_timer_add(struct kontend_timer *timer, s64 ticks)
 {
