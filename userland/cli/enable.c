@@ -8,20 +8,20 @@
 #include "live/module.h"
 #include "util/message.h"
 
-/* Give it rings for instrumented modules too, unless it is set up as it was before those. */
+/* Add rings for instrumented modules, unless the module or an earlier enable rules them out. */
 static int enable(struct kontend *device, const struct kontend_config *config)
 {
 	struct kontend_config annotated = *config;
 	int err;
 
-	if (!device_has(device, KONTEND_FEATURE_ANNOTATIONS))
-		return kontend_resident_enable(device, config);
 	if (!(config->flags & KONTEND_CONFIG_EVENTS))
 		annotated.flags |= KONTEND_CONFIG_NO_WAITS;
 	annotated.flags |= KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE |
 			   KONTEND_CONFIG_ANNOTATIONS;
 	err = kontend_resident_enable(device, &annotated);
-	return err == -EBUSY || err == -ENOTEMPTY ? kontend_resident_enable(device, config) : err;
+	if (err == -EINVAL || err == -EBUSY || err == -ENOTEMPTY)
+		err = kontend_resident_enable(device, config);
+	return err;
 }
 
 static int run_enable(struct options *options)

@@ -205,6 +205,7 @@ int live_start(struct live *live)
 
 int live_set_command(struct live *live, uint32_t pid)
 {
+	apps_set_command(live->apps, pid);
 	return counters_set_command(live->counters, pid);
 }
 

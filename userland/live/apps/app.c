@@ -298,10 +298,8 @@ int app_end_pass(struct app *app, uint64_t time_ns, struct capture_sink *sink)
 	struct capture_loss damaged = { .time_ns = time_ns, .reason = CAPTURE_LOSS_DAMAGED };
 
 	count_unwritten(app);
-	if (app->mapping.cut) {
+	if (app->mapping.cut)
 		app->region.fault = "it is cut short";
-		app->ended = true;
-	}
 	if (app->region.fault)
 		report_fault(app);
 	dropped.count = app->dropped;

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "lib/merge.h"
 #include "live/apps/listener.h"
@@ -29,9 +30,9 @@
 #define POLL_NS (5 * NS_PER_MS)
 #define POLL_NS_PER_RING (10 * NS_PER_US)
 #define CROWDED_POLL_NS NS_PER_MS
-/* Looking for exits and for new memory takes at most a twentieth of our time. */
-#define SEARCH_NS (50 * NS_PER_MS)
-#define SEARCH_SHARE 20
+/* How often to look for exits and for new memory; the latter in at most 1% of the time. */
+#define SEARCH_NS (100 * NS_PER_MS)
+#define SEARCH_SHARE 100
 /* How far an application's clock may be from ours. */
 #define CLOCK_SLACK_NS NS_PER_SECOND
 
@@ -41,6 +42,7 @@ struct apps {
 	struct listener *listener; /* or NULL */
 	struct targets targets;
 	uint64_t next_search_ns;
+	uint64_t next_reaping_ns;
 	uint64_t start_ns; /* 0 if history is wanted */
 	bool found_any;
 	struct intern refused; /* pids */
@@ -229,6 +231,14 @@ void apps_follow_commands(struct apps *apps)
 		setenv(APP_ENV_RING_SIZE, text, 1);
 }
 
+void apps_set_command(struct apps *apps, uint32_t pid)
+{
+	if (!apps->listener)
+		return;
+	targets_add_command(&apps->targets, pid);
+	apps->next_search_ns = machine_now_ns() + SEARCH_NS;
+}
+
 void apps_follow_targets(struct apps *apps)
 {
 	targets_init(&apps->targets, &apps->context->config);
@@ -303,20 +313,30 @@ bool apps_are_crowded(const struct apps *apps)
 	return apps->crowded;
 }
 
+static uint64_t cpu_time_ns(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
 static void search(struct apps *apps)
 {
-	uint64_t start_ns = machine_now_ns(), end_ns;
+	uint64_t now_ns = machine_now_ns(), cost_ns;
 
-	if (start_ns < apps->next_search_ns && !apps->ends_period)
+	if (now_ns >= apps->next_reaping_ns || apps->ends_period) {
+		for (size_t i = 0; i < apps->count; i++)
+			if (kill(apps->items[i]->pid, 0) && errno == ESRCH)
+				apps->items[i]->ended = true;
+		apps->next_reaping_ns = now_ns + SEARCH_NS;
+	}
+	if (now_ns < apps->next_search_ns)
 		return;
-	for (size_t i = 0; i < apps->count; i++)
-		if (kill(apps->items[i]->pid, 0) && errno == ESRCH)
-			apps->items[i]->ended = true;
-	if (start_ns < apps->next_search_ns)
-		return;
+	cost_ns = cpu_time_ns();
 	targets_search(&apps->targets, found_memory, apps);
-	end_ns = machine_now_ns();
-	apps->next_search_ns = end_ns + MAX(SEARCH_NS, (end_ns - start_ns) * SEARCH_SHARE);
+	cost_ns = cpu_time_ns() - cost_ns;
+	apps->next_search_ns = machine_now_ns() + MAX(SEARCH_NS, cost_ns * SEARCH_SHARE);
 }
 
 void apps_prepare_pass(struct apps *apps, bool ends_period)

@@ -19,6 +19,8 @@ void apps_renew(struct apps *apps);
 
 /* Follow every process that the commands which we start from now on give rise to. */
 void apps_follow_commands(struct apps *apps);
+/* One has started. Also search it and its offspring, who may lose the environment or the network. */
+void apps_set_command(struct apps *apps, uint32_t pid);
 /* Follow the configuration's pids and tids. */
 void apps_follow_targets(struct apps *apps);
 /* Look at them once with search_mappings(). */

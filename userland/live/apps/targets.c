@@ -39,6 +39,12 @@ void targets_init(struct targets *targets, const struct kontend_config *config)
 		add(targets, proc_status_id(config->tids[i], "Tgid:"), TARGET_THREADS);
 }
 
+void targets_add_command(struct targets *targets, uint32_t pid)
+{
+	add(targets, pid, TARGET_PROCESS);
+	targets->searched = true;
+}
+
 void targets_destroy(struct targets *targets)
 {
 	free(targets->items);

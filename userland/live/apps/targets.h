@@ -29,6 +29,8 @@ struct targets {
 };
 
 void targets_init(struct targets *targets, const struct kontend_config *config);
+/* Add a process that is new, and so has no children from before. */
+void targets_add_command(struct targets *targets, uint32_t pid);
 void targets_destroy(struct targets *targets);
 
 /* NULL if @pid is none of them. */

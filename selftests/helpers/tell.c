@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* An instrumented program whose events are known in advance, for testing what reads them. */
+#include <err.h>
+#include <kontend/trace.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "fixture/driver.h"
+#include "lib/trace/backing.h"
+#include "lib/trace/memory.h"
+
+#define MAX_THREADS 100
+#define WAIT_NS 1000
+
+KONTEND_TIMER_QUIET(step, "one step");
+
+static int the_lock;
+
+static void inner(void)
+{
+	KONTEND_FUNCTION();
+
+	kontend_log("two deep");
+	kontend_log_entry(KONTEND_NAME("pair"), 7, 8);
+}
+
+static void outer(void)
+{
+	KONTEND_FUNCTION();
+
+	kontend_log("one deep");
+	inner();
+}
+
+static void calls(unsigned long count)
+{
+	outer();
+	kontend_log_message(KONTEND_NAME("packet"), "a\033b", 3);
+	KONTEND_COUNTER_SET("level", -4);
+	kontend_log("at the top");
+}
+
+/* Step i is a message, an entry, and a measurement of a millisecond. */
+static void steps(unsigned long count)
+{
+	static __thread unsigned long done;
+
+	for (; count; count--, done++) {
+		kontend_log("step %lu", done);
+		kontend_log_entry(KONTEND_NAME("number"), done, ~done);
+		KONTEND_TIMER_ADD(step, 1000000);
+	}
+}
+
+static void *stepper(void *count)
+{
+	prctl(PR_SET_NAME, "stepper");
+	steps((uintptr_t)count);
+	return NULL;
+}
+
+static pthread_t start_thread(void *(*function)(void *), uintptr_t argument)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, function, (void *)argument))
+		errx(1, "cannot start a thread");
+	return thread;
+}
+
+/* A thread that takes @count steps and exits. */
+static void thread(unsigned long count)
+{
+	pthread_join(start_thread(stepper, count), NULL);
+}
+
+/* Threads of one step each, many at a time. */
+static void threads(unsigned long count)
+{
+	pthread_t running[MAX_THREADS];
+
+	for (unsigned long i = 0; i < count + MAX_THREADS; i++) {
+		if (i >= MAX_THREADS)
+			pthread_join(running[i % MAX_THREADS], NULL);
+		if (i < count)
+			running[i % MAX_THREADS] = start_thread(stepper, 1);
+	}
+}
+
+/* Each child logs, and every other one goes on to take a step in a new program. */
+static void forks(unsigned long count)
+{
+	for (unsigned long i = 0; i < count; i++) {
+		if (!fork()) {
+			kontend_log("child %lu", i);
+			if (i % 2)
+				execl("/proc/self/exe", "tell", "steps", "1", NULL);
+			_exit(0);
+		}
+		wait(NULL);
+	}
+}
+
+static void waits(unsigned long count)
+{
+	while (count--)
+		kontend_lock_waited(&the_lock, WAIT_NS, 0);
+}
+
+/* As waits(), while the parent is stopped. */
+static void unseen_waits(unsigned long count)
+{
+	kill(getppid(), SIGSTOP);
+	waits(count);
+	kill(getppid(), SIGCONT);
+}
+
+/* The application, a module, and a kernel lock take turns, all in the interval "turns". */
+static void turns(unsigned long count)
+{
+	int module = open("/proc/kontend_annotated", O_WRONLY);
+
+	KONTEND_SCOPE("turns");
+	for (unsigned long i = 0; i < count; i++) {
+		struct fixture_request request = { .mode = FIXTURE_PASS_QUEUED, .rounds = 1 };
+
+		kontend_log_entry(KONTEND_NAME("first"), i, 0);
+		if (fixture_run(FIXTURE_PASS, &request))
+			errx(1, "the fixture refuses");
+		kontend_log_entry(KONTEND_NAME("third"), i, 0);
+		if (dprintf(module, "long_messages 1") < 0)
+			err(1, "/proc/kontend_annotated");
+		/* The next turn is on the other CPU. */
+		pin_thread(0, i % 2);
+	}
+}
+
+/* Random words all over the memory, for some time, as a stray pointer would write them. */
+static void scribble(unsigned long seed)
+{
+	uint64_t *words = (uint64_t *)kontend_memory();
+	size_t count = kontend_memory()->used_bytes / sizeof(*words);
+
+	srandom(seed);
+	for (int round = 0; round < 100; round++) {
+		for (size_t i = 0; i < count / 50; i++)
+			words[random() % count] = (uint64_t)random() << random() % 34;
+		usleep(1000);
+	}
+	_exit(0);
+}
+
+static void claim_all(unsigned long count)
+{
+	kontend_memory()->used_bytes = UINT64_MAX;
+	_exit(0);
+}
+
+static void cut(unsigned long bytes)
+{
+	if (ftruncate(kontend_backing_fd(), bytes))
+		err(1, "ftruncate");
+	usleep(200000);
+	_exit(0);
+}
+
+/* Create the file "ready.N", and wait for "go.N". */
+static void pause_at(unsigned long number)
+{
+	char name[32];
+
+	sprintf(name, "ready.%lu", number);
+	close(creat(name, 0644));
+	sprintf(name, "go.%lu", number);
+	while (access(name, F_OK))
+		usleep(10000);
+}
+
+static void die(unsigned long number)
+{
+	raise(number);
+}
+
+static const struct action {
+	const char *name;
+	void (*run)(unsigned long argument);
+} actions[] = {
+	{ "calls", calls },	{ "steps", steps },
+	{ "thread", thread },	{ "threads", threads },
+	{ "forks", forks },	{ "waits", waits },
+	{ "turns", turns },	{ "unseen-waits", unseen_waits },
+	{ "cut", cut },		{ "scribble", scribble },
+	{ "pause", pause_at },	{ "claim-all", claim_all },
+	{ "die", die },		{ NULL },
+};
+
+int main(int argc, char **argv)
+{
+	for (int i = 1; i < argc; i += 2) {
+		const struct action *action = actions;
+
+		while (action->name && strcmp(action->name, argv[i]) != 0)
+			action++;
+		if (!action->name || i + 1 == argc)
+			errx(2, "usage: tell [ACTION NUMBER]...");
+		action->run(strtoul(argv[i + 1], NULL, 0));
+	}
+	return 0;
+}

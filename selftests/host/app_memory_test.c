@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Reading a copy of this process's own memory, with one thing after another damaged in it. */
+#include <kontend/trace.h>
+#include <pthread.h>
+
+#include "kselftest_harness.h"
+#include "lib/trace/backing.h"
+#include "lib/trace/memory.h"
+#include "live/apps/snapshot.h"
+
+#define EVENTS 100 /* in each of two rings */
+
+KONTEND_TIMER_QUIET(only, "the only timer");
+
+FIXTURE(memory)
+{
+	struct capture_sink sink;
+	struct app_header *header;
+	size_t bytes;
+	struct app_ring *ring; /* the first */
+	struct kontend_entry_record *entries; /* its records */
+	uint64_t marks, named, damaged, measurements;
+	uint32_t blind;
+};
+
+#define TALLY(sink) ((FIXTURE_DATA(memory) *)(sink))
+
+static int take_mark(struct capture_sink *sink, const struct capture_mark *mark)
+{
+	TALLY(sink)->marks++;
+	TALLY(sink)->named += mark->name != 0;
+	return 0;
+}
+
+static int take_loss(struct capture_sink *sink, const struct capture_loss *loss)
+{
+	TALLY(sink)->damaged += loss->reason == CAPTURE_LOSS_DAMAGED ? loss->count : 0;
+	return 0;
+}
+
+static int take_timer(struct capture_sink *sink, const struct capture_timer *timer)
+{
+	TALLY(sink)->measurements += timer->count;
+	return 0;
+}
+
+static int take_period(struct capture_sink *sink, const struct capture_period *period)
+{
+	TALLY(sink)->blind = period->blind;
+	return 0;
+}
+
+static void *write_events(void *unused)
+{
+	for (int i = 0; i < EVENTS; i++)
+		kontend_log_entry(KONTEND_NAME("entry"), i, 0);
+	KONTEND_TIMER_ADD(only, 5);
+	return NULL;
+}
+
+static void *find_block(struct app_header *header, uint32_t kind)
+{
+	struct app_block *block = (void *)((char *)header + header->first_block);
+
+	while (block->kind != kind)
+		block = (void *)((char *)block + block->bytes);
+	return block;
+}
+
+FIXTURE_SETUP(memory)
+{
+	pthread_t thread;
+	int fd;
+
+	setenv(APP_ENV_RING_SIZE, "64K", 1);
+	write_events(NULL);
+	ASSERT_EQ(0, pthread_create(&thread, NULL, write_events, NULL));
+	pthread_join(thread, NULL);
+
+	self->sink = (struct capture_sink){
+		.mark = take_mark, .loss = take_loss, .timer = take_timer, .period = take_period
+	};
+	self->bytes = kontend_memory()->used_bytes;
+	self->header = malloc(self->bytes);
+	fd = kontend_backing_fd();
+	ASSERT_EQ(self->bytes, pread(fd, self->header, self->bytes, 0));
+	self->ring = find_block(self->header, APP_BLOCK_RING);
+	self->entries = (void *)((char *)&self->ring->header + self->ring->header.data_offset);
+}
+
+FIXTURE_TEARDOWN(memory)
+{
+	free(self->header);
+}
+
+static int read_memory(FIXTURE_DATA(memory) * self)
+{
+	struct capture *capture = capture_new();
+	int err = snapshot_memory(capture, self->header, self->bytes, &self->sink);
+
+	capture_free(capture);
+	return err;
+}
+
+/* After @damage, @nr_marks are read and @nr_damaged are reported as lost. */
+#define DAMAGE_TEST(name, damage, nr_marks, nr_damaged)                           \
+	TEST_F(memory, name)                                                      \
+	{                                                                         \
+		damage;                                                           \
+		ASSERT_EQ(0, read_memory(self));                                  \
+		EXPECT_EQ(nr_marks, self->marks);                                 \
+		EXPECT_EQ(nr_damaged, self->damaged);                             \
+		EXPECT_EQ(CAPTURE_BLIND_APPLICATION, self->blind);                \
+	}
+
+TEST_F(memory, whole)
+{
+	ASSERT_EQ(0, read_memory(self));
+	EXPECT_EQ(2 * EVENTS, self->named);
+	EXPECT_EQ(2, self->measurements);
+	EXPECT_EQ(0, self->damaged);
+	EXPECT_EQ(0, self->blind);
+}
+
+/* One record is lost if the next can be found, and else the rest of its ring. */
+DAMAGE_TEST(record_cpu, self->entries[30].annotation.header.cpu = ~0U, 2 * EVENTS - 1, 1)
+DAMAGE_TEST(record_type, self->entries[30].annotation.header.type = KONTEND_RECORD_WAIT,
+	    2 * EVENTS - 1, 1)
+DAMAGE_TEST(record_size, self->entries[30].annotation.header.size = 0, EVENTS + 30, EVENTS - 30)
+DAMAGE_TEST(record_time, self->entries[30].annotation.header.time = ~0ULL, EVENTS + 30, EVENTS - 30)
+DAMAGE_TEST(record_seq, self->entries[30].annotation.header.seq = ~0ULL, EVENTS + 30, EVENTS - 30)
+DAMAGE_TEST(ring_head, self->ring->header.head = 1ULL << 62, EVENTS, EVENTS)
+DAMAGE_TEST(ring_tail, self->ring->header.tail = ~0ULL, EVENTS, EVENTS)
+
+/* Where there is no telling how much is lost, it counts as one. */
+DAMAGE_TEST(ring_count, self->ring->header.written = ~0ULL, EVENTS, 1)
+DAMAGE_TEST(ring_size, self->ring->header.data_bytes = 1ULL << 40, EVENTS, 1)
+DAMAGE_TEST(ring_offset, self->ring->header.data_offset = ~7U, EVENTS, 1)
+DAMAGE_TEST(block_size, self->ring->block.bytes = 0, 0, 1)
+DAMAGE_TEST(used_bytes, self->header->used_bytes = ~0ULL, 2 * EVENTS, 1)
+DAMAGE_TEST(names, memset(((struct app_names *)find_block(self->header, APP_BLOCK_NAMES))->records,
+			  0xff, 64),
+	    2 * EVENTS, 1)
+DAMAGE_TEST(times,
+	    ((struct app_times *)find_block(self->header, APP_BLOCK_TIMES))->buckets[9] = ~0ULL,
+	    2 * EVENTS, 1)
+
+/* A reader that waited for this clock to settle would wait for ever. */
+TEST_F(memory, clock_is_ignored)
+{
+	self->ring->header.clock = (struct kontend_clock){ .seq = 1, .shift = 99 };
+	ASSERT_EQ(0, read_memory(self));
+	EXPECT_EQ(2 * EVENTS, self->marks);
+}
+
+TEST_F(memory, other_version)
+{
+	self->header->version++;
+	EXPECT_EQ(-EBADMSG, read_memory(self));
+}
+
+TEST_HARNESS_MAIN
