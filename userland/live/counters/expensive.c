@@ -4,8 +4,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
+#include "live/apps/malloc.h"
 #include "live/counters/mappings.h"
 #include "names/names.h"
 #include "util/alloc.h"
@@ -19,6 +21,11 @@ static const struct counter_kind kinds[] = {
 	[MAPPING_SHARED] = PROCESS_BYTES("mapped_shared_bytes"),
 	[MAPPING_DEVICE] = PROCESS_BYTES("mapped_device_bytes"),
 	[MAPPING_DMA_BUF] = PROCESS_BYTES("mapped_dma_buf_bytes"),
+	PROCESS_BYTES("malloc_arena_bytes"),
+	PROCESS_BYTES("malloc_mapped_bytes"),
+	PROCESS_BYTES("malloc_used_bytes"),
+	PROCESS_BYTES("malloc_free_bytes"),
+	PROCESS_BYTES("malloc_releasable_bytes"),
 };
 
 struct expensive_process {
@@ -78,13 +85,33 @@ static int log_values(const struct outlet *outlet, struct expensive_process *pro
 	return err;
 }
 
+/* The program takes these itself, at its own pace. */
+static int sample_malloc(const struct outlet *outlet, struct expensive_process *process, bool alive)
+{
+	struct outlet then = *outlet;
+	struct app_malloc found;
+	int err = 0;
+
+	if (alive && apps_malloc(process->task.pid, &found)) {
+		const int64_t values[] = { found.arena_bytes, found.mapped_bytes, found.used_bytes,
+					   found.free_bytes, found.releasable_bytes };
+
+		then.now_ns = MIN(found.time_ns, outlet->now_ns);
+		err = log_values(&then, process, NR_MAPPING_KINDS, ARRAY_SIZE(kinds), values);
+	}
+	if (err || !outlet->closing)
+		return err;
+	return log_values(outlet, process, NR_MAPPING_KINDS, ARRAY_SIZE(kinds), NULL);
+}
+
 static int sample_process(struct expensive *expensive, const struct outlet *outlet,
 			  struct expensive_process *process)
 {
 	int64_t bytes[NR_MAPPING_KINDS];
 	bool found = read_mappings(expensive, process, bytes);
 
-	return log_values(outlet, process, 0, NR_MAPPING_KINDS, found ? bytes : NULL);
+	return log_values(outlet, process, 0, NR_MAPPING_KINDS, found ? bytes : NULL) ?:
+		sample_malloc(outlet, process, found);
 }
 
 int expensive_sample(struct expensive *expensive, const struct outlet *outlet)
