@@ -8,14 +8,19 @@
 
 static int run_load(struct options *options)
 {
-	int err = -EEXIST;
+	int err;
 
-	if (!module_is_loaded())
-		err = module_load(options->operands, options->nr_operands);
-	if (err == -EEXIST && options->nr_operands)
-		message("the module is already loaded; to change its parameters, run 'kontend unload' first");
-	else if (err == -EEXIST)
-		err = module_keep();
+	/* Another command's module may go before it can be kept. */
+	do {
+		err = module_is_loaded() ? -EEXIST :
+					   module_load(options->operands, options->nr_operands);
+		if (err != -EEXIST)
+			break;
+		if (options->nr_operands)
+			message("the module is already loaded; to change its parameters, run 'kontend unload' first");
+		else
+			err = module_keep();
+	} while (!err && !module_is_loaded());
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

@@ -19,7 +19,10 @@ bool module_is_autoloaded(void);
  */
 int module_load(char *const *parameters, size_t nr_parameters);
 int module_autoload(void);
-/* With the device open: keep it until "kontend unload". A negative errno follows a message. */
+/*
+ * Keep it until "kontend unload". Unless the caller has the device open, it may have gone
+ * already. Returns 0, or a negative errno after a message.
+ */
 int module_keep(void);
 /*
  * Unload it if @may_go says so (else -ECANCELED), with no module_keep() in between.
