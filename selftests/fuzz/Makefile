@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Builds userland again with clang's sanitizers, and links each *_fuzz.c to it. run.sh calls it.
+
+O := $(BUILD)/fuzz
+USERLAND := $(abspath ../../userland)
+SANITIZE := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+FLAGS := $(SANITIZE) $(shell $(MAKE) -s -C $(USERLAND) print-cflags) -I$(abspath ..)
+LIBS := $(shell $(MAKE) -s -C $(USERLAND) print-libs)
+
+CLI := $(patsubst $(USERLAND)/%.c,$(O)/userland/%.o,$(wildcard $(USERLAND)/cli/*.c))
+PRODUCT := $(filter-out %/main.o,$(CLI)) $(O)/userland/libcore.a $(O)/libkontend.a
+# No input may lead to this machine's own kernel.
+FORBIDDEN := kontend_open module_load module_autoload module_unload
+GUARD := $(foreach name,$(FORBIDDEN),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=fuzz_forbidden)
+
+.PHONY: all product
+all: $(patsubst %.c,$(O)/%,$(wildcard *_fuzz.c)) $(O)/make_capture
+
+product:
+	@$(MAKE) -C $(USERLAND) O=$(O) CC=clang CFLAGS='$(SANITIZE)' $(PRODUCT)
+
+$(PRODUCT): product ;
+
+$(O)/%_fuzz: %_fuzz.c fuzz.c fuzz.h $(PRODUCT)
+	clang $(FLAGS) -fsanitize=fuzzer $(GUARD) -o $@ $< fuzz.c $(PRODUCT) $(LIBS)
+
+$(O)/make_capture: ../helpers/make_capture.c $(PRODUCT)
+	clang $(FLAGS) -o $@ $< $(filter %.a,$^) $(LIBS)

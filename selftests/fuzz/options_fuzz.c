@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Command lines, a word on each line of the input. No subcommand is run, so the parsers that
+ * only a run would reach are given the last word.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/arguments.h"
+#include "fuzz/fuzz.h"
+#include "util/moment.h"
+
+#define MAX_WORDS 200
+
+static void parse_quantities(const char *word)
+{
+	static const struct moment_span span = { .start_ns = 1767322800000000000LL,
+						 .end_ns = 1767409300000000000LL };
+	double percent;
+	uint64_t value;
+	int64_t moment;
+
+	if (!parse_duration("-d", word, &value) && value > INT64_MAX)
+		abort();
+	if (!parse_size("--size", word, &value))
+		format_size(value);
+	if (!parse_percent("--percent", word, &percent) && !(percent >= 0))
+		abort();
+	if (!parse_moment("--since", word, &span, &moment))
+		format_moment(moment);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	char *text = strndup((const char *)data, size), *rest = text;
+	char *words[MAX_WORDS + 1] = { NULL };
+	struct options options;
+	int count = 0;
+
+	do
+		words[count++] = strsep(&rest, "\n");
+	while (rest && count < MAX_WORDS);
+	parse_quantities(words[count - 1]);
+
+	for (const struct command *const *command = commands; command != commands_end; command++) {
+		if (strcmp((*command)->name, words[0]) != 0)
+			continue;
+		fuzz_reset_getopt();
+		arguments_parse(&options, *command, count, words);
+	}
+	free(text);
+	return 0;
+}
