@@ -1,0 +1,355 @@
+/* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
+/*
+ * The interface of /dev/kontend.
+ *
+ * One layout serves 32-bit and 64-bit callers. Everything here only grows:
+ *
+ * - An ioctl's argument starts with its size. The module reads a shorter one as if
+ *   the rest were zero, refuses a longer one with E2BIG unless the rest is zero,
+ *   and never writes past the size. Where it returns results, it sets the size to
+ *   the bytes that it filled. A structure that reads a list or the totals must be
+ *   at least as long as in ABI version 1. Unknown flags and non-zero reserved
+ *   fields get EINVAL, unknown commands ENOTTY.
+ * - A record starts with its type and size. Skip unknown types, and find the
+ *   variable parts of known ones by their offsets. New fields go at the end of
+ *   the fixed part, which reaches to the first variable part.
+ */
+#ifndef _UAPI_LINUX_KONTEND_H
+#define _UAPI_LINUX_KONTEND_H
+
+#include <linux/ioctl.h>
+#include <linux/kontend_record.h>
+#include <linux/kontend_ring.h>
+#include <linux/types.h>
+
+#define KONTEND_DEVICE "/dev/kontend"
+
+/* Additions get a feature bit; this number changes only if the above rules break. */
+#define KONTEND_ABI_VERSION 1
+
+#define KONTEND_DEFAULT_STACK_DEPTH 16
+#define KONTEND_MAX_FILTER_IDS 64
+#define KONTEND_MAX_CPUS 8192
+#define KONTEND_MIN_TABLE_BYTES (32U << 10)
+#define KONTEND_MAX_TABLE_BYTES (256U << 20)
+#define KONTEND_MAX_RING_BYTES (1U << 30)
+
+/* The smallest buffer that KONTEND_IOC_READ_STATS and KONTEND_IOC_READ_WAITERS take. */
+#define KONTEND_MIN_READ_BYTES (64U << 10)
+
+/* What this module can do on this kernel. */
+#define KONTEND_FEATURE_TOTALS (1ULL << 0) /* totals are being kept */
+#define KONTEND_FEATURE_FRAME_CACHE (1ULL << 1) /* stacks go through the frame cache */
+#define KONTEND_FEATURE_SLAB_CLASSES (1ULL << 2) /* KONTEND_CLASS_SLAB is reported */
+#define KONTEND_FEATURE_USER_STACKS (1ULL << 3) /* user_stack_depth is accepted */
+#define KONTEND_FEATURE_TASK_STACKS (1ULL << 4) /* sleepers' stacks show the lock code */
+
+/* How spinlock waits are seen. */
+#define KONTEND_HOOK_IDLE 0 /* nothing is attached, since nothing needs it */
+#define KONTEND_HOOK_FTRACE 1 /* ftrace redirects the slow path */
+#define KONTEND_HOOK_KRETPROBE 2 /* a kretprobe on the slow path */
+#define KONTEND_HOOK_TRACEPOINT 3 /* the tracepoints alone, which skip some waiters */
+#define KONTEND_HOOK_PARAVIRT 4 /* the tracepoints, which see every paravirtual waiter */
+
+/* Why a measurement may lack waits that it cannot even count. */
+#define KONTEND_BLIND_SPINLOCKS (1U << 0) /* no working hook on the native slow path */
+#define KONTEND_BLIND_CLOCK (1U << 1) /* the kernel stopped trusting the cycle counter */
+
+/**
+ * struct kontend_info - the module's abilities and state
+ * @size: in: the size of this structure
+ * @abi_version: KONTEND_ABI_VERSION
+ * @features: KONTEND_FEATURE_* bits
+ * @hook: the KONTEND_HOOK_* that answered a trial just now
+ * @blind: KONTEND_BLIND_* bits that hold now
+ * @clock: the KONTEND_CLOCK_* that times waits
+ * @nr_cpus: one more than the highest possible CPU number
+ * @max_recorders: how many recorders can be enabled at once
+ * @nr_recorders: how many are
+ * @max_waiters: how many sleeping waits can be timed at once
+ * @resident_enables: how many enables of the resident recorder are outstanding
+ * @resident_unflushed: 1 if the resident recorder holds statistics, else 0
+ * @reserved: zero
+ * @missed: waits that could not be timed since the module was loaded
+ * @stacks_cached: stacks that the frame cache served
+ * @stacks_unwound: stacks that needed the kernel's unwinder
+ * @stacks_checked: cached stacks compared with the unwinder's (check_stacks=1)
+ * @stacks_wrong: those among them that differed
+ */
+struct kontend_info {
+	__u32 size;
+	__u32 abi_version;
+	__aligned_u64 features;
+	__u32 hook;
+	__u32 blind;
+	__u32 clock;
+	__u32 nr_cpus;
+	__u32 max_recorders;
+	__u32 nr_recorders;
+	__u32 max_waiters;
+	__u32 resident_enables;
+	__u32 resident_unflushed;
+	__u32 reserved;
+	__aligned_u64 missed;
+	__aligned_u64 stacks_cached;
+	__aligned_u64 stacks_unwound;
+	__aligned_u64 stacks_checked;
+	__aligned_u64 stacks_wrong;
+};
+
+#define KONTEND_CONFIG_STATS (1U << 0) /* keep statistics */
+#define KONTEND_CONFIG_EVENTS (1U << 1) /* write each wait to a ring */
+#define KONTEND_CONFIG_OVERWRITE (1U << 2) /* a full ring loses its oldest, not the newest */
+#define KONTEND_CONFIG_NO_STACKS (1U << 3) /* take no kernel stacks */
+#define KONTEND_CONFIG_CPU_FILTER (1U << 4) /* cpu_mask is valid */
+/* These leave a part of the key zero in rows, so that fewer rows are needed. */
+#define KONTEND_CONFIG_MERGE_TASKS (1U << 5) /* the waiter */
+#define KONTEND_CONFIG_MERGE_HOLDERS (1U << 6) /* the holder and its state */
+#define KONTEND_CONFIG_MERGE_INSTANCES (1U << 7) /* the address of a lock that has a class */
+
+/**
+ * struct kontend_config - what a recorder keeps
+ * @size: the size of this structure
+ * @flags: KONTEND_CONFIG_* bits; at least one of STATS and EVENTS
+ * @stack_depth: kernel frames, up to KONTEND_MAX_STACK_DEPTH; 0 for the default
+ * @user_stack_depth: application frames, up to KONTEND_MAX_STACK_DEPTH; 0 for none
+ * @table_bytes: each CPU's statistics; 0 for the default
+ * @ring_bytes: each CPU's ring data, rounded up to a power of two and to two
+ *	pages; 0 for the default
+ * @wakeup_bytes: unread bytes in one ring that make poll() return, at most
+ *	half of the ring; 0 for a quarter
+ * @type_mask: keep only lock types with their bit (1 << KONTEND_LOCK_*) set; 0 for all
+ * @min_wait_ns: keep only waits at least this long
+ * @cgroup_id: keep only threads in or below this version 2 cgroup; 0 for all
+ * @nr_pids: entries used in @pids
+ * @nr_tids: entries used in @tids
+ * @pids: keep these processes, with their threads and all that they fork from now on
+ * @tids: keep these threads as well; with neither list, keep everybody
+ * @cpu_mask: with KONTEND_CONFIG_CPU_FILTER, keep only waits that end on a CPU
+ *	whose bit (cpu_mask[cpu / 64] >> cpu % 64) is set
+ *
+ * Ids are those of the caller's pid namespace. A filter on processes, threads
+ * or a cgroup leaves out waits in interrupts. The default sizes come to at most
+ * 2 MiB for each CPU and 256 MiB in all.
+ */
+struct kontend_config {
+	__u32 size;
+	__u32 flags;
+	__u32 stack_depth;
+	__u32 user_stack_depth;
+	__u32 table_bytes;
+	__u32 ring_bytes;
+	__u32 wakeup_bytes;
+	__u32 type_mask;
+	__aligned_u64 min_wait_ns;
+	__aligned_u64 cgroup_id;
+	__u32 nr_pids;
+	__u32 nr_tids;
+	__u32 pids[KONTEND_MAX_FILTER_IDS];
+	__u32 tids[KONTEND_MAX_FILTER_IDS];
+	__aligned_u64 cpu_mask[KONTEND_MAX_CPUS / 64];
+};
+
+/**
+ * struct kontend_state - a recorder's state, and where its rings are
+ * @size: in: the size of this structure
+ * @enabled: 1 while it records, else 0
+ * @blind: KONTEND_BLIND_* bits seen since its statistics were last cleared
+ * @reserved: zero
+ * @missed: waits that could not be timed while it was enabled
+ * @memory_bytes: the kernel memory that it takes
+ * @ring_stride: CPU n's ring is at the mmap offset n * @ring_stride; 0 without rings
+ * @ring_map_bytes: the length to map there, read-only: the header, then the data
+ * @consumer_offset: where, past the ring's offset, its writable consumer page is
+ */
+struct kontend_state {
+	__u32 size;
+	__u32 enabled;
+	__u32 blind;
+	__u32 reserved;
+	__aligned_u64 missed;
+	__aligned_u64 memory_bytes;
+	__aligned_u64 ring_stride;
+	__aligned_u64 ring_map_bytes;
+	__aligned_u64 consumer_offset;
+};
+
+/**
+ * struct kontend_batch - one step of reading a list of records
+ * @buffer: in: where to put them, aligned to 8 bytes
+ * @cursor: in: 0 to start, else as the last step left it; out: 0 at the end
+ * @capacity: in: the buffer's size, at least KONTEND_MIN_READ_BYTES
+ * @used: out: bytes of whole records in it, possibly none before the end
+ */
+struct kontend_batch {
+	__aligned_u64 buffer;
+	__aligned_u64 cursor;
+	__u32 capacity;
+	__u32 used;
+};
+
+/* Remove what is returned. Waits that arrive meanwhile are in this read or the next. */
+#define KONTEND_STATS_CLEAR (1U << 0)
+
+/**
+ * struct kontend_read_stats - read statistics, as KONTEND_RECORD_ROW records
+ * @size: in: the size of this structure
+ * @flags: in: KONTEND_STATS_* bits
+ * @batch: the buffer and the position
+ * @dropped_count: out: waits whose rows a full table gave up
+ * @dropped_wait_ns: out: their time
+ * @dropped_spin_ns: out: the part of it spent spinning
+ * @missed: out: waits that could not be timed
+ * @duration_ns: out: time spent enabled
+ * @blind: out: KONTEND_BLIND_* bits
+ * @reserved: zero
+ *
+ * The figures count from the last clear. Each step returns a share of them: add
+ * up the steps, and combine their @blind bits. A key may occur in several rows.
+ */
+struct kontend_read_stats {
+	__u32 size;
+	__u32 flags;
+	struct kontend_batch batch;
+	__aligned_u64 dropped_count;
+	__aligned_u64 dropped_wait_ns;
+	__aligned_u64 dropped_spin_ns;
+	__aligned_u64 missed;
+	__aligned_u64 duration_ns;
+	__u32 blind;
+	__u32 reserved;
+};
+
+/*
+ * Also list every other sleeping thread, as KONTEND_RECORD_SLEEPER. Its stack
+ * tells whether it has been waiting for a lock since before the module looked.
+ */
+#define KONTEND_WAITERS_SLEEPERS (1U << 0)
+
+/**
+ * struct kontend_read_waiters - read the open waits, as KONTEND_RECORD_WAITER records
+ * @size: in: the size of this structure
+ * @flags: in: KONTEND_WAITERS_* bits
+ * @batch: the buffer and the position
+ *
+ * No recorder is needed. If there is one, its filters apply. With totals=0,
+ * waits are followed only while some recorder is enabled.
+ */
+struct kontend_read_waiters {
+	__u32 size;
+	__u32 flags;
+	struct kontend_batch batch;
+};
+
+/**
+ * struct kontend_totals - every wait of one lock type since the module was loaded
+ * @size: in: the size of this structure
+ * @type: in: a KONTEND_LOCK_* below KONTEND_NR_KERNEL_LOCK_TYPES
+ * @count: waits; the sum of @buckets
+ * @wait_ns: their time
+ * @duration_ns: time since the module was loaded
+ * @buckets: their histogram
+ */
+struct kontend_totals {
+	__u32 size;
+	__u32 type;
+	__aligned_u64 count;
+	__aligned_u64 wait_ns;
+	__aligned_u64 duration_ns;
+	__aligned_u64 buckets[KONTEND_NR_BUCKETS];
+};
+
+#define KONTEND_CACHE_NAME_BYTES 64
+
+/**
+ * struct kontend_cache - the slab cache behind a KONTEND_CLASS_SLAB
+ * @size: in: the size of this structure
+ * @object_bytes: the size of its objects
+ * @class_id: in: from a wait's key
+ * @slot_bytes: the distance between objects
+ * @reserved: zero
+ * @name: its name; a merged cache goes by that of its first user
+ */
+struct kontend_cache {
+	__u32 size;
+	__u32 object_bytes;
+	__aligned_u64 class_id;
+	__u32 slot_bytes;
+	__u32 reserved;
+	char name[KONTEND_CACHE_NAME_BYTES];
+};
+
+#define KONTEND_REGION_PERCPU 1 /* CPU @id has its copy of a per-CPU symbol at @start + symbol */
+#define KONTEND_REGION_NODE 2 /* node @id's struct pglist_data */
+#define KONTEND_REGION_ZONE_LOCK 3 /* the lock of one of node @id's zones */
+#define KONTEND_REGION_PAGES 4 /* the array of struct page, each @id bytes long */
+
+/**
+ * struct kontend_region - memory that holds locks and has no symbol
+ * @size: in: the size of this structure
+ * @index: in: which region, counting from 0; ENOENT past the last
+ * @kind: a KONTEND_REGION_*; skip unknown ones
+ * @id: as the kind says
+ * @start: its address
+ * @bytes: its length; 0 for KONTEND_REGION_PERCPU
+ */
+struct kontend_region {
+	__u32 size;
+	__u32 index;
+	__u32 kind;
+	__u32 id;
+	__aligned_u64 start;
+	__aligned_u64 bytes;
+};
+
+/* The numbers hold no size, since the structures grow. */
+#define KONTEND_IOC_TYPE 0xBD
+
+/* struct kontend_info */
+#define KONTEND_IOC_GET_INFO _IO(KONTEND_IOC_TYPE, 0)
+/*
+ * struct kontend_config. Gives this open device its recorder, once (EBUSY).
+ * ESRCH: no such process or thread. ENOENT: no such cgroup. ENODEV: the mask
+ * holds no possible CPU. ENOMEM: it would take over half of the available memory.
+ */
+#define KONTEND_IOC_CONFIGURE _IO(KONTEND_IOC_TYPE, 1)
+/*
+ * No argument. A recorder gets the waits that begin and end while it is enabled.
+ * Repeating either is harmless. EUSERS: max_recorders are enabled. EPERM: this is
+ * the resident recorder. Here and below, ENXIO: this device has no recorder yet.
+ */
+#define KONTEND_IOC_ENABLE _IO(KONTEND_IOC_TYPE, 2)
+#define KONTEND_IOC_DISABLE _IO(KONTEND_IOC_TYPE, 3)
+/* struct kontend_config, with the defaults filled in */
+#define KONTEND_IOC_GET_CONFIG _IO(KONTEND_IOC_TYPE, 4)
+/* struct kontend_state */
+#define KONTEND_IOC_GET_STATE _IO(KONTEND_IOC_TYPE, 5)
+/* struct kontend_read_stats. ENODATA: the recorder keeps no statistics. */
+#define KONTEND_IOC_READ_STATS _IO(KONTEND_IOC_TYPE, 6)
+/* struct kontend_read_waiters */
+#define KONTEND_IOC_READ_WAITERS _IO(KONTEND_IOC_TYPE, 7)
+/* struct kontend_totals. ENODATA: loaded with totals=0. */
+#define KONTEND_IOC_GET_TOTALS _IO(KONTEND_IOC_TYPE, 8)
+/* struct kontend_cache. ENOENT: no such cache, or not any more. */
+#define KONTEND_IOC_GET_CACHE _IO(KONTEND_IOC_TYPE, 9)
+/* struct kontend_region */
+#define KONTEND_IOC_GET_REGION _IO(KONTEND_IOC_TYPE, 10)
+/*
+ * struct kontend_config. Enables the resident recorder, whose rings must be in
+ * overwrite mode. Enables nest. EBUSY: it is enabled with other options.
+ * ENOTEMPTY: it holds statistics taken with other options. EXDEV: only the
+ * initial pid namespace can give it pids or tids.
+ */
+#define KONTEND_IOC_RESIDENT_ENABLE _IO(KONTEND_IOC_TYPE, 11)
+/* No argument. Undoes one enable. EALREADY: none is outstanding. */
+#define KONTEND_IOC_RESIDENT_DISABLE _IO(KONTEND_IOC_TYPE, 12)
+/*
+ * No argument. Makes the resident recorder this open device's, in place of
+ * KONTEND_IOC_CONFIGURE. ENOENT: it was never enabled. Its rings have no consumer
+ * page, and only the initial pid namespace can map them (EXDEV). If it is later
+ * enabled with other options, ioctls follow it, but mapped rings fall silent and
+ * mmap() gives ESTALE.
+ */
+#define KONTEND_IOC_RESIDENT_ATTACH _IO(KONTEND_IOC_TYPE, 13)
+
+#endif /* _UAPI_LINUX_KONTEND_H */

@@ -1,0 +1,237 @@
+/* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
+/*
+ * Records: what rings hold, and what the ioctls that read lists return.
+ */
+#ifndef _UAPI_LINUX_KONTEND_RECORD_H
+#define _UAPI_LINUX_KONTEND_RECORD_H
+
+#include <linux/types.h>
+
+#define KONTEND_MAX_STACK_DEPTH 64
+#define KONTEND_COMM_BYTES 16
+
+/* Lock types. Numbers from 16 to 31 are kept for applications' locks. */
+#define KONTEND_LOCK_SPINLOCK 0
+#define KONTEND_LOCK_RWLOCK_READ 1
+#define KONTEND_LOCK_RWLOCK_WRITE 2
+#define KONTEND_LOCK_MUTEX 3
+#define KONTEND_LOCK_RWSEM_READ 4
+#define KONTEND_LOCK_RWSEM_WRITE 5
+#define KONTEND_LOCK_PERCPU_RWSEM_READ 6
+#define KONTEND_LOCK_PERCPU_RWSEM_WRITE 7
+#define KONTEND_LOCK_RT_MUTEX 8
+#define KONTEND_LOCK_SEMAPHORE 9
+#define KONTEND_NR_KERNEL_LOCK_TYPES 10
+
+#define KONTEND_CONTEXT_TASK 0
+#define KONTEND_CONTEXT_SOFTIRQ 1
+#define KONTEND_CONTEXT_HARDIRQ 2
+#define KONTEND_CONTEXT_NMI 3
+
+/* What a lock was part of when the wait began. */
+#define KONTEND_CLASS_NONE 0 /* only the address is known; static locks are here */
+#define KONTEND_CLASS_SLAB 1 /* a slab object; see KONTEND_IOC_GET_CACHE */
+#define KONTEND_CLASS_MMAP_LOCK 2 /* the waiter's own mmap_lock */
+#define KONTEND_CLASS_SIGLOCK 3 /* the waiter's own siglock */
+
+/* What the holder was doing. From RUNNING on, the key names it. */
+#define KONTEND_HOLDER_UNKNOWN 0 /* the lock records no owner, or had none just then */
+#define KONTEND_HOLDER_READERS 1 /* held for reading */
+#define KONTEND_HOLDER_RUNNING 2
+#define KONTEND_HOLDER_PREEMPTED 3 /* runnable, but not on a CPU */
+#define KONTEND_HOLDER_IO 4
+#define KONTEND_HOLDER_ASLEEP 5
+#define KONTEND_HOLDER_LOCK_WAIT 6 /* waiting for another sleeping lock */
+
+#define KONTEND_RECORD_PAD 0 /* fills a ring's end; only type and size are there */
+#define KONTEND_RECORD_LOSS 1 /* struct kontend_loss_record */
+#define KONTEND_RECORD_WAIT 2 /* struct kontend_wait_record */
+#define KONTEND_RECORD_ROW 3 /* struct kontend_row_record */
+#define KONTEND_RECORD_WAITER 4 /* struct kontend_waiter_record */
+#define KONTEND_RECORD_SLEEPER 5 /* struct kontend_waiter_record, with only thread and stack */
+/* Types from 0x4000 to 0x7fff belong to capture files, and those above to users. */
+
+#define KONTEND_MAX_RECORD_BYTES 65528
+
+/**
+ * struct kontend_record - the start of every record
+ * @type: a KONTEND_RECORD_*
+ * @size: bytes in the whole record, a multiple of 8
+ * @context: the KONTEND_CONTEXT_* that it was written in
+ * @reserved: zero
+ * @cpu: the CPU that it belongs to
+ * @tid: the thread that it belongs to; 0 in an interrupt
+ * @seq: in a ring, how many events were offered to that ring before it; else 0
+ * @time: when it was written: in a ring, on that ring's clock; from an ioctl,
+ *	in nanoseconds of CLOCK_MONOTONIC
+ */
+struct kontend_record {
+	__u16 type;
+	__u16 size;
+	__u8 context;
+	__u8 reserved[3];
+	__u32 cpu;
+	__u32 tid;
+	__aligned_u64 seq;
+	__aligned_u64 time;
+};
+
+/**
+ * struct kontend_task - a thread
+ * @tid: its id in the reader's pid namespace; 0 if it has none there, or is idle
+ * @pid: its process's id, likewise
+ * @cgroup_id: its version 2 cgroup, which is that directory's inode number
+ * @comm: its name: any bytes, padded with NULs; empty if there is no thread
+ */
+struct kontend_task {
+	__u32 tid;
+	__u32 pid;
+	__aligned_u64 cgroup_id;
+	char comm[KONTEND_COMM_BYTES];
+};
+
+/**
+ * struct kontend_key - who waited for what, as things stood when the wait began
+ * @lock: the lock's address
+ * @class_id: for KONTEND_CLASS_SLAB, which cache; else 0
+ * @class_offset: for KONTEND_CLASS_SLAB, the lock's offset in its slot; else 0
+ * @class_kind: a KONTEND_CLASS_*
+ * @type: a KONTEND_LOCK_*
+ * @context: a KONTEND_CONTEXT_*
+ * @holder_state: a KONTEND_HOLDER_*
+ * @waiter: all zero in an interrupt, whose wait is no thread's
+ * @holder: all zero unless @holder_state says otherwise
+ */
+struct kontend_key {
+	__aligned_u64 lock;
+	__aligned_u64 class_id;
+	__u32 class_offset;
+	__u8 class_kind;
+	__u8 type;
+	__u8 context;
+	__u8 holder_state;
+	struct kontend_task waiter;
+	struct kontend_task holder;
+};
+
+/**
+ * struct kontend_stack - where in a record its 64-bit return addresses are
+ * @offset: bytes from the record's start
+ * @nr_kernel: kernel frames, leaf first, from the function that took the lock
+ * @nr_user: application frames, which follow them; the first is not a return address
+ *	but where the thread entered the kernel
+ */
+struct kontend_stack {
+	__u16 offset;
+	__u8 nr_kernel;
+	__u8 nr_user;
+};
+
+#define KONTEND_LOSS_DROPPED 0 /* the ring was full */
+#define KONTEND_LOSS_OVERWRITTEN 1 /* made by a reader that finds itself overtaken */
+
+/**
+ * struct kontend_loss_record - events missing at this point of a ring
+ * @header: its @seq is the first missing event's; it is no event itself
+ * @count: how many
+ * @reason: a KONTEND_LOSS_*
+ * @reserved: zero
+ */
+struct kontend_loss_record {
+	struct kontend_record header;
+	__aligned_u64 count;
+	__u32 reason;
+	__u32 reserved;
+};
+
+/**
+ * struct kontend_wait_record - one finished wait
+ * @header: its time is the wait's end
+ * @key: who waited for what
+ * @wait_ns: its length, without @nested_ns
+ * @spin_ns: the part of @wait_ns spent spinning; the rest was spent blocked
+ * @nested_ns: time in other waits inside this one
+ * @result: 0 if the lock was taken, else a negative errno
+ * @stack: where it waited
+ */
+struct kontend_wait_record {
+	struct kontend_record header;
+	struct kontend_key key;
+	__aligned_u64 wait_ns;
+	__aligned_u64 spin_ns;
+	__aligned_u64 nested_ns;
+	__s32 result;
+	struct kontend_stack stack;
+};
+
+/**
+ * struct kontend_row_record - the waits with one key and stack that ended on one CPU
+ * @header: its time is when the row was read
+ * @key: who waited for what
+ * @count: waits
+ * @failed: those among them that did not get the lock
+ * @wait_ns: their time
+ * @spin_ns: the part of @wait_ns spent spinning
+ * @min_ns: the shortest
+ * @max_ns: the longest
+ * @stack: where they waited
+ * @buckets_offset: bytes from the record's start to @nr_buckets 32-bit counts
+ * @first_bucket: the bucket that the first count belongs to
+ * @nr_buckets: the other buckets are empty
+ */
+struct kontend_row_record {
+	struct kontend_record header;
+	struct kontend_key key;
+	__aligned_u64 count;
+	__aligned_u64 failed;
+	__aligned_u64 wait_ns;
+	__aligned_u64 spin_ns;
+	__aligned_u64 min_ns;
+	__aligned_u64 max_ns;
+	struct kontend_stack stack;
+	__u16 buckets_offset;
+	__u8 first_bucket;
+	__u8 nr_buckets;
+};
+
+/**
+ * struct kontend_waiter_record - a wait that is still open
+ * @header: its time is when the wait was looked at
+ * @key: who waits for what; the holder and its state are those of that time
+ * @wait_id: the same in two scans only if the wait is
+ * @elapsed_ns: time since it began
+ * @stack: where it waits; empty if unknown. A sleeper's starts in the scheduler.
+ * @holder_stack: where the holder is, from the scheduler on; empty if it runs
+ */
+struct kontend_waiter_record {
+	struct kontend_record header;
+	struct kontend_key key;
+	__aligned_u64 wait_id;
+	__aligned_u64 elapsed_ns;
+	struct kontend_stack stack;
+	struct kontend_stack holder_stack;
+};
+
+/*
+ * Histograms have a bucket each for 0 to 7 ns, and from there four to each power
+ * of two, so a bucket's middle is within 12.5% of all it holds. The last one takes
+ * everything from 32 minutes up.
+ */
+#define KONTEND_NR_BUCKETS 160
+
+/* The bucket that a wait of @ns falls in. */
+static inline unsigned int kontend_bucket(__u64 ns)
+{
+	unsigned int shift = (63 ^ __builtin_clzll(ns | 4)) - 2;
+	unsigned int bucket = 4 * shift + (unsigned int)(ns >> shift);
+
+	return bucket < KONTEND_NR_BUCKETS ? bucket : KONTEND_NR_BUCKETS - 1;
+}
+
+/* The shortest wait that falls in @bucket, in nanoseconds. */
+static inline __u64 kontend_bucket_floor(unsigned int bucket)
+{
+	return bucket < 4 ? bucket : (__u64)(4 + bucket % 4) << (bucket / 4 - 1);
+}
+
+#endif /* _UAPI_LINUX_KONTEND_RECORD_H */
