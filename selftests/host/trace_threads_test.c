@@ -8,12 +8,18 @@
 #include "kselftest_harness.h"
 #include "lib/trace/internal.h"
 
+#ifdef __SANITIZE_THREAD__
+#define SCALE 1
+#else
+#define SCALE 10
+#endif
+
 #define NR_WORKERS 16
-#define ROUNDS 20000
-#define RACED_EVENTS 300000
+#define ROUNDS (2000 * SCALE)
+#define RACED_EVENTS (30000 * SCALE)
 #define MIN_RACED_LAPS 20
-#define NR_SHORT_LIVES 4000
-#define NR_SIGNALS 2000
+#define NR_SHORT_LIVES (400 * SCALE)
+#define NR_SIGNALS (200 * SCALE)
 
 KONTEND_TIMER_QUIET(added, "known values");
 KONTEND_TIMER_QUIET(paired, "pairs");

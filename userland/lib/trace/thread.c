@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <kontend/trace.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -14,6 +15,8 @@
 
 /* Setting a key past these makes glibc call malloc(). */
 #define NR_STATIC_KEYS 32
+/* Of destructors. Sanitizers take their own state down in the last. */
+#define EXIT_ROUNDS (PTHREAD_DESTRUCTOR_ITERATIONS - 1)
 #define MAX_PROBES 8
 #define MAX_NAME_PERIOD_NS NS_PER_SECOND
 
@@ -32,12 +35,17 @@ struct thread *kontend_threads(void)
 	return load_acquire(all_threads);
 }
 
-/* The thread keeps what it has, as other destructors and signal handlers may still write. */
+/*
+ * It asks to be called again, to come after the program's own destructors. Even then the
+ * thread keeps what it has until it is gone, as signal handlers and libc may still write.
+ */
 static void note_exit(void *unused)
 {
 	struct thread *thread = kontend_this_thread;
 
 	if (thread == &stand_in)
+		return;
+	if (++thread->exit_rounds < EXIT_ROUNDS && !pthread_setspecific(exit_key, thread))
 		return;
 	kontend_setup_lock();
 	kontend_roster_rename(thread->roster_place);
@@ -104,6 +112,7 @@ static void attach(void)
 		return;
 	kontend_roster_leave(thread->roster_place);
 	thread->roster_place = 0;
+	thread->exit_rounds = 0;
 	thread->leaving = false;
 	thread->renewing = false;
 	thread->tid = tid;

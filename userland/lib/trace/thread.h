@@ -47,6 +47,7 @@ struct thread {
 	uint64_t next_cpu_ns; /* when to look again at the CPU, and at the name */
 	uint64_t next_name_ns;
 	uint32_t roster_place; /* 0 until it has written to a ring */
+	unsigned int exit_rounds;
 	bool leaving;
 	struct thread *next_leaving;
 	struct thread *next; /* never changes */

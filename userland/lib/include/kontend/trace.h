@@ -7,7 +7,7 @@
  *   handler, leaves errno alone and cannot fail: what finds no room is counted as dropped.
  * - A function that can fail returns a negative errno.
  * - With KONTEND_DISABLE defined, all of this compiles to nothing and needs no library.
- *   The arguments of what records something are then checked, but not evaluated.
+ *   The arguments of the macros and of kontend_log*() are then checked, but not evaluated.
  */
 #ifndef KONTEND_TRACE_H
 #define KONTEND_TRACE_H
