@@ -78,6 +78,7 @@ test_every_macro_in_each_language() {
 	for compiler in 'cc -std=c99 -pedantic' 'c++ -xc++ -std=c++11 -pedantic' \
 		'clang -std=c11 -O2' 'clang++ -xc++ -std=c++20'; do
 		$compiler "${flags[@]}" -o vocabulary "$vocabulary" "${library[@]}"
+		expect_equal "$(KONTEND_LEVEL=debug ./vocabulary 2>summary)" 8
 		expect_equal "$(./vocabulary 2>summary)" 7
 		expect_equal "$(grep -oP '^(\w+: .*|Events:\t\K.*)' summary | xargs)" \
 			"idle: never used 0 loud: printed at exit 3 idle: never used 0"
@@ -108,7 +109,7 @@ test_formats_are_checked() {
 
 test_rings_survive_a_crash() {
 	ulimit -c 0
-	KONTEND_RING=ring steps one two abort three && fail "it did not crash"
+	{ KONTEND_RING=ring steps one two abort three && fail "it did not crash"; } 2>/dev/null
 	expect_equal "$(messages ring)" "one two abort"
 }
 
