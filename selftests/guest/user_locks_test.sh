@@ -36,11 +36,15 @@ test_attach_to_a_service_in_a_container() {
 	wait_until grep -q . errors
 	echo >&3
 	wait_until test -s ids.json
-	echo >&3
+	kill -TERM "$measurement"
 	wait "$measurement"
 
 	kontend report --json locks.kontend >report.json
 	expect_std_locks report.json
+	holder=$(grep -lx holder "/proc/$service"/task/*/comm | cut -d/ -f5)
+	kontend report --json --by process,holder --type pthread-mutex locks.kontend >report.json
+	expect_equal "$(app_rows report.json process holder)" "13 std_locks_dwarf/$service holder/$holder"
+	expect_json ids.json '.pid == 1'
 }
 
 run_tests

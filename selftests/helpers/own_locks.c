@@ -17,7 +17,6 @@
 #define STACK_BITS 13
 
 static int queue_lock, pool_lock;
-static __thread volatile int sink;
 
 static OUT_OF_LINE void enqueue(void)
 {
@@ -82,10 +81,10 @@ static OUT_OF_LINE void branch(unsigned int path, int depth)
 {
 	if (!depth) {
 		enqueue();
-		sink = 0;
+		__asm__ __volatile__("");
 	} else if (path & 1) {
 		branch(path >> 1, depth - 1);
-		sink = 1;
+		__asm__ __volatile__("nop; nop");
 	} else {
 		branch(path >> 1, depth - 1);
 		__asm__ __volatile__("nop");

@@ -349,13 +349,18 @@ void *malloc(size_t size)
 	return memory;
 }
 
+static void allocate(void)
+{
+	void *memory = malloc(1);
+
+	__asm__ __volatile__("" : : "r"(memory));
+	free(memory);
+}
+
 static int allocate_when_told(void *told)
 {
-	void *volatile memory;
-
 	rival_await_arrival(told);
-	memory = malloc(1);
-	free(memory);
+	allocate();
 	return 0;
 }
 
@@ -375,14 +380,7 @@ static void check_allocator(void)
 }
 
 /* This runs before the constructor of any library. */
-static void allocate_early(void)
-{
-	void *volatile memory = malloc(1);
-
-	free(memory);
-}
-
-static void (*const early)(void) __attribute__((section(".preinit_array"), used)) = allocate_early;
+static void (*const early)(void) __attribute__((section(".preinit_array"), used)) = allocate;
 
 int main(void)
 {

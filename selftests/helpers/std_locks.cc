@@ -85,13 +85,23 @@ static void duel(int rounds, Mutex &mutex, Action action)
 	}
 }
 
+static bool paused;
+
+static void await_line()
+{
+	char line[16];
+
+	if (paused && !fgets(line, sizeof(line), stdin))
+		errx(1, "no more input");
+}
+
 static void make_waits()
 {
 	static std::mutex queue_mutex;
 	auto cache = std::make_unique<Cache>();
 
 	pthread_setname_np(pthread_self(), "holder");
-	printf("{\"pid\": %d, \"holder\": %d}\n", getpid(), gettid());
+	await_line();
 	duel<std::unique_lock>(7, bank::ledger_mutex, bank::deposit);
 	duel<std::unique_lock>(2, bank::vault.mutex, bank::audit);
 	duel<std::unique_lock>(5, cache->mutex, [&] { cache->lookup(); });
@@ -104,15 +114,14 @@ static void make_waits()
 		cache->lookup();
 		cache->insert();
 	}
+	printf("{\"pid\": %d, \"holder\": %d}\n", getpid(), gettid());
+	await_line();
 }
 
 int main(int argc, char **argv)
 {
-	char line[16];
-
 	setlinebuf(stdout);
-	if (argc > 1 && !fgets(line, sizeof(line), stdin))
-		return 1;
+	paused = argc > 1;
 	std::thread(make_waits).join();
-	return argc > 1 && !fgets(line, sizeof(line), stdin);
+	return 0;
 }

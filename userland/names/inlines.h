@@ -9,6 +9,6 @@
  * The names of up to @capacity functions inlined at @address, innermost first, for the
  * caller to free. Returns how many.
  */
-size_t inlines_find(Dwarf *dwarf, Dwarf_Addr address, char **functions, size_t capacity);
+size_t inlines_find(struct Dwarf *dwarf, Dwarf_Addr address, char **functions, size_t capacity);
 
 #endif

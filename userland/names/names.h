@@ -32,7 +32,7 @@ void names_end_period(struct names *names);
 int names_poll_fd(const struct names *names);
 
 /* The task id for a thread as the module describes it. */
-uint32_t names_task(struct names *names, const struct kontend_task *task);
+uint32_t names_task(struct names *names, const struct kontend_task *raw);
 /*
  * The same from ids in our pid namespace, asking /proc for the rest. @pid may be 0 if unknown.
  * @comm is NULL, or up to KONTEND_COMM_BYTES that need no final NUL.

@@ -16,9 +16,6 @@
 
 #define NOT_TRIED (-1)
 
-/* Has to be inlined, for the speed and for the return address. */
-#define ENTRY_INLINE static inline __attribute__((always_inline))
-
 /* The C library's pthread_@name(). */
 #define NEXT(name) ((__typeof__(&pthread_##name))load_relaxed(next[name]))
 
@@ -94,7 +91,7 @@ AT_LOAD static void watch_forks(void)
 	pthread_atfork(NULL, NULL, forget_tid);
 }
 
-ENTRY_INLINE int try_mutex(pthread_mutex_t *mutex)
+static __always_inline int try_mutex(pthread_mutex_t *mutex)
 {
 	int kind = PEEK(mutex, __kind), owner;
 
@@ -108,7 +105,7 @@ ENTRY_INLINE int try_mutex(pthread_mutex_t *mutex)
 	return owner && owner != own_tid() ? EBUSY : NOT_TRIED;
 }
 
-ENTRY_INLINE int try_lock(const struct shim_call *call)
+static __always_inline int try_lock(const struct shim_call *call)
 {
 	switch (call->type) {
 	case KONTEND_LOCK_PTHREAD_MUTEX:
@@ -128,7 +125,7 @@ ENTRY_INLINE int try_lock(const struct shim_call *call)
 					 NEXT(clocked)((call)->lock, (call)->clock,    \
 						       (call)->deadline))
 
-ENTRY_INLINE int forward(const struct shim_call *call)
+static __always_inline int forward(const struct shim_call *call)
 {
 	switch (call->type) {
 	case KONTEND_LOCK_PTHREAD_MUTEX:
@@ -153,7 +150,7 @@ int shim_forward(const struct shim_call *call)
 }
 
 /* glibc refuses some of these even when the lock is free. */
-ENTRY_INLINE bool may_be_refused(const struct shim_call *call)
+static __always_inline bool may_be_refused(const struct shim_call *call)
 {
 	if (call->variant == SHIM_PLAIN)
 		return false;
@@ -161,8 +158,9 @@ ENTRY_INLINE bool may_be_refused(const struct shim_call *call)
 	       (call->deadline && (unsigned long)call->deadline->tv_nsec >= 1000000000);
 }
 
-ENTRY_INLINE int enter(unsigned int type, void *lock, enum shim_variant variant, clockid_t clock,
-		       const struct timespec *deadline)
+/* Has to be inlined, for the return address. */
+static __always_inline int enter(unsigned int type, void *lock, enum shim_variant variant,
+				 clockid_t clock, const struct timespec *deadline)
 {
 	const struct shim_call call = { lock, type, variant, clock, deadline, NULL };
 	int err;

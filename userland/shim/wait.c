@@ -12,7 +12,14 @@
  * Another preloaded library may take a lock in a function that we call. This is clear while
  * the thread waits, when it may be cancelled or a signal handler may jump away.
  */
-static THREAD_LOCAL volatile bool inside;
+static THREAD_LOCAL bool inside;
+
+static void set_inside(bool value)
+{
+	signal_barrier();
+	inside = value;
+	signal_barrier();
+}
 
 static bool describe(const struct shim_call *call, struct app_wait *wait)
 {
@@ -47,11 +54,11 @@ int shim_wait(const struct shim_call *call)
 
 	if (inside)
 		return shim_forward(call);
-	inside = true;
+	set_inside(true);
 	start_ns = kontend_time_ns();
 	described = describe(call, &wait);
 	described_ns = kontend_time_ns();
-	inside = false;
+	set_inside(false);
 
 	/* If the lock came free meanwhile, the time so far was ours and not its holder's. */
 	err = shim_try(call);
@@ -62,9 +69,9 @@ int shim_wait(const struct shim_call *call)
 
 	/* Any other error is a refusal, such as of a lock that the thread holds itself. */
 	if (!err || err == ETIMEDOUT || err == EOWNERDEAD || err == ENOTRECOVERABLE) {
-		inside = true;
+		set_inside(true);
 		finish(call, described ? &wait : NULL, start_ns, err);
-		inside = false;
+		set_inside(false);
 	}
 	return err;
 }

@@ -14,11 +14,15 @@
 
 #define OWN_PROGRAM "/proc/self/exe"
 
+typedef ElfW(Ehdr) elf_header_t;
+typedef ElfW(Phdr) elf_segment_t;
+typedef ElfW(Nhdr) elf_note_t;
+
 struct search {
 	uint64_t address;
 	struct app_object *object; /* its start and end are set, and its bias */
 	const char *name; /* "" for the program itself */
-	const ElfW(Phdr) * segments;
+	const elf_segment_t *segments;
 	size_t nr_segments;
 };
 
@@ -28,7 +32,7 @@ struct search {
 static bool ask_loader(struct search *search)
 {
 	struct dl_find_object found;
-	const ElfW(Ehdr) * header;
+	const elf_header_t *header;
 
 	if (_dl_find_object((void *)(uintptr_t)search->address, &found))
 		return false;
@@ -55,7 +59,7 @@ static int try_object(struct dl_phdr_info *info, size_t size, void *data)
 	struct search *search = data;
 
 	for (size_t i = 0; i < info->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+		const elf_segment_t *segment = &info->dlpi_phdr[i];
 		uint64_t start = info->dlpi_addr + segment->p_vaddr;
 
 		if (segment->p_type != PT_LOAD || search->address - start >= segment->p_memsz)
@@ -78,13 +82,13 @@ static bool ask_loader(struct search *search)
 
 #endif
 
-static void read_build_id(struct app_object *object, const ElfW(Phdr) * segment)
+static void read_build_id(struct app_object *object, const elf_segment_t *segment)
 {
 	const char *notes = (const char *)(uintptr_t)(object->bias + segment->p_vaddr);
 	size_t mask = segment->p_align == 8 ? 7 : 3;
 
-	for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment->p_filesz;) {
-		const ElfW(Nhdr) *note = (const void *)(notes + at);
+	for (size_t at = 0; at + sizeof(elf_note_t) <= segment->p_filesz;) {
+		const elf_note_t *note = (const void *)(notes + at);
 		size_t value = (at + sizeof(*note) + note->n_namesz + mask) & ~mask;
 
 		if (value + note->n_descsz > segment->p_filesz)
