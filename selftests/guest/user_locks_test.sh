@@ -8,8 +8,8 @@
 . "$TOP/selftests/app_locks_lib.sh"
 
 test_one_table_with_kernel_locks() {
-	kontend stat --user-locks --json -- sh -c 'std_locks_dwarf && contend duel semaphore -n 6 -u 2000' \
-		>report.json
+	kontend stat --user-locks --json -o report.json -- \
+		sh -c 'std_locks_dwarf && contend duel semaphore -n 6 -u 2000'
 	expect_std_locks report.json
 	expect_json report.json '([.rows[] | select(.lock == "fixture_semaphore").count] | add == 6) and
 		([.rows[].wait_ns] | . == (sort | reverse)) and
@@ -31,9 +31,9 @@ test_attach_to_a_service_in_a_container() {
 	service=$(<pid)
 	wait_until grep -q libkontend-pthread "/proc/$service/maps"
 
-	kontend record -p "$service" -o locks.kontend 2>errors 3>&- &
+	kontend record -p "$service" --period 100ms -o locks.kontend &
 	measurement=$!
-	wait_until grep -q . errors
+	wait_until test -s locks.kontend
 	echo >&3
 	wait_until test -s ids.json
 	kill -TERM "$measurement"

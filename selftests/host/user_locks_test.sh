@@ -16,7 +16,6 @@ setup() {
 	cp "$BUILD/kontend" "$BUILD"/selftests/helpers/{std_locks_*,pthread_rules,own_locks} bin
 	cp "$BUILD/libkontend-pthread.so" lib
 	chmod -R a+rX .
-	PATH=$PWD/bin:$PATH
 }
 
 kontend() {
@@ -24,10 +23,10 @@ kontend() {
 	"${AS_USER[@]}" "$SCRATCH/bin/kontend" "$@"
 }
 
-# measure KEYS PROGRAM [ARGUMENT...]: the program's own output is in "errors".
+# measure KEYS PROGRAM [ARGUMENT...]: leaves report.json, output and errors.
 measure() {
-	kontend stat --user-locks --json --by "$1" -- "$SCRATCH/bin/$2" "${@:3}" >report.json 2>errors ||
-		fail "$(<errors)"
+	kontend stat --user-locks --json -o report.json --by "$1" -- "$SCRATCH/bin/$2" "${@:3}" \
+		>output 2>errors || fail "$(<errors)"
 }
 
 test_optimized_cpp_without_the_device() {
@@ -35,7 +34,8 @@ test_optimized_cpp_without_the_device() {
 	expect_std_locks report.json
 	expect_json report.json '.totals.count == 21 and .dropped.count == 0 and
 		all(.rows[]; .min_ns >= 2000000 and .spin_ns == 0)'
-	expect_match errors "kernel"
+	expect_match errors "without the kernel's side"
+	expect_json report.json '.blind == ["kernel"]'
 }
 
 test_holders_and_stacks_in_a_capture() {
@@ -52,7 +52,7 @@ test_holders_and_stacks_in_a_capture() {
 	kontend report --json --by stack,thread,process --lock 'bank::vault+0x8' locks.kontend >report.json
 	expect_json report.json --argjson pid "$(jq .pid ids.json)" '.totals.count == 2 and all(.rows[];
 		.stack[:2] == ["bank::open_vault", "bank::audit"] and
-		any(.stack[]; startswith("std::thread::_State_impl")) and
+		(.stack[2] | test("libstdc|execute_native_thread_routine")) and (.stack | length == 5) and
 		(.thread | startswith("waiter/")) and .process == "std_locks_dwarf/\($pid)")'
 }
 
@@ -80,8 +80,29 @@ test_wrappers_that_are_not_inlined() {
 
 # The command is stopped from before the program starts until it has exited.
 test_process_that_is_gone_when_it_is_read() {
-	kontend stat --user-locks --json -- sh -c 'kill -STOP $PPID; "$0"; kill -CONT $PPID' \
-		"$SCRATCH/bin/std_locks_dwarf" >report.json
+	kontend stat --user-locks --json -o report.json -- \
+		sh -c 'kill -STOP $PPID; "$0"; kill -CONT $PPID' "$SCRATCH/bin/std_locks_dwarf"
+	expect_std_locks report.json
+}
+
+test_attach_before_the_first_wait() {
+	local measurement
+
+	mkfifo input
+	LD_PRELOAD=$SCRATCH/lib/libkontend-pthread.so "${AS_USER[@]}" "$SCRATCH/bin/std_locks_dwarf" \
+		--pause <input >ids.json &
+	exec 3>input
+	wait_until test "/proc/$!/exe" -ef "$SCRATCH/bin/std_locks_dwarf"
+	wait_until grep -q libkontend-pthread "/proc/$!/maps"
+	chmod a+rwx .
+	"${AS_USER[@]}" "$SCRATCH/bin/kontend" record -p $! --period 100ms -o locks.kontend &
+	measurement=$!
+	wait_until test -s locks.kontend
+	echo >&3
+	wait_until test -s ids.json
+	kill -TERM "$measurement"
+	wait "$measurement"
+	kontend report --json locks.kontend >report.json
 	expect_std_locks report.json
 }
 
@@ -118,7 +139,7 @@ test_semantics_are_intact() {
 
 test_holder_in_another_process() {
 	measure lock,holder pthread_rules
-	expect_json report.json --arg pid "$(grep -x '[0-9]*' errors)" \
+	expect_json report.json --arg pid "$(<output)" \
 		'[.rows[] | select(.lock == "check_shared" and (.holder | endswith("/\($pid)"))).count] | add == 2'
 }
 
@@ -138,8 +159,8 @@ test_programs_that_ignore_it() {
 	expect_match errors 'static is statically linked, so --user-locks cannot see'
 	"${AS_USER[@]}" sleep 60 &
 	wait_until grep -qx sleep "/proc/$!/comm"
-	kontend stat --user-locks -p $! -d 10ms 2>errors || true
-	expect_match errors "restart it with LD_PRELOAD=$SCRATCH/lib/libkontend-pthread.so"
+	expect_error "restart it with LD_PRELOAD=$SCRATCH/lib/libkontend-pthread.so" \
+		kontend stat --user-locks -p $! -d 10ms
 }
 
 test_setuid_program() {
@@ -153,7 +174,7 @@ test_shim_stands_alone() {
 	local shim=$BUILD/libkontend-pthread.so
 
 	expect_equal "$(objdump -p "$shim" | awk '$1 == "NEEDED" && $2 !~ /^ld-/ { print $2 }')" libc.so.6
-	expect_equal "$(nm -D --defined-only "$shim" | grep -cv ' T pthread_.*lock$')" 0
+	expect_equal "$(nm -D --defined-only "$shim" | sed '/ T pthread_.*lock$/d')" ""
 }
 
 run_tests
