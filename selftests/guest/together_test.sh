@@ -50,6 +50,13 @@ test_a_process_in_a_container() {
 		'map([.pid, .tid, .text // .key]) == [[$pid, $pid, "step 1"], [$pid, $pid, 1]]'
 }
 
+test_a_daemon_that_closed_its_descriptors() {
+	tell steps 2 close-from 3 pause 1 &
+	wait_until test -e ready.1
+	kontend dump -p $! --type message --last 1 >text
+	expect_match text 'step 1$'
+}
+
 test_the_resident_recorder_and_modules_timers() {
 	unload_module
 	expect_error 'not loaded' kontend dump

@@ -103,6 +103,21 @@ static void forks(unsigned long count)
 	}
 }
 
+/* The actions that follow are a child's. */
+static void descend(unsigned long unused)
+{
+	if (fork()) {
+		wait(NULL);
+		exit(0);
+	}
+}
+
+/* As a daemon does. */
+static void close_from(unsigned long fd)
+{
+	closefrom(fd);
+}
+
 static void waits(unsigned long count)
 {
 	while (count--)
@@ -187,13 +202,22 @@ static const struct action {
 	const char *name;
 	void (*run)(unsigned long argument);
 } actions[] = {
-	{ "calls", calls },	{ "steps", steps },
-	{ "thread", thread },	{ "threads", threads },
-	{ "forks", forks },	{ "waits", waits },
-	{ "turns", turns },	{ "unseen-waits", unseen_waits },
-	{ "cut", cut },		{ "scribble", scribble },
-	{ "pause", pause_at },	{ "claim-all", claim_all },
-	{ "die", die },		{ NULL },
+	{ "calls", calls },
+	{ "steps", steps },
+	{ "thread", thread },
+	{ "threads", threads },
+	{ "forks", forks },
+	{ "waits", waits },
+	{ "turns", turns },
+	{ "unseen-waits", unseen_waits },
+	{ "cut", cut },
+	{ "scribble", scribble },
+	{ "pause", pause_at },
+	{ "claim-all", claim_all },
+	{ "die", die },
+	{ "descend", descend },
+	{ "close-from", close_from },
+	{ NULL },
 };
 
 int main(int argc, char **argv)

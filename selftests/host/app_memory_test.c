@@ -103,14 +103,14 @@ static int read_memory(FIXTURE_DATA(memory) * self)
 }
 
 /* After @damage, @nr_marks are read and @nr_damaged are reported as lost. */
-#define DAMAGE_TEST(name, damage, nr_marks, nr_damaged)                           \
-	TEST_F(memory, name)                                                      \
-	{                                                                         \
-		damage;                                                           \
-		ASSERT_EQ(0, read_memory(self));                                  \
-		EXPECT_EQ(nr_marks, self->marks);                                 \
-		EXPECT_EQ(nr_damaged, self->damaged);                             \
-		EXPECT_EQ(CAPTURE_BLIND_APPLICATION, self->blind);                \
+#define DAMAGE_TEST(name, damage, nr_marks, nr_damaged)            \
+	TEST_F(memory, name)                                       \
+	{                                                          \
+		damage;                                            \
+		ASSERT_EQ(0, read_memory(self));                   \
+		EXPECT_EQ(nr_marks, self->marks);                  \
+		EXPECT_EQ(nr_damaged, self->damaged);              \
+		EXPECT_EQ(CAPTURE_BLIND_APPLICATION, self->blind); \
 	}
 
 TEST_F(memory, whole)
@@ -138,8 +138,9 @@ DAMAGE_TEST(ring_size, self->ring->header.data_bytes = 1ULL << 40, EVENTS, 1)
 DAMAGE_TEST(ring_offset, self->ring->header.data_offset = ~7U, EVENTS, 1)
 DAMAGE_TEST(block_size, self->ring->block.bytes = 0, 0, 1)
 DAMAGE_TEST(used_bytes, self->header->used_bytes = ~0ULL, 2 * EVENTS, 1)
-DAMAGE_TEST(names, memset(((struct app_names *)find_block(self->header, APP_BLOCK_NAMES))->records,
-			  0xff, 64),
+DAMAGE_TEST(names,
+	    memset(((struct app_names *)find_block(self->header, APP_BLOCK_NAMES))->records, 0xff,
+		   64),
 	    2 * EVENTS, 1)
 DAMAGE_TEST(times,
 	    ((struct app_times *)find_block(self->header, APP_BLOCK_TIMES))->buckets[9] = ~0ULL,

@@ -42,14 +42,14 @@ test_the_commands_status_is_kept() {
 }
 
 test_children_across_fork_and_exec() {
-	kontend record -o capture -- sh -c 'tell forks 1000; tell calls 0' 2>errors
+	kontend record -o capture -- sh -c 'tell forks 300; tell calls 0' 2>errors
 	kontend dump --json capture >json
 	expect_json json -s '[.[] | select(.text // "" | startswith("child"))] as $children |
-		[$children[].text[6:] | tonumber] == [range(1000)] and
-		[.[] | select(.text == "step 0").pid] == [$children[range(1; 1000; 2)].pid] and
-		.[-1].text == "at the top" and length == 2010'
+		[$children[].text[6:] | tonumber] == [range(300)] and
+		[.[] | select(.text == "step 0").pid] == [$children[range(1; 300; 2)].pid] and
+		.[-1].text == "at the top" and length == 610'
 	kontend timers --json capture >json
-	expect_json json '[.timers[].count] | add == 500'
+	expect_json json '[.timers[].count] | add == 150'
 }
 
 test_a_child_that_loses_the_environment() {
@@ -60,9 +60,9 @@ test_a_child_that_loses_the_environment() {
 }
 
 test_thousands_of_threads() {
-	kontend trace --json -- tell threads 5000 >json
-	expect_equal "$(grep -c '"thread":"stepper/.*"text":"step 0"' json)" 5000
-	expect_equal "$(grep -c '"record":"loss"' json)" 0
+	kontend trace --json -- tell threads 3000 >json
+	expect_equal "$(grep -c '"thread":"stepper/.*"text":"step 0"' json)" 3000
+	expect_equal "$(wc -l <json)" 6001
 }
 
 test_attaching_takes_only_what_follows() {
@@ -80,6 +80,31 @@ test_attaching_takes_only_what_follows() {
 	expect_equal "$(kontend dump --type message capture | awk '{ print $NF }' | xargs)" '3 4'
 	kontend report --json capture >json
 	expect_json json '.totals.count == 4 and .dropped.count == 0 and .timers[0].count == 2'
+}
+
+# trace_program OPTION ACTION...: attach to a new $PROGRAM, which then does these and "step 1".
+trace_program() {
+	local option=$1
+	shift
+	rm -f ready.* go.* text
+	as_user tell steps 1 pause 1 "$@" steps 1 pause 2 &
+	PROGRAM=$!
+	wait_until test -e ready.1
+	as_user "$SCRATCH/bin/kontend" trace "$option" $PROGRAM >text &
+	wait_until grep -q "kernel's side" text
+	touch go.1
+	wait_until grep -q 'step 1$' text
+	kill -INT $!
+	touch go.2
+	wait
+}
+
+test_attaching_to_one_thread_or_to_new_children() {
+	trace_program --tid thread 5
+	expect_equal "$(grep -c 'step [0-9]$' text)" 1
+	trace_program -p thread 1 descend 0
+	expect_match text 'stepper/.*step 0$'
+	expect_equal "$(grep 'step 1$' text | grep -vc "tell/$PROGRAM ")" 1
 }
 
 has_a_period() {

@@ -137,7 +137,9 @@ static int run_record(struct options *options)
 		.flags = KONTEND_CONFIG_STATS |
 			 (no_events ? 0 : KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_ANNOTATIONS),
 		.node_name = node_name,
-		.period_ms = period_ms ?: trigger_options()->given ? TRIGGER_PERIOD_MS : 1000,
+		.period_ms = period_ms			      ?:
+				     trigger_options()->given ? TRIGGER_PERIOD_MS :
+								1000,
 		.counters = with_counters ? counter_options(options) : NULL,
 		/* A recording that is cut short must still show a stuck lock. */
 		.lists_waiters = true,

@@ -24,6 +24,8 @@
 #define MAX_APPS 8192
 #define MAX_RINGS 16384
 #define MAX_FROZEN_BYTES (256U << 20)
+/* A busy thread must not fill its ring while we wait for a CPU. */
+#define COMMAND_RING_BYTES (4U << 20)
 /* Of the processes that cannot be followed, this many are named. */
 #define MAX_REFUSED 10
 
@@ -226,9 +228,10 @@ void apps_follow_commands(struct apps *apps)
 	apps->listener = listener_open();
 	if (!apps->listener)
 		apps->context->pending.period.blind |= CAPTURE_BLIND_APPLICATION;
-	snprintf(text, sizeof(text), "%u", ring_bytes);
-	if (ring_bytes)
-		setenv(APP_ENV_RING_SIZE, text, 1);
+	snprintf(text, sizeof(text), "%u", ring_bytes ?: COMMAND_RING_BYTES);
+	/* Memory is taken only as a ring fills, but a file's room is taken at once. */
+	if (ring_bytes || !getenv(APP_ENV_RING))
+		setenv(APP_ENV_RING_SIZE, text, ring_bytes != 0);
 }
 
 void apps_set_command(struct apps *apps, uint32_t pid)

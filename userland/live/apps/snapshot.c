@@ -28,7 +28,8 @@ static void begin(struct snapshot *snapshot, struct capture *capture, uint32_t n
 
 	*context = (struct live_context){ .capture = capture };
 	if (sink_taking(sink, mark))
-		context->config.flags = KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_ANNOTATIONS;
+		context->config.flags = KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS |
+					KONTEND_CONFIG_ANNOTATIONS;
 	pending_init(&context->pending);
 	context->pending.period.node = node;
 	context->names = names_new(capture, NULL, node, false);
@@ -144,7 +145,6 @@ int snapshot_processes(struct capture *capture, const uint32_t *pids, uint32_t n
 	      machine_add_node(capture, NULL, &(struct kontend_config){ 0 }, NULL), sink);
 	config->nr_pids = nr_pids;
 	memcpy(config->pids, pids, nr_pids * sizeof(*pids));
-	/* A dump must not wait for the mmap_lock of a process that is stuck, if it can help it. */
 	apps_follow_targets(snapshot.apps);
 	for (uint32_t i = 0; i < nr_pids; i++) {
 		uint32_t pid = proc_status_id(pids[i], "Tgid:");
