@@ -11,7 +11,7 @@
 #include "describe/user_stack.h"
 
 struct kontend_listener __rcu *kontend_listeners[KONTEND_MAX_LISTENERS] __read_mostly;
-static unsigned long occupied __read_mostly;
+unsigned long kontend_occupied_slots __read_mostly;
 unsigned long kontend_annotation_slots __read_mostly;
 DEFINE_STATIC_KEY_FALSE(kontend_annotating);
 EXPORT_SYMBOL_GPL(kontend_annotating);
@@ -24,11 +24,12 @@ int kontend_dispatch_add(struct kontend_listener *listener)
 	int err = 0;
 
 	mutex_lock(&slots_mutex);
-	listener->slot = ffz(occupied);
+	listener->slot = ffz(kontend_occupied_slots);
 	if (listener->slot < KONTEND_MAX_LISTENERS) {
 		listener->epoch = ++last_epoch;
+		listener->urgent = kontend_sink_is_urgent(listener);
 		rcu_assign_pointer(kontend_listeners[listener->slot], listener);
-		set_bit(listener->slot, &occupied);
+		set_bit(listener->slot, &kontend_occupied_slots);
 	} else {
 		err = -EUSERS;
 	}
@@ -49,58 +50,52 @@ void kontend_dispatch_remove(struct kontend_listener *listener)
 	RCU_INIT_POINTER(kontend_listeners[listener->slot], NULL);
 	synchronize_rcu();
 	/* Only now can the slot be reused, so its next epoch is beyond any that a wait noted. */
-	clear_bit(listener->slot, &occupied);
+	clear_bit(listener->slot, &kontend_occupied_slots);
 }
 
 unsigned int kontend_dispatch_count(void)
 {
-	return hweight_long(READ_ONCE(occupied));
+	return hweight_long(READ_ONCE(kontend_occupied_slots));
 }
 
 /* Take what must be known of a wait's start, once for all who want it. */
-static void describe(struct kontend_wait *wait, const struct kontend_origin *origin,
-		     unsigned int depth, unsigned int user_depth)
+void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_origin *origin)
 {
-	kontend_task_describe(&wait->key.waiter, wait->task);
-	kontend_class_describe(&wait->key, wait->task);
-	kontend_holder_describe(&wait->key, wait->task);
-	if (depth)
-		wait->nr_kernel = kontend_stack_save(origin, wait->kernel_frames, depth);
-	if (user_depth && wait->task)
-		wait->nr_user = kontend_user_stack_save(wait->user_frames, user_depth);
-}
-
-void kontend_dispatch_begin(struct kontend_wait *wait, const struct kontend_origin *origin)
-{
+	unsigned long slots = READ_ONCE(kontend_occupied_slots), wanted = 0;
 	const struct kontend_listener *listener;
+	struct task_struct *task = wait->task;
 	unsigned int depth = 0, user_depth = 0;
-	unsigned long slots;
+	u64 epoch = 0;
 
-	wait->listeners = 0;
-	wait->epoch = 0;
-	wait->nr_kernel = 0;
-	wait->nr_user = 0;
-
-	for (slots = READ_ONCE(occupied); slots; slots &= slots - 1) {
+	for (; slots; slots &= slots - 1) {
 		listener = rcu_dereference_sched(kontend_listeners[__ffs(slots)]);
 		if (!listener ||
-		    !kontend_filter_wants(&listener->filter, wait->key.type, wait->task))
+		    !kontend_filter_wants(&listener->filter, wait->record.key.type, task))
 			continue;
-		wait->listeners |= BIT(__ffs(slots));
-		wait->epoch = max(wait->epoch, listener->epoch);
+		wanted |= slots & -slots;
+		wait->urgent |= listener->urgent;
+		epoch = max(epoch, listener->epoch);
 		depth = max(depth, listener->shape.depth);
 		user_depth = max(user_depth, listener->shape.user_depth);
 	}
-	if (!wait->listeners)
+	if (!wanted)
 		return;
+	wait->listeners = wanted;
+	wait->epoch = epoch;
 
-	describe(wait, origin, depth, user_depth);
+	kontend_task_describe(&wait->record.key.waiter, task);
+	kontend_class_describe(&wait->record.key, task);
+	kontend_holder_describe(&wait->record.key, task);
+	if (depth)
+		kontend_stack_save(wait, origin, depth);
+	if (unlikely(user_depth) && task)
+		wait->nr_user = kontend_user_stack_save(wait->user_frames, user_depth);
 
-	if (!kontend_type_spins(wait->key.type))
+	if (!kontend_type_spins(wait->record.key.type))
 		return;
-	for (slots = wait->listeners; slots; slots &= slots - 1) {
-		listener = rcu_dereference_sched(kontend_listeners[__ffs(slots)]);
-		if (listener)
+	for (; wanted; wanted &= wanted - 1) {
+		listener = rcu_dereference_sched(kontend_listeners[__ffs(wanted)]);
+		if (likely(listener))
 			kontend_sink_prepare(listener, wait);
 	}
 }

@@ -13,6 +13,7 @@
 #define KONTEND_MAX_LISTENERS 32
 
 extern struct kontend_listener __rcu *kontend_listeners[KONTEND_MAX_LISTENERS];
+extern unsigned long kontend_occupied_slots;
 /* The slots of those who want annotations, and whether there are any. */
 extern unsigned long kontend_annotation_slots;
 DECLARE_STATIC_KEY_FALSE(kontend_annotating);
@@ -21,26 +22,37 @@ int kontend_dispatch_add(struct kontend_listener *listener);
 void kontend_dispatch_remove(struct kontend_listener *listener);
 unsigned int kontend_dispatch_count(void);
 
-void kontend_dispatch_begin(struct kontend_wait *wait, const struct kontend_origin *origin);
+void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_origin *origin);
 
-/* The lock is held by now, and others may be waiting for it, so this is inline. */
-static __always_inline void kontend_dispatch_end(const struct kontend_wait *wait, bool is_spin)
+static __always_inline void kontend_dispatch_begin(struct kontend_wait *wait,
+						   const struct kontend_origin *origin)
 {
-	unsigned int bucket = kontend_bucket(wait->wait_ns);
+	wait->listeners = 0;
+	wait->nr_kernel = 0;
+	wait->nr_user = 0;
+	if (READ_ONCE(kontend_occupied_slots))
+		kontend_dispatch_describe(wait, origin);
+}
+
+/* The flags are constants: the lock may be held by now, so each caller gets its own code. */
+static __always_inline void kontend_dispatch_end(const struct kontend_wait *wait, bool is_spin,
+						 bool urgent)
+{
+	unsigned int bucket = kontend_bucket(wait->record.wait_ns);
 	unsigned long slots;
 
-	kontend_totals_add(wait->key.type, wait->wait_ns, bucket);
+	kontend_totals_add(wait->record.key.type, wait->record.wait_ns, bucket);
 
 	for (slots = wait->listeners; slots; slots &= slots - 1) {
 		const struct kontend_listener *listener =
 			rcu_dereference_sched(kontend_listeners[__ffs(slots)]);
 
-		if (unlikely(!listener))
+		/* A wait can outlast its listener, and find the slot in other hands. */
+		if (unlikely(!listener || listener->epoch > wait->epoch))
 			continue;
-		/* Only a sleeper outlives grace periods, and may find the slot in other hands. */
 		if (is_spin)
-			kontend_sink_add_spin(listener, wait, bucket);
-		else if (listener->epoch <= wait->epoch)
+			kontend_sink_add_spin(listener, wait, bucket, urgent);
+		else
 			kontend_sink_add(listener, wait, bucket);
 	}
 }

@@ -24,6 +24,13 @@ static __always_inline void kontend_totals_add(unsigned int type, u64 wait_ns, u
 	raw_cpu_inc(totals->buckets[bucket]);
 }
 
+static inline const struct kontend_type_totals *kontend_totals_of(unsigned int cpu,
+								  unsigned int type)
+{
+	return per_cpu_ptr(kontend_cpu_totals + type, cpu);
+}
+
+u64 kontend_totals_duration_ns(void);
 int kontend_totals_init(void);
 void kontend_totals_exit(void);
 

@@ -7,32 +7,34 @@
 #include <linux/kontend.h>
 
 struct kontend_wait {
-	/* Lock and type are always there; the rest and the frames only if someone listens. */
-	struct kontend_key key;
 	u64 id; /* unique, never 0 */
 	u64 open_id; /* @id while the wait is open and complete, for other CPUs to check */
 	struct task_struct *task; /* NULL in an interrupt */
 
 	/* In ticks. Phases are measured without the nested time. */
 	u64 start;
+	u64 acquired; /* when a spin that is yet to be settled got its lock; else 0 */
 	u64 nested;
 	u64 phase_start;
 	u64 spun;
-	bool spinning;
 	struct kontend_wait *outer; /* the wait that this one is nested in */
-
-	/* How it ended. */
-	u64 end; /* in ticks */
-	u64 wait_ns;
-	u64 spin_ns;
-	int result;
+	bool spinning;
 
 	/* The dispatcher's note of who wants it. */
+	bool urgent; /* its end cannot be left for later */
 	unsigned long listeners;
 	u64 epoch;
 
+	u64 kernel_hash; /* of the kernel frames */
 	unsigned int nr_kernel;
 	unsigned int nr_user;
+
+	/*
+	 * Laid out as in a ring, to be copied in one go. The lock, type and context are always
+	 * there; the rest of the key and the frames only if someone listens. The end brings
+	 * the time in ticks, wait_ns, spin_ns and the result.
+	 */
+	struct kontend_wait_record record;
 	u64 kernel_frames[KONTEND_MAX_STACK_DEPTH];
 	u64 user_frames[KONTEND_MAX_STACK_DEPTH];
 };

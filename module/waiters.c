@@ -9,14 +9,15 @@
 #include <linux/slab.h>
 
 #include "batch.h"
+#include "clock.h"
 #include "describe/class.h"
 #include "describe/holder.h"
 #include "describe/stack.h"
 #include "describe/task.h"
 #include "recorder/config.h"
 #include "source/attach.h"
-#include "source/pairing.h"
 #include "source/pending.h"
+#include "source/spin.h"
 
 /* The cursor's parts, and what a position means in each. */
 enum {
@@ -43,7 +44,7 @@ struct scan {
 /* Returns the wait's id if it is open; still_open() then says whether @copy is whole. */
 static u64 snapshot_wait(const struct kontend_wait *wait, struct kontend_wait *copy)
 {
-	/* Pairs with the release in open_wait(). */
+	/* Pairs with the release in kontend_wait_open(). */
 	u64 id = smp_load_acquire(&wait->open_id);
 
 	if (!id)
@@ -55,7 +56,11 @@ static u64 snapshot_wait(const struct kontend_wait *wait, struct kontend_wait *c
 
 static bool still_open(const struct kontend_wait *wait, u64 id)
 {
-	/* Our reads come before this one; pairs with the smp_wmb() in open_wait(). */
+	/* Our reads come before these; pairs with the smp_wmb() in kontend_wait_open(). */
+	smp_rmb();
+	if (READ_ONCE(wait->acquired))
+		return false;
+	/* Pairs with the smp_wmb() in settle(). */
 	smp_rmb();
 	return READ_ONCE(wait->open_id) == id;
 }
@@ -82,7 +87,7 @@ static void add_waiter_stack(struct scan *scan)
 {
 	struct kontend_wait *wait = &scan->wait;
 
-	if (!wait->nr_kernel && !kontend_type_spins(wait->key.type)) {
+	if (!wait->nr_kernel && !kontend_type_spins(wait->record.key.type)) {
 		wait->nr_kernel = kontend_stack_save_sleeper(wait->task, wait->kernel_frames,
 							     KONTEND_MAX_STACK_DEPTH);
 		wait->nr_kernel = kontend_stack_trim(wait->kernel_frames, wait->nr_kernel);
@@ -103,17 +108,18 @@ static bool describe_wait(struct scan *scan, const struct kontend_wait *live, un
 		return false;
 	/* An idle task has no id to be found by; one that died in an oops left its slot behind. */
 	if (!kontend_task_is_live(wait->task)) {
-		if (!kontend_type_spins(wait->key.type))
+		if (!kontend_type_spins(wait->record.key.type))
 			return false;
 		wait->task = NULL;
 	}
 
 	*record = (struct kontend_waiter_record){
 		.header.type = KONTEND_RECORD_WAITER,
-		.header.cpu = kontend_type_spins(wait->key.type) ? cpu : task_cpu(wait->task),
-		.key = { .lock = wait->key.lock,
-			 .type = wait->key.type,
-			 .context = wait->key.context },
+		.header.cpu = kontend_type_spins(wait->record.key.type) ? cpu :
+									  task_cpu(wait->task),
+		.key = { .lock = wait->record.key.lock,
+			 .type = wait->record.key.type,
+			 .context = wait->record.key.context },
 		.wait_id = id,
 		.elapsed_ns =
 			kontend_clock_to_ns(kontend_clock_sub(kontend_clock_read(), wait->start)),
@@ -122,7 +128,7 @@ static bool describe_wait(struct scan *scan, const struct kontend_wait *live, un
 		return false;
 
 	kontend_task_describe(&record->key.waiter, wait->task);
-	kontend_class_describe(&record->key, wait->task);
+	kontend_class_describe_remote(&record->key, wait->task);
 	add_waiter_stack(scan);
 	holder = kontend_holder_find(&record->key, wait->task);
 	if (holder)

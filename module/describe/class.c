@@ -32,6 +32,14 @@ static __always_inline u32 slot_size(const void *cache, bool alive)
 	return get_kernel_nofault(bytes, field) ? 0 : bytes;
 }
 
+/* Does it have a struct page? Memory in use has one if it is in the direct map at all. */
+static __always_inline bool has_page(const void *address, bool alive)
+{
+	if (IS_ENABLED(CONFIG_X86) && alive)
+		return address >= (void *)PAGE_OFFSET && address < high_memory;
+	return virt_addr_valid(address);
+}
+
 /* The cache whose slab holds @address, or NULL. @alive: the memory cannot be freed meanwhile. */
 static __always_inline const void *find_slot(const void *address, bool alive, u32 *slot_bytes,
 					     u32 *offset)
@@ -40,7 +48,7 @@ static __always_inline const void *find_slot(const void *address, bool alive, u3
 	const void *cache;
 
 	/* KFENCE's pages look like slabs, but place their one object anywhere. */
-	if (!kontend_slab_layout.known || !virt_addr_valid(address) || is_kfence_address(address))
+	if (!kontend_slab_layout.known || !has_page(address, alive) || is_kfence_address(address))
 		return NULL;
 	page = virt_to_head_page(address);
 	if (!PageSlab(page))
@@ -53,11 +61,8 @@ static __always_inline const void *find_slot(const void *address, bool alive, u3
 	return cache;
 }
 
-/*
- * Takes no lock and cannot fault. If @waiter is another task, its wait may have
- * ended: the caller must check that afterwards, and discard the answer.
- */
-void kontend_class_describe(struct kontend_key *key, const struct task_struct *waiter)
+static __always_inline void describe(struct kontend_key *key, const struct task_struct *waiter,
+				     bool alive)
 {
 	const void *lock = (const void *)(unsigned long)key->lock;
 	const void *cache;
@@ -74,12 +79,27 @@ void kontend_class_describe(struct kontend_key *key, const struct task_struct *w
 					     offsetof(struct sighand_struct, siglock)) {
 		key->class_kind = KONTEND_CLASS_SIGLOCK;
 	} else {
-		cache = find_slot(lock, waiter == current, &slot_bytes, &key->class_offset);
+		cache = find_slot(lock, alive, &slot_bytes, &key->class_offset);
 		if (cache) {
 			key->class_kind = KONTEND_CLASS_SLAB;
 			key->class_id = class_id(cache, slot_bytes);
 		}
 	}
+}
+
+/* A lock that this context is about to wait for. @waiter is NULL in an interrupt. */
+void kontend_class_describe(struct kontend_key *key, const struct task_struct *waiter)
+{
+	describe(key, waiter, true);
+}
+
+/*
+ * Another's lock. This cannot fault, but the wait may have ended: the caller must
+ * check that afterwards, and discard the answer.
+ */
+void kontend_class_describe_remote(struct kontend_key *key, const struct task_struct *waiter)
+{
+	describe(key, waiter, false);
 }
 
 /* An id comes from user space, so first prove that it names a cache. */

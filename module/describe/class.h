@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What a lock is part of. */
+/* What a lock is part of. Takes no lock. */
 #ifndef KONTEND_DESCRIBE_CLASS_H
 #define KONTEND_DESCRIBE_CLASS_H
 
@@ -8,6 +8,7 @@
 struct task_struct;
 
 void kontend_class_describe(struct kontend_key *key, const struct task_struct *waiter);
+void kontend_class_describe_remote(struct kontend_key *key, const struct task_struct *waiter);
 int kontend_class_get_cache(struct kontend_cache *out);
 
 #endif

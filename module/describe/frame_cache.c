@@ -15,6 +15,7 @@
 #include <linux/percpu.h>
 #include <linux/sched/task_stack.h>
 
+#include "describe/frame_hash.h"
 #include "describe/lock_text.h"
 
 /* Where the frame ends; its return address is the word before that. */
@@ -26,6 +27,11 @@ enum rule_kind {
 	RULE_END, /* the stack's first frame */
 };
 
+/* Added to the bytes of every kind but RULE_SP, so that one bounds check also catches those. */
+#define UNUSUAL 0x8000U
+static_assert(THREAD_SIZE <= UNUSUAL && IRQ_STACK_SIZE <= UNUSUAL);
+
+/* All ones in an empty way. */
 struct rule {
 	s32 ip; /* kernel text is in the top 2 GiB, so this extends to the whole address */
 	u16 bytes;
@@ -34,18 +40,18 @@ struct rule {
 	u8 bp_bytes; /* how far before the frame's end the caller's bp is saved, if it is */
 };
 
-#define SET_BITS 10
+#define SETS 1024
 #define WAYS 3
 
 struct frame_cache {
-	struct rule sets[BIT(SET_BITS)][WAYS];
+	struct rule rules[WAYS * SETS]; /* way after way, the newest first */
 	unsigned long generation;
 	unsigned long irq_stack_end;
 };
 
 static struct frame_cache __percpu *caches __read_mostly;
 /* Changes before a module's addresses can mean something else. */
-static atomic_long_t generation __read_mostly;
+static atomic_long_t generation __read_mostly = ATOMIC_LONG_INIT(1);
 
 /* Indexes of words. The areas lie further apart than any frame is long. */
 #define DUMMY_SP 0
@@ -87,21 +93,17 @@ void kontend_frame_cache_exit(void)
 	free_percpu(caches);
 }
 
-static __always_inline struct rule *set_of(struct frame_cache *cache, unsigned long ip)
+static __always_inline const struct rule *find_rule(const struct frame_cache *cache,
+						    unsigned long ip)
 {
-	return cache->sets[hash_32(ip, SET_BITS)];
-}
-
-static __always_inline const struct rule *find_rule(struct frame_cache *cache, unsigned long ip)
-{
-	const struct rule *set = set_of(cache, ip);
+	const struct rule *rule = &cache->rules[ip % SETS];
 
 	BUILD_BUG_ON(WAYS != 3);
-	if (likely(set[0].ip == (long)ip))
-		return &set[0];
-	if (set[1].ip == (long)ip)
-		return &set[1];
-	return set[2].ip == (long)ip ? &set[2] : NULL;
+	if (likely(rule->ip == (s32)ip))
+		return rule;
+	if (rule[SETS].ip == (s32)ip)
+		return &rule[SETS];
+	return rule[2 * SETS].ip == (s32)ip ? &rule[2 * SETS] : NULL;
 }
 
 /* The end of the task's or the interrupt stack, whichever holds @address; else 0. */
@@ -120,6 +122,107 @@ static __always_inline unsigned long stack_word(unsigned long address)
 	return READ_ONCE_NOCHECK(*(unsigned long *)address);
 }
 
+/* A frame, the end of the stack that it is on, and the frames so far. */
+struct walk {
+	unsigned long ip, sp, bp, end;
+	u64 *next, *last;
+	u64 *bp_frame; /* the one that @bp belongs to: RULE_SP frames leave it behind */
+	u64 hash;
+};
+
+static __always_inline void add_frame(struct walk *walk)
+{
+	*walk->next++ = walk->ip;
+	walk->hash = kontend_hash_frame(walk->hash, walk->ip);
+}
+
+/*
+ * Add frames while they have a fixed size and the newest rule of their set, as most do.
+ * This is add_frame() and step() for RULE_SP, in 15 instructions where compilers take 21.
+ */
+static __always_inline void add_plain_frames(const struct frame_cache *cache, struct walk *walk)
+{
+	long index = walk->next - walk->last;
+	unsigned long scratch;
+
+	BUILD_BUG_ON(sizeof(struct rule) != 8 || offsetof(struct rule, bytes) != 4);
+	asm("1:	movl	%k[ip], %k[scratch]\n"
+	    "	andl	%[mask], %k[scratch]\n"
+	    "	cmpl	%k[ip], (%[rules], %[scratch], 8)\n"
+	    "	jne	2f\n"
+	    "	movzwl	4(%[rules], %[scratch], 8), %k[scratch]\n"
+	    "	addq	%[sp], %[scratch]\n"
+	    "	cmpq	%[end], %[scratch]\n"
+	    "	ja	2f\n"
+	    "	movq	%[scratch], %[sp]\n"
+	    "	movq	%[ip], (%[last], %[index], 8)\n"
+	    "	addq	%[ip], %[hash]\n"
+	    "	imulq	%[multiplier], %[hash]\n"
+	    "	movq	-8(%[sp]), %[ip]\n"
+	    "	incq	%[index]\n"
+	    "	jnz	1b\n"
+	    "2:"
+	    : [ip] "+&r"(walk->ip), [sp] "+&r"(walk->sp), [hash] "+&r"(walk->hash),
+	      [index] "+&r"(index), [scratch] "=&r"(scratch)
+	    : [rules] "r"(cache->rules), [mask] "i"(SETS - 1), [end] "r"(walk->end),
+	      [last] "r"(walk->last), [multiplier] "m"(kontend_frame_multiplier)
+	    : "cc", "memory");
+	walk->next = walk->last + index;
+}
+
+/* Move to where a RULE_BP or RULE_SWITCH frame's bytes count from, maybe on another stack. */
+static __always_inline bool rebase(const struct frame_cache *cache, struct walk *walk,
+				   const struct rule *rule)
+{
+	unsigned long base = walk->bp;
+
+	if (rule->kind == RULE_SWITCH && walk->sp + sizeof(long) <= walk->end)
+		base = stack_word(walk->sp);
+	else if (rule->kind != RULE_BP)
+		return false;
+
+	/* Go up this stack, or leave the interrupt stack for the task's. */
+	if (base < walk->sp || base >= walk->end) {
+		if (walk->end != cache->irq_stack_end || stack_end(cache, base) == walk->end)
+			return false;
+		walk->end = stack_end(cache, base);
+	}
+	walk->sp = base;
+	return base < walk->end;
+}
+
+/* Move to the caller. False if the frame has none that its rule alone can find. */
+static __always_inline bool step(const struct frame_cache *cache, struct walk *walk,
+				 const struct rule *rule)
+{
+	if (rule->kind != RULE_SP && !rebase(cache, walk, rule))
+		return false;
+	walk->sp += rule->bytes & ~UNUSUAL;
+	if (unlikely(walk->sp > walk->end))
+		return false;
+	if (rule->bp_bytes)
+		walk->bp = stack_word(walk->sp - rule->bp_bytes);
+	walk->ip = stack_word(walk->sp - sizeof(long));
+	return true;
+}
+
+/* Find this frame's bp, where the last frame that changed it has saved it. */
+static __always_inline void recover_bp(const struct frame_cache *cache, struct walk *walk)
+{
+	unsigned long frame_end = walk->sp;
+	const u64 *frame = walk->next;
+
+	while (frame > walk->bp_frame) {
+		const struct rule *rule = find_rule(cache, *--frame);
+
+		if (rule->bp_bytes) {
+			walk->bp = stack_word(frame_end - rule->bp_bytes);
+			return;
+		}
+		frame_end -= rule->bytes;
+	}
+}
+
 /*
  * An interrupt can land on any instruction, so no rule is kept for the interrupted
  * frame: the unwinder takes that one step. False if it gives no ordinary frame.
@@ -133,81 +236,103 @@ static noinline bool step_over_interrupted(struct pt_regs *regs, struct kontend_
 	return !unwind_done(&state) && !unwind_error(&state) && !state.regs;
 }
 
-/*
- * The stack from @origin, without its leading lock frames, or -ENOENT if a rule is
- * missing. Every read is of the current task's stack or this CPU's interrupt stack.
- */
-int kontend_frame_cache_walk(const struct kontend_origin *origin, u64 *frames, unsigned int depth)
+/* The registers that a RULE_REGS frame holds, if kernel code was interrupted. */
+static __always_inline struct pt_regs *interrupted_regs(const struct walk *walk,
+							const struct rule *rule)
 {
-	struct frame_cache *cache = raw_cpu_ptr(caches);
-	unsigned long ip = origin->ip, sp = origin->sp, bp = origin->bp;
-	unsigned long end = stack_end(cache, sp);
-	u64 *next = frames, *last = frames + depth;
+	struct pt_regs *regs = (struct pt_regs *)(walk->sp + rule->bytes - UNUSUAL);
+
+	if ((unsigned long)(regs + 1) > walk->end)
+		return ERR_PTR(-ENOENT);
+	return user_mode(regs) || !regs->ip ? NULL : regs;
+}
+
+/* Add frames of any kind up to an interrupted one, and return its registers; NULL, or an error. */
+static __always_inline struct pt_regs *add_frames(const struct frame_cache *cache,
+						  struct walk *walk)
+{
+	for (;;) {
+		const struct rule *rule;
+
+		add_plain_frames(cache, walk);
+		if (walk->next == walk->last)
+			return NULL;
+		rule = find_rule(cache, walk->ip);
+		if (unlikely(!rule))
+			return ERR_PTR(-ENOENT);
+		if (rule->kind == RULE_BP || rule->kind == RULE_SWITCH)
+			recover_bp(cache, walk);
+		add_frame(walk);
+		if (walk->next == walk->last || rule->kind == RULE_END)
+			return NULL;
+		if (rule->kind == RULE_REGS)
+			return interrupted_regs(walk, rule);
+		if (unlikely(!step(cache, walk, rule)))
+			return ERR_PTR(-ENOENT);
+		if (rule->kind != RULE_SP)
+			walk->bp_frame = walk->next;
+	}
+}
+
+/* The same for @wait, from @origin on. The first stack has lock frames to skip. */
+static __always_inline struct pt_regs *add_stack(struct kontend_wait *wait,
+						 const struct kontend_origin *origin,
+						 unsigned int depth, bool is_first)
+{
+	const struct frame_cache *cache = raw_cpu_ptr(caches);
+	struct walk walk = { origin->ip, origin->sp, origin->bp, stack_end(cache, origin->sp) };
 	int lock_frames = origin->lock_frames;
+	struct pt_regs *regs;
 
 	if (unlikely(cache->generation != atomic_long_read(&generation)))
-		return -ENOENT;
+		return ERR_PTR(-ENOENT);
+	while (is_first) {
+		const struct rule *rule = find_rule(cache, walk.ip);
 
-	for (;;) {
-		const struct rule *rule = find_rule(cache, ip);
-
-		/* An empty way would match an address of 0. */
-		if (unlikely(!rule || !ip))
-			return -ENOENT;
-		if (likely(next != frames) || (lock_frames-- <= 0 && !rule->lock_text)) {
-			*next++ = ip;
-			if (next == last)
-				break;
-		}
-
-		if (unlikely(rule->kind != RULE_SP)) {
-			unsigned long base = bp;
-
-			if (rule->kind == RULE_END)
-				break;
-			if (rule->kind == RULE_REGS) {
-				struct pt_regs *regs = (struct pt_regs *)(sp + rule->bytes);
-				struct kontend_origin caller;
-
-				if ((unsigned long)(regs + 1) > end)
-					return -ENOENT;
-				if (user_mode(regs) || !regs->ip)
-					break;
-				*next++ = regs->ip;
-				if (next == last)
-					break;
-				if (!step_over_interrupted(regs, &caller))
-					return -ENOENT;
-				ip = caller.ip;
-				sp = caller.sp;
-				bp = caller.bp;
-				end = stack_end(cache, sp);
-				continue;
-			}
-			if (rule->kind == RULE_SWITCH) {
-				if (sp + sizeof(long) > end)
-					return -ENOENT;
-				base = stack_word(sp);
-			}
-			/* Go up this stack, or leave the interrupt stack for the task's. */
-			if (base < sp || base >= end) {
-				if (end != cache->irq_stack_end || stack_end(cache, base) == end)
-					return -ENOENT;
-				end = stack_end(cache, base);
-				if (!end)
-					return -ENOENT;
-			}
-			sp = base;
-		}
-
-		sp += rule->bytes;
-		if (unlikely(sp > end))
-			return -ENOENT;
-		if (rule->bp_bytes)
-			bp = stack_word(sp - rule->bp_bytes);
-		ip = stack_word(sp - sizeof(long));
+		if (rule && lock_frames-- <= 0 && !rule->lock_text)
+			break;
+		if (unlikely(!rule || !step(cache, &walk, rule)))
+			return ERR_PTR(-ENOENT);
 	}
-	return next - frames;
+
+	walk.next = wait->kernel_frames + (is_first ? 0 : wait->nr_kernel);
+	walk.last = wait->kernel_frames + depth;
+	walk.bp_frame = walk.next;
+	walk.hash = is_first ? 0 : wait->kernel_hash;
+	regs = add_frames(cache, &walk);
+	wait->nr_kernel = walk.next - wait->kernel_frames;
+	wait->kernel_hash = walk.hash;
+	return regs;
+}
+
+static noinline bool add_interrupted(struct kontend_wait *wait, struct pt_regs *regs,
+				     unsigned int depth)
+{
+	struct kontend_origin caller;
+
+	while (!IS_ERR_OR_NULL(regs)) {
+		wait->kernel_frames[wait->nr_kernel++] = regs->ip;
+		wait->kernel_hash = kontend_hash_frame(wait->kernel_hash, regs->ip);
+		if (wait->nr_kernel == depth)
+			return true;
+		if (!step_over_interrupted(regs, &caller))
+			return false;
+		regs = add_stack(wait, &caller, depth, false);
+	}
+	return !regs;
+}
+
+/*
+ * Give @wait the stack from @origin without its leading lock
+ * frames. False if a rule is missing. Every read is of the current task's stack or this
+ * CPU's interrupt stack.
+ */
+bool kontend_frame_cache_walk(struct kontend_wait *wait, const struct kontend_origin *origin,
+			      unsigned int depth)
+{
+	struct pt_regs *regs = add_stack(wait, origin, depth, true);
+
+	return likely(!regs) || add_interrupted(wait, regs, depth);
 }
 
 /* Text that stays until the generation changes: no BPF, trampolines or module init code. */
@@ -240,14 +365,14 @@ static noinline bool derive_rule(unsigned long ip, struct rule *rule)
 	unsigned long base = DUMMY_SP, end, saved_bp;
 	bool stepped = unwind_next_frame(&state);
 
-	*rule = (struct rule){ .ip = ip, .kind = RULE_END, .lock_text = kontend_is_lock_text(ip) };
+	*rule = (struct rule){ ip, UNUSUAL, RULE_END, kontend_is_lock_text(ip) };
 	if (!stepped || unwind_error(&state))
 		return !unwind_error(&state);
 
 	if (state.regs) {
 		end = (unsigned long *)state.regs - dummy_stack;
 		rule->kind = RULE_REGS;
-		rule->bytes = end * sizeof(long);
+		rule->bytes = end * sizeof(long) + UNUSUAL;
 		return state.full_regs && end < DUMMY_BP;
 	}
 
@@ -260,9 +385,9 @@ static noinline bool derive_rule(unsigned long ip, struct rule *rule)
 		rule->kind = RULE_BP;
 		base = DUMMY_BP;
 	}
-	rule->bytes = (end - base) * sizeof(long);
+	rule->bytes = (end - base) * sizeof(long) + (rule->kind == RULE_SP ? 0 : UNUSUAL);
 	if (state.bp == (unsigned long)&dummy_stack[DUMMY_BP])
-		return end > base;
+		return end > base && end - base < THREAD_SIZE / sizeof(long);
 
 	saved_bp = state.bp == dummy_stack[DUMMY_SP] ? DUMMY_SP : state.bp;
 	rule->bp_bytes = (end - saved_bp) * sizeof(long);
@@ -271,8 +396,8 @@ static noinline bool derive_rule(unsigned long ip, struct rule *rule)
 
 static void learn_frame(struct frame_cache *cache, const struct unwind_state *state)
 {
-	struct rule *set = set_of(cache, state->ip);
-	struct rule rule;
+	struct rule *set = &cache->rules[state->ip % SETS], rule;
+	unsigned int way;
 
 	if (state->stack_info.type == STACK_TYPE_IRQ)
 		cache->irq_stack_end = (unsigned long)state->stack_info.end;
@@ -284,7 +409,8 @@ static void learn_frame(struct frame_cache *cache, const struct unwind_state *st
 	if (state->regs || find_rule(cache, state->ip) || !is_lasting_text(state->ip) ||
 	    !derive_rule(state->ip, &rule))
 		return;
-	memmove(&set[1], &set[0], (WAYS - 1) * sizeof(*set));
+	for (way = WAYS - 1; way; way--)
+		set[way * SETS] = set[(way - 1) * SETS];
 	set[0] = rule;
 }
 
@@ -299,7 +425,7 @@ unsigned int kontend_frame_cache_learn(const struct kontend_origin *origin, u64 
 	unsigned int count = 0;
 
 	if (cache->generation != now) {
-		memset(cache->sets, 0, sizeof(cache->sets));
+		memset(cache->rules, 0xff, sizeof(cache->rules));
 		cache->generation = now;
 	}
 

@@ -3,15 +3,14 @@
 #ifndef KONTEND_DESCRIBE_FRAME_CACHE_H
 #define KONTEND_DESCRIBE_FRAME_CACHE_H
 
-#include <linux/errno.h>
-
 #include "wait.h"
 
 #ifdef CONFIG_UNWINDER_ORC
 
 int kontend_frame_cache_init(void);
 void kontend_frame_cache_exit(void);
-int kontend_frame_cache_walk(const struct kontend_origin *origin, u64 *frames, unsigned int depth);
+bool kontend_frame_cache_walk(struct kontend_wait *wait, const struct kontend_origin *origin,
+			      unsigned int depth);
 
 #else
 
@@ -24,10 +23,10 @@ static inline void kontend_frame_cache_exit(void)
 {
 }
 
-static inline int kontend_frame_cache_walk(const struct kontend_origin *origin, u64 *frames,
-					   unsigned int depth)
+static inline bool kontend_frame_cache_walk(struct kontend_wait *wait,
+					    const struct kontend_origin *origin, unsigned int depth)
 {
-	return -ENOENT;
+	return false;
 }
 
 #endif

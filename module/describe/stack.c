@@ -3,11 +3,13 @@
 
 #include <linux/moduleparam.h>
 #include <linux/percpu.h>
+#include <linux/random.h>
 #include <linux/sched/task_stack.h>
 #include <linux/stacktrace.h>
 
 #include "compat.h"
 #include "describe/frame_cache.h"
+#include "describe/frame_hash.h"
 #include "describe/lock_text.h"
 
 #ifdef CONFIG_UNWINDER_ORC
@@ -31,11 +33,13 @@ struct stack_state {
 };
 
 static struct stack_state __percpu *states __read_mostly;
+u64 kontend_frame_multiplier __ro_after_init;
 
 int __init kontend_stack_init(void)
 {
 	int err;
 
+	kontend_frame_multiplier = get_random_u64() | 1;
 	kontend_lock_text_init();
 	states = alloc_percpu(struct stack_state);
 	if (!states)
@@ -92,32 +96,44 @@ static unsigned int save_by_stack_trace(struct stack_state *state,
 	return count;
 }
 
-static noinline void check(struct stack_state *state, const struct kontend_origin *origin,
-			   const u64 *frames, unsigned int count, unsigned int depth)
+static noinline void check(const struct kontend_wait *wait, const struct kontend_origin *origin,
+			   unsigned int depth)
 {
+	struct stack_state *state = raw_cpu_ptr(states);
+	unsigned int count = save_by_stack_trace(state, origin, state->reference, depth);
+
 	state->checked++;
-	if (save_by_stack_trace(state, origin, state->reference, depth) != count ||
-	    memcmp(frames, state->reference, count * sizeof(*frames)))
+	if (count != wait->nr_kernel ||
+	    memcmp(wait->kernel_frames, state->reference, count * sizeof(u64)) ||
+	    wait->kernel_hash != kontend_hash_frames(0, state->reference, count))
 		state->wrong++;
 }
 
-/* The current stack, from the function that took the lock. Inside the guard. */
-unsigned int kontend_stack_save(const struct kontend_origin *origin, u64 *frames,
-				unsigned int depth)
+static noinline void unwind(struct kontend_wait *wait, const struct kontend_origin *origin,
+			    unsigned int depth)
 {
 	struct stack_state *state = raw_cpu_ptr(states);
-	int count = kontend_frame_cache_walk(origin, frames, depth);
+	u64 *frames = wait->kernel_frames;
 
-	if (likely(count >= 0)) {
-		state->cached++;
-		if (unlikely(READ_ONCE(check_stacks)))
-			check(state, origin, frames, count, depth);
-		return count;
-	}
 	state->unwound++;
 	if (IS_ENABLED(CONFIG_UNWINDER_ORC))
-		return kontend_frame_cache_learn(origin, frames, depth);
-	return save_by_stack_trace(state, origin, frames, depth);
+		wait->nr_kernel = kontend_frame_cache_learn(origin, frames, depth);
+	else
+		wait->nr_kernel = save_by_stack_trace(state, origin, frames, depth);
+	wait->kernel_hash = kontend_hash_frames(0, frames, wait->nr_kernel);
+}
+
+/* Give @wait the current stack, from the function that took the lock. Inside the guard. */
+void kontend_stack_save(struct kontend_wait *wait, const struct kontend_origin *origin,
+			unsigned int depth)
+{
+	if (unlikely(!kontend_frame_cache_walk(wait, origin, depth))) {
+		unwind(wait, origin, depth);
+		return;
+	}
+	raw_cpu_inc(states->cached);
+	if (unlikely(READ_ONCE(check_stacks)))
+		check(wait, origin, depth);
 }
 
 #ifdef CONFIG_UNWINDER_ORC
@@ -125,13 +141,16 @@ static unsigned int unwind_task(struct task_struct *task, u64 *frames, unsigned 
 {
 	struct unwind_state state;
 	unsigned int count = 0;
+	unsigned long flags;
 
 	/*
-	 * A module cannot pin a stack. Should the task exit meanwhile, its stack goes to a
-	 * per-CPU cache, and this keeps a CPU from going offline and freeing that.
+	 * put_task_stack() is not exported. But a stack goes only once its task is TASK_DEAD,
+	 * and to become that it needs this lock, which get_wchan() also holds to unwind.
+	 * A scan must not wait for a lock that may be the stuck one.
 	 */
-	preempt_disable();
-	if (refcount_read(&task->stack_refcount)) {
+	if (!raw_spin_trylock_irqsave(&task->pi_lock, flags))
+		return 0;
+	if (READ_ONCE(task->__state) != TASK_DEAD) {
 		for (unwind_start(&state, task, NULL, NULL); !unwind_done(&state) && count < depth;
 		     unwind_next_frame(&state)) {
 			frames[count] = unwind_get_return_address(&state);
@@ -140,7 +159,7 @@ static unsigned int unwind_task(struct task_struct *task, u64 *frames, unsigned 
 			count++;
 		}
 	}
-	preempt_enable();
+	raw_spin_unlock_irqrestore(&task->pi_lock, flags);
 	return count;
 }
 #else

@@ -183,6 +183,7 @@ void kontend_recorder_disable(struct kontend_recorder *recorder)
 	mutex_lock(&recorder->mutex);
 	if (recorder->enabled) {
 		kontend_recorder_update_tally(recorder);
+		kontend_source_settle();
 		kontend_dispatch_remove(&recorder->listener);
 		if (wants_waits(recorder))
 			kontend_source_put();

@@ -7,6 +7,7 @@
 #include "batch.h"
 #include "describe/task.h"
 #include "guard.h"
+#include "source/attach.h"
 
 #define STEP_BYTES SZ_32K
 
@@ -129,8 +130,11 @@ int kontend_stats_read(struct kontend_recorder *recorder, struct kontend_read_st
 	request->duration_ns = 0;
 	request->missed = 0;
 	request->blind = 0;
-	if (!request->batch.cursor)
+	if (!request->batch.cursor) {
 		read_tally(recorder, request);
+		if (recorder->enabled)
+			kontend_source_settle();
+	}
 	/* Tables that hold some namespace's ids already need no more translating. */
 	if (recorder->listener.shape.pid_ns != &init_pid_ns)
 		reader_ns = &init_pid_ns;

@@ -10,6 +10,7 @@
 #include <linux/random.h>
 #include <linux/vmalloc.h>
 
+#include "describe/frame_hash.h"
 #include "describe/task.h"
 
 /* A row this full is left alone and another begun, so that no bucket overflows. */
@@ -42,7 +43,7 @@ int kontend_table_init(struct kontend_table *table, const struct kontend_shape *
 	table->set_bytes =
 		L1_CACHE_ALIGN(sizeof(struct set) + KONTEND_TABLE_WAYS * table->row_bytes);
 	table->nr_sets = max_t(size_t, bytes / table->set_bytes, 1);
-	table->seed = get_random_u64();
+	get_random_bytes(table->seeds, sizeof(table->seeds));
 	table->sets = vzalloc_node((size_t)table->nr_sets * table->set_bytes, node);
 	return table->sets ? 0 : -ENOMEM;
 }
@@ -52,27 +53,27 @@ void kontend_table_destroy(struct kontend_table *table)
 	vfree(table->sets);
 }
 
-/* Fold both halves of a full product, so that each bit of @word reaches all of the hash. */
-static __always_inline u64 mix(u64 hash, u64 word)
+/* Take in two words: both halves of their full product, each blinded by what came before. */
+static __always_inline u64 mix(u64 hash, u64 seed, u64 first, u64 second)
 {
-	unsigned __int128 product = (unsigned __int128)(hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	unsigned __int128 product = (unsigned __int128)(hash ^ first) * (seed ^ second);
 
 	return (u64)product ^ (u64)(product >> 64);
 }
 
-static __always_inline u64 mix_task(u64 hash, const struct kontend_task *task)
+static __always_inline u64 word_at(const void *address, unsigned int index)
 {
-	u64 words[sizeof(*task) / sizeof(u64)];
+	u64 word;
 
-	memcpy(words, task, sizeof(words));
-	return mix(mix(mix(mix(hash, words[0]), words[1]), words[2]), words[3]);
+	__builtin_memcpy(&word, address + index * sizeof(word), sizeof(word));
+	return word;
 }
 
-static __always_inline u64 mix_frames(u64 hash, const u64 *frames, unsigned int count)
+static __always_inline u64 mix_task(u64 hash, u64 seed, const struct kontend_task *task)
 {
-	while (count--)
-		hash = mix(hash, *frames++);
-	return hash;
+	BUILD_BUG_ON(sizeof(*task) != 4 * sizeof(u64));
+	hash = mix(hash, seed, word_at(task, 0), word_at(task, 1));
+	return mix(hash, seed, word_at(task, 2), word_at(task, 3));
 }
 
 static __always_inline u64 row_lock(const struct kontend_key *key, u32 flags)
@@ -80,22 +81,35 @@ static __always_inline u64 row_lock(const struct kontend_key *key, u32 flags)
 	return (flags & KONTEND_CONFIG_MERGE_INSTANCES) && key->class_kind ? 0 : key->lock;
 }
 
-/* Covers all that fill_row() keeps. Equal seeded 64-bit hashes are taken for equal keys. */
-static __always_inline u64 hash_wait(u64 hash, const struct kontend_wait *wait, u32 flags,
-				     struct kontend_stack stack)
+static __always_inline u64 hash_stack(const struct kontend_shape *shape,
+				      const struct kontend_wait *wait)
 {
-	const struct kontend_key *key = &wait->key;
+	struct kontend_stack stack;
+	u64 hash;
 
-	hash = mix(hash, row_lock(key, flags));
-	hash = mix(hash, key->class_id);
-	hash = mix(hash, (u64)key->class_offset << 32 | key->class_kind << 16 | key->context << 8 |
-				 key->type);
-	if (!(flags & KONTEND_CONFIG_MERGE_TASKS))
-		hash = mix_task(hash, &key->waiter);
-	if (key->holder_state && !(flags & KONTEND_CONFIG_MERGE_HOLDERS))
-		hash = mix_task(mix(hash, key->holder_state), &key->holder);
-	hash = mix_frames(hash, wait->kernel_frames, stack.nr_kernel);
-	return mix_frames(hash, wait->user_frames, stack.nr_user) | 1;
+	if (likely(wait->nr_kernel && wait->nr_kernel <= shape->depth && !wait->nr_user))
+		return wait->kernel_hash;
+	stack = kontend_shape_stack(shape, wait);
+	hash = kontend_hash_frames(0, wait->kernel_frames, stack.nr_kernel);
+	return kontend_hash_frames(hash, wait->user_frames, stack.nr_user);
+}
+
+/* Covers all that fill_row() keeps. Equal seeded 64-bit hashes are taken for equal keys. */
+static __always_inline u64 hash_wait(const struct kontend_table *table,
+				     const struct kontend_shape *shape,
+				     const struct kontend_wait *wait)
+{
+	const struct kontend_key *key = &wait->record.key;
+	u64 hash = table->seeds[0], seed = table->seeds[1];
+	u32 kinds = key->class_kind | key->type << 8 | key->context << 16;
+
+	hash = mix(hash, seed, row_lock(key, shape->flags), hash_stack(shape, wait));
+	hash = mix(hash, seed, key->class_id, (u64)kinds << 32 | key->class_offset);
+	if (!(shape->flags & KONTEND_CONFIG_MERGE_TASKS))
+		hash = mix_task(hash, seed, &key->waiter);
+	if (key->holder_state && !(shape->flags & KONTEND_CONFIG_MERGE_HOLDERS))
+		hash = mix_task(mix(hash, seed, key->holder_state, 0), seed, &key->holder);
+	return hash | 1;
 }
 
 static u64 row_spin_ns(const struct kontend_row *row)
@@ -125,8 +139,8 @@ static void fill_row(struct kontend_row *row, const struct kontend_shape *shape,
 	row->min_ns = U64_MAX;
 	row->inherited = inherited;
 
-	row->key = wait->key;
-	row->key.lock = row_lock(&wait->key, shape->flags);
+	row->key = wait->record.key;
+	row->key.lock = row_lock(&wait->record.key, shape->flags);
 	if (shape->flags & KONTEND_CONFIG_MERGE_TASKS)
 		row->key.waiter = (struct kontend_task){};
 	if (shape->flags & KONTEND_CONFIG_MERGE_HOLDERS) {
@@ -160,22 +174,14 @@ static unsigned int drop_lightest(const struct kontend_table *table, struct set 
 	return lightest;
 }
 
-/* The row for @wait, made if need be. It stays until the next call or read. */
-struct kontend_row *kontend_table_row(struct kontend_table *table,
-				      const struct kontend_shape *shape,
-				      const struct kontend_wait *wait)
+/* @way is the first unused one, if there is any. */
+static noinline struct kontend_row *add_row(struct kontend_table *table,
+					    const struct kontend_shape *shape,
+					    const struct kontend_wait *wait, struct set *set,
+					    unsigned int way, u64 tag)
 {
-	u64 tag = hash_wait(table->seed, wait, shape->flags, kontend_shape_stack(shape, wait));
-	struct set *set = set_at(table, reciprocal_scale(tag >> 32, table->nr_sets));
 	struct kontend_row *row;
 	u64 inherited = 0;
-	unsigned int way;
-
-	for (way = 0; way < KONTEND_TABLE_WAYS && set->tags[way]; way++) {
-		row = row_at(table, set, way);
-		if (set->tags[way] == tag && likely(row->count < MAX_ROW_COUNT))
-			return row;
-	}
 
 	table->prepared_id = 0;
 	if (way == KONTEND_TABLE_WAYS)
@@ -184,6 +190,22 @@ struct kontend_row *kontend_table_row(struct kontend_table *table,
 	row = row_at(table, set, way);
 	fill_row(row, shape, wait, inherited);
 	return row;
+}
+
+/* The row for @wait, made if need be. It stays until the next call or read. */
+struct kontend_row *kontend_table_row(struct kontend_table *table,
+				      const struct kontend_shape *shape,
+				      const struct kontend_wait *wait)
+{
+	u64 tag = hash_wait(table, shape, wait);
+	struct set *set = set_at(table, reciprocal_scale(tag >> 32, table->nr_sets));
+	unsigned int way;
+
+	for (way = 0; way < KONTEND_TABLE_WAYS && set->tags[way]; way++) {
+		if (set->tags[way] == tag && likely(row_at(table, set, way)->count < MAX_ROW_COUNT))
+			return row_at(table, set, way);
+	}
+	return add_row(table, shape, wait, set, way, tag);
 }
 
 /*

@@ -39,7 +39,7 @@ struct kontend_table {
 	u32 nr_sets;
 	u32 set_bytes;
 	u32 row_bytes;
-	u64 seed;
+	u64 seeds[2];
 };
 
 /* One step of reading a table. */

@@ -7,7 +7,8 @@
 #include <linux/mutex.h>
 
 #include "source/hook.h"
-#include "source/pairing.h"
+#include "source/pending.h"
+#include "source/spin.h"
 
 static char *hook_name = "auto";
 module_param_named(hook, hook_name, charp, 0444);
@@ -106,12 +107,15 @@ static int attach(void)
 {
 	int err;
 
-	err = kontend_pairing_alloc();
+	err = kontend_spins_alloc();
 	if (err)
 		return err;
+	err = kontend_pending_alloc();
+	if (err)
+		goto free_spins;
 	err = kontend_tracepoints_attach();
 	if (err)
-		goto free;
+		goto free_pending;
 	err = attach_hook();
 	if (err)
 		goto detach;
@@ -119,8 +123,10 @@ static int attach(void)
 
 detach:
 	kontend_tracepoints_detach();
-free:
-	kontend_pairing_free();
+free_pending:
+	kontend_pending_free();
+free_spins:
+	kontend_spins_free();
 	return err;
 }
 
@@ -134,7 +140,8 @@ static void detach(void)
 	if (attached->detach)
 		attached->detach();
 	attached = NULL;
-	kontend_pairing_free();
+	kontend_pending_free();
+	kontend_spins_free();
 }
 
 int kontend_source_get(void)
@@ -167,6 +174,15 @@ void kontend_source_put(void)
 	if (!--users)
 		detach();
 	mutex_unlock(&source_mutex);
+}
+
+/* Afterwards, the recorders have every wait that had ended before. */
+void kontend_source_settle(void)
+{
+	if (!kontend_source_get_if_attached())
+		return;
+	kontend_spins_settle();
+	kontend_source_put();
 }
 
 static u32 hook_in_use(void)

@@ -15,6 +15,7 @@ int kontend_source_init(void);
 int kontend_source_get(void);
 bool kontend_source_get_if_attached(void);
 void kontend_source_put(void);
+void kontend_source_settle(void);
 struct kontend_source_health kontend_source_check(void);
 
 #endif

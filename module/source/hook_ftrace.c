@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* ftrace sends callers of the slow path to a wrapper, which times the real one. */
+#include <linux/static_call.h>
+
 #include "compat.h"
 #include "source/hook.h"
-#include "source/pairing.h"
+#include "source/spin.h"
 #include "symbol.h"
 
 #if defined(KONTEND_SLOW_PATH) && \
@@ -18,15 +20,38 @@ static noinline __noclone void call_slow_path(struct qspinlock *lock, u32 value)
 	barrier();
 }
 
+DEFINE_STATIC_CALL(kontend_slow_path, call_slow_path);
+
+#ifdef CONFIG_X86
+#include <asm/ibt.h>
+#include <asm/text-patching.h>
+
+/* Once ftrace has its call in the slow path, enter just after it, and so only once. */
+static void skip_second_entry(void)
+{
+	const u8 *entry = (const u8 *)KONTEND_SLOW_PATH;
+
+	if (*entry != CALL_INSN_OPCODE)
+		entry += ENDBR_INSN_SIZE;
+	/* Call depth tracking must see every call arrive at a function's start. */
+	if (*entry == CALL_INSN_OPCODE && !kontend_tracks_call_depth())
+		static_call_update(kontend_slow_path,
+				   (typeof(&call_slow_path))(entry + CALL_INSN_SIZE));
+}
+#else
+static void skip_second_entry(void)
+{
+}
+#endif
+
 static void timed_slow_path(struct qspinlock *lock, u32 value)
 {
-	struct kontend_origin origin = KONTEND_CALLER_ORIGIN();
 	const void *interrupted = raw_cpu_read(kontend_hooked_lock);
 	struct kontend_wait *wait;
 
 	raw_cpu_write(kontend_hooked_lock, lock);
-	wait = kontend_spin_begin(lock, KONTEND_LOCK_SPINLOCK, &origin);
-	call_slow_path(lock, value);
+	wait = kontend_spin_begin(lock, KONTEND_LOCK_SPINLOCK, KONTEND_CALLER_ORIGIN());
+	static_call(kontend_slow_path)(lock, value);
 	raw_cpu_write(kontend_hooked_lock, interrupted);
 	if (likely(wait))
 		kontend_spin_end(wait);
@@ -63,6 +88,8 @@ int kontend_ftrace_attach(void)
 		err = register_ftrace_function(&redirect_ops);
 	if (err)
 		ftrace_free_filter(&redirect_ops);
+	else
+		skip_second_entry();
 	return err;
 }
 

@@ -3,7 +3,7 @@
 #include <linux/kprobes.h>
 
 #include "source/hook.h"
-#include "source/pairing.h"
+#include "source/spin.h"
 
 #if defined(KONTEND_SLOW_PATH) && defined(CONFIG_KRETPROBES)
 
@@ -31,13 +31,12 @@ static int enter_slow_path(struct kretprobe_instance *instance, struct pt_regs *
 {
 	const void *lock = (const void *)regs_get_kernel_argument(regs, 0);
 	struct probed_call *call = (struct probed_call *)instance->data;
-	struct kontend_origin origin = entry_origin(regs);
 
 	if (!kontend_may_hook())
 		return 1;
 	call->interrupted = raw_cpu_read(kontend_hooked_lock);
 	raw_cpu_write(kontend_hooked_lock, lock);
-	call->wait = kontend_spin_begin(lock, KONTEND_LOCK_SPINLOCK, &origin);
+	call->wait = kontend_spin_begin(lock, KONTEND_LOCK_SPINLOCK, entry_origin(regs));
 	return 0;
 }
 

@@ -7,6 +7,8 @@
 
 #include "source/hook.h"
 #include "source/pairing.h"
+#include "source/sleep.h"
+#include "source/spin.h"
 #include "symbol.h"
 
 /* A tracepoint that has several probes calls them from this function. */
@@ -28,29 +30,44 @@ static unsigned int lock_type(unsigned int flags)
 	return flags & LCB_F_RT ? KONTEND_LOCK_RT_MUTEX : KONTEND_LOCK_SEMAPHORE;
 }
 
-static void probe_begin(void *data, void *lock, unsigned int flags)
+static noinline void begin_wait(void *lock, unsigned int flags, struct kontend_origin origin)
 {
-	struct kontend_origin origin;
-	unsigned int type;
+	unsigned int type = lock_type(flags);
 
-	if (lock == this_cpu_read(kontend_hooked_lock))
-		return;
-
-	origin = KONTEND_CALLER_ORIGIN();
 	origin.lock_frames = 1 + kontend_text_has(&iterator, origin.ip);
-	type = lock_type(flags);
 	if (kontend_type_spins(type))
-		kontend_spin_begin(lock, type, &origin);
+		kontend_spin_begin(lock, type, origin);
 	else if (likely(kontend_in_thread()))
 		kontend_sleep_begin(lock, type, flags & LCB_F_SPIN, &origin);
 	else
 		kontend_miss();
 }
 
+static void probe_begin(void *data, void *lock, unsigned int flags)
+{
+	if (lock != this_cpu_read(kontend_hooked_lock))
+		begin_wait(lock, flags, KONTEND_CALLER_ORIGIN());
+}
+
+/* An end names no type. Spins first: a semaphore shares its address with its spinlock. */
+static noinline void end_wait(void *lock, int result)
+{
+	struct kontend_wait *spin;
+
+	preempt_disable_notrace();
+	spin = raw_cpu_read(kontend_spin_top);
+	/* On a busy CPU this is an NMI, whose beginning was missed. */
+	if (kontend_spin_is_open(spin, lock) && !raw_cpu_read(kontend_busy))
+		kontend_spin_end(spin);
+	else if (kontend_in_thread())
+		kontend_sleep_end(lock, result);
+	preempt_enable_notrace();
+}
+
 static void probe_end(void *data, void *lock, int result)
 {
 	if (lock != this_cpu_read(kontend_hooked_lock))
-		kontend_wait_end(lock, result);
+		end_wait(lock, result);
 }
 
 static struct tracepoint *begin, *end;

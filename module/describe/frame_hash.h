@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A stack's hash: a polynomial at a random point, cheap enough to take during the walk. */
+#ifndef KONTEND_DESCRIBE_FRAME_HASH_H
+#define KONTEND_DESCRIBE_FRAME_HASH_H
+
+#include <linux/types.h>
+
+/* Odd. */
+extern u64 kontend_frame_multiplier;
+
+static __always_inline u64 kontend_hash_frame(u64 hash, u64 frame)
+{
+	return (hash + frame) * kontend_frame_multiplier;
+}
+
+static __always_inline u64 kontend_hash_frames(u64 hash, const u64 *frames, unsigned int count)
+{
+	while (count--)
+		hash = kontend_hash_frame(hash, *frames++);
+	return hash;
+}
+
+#endif
