@@ -69,8 +69,6 @@ static bool is_valid(const struct kontend_config *config)
 	if (!(flags & KONTEND_CONFIG_EVENTS) &&
 	    ((flags & RING_FLAGS) || config->ring_bytes || config->wakeup_bytes))
 		return false;
-	if ((flags & KONTEND_CONFIG_NO_WAITS) && (flags & KONTEND_CONFIG_STATS))
-		return false;
 	if (config->table_bytes &&
 	    (!(flags & KONTEND_CONFIG_STATS) || config->table_bytes < KONTEND_MIN_TABLE_BYTES))
 		return false;

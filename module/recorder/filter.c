@@ -112,7 +112,7 @@ int kontend_filter_init(struct kontend_filter *filter, const struct kontend_conf
 {
 	int err;
 
-	if (!(config->flags & KONTEND_CONFIG_NO_WAITS) || (config->flags & KONTEND_CONFIG_STATS))
+	if (kontend_filter_wants_waits(config))
 		filter->type_mask = config->type_mask ?: U32_MAX;
 	filter->by_task = config->nr_pids || config->nr_tids || config->cgroup_id;
 

@@ -16,6 +16,12 @@ struct kontend_filter {
 	struct pid *threads[KONTEND_MAX_FILTER_IDS];
 };
 
+/* Do waits go anywhere, into statistics or rings? */
+static inline bool kontend_filter_wants_waits(const struct kontend_config *config)
+{
+	return (config->flags & KONTEND_CONFIG_STATS) || !(config->flags & KONTEND_CONFIG_NO_WAITS);
+}
+
 int kontend_filter_init(struct kontend_filter *filter, const struct kontend_config *config);
 void kontend_filter_destroy(struct kontend_filter *filter);
 size_t kontend_filter_bytes(const struct kontend_config *config);

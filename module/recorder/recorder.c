@@ -127,7 +127,7 @@ struct kontend_recorder *kontend_recorder_create(const struct kontend_config *co
 
 static bool wants_waits(const struct kontend_recorder *recorder)
 {
-	return !(recorder->config.flags & KONTEND_CONFIG_NO_WAITS);
+	return kontend_filter_wants_waits(&recorder->config);
 }
 
 static struct kontend_tally check_source(struct kontend_recorder *recorder)

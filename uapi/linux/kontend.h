@@ -112,7 +112,7 @@ struct kontend_info {
 #define KONTEND_CONFIG_MERGE_INSTANCES (1U << 7) /* the address of a lock that has a class */
 /* These two need KONTEND_CONFIG_EVENTS. */
 #define KONTEND_CONFIG_ANNOTATIONS (1U << 8) /* the rings also get instrumented modules' events */
-#define KONTEND_CONFIG_NO_WAITS (1U << 9) /* they get no waits, and no lock is hooked for them */
+#define KONTEND_CONFIG_NO_WAITS (1U << 9) /* they get no waits; without STATS, nothing is hooked */
 
 /**
  * struct kontend_config - what a recorder keeps
