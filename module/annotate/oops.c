@@ -184,13 +184,13 @@ static void print_tail(struct kontend_recorder *recorder)
 	freeze(recorder, false);
 }
 
-/* Only the first: it is the cause, and a second may be this code's own. */
 static void dump(void)
 {
-	static atomic_t dumped;
+	static atomic_t dumping;
 	struct kontend_recorder *recorder;
 
-	if (!READ_ONCE(kontend_dump_on_oops) || atomic_xchg(&dumped, 1))
+	/* An oops meanwhile is another CPU's, which would see the same events, or this code's. */
+	if (!READ_ONCE(kontend_dump_on_oops) || atomic_xchg(&dumping, 1))
 		return;
 	/* The notifier chain holds RCU. */
 	recorder = kontend_resident_peek();
@@ -198,18 +198,26 @@ static void dump(void)
 		print_tail(recorder);
 	else
 		pr_crit("no events to print: the resident recorder has no rings\n");
+	/* Pairs with the exchange above, and hands on the cursors. */
+	atomic_set_release(&dumping, 0);
 }
+
+static pid_t last_oopsed = -1;
 
 static int died(struct notifier_block *block, unsigned long reason, void *data)
 {
-	if (reason == DIE_OOPS)
+	if (reason == DIE_OOPS) {
+		WRITE_ONCE(last_oopsed, current->pid);
 		dump();
+	}
 	return NOTIFY_DONE;
 }
 
+/* A panic because of an oops has nothing new to show. */
 static int panicked(struct notifier_block *block, unsigned long unused, void *data)
 {
-	dump();
+	if (READ_ONCE(last_oopsed) != current->pid)
+		dump();
 	return NOTIFY_DONE;
 }
 
