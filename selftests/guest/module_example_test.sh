@@ -12,35 +12,40 @@ events_in_log() {
 	dmesg -t | grep -A1 "^$1: " | sed -n 's/.*Events:\t//p'
 }
 
-unload_example() {
-	[ ! -d /sys/module/kontend_example ] || rmmod kontend_example
+unload_all() {
+	local module
+
+	for module in kontend_example kontend_annotated; do
+		[ ! -d /sys/module/$module ] || rmmod $module
+	done
 }
 
+# The example goes, and then another comes and goes, perhaps at the same addresses.
 test_unloading_mid_measurement_keeps_timers_and_symbols() {
-	trap unload_example EXIT
+	trap unload_all EXIT
 	dmesg -C
-	kontend record -o capture -- sh -c 'insmod "$0" && sleep 1 && rmmod kontend_example && sleep 1.5' \
-		"$EXAMPLE"
+	insmod "$EXAMPLE"
+	kontend record -o capture -- sh -ec 'sleep 0.5; rmmod kontend_example; sleep 2.5
+		insmod "$0"; echo pairs 123 >/proc/kontend_annotated; rmmod kontend_annotated' \
+		"$MODULES/selftests/annotated/kontend_annotated.ko"
 	kontend report --json --by interval,lock,caller capture >report
-	expect_json report --argjson work "$(events_in_log work)" --arg mutex "$MUTEX" '$work > 0 and
-		[.timers[] | [.name, .owner, .count]] - [["queue", "kontend_example", $work]] ==
-			[["work", "kontend_example", $work]] and
-		(.intervals[0] | .name == "request" and .count == $work) and
+	expect_json report --argjson work "$(events_in_log work)" --arg mutex "$MUTEX" '
+		any(.timers[]; .name == "work" and .owner == "kontend_example" and
+			.count > 0 and .count < $work and .min_ns >= 1980000) and
+		any(.timers[]; .name == "pair" and .owner == "kontend_annotated" and .count == 123) and
+		.intervals[0].name == "request" and
 		(.counters[0] | .name == "in flight" and .last == 0) and
 		any(.rows[]; .interval == "request" and .lock == "example_table_lock" and
 			.caller == "example_update_table" and .type == $mutex)'
 }
 
 test_resident_rings_are_a_flight_recorder() {
-	trap unload_example EXIT
-	load_module resident=1 resident_ring_kb=64
-	dmesg -C
+	trap unload_all EXIT
+	load_module resident=1 resident_ring_kb=16
 	insmod "$EXAMPLE"
 	kontend timers --json >timers
-	rmmod kontend_example
 	kontend dump --json >events
-	expect_json timers --argjson work "$(events_in_log work)" \
-		'.timers[] | select(.name == "work") | .count > 0 and .count <= $work and .min_ns >= 1980000'
+	expect_json timers '[.timers[] | select(.count > 0).name] == ["queue", "work"]'
 	expect_json events -s 'any(.text // "" | test("^request [0-9]+ arrives$")) and
 		any(.type == "update" and .data == 2000) and any(.lock == "example_table_lock")'
 }
@@ -52,7 +57,9 @@ test_disabled_code_needs_no_kontend() {
 	insmod "$module"
 	rmmod kontend_disabled
 	expect_equal "$(modinfo -F depends "$module")" ''
-	expect_equal "$(size -A "$module" | grep -cE '^(__param|__jump_table|\.text +[1-9])')" 0
+	size -A "$module" >sections
+	expect_match sections '^\.init\.text'
+	expect_equal "$(awk '$1 ~ /^(__param|__jump_table|\.text)$/ && $2' sections)" ''
 	load_module
 }
 

@@ -12,7 +12,6 @@ watch() {
 	kontend record --lock 'fixture_*' -o "$1" "${@:2}" -- \
 		sh -c ': >"$0.ready"; read -r _ <done' "$1" 2>"$1.err" 3>&- &
 	watchers+=($!)
-	wait_until test -e "$1.ready"
 }
 
 saved() {
@@ -32,6 +31,10 @@ setup() {
 	watch wide --trigger 'wait>1s' --before 1h --after 1h
 	watch narrow --trigger 'wait>1s' --before 0 --after 0 --hold-off 0 --counters
 	watch never --trigger 'wait>1h' --trigger 'interval:none>1ns'
+	until [[ -e wide.ready && -e narrow.ready && -e never.ready ]]; do
+		[ "$(jobs -r | wc -l)" = 3 ] || fail "$(cat ./*.err)"
+		sleep 0.2
+	done
 
 	contend duel semaphore -n 5 >/dev/null
 	sleep $((2 * SLOWDOWN))

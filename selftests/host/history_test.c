@@ -4,7 +4,6 @@
 
 #include "capture/history.h"
 #include "kselftest_harness.h"
-#include "util/alloc.h"
 #include "util/units.h"
 
 #define MIB (1U << 20)
@@ -91,7 +90,8 @@ struct tally {
 	uint64_t first_ns, last_ns, second;
 };
 
-#define TALLY(sink) container_of(sink, struct tally, sink)
+/* The sink is its first member. */
+#define TALLY(sink) ((struct tally *)(sink))
 
 static void check_name(struct tally *tally, uint32_t name, uint64_t second)
 {
