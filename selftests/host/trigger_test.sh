@@ -12,7 +12,7 @@ setup() {
 }
 
 has_said() {
-	(($(grep -c "$1" errors) >= $2))
+	(($(sed -n "/$1/p" errors | wc -l) >= $2))
 }
 
 # watch OPTION... -- ACTION...: in the background, around "tell ACTION...".
@@ -84,7 +84,7 @@ test_a_failed_save_does_not_end_the_watch() {
 	wait_until has_said 'cannot write' 1
 	mkdir -m 777 out
 	kill -USR1 "$watcher"
-	wait_until has_said 'saved .* to out/trigger-' 1
+	wait_until has_said 'saved .* to out.trigger-' 1
 	touch go.1
 	wait "$watcher" || status=$?
 	expect_equal $status 1
