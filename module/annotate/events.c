@@ -95,8 +95,9 @@ static __always_inline void identify(struct kontend_annotation *record, struct t
 }
 
 /* Write a record of @size bytes and then @text to every ring that wants it, and leave the guard. */
-static __always_inline void finish(const struct event *event, const struct kontend_annotation *draft,
-				   u32 size, const void *text, u32 text_bytes)
+static __always_inline void finish(const struct event *event,
+				   const struct kontend_annotation *draft, u32 size,
+				   const void *text, u32 text_bytes)
 {
 	u32 whole = size + ALIGN(text_bytes, 8);
 	unsigned long slots;
@@ -128,7 +129,10 @@ static __always_inline void finish(const struct event *event, const struct konte
 	kontend_guard_leave(event->flags);
 }
 
-#define ANNOTATION(kind, id) { .header.type = KONTEND_RECORD_##kind, .name = id }
+#define ANNOTATION(kind, id)                                     \
+	{                                                        \
+		.header.type = KONTEND_RECORD_##kind, .name = id \
+	}
 #define FINISH(event, record) finish(event, (const void *)(record), sizeof(*(record)), NULL, 0)
 
 void __kontend_message(u32 type, const void *text, size_t bytes)

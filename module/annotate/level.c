@@ -43,4 +43,5 @@ static int get_parameter(char *buffer, const struct kernel_param *parameter)
 
 static const struct kernel_param_ops parameter_ops = { .set = set_parameter, .get = get_parameter };
 module_param_cb(level, &parameter_ops, NULL, 0644);
-MODULE_PARM_DESC(level, "What instrumented modules record: debug, info (default), important or off");
+MODULE_PARM_DESC(level,
+		 "What instrumented modules record: debug, info (default), important or off");

@@ -229,8 +229,8 @@ EXPORT_SYMBOL_GPL(kontend_profiler_read_counters);
 int kontend_profiler_copy(struct kontend_profiler *profiler, struct kontend_profiler **copy)
 {
 	const struct kontend_profiler *own = profiler ?: default_profiler;
-	int err = kontend_profiler_new_sized(copy, profiler ? own->nr_slots :
-							      KONTEND_DEFAULT_INTERVALS);
+	int err = kontend_profiler_new_sized(copy,
+					     profiler ? own->nr_slots : KONTEND_DEFAULT_INTERVALS);
 	s64 state = atomic64_read(&own->state);
 	struct slot slot;
 	unsigned int i;

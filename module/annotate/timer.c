@@ -8,15 +8,15 @@
 #include "clock.h"
 
 /* One field of struct kontend_figures, folded over all CPUs by @operation. */
-#define FOLD(timer, field, operation, start)                                                \
-	({                                                                                  \
-		u64 result = start;                                                         \
-		unsigned int cpu;                                                           \
-		for_each_possible_cpu(cpu) {                                                \
-			u64 share = READ_ONCE(per_cpu_ptr((timer)->shares, cpu)->field);    \
-			result = operation(result, share);                                  \
-		}                                                                           \
-		result;                                                                     \
+#define FOLD(timer, field, operation, start)                                             \
+	({                                                                               \
+		u64 result = start;                                                      \
+		unsigned int cpu;                                                        \
+		for_each_possible_cpu(cpu) {                                             \
+			u64 share = READ_ONCE(per_cpu_ptr((timer)->shares, cpu)->field); \
+			result = operation(result, share);                               \
+		}                                                                        \
+		result;                                                                  \
 	})
 #define PLUS(a, b) ((a) + (b))
 

@@ -116,8 +116,7 @@ void kontend_timers_free(void)
 {
 	struct kontend_timer *timer, *next;
 
-	list_for_each_entry_safe(timer, next, &timers, node)
-		kfree(timer);
+	list_for_each_entry_safe(timer, next, &timers, node) kfree(timer);
 }
 
 struct description {

@@ -84,7 +84,8 @@ int annotated_operations(u64 unused)
 	    HOLDS(ramp.count == 1000 && ramp.total_ns == 500500000) &&
 	    HOLDS(ramp.min_ns == 1000 && ramp.max_ns == 1000000) &&
 	    HOLDS(is_near(ramp.p50_ns, 500000) && is_near(ramp.p90_ns, 900000)) &&
-	    HOLDS(is_near(ramp.p99_ns, 990000)) && HOLDS(kontend_timer_read(NULL, &ramp) == -EINVAL))
+	    HOLDS(is_near(ramp.p99_ns, 990000)) &&
+	    HOLDS(kontend_timer_read(NULL, &ramp) == -EINVAL))
 		return 0;
 	return -EDOM;
 }
@@ -144,7 +145,8 @@ int annotated_cost(u64 unused)
 {
 	u64 loop = COST();
 
-	pr_info("cost pair %llu\n", COST(KONTEND_TIMER_BEGIN(pair); KONTEND_TIMER_END(pair)) - loop);
+	pr_info("cost pair %llu\n",
+		COST(KONTEND_TIMER_BEGIN(pair); KONTEND_TIMER_END(pair)) - loop);
 	pr_info("cost entry %llu\n", COST(kontend_log_entry(KONTEND_NAME("cost"), i, i)) - loop);
 	pr_info("cost scope %llu\n", COST(KONTEND_SCOPE("cost")) - loop);
 	pr_info("cost counter %llu\n", COST(KONTEND_COUNTER_ADD("cost", 1)) - loop);

@@ -88,9 +88,9 @@ static const char *transcript(struct tape *tape)
 	return text;
 }
 
-#define VOCABULARY(interrupt)                                                              \
-	"annotated_vocabulary{;:copied 42;:list ff;packet:a.b;copied ffffffffffffffff 7;"  \
-	"leave_early{;scope level 1;leave_early};explicit 1000-3500 level 1;"              \
+#define VOCABULARY(interrupt)                                                             \
+	"annotated_vocabulary{;:copied 42;:list ff;packet:a.b;copied ffffffffffffffff 7;" \
+	"leave_early{;scope level 1;leave_early};explicit 1000-3500 level 1;"             \
 	"balance=5;balance=-7;balance=0;" interrupt "annotated_vocabulary};"
 
 FIXTURE(events){};
@@ -227,7 +227,8 @@ static uint64_t expect_whole(struct __test_metadata *_metadata, struct tape *tap
 
 TEST_F_TIMEOUT(events, stay_whole_under_nmis_and_a_reader, 200)
 {
-	struct tape tape = TAPE(.flags = ANNOTATIONS | KONTEND_CONFIG_OVERWRITE, .ring_bytes = 65536);
+	struct tape tape =
+		TAPE(.flags = ANNOTATIONS | KONTEND_CONFIG_OVERWRITE, .ring_bytes = 65536);
 	struct player nmis = { ON_X86 ? "nmis" : "flood", 500, 1 };
 	struct kontend_accounts accounts = { .size = sizeof(accounts) };
 	uint64_t offered = nmis.argument, from_nmi = 0;

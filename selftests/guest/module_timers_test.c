@@ -96,7 +96,8 @@ TEST_F(timers, have_every_operation)
 		const char *name;
 		uint64_t least_ms;
 	} slept[] = {
-		{ "moving", 30 }, { "first", 10 }, { "second", 20 }, { "reading", 30 }, { "writing", 60 },
+		{ "moving", 30 },  { "first", 10 },   { "second", 20 },
+		{ "reading", 30 }, { "writing", 60 },
 	};
 
 	ASSERT_EQ(play("sleeping_pair", 30), 0);
@@ -129,8 +130,8 @@ TEST_F(timers, have_every_operation)
 TEST_F(timers, print_as_printf_would)
 {
 	static const uint64_t values[] = {
-		1, 99, 100, 301, 1000, 123456, 999999, 3000000, 9999996, 123456789, 999999400000,
-		999999700000, 86400000000001, UINT64_MAX,
+		1,	 99,	  100,	     301,	   1000,	 123456,	 999999,
+		3000000, 9999996, 123456789, 999999400000, 999999700000, 86400000000001, UINT64_MAX,
 	};
 	char expected[256];
 
@@ -138,9 +139,10 @@ TEST_F(timers, print_as_printf_would)
 		double ms = values[i] / 1e6;
 
 		ASSERT_EQ(play("summary", values[i]), 0);
-		snprintf(expected, sizeof(expected),
-			 "t%lu: a third\nEvents:\t3\nTotal:\t%g ms\nMean:\t%g ms\nMin:\t0 ms\nMax:\t%g ms\n",
-			 values[i], ms, ms / 3, ms);
+		snprintf(
+			expected, sizeof(expected),
+			"t%lu: a third\nEvents:\t3\nTotal:\t%g ms\nMean:\t%g ms\nMin:\t0 ms\nMax:\t%g ms\n",
+			values[i], ms, ms / 3, ms);
 		EXPECT_TRUE(logged(expected)) TH_LOG("%s", expected);
 	}
 

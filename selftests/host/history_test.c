@@ -141,7 +141,8 @@ static int tally_loss(struct capture_sink *sink, const struct capture_loss *loss
 
 static int tally_counter(struct capture_sink *sink, const struct capture_counter *counter)
 {
-	TALLY(sink)->counters += !strcmp(capture_string(TALLY(sink)->capture, counter->name), "load");
+	TALLY(sink)->counters +=
+		!strcmp(capture_string(TALLY(sink)->capture, counter->name), "load");
 	return 0;
 }
 

@@ -6,10 +6,22 @@
 
 #include "util/alloc.h"
 
-#define NODE(field) { CAPTURE_NODE, offsetof(struct capture_node, field), CAPTURE_STRING }
-#define FRAME(field) { CAPTURE_FRAME, offsetof(struct capture_frame, field), CAPTURE_STRING }
-#define TASK(field) { CAPTURE_TASK, offsetof(struct capture_task, field), CAPTURE_STRING }
-#define SITE(field, kind) { CAPTURE_SITE, offsetof(struct capture_site, field), kind }
+#define NODE(field)                                                                \
+	{                                                                          \
+		CAPTURE_NODE, offsetof(struct capture_node, field), CAPTURE_STRING \
+	}
+#define FRAME(field)                                                                 \
+	{                                                                            \
+		CAPTURE_FRAME, offsetof(struct capture_frame, field), CAPTURE_STRING \
+	}
+#define TASK(field)                                                                \
+	{                                                                          \
+		CAPTURE_TASK, offsetof(struct capture_task, field), CAPTURE_STRING \
+	}
+#define SITE(field, kind)                                                \
+	{                                                                \
+		CAPTURE_SITE, offsetof(struct capture_site, field), kind \
+	}
 
 /* Where entries refer to others, apart from stacks, which hold nothing but frames. */
 static const struct reference {

@@ -86,8 +86,8 @@ static char *describe_wait(const struct trigger *trigger, uint32_t site_id, cons
 	const struct capture_task *task = capture_task(capture, site->waiter);
 
 	return xasprintf("%s/%u %s %s for %.*s",
-			 site->waiter ? capture_string(capture, task->comm) : "interrupt", task->tid,
-			 verb, format_duration(ns).text, KONTEND_MAX_NAME_BYTES,
+			 site->waiter ? capture_string(capture, task->comm) : "interrupt",
+			 task->tid, verb, format_duration(ns).text, KONTEND_MAX_NAME_BYTES,
 			 capture_string(capture, capture_lock(capture, site->lock)->name));
 }
 
@@ -252,7 +252,8 @@ static int watch(struct trigger *trigger)
 {
 	int err;
 
-	trigger->history = history_new(trigger->measurement.capture, trigger->options->window_bytes);
+	trigger->history =
+		history_new(trigger->measurement.capture, trigger->options->window_bytes);
 	trigger->sink.next = history_sink(trigger->history);
 	err = measure_run(&trigger->measurement, &trigger->sink);
 	if (trigger->saving && trigger->start_ns)
@@ -261,7 +262,8 @@ static int watch(struct trigger *trigger)
 
 	if (trigger->measurement.started)
 		message("files saved: %s; hits ignored in the hold-off: %s",
-			format_count(trigger->nr_saved).text, format_count(trigger->nr_ignored).text);
+			format_count(trigger->nr_saved).text,
+			format_count(trigger->nr_ignored).text);
 	return err ?: trigger->nr_failed ? -EIO : 0;
 }
 

@@ -144,8 +144,7 @@ static int write_file(struct saved_file *file, struct history *history)
 	return 0;
 }
 
-int trigger_files_save(struct trigger_files *files, struct history *history,
-		       int64_t hit_wall_ns)
+int trigger_files_save(struct trigger_files *files, struct history *history, int64_t hit_wall_ns)
 {
 	struct saved_file file = { .path = choose_path(files, hit_wall_ns) };
 	struct saved_file *oldest = &files->saved[files->oldest];

@@ -18,7 +18,6 @@ void trigger_files_free(struct trigger_files *files);
  * Save @history as a capture, and then remove the oldest
  * file that was saved through @files, if there are too many. Returns 0 or a negative errno.
  */
-int trigger_files_save(struct trigger_files *files, struct history *history,
-		       int64_t hit_wall_ns);
+int trigger_files_save(struct trigger_files *files, struct history *history, int64_t hit_wall_ns);
 
 #endif

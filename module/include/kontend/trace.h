@@ -290,10 +290,12 @@ static __always_inline void __kontend_leave_scope(const struct __kontend_scope *
 #define KONTEND_SCOPE(name) KONTEND_SCOPE_LEVEL(name, KONTEND_LEVEL_INFO)
 #define KONTEND_SCOPE_LEVEL(name, level)                                           \
 	const struct __kontend_scope __UNIQUE_ID(kontend_scope)                    \
-	__KONTEND_CLEANUP(__kontend_leave_scope) =                                 \
-		kontend_enabled(level) ?                                           \
-			__kontend_enter_scope(KONTEND_NAME(name), level) :         \
-			(struct __kontend_scope){}
+		__KONTEND_CLEANUP(__kontend_leave_scope) =                         \
+			kontend_enabled(level) ?                                   \
+				__kontend_enter_scope(KONTEND_NAME(name), level) : \
+				(struct __kontend_scope)                           \
+	{                                                                          \
+	}
 
 /* An interval with explicit times, and counters. @name is a string. */
 #define KONTEND_INTERVAL(name, start_ns, end_ns) \
