@@ -33,7 +33,10 @@ test_attach_to_a_service_in_a_container() {
 
 	kontend record -p "$service" --period 100ms -o locks.kontend &
 	measurement=$!
-	wait_until test -s locks.kontend
+	until [ -s locks.kontend ]; do
+		kill -0 "$measurement"
+		sleep 0.2
+	done
 	echo >&3
 	wait_until test -s ids.json
 	kill -TERM "$measurement"
