@@ -88,16 +88,21 @@ static void put_mark_body(const struct capture_mark *mark)
 		put_bytes(&mark->entry, sizeof(mark->entry));
 }
 
-SPELL(event, "w4888884", )
-SPELL(loss, "n4884t", )
-SPELL(period, "n4888888", )
+static void put_timer_body(const struct capture_timer *timer)
+{
+	put_fields(&timer->count, "8888");
+	put_bytes(timer->buckets, timer->nr_buckets * sizeof(*timer->buckets));
+}
+
+SPELL(event, "w4888884", (void)0)
+SPELL(loss, "n4884t", (void)0)
+SPELL(period, "n4888888", (void)0)
 SPELL(row, "w488888844", put_bytes(it->buckets, it->nr_buckets * sizeof(*it->buckets)))
-SPELL(waiter, "w4k4888", )
+SPELL(waiter, "w4k4888", (void)0)
 SPELL(mark, "nt4s4488", put_mark_body(it))
-SPELL(timer, "ntsss44", put_fields(&it->count, "8888");
-      put_bytes(it->buckets, it->nr_buckets * sizeof(*it->buckets)))
-SPELL(counter, "nss3", )
-SPELL(sample, it->scope == SCOPE_CGROUP ? "nss4888" : "nst4888", )
+SPELL(timer, "ntsss44", put_timer_body(it))
+SPELL(counter, "nss3", (void)0)
+SPELL(sample, it->scope == SCOPE_CGROUP ? "nss4888" : "nst4888", (void)0)
 
 static int spell_period_end(struct capture_sink *sink)
 {

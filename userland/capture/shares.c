@@ -76,7 +76,7 @@ static uint64_t deal(struct pot *pot, uint64_t claim, bool counts, bool last)
 	if (last)
 		part = pot->left;
 	else if (counts && claim && claim <= pot->claims)
-		part = (unsigned __int128)pot->left * claim / pot->claims;
+		part = (__uint128_t)pot->left * claim / pot->claims;
 	pot->left -= part;
 	pot->claims -= claim;
 	return part;

@@ -115,9 +115,12 @@ const char *blind_note(uint32_t blind, unsigned int index)
 
 const char *headline_note(const struct summary *summary, unsigned int index)
 {
+	bool no_kernel = summary->blind & CAPTURE_BLIND_KERNEL;
 	const struct note notes[] = {
-		{ summary->dropped.count,
+		{ summary->dropped.count && !no_kernel,
 		  "Dropped waits are in the totals but in no row; a larger --table-size keeps more." },
+		{ summary->dropped.count && (no_kernel || summary->lost_application_events),
+		  "An application's dropped waits are in no row; a larger --ring-size keeps more." },
 		{ summary->missed, "Missed waits could not be timed, and are in no total." },
 		{ summary->lost_events > summary->lost_application_events,
 		  "Lost events did not fit in a ring; a larger --ring-size keeps more." },

@@ -107,12 +107,11 @@ static bool mend_start(const struct track *track, struct span *span, const struc
 	uint64_t inside_ns = span->start_ns - other->start_ns;
 	uint64_t overlap_ns = other->end_ns - span->start_ns;
 
-	if (!track->has_exact)
-		span->start_ns = other->end_ns;
-	else if ((span->exact && other->exact) || MIN(inside_ns, overlap_ns) > MAX_MEND_NS)
+	if (track->has_exact &&
+	    ((span->exact && other->exact) || MIN(inside_ns, overlap_ns) > MAX_MEND_NS))
 		return false;
-	else
-		span->start_ns = inside_ns < overlap_ns ? other->start_ns : other->end_ns;
+	span->start_ns = track->has_exact && inside_ns < overlap_ns ? other->start_ns :
+								      other->end_ns;
 	return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "formats/cells.h"
@@ -53,13 +54,13 @@ char *counter_reading(const struct counter_sum *sum, uint64_t duration_ns)
 {
 	enum capture_unit unit = sum->info.unit;
 	struct unit_text increase = quantity_text(unit, MIN(sum->increase, INT64_MAX));
+	struct unit_text min = quantity_text(unit, sum->min), max = quantity_text(unit, sum->max);
 	double rate = duration_ns ? (double)sum->increase * NS_PER_SECOND / duration_ns : 0;
 
-	if (!sum->info.cumulative && sum->min == sum->max)
-		return xasprintf("%s", quantity_text(unit, sum->min).text);
+	if (!sum->info.cumulative && !strcmp(min.text, max.text))
+		return xasprintf("%s", min.text);
 	if (!sum->info.cumulative)
-		return xasprintf("%s to %s", quantity_text(unit, sum->min).text,
-				 quantity_text(unit, sum->max).text);
+		return xasprintf("%s to %s", min.text, max.text);
 	if (rate < 1 || rate >= (double)INT64_MAX)
 		return xasprintf("%s", increase.text);
 	return xasprintf("%s (%s/s)", increase.text, quantity_text(unit, rate + 0.5).text);
