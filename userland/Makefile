@@ -25,7 +25,7 @@ CORE_OBJECTS := $(call objects,util capture names live live/apps live/counters f
 CLI_OBJECTS := $(call objects,cli)
 EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
 
-.PHONY: all libraries install print-cflags print-libs
+.PHONY: all libraries install uninstall print-cflags print-libs
 all: $(O)/kontend $(O)/libkontend.so $(EXAMPLES)
 
 libraries:
@@ -68,6 +68,13 @@ install: all
 	ln -sf $(SONAME) $(DESTDIR)$(LIBDIR)/libkontend.so
 	install -Dm644 -t $(DESTDIR)$(INCLUDEDIR)/kontend lib/include/kontend/*.h
 	install -Dm644 -t $(DESTDIR)$(INCLUDEDIR)/linux ../uapi/linux/*.h
+	@[ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || ldconfig
+
+uninstall:
+	rm -f $(DESTDIR)$(BINDIR)/kontend \
+		$(addprefix $(DESTDIR)$(LIBDIR)/,$(SONAME) libkontend.so libkontend.a $(SHIM)) \
+		$(addprefix $(DESTDIR)$(INCLUDEDIR)/linux/,$(notdir $(wildcard ../uapi/linux/*.h)))
+	rm -f $(addprefix $(DESTDIR)$(INCLUDEDIR)/kontend/,$(notdir $(wildcard lib/include/kontend/*.h)))
 	@[ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || ldconfig
 
 # Parts with flags or rules of their own.

@@ -20,9 +20,9 @@ expect_orders() {
 	expect_json events 'length == 501 and .[-1].text == "took 100 orders, worth 58218 cents"
 		and (.[-6:-1] | map(.type) == ["call", "priced", "return", "counter", "interval"])
 		and .[-3].value == 100 and (.[0].thread | startswith("orders/"))'
-	kontend timers --json "$1" >timers
-	expect_json timers '.timers | map(.name) | sort == ["discount", "parse", "price"]'
-	expect_json timers '.timers | all(.count == 100)'
+	kontend timers --json "$1" >figures
+	expect_json figures '.timers | map(.name) | sort == ["discount", "parse", "price"]'
+	expect_json figures '.timers | all(.count == 100)'
 }
 
 test_c_example() {
@@ -44,11 +44,11 @@ test_cxx_example_saves_labelled_profilers() {
 	kontend dump --type interval --last 100 --json ring | jq -s . >events
 	expect_json events 'length == 40 and all(.name == "decode")'
 
-	kontend report --json worker-1.kontend >report
+	kontend report --json worker-1.kontend >report.json
 	# shellcheck disable=SC2016 # jq's
-	expect_json report --arg node "$(uname -n)" '.nodes | length == 1 and (.[0] |
+	expect_json report.json --arg node "$(uname -n)" '.nodes | length == 1 and (.[0] |
 		[.node, .worker_type, .tag, .worker] == [$node, "decoder", "example", 1])'
-	expect_json report '.intervals | map(.name) | sort == ([range(20) | "frame \(.)"] | sort)'
+	expect_json report.json '.intervals | map(.name) | sort == ([range(20) | "frame \(.)"] | sort)'
 	kontend export --format chrome worker-0.kontend worker-1.kontend >timeline
 	expect_json timeline '[.traceEvents[] | select(.ph == "X")] | length == 40'
 	expect_json timeline '[.traceEvents[] | select(.ph == "C") | .args[]] == [2, 2]'
@@ -66,10 +66,10 @@ test_a_large_default_profiler_is_saved_with_its_losses() {
 		}
 	EOT
 	./save
-	kontend report --json capture >report 2>/dev/null
-	expect_json report '.nodes[0] | .node == "n\n1" and .worker == -7'
-	expect_json report '.intervals | length == 2 and all(.count > 7000)'
-	expect_json report '.lost_events + (.intervals | map(.count) | add) == 30000'
+	kontend report --json capture >report.json 2>/dev/null
+	expect_json report.json '.nodes[0] | .node == "n\n1" and .worker == -7'
+	expect_json report.json '.intervals | length == 2 and all(.count > 7000)'
+	expect_json report.json '.lost_events + (.intervals | map(.count) | add) == 30000'
 }
 
 test_every_macro_in_each_language() {
@@ -127,14 +127,14 @@ test_fork_and_exec() {
 
 test_bad_settings_are_named_and_harm_nothing() {
 	echo precious >notes
-	ln -s notes link
+	ln -s notes alias.ring
 	KONTEND_RING=notes KONTEND_LEVEL=loud KONTEND_RING_SIZE=4x steps one 2>errors
 	expect_match errors 'cannot keep rings in /.*/notes: it is not a ring file'
 	expect_match errors 'ignoring KONTEND_LEVEL, which must be debug, info, important or off'
 	expect_match errors 'ignoring KONTEND_RING_SIZE, which must be a size'
 	expect_match errors $'^Events:\t1$'
-	KONTEND_RING=link steps one 2>errors
-	expect_match errors 'cannot keep rings in /.*/link: '
+	KONTEND_RING=alias.ring steps one 2>errors
+	expect_match errors 'cannot keep rings in /.*/alias.ring: '
 	KONTEND_RING=missing/ring steps one 2>errors
 	expect_match errors 'missing/ring: No such file or directory'
 	expect_equal "$(<notes)" precious

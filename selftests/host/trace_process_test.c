@@ -229,11 +229,11 @@ static void write_in_handler(int number)
 TEST(malloc_statistics_come_when_asked_but_not_from_a_handler)
 {
 	struct app_header *memory = own_memory();
-	void *volatile held = malloc(50 << 20);
+	void *held = malloc(50 << 20);
 
-	kontend_log("before");
+	kontend_log("holding %p", held);
 	memory->requests.flags = APP_REQUEST_MALLOC;
-	signal(SIGUSR1, write_in_handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = write_in_handler }, NULL);
 	raise(SIGUSR1);
 	EXPECT_EQ(0, memory->malloc.seq);
 	while (!__atomic_load_n(&memory->malloc.seq, __ATOMIC_ACQUIRE)) {

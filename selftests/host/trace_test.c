@@ -403,8 +403,11 @@ FIXTURE_VARIANT(profiler)
 	bool created;
 	uint64_t holds_less_than;
 };
-FIXTURE_VARIANT_ADD(profiler, default_one){ false, 20000 };
-FIXTURE_VARIANT_ADD(profiler, created_one){ true, 4194305 };
+
+/* clang-format off */
+FIXTURE_VARIANT_ADD(profiler, default_one) { false, 20000 };
+FIXTURE_VARIANT_ADD(profiler, created_one) { true, 4194305 };
+/* clang-format on */
 
 FIXTURE_SETUP(profiler)
 {

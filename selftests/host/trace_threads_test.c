@@ -2,7 +2,7 @@
 /* <kontend/trace.h> among threads, readers and signal handlers. */
 #include <sched.h>
 #include <signal.h>
-#include <sys/time.h>
+#include <stdatomic.h>
 
 #include "host/trace_memory.h"
 #include "kselftest_harness.h"
@@ -281,7 +281,7 @@ TEST(timers_and_totals_need_no_ring)
 	EXPECT_GE(count_blocks(own_memory(), APP_BLOCK_WAITS), 1);
 }
 
-static volatile sig_atomic_t nr_handled;
+static atomic_int nr_handled;
 
 static void write_pair(uint64_t key)
 {
@@ -315,7 +315,7 @@ TEST(signal_handlers_interrupt_writes)
 	timer_t timer;
 	int torn = 0;
 
-	signal(SIGUSR1, handle);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handle }, NULL);
 	ASSERT_EQ(0, timer_create(CLOCK_MONOTONIC, &event, &timer));
 	timer_settime(timer, 0, &often, NULL);
 	while (nr_handled < NR_SIGNALS)

@@ -2,7 +2,7 @@
 /*
  * Timers, intervals, counters and the flight recorder in C. It needs no privileges:
  *
- *	cc -O2 -o orders orders.c -lkontend
+ *	cc -O2 orders.c -o orders -lkontend
  *	KONTEND_RING=orders.ring ./orders
  *	kontend dump --last 10 orders.ring
  */

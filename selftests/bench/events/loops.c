@@ -73,10 +73,11 @@ static void *accompany(void *argument)
 
 static double time_round(struct kind *kind)
 {
+	bool in_two_threads = kind->in_two_threads;
 	pthread_t second;
 	double before_ns, ns;
 
-	if (kind->in_two_threads) {
+	if (in_two_threads) {
 		if (pthread_create(&second, NULL, accompany, kind))
 			abort();
 		pthread_barrier_wait(&start);
@@ -85,7 +86,7 @@ static double time_round(struct kind *kind)
 	before_ns = cpu_ns();
 	kind->loop(CALLS_PER_ROUND);
 	ns = (cpu_ns() - before_ns) / CALLS_PER_ROUND;
-	if (kind->in_two_threads)
+	if (in_two_threads)
 		pthread_join(second, NULL);
 	return ns;
 }

@@ -4,8 +4,6 @@
 
 KONTEND_TIMER(plugin, "of a library that is gone");
 
-void run_plugin(void);
-
 void run_plugin(void)
 {
 	KONTEND_FUNCTION();

@@ -14,15 +14,8 @@
 /* A single segment, whose size follows in four bytes. */
 #define ZSTD_DESCRIPTOR 0xa0
 #define ZSTD_LAST_RAW_BLOCK 1
+#define FRAME_START_BYTES 12
 #define CRC_POLYNOMIAL 0xedb88320
-
-struct __attribute__((packed)) frame_start {
-	uint32_t magic;
-	uint8_t descriptor;
-	uint32_t content_bytes;
-	uint32_t block_kind : 3;
-	uint32_t block_bytes : 21;
-};
 
 struct capture_file {
 	FILE *stream;
@@ -61,28 +54,38 @@ static void write_bytes(struct capture_file *file, const void *data, size_t byte
 		file->error = -(errno ?: EIO);
 }
 
+static uint8_t *put_number(uint8_t *to, uint32_t number, int bytes)
+{
+	for (; bytes; bytes--, number >>= 8)
+		*to++ = number;
+	return to;
+}
+
+static void start_frame(uint8_t *frame, uint32_t bytes)
+{
+	frame = put_number(frame, ZSTD_MAGIC, 4);
+	frame = put_number(frame, ZSTD_DESCRIPTOR, 1);
+	frame = put_number(frame, bytes, 4);
+	put_number(frame, bytes << 3 | ZSTD_LAST_RAW_BLOCK, 3);
+}
+
 static void end_chunk(struct capture_file *file)
 {
-	const struct frame_start frame = {
-		.magic = ZSTD_MAGIC,
-		.descriptor = ZSTD_DESCRIPTOR,
-		.content_bytes = file->used,
-		.block_kind = ZSTD_LAST_RAW_BLOCK,
-		.block_bytes = file->used,
-	};
+	uint8_t frame[FRAME_START_BYTES] = { 0 };
 	struct chunk_header header = {
 		.number = file->nr_chunks++,
 		.stored_bytes = sizeof(frame) + file->used,
 		.raw_bytes = file->used,
 		.end_wall_ns = file->wall_ns,
-		.stored_crc = add_to_crc(file, add_to_crc(file, 0, &frame, sizeof(frame)),
-					 file->records, file->used),
 	};
 
+	start_frame(frame, file->used);
+	header.stored_crc = add_to_crc(file, 0, frame, sizeof(frame));
+	header.stored_crc = add_to_crc(file, header.stored_crc, file->records, file->used);
 	memcpy(header.magic, CHUNK_MAGIC, sizeof(header.magic));
 	header.crc = add_to_crc(file, 0, &header, offsetof(struct chunk_header, crc));
 	write_bytes(file, &header, sizeof(header));
-	write_bytes(file, &frame, sizeof(frame));
+	write_bytes(file, frame, sizeof(frame));
 	write_bytes(file, file->records, file->used);
 	file->used = 0;
 }

@@ -16,9 +16,6 @@
 
 #define RETRY_NS (100 * NS_PER_MS)
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): glibc's own, whatever replaces malloc() */
-extern void *__libc_malloc(size_t bytes) __attribute__((weak));
-
 static bool started;
 static uint64_t next_try_ns;
 

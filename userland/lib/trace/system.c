@@ -24,7 +24,7 @@ enum {
 };
 
 static int lock_state;
-static THREAD_LOCAL unsigned int lock_depth;
+static __thread INITIAL_EXEC unsigned int lock_depth;
 /* What the holder gets back. */
 static struct interruptions {
 	sigset_t signals;

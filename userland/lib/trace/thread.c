@@ -21,7 +21,7 @@
 #define MAX_NAME_PERIOD_NS NS_PER_SECOND
 
 static struct thread stand_in;
-THREAD_LOCAL struct thread *kontend_this_thread = &stand_in;
+__thread INITIAL_EXEC struct thread *kontend_this_thread = &stand_in;
 
 static struct thread *all_threads;
 static unsigned int nr_threads;

@@ -57,7 +57,7 @@ struct thread {
 };
 
 /* Never NULL. It starts as an all-zero stand-in, with which every quick path fails. */
-extern THREAD_LOCAL struct thread *kontend_this_thread;
+extern __thread INITIAL_EXEC struct thread *kontend_this_thread;
 
 /* The caller's own, or NULL if there is no room for it. */
 struct thread *kontend_thread(void);
