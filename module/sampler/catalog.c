@@ -29,10 +29,15 @@ static const char *const reasons[] = {
 	[CPUFREQ] = "no cpufreq driver reports it",
 };
 
-#define LEVEL(scope, bit, name, unit, needs) \
-	{ name, KONTEND_SCOPE_##scope, bit, KONTEND_UNIT_##unit, 0, needs }
-#define TOTAL(scope, bit, name, unit, needs) \
-	{ name, KONTEND_SCOPE_##scope, bit, KONTEND_UNIT_##unit, KONTEND_COUNTER_CUMULATIVE, needs }
+#define LEVEL(scope, bit, name, unit, needs)                                    \
+	{                                                                       \
+		name, KONTEND_SCOPE_##scope, bit, KONTEND_UNIT_##unit, 0, needs \
+	}
+#define TOTAL(scope, bit, name, unit, needs)                                                       \
+	{                                                                                          \
+		name, KONTEND_SCOPE_##scope, bit, KONTEND_UNIT_##unit, KONTEND_COUNTER_CUMULATIVE, \
+			needs                                                                      \
+	}
 
 #define SUMS(scope)                                                                   \
 	TOTAL(scope, SUM_USER, "user_ns", NS, ALWAYS),                                \

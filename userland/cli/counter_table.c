@@ -69,8 +69,14 @@ static const struct column columns[NR_SCOPES][MOST_COLUMNS] = {
 };
 /* clang-format on */
 
-/* Where the first columns of threads and processes are. */
-enum { USER, SYSTEM, RUN_QUEUE };
+/* Where some columns of threads and processes are. */
+enum {
+	USER,
+	SYSTEM,
+	RUN_QUEUE,
+	STATE = 10,
+	THREADS = 10
+};
 
 struct meaning {
 	uint8_t unit;
@@ -83,6 +89,7 @@ struct subject {
 	uint32_t named_as; /* the samples' subject when @label was made */
 	uint32_t known; /* a bit for each column */
 	bool sampled; /* in this period */
+	bool gone;
 	int64_t values[MOST_COLUMNS];
 	int64_t earlier[MOST_COLUMNS]; /* at the period's start */
 };
@@ -132,7 +139,8 @@ static int take_sample(struct capture_sink *sink, const struct capture_sample *s
 
 	if (column < 0)
 		return 0;
-	subject = intern_get(&table->subjects[sample->scope], &sample->id, sizeof(sample->id), NULL);
+	subject =
+		intern_get(&table->subjects[sample->scope], &sample->id, sizeof(sample->id), NULL);
 	if (!subject->label || subject->named_as != sample->subject) {
 		free(subject->label);
 		subject->label = subject_label(table->capture, sample);
@@ -147,6 +155,10 @@ static int take_sample(struct capture_sink *sink, const struct capture_sample *s
 	subject->known |= 1U << column;
 	subject->values[column] = sample->value;
 	subject->sampled = true;
+	if (sample->scope == SCOPE_THREAD && column == STATE)
+		subject->gone = sample->value == 'X';
+	else if (sample->scope == SCOPE_PROCESS && column == THREADS)
+		subject->gone = !sample->value;
 	return 0;
 }
 
@@ -199,7 +211,7 @@ static void add_row(const struct table *table, struct grid *grid, unsigned int s
 static void print_grid(const struct table *table, unsigned int scope, struct subject **rows,
 		       size_t count, uint32_t shown)
 {
-	static const char *const titles[] = { "THREAD", "PROCESS", "", "CPU", "CGROUP" };
+	static const char *const titles[] = { "THREAD", "PROCESS", "", "", "CGROUP" };
 	struct grid grid = { 0 };
 	uint32_t known = 0;
 
@@ -289,26 +301,35 @@ struct capture_sink *counter_table_new(FILE *out, size_t limit)
 	return &table->sink;
 }
 
-static void forget(struct intern *subjects)
+/* A dictionary is replaced once it holds very many tasks, most of them long gone. So are ours. */
+static void forget(struct intern *subjects, bool all)
 {
-	for (uint32_t id = 0; id < subjects->count; id++)
-		free(((struct subject *)intern_value(subjects, id))->label);
+	struct intern kept = { .value_size = subjects->value_size };
+
+	for (uint32_t id = 0; id < subjects->count; id++) {
+		struct subject *subject = intern_value(subjects, id);
+
+		subject->named_as = UINT32_MAX;
+		if (all || subject->gone)
+			free(subject->label);
+		else
+			memcpy(intern_get(&kept, &subject->id, sizeof(subject->id), NULL), subject,
+			       sizeof(*subject));
+	}
 	intern_clear(subjects);
+	*subjects = kept;
 }
 
-/* A dictionary is replaced once it holds very many tasks, most of them long gone. So are ours. */
 void counter_table_use(struct capture_sink *sink, const struct capture *capture)
 {
-	struct table *table = table_of(sink);
-
-	table->capture = capture;
-	forget(&table->subjects[SCOPE_THREAD]);
-	forget(&table->subjects[SCOPE_PROCESS]);
+	table_of(sink)->capture = capture;
+	for (int scope = 0; scope < NR_SCOPES; scope++)
+		forget(&table_of(sink)->subjects[scope], false);
 }
 
 void counter_table_free(struct capture_sink *sink)
 {
 	for (int scope = 0; scope < NR_SCOPES; scope++)
-		forget(&table_of(sink)->subjects[scope]);
+		forget(&table_of(sink)->subjects[scope], true);
 	free(table_of(sink));
 }

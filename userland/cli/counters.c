@@ -182,7 +182,8 @@ static int list_counters(bool as_json)
 
 static int print_counters(const struct options *options)
 {
-	size_t rows = options->given & OPTION_ROWS ? options->query.limit ?: SIZE_MAX : DEFAULT_ROWS;
+	size_t rows = options->given & OPTION_ROWS ? options->query.limit ?: SIZE_MAX :
+						     DEFAULT_ROWS;
 	int err;
 
 	if (!(options->given & OPTION_JSON))
@@ -191,7 +192,7 @@ static int print_counters(const struct options *options)
 	if (table)
 		counter_table_free(table);
 	if (missed_ticks)
-		message("%s ticks were missed, as sampling ran late; a longer period misses fewer",
+		message("sampling ran late and missed %s of its ticks; a longer period misses fewer",
 			format_count(missed_ticks).text);
 	if (lost)
 		message("%s records were lost to a full ring, so some changes show late; raise --ring-size",
@@ -217,13 +218,15 @@ static int run_counters(struct options *options)
 		.options = options,
 		.flags = KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_NO_WAITS,
 		.counters = counter_options(options),
-		.period_ms = as_json ? JSON_FLUSH_MS : period_ms ?: 1000,
+		.period_ms = as_json   ? JSON_FLUSH_MS :
+			     period_ms ?:
+					 1000,
 		.output_mode = 0666,
 		.renew = lists ? NULL : renew,
 	};
 	return measure_open(&measurement) ?:
-		       measure_close(&measurement,
-				     lists ? list_counters(as_json) : print_counters(options));
+					    measure_close(&measurement,
+					  lists ? list_counters(as_json) : print_counters(options));
 }
 
 static const struct command_option counters_options[] = {

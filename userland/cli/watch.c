@@ -96,8 +96,8 @@ static void print_text(uint32_t pid, const struct kontend_sampler_state *state)
 {
 	bool fast = state->flags & KONTEND_SAMPLER_HIGH_FREQUENCY;
 
-	printf("Recording %u: high frequency is %s, so watched threads are sampled every %s.\n", pid,
-	       fast ? "on" : "off",
+	printf("Recording %u: high frequency is %s, so watched threads are sampled every %s.\n",
+	       pid, fast ? "on" : "off",
 	       format_duration(fast ? state->fast_period_ns : state->period_ns).text);
 	printf("Watched:%s", state->nr_watched ? "" : " none");
 	for (uint32_t i = 0; i < state->nr_watched; i++)

@@ -16,7 +16,13 @@
 #define NO_CONTROLLER "the cgroup has no cpu controller"
 #define NO_PRESSURE "pressure is not tracked; boot with psi=1"
 
-enum file { CPU_STAT, CPU_PRESSURE, MEMORY_PRESSURE, IO_PRESSURE, NR_FILES };
+enum file {
+	CPU_STAT,
+	CPU_PRESSURE,
+	MEMORY_PRESSURE,
+	IO_PRESSURE,
+	NR_FILES
+};
 
 static const char *const file_names[] = { "cpu.stat", "cpu.pressure", "memory.pressure",
 					  "io.pressure" };

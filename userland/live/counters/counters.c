@@ -29,7 +29,11 @@ struct rate {
 	struct logged logged;
 };
 
-enum { RATE_CGROUP, RATE_EXPENSIVE, NR_RATES };
+enum {
+	RATE_CGROUP,
+	RATE_EXPENSIVE,
+	NR_RATES
+};
 
 static const struct counter_kind missed_kinds[] = {
 	[RATE_CGROUP] = { "missed_cgroup_ticks", SCOPE_SYSTEM, UNIT_COUNT, true },
@@ -110,7 +114,7 @@ static int open_sampler(struct counters *counters)
 		err = control_explain_watch(kontend_watch(counters->device, KONTEND_WATCH_ADD,
 							  watched->tids[i]),
 					    watched->tids[i]);
-	return err ?:
+	return err   ?:
 		       device_explain(kontend_reader_open(counters->device, &counters->reader),
 				      "map the counters' rings");
 }
@@ -245,7 +249,7 @@ int counters_start(struct counters *counters)
 	if (!err)
 		err = start_rate(&counters->rates[RATE_EXPENSIVE],
 				 counters->options.expensive_period_ns ?:
-					 DEFAULT_EXPENSIVE_PERIOD_NS);
+									 DEFAULT_EXPENSIVE_PERIOD_NS);
 	return device_explain(err ?: kontend_enable(counters->device), "start sampling");
 }
 
@@ -339,8 +343,8 @@ static int tick(struct counters *counters, int index)
 		return 0;
 	outlet->now_ns = kontend_now_ns(counters->device);
 	return outlet_log(outlet, &missed_kinds[index], 0, 0, &rate->logged, rate->missed) ?:
-	       index == RATE_CGROUP ? cgroup_counters_sample(counters->cgroups, outlet) :
-				      expensive_sample(&counters->expensive, outlet);
+		       index == RATE_CGROUP ? cgroup_counters_sample(counters->cgroups, outlet) :
+					      expensive_sample(&counters->expensive, outlet);
 }
 
 int counters_pass(struct counters *counters, struct capture_sink *sink)
@@ -349,8 +353,9 @@ int counters_pass(struct counters *counters, struct capture_sink *sink)
 		return 0;
 	if (counters->control >= 0)
 		control_serve(counters->control, counters->device);
-	return pass_records(counters, sink, 0) ?:
-		       tick(counters, RATE_CGROUP) ?: tick(counters, RATE_EXPENSIVE);
+	return pass_records(counters, sink, 0)	   ?:
+		       tick(counters, RATE_CGROUP) ?:
+						     tick(counters, RATE_EXPENSIVE);
 }
 
 int counters_stop(struct counters *counters, struct capture_sink *sink)
@@ -378,5 +383,6 @@ int counters_stop(struct counters *counters, struct capture_sink *sink)
 			format_count(KONTEND_MAX_SAMPLED_THREADS).text);
 	counters->outlet.closing = true;
 	return pass_records(counters, sink, KONTEND_READER_DRAIN) ?:
-		       tick(counters, RATE_CGROUP) ?: tick(counters, RATE_EXPENSIVE);
+		       tick(counters, RATE_CGROUP)		  ?:
+								    tick(counters, RATE_EXPENSIVE);
 }

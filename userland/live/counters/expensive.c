@@ -13,7 +13,10 @@
 #include "util/alloc.h"
 #include "util/message.h"
 
-#define PROCESS_BYTES(name) { name, SCOPE_PROCESS, UNIT_BYTES, false }
+#define PROCESS_BYTES(name)                            \
+	{                                              \
+		name, SCOPE_PROCESS, UNIT_BYTES, false \
+	}
 
 static const struct counter_kind kinds[] = {
 	[MAPPING_ANONYMOUS] = PROCESS_BYTES("mapped_anonymous_bytes"),
@@ -111,7 +114,7 @@ static int sample_process(struct expensive *expensive, const struct outlet *outl
 	bool found = read_mappings(expensive, process, bytes);
 
 	return log_values(outlet, process, 0, NR_MAPPING_KINDS, found ? bytes : NULL) ?:
-		sample_malloc(outlet, process, found);
+		       sample_malloc(outlet, process, found);
 }
 
 int expensive_sample(struct expensive *expensive, const struct outlet *outlet)

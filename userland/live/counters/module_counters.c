@@ -63,6 +63,7 @@ int module_counters_pass(const struct module_counters *counters, const struct ou
 			    .id = record->id },
 	};
 
-	return record->scope < MODULE_SCOPES ? kontend_sample_values(record, pass_value, &delivery) :
-					       0;
+	return record->scope < MODULE_SCOPES ?
+		       kontend_sample_values(record, pass_value, &delivery) :
+		       0;
 }
