@@ -72,12 +72,8 @@ is_rt() {
 }
 
 # The type of a struct mutex: with PREEMPT_RT it is an rt-mutex.
-# shellcheck disable=SC2034 # for the tests
-if [ -n "${MODULES:-}" ] && is_rt; then
-	MUTEX=rt-mutex
-else
-	MUTEX=mutex
-fi
+export MUTEX=mutex
+[ -z "${MODULES:-}" ] || ! is_rt || MUTEX=rt-mutex
 
 # array_lock INDEX: the name of one of the fixture's array of mutexes, other than the first.
 array_lock() {

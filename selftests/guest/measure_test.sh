@@ -20,7 +20,7 @@ watch() {
 # Start the processes that -p and --tid name; they wait for run_workload.
 prepare_workload() {
 	watchers=() names=()
-	(read -r _ <go-parent && contend duel rwsem:W -n 7 && :) >rwsem.json &
+	(read -r _ <go-parent && contend duel rwsem:R -n 7 && :) >rwsem.json &
 	parent=$!
 	(read -r _ <go-thread && exec contend pass -n 2000) >pass.json &
 	thread=$!
@@ -88,7 +88,7 @@ FIXTURE='[.rows[] | select(.lock | test("^fixture_(free_lock|mutex|rwsem|semapho
 
 test_table() {
 	expect_match ../keys/table '^[0-9.]+ m?s on 2 CPUs: .* spinning .* blocked, nothing dropped'
-	expect_match ../keys/table ' 20 .* mutex +fixture_mutex +fixture_wait_for_lock$'
+	expect_match ../keys/table " 20 .* $MUTEX +fixture_mutex +fixture_wait_for_lock\$"
 	expect_equal "$(cat ../keys/table.err)" ''
 }
 
@@ -101,9 +101,9 @@ test_keys() {
 	expect_equal "$(stat -c %a address)" 600
 	expect_json thread --slurpfile duel mutex.json '[.rows[] |
 		select(.thread == "waiter/\($duel[0].waiter)" and .stack[0] == "fixture_wait_for_lock" and
-			.type == "mutex") | [.count, .cpu, (.stack | length)]] == [[20, 1, 2]]'
+			.type == env.MUTEX) | [.count, .cpu, (.stack | length)]] == [[20, 1, 2]]'
 	expect_json process --slurpfile duel mutex.json \
-		'[.rows[] | [.process, .type, .count]] == [["contend/\($duel[0].pid)", "mutex", 20]]'
+		'[.rows[] | [.process, .type, .count]] == [["contend/\($duel[0].pid)", env.MUTEX, 20]]'
 	expect_json cgroup 'all(.rows[]; .cgroup == "/measured/inner") and
 		[.rows[] | select(.type == "semaphore").count] == [5]'
 }
@@ -184,14 +184,14 @@ test_stuck_lock_is_reported_even_by_a_killed_recording() {
 	expect_json stat "[.unfinished[] | select(.caller == \"fixture_take_mutex\") |
 		[.thread, .holder]] == [[\"stuck/$waiter\", \"contend/$holder\"]]"
 
-	kontend enable --type mutex
+	kontend enable --type "$MUTEX"
 	kontend flush --json >flushed
 	kontend disable
 	expect_json flushed "any(.unfinished[]; .thread == \"stuck/$waiter\")"
 
 	wait_until test -s capture
 	wait_until kontend report capture >/dev/null 2>&1
-	contend duel rwlock:W -n 3 >/dev/null
+	contend duel rwlock:R -n 3 >/dev/null
 	wait_until has_both capture
 	kill -KILL $recorder
 	wait $recorder 2>/dev/null || true

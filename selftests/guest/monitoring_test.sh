@@ -36,12 +36,12 @@ recorders_are() {
 	[[ $(kontend status --json) =~ \"recorders\":\ ?$1, ]]
 }
 
-# Nothing but the fixture waits for a semaphore or an rt-mutex here.
+# Nothing but the fixture waits for a semaphore, or to read a per-CPU rwsem, here.
 test_metrics() {
 	load_module
-	kontend enable --type semaphore,rt-mutex
+	kontend enable --type semaphore,percpu-rwsem:R
 	contend duel semaphore -n 5 -u 100000 >duel.json
-	contend duel rt-mutex -n 3 -u 100 >/dev/null
+	contend duel percpu-rwsem:R -n 3 -u 100 >/dev/null
 	kontend metrics >first.prom
 	kontend disable
 	cp first.prom text.prom
@@ -58,9 +58,9 @@ test_metrics() {
 		. > 0.9 and . < 1.1"
 	expect_equal "$(value text.prom 'wait_duration_seconds_bucket{type="semaphore",le="0.001048575"}')" 0
 	expect_equal "$(value text.prom 'wait_duration_seconds_bucket{type="semaphore",le="17.179869183"}')" 5
-	expect_equal "$(value first.prom 'resident_waits{lock="fixture_rt_mutex",type="rt-mutex"}')" 3
+	expect_equal "$(value first.prom 'resident_waits{lock="fixture_percpu_rwsem",type="percpu-rwsem:R"}')" 3
 	expect_equal "$(value text.prom 'resident_waits{lock="a\"\\\\x1b\\xff}",type="semaphore"}')" 5
-	expect_equal "$(value text.prom 'resident_waits{lock="[other]",type="rt-mutex"}')" 3
+	expect_equal "$(value text.prom 'resident_waits{lock="[other]",type="percpu-rwsem:R"}')" 3
 	expect_equal "$(value first.prom resident_enabled) $(value text.prom resident_enabled)" '1 0'
 
 	unload_module

@@ -21,6 +21,10 @@ expect_locks() {
 		diff expected -
 }
 
+# With PREEMPT_RT a writer waits for the rwsem itself only behind readers.
+export RWSEM_HOLDER=asleep
+! is_rt || RWSEM_HOLDER=reading
+
 every_kind() {
 	duel static mutex
 	duel array array -x 3
@@ -28,10 +32,10 @@ every_kind() {
 	duel percpu0 percpu -x 0
 	duel percpu1 percpu -x 1
 	duel slab slab -x 1
-	duel tmpfs inode -f file
-	duel module inode -f /var/tmp/file
+	duel tmpfs inode -m $RWSEM_HOLDER -f file
+	duel module inode -m $RWSEM_HOLDER -f /var/tmp/file
 	duel dentry dentry -f file
-	duel mmap mmap_lock
+	duel mmap mmap_lock -m $RWSEM_HOLDER
 	duel signal siglock
 	duel zone zone
 }
@@ -67,7 +71,7 @@ test_without_btf_and_data_symbols() {
 	unshare --mount bash -ec 'mount --bind /dev/null /sys/kernel/btf/vmlinux
 		mount --bind functions /proc/kallsyms
 		kontend stat --by address,lock,caller --json -- \
-			bash -ec "duel dentry dentry -f file; duel mmap mmap_lock; duel static mutex"' >report.json 2>stderr
+			bash -ec "duel dentry dentry -f file; duel mmap mmap_lock -m $RWSEM_HOLDER; duel static mutex"' >report.json 2>stderr
 	expect_equal "$(<stderr)" ""
 	# Dentries are 192 bytes apart in slabs of one page.
 	offset=$(($(jq -r .address dentry.json) & 4095))

@@ -15,8 +15,8 @@ expect_counts() {
 test_a_time_range_separates_two_workloads() {
 	kontend record -o capture --period 100ms -- sh -c \
 		'contend duel mutex -n 20 -u 1000 -m asleep; date +%T.%N >between; contend pass -n 3000' >answers
-	expect_counts '{"mutex": 20, "spinlock": 3000}' capture
-	expect_counts '{"mutex": 20}' capture --until "$(<between)"
+	expect_counts '{(env.MUTEX): 20, "spinlock": 3000}' capture
+	expect_counts '{(env.MUTEX): 20}' capture --until "$(<between)"
 	expect_counts '{"spinlock": 3000}' capture --since "$(<between)"
 	kontend report capture --json --histogram --by stack,thread,cpu --caller 'fixture_*' >rows.json
 	kontend report capture --json --histogram --by stack,thread,cpu --caller 'fixture_*' --since 0 >events.json
@@ -35,7 +35,7 @@ test_diff_finds_the_lock_that_got_worse() {
 	local status=0
 
 	kontend record -o before -- contend duel mutex -n 5 -u 1000 -m asleep >answers
-	kontend record -o after -- contend duel rwsem:W -n 5 -u 20000 -m asleep >answers
+	kontend record -o after -- contend duel rwsem:R -n 5 -u 20000 -m asleep >answers
 	kontend diff before after --json --caller 'fixture_*' --fail-above 1ms --lock fixture_rwsem >out.json || status=$?
 	expect_equal $status 3
 	expect_json out.json '[.rows[] | [.lock, .before.count, .after.count]] == [["fixture_rwsem", 0, 5]]'

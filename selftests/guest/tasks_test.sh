@@ -23,7 +23,7 @@ duel_in() {
 visit_pods() {
 	mkdir -p "/var/log/pods/shop_web-0_$UID_A" "/var/log/pods/kube-system_dns-x7_$UID_B"
 	duel_in "$POD_A" mutex
-	duel_in "$POD_B" rwsem:W
+	duel_in "$POD_B" rwsem:R
 	duel_in /plain rt-mutex
 }
 
@@ -39,17 +39,17 @@ test_holders_cgroups_and_pods() {
 		| map(select(.holder == "holder/\($duel.holder)"))
 		| select((map(.wait_ns) | add) >= 0.9 * $all)
 		| map("\(.type) \(.cgroup) \(.pod) \(.holder_cgroup)") | unique[]' \
-		mutex.json rwsem:W.json rt-mutex.json >found
+		mutex.json rwsem:R.json rt-mutex.json >found
 	diff - found <<-EOT || fail "in: $(<report.json)"
-		mutex $POD_A shop/web-0 $POD_A
-		rwsem:W $POD_B kube-system/dns-x7 $POD_B
+		$MUTEX $POD_A shop/web-0 $POD_A
+		rwsem:R $POD_B kube-system/dns-x7 $POD_B
 		rt-mutex /plain null /plain
 	EOT
 }
 
 test_ids_in_a_pid_namespace() {
 	# /proc stays the outer namespace's, where the same ids are other processes.
-	unshare --pid --fork kontend stat --by process,thread,holder --lock fixture_mutex --type mutex \
+	unshare --pid --fork kontend stat --by process,thread,holder --lock fixture_mutex --type "$MUTEX" \
 		--json -- sh -c 'contend duel mutex -n 5 -u 2000 >duel.json' >report.json
 	expect_json duel.json '.pid < 10'
 	expect_json report.json --slurpfile duel duel.json '$duel[0] as $duel
@@ -80,7 +80,7 @@ test_user_stacks() {
 	rm deleted
 
 	DEBUGINFOD_URLS=file://$PWD/server DEBUGINFOD_CACHE_PATH=$PWD/cache \
-		kontend stat --user-stacks --by process,stack --type mutex --lock fixture_array --json -- \
+		kontend stat --user-stacks --by process,stack --type "$MUTEX" --lock fixture_array --json -- \
 		bash -ec run_shops >report.json
 	wait
 	for name in deleted shop contained; do

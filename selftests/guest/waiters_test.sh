@@ -27,10 +27,10 @@ test_chain() {
 
 	kontend waiters --json --lock fixture_array >chain.json
 	expect_json chain.json --arg head "$head" --arg middle "$middle" --arg tail "$tail" \
-		--arg mutex "$MUTEX" --arg second "$(array_lock 1)" '
+		--arg second "$(array_lock 1)" '
 		(.waiters | map([.thread, .lock, .type, .caller, .holder_state, .chain, .deadlocked])) == [
-			[$middle, "fixture_array", $mutex, "fixture_take_mutex", "asleep", [$head], false],
-			[$tail, $second, $mutex, "fixture_take_mutex", "lock-wait", [$middle, $head], false]]
+			[$middle, "fixture_array", env.MUTEX, "fixture_take_mutex", "asleep", [$head], false],
+			[$tail, $second, env.MUTEX, "fixture_take_mutex", "lock-wait", [$middle, $head], false]]
 		and .deadlocks == [] and .waiters[0].elapsed_ns > .waiters[1].elapsed_ns and .waiters[1].elapsed_ns > 0
 		and .waiters[0].holder_cgroup == "/slow"
 		and (.waiters[0].holder_stack | index(["fixture_keep", "fixture_take", "fixture_ioctl"]))'
@@ -80,9 +80,9 @@ test_hang_from_before_loading() {
 
 	# The holder sleeps too, but for no lock.
 	kontend waiters --json >old.json
-	expect_json old.json --arg head "$head" --arg stuck "$stuck" --arg mutex "$MUTEX" '
+	expect_json old.json --arg head "$head" --arg stuck "$stuck" '
 		[.waiters[] | select(.thread | IN($head, $stuck)) | [.thread, .type, .caller, .elapsed_ns, .holder]]
-		== [[$stuck, $mutex, "fixture_take_mutex", null, "unknown"]]'
+		== [[$stuck, env.MUTEX, "fixture_take_mutex", null, "unknown"]]'
 }
 
 run_tests
