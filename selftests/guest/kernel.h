@@ -44,6 +44,14 @@ static inline uint64_t shown_address(unsigned int type, uint64_t address)
 	return address + (waits_inside(type) ? 8 : 0);
 }
 
+/* PREEMPT_RT runs softirqs in threads, and the fixture sends NMIs only on x86. */
+static inline bool storm_reaches(unsigned int context)
+{
+	if (context == KONTEND_CONTEXT_SOFTIRQ)
+		return !kernel_is_rt();
+	return context != KONTEND_CONTEXT_NMI || ON_X86;
+}
+
 #define MUTEXES (1U << shown_type(KONTEND_LOCK_MUTEX))
 
 #endif

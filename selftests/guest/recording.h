@@ -16,6 +16,10 @@
 #include "guest/kernel.h"
 #include "kselftest_harness.h"
 
+/* The harness's 30 seconds are too few on the debug kernel. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 150
+
 #define MS 1000000ULL
 
 /* Stop unless @call, which returns a negative errno, succeeds. */

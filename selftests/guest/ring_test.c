@@ -138,13 +138,16 @@ TEST_F(ring, balances_with_writers_in_nested_contexts)
 	MUST(actor_start(&storm));
 	for (int pass = 0; pthread_tryjoin_np(storm.thread, NULL); pass++) {
 		read_stream(self->reader, &stream);
-		if (pass % 50 == 0)
+		/* Slow writers need longer pauses. */
+		if (!stream.lost)
+			usleep(20000 << (pass < 5 ? pass : 5));
+		else if (pass % 50 == 0)
 			usleep(20000);
 	}
 	MUST(storm.err);
 	expect_balance(_metadata, self, &stream, variant->mode);
 	for (int context = 0; context <= KONTEND_CONTEXT_NMI; context++)
-		EXPECT_GT(stream.contexts[context], 0);
+		EXPECT_EQ(stream.contexts[context] > 0, storm_reaches(context));
 }
 
 TEST_F(ring, keeps_the_right_end_when_full)

@@ -82,9 +82,7 @@ static int check_context(const struct kontend_record *record, void *data)
 
 	if (context > KONTEND_CONTEXT_NMI)
 		return 0;
-	/* PREEMPT_RT runs softirqs in threads. */
-	shown = context == KONTEND_CONTEXT_SOFTIRQ && kernel_is_rt() ? KONTEND_CONTEXT_TASK :
-								       context;
+	shown = storm_reaches(context) ? context : KONTEND_CONTEXT_TASK;
 	if (row->key.context != shown || !row->key.waiter.tid != !!shown ||
 	    !row->key.waiter.comm[0] != !!shown)
 		return -EINVAL;
@@ -111,8 +109,7 @@ TEST(every_context_is_counted_or_missed)
 	printf("# %llu task, %llu interrupt and %llu NMI waits; %llu missed\n", truth.waits,
 	       truth.irq_waits, truth.nmi_waits, stats.missed);
 	EXPECT_GT(truth.irq_waits, 0);
-	/* The fixture sends NMIs only on x86. */
-	EXPECT_EQ(left.nmi_waits < truth.nmi_waits, ON_X86);
+	EXPECT_EQ(left.nmi_waits < truth.nmi_waits, storm_reaches(KONTEND_CONTEXT_NMI));
 	EXPECT_EQ(left.waits, 0);
 	EXPECT_EQ(left.irq_waits, 0);
 	/* Only an NMI can break into the module's own work. */
