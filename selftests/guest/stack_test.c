@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Kernel stacks, and the frame cache beside the kernel's unwinder. */
+/* Runs alone: its stress must really contend. */
 #include "guest/recording.h"
 
 #define STRESS \

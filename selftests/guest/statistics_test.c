@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The statistics tables and the totals. Events from a ring are the independent answer. */
+/* Runs alone: it compares times. */
 #include "guest/recording.h"
 
 #define EVENTS_AND_STATS (KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS)

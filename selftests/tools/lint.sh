@@ -29,8 +29,12 @@ check checkpatch "^(?!module/compat.h)$kernel_code.*\\.[ch]\$|^uapi/" "$source/s
 check "checkpatch (the one place for version tests)" '^module/compat.h' \
 	"$source/scripts/checkpatch.pl" -f --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON
 # Applications lack the kernel's helpers that these messages recommend.
-check "checkpatch (userland)" "^(?!${kernel_code#^}|uapi/).*\\.[ch]\$" "$source/scripts/checkpatch.pl" -f \
-	--ignore PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_KERNEL_TYPES,STRCPY,STRNCPY,SSCANF_TO_KSTRTO
+no_helpers=PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_KERNEL_TYPES,STRCPY,STRNCPY,SSCANF_TO_KSTRTO
+stubs=userland/lib/include/kontend/trace.h
+check "checkpatch (userland)" "^(?!${kernel_code#^}|uapi/|$stubs).*\\.[ch]\$" \
+	"$source/scripts/checkpatch.pl" -f --ignore $no_helpers
+check "checkpatch (macros that KONTEND_DISABLE turns into stubs)" "^$stubs" \
+	"$source/scripts/checkpatch.pl" -f --ignore $no_helpers,MACRO_ARG_UNUSED,COMPLEX_MACRO,MACRO_WITH_FLOW_CONTROL
 check clang-tidy "^(?!${kernel_code#^}).*\\.c\$" \
 	bash -o pipefail -c "$tidy 2>&1 | { grep -v 'warnings\\? generated' || true; }" tidy
 check shellcheck '\.sh$|^\.ci/run$|^selftests/vm/(init|supervise)$' shellcheck -x
