@@ -68,9 +68,9 @@ test_waits_go_to_the_innermost_interval() {
 	expect_charged '[none] 1 4000;flush 1 7000' - --min-wait 4ms <"$sample"
 	kontend report --by interval "$sample" >text
 	expect_match text '^query lost 3.00 ms to mm.mmap_lock \(rwsem:R\), 10% of its 30.0 ms\.$'
-	kontend export -f folded --by interval,lock "$sample" >folded
-	expect_match folded '^parse;table_mutex 2000000$'
-	kontend diff --by interval --json "$sample" - <"$sample" >json
+	kontend export -f folded --by interval,lock "$sample" >stacks
+	expect_match stacks '^parse;table_mutex 2000000$'
+	kontend diff --by interval --json "$sample" "$sample" >json
 	expect_match json '"interval":"query"'
 }
 
@@ -189,10 +189,10 @@ test_timeline_survives_unpaired_calls() {
 test_application_locks_in_profiles() {
 	kontend export -o p.pb.gz "$sample"
 	expect_equal "$(pprof_total p.pb.gz delay -tagfocus=type=pthread-mutex)" 9000000
-	kontend export -f folded --mark-kernel "$sample" >folded
-	expect_equal "$(<folded)" $'fault_[k] 4000000\nserve 13000000'
-	kontend export -f contention "$sample" >contention
-	expect_match contention '^9000000 2 @ 0x400011$'
+	kontend export -f folded --mark-kernel "$sample" >stacks
+	expect_equal "$(<stacks)" $'fault_[k] 4000000\nserve 13000000'
+	kontend export -f contention "$sample" >text
+	expect_match text '^9000000 2 @ 0x400011$'
 	kontend report --by holder --type pthread-mutex "$sample" >text
 	expect_match text ' t201/201$'
 }

@@ -30,8 +30,9 @@ static bool has_parts(const char *name, const char *parts, size_t length)
 		if (!strncmp(name, parts, length) && strchr(".+[", name[length]))
 			return true;
 		name = strchr(name, '.');
-		if (!name++)
+		if (!name)
 			return false;
+		name++;
 	}
 }
 

@@ -2,6 +2,7 @@
 #include "formats/counter_text.h"
 
 #include <fnmatch.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -63,7 +64,7 @@ char *counter_reading(const struct counter_sum *sum, uint64_t duration_ns)
 		return xasprintf("%s to %s", min.text, max.text);
 	if (rate < 1 || rate >= (double)INT64_MAX)
 		return xasprintf("%s", increase.text);
-	return xasprintf("%s (%s/s)", increase.text, quantity_text(unit, rate + 0.5).text);
+	return xasprintf("%s (%s/s)", increase.text, quantity_text(unit, llround(rate)).text);
 }
 
 static char *absence_note(const struct activity *activity, uint32_t node, uint32_t reason)
