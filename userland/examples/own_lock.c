@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* A spinlock that reports its waits, and a program that prints its own contention profile. */
-#include <kontend/locks.h>
+#include <kontend/trace.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>

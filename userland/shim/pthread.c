@@ -72,7 +72,7 @@ __attribute__((constructor, noinline, cold)) static void find_next(void)
 	errno = saved_errno;
 }
 
-static THREAD_LOCAL pid_t known_tid;
+static __thread INITIAL_EXEC pid_t known_tid;
 
 static pid_t own_tid(void)
 {

@@ -12,7 +12,7 @@
  * Another preloaded library may take a lock in a function that we call. This is clear while
  * the thread waits, when it may be cancelled or a signal handler may jump away.
  */
-static THREAD_LOCAL bool inside;
+static __thread INITIAL_EXEC bool inside;
 
 static void set_inside(bool value)
 {

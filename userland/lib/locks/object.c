@@ -14,9 +14,9 @@
 
 #define OWN_PROGRAM "/proc/self/exe"
 
-typedef ElfW(Ehdr) elf_header_t;
-typedef ElfW(Phdr) elf_segment_t;
-typedef ElfW(Nhdr) elf_note_t;
+#define elf_header_t ElfW(Ehdr)
+#define elf_segment_t ElfW(Phdr)
+#define elf_note_t ElfW(Nhdr)
 
 struct search {
 	uint64_t address;

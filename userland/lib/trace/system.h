@@ -29,7 +29,6 @@
 
 /* For thread-local variables: any other model may call malloc() at a thread's first access. */
 #define INITIAL_EXEC __attribute__((tls_model("initial-exec")))
-#define THREAD_LOCAL __thread INITIAL_EXEC
 /* Before a statically linked program's own constructors, and after its destructors. */
 #define AT_LOAD __attribute__((constructor(101)))
 #define AT_EXIT __attribute__((destructor(101)))
