@@ -18,3 +18,18 @@ expect_std_locks() {
 		7 pthread-mutex bank::ledger_mutex symbol bank::deposit
 	EOT
 }
+
+# expect_attached PID: that command, which writes locks.kontend, gets all the waits of a
+# "std_locks_dwarf --pause" that reads descriptor 3 and writes ids.json.
+expect_attached() {
+	until [ -s locks.kontend ]; do
+		kill -0 "$1"
+		sleep 0.2
+	done
+	echo >&3
+	wait_until test -s ids.json
+	kill -TERM "$1"
+	wait "$1"
+	kontend report --json locks.kontend >report.json
+	expect_std_locks report.json
+}

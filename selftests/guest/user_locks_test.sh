@@ -18,7 +18,7 @@ test_one_table_with_kernel_locks() {
 
 # Its program and the shim are at paths that exist only there, and it has its own ids.
 test_attach_to_a_service_in_a_container() {
-	local service measurement holder
+	local service holder
 
 	mkdir root
 	mkfifo input
@@ -32,18 +32,7 @@ test_attach_to_a_service_in_a_container() {
 	wait_until grep -q libkontend-pthread "/proc/$service/maps"
 
 	kontend record -p "$service" --period 100ms -o locks.kontend &
-	measurement=$!
-	until [ -s locks.kontend ]; do
-		kill -0 "$measurement"
-		sleep 0.2
-	done
-	echo >&3
-	wait_until test -s ids.json
-	kill -TERM "$measurement"
-	wait "$measurement"
-
-	kontend report --json locks.kontend >report.json
-	expect_std_locks report.json
+	expect_attached $!
 	holder=$(grep -lx holder "/proc/$service"/task/*/comm | cut -d/ -f5)
 	kontend report --json --by process,holder --type pthread-mutex locks.kontend >report.json
 	expect_equal "$(app_rows report.json process holder)" "13 std_locks_dwarf/$service holder/$holder"

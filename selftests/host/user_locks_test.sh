@@ -86,8 +86,6 @@ test_process_that_is_gone_when_it_is_read() {
 }
 
 test_attach_before_the_first_wait() {
-	local measurement
-
 	mkfifo input
 	LD_PRELOAD=$SCRATCH/lib/libkontend-pthread.so "${AS_USER[@]}" "$SCRATCH/bin/std_locks_dwarf" \
 		--pause <input >ids.json &
@@ -96,14 +94,7 @@ test_attach_before_the_first_wait() {
 	wait_until grep -q libkontend-pthread "/proc/$!/maps"
 	chmod a+rwx .
 	"${AS_USER[@]}" "$SCRATCH/bin/kontend" record -p $! --period 100ms -o locks.kontend &
-	measurement=$!
-	wait_until test -s locks.kontend
-	echo >&3
-	wait_until test -s ids.json
-	kill -TERM "$measurement"
-	wait "$measurement"
-	kontend report --json locks.kontend >report.json
-	expect_std_locks report.json
+	expect_attached $!
 }
 
 test_semantics_are_intact() {
