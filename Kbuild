@@ -15,18 +15,19 @@ kontend-features := \
 	$(call kontend-have,FIRST_WAITER,first_waiter,$(srctree)/include/linux/mutex_types.h)
 subdir-ccflags-y += $(kontend-features)
 
-# These run inside a lock's slow path, where a function tracer must not follow.
+# These run inside a lock's slow path or the guard, where a function tracer must not follow.
 kontend-hot := dispatch.o
-kontend-hot += $(filter-out source/attach.o,$(patsubst $(src)/module/%.c,%.o,$(wildcard $(src)/module/source/*.c)))
+kontend-hot += $(addprefix source/,spin.o sleep.o pending.o hook_ftrace.o hook_kretprobe.o tracepoints.o)
 kontend-hot += $(addprefix describe/,class.o holder.o task.o stack.o frame_cache.o user_stack.o)
 kontend-hot += $(addprefix recorder/,filter.o sink.o table.o ring.o)
+kontend-hot += $(addprefix annotate/,events.o timer.o)
 
-kontend-cold := main.o device.o batch.o waiters.o totals.o clock.o guard.o symbol.o source/attach.o
+kontend-cold := main.o device.o batch.o waiters.o totals.o totals_read.o clock.o guard.o symbol.o
+kontend-cold += source/attach.o
 kontend-cold += $(addprefix describe/,lock_text.o regions.o slab_layout.o)
 kontend-cold += $(addprefix recorder/,recorder.o config.o stats.o mapping.o resident.o)
-
-kontend-hot += $(patsubst $(src)/module/%.c,%.o,$(wildcard $(src)/module/annotate/*.c))
-kontend-cold += $(patsubst $(src)/module/%.c,%.o,$(wildcard $(src)/module/sampler/*.c $(src)/module/totals_read.c))
+kontend-cold += $(addprefix annotate/,level.o milliseconds.o modules.o names.o oops.o profiler.o timers.o)
+kontend-cold += $(addprefix sampler/,catalog.o follow.o machine.o sampler.o series.o tasks.o ticks.o watch.o)
 
 kontend-y := $(addprefix module/,$(kontend-hot) $(kontend-cold))
 
