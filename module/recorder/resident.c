@@ -174,10 +174,10 @@ int __init kontend_resident_init(void)
 	config = kzalloc(sizeof(*config), GFP_KERNEL);
 	if (!config)
 		return -ENOMEM;
-	config->flags = KONTEND_CONFIG_STATS;
-	if (resident_ring_kb || kontend_dump_on_oops)
-		config->flags |= KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE |
-				 KONTEND_CONFIG_ANNOTATIONS;
+	config->flags = KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE |
+			KONTEND_CONFIG_ANNOTATIONS;
+	if (!resident_ring_kb && !kontend_dump_on_oops)
+		config->flags |= KONTEND_CONFIG_NO_WAITS;
 	config->stack_depth = resident_depth;
 	config->min_wait_ns = resident_min_wait_ns;
 	config->table_bytes = kb_to_bytes(resident_table_kb);

@@ -93,7 +93,9 @@ static const char *transcript(struct tape *tape)
 	"leave_early{;scope level 1;leave_early};explicit 1000-3500 level 1;"             \
 	"balance=5;balance=-7;balance=0;" interrupt "annotated_vocabulary};"
 
-FIXTURE(events){};
+/* clang-format off */
+FIXTURE(events) {};
+/* clang-format on */
 
 FIXTURE_SETUP(events)
 {
@@ -311,6 +313,13 @@ TEST_F(events, do_not_keep_older_programs_from_the_resident_recorder)
 	older.stack_depth = 3;
 	EXPECT_EQ(kontend_resident_enable(device, &older), -EBUSY);
 	EXPECT_EQ(module_info().resident_enables, 2);
+	kontend_close(device);
+
+	unload_annotated();
+	MUST(reload_module("resident=1"));
+	device = open_device();
+	older = (struct kontend_config){ .size = sizeof(older), .flags = KONTEND_CONFIG_STATS };
+	EXPECT_EQ(kontend_resident_enable(device, &older), 0);
 	kontend_close(device);
 }
 
