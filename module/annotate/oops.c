@@ -69,9 +69,11 @@ static u64 rewind(struct cursor *cursor, const struct kontend_ring *ring, u64 wa
 	struct cursor scout;
 	u64 count = 0;
 
+	*cursor = (struct cursor){ .ring = ring };
+	if (!ring->header)
+		return 0;
 	/* B: pairs with the writer's release of head. */
-	*cursor = (struct cursor){ ring, 0,
-				   ring->header ? smp_load_acquire(&ring->header->head) : 0 };
+	cursor->end = smp_load_acquire(&ring->header->head);
 	for (scout = *cursor; skip(&scout); count++)
 		touch_nmi_watchdog();
 	for (; count > wanted; count--)

@@ -118,6 +118,7 @@ static bool read_slot(const struct kontend_profiler *profiler, s64 state, u32 in
 	/* Pairs with the release in keep(). */
 	if (smp_load_acquire(&slot->stamp) != upper_32_bits(state))
 		return false;
+	/* A torn copy is found out below. */
 	*copy = data_race(*slot);
 	/* Pairs with keep()'s cmpxchg() of the stamp. */
 	smp_rmb();

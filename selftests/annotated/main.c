@@ -5,12 +5,26 @@
 
 #include "scenarios.h"
 
-#define LIST_SCENARIO(name) { #name, annotated_##name },
-
 static const struct {
 	const char *name;
 	int (*run)(u64 argument);
-} scenarios[] = { SCENARIOS(LIST_SCENARIO) };
+} scenarios[] = {
+	{ "pairs", annotated_pairs },
+	{ "sleeping_pair", annotated_sleeping_pair },
+	{ "operations", annotated_operations },
+	{ "summary", annotated_summary },
+	{ "many_timers", annotated_many_timers },
+	{ "cost", annotated_cost },
+	{ "vocabulary", annotated_vocabulary },
+	{ "levels", annotated_levels },
+	{ "long_messages", annotated_long_messages },
+	{ "flood", annotated_flood },
+	{ "nmis", annotated_nmis },
+	{ "oops", annotated_oops },
+	{ "names", annotated_names },
+	{ "count", annotated_count },
+	{ "profilers", annotated_profilers },
+};
 
 /* Also declared in timers.c. */
 KONTEND_TIMER(shared, "declared in two files");

@@ -5,25 +5,21 @@
 
 #include <kontend/trace.h>
 
-#define SCENARIOS(X)     \
-	X(pairs)         \
-	X(sleeping_pair) \
-	X(operations)    \
-	X(summary)       \
-	X(many_timers)   \
-	X(cost)          \
-	X(vocabulary)    \
-	X(levels)        \
-	X(long_messages) \
-	X(flood)         \
-	X(nmis)          \
-	X(oops)          \
-	X(names)         \
-	X(count)         \
-	X(profilers)
-
-#define DECLARE_SCENARIO(name) int annotated_##name(u64 argument);
-SCENARIOS(DECLARE_SCENARIO)
+int annotated_pairs(u64 count);
+int annotated_sleeping_pair(u64 ms);
+int annotated_operations(u64 unused);
+int annotated_summary(u64 ns);
+int annotated_many_timers(u64 count);
+int annotated_cost(u64 unused);
+int annotated_vocabulary(u64 ms);
+int annotated_levels(u64 threshold);
+int annotated_long_messages(u64 bytes);
+int annotated_flood(u64 count);
+int annotated_nmis(u64 count);
+int annotated_oops(u64 address);
+int annotated_names(u64 count);
+int annotated_count(u64 times);
+int annotated_profilers(u64 unused);
 
 /* For the figures that only a module can see. A failure is in the kernel log. */
 #define HOLDS(condition) \

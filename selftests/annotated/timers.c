@@ -46,7 +46,7 @@ static void accumulate(void)
 
 	for (i = 0; i < 3; i++) {
 		KONTEND_ACCUMULATOR_BEGIN(reading);
-		msleep(10);
+		fsleep(10 * USEC_PER_MSEC);
 		KONTEND_ACCUMULATOR_END_AND_BEGIN(reading, writing);
 		msleep(20);
 		KONTEND_ACCUMULATOR_END(writing);
@@ -66,7 +66,7 @@ int annotated_operations(u64 unused)
 	u64 us;
 
 	KONTEND_TIMER_BEGIN(first);
-	msleep(10);
+	fsleep(10 * USEC_PER_MSEC);
 	KONTEND_TIMER_END_AND_BEGIN(first, second);
 	msleep(20);
 	KONTEND_TIMER_END(second);

@@ -28,8 +28,8 @@ test_unloading_mid_measurement_keeps_timers_and_symbols() {
 	kontend record -o capture -- sh -ec 'sleep 0.5; rmmod kontend_example; sleep 2.5
 		insmod "$0"; echo pairs 123 >/proc/kontend_annotated; rmmod kontend_annotated' \
 		"$MODULES/selftests/annotated/kontend_annotated.ko"
-	kontend report --json --by interval,lock,caller capture >report
-	expect_json report --argjson work "$(events_in_log work)" --arg mutex "$MUTEX" '
+	kontend report --json --by interval,lock,caller capture >json
+	expect_json json --argjson work "$(events_in_log work)" --arg mutex "$MUTEX" '
 		any(.timers[]; .name == "work" and .owner == "kontend_example" and
 			.count > 0 and .count < $work and .min_ns >= 1980000) and
 		any(.timers[]; .name == "pair" and .owner == "kontend_annotated" and .count == 123) and
@@ -43,9 +43,9 @@ test_resident_rings_are_a_flight_recorder() {
 	trap unload_all EXIT
 	load_module resident=1 resident_ring_kb=16
 	insmod "$EXAMPLE"
-	kontend timers --json >timers
+	kontend timers --json >json
 	kontend dump --json >events
-	expect_json timers '[.timers[] | select(.count > 0).name] == ["queue", "work"]'
+	expect_json json '[.timers[] | select(.count > 0).name] == ["queue", "work"]'
 	expect_json events -s 'any(.text // "" | test("^request [0-9]+ arrives$")) and
 		any(.type == "update" and .data == 2000) and any(.lock == "example_table_lock")'
 }

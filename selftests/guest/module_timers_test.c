@@ -61,7 +61,9 @@ static bool logged(const char *lines)
 	return strstr(log, lines);
 }
 
-FIXTURE(timers){};
+/* clang-format off */
+FIXTURE(timers) {};
+/* clang-format on */
 
 FIXTURE_SETUP(timers)
 {

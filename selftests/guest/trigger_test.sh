@@ -60,8 +60,8 @@ test_a_wait_fires_once_while_it_is_open() {
 
 	expect_equal ${#files[@]} 1
 	expect_match ../narrow.err "hit: stuck/[0-9]+ has been waiting .* for fixture_array"
-	kontend report --json "${files[0]}" >report
-	expect_json report --arg lock "$(array_lock 1)" '.totals.count == 0 and
+	kontend report --json "${files[0]}" >json
+	expect_json json --arg lock "$(array_lock 1)" '.totals.count == 0 and
 		(.unfinished[0] | .lock == $lock and .elapsed_ns > 1e9) and
 		any(.sampled[]; .name == "available_bytes" and .last > 0)'
 }
@@ -70,9 +70,9 @@ test_a_file_has_what_came_before_and_after() {
 	local files=(../wide/*)
 
 	expect_equal ${#files[@]} 1
-	kontend report --json --by lock "${files[0]}" >report
+	kontend report --json --by lock "${files[0]}" >json
 	kontend dump --json "${files[0]}" >events
-	expect_json events -s --slurpfile report report --arg lock "$(array_lock 1)" '
+	expect_json events -s --slurpfile report json --arg lock "$(array_lock 1)" '
 		map(select(.record == "wait")) as $waits |
 		($waits | length) == $report[0].totals.count and
 		($waits | map(.wait_ns) | add) == $report[0].totals.wait_ns and

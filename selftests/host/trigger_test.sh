@@ -33,8 +33,8 @@ test_an_interval_fires_by_name_and_length() {
 	kontend record --trigger 'wait>1h' --trigger 'interval:order > 1 ns' -o a.kontend -- orders 2>errors
 	expect_match errors 'hit: the interval order took'
 	expect_equal "$(stat -c %a a-*.kontend)" 600
-	kontend report --json a-*.kontend >report
-	expect_json report '.intervals[0].count == 100 and .timers[0].count == 100 and
+	kontend report --json a-*.kontend >json
+	expect_json json '.intervals[0].count == 100 and .timers[0].count == 100 and
 		.counters[0].last == 100'
 }
 

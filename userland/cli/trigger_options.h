@@ -7,23 +7,7 @@
 
 #define MAX_CONDITIONS 16
 
-/* Entries for a table of struct command_option. */
-/* clang-format off */
-#define TRIGGER_OPTIONS \
-	{ "trigger", 0, "WHEN", "save only around 'wait>10ms' and the like", \
-	  trigger_parse_condition }, \
-	{ "before", 0, "TIME", "save this much before a hit (default 5s)", \
-	  trigger_parse_before }, \
-	{ "after", 0, "TIME", "and this much after it (default 2s)", \
-	  trigger_parse_after }, \
-	{ "hold-off", 0, "TIME", "ignore hits this soon after one (default 10s)", \
-	  trigger_parse_hold_off }, \
-	{ "keep", 0, "COUNT", "keep only the newest files (default 10)", \
-	  trigger_parse_keep }, \
-	{ "window-size", 0, "SIZE", "memory for what is to be saved (default 64M)", \
-	  trigger_parse_window_size }
-/* clang-format on */
-
+/* For a table of struct command_option. */
 bool trigger_parse_condition(const char *value);
 bool trigger_parse_before(const char *value);
 bool trigger_parse_after(const char *value);

@@ -20,34 +20,37 @@
 /* As a threshold: put nothing in the rings. Timers and counters keep their figures. */
 #define KONTEND_LEVEL_OFF 3
 
+/* A declaration, and then the body that it has with KONTEND_DISABLE. */
 #ifdef KONTEND_DISABLE
-#define __KONTEND_API(result, declaration) \
-	static inline declaration          \
-	{                                  \
-		return result;             \
-	}                                  \
+#define __KONTEND_API(declaration, ...) \
+	static inline declaration       \
+	{                               \
+		__VA_ARGS__;            \
+	}                               \
 	struct kontend_timer
 #else
-#define __KONTEND_API(result, declaration) declaration
+#define __KONTEND_API(declaration, ...) declaration
 #endif
 
+/* clang-format off */
+
 /* Now, on CLOCK_MONOTONIC. */
-__KONTEND_API(0, u64 kontend_time_ns(void));
+__KONTEND_API(u64 kontend_time_ns(void), return 0);
 
 /*
  * Names, which all modules share, last as long as kontend.ko. The text is copied, up to
  * KONTEND_MAX_NAME_BYTES. Those that no longer fit all get the id of "(too many names)".
  */
-__KONTEND_API(0, u32 kontend_name(const char *text));
-__KONTEND_API(0, u32 kontend_name_n(const char *text, size_t bytes));
+__KONTEND_API(u32 kontend_name(const char *text), return 0);
+__KONTEND_API(u32 kontend_name_n(const char *text, size_t bytes), return 0);
 /* The id of a name that exists, or else 0. */
-__KONTEND_API(0, u32 kontend_find_name(const char *text));
+__KONTEND_API(u32 kontend_find_name(const char *text), return 0);
 /* The text of an id, or else NULL. */
-__KONTEND_API(NULL, const char *kontend_name_text(u32 name));
+__KONTEND_API(const char *kontend_name_text(u32 name), return NULL);
 
 /* Intervals below the threshold are left out. It is kontend.ko's parameter "level". */
-__KONTEND_API(, void kontend_set_level(unsigned int level));
-__KONTEND_API(KONTEND_LEVEL_OFF, unsigned int kontend_get_level(void));
+__KONTEND_API(void kontend_set_level(unsigned int level));
+__KONTEND_API(unsigned int kontend_get_level(void), return KONTEND_LEVEL_OFF);
 
 /* What kontend_timer_read() gives. Set @size to the size of the structure first. */
 struct kontend_timer_summary {
@@ -70,22 +73,24 @@ struct kontend_timer_summary {
  */
 struct kontend_timer;
 
-__KONTEND_API(NULL, struct kontend_timer *__kontend_timer(struct module *owner, const char *name,
-							  const char *description, u32 flags));
+__KONTEND_API(struct kontend_timer *__kontend_timer(struct module *owner, const char *name,
+						    const char *description, u32 flags),
+		return NULL);
 /* Sleeps. NULL if there is no memory, or loaded modules have 4,096 timers. */
 #define kontend_timer(name, description, flags) \
 	__kontend_timer(THIS_MODULE, name, description, flags)
-__KONTEND_API(, void kontend_timer_add(struct kontend_timer *timer, u64 ns));
+__KONTEND_API(void kontend_timer_add(struct kontend_timer *timer, u64 ns));
 /* Add the time since @begin_ns, which came from kontend_time_ns(). Returns the time now. */
-__KONTEND_API(0, u64 kontend_timer_end(struct kontend_timer *timer, u64 begin_ns));
+__KONTEND_API(u64 kontend_timer_end(struct kontend_timer *timer, u64 begin_ns), return 0);
 /* Add all that @from has measured to @into. @from keeps it too. */
-__KONTEND_API(, void kontend_timer_merge(struct kontend_timer *into, struct kontend_timer *from));
+__KONTEND_API(void kontend_timer_merge(struct kontend_timer *into, struct kontend_timer *from));
 /* 0, or -EINVAL for no timer or a short size. */
-__KONTEND_API(0, int kontend_timer_read(struct kontend_timer *timer,
-					struct kontend_timer_summary *summary));
+__KONTEND_API(int kontend_timer_read(struct kontend_timer *timer,
+				     struct kontend_timer_summary *summary),
+		return 0);
 /* Put the summary of one timer, or of all this module's, in the kernel log. */
-__KONTEND_API(, void kontend_timer_print(struct kontend_timer *timer));
-__KONTEND_API(, void __kontend_print_timers(struct module *owner));
+__KONTEND_API(void kontend_timer_print(struct kontend_timer *timer));
+__KONTEND_API(void __kontend_print_timers(struct module *owner));
 #define kontend_print_timers() __kontend_print_timers(THIS_MODULE)
 
 /*
@@ -99,26 +104,27 @@ struct kontend_profiler;
 #define KONTEND_MAX_INTERVALS (1U << 22)
 
 /* These three sleep. Making one gives 0, -ENOMEM, or -EINVAL beyond KONTEND_MAX_INTERVALS. */
-__KONTEND_API((*profiler = NULL, 0),
-	      int kontend_profiler_new_sized(struct kontend_profiler **profiler, u32 intervals));
-__KONTEND_API((*copy = NULL, 0), int kontend_profiler_copy(struct kontend_profiler *profiler,
-							   struct kontend_profiler **copy));
-__KONTEND_API(, void kontend_profiler_free(struct kontend_profiler *profiler));
+__KONTEND_API(int kontend_profiler_new_sized(struct kontend_profiler **profiler, u32 intervals),
+		return (*profiler = NULL, 0));
+__KONTEND_API(int kontend_profiler_copy(struct kontend_profiler *profiler,
+					struct kontend_profiler **copy),
+		return (*copy = NULL, 0));
+__KONTEND_API(void kontend_profiler_free(struct kontend_profiler *profiler));
 #define kontend_profiler_new(profiler) \
 	kontend_profiler_new_sized(profiler, KONTEND_DEFAULT_INTERVALS)
 
 /* Forget its intervals, zero its counters, and take @base_ns, or if that is 0 now, as its base. */
-__KONTEND_API(, void kontend_profiler_reset(struct kontend_profiler *profiler, u64 base_ns));
-__KONTEND_API(0, u64 kontend_profiler_base_ns(struct kontend_profiler *profiler));
+__KONTEND_API(void kontend_profiler_reset(struct kontend_profiler *profiler, u64 base_ns));
+__KONTEND_API(u64 kontend_profiler_base_ns(struct kontend_profiler *profiler), return 0);
 /* How many intervals it has lost since its reset. The rings count the default one's. */
-__KONTEND_API(0, u64 kontend_profiler_dropped(struct kontend_profiler *profiler));
+__KONTEND_API(u64 kontend_profiler_dropped(struct kontend_profiler *profiler), return 0);
 
 /* The times are those of kontend_time_ns(). An interval that ends before it starts is empty. */
-__KONTEND_API(, void kontend_profiler_interval(struct kontend_profiler *profiler, u32 name,
-					       u64 start_ns, u64 end_ns, unsigned int level));
-__KONTEND_API(, void kontend_profiler_add(struct kontend_profiler *profiler, u32 name, s64 delta));
-__KONTEND_API(, void kontend_profiler_set(struct kontend_profiler *profiler, u32 name, s64 value));
-__KONTEND_API(0, s64 kontend_profiler_counter(struct kontend_profiler *profiler, u32 name));
+__KONTEND_API(void kontend_profiler_interval(struct kontend_profiler *profiler, u32 name,
+					     u64 start_ns, u64 end_ns, unsigned int level));
+__KONTEND_API(void kontend_profiler_add(struct kontend_profiler *profiler, u32 name, s64 delta));
+__KONTEND_API(void kontend_profiler_set(struct kontend_profiler *profiler, u32 name, s64 value));
+__KONTEND_API(s64 kontend_profiler_counter(struct kontend_profiler *profiler, u32 name), return 0);
 
 /* Later releases may add fields at the end. */
 struct kontend_interval {
@@ -136,22 +142,26 @@ struct kontend_interval {
  */
 typedef int (*kontend_interval_fn)(const struct kontend_interval *interval, void *data);
 typedef int (*kontend_counter_fn)(const char *name, s64 value, void *data);
-__KONTEND_API(0, int kontend_profiler_read_intervals(struct kontend_profiler *profiler,
-						     kontend_interval_fn callback, void *data));
-__KONTEND_API(0, int kontend_profiler_read_counters(struct kontend_profiler *profiler,
-						    kontend_counter_fn callback, void *data));
+__KONTEND_API(int kontend_profiler_read_intervals(struct kontend_profiler *profiler,
+						  kontend_interval_fn callback, void *data),
+		return 0);
+__KONTEND_API(int kontend_profiler_read_counters(struct kontend_profiler *profiler,
+						 kontend_counter_fn callback, void *data),
+		return 0);
 
 /* Ticks are those of the rings' clock. These write whatever the threshold is. */
-__KONTEND_API(0, u64 __kontend_ticks(void));
-__KONTEND_API(0, u64 __kontend_timer_end(struct kontend_timer *timer, u64 begin_ticks));
-__KONTEND_API(, void __kontend_timer_add(struct kontend_timer *timer, s64 ticks));
-__KONTEND_API(, __printf(1, 2) void __kontend_log(const char *format, ...));
-__KONTEND_API(, __printf(1, 0) void __kontend_vlog(const char *format, va_list arguments));
-__KONTEND_API(, void __kontend_message(u32 type, const void *text, size_t bytes));
-__KONTEND_API(, void __kontend_entry(u32 type, u64 key, u64 data));
-__KONTEND_API(, void __kontend_call(u32 function));
-__KONTEND_API(, void __kontend_return(u32 function));
-__KONTEND_API(, void __kontend_scope_end(u32 name, u64 start_ticks, unsigned int level));
+__KONTEND_API(u64 __kontend_ticks(void), return 0);
+__KONTEND_API(u64 __kontend_timer_end(struct kontend_timer *timer, u64 begin_ticks), return 0);
+__KONTEND_API(void __kontend_timer_add(struct kontend_timer *timer, s64 ticks));
+__KONTEND_API(__printf(1, 2) void __kontend_log(const char *format, ...));
+__KONTEND_API(__printf(1, 0) void __kontend_vlog(const char *format, va_list arguments));
+__KONTEND_API(void __kontend_message(u32 type, const void *text, size_t bytes));
+__KONTEND_API(void __kontend_entry(u32 type, u64 key, u64 data));
+__KONTEND_API(void __kontend_call(u32 function));
+__KONTEND_API(void __kontend_return(u32 function));
+__KONTEND_API(void __kontend_scope_end(u32 name, u64 start_ticks, unsigned int level));
+
+/* clang-format on */
 
 /* What KONTEND_TIMER() leaves for kontend.ko. Its size lets it grow. */
 struct __kontend_declaration {
@@ -209,17 +219,17 @@ static __always_inline u32 __kontend_cached_name(u32 *cache, const char *text)
 		__kontend_cached_name(&__kontend_cache, text); \
 	})
 #define __KONTEND_DO(call) ((void)(call))
-#define __KONTEND_CLEANUP(function) __maybe_unused __cleanup(function)
+#define __KONTEND_CLEANUP(function) __cleanup(function)
 
 #else
 
 #define kontend_enabled(level) ((void)sizeof(level), 0)
-#define __KONTEND_TIMER(id, text, timer_flags) \
+#define __KONTEND_TIMER(id, ...) \
 	static struct kontend_timer *const __kontend_timer_##id __maybe_unused
 #define KONTEND_TIMER_ID(name) ((typeof(__kontend_timer_##name))NULL)
-#define __KONTEND_CONSTANT_NAME(text) 0U
+#define __KONTEND_CONSTANT_NAME(...) 0U
 #define __KONTEND_DO(call) (0 ? (void)(call) : (void)0)
-#define __KONTEND_CLEANUP(function) __maybe_unused
+#define __KONTEND_CLEANUP(...)
 
 #endif
 
@@ -288,13 +298,12 @@ static __always_inline void __kontend_leave_scope(const struct __kontend_scope *
 
 /* An interval from here to wherever the block is left. @name is a string. */
 #define KONTEND_SCOPE(name) KONTEND_SCOPE_LEVEL(name, KONTEND_LEVEL_INFO)
-#define KONTEND_SCOPE_LEVEL(name, level)                                           \
-	const struct __kontend_scope __UNIQUE_ID(kontend_scope)                    \
-		__KONTEND_CLEANUP(__kontend_leave_scope) =                         \
-			kontend_enabled(level) ?                                   \
-				__kontend_enter_scope(KONTEND_NAME(name), level) : \
-				(struct __kontend_scope)                           \
-	{                                                                          \
+#define KONTEND_SCOPE_LEVEL(name, level)                                                          \
+	const struct __kontend_scope __UNIQUE_ID(kontend_scope) __maybe_unused __KONTEND_CLEANUP( \
+		__kontend_leave_scope) =                                                          \
+		kontend_enabled(level) ? __kontend_enter_scope(KONTEND_NAME(name), level) :       \
+					 (struct __kontend_scope)                                 \
+	{                                                                                         \
 	}
 
 /* An interval with explicit times, and counters. @name is a string. */
@@ -340,10 +349,11 @@ static __always_inline void __kontend_leave_function(const u32 *function)
 #define KONTEND_FUNCTION_EXIT() \
 	__KONTEND_IF(KONTEND_LEVEL_IMPORTANT, __kontend_return(__KONTEND_CONSTANT_NAME(__func__)))
 /* Both: the first here, and the second wherever the block is left. */
-#define KONTEND_FUNCTION()                                                                    \
-	const u32 __UNIQUE_ID(kontend_function) __KONTEND_CLEANUP(__kontend_leave_function) = \
-		kontend_enabled(KONTEND_LEVEL_IMPORTANT) ?                                    \
-			__kontend_enter_function(__KONTEND_CONSTANT_NAME(__func__)) :         \
+#define KONTEND_FUNCTION()                                                            \
+	const u32 __UNIQUE_ID(kontend_function)                                       \
+	__maybe_unused __KONTEND_CLEANUP(__kontend_leave_function) =                  \
+		kontend_enabled(KONTEND_LEVEL_IMPORTANT) ?                            \
+			__kontend_enter_function(__KONTEND_CONSTANT_NAME(__func__)) : \
 			0
 
 #endif
