@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "fixture/driver.h"
@@ -155,9 +156,11 @@ static void turns(unsigned long count)
 /* Random words all over the memory, for some time, as a stray pointer would write them. */
 static void scribble(unsigned long seed)
 {
-	uint64_t *words = (uint64_t *)kontend_memory();
-	size_t count = kontend_memory()->used_bytes / sizeof(*words);
+	size_t bytes = kontend_memory()->used_bytes, count = bytes / sizeof(uint64_t);
+	uint64_t *words = mmap(NULL, bytes, PROT_WRITE, MAP_SHARED, kontend_backing_fd(), 0);
 
+	if (words == MAP_FAILED)
+		err(1, "mmap");
 	srandom(seed);
 	for (int round = 0; round < 100; round++) {
 		for (size_t i = 0; i < count / 50; i++)

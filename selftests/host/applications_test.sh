@@ -137,11 +137,12 @@ test_filters() {
 expect_damage() {
 	local pattern=$1
 	shift
-	kontend record -o capture --force -- sh -c 'tell "$@"; KONTEND_RING= tell waits 2 calls 0' - \
+	kontend record -o capture --force --ring-size 512K -- sh -c 'tell "$@"; KONTEND_RING= tell waits 2 calls 0' - \
 		steps 9000 waits 20 "$@" 2>errors
 	expect_match errors "memory of process [0-9]+ .*because $pattern"
 	kontend report --json capture >json
 	expect_json json '.blind | index("application")'
+	expect_json json '.lost_events < 1000000'
 	expect_equal "$(kontend dump --last 1 --type message capture | grep -c 'at the top$')" 1
 }
 
@@ -158,7 +159,14 @@ test_a_program_that_claims_all_memory() {
 
 test_a_program_that_truncates_its_file() {
 	KONTEND_RING=ring expect_damage 'it is cut short' cut 0
-	KONTEND_RING=other expect_damage 'it is cut short' cut 4096
+
+	# This time kontend is sure to be reading it.
+	KONTEND_RING=other kontend trace --json -- tell steps 1 pause 1 cut 4096 >json 2>errors &
+	wait_until grep -q 'step 0' json
+	touch go.1
+	wait $!
+	expect_match errors 'has lost events, because it is cut short'
+	expect_json json -s 'any(.[]; .record == "loss" and .reason == "damaged")'
 }
 
 run_tests

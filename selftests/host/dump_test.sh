@@ -76,6 +76,16 @@ test_a_crash_keeps_its_timers() {
 	expect_match text '^ *3.00 ms +3 .* step +tell +one step$'
 }
 
+test_reports_on_a_ring_file() {
+	KONTEND_RING=ring KONTEND_RING_SIZE=64K tell waits 1000 steps 2
+	kontend report --json ring >json
+	expect_json json '.totals.count == 1000 and .dropped.count > 0 and .rows[0].lock == "the_lock"
+		and .timers[0].count == 2'
+	kontend export --format chrome ring >json
+	expect_match json 'step 1'
+	expect_error 'need a capture' kontend report --since 1s ring
+}
+
 test_a_running_process() {
 	tell steps 5 pause 1 steps 4000000000 &
 	wait_until test -e ready.1

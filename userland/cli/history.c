@@ -28,7 +28,5 @@ int history_read(const struct options *options, struct capture *capture, struct 
 	if (!options->nr_operands)
 		return snapshot_processes(capture, options->filter.pids, options->filter.nr_pids,
 					  sink);
-	if (snapshot_is_ring_file(options->operands[0]))
-		return snapshot_file(capture, options->operands[0], sink);
 	return input_read(&input, capture, sink);
 }

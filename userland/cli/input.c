@@ -11,6 +11,7 @@
 #include "capture/refine.h"
 #include "capture/writer.h"
 #include "cli/command.h"
+#include "live/apps/snapshot.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/moment.h"
@@ -178,14 +179,40 @@ static int read_file(struct reader *reader, const struct input *input, const str
 	return result;
 }
 
+/* It is one period, with all its events. */
+static int read_ring_file(struct input *input, const struct filter *filter, struct capture *capture,
+			  struct capture_sink *sink)
+{
+	struct capture_sink *filtered;
+	struct refine refine;
+	int error;
+
+	if (input->since || input->until) {
+		message("--since and --until need a capture, and %s is a ring file; leave them out",
+			input->paths[0]);
+		return -EINVAL;
+	}
+	input->has_events = true;
+	filtered = filter_sink_new(capture, filter, sink);
+	refine_init(&refine, capture, filter, true, filtered);
+	error = snapshot_file(capture, input->paths[0],
+			      filter->min_wait_ns ? &refine.sink : filtered);
+	refine_clear(&refine);
+	filter_sink_free(filtered);
+	return error;
+}
+
 int input_read(struct input *input, struct capture *capture, struct capture_sink *sink)
 {
 	struct filter filter = input->filter ? *input->filter : (struct filter){ 0 };
 	struct files files = { 0 };
 	struct capture_sink *filtered;
 	struct progress progress;
-	int error = check_paths(input) ?: open_files(&files, input, capture);
+	int error;
 
+	if (input->nr_paths == 1 && snapshot_is_ring_file(input->paths[0]))
+		return read_ring_file(input, &filter, capture, sink);
+	error = check_paths(input) ?: open_files(&files, input, capture);
 	if (!error && (input->since || input->until))
 		error = parse_range(input, &files, &filter);
 	filtered = filter_sink_new(capture, &filter, sink);

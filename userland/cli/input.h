@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Capture files as the source of a subcommand. */
+/* Capture files, or one ring file, as the source of a subcommand. */
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 

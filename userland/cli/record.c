@@ -71,7 +71,9 @@ static int tally_mark(struct capture_sink *sink, const struct capture_mark *mark
 
 static int tally_loss(struct capture_sink *sink, const struct capture_loss *loss)
 {
-	tally_of(sink)->lost_events += loss->count;
+	/* Damage has had a message of its own. */
+	if (loss->reason != CAPTURE_LOSS_DAMAGED)
+		tally_of(sink)->lost_events += loss->count;
 	return sink_loss(sink->next, loss);
 }
 

@@ -7,10 +7,22 @@
 #include "formats/timers.h"
 #include "live/live.h"
 #include "live/module.h"
+#include "util/alloc.h"
 #include "util/message.h"
 #include "util/output_file.h"
 
+/* It takes nothing but timers, so that no source reads events for it. */
+struct reading {
+	struct capture_sink sink;
+	struct summary *summary;
+};
+
 static bool as_table;
+
+static int take_timer(struct capture_sink *sink, const struct capture_timer *timer)
+{
+	return sink_timer(&container_of(sink, struct reading, sink)->summary->sink, timer);
+}
 
 static bool parse_table(const char *value)
 {
@@ -54,7 +66,7 @@ static int print_timers(const struct options *options, const struct summary *sum
 static int run_timers(struct options *options)
 {
 	struct capture *capture;
-	struct summary *summary;
+	struct reading reading = { .sink.timer = take_timer };
 	int err;
 
 	if (!history_check(options))
@@ -64,14 +76,12 @@ static int run_timers(struct options *options)
 		return EXIT_USAGE;
 	}
 	capture = capture_new();
-	summary = summary_new(capture);
-	/* Nothing need read events that nobody takes. */
-	summary->sink.mark = NULL;
-	err = history_is_named(options) ? history_read(options, capture, &summary->sink) :
-					  read_modules(capture, &summary->sink);
+	reading.summary = summary_new(capture);
+	err = history_is_named(options) ? history_read(options, capture, &reading.sink) :
+					  read_modules(capture, &reading.sink);
 	if (!err)
-		err = print_timers(options, summary);
-	summary_free(summary);
+		err = print_timers(options, reading.summary);
+	summary_free(reading.summary);
 	capture_free(capture);
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }

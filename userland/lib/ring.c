@@ -146,7 +146,8 @@ static int fetch(const struct ring *ring, struct ring_cursor *cursor, uint64_t l
 {
 	catch_up(ring, cursor);
 	/* Else a wrong head would send us round and round. */
-	if (cursor->position < limit && limit - cursor->position > ring->data_bytes)
+	if (ring->foreign && cursor->position < limit &&
+	    limit - cursor->position > ring->data_bytes)
 		return -EBADMSG;
 	while (cursor->position < limit) {
 		bool sound = copy_record(ring, cursor->position, copy, capacity);
@@ -193,12 +194,13 @@ static void pass_record(struct ring_cursor *cursor, const struct kontend_record 
 	cursor->position += record->size;
 }
 
-/* An application writes no loss records, and counts an event before it shows it. */
+/* An application writes no loss records, counts an event before it shows it, and drops none. */
 static bool is_plausible(const struct ring *ring, const struct kontend_record *record)
 {
 	return !ring->foreign ||
 	       (record->size <= MAX_FOREIGN_RECORD_BYTES && record->type != KONTEND_RECORD_LOSS &&
-		record->seq < ring->written);
+		record->seq < ring->written &&
+		record->seq <= ring->cursor.position / sizeof(*record));
 }
 
 int kontend_ring_refill(struct ring *ring)
@@ -310,7 +312,7 @@ uint64_t kontend_ring_skip(struct ring *ring)
 	cursor->position = ring->limit;
 	cursor->jumped = false;
 	ring->front = NULL;
-	return count;
+	return count <= ring->data_bytes / sizeof(struct kontend_record) ? count : 0;
 }
 
 void kontend_ring_consume(struct ring *ring)

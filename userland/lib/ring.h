@@ -52,7 +52,10 @@ void kontend_ring_move(struct ring *ring, const void *map);
  * writer cannot overtake a slow reader. Returns the bytes copied; 0 if it is left as it was.
  */
 size_t kontend_ring_freeze(struct ring *ring);
-/* End the pass and go on from the head, as after damage. Returns the events passed over. */
+/*
+ * End the pass and go on from the head, as after damage. Returns the events passed over, or 0
+ * if the header claims more than the ring can hold.
+ */
 uint64_t kontend_ring_skip(struct ring *ring);
 
 /* These two set @ring->front, and return 0 or -EBADMSG. */

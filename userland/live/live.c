@@ -40,6 +40,13 @@ enum pass {
 	PASS_LAST, /* everything */
 };
 
+/* A recorder that is only there for the counters' sake needs none of the kernel's names. */
+static bool records_nothing(const struct live *live)
+{
+	return context_wants(&live->context, KONTEND_CONFIG_NO_WAITS) &&
+	       !context_wants(&live->context, KONTEND_CONFIG_STATS | KONTEND_CONFIG_ANNOTATIONS);
+}
+
 void live_renew(struct live *live, struct capture *capture)
 {
 	struct live_context *context = &live->context;
@@ -47,6 +54,8 @@ void live_renew(struct live *live, struct capture *capture)
 	uint32_t node = machine_add_node(capture, device, &context->config, live->node_name);
 	struct names *old_names = context->names;
 
+	if (records_nothing(live))
+		device = NULL;
 	context->capture = capture;
 	context->pending.period.node = node;
 	context->names =
@@ -188,7 +197,7 @@ bool live_sees_anything(const struct live *live)
 
 int live_waiters(struct live *live, struct capture_sink *sink)
 {
-	return kernel_pass_waiters(&live->kernel, sink, true);
+	return records_nothing(live) ? 0 : kernel_pass_waiters(&live->kernel, sink, true);
 }
 
 int live_start(struct live *live)
@@ -336,6 +345,7 @@ int live_stop(struct live *live, struct capture_sink *sink)
 	int err = kernel_stop(&live->kernel);
 
 	live->context.pending.period.end_ns = machine_now_ns();
+	apps_stop(live->apps);
 	err = end_period(live, sink, PASS_LAST) ?: err;
 	return err ?: waiters_err ?: counters_err;
 }

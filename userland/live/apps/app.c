@@ -15,6 +15,7 @@
 #define MAX_DICTIONARY (1U << 20)
 /* A month: sums of longer waits could overflow. */
 #define MAX_WAIT_NS (NS_PER_SECOND * 86400 * 31)
+#define MAX_NEWLY_DROPPED (1ULL << 32)
 
 void app_explain(const struct app *app, const char *trouble, const char *cause, const char *advice)
 {
@@ -267,16 +268,22 @@ static void count_unwritten(struct app *app)
 {
 	uint64_t ringless = read_once(region_shared(&app->region)->drops.events);
 
-	if (ringless - app->ringless >= REGION_MAX_COUNT)
+	if (ringless - app->ringless >= MAX_NEWLY_DROPPED)
 		note_damage(app, 0, "its header is damaged");
 	else
 		app->dropped += ringless - app->ringless;
 	app->ringless = ringless;
 
-	/* A thread that was killed as it wrote leaves an event counted, and no record. */
-	for (size_t i = 0; app->ended && i < app->nr_rings; i++)
-		if (!app->rings[i]->ring.front)
-			app->dropped += kontend_ring_skip(&app->rings[i]->ring);
+	for (size_t i = 0; app->ended && i < app->nr_rings; i++) {
+		struct ring *ring = &app->rings[i]->ring;
+		uint64_t unwritten = ring->front ? 0 : kontend_ring_skip(ring);
+
+		/* A thread that was killed as it wrote leaves one event counted, and no record. */
+		if (unwritten > 1)
+			note_damage(app, unwritten, "a ring is damaged");
+		else
+			app->dropped += unwritten;
+	}
 }
 
 static void report_fault(struct app *app)

@@ -284,6 +284,11 @@ void apps_start(struct apps *apps)
 	}
 }
 
+void apps_stop(struct apps *apps)
+{
+	apps->next_search_ns = 0;
+}
+
 void apps_freeze(struct apps *apps)
 {
 	size_t bytes = 0;

@@ -10,6 +10,8 @@
 
 #define MAX_BLOCKS (1U << 20)
 #define MAX_THREADS (1U << 16)
+/* No program does anything this often, and sums of many such counts still fit in 64 bits. */
+#define MAX_COUNT (1ULL << 46)
 
 void region_note_fault(struct region *region, const char *fault)
 {
@@ -250,7 +252,7 @@ static bool add_times(struct times_sum *sum, const struct app_times *times)
 	for (unsigned int i = 0; i < KONTEND_NR_BUCKETS; i++) {
 		uint64_t in_bucket = read_once(times->buckets[i]);
 
-		if (in_bucket >= REGION_MAX_COUNT)
+		if (in_bucket >= MAX_COUNT)
 			return false;
 		sum->buckets[i] += in_bucket;
 		count += in_bucket;
@@ -265,7 +267,7 @@ static bool add_times(struct times_sum *sum, const struct app_times *times)
 	sum->max_ns = MAX(sum->max_ns, max_ns);
 	sum->count += count;
 	sum->total_ns += total_ns;
-	return sum->count < REGION_MAX_COUNT && min_ns <= max_ns &&
+	return sum->count < MAX_COUNT && min_ns <= max_ns &&
 	       (total_ns | sum->total_ns | max_ns) < MAX_TIME_NS;
 }
 

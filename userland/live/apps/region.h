@@ -15,9 +15,6 @@
 /* Copy a field of the shared memory. */
 #define read_once(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 
-/* No program does anything this often, and sums of many such counts still fit in 64 bits. */
-#define REGION_MAX_COUNT (1ULL << 46)
-
 struct region_block {
 	uint32_t offset;
 	uint32_t bytes;

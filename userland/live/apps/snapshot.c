@@ -27,7 +27,7 @@ static void begin(struct snapshot *snapshot, struct capture *capture, uint32_t n
 	struct live_context *context = &snapshot->context;
 
 	*context = (struct live_context){ .capture = capture };
-	if (sink_taking(sink, mark))
+	if (sink_taking(sink, mark) || sink_taking(sink, row))
 		context->config.flags = KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS |
 					KONTEND_CONFIG_ANNOTATIONS;
 	pending_init(&context->pending);
@@ -42,7 +42,7 @@ static int pass_on(struct snapshot *snapshot, uint64_t start_ns, struct capture_
 	struct apps *apps = snapshot->apps;
 	int err;
 
-	if (sink_taking(sink, mark))
+	if (context_wants(&snapshot->context, KONTEND_CONFIG_EVENTS))
 		apps_freeze(apps);
 	apps_prepare_pass(apps, true);
 	apps_begin_pass(apps);

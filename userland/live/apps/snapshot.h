@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * All that an application's memory holds at one moment, as a source of one period: its
- * timers and, if the sink takes marks, its events, oldest first, and rows of its waits. It needs
- * no device. Every failure but the sink's is explained before it is returned.
+ * timers and, if the sink takes marks or rows, its events, oldest first, and rows of its
+ * waits. It needs no device. Every failure but the sink's is explained first.
  */
 #ifndef LIVE_APPS_SNAPSHOT_H
 #define LIVE_APPS_SNAPSHOT_H
