@@ -27,12 +27,11 @@ userland:
 
 install: userland
 	@$(MAKE) -C userland O=$(O) install
-	@$(MAKE) module
-	@$(TOOLS)/build-module.sh "$(KDIR)" $(O) install
+	@userland/packaging/install-module.sh install "$(KDIR)" $(O)
 
 uninstall:
 	@$(MAKE) -C userland O=$(O) uninstall
-	@$(TOOLS)/build-module.sh "$(KDIR)" $(O) uninstall
+	@userland/packaging/install-module.sh uninstall
 
 deb: deps
 	@userland/packaging/build-deb.sh $(O)
@@ -85,7 +84,7 @@ docs: deps
 	sphinx-build -q -W -d $(O)/doctrees Documentation $(O)/html
 
 clean:
-	rm -rf $(addprefix $(O)/,kontend lib* module userland examples selftests arm64 fuzz results html doctrees lint)
+	rm -rf $(addprefix $(O)/,kontend lib* module userland examples selftests arm64 deb fuzz results html doctrees lint)
 
 help:
 	@echo 'make            build the command, the library and the module (for KDIR=) in build/'

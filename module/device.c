@@ -78,7 +78,7 @@ static int get_info(const struct call *call, void *argument)
 	health = kontend_source_check();
 	*info = (struct kontend_info){
 		.abi_version = KONTEND_ABI_VERSION,
-		.features = KONTEND_FEATURE_SAMPLER |
+		.features = KONTEND_FEATURE_SAMPLER | KONTEND_FEATURE_COST |
 			    (kontend_totals_wanted ? KONTEND_FEATURE_TOTALS : 0) |
 			    (kontend_slab_layout.known ? KONTEND_FEATURE_SLAB_CLASSES : 0) |
 			    (KONTEND_HAVE_USER_STACKS ? KONTEND_FEATURE_USER_STACKS : 0) |
@@ -212,6 +212,17 @@ static int read_timers(const struct call *call, void *request)
 	return kontend_timers_read(request);
 }
 
+static int measure_cost(const struct call *call, void *argument)
+{
+	struct kontend_cost *cost = argument;
+
+	if (cost->reserved)
+		return -EINVAL;
+	if (!call->recorder || call->client->resident)
+		return kontend_source_measure(0, &cost->wait_ns);
+	return kontend_recorder_measure(call->recorder, &cost->wait_ns);
+}
+
 #define RETURNS BIT(0) /* the argument goes back to the caller */
 #define NEEDS_RECORDER BIT(1)
 
@@ -255,6 +266,8 @@ static const struct command {
 	[_IOC_NR(KONTEND_IOC_GET_SAMPLER)] = { get_sampler, RETURNS | NEEDS_RECORDER,
 					       sizeof(struct kontend_sampler_state) },
 	[_IOC_NR(KONTEND_IOC_WATCH)] = { watch, NEEDS_RECORDER, sizeof(struct kontend_watch) },
+	[_IOC_NR(KONTEND_IOC_MEASURE_COST)] = { measure_cost, RETURNS,
+						sizeof(struct kontend_cost) },
 };
 
 static int run_with_argument(const struct call *call, const struct command *command,

@@ -59,9 +59,10 @@ unsigned int kontend_dispatch_count(void)
 }
 
 /* Take what must be known of a wait's start, once for all who want it. */
-void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_origin *origin)
+void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_origin *origin,
+			       unsigned long slots)
 {
-	unsigned long slots = READ_ONCE(kontend_occupied_slots), wanted = 0;
+	unsigned long wanted = 0;
 	const struct kontend_listener *listener;
 	struct task_struct *task = wait->task;
 	unsigned int depth = 0, user_depth = 0;

@@ -22,16 +22,18 @@ int kontend_dispatch_add(struct kontend_listener *listener);
 void kontend_dispatch_remove(struct kontend_listener *listener);
 unsigned int kontend_dispatch_count(void);
 
-void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_origin *origin);
+void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_origin *origin,
+			       unsigned long slots);
 
 static __always_inline void kontend_dispatch_begin(struct kontend_wait *wait,
-						   const struct kontend_origin *origin)
+						   const struct kontend_origin *origin,
+						   unsigned long slots)
 {
 	wait->listeners = 0;
 	wait->nr_kernel = 0;
 	wait->nr_user = 0;
-	if (READ_ONCE(kontend_occupied_slots))
-		kontend_dispatch_describe(wait, origin);
+	if (slots)
+		kontend_dispatch_describe(wait, origin, slots);
 }
 
 /* The flags are constants: the lock may be held by now, so each caller gets its own code. */
@@ -41,7 +43,7 @@ static __always_inline void kontend_dispatch_end(const struct kontend_wait *wait
 	unsigned int bucket = kontend_bucket(wait->record.wait_ns);
 	unsigned long slots;
 
-	kontend_totals_add(wait->record.key.type, wait->record.wait_ns, bucket);
+	kontend_totals_add(wait->totals_row, wait->record.wait_ns, bucket);
 
 	for (slots = wait->listeners; slots; slots &= slots - 1) {
 		const struct kontend_listener *listener =

@@ -13,8 +13,9 @@ static u64 loaded_ns;
 
 int __init kontend_totals_init(void)
 {
-	kontend_cpu_totals = __alloc_percpu(
-		KONTEND_NR_KERNEL_LOCK_TYPES * sizeof(struct kontend_type_totals), SMP_CACHE_BYTES);
+	kontend_cpu_totals =
+		__alloc_percpu((KONTEND_TOTALS_UNREAD_ROW + 1) * sizeof(struct kontend_type_totals),
+			       SMP_CACHE_BYTES);
 	loaded_ns = ktime_get_mono_fast_ns();
 	return kontend_cpu_totals ? 0 : -ENOMEM;
 }

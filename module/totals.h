@@ -11,14 +11,15 @@ struct kontend_type_totals {
 	u64 buckets[KONTEND_NR_BUCKETS];
 };
 
-/* An array by type. */
+/* A row for each type, and one for waits that are not to count. */
+#define KONTEND_TOTALS_UNREAD_ROW KONTEND_NR_KERNEL_LOCK_TYPES
 extern struct kontend_type_totals __percpu *kontend_cpu_totals;
 extern bool kontend_totals_wanted;
 
 /* Inside the guard. */
-static __always_inline void kontend_totals_add(unsigned int type, u64 wait_ns, unsigned int bucket)
+static __always_inline void kontend_totals_add(unsigned int row, u64 wait_ns, unsigned int bucket)
 {
-	struct kontend_type_totals __percpu *totals = kontend_cpu_totals + type;
+	struct kontend_type_totals __percpu *totals = kontend_cpu_totals + row;
 
 	raw_cpu_add(totals->wait_ns, wait_ns);
 	raw_cpu_inc(totals->buckets[bucket]);

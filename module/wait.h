@@ -19,6 +19,7 @@ struct kontend_wait {
 	u64 spun;
 	struct kontend_wait *outer; /* the wait that this one is nested in */
 	bool spinning;
+	u8 totals_row;
 
 	/* The dispatcher's note of who wants it. */
 	bool urgent; /* its end cannot be left for later */

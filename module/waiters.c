@@ -104,7 +104,7 @@ static bool describe_wait(struct scan *scan, const struct kontend_wait *live, un
 	u64 id = live ? snapshot_wait(live, wait) : 0;
 	struct task_struct *holder;
 
-	if (!id || !still_open(live, id))
+	if (!id || !still_open(live, id) || wait->totals_row == KONTEND_TOTALS_UNREAD_ROW)
 		return false;
 	/* An idle task has no id to be found by; one that died in an oops left its slot behind. */
 	if (!kontend_task_is_live(wait->task)) {

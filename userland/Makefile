@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
-VERSION := 0.2.0
+VERSION := $(shell grep -oP '^MODULE_VERSION."\K[^"]*' ../module/main.c)
 SONAME := libkontend.so.0
 
 CFLAGS ?= -O2 -g
@@ -61,21 +61,6 @@ $(O)/kontend: $(CLI_OBJECTS) $(O)/userland/libcore.a $(O)/libkontend.a
 $(EXAMPLES): $(O)/examples/%: $(O)/userland/examples/%.o $(O)/libkontend.a
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
-
-install: all
-	install -Dm755 -t $(DESTDIR)$(BINDIR) $(O)/kontend
-	install -Dm644 -t $(DESTDIR)$(LIBDIR) $(O)/$(SONAME) $(O)/libkontend.a
-	ln -sf $(SONAME) $(DESTDIR)$(LIBDIR)/libkontend.so
-	install -Dm644 -t $(DESTDIR)$(INCLUDEDIR)/kontend lib/include/kontend/*.h
-	install -Dm644 -t $(DESTDIR)$(INCLUDEDIR)/linux ../uapi/linux/*.h
-	@[ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || ldconfig
-
-uninstall:
-	rm -f $(DESTDIR)$(BINDIR)/kontend \
-		$(addprefix $(DESTDIR)$(LIBDIR)/,$(SONAME) libkontend.so libkontend.a $(SHIM)) \
-		$(addprefix $(DESTDIR)$(INCLUDEDIR)/linux/,$(notdir $(wildcard ../uapi/linux/*.h)))
-	rm -f $(addprefix $(DESTDIR)$(INCLUDEDIR)/kontend/,$(notdir $(wildcard lib/include/kontend/*.h)))
-	@[ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || ldconfig
 
 # Parts with flags or rules of their own.
 -include */rules.mk

@@ -18,6 +18,7 @@
 #define SEARCH_STEP 4
 
 struct kontend_text kontend_lock_text __ro_after_init;
+struct kontend_text kontend_debug_lock_text __ro_after_init;
 
 /* Go back from @ip over the rest of its object file, which is mutex.o or semaphore.o. */
 static unsigned long __init first_lock_function(unsigned long ip)
@@ -31,12 +32,28 @@ static unsigned long __init first_lock_function(unsigned long ip)
 	return ip;
 }
 
+/* They follow the one function of spinlock_debug.o that is always exported. */
+static void __init find_debug_lock_text(void)
+{
+#ifdef CONFIG_DEBUG_SPINLOCK
+	unsigned long start = (unsigned long)__raw_spin_lock_init, end = start;
+	char name[KSYM_SYMBOL_LEN];
+	struct kontend_text text;
+
+	while (kontend_symbol_find(end, &text, name) &&
+	       (strstr(name, "do_raw_") || strstr(name, "lock_init") || strstr(name, "_bug")))
+		end = text.start + text.bytes;
+	kontend_debug_lock_text = (struct kontend_text){ start, end - start };
+#endif
+}
+
 void __init kontend_lock_text_init(void)
 {
 	unsigned long mutex = (unsigned long)mutex_unlock, semaphore = (unsigned long)down_trylock;
 	unsigned long start = first_lock_function(min(mutex, semaphore));
 	unsigned long end = start;
 
+	find_debug_lock_text();
 	while (!in_lock_functions(end)) {
 		end += SEARCH_STEP;
 		if (end - start > SEARCH_BYTES) {

@@ -6,10 +6,14 @@
 #include "symbol.h"
 
 extern struct kontend_text kontend_lock_text;
+/* With CONFIG_DEBUG_SPINLOCK, do_raw_spin_lock() and its like, which are ordinary text. */
+extern struct kontend_text kontend_debug_lock_text;
 
 static inline bool kontend_is_lock_text(unsigned long ip)
 {
-	return kontend_text_has(&kontend_lock_text, ip);
+	return kontend_text_has(&kontend_lock_text, ip) ||
+	       (IS_ENABLED(CONFIG_DEBUG_SPINLOCK) &&
+		kontend_text_has(&kontend_debug_lock_text, ip));
 }
 
 void kontend_lock_text_init(void);

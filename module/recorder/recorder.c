@@ -206,3 +206,14 @@ void kontend_recorder_get_state(struct kontend_recorder *recorder, struct konten
 	mutex_unlock(&recorder->mutex);
 	state->memory_bytes = kontend_config_bytes(&recorder->config);
 }
+
+/* What a wait costs with only this recorder listening, if it is enabled. */
+int kontend_recorder_measure(struct kontend_recorder *recorder, u64 *wait_ns)
+{
+	int err;
+
+	mutex_lock(&recorder->mutex);
+	err = kontend_source_measure(recorder->enabled ? BIT(recorder->listener.slot) : 0, wait_ns);
+	mutex_unlock(&recorder->mutex);
+	return err;
+}

@@ -9,6 +9,7 @@
 #include "source/hook.h"
 #include "source/pending.h"
 #include "source/spin.h"
+#include "source/trial.h"
 
 static char *hook_name = "auto";
 module_param_named(hook, hook_name, charp, 0444);
@@ -50,25 +51,6 @@ int __init kontend_source_init(void)
 	return -EINVAL;
 }
 
-/*
- * Enter the slow path on a free lock as its first waiter, and return who noticed.
- * A hook can be attached and yet silent, as after kernel.ftrace_enabled=0.
- */
-static unsigned int trial(bool native)
-{
-	kontend_trial_seen = 0;
-#ifdef KONTEND_SLOW_PATH
-	preempt_disable();
-	if (native)
-		KONTEND_SLOW_PATH(&kontend_trial_lock, 0);
-	else
-		queued_spin_lock_slowpath(&kontend_trial_lock, 0);
-	arch_spin_unlock(&kontend_trial_lock);
-	preempt_enable();
-#endif
-	return kontend_trial_seen;
-}
-
 static int try_hook(const struct hook *hook)
 {
 	int err;
@@ -78,7 +60,7 @@ static int try_hook(const struct hook *hook)
 	err = hook->attach();
 	if (err)
 		return err;
-	if (trial(true) & KONTEND_SEEN_BY_HOOK)
+	if (kontend_trial_who_sees(true) & KONTEND_SEEN_BY_HOOK)
 		return 0;
 	hook->detach();
 	return -ENOLINK;
@@ -191,7 +173,7 @@ static u32 hook_in_use(void)
 
 	if (!attached)
 		return KONTEND_HOOK_IDLE;
-	seen = trial(false);
+	seen = kontend_trial_who_sees(false);
 	if (seen & KONTEND_SEEN_BY_HOOK)
 		return attached->id;
 	/* Only the paravirtual slow path shows its first waiter to the tracepoint. */
@@ -212,4 +194,18 @@ struct kontend_source_health kontend_source_check(void)
 	if (kontend_clock_broke())
 		health.blind |= KONTEND_BLIND_CLOCK;
 	return health;
+}
+
+/* What a spinlock wait costs while the listeners in @slots, which must stay, want it. */
+int kontend_source_measure(unsigned long slots, u64 *wait_ns)
+{
+	int err = -ENODATA;
+
+	mutex_lock(&source_mutex);
+	if (attached && kontend_trial_who_sees(false)) {
+		*wait_ns = kontend_trial_cost_ns(slots);
+		err = 0;
+	}
+	mutex_unlock(&source_mutex);
+	return err;
 }

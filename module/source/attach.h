@@ -16,6 +16,7 @@ int kontend_source_get(void);
 bool kontend_source_get_if_attached(void);
 void kontend_source_put(void);
 void kontend_source_settle(void);
+int kontend_source_measure(unsigned long slots, u64 *wait_ns);
 struct kontend_source_health kontend_source_check(void);
 
 #endif

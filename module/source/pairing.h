@@ -18,10 +18,11 @@ static __always_inline bool kontend_in_thread(void)
 /* Its low bits are the CPU's number. */
 DECLARE_PER_CPU(u64, kontend_last_wait_id);
 
-/* Describe @wait and start its clock. Inside the guard. */
+/* Describe @wait for those in @slots who want it, and start its clock. Inside the guard. */
 static __always_inline void kontend_wait_open(struct kontend_wait *wait, const void *lock,
 					      unsigned int type,
-					      const struct kontend_origin *origin)
+					      const struct kontend_origin *origin,
+					      unsigned long slots)
 {
 	u64 id = raw_cpu_read(kontend_last_wait_id) + KONTEND_MAX_CPUS;
 
@@ -39,7 +40,7 @@ static __always_inline void kontend_wait_open(struct kontend_wait *wait, const v
 		wait->record.key.context = interrupt_context_level();
 		wait->task = kontend_in_thread() ? current : NULL;
 	}
-	kontend_dispatch_begin(wait, origin);
+	kontend_dispatch_begin(wait, origin, slots);
 
 	/* Last, or a short wait would measure us. */
 	wait->start = kontend_clock_read();

@@ -70,7 +70,8 @@ void kontend_sleep_begin(const void *lock, unsigned int type, bool spinning,
 	wait->spinning = spinning;
 	wait->phase_start = 0;
 	wait->spun = 0;
-	kontend_wait_open(wait, lock, type, origin);
+	wait->totals_row = type;
+	kontend_wait_open(wait, lock, type, origin, READ_ONCE(kontend_occupied_slots));
 leave:
 	kontend_guard_leave(flags);
 }

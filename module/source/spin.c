@@ -23,8 +23,7 @@ DEFINE_PER_CPU(u64, kontend_last_wait_id);
 DEFINE_PER_CPU(struct kontend_wait *, kontend_spin_top);
 DEFINE_PER_CPU(const void *, kontend_hooked_lock);
 
-arch_spinlock_t kontend_trial_lock = __ARCH_SPIN_LOCK_UNLOCKED;
-unsigned int kontend_trial_seen;
+struct kontend_trial kontend_trial = { .lock = __ARCH_SPIN_LOCK_UNLOCKED };
 
 static __always_inline u64 spin_ns(const struct kontend_wait *wait, u64 end)
 {
@@ -120,7 +119,7 @@ void kontend_spins_add_totals(unsigned int cpu, struct kontend_totals *totals)
 		seq = raw_seqcount_begin(&stack->settling);
 		/* Pairs with the release in kontend_spin_end(). */
 		end = smp_load_acquire(&wait->acquired);
-		owed = end && READ_ONCE(wait->record.key.type) == totals->type;
+		owed = end && READ_ONCE(wait->totals_row) == totals->type;
 		last_ns = owed ? data_race(spin_ns(wait, end)) : 0;
 		last_bucket = kontend_bucket(last_ns);
 		last_count = READ_ONCE(share->buckets[last_bucket]) + owed;
@@ -176,15 +175,6 @@ static bool inside_rwlock(const struct kontend_wait *outer, const void *lock)
 	       (unsigned long)lock - outer->record.key.lock < sizeof(arch_rwlock_t);
 }
 
-static noinline void note_trial(void)
-{
-	if (raw_cpu_read(kontend_hooked_lock) != &kontend_trial_lock)
-		kontend_trial_seen |= KONTEND_SEEN_BY_TRACEPOINT;
-	/* A probe that traps makes every wait look like an NMI's, and is no use. */
-	else if (kontend_in_thread())
-		kontend_trial_seen |= KONTEND_SEEN_BY_HOOK;
-}
-
 /* The slot for a new spin, or NULL if it is not to be timed. Inside the guard. */
 static __always_inline struct kontend_wait *push(struct spin_stack *stack, const void *lock)
 {
@@ -207,26 +197,47 @@ static __always_inline struct kontend_wait *push(struct spin_stack *stack, const
 	return wait;
 }
 
-/* Preemption is off until the spin ends. Returns NULL if it is not being timed. */
-struct kontend_wait *kontend_spin_begin(const void *lock, unsigned int type,
-					struct kontend_origin origin)
+static __always_inline struct kontend_wait *begin(const void *lock, unsigned int type,
+						  const struct kontend_origin *origin,
+						  unsigned long slots, unsigned int totals_row)
 {
 	struct spin_stack *stack = raw_cpu_ptr(stacks);
 	struct kontend_wait *wait;
 	unsigned long flags;
 
-	if (unlikely(lock == &kontend_trial_lock)) {
-		note_trial();
-		return NULL;
-	}
 	if (unlikely(!kontend_guard_enter(&flags))) {
 		kontend_miss();
 		return NULL;
 	}
 	settle(stack);
 	wait = push(stack, lock);
-	if (likely(wait))
-		kontend_wait_open(wait, lock, type, &origin);
+	if (likely(wait)) {
+		wait->totals_row = totals_row;
+		kontend_wait_open(wait, lock, type, origin, slots);
+	}
 	kontend_guard_leave(flags);
 	return wait;
+}
+
+static noinline struct kontend_wait *begin_trial(const struct kontend_origin *origin)
+{
+	if (kontend_trial.is_timed)
+		return begin(&kontend_trial.lock, KONTEND_LOCK_SPINLOCK, origin,
+			     kontend_trial.slots, KONTEND_TOTALS_UNREAD_ROW);
+
+	if (raw_cpu_read(kontend_hooked_lock) != &kontend_trial.lock)
+		kontend_trial.seen |= KONTEND_SEEN_BY_TRACEPOINT;
+	/* A probe that traps makes every wait look like an NMI's, and is no use. */
+	else if (kontend_in_thread())
+		kontend_trial.seen |= KONTEND_SEEN_BY_HOOK;
+	return NULL;
+}
+
+/* Preemption is off until the spin ends. Returns NULL if it is not being timed. */
+struct kontend_wait *kontend_spin_begin(const void *lock, unsigned int type,
+					struct kontend_origin origin)
+{
+	if (unlikely(lock == &kontend_trial.lock))
+		return begin_trial(&origin);
+	return begin(lock, type, &origin, READ_ONCE(kontend_occupied_slots), type);
 }

@@ -27,9 +27,15 @@ DECLARE_PER_CPU(struct kontend_wait *, kontend_spin_top);
 /* The lock whose slow path a hook has entered here, for the tracepoints to ignore. */
 DECLARE_PER_CPU(const void *, kontend_hooked_lock);
 
-/* A pass on this lock is no wait: it only notes who saw it. */
-extern arch_spinlock_t kontend_trial_lock;
-extern unsigned int kontend_trial_seen;
+/* A pass on this lock is in no totals, and unless it @is_timed only notes who saw it. */
+struct kontend_trial {
+	arch_spinlock_t lock;
+	unsigned int seen;
+	bool is_timed;
+	unsigned long slots; /* who then listens */
+};
+
+extern struct kontend_trial kontend_trial;
 #define KONTEND_SEEN_BY_HOOK BIT(0)
 #define KONTEND_SEEN_BY_TRACEPOINT BIT(1)
 

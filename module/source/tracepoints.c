@@ -7,6 +7,7 @@
 
 #include "source/hook.h"
 #include "source/pairing.h"
+#include "source/pending.h"
 #include "source/sleep.h"
 #include "source/spin.h"
 #include "symbol.h"
@@ -30,6 +31,13 @@ static unsigned int lock_type(unsigned int flags)
 	return flags & LCB_F_RT ? KONTEND_LOCK_RT_MUTEX : KONTEND_LOCK_SEMAPHORE;
 }
 
+/* With lockdep a mutex has no fast path, and every acquisition comes here. */
+static __always_inline bool is_free_mutex(void *lock, unsigned int flags)
+{
+	return IS_ENABLED(CONFIG_DEBUG_LOCK_ALLOC) && flags == (LCB_F_MUTEX | LCB_F_SPIN) &&
+	       !kontend_pending_find(current) && !mutex_is_locked(lock);
+}
+
 static noinline void begin_wait(void *lock, unsigned int flags, struct kontend_origin origin)
 {
 	unsigned int type = lock_type(flags);
@@ -45,7 +53,7 @@ static noinline void begin_wait(void *lock, unsigned int flags, struct kontend_o
 
 static void probe_begin(void *data, void *lock, unsigned int flags)
 {
-	if (lock != this_cpu_read(kontend_hooked_lock))
+	if (lock != this_cpu_read(kontend_hooked_lock) && !is_free_mutex(lock, flags))
 		begin_wait(lock, flags, KONTEND_CALLER_ORIGIN());
 }
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# build-module.sh KDIR BUILD [fixture | lint | install | uninstall]
+# build-module.sh KDIR BUILD [fixture | lint]
 #
 # Build kontend.ko in BUILD/module/RELEASE, where the command looks for it. Before
 # 6.13 kbuild writes beside the source, so each kernel gets a tree of links to it.
@@ -11,33 +11,11 @@ top=$(readlink -f "$(dirname "$0")/../..")
 
 kdir=$1 build=$2 action=${3:-}
 
-if [ "$action" = uninstall ]; then
-	rm -rf "${DESTDIR:-}/usr/src/kontend"
-	for module in "${DESTDIR:-}"/lib/modules/*/extra/kontend.ko; do
-		[ -e "$module" ] || continue
-		rm "$module"
-		[ -n "${DESTDIR:-}" ] || depmod "$(basename "${module%/extra/*}")"
-	done
-	exit
-fi
-
 [ -e "$kdir/include/generated/utsrelease.h" ] ||
 	die "no kernel headers in $kdir: install linux-headers-$(uname -r), or pass KDIR=;" \
 		"'make userland' and 'make demo' need neither"
 release=$(cut -d'"' -f2 "$kdir/include/generated/utsrelease.h")
 dir=$build/module/$release
-
-if [ "$action" = install ]; then
-	install -Dm644 "$dir/kontend.ko" "${DESTDIR:-}/lib/modules/$release/extra/kontend.ko"
-	# What other modules build against.
-	share=${DESTDIR:-}/usr/src/kontend
-	install -Dm644 -t "$share/include/kontend" "$top"/module/include/kontend/*.h
-	install -Dm644 -t "$share/include/linux" "$top"/uapi/linux/*.h
-	mkdir -p "$share/$release"
-	awk '$3 ~ /(^|\/)kontend$/' "$dir/Module.symvers" >"$share/$release/Module.symvers"
-	[ -n "${DESTDIR:-}" ] || depmod "$release"
-	exit
-fi
 
 # Each directory with a Kbuild of its own holds modules that tests load.
 mapfile -t others < <(cd "$top" && find module selftests -name Kbuild -printf '%h\n' | sort)

@@ -47,6 +47,7 @@
 #define KONTEND_FEATURE_TASK_STACKS (1ULL << 4) /* sleepers' stacks show the lock code */
 #define KONTEND_FEATURE_ANNOTATIONS (1ULL << 5) /* KONTEND_CONFIG_ANNOTATIONS, names and timers */
 #define KONTEND_FEATURE_SAMPLER (1ULL << 6) /* all of <linux/kontend_sampler.h> */
+#define KONTEND_FEATURE_COST (1ULL << 7) /* KONTEND_IOC_MEASURE_COST */
 
 /* How spinlock waits are seen. */
 #define KONTEND_HOOK_IDLE 0 /* nothing is attached, since nothing needs it */
@@ -321,6 +322,22 @@ struct kontend_region {
 	__aligned_u64 bytes;
 };
 
+/**
+ * struct kontend_cost - what watching one spinlock wait costs on this machine
+ * @size: in: the size of this structure
+ * @reserved: zero
+ * @wait_ns: out: the time that a wait of no length takes, beyond that of a lock that is free
+ *
+ * The module passes through the slow path on a lock of its own, and takes the quickest of
+ * several tries. These waits are in no totals. If this device has enabled a recorder of its
+ * own, that one alone gets them, and its work is part of the cost.
+ */
+struct kontend_cost {
+	__u32 size;
+	__u32 reserved;
+	__aligned_u64 wait_ns;
+};
+
 /* The numbers hold no size, since the structures grow. */
 #define KONTEND_IOC_TYPE 0xBD
 
@@ -388,5 +405,7 @@ struct kontend_region {
  * list is full. ENOENT: it is not on the list. EBUSY: it is a target's main thread.
  */
 #define KONTEND_IOC_WATCH _IO(KONTEND_IOC_TYPE, 19)
+/* struct kontend_cost. ENODATA: nothing sees such a wait just now. */
+#define KONTEND_IOC_MEASURE_COST _IO(KONTEND_IOC_TYPE, 20)
 
 #endif /* _UAPI_LINUX_KONTEND_H */

@@ -76,6 +76,19 @@ const char *hook_name(unsigned int hook)
 	return NAME_OF(names, hook);
 }
 
+const char *hook_meaning(unsigned int hook)
+{
+	static const char *const meanings[] = {
+		[KONTEND_HOOK_IDLE] = "nothing is attached until a recorder runs",
+		[KONTEND_HOOK_FTRACE] = "sees every spinlock wait",
+		[KONTEND_HOOK_KRETPROBE] = "sees every spinlock wait, at a higher cost than ftrace",
+		[KONTEND_HOOK_TRACEPOINT] = "misses each spinlock's first waiter",
+		[KONTEND_HOOK_PARAVIRT] = "the tracepoints see every wait of a paravirtual guest",
+	};
+
+	return hook < ARRAY_SIZE(meanings) ? meanings[hook] : "a newer kind";
+}
+
 const char *named_by_name(unsigned int named_by)
 {
 	static const char *const names[] = {

@@ -13,7 +13,8 @@
 const char *lock_type_name(unsigned int type); /* "rwsem:W" */
 const char *holder_state_name(unsigned int state); /* "running", "io", "lock-wait", "inferred" */
 const char *context_name(unsigned int context); /* "task", "softirq", "hardirq", "nmi" */
-const char *hook_name(unsigned int hook); /* "ftrace" */
+const char *hook_name(unsigned int hook);
+const char *hook_meaning(unsigned int hook); /* "ftrace" */
 const char *named_by_name(unsigned int named_by); /* "symbol" */
 const char *level_name(unsigned int level); /* "info" */
 const char *scope_name(unsigned int scope); /* "thread" */

@@ -30,17 +30,9 @@ struct status {
 /* These are in the order of their bits. */
 static const char *const feature_names[] = { "totals",	    "frame-cache", "slab-classes",
 					     "user-stacks", "task-stacks", "annotations",
-					     "sampler",	    NULL };
+					     "sampler",	    "cost",	   NULL };
 static const char *const blind_names[] = { "spinlocks", "clock", NULL };
 static const char *const merge_names[] = { "tasks", "holders", "instances", NULL };
-
-static const char *const hook_meanings[] = {
-	[KONTEND_HOOK_IDLE] = "nothing is attached until a recorder runs",
-	[KONTEND_HOOK_FTRACE] = "sees every spinlock wait",
-	[KONTEND_HOOK_KRETPROBE] = "sees every spinlock wait, at a higher cost than ftrace",
-	[KONTEND_HOOK_TRACEPOINT] = "misses each spinlock's first waiter",
-	[KONTEND_HOOK_PARAVIRT] = "the tracepoints see every wait of a paravirtual guest",
-};
 
 static int read_totals(struct kontend *device, struct status *status, uint32_t type)
 {
@@ -208,8 +200,7 @@ static void print_text(const struct status *status)
 
 	printf("module     loaded until %s; ABI version %u\n",
 	       status->autoloaded ? "its last user ends" : "'kontend unload'", info->abi_version);
-	printf("hook       %s (%s)\n", hook_name(info->hook),
-	       info->hook < ARRAY_SIZE(hook_meanings) ? hook_meanings[info->hook] : "a newer kind");
+	printf("hook       %s (%s)\n", hook_name(info->hook), hook_meaning(info->hook));
 	print_bits("blind to", blind_names, info->blind);
 	printf("clock      %s\n", clock_name(info));
 	print_bits("features", feature_names, info->features);

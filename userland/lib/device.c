@@ -117,6 +117,11 @@ int kontend_get_config(struct kontend *device, struct kontend_config *config)
 	return request(device, KONTEND_IOC_GET_CONFIG, config);
 }
 
+int kontend_measure_cost(struct kontend *device, struct kontend_cost *cost)
+{
+	return request(device, KONTEND_IOC_MEASURE_COST, cost);
+}
+
 int kontend_get_state(struct kontend *device, struct kontend_state *state)
 {
 	return request(device, KONTEND_IOC_GET_STATE, state);

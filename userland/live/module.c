@@ -3,55 +3,31 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
-#include <libgen.h>
 #include <libkmod.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
+#include "live/module_file.h"
 #include "util/alloc.h"
 #include "util/message.h"
+#include "util/small_file.h"
 
-#define MODULE_NAME "kontend"
-#define MODULE_SYSFS "/sys/module/" MODULE_NAME
 #define AUTOLOADED_PATH MODULE_SYSFS "/parameters/autoloaded"
 /* Any file would do that goes with the module, and that only root can open. */
 #define LOCK_PATH MODULE_SYSFS "/uevent"
-#define SIGNING_ADVICE "sign it with a key that this machine trusts (see mokutil and sign-file)"
-
-/* The module's file, and the kernel that it is to go into. */
-struct loader {
-	struct utsname kernel;
-	struct kmod_ctx *context;
-	struct kmod_module *module;
-	struct kmod_list *info;
-	bool installed;
-};
-
-static bool first_line_has(const char *path, const char *text)
-{
-	FILE *file = fopen(path, "re");
-	char line[128];
-	bool found;
-
-	if (!file)
-		return false;
-	found = fgets(line, sizeof(line), file) && strstr(line, text);
-	fclose(file);
-	return found;
-}
+#define SIGNING_ADVICE \
+	"sign it with a key that this machine trusts with mokutil, as 'kontend doctor' explains"
 
 bool kernel_locked_down(const char *level)
 {
 	char chosen[32];
 
 	snprintf(chosen, sizeof(chosen), "[%s]", level);
-	return first_line_has("/sys/kernel/security/lockdown", chosen);
+	return small_file_has("/sys/kernel/security/lockdown", chosen);
 }
 
 bool module_is_loaded(void)
@@ -61,7 +37,7 @@ bool module_is_loaded(void)
 
 bool module_is_autoloaded(void)
 {
-	return first_line_has(AUTOLOADED_PATH, "Y") || first_line_has(AUTOLOADED_PATH, "1");
+	return small_file_has(AUTOLOADED_PATH, "Y") || small_file_has(AUTOLOADED_PATH, "1");
 }
 
 /* Returns a descriptor to close, or -1 if the module is gone or the caller is not root. */
@@ -113,100 +89,26 @@ int module_keep(void)
 	return err;
 }
 
-/* libkmod's own messages name no next step. */
-static struct kmod_ctx *quiet_context(void)
-{
-	struct kmod_ctx *context = kmod_new(NULL, NULL);
-
-	if (context)
-		kmod_set_log_priority(context, 0);
-	return context;
-}
-
-/* Where "make" leaves the module for @release, which may be a pattern. */
-static char *built_path(const char *release)
-{
-	char *executable = realpath("/proc/self/exe", NULL);
-	char *path = xasprintf("%s/module/%s/" MODULE_NAME ".ko",
-			       executable ? dirname(executable) : "/nonexistent", release);
-
-	free(executable);
-	return path;
-}
-
 static void explain_missing(const char *release)
 {
-	char *pattern = built_path("*");
-	glob_t others = { 0 };
+	char *built = module_file_built_release();
 
-	if (!glob(pattern, 0, NULL, &others))
+	if (built)
 		message("the module was built for Linux %s, but this is %s; install linux-headers-%s and run 'make' again",
-			basename(dirname(others.gl_pathv[0])), release, release);
+			built, release, release);
 	else
-		message("found no module for Linux %s; install linux-headers-%s, then run 'make install' in kontend's source",
+		message("found no module for Linux %s; install linux-headers-%s, then kontend-dkms, or run 'make install' in kontend's source",
 			release, release);
-	globfree(&others);
-	free(pattern);
+	free(built);
 }
 
-static int find_module(struct loader *loader)
+static void explain_refusal(const struct module_file *file, int err, bool has_parameters)
 {
-	char *path = built_path(loader->kernel.release);
-	int err;
-
-	loader->installed = access(path, F_OK) != 0;
-	if (loader->installed)
-		err = kmod_module_new_from_name(loader->context, MODULE_NAME, &loader->module);
-	else
-		err = kmod_module_new_from_path(loader->context, path, &loader->module);
-	free(path);
-	if (err || !kmod_module_get_path(loader->module)) {
-		explain_missing(loader->kernel.release);
-		return -ENOENT;
-	}
-	err = kmod_module_get_info(loader->module, &loader->info);
-	if (err < 0) {
-		message("cannot read %s as a module: %s; build and install it again",
-			kmod_module_get_path(loader->module), strerror(-err));
-		return err;
-	}
-	return 0;
-}
-
-/* The module's first @key whose value starts with the @length bytes of @prefix and then @next. */
-static const char *find_info(const struct loader *loader, const char *key, const char *prefix,
-			     size_t length, char next)
-{
-	struct kmod_list *entry;
-
-	kmod_list_foreach(entry, loader->info) {
-		const char *value = kmod_module_info_get_value(entry);
-
-		if (!strcmp(kmod_module_info_get_key(entry), key) &&
-		    !strncmp(value, prefix, length) && (!next || value[length] == next))
-			return value;
-	}
-	return NULL;
-}
-
-/* The kernel would load the module all the same, and ignore the parameter. */
-static bool check_parameter(const struct loader *loader, const char *parameter)
-{
-	if (!strpbrk(parameter, " \t\n\"") &&
-	    find_info(loader, "parmtype", parameter, strcspn(parameter, "="), ':'))
-		return true;
-	message("'%s' is not a parameter of the module; 'kontend load --help' lists them",
-		parameter);
-	return false;
-}
-
-static void explain_refusal(const struct loader *loader, int err, bool has_parameters)
-{
-	const char *path = kmod_module_get_path(loader->module), *release = loader->kernel.release;
-	const char *built_for = find_info(loader, "vermagic", "", 0, 0) ?: "unknown";
+	const char *path = file->path, *release = file->kernel.release;
 	bool locked = kernel_locked_down("integrity") || kernel_locked_down("confidentiality");
+	char *other = module_file_other_release(file);
 
-	if (err == -EPERM && first_line_has("/proc/sys/kernel/modules_disabled", "1"))
+	if (err == -EPERM && small_file_has("/proc/sys/kernel/modules_disabled", "1"))
 		message("this kernel loads no more modules (kernel.modules_disabled); load kontend at boot instead");
 	else if (err == -EPERM && locked && !geteuid())
 		message("the kernel is locked down, and refuses %s; " SIGNING_ADVICE, path);
@@ -215,18 +117,19 @@ static void explain_refusal(const struct loader *loader, int err, bool has_param
 	else if (err == -EKEYREJECTED || err == -ENOKEY || err == -EBADMSG)
 		message("the kernel rejects the signature of %s, or its lack of one; " SIGNING_ADVICE,
 			path);
-	else if (!find_info(loader, "vermagic", release, strlen(release), ' '))
-		message("%s was built for Linux %.*s, but this is %s; install linux-headers-%s and build it again",
-			path, (int)strcspn(built_for, " "), built_for, release, release);
+	else if (other)
+		message("%s was built for Linux %s, but this is %s; install linux-headers-%s and build it again",
+			path, other, release, release);
 	else if (has_parameters && err != -ENOEXEC)
 		message("the module refuses these parameters: %s; see 'kontend load --help' and dmesg",
 			strerror(-err));
 	else
 		message("the kernel refuses %s: %s; see dmesg, and build it again with this kernel's headers",
 			path, strerror(-err));
+	free(other);
 }
 
-static int insert(struct loader *loader, char *const *parameters, size_t nr_parameters,
+static int insert(const struct module_file *file, char *const *parameters, size_t nr_parameters,
 		  bool autoloaded)
 {
 	char *text = xasprintf("autoloaded=%d", autoloaded);
@@ -239,39 +142,42 @@ static int insert(struct loader *loader, char *const *parameters, size_t nr_para
 		text = longer;
 	}
 	/* Only the installed module takes options from modprobe.d. */
-	if (loader->installed)
-		err = kmod_module_probe_insert_module(loader->module, KMOD_PROBE_FAIL_ON_LOADED,
-						      text, NULL, NULL, NULL);
+	if (file->installed)
+		err = kmod_module_probe_insert_module(file->module, KMOD_PROBE_FAIL_ON_LOADED, text,
+						      NULL, NULL, NULL);
 	else
-		err = kmod_module_insert_module(loader->module, 0, text);
+		err = kmod_module_insert_module(file->module, 0, text);
 	free(text);
 	/* A positive result is the exit status of an "install" line there. */
 	if (err > 0)
 		err = -ECANCELED;
 	if (err && err != -EEXIST)
-		explain_refusal(loader, err, nr_parameters);
+		explain_refusal(file, err, nr_parameters);
 	return err;
 }
 
 static int find_and_insert(char *const *parameters, size_t nr_parameters, bool autoloaded)
 {
-	struct loader loader = { .context = quiet_context() };
-	int err;
+	struct module_file file;
+	int err = module_file_open(&file);
 
-	if (!loader.context) {
-		message("cannot start libkmod; load kontend.ko with insmod instead");
-		return -ENOMEM;
+	if (err && !file.path)
+		explain_missing(file.kernel.release);
+	else if (err)
+		message("cannot read %s as a module: %s; build and install it again", file.path,
+			strerror(-err));
+
+	/* The kernel would load the module all the same, and ignore the parameter. */
+	for (size_t i = 0; i < nr_parameters && !err; i++) {
+		if (module_file_has_parameter(&file, parameters[i]))
+			continue;
+		message("'%s' is not a parameter of the module; 'kontend load --help' lists them",
+			parameters[i]);
+		err = -EINVAL;
 	}
-	uname(&loader.kernel);
-	err = find_module(&loader);
-	for (size_t i = 0; i < nr_parameters && !err; i++)
-		if (!check_parameter(&loader, parameters[i]))
-			err = -EINVAL;
 	if (!err)
-		err = insert(&loader, parameters, nr_parameters, autoloaded);
-	kmod_module_info_free_list(loader.info);
-	kmod_module_unref(loader.module);
-	kmod_unref(loader.context);
+		err = insert(&file, parameters, nr_parameters, autoloaded);
+	module_file_close(&file);
 	return err;
 }
 
@@ -287,7 +193,7 @@ int module_autoload(void)
 
 static int remove_module(void)
 {
-	struct kmod_ctx *context = quiet_context();
+	struct kmod_ctx *context = module_quiet_context();
 	struct kmod_module *module = NULL;
 	int err;
 

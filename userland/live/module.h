@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define MODULE_SYSFS "/sys/module/kontend"
+
 /* Also while it is coming or going. */
 bool module_is_loaded(void);
 bool module_is_autoloaded(void);

@@ -13,8 +13,3 @@ $(O)/$(SHIM): $(SHIM_OBJECTS) $(O)/libkontend.a shim/shim.map
 	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(SHIM_OBJECTS) $(O)/libkontend.a -static-libgcc \
 		-Wl,-soname,$(SHIM),--version-script=shim/shim.map,--exclude-libs,ALL \
 		-Wl,-z,defs,-z,now,-z,nodelete
-
-.PHONY: install-shim
-install: install-shim
-install-shim: all
-	install -Dm644 -t $(DESTDIR)$(LIBDIR) $(O)/$(SHIM)

@@ -27,16 +27,22 @@ void *xreallocarray(void *array, size_t count, size_t size)
 	return checked(reallocarray(array, count ?: 1, size));
 }
 
+char *xvasprintf(const char *format, va_list args)
+{
+	char *text;
+
+	return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
 char *xasprintf(const char *format, ...)
 {
 	va_list args;
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+	text = xvasprintf(format, args);
 	va_end(args);
-	return checked(text);
+	return text;
 }
 
 void *xgrow(void *array, size_t *capacity, size_t count, size_t size)

@@ -53,6 +53,8 @@ int kontend_enable(struct kontend *device);
 int kontend_disable(struct kontend *device);
 int kontend_get_config(struct kontend *device, struct kontend_config *config);
 int kontend_get_state(struct kontend *device, struct kontend_state *state);
+/* This needs no recorder, but one that is enabled counts towards the cost. */
+int kontend_measure_cost(struct kontend *device, struct kontend_cost *cost);
 
 /* The resident recorder. Attaching to it takes the place of kontend_configure(). */
 int kontend_resident_enable(struct kontend *device, const struct kontend_config *config);
