@@ -47,6 +47,13 @@ static __always_inline void kontend_sink_prepare(const struct kontend_listener *
 	table->prepared_id = wait->id;
 }
 
+/* Spares a copy the handling of odd addresses. Sparse lacks the builtin. */
+#ifdef __CHECKER__
+#define KONTEND_WORDS(pointer) (pointer)
+#else
+#define KONTEND_WORDS(pointer) __builtin_assume_aligned(pointer, sizeof(u64))
+#endif
+
 static __always_inline void __kontend_sink_write(struct kontend_ring *ring,
 						 const struct kontend_wait *wait,
 						 struct kontend_stack stack,
@@ -59,8 +66,7 @@ static __always_inline void __kontend_sink_write(struct kontend_ring *ring,
 	record = kontend_ring_reserve(ring, size, wait->record.header.time);
 	if (unlikely(!record))
 		return;
-	unsafe_memcpy(__builtin_assume_aligned(record, 8),
-		      __builtin_assume_aligned(&wait->record, 8),
+	unsafe_memcpy(KONTEND_WORDS(record), KONTEND_WORDS(&wait->record),
 		      sizeof(*record) + stack.nr_kernel * sizeof(u64),
 		      /* the frames follow the record in both */);
 	if (stack.nr_user)
