@@ -3,7 +3,8 @@
 
 O := $(BUILD)/fuzz
 USERLAND := $(abspath ../../userland)
-SANITIZE := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+SANITIZE := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
+	-Wno-missing-field-initializers
 FLAGS := $(SANITIZE) $(shell $(MAKE) -s -C $(USERLAND) print-cflags) -I$(abspath ..)
 LIBS := $(shell $(MAKE) -s -C $(USERLAND) print-libs)
 

@@ -57,7 +57,7 @@ seed_capture() {
 seed_application() {
 	local example
 
-	for example in orders own_lock workers; do
+	for example in orders own_lock; do
 		KONTEND_RING=$work/ring KONTEND_RING_SIZE=64K "$build/examples/$example" >/dev/null 2>&1
 		bytes "$work/ring" 0 "$(number "$work/ring" 24 8)" >"$example"
 		rm "$work"/ring*
@@ -97,13 +97,13 @@ seed_options() {
 env -u MAKEFLAGS make -s -j"$(nproc)" -C "$here" BUILD="$build" >/dev/null
 status=0
 for target in "${targets[@]}"; do
-	work=$out/work
+	work=$out/work/$target
 	rm -rf "$work" "$out/seeds/$target"
 	mkdir -p "$work" "$out"/{seeds,corpus}/"$target" "$out/failures"
 	(cd "$out/seeds/$target" && "seed_$target")
 
 	if UBSAN_OPTIONS=print_stacktrace=1 "$out/${target}_fuzz" -max_total_time="${FUZZ_SECONDS:-600}" \
-		-timeout=60 -close_fd_mask=3 -artifact_prefix="$out/failures/$target-" \
+		-timeout=60 -print_funcs=0 -close_fd_mask=3 -artifact_prefix="$out/failures/$target-" \
 		"$out"/{corpus,seeds}/"$target" >"$out/$target.log" 2>&1; then
 		echo "$target: ok: $(awk '/DONE/ { print substr($1, 2), "inputs,", $4, "edges" }' "$out/$target.log")"
 	else
