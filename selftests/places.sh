@@ -15,6 +15,7 @@ long       6.1,6.12    4   1
 6.12       6.12        5   1
 6.1        6.1         5   1
 host       6.12        2   1
+packages   6.12       12   1
 '
 
 # tests_in DIRECTORY [SUFFIX]: their names.
@@ -51,6 +52,9 @@ plan_place() {
 		in_guests many-cpus "-k 6.1 -a possible_cpus=255" cpus
 		# It cannot be undone.
 		in_guests signatures "-k 6.12" signatures
+		;;
+	packages)
+		plan_jobs packages '' long packages
 		;;
 	*)
 		echo "unknown place '$1'; choose from:" $(cut -d' ' -f1 <<<"$PLACES_TABLE") >&2

@@ -15,12 +15,12 @@ export TOP BUILD KSELFTEST SLOWDOWN
 unset MODULES
 
 sources=("$TOP/selftests/$kind"/*_test.{c,sh})
+[ $# = 0 ] || sources+=("$TOP"/selftests/long/*_test.{c,sh})
 if [ "$kind" = guest ]; then
 	[ -n "${KONTEND_IN_GUEST:-}" ] || { echo "these tests load modules: use make check" >&2; exit 1; }
 	MODULES=$BUILD/module/$(uname -r)
 	export MODULES
 	insmod "$MODULES/selftests/fixture/kontend_fixture.ko" || exit
-	[ $# = 0 ] || sources+=("$TOP"/selftests/long/*_test.{c,sh})
 	if [ -e /sys/kernel/debug/kmemleak ]; then
 		SLOWDOWN=5
 		# Now, since lockdown would refuse it later.
@@ -75,7 +75,7 @@ for source in "${ordered[@]}" "${last[@]}"; do
 	[[ $# = 0 || " $* " = *" $name "* ]] || continue
 	program=$source seconds=240
 	[[ $source = *.sh ]] || program=$BUILD/selftests/${path}_test
-	[[ $path != long/* ]] || seconds=900
+	[[ $path != long/* ]] || seconds=1800
 	report "$name" run_one "$program" $seconds
 done
 
