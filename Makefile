@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The front door for every task: see "make help". Nothing here loads a module
-# outside a QEMU guest.
+# outside a QEMU guest, unless "make bench" is told to.
 
 O ?= build
 KDIR ?= /lib/modules/$(shell uname -r)/build
@@ -70,7 +70,6 @@ soak: KERNELS = 6.12
 soak: selftests
 	@selftests/soak.sh $(O)
 
-bench: KERNELS = 6.12
 bench: selftests
 	@selftests/bench/run.sh $(O) $(BENCHES)
 

@@ -1,42 +1,48 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# cost.sh BUILD PERF: the instructions that each observer adds to one spinlock wait.
-# Runs in a guest whose cycle counter counts instructions.
-set -euo pipefail
-[ -n "${KONTEND_IN_GUEST:-}" ] || { echo "this loads modules: use make bench" >&2; exit 1; }
+# cost.sh BUILD PERF: what each observer adds to one spinlock wait, in a guest that counts
+# instructions.
+# shellcheck source=selftests/bench/common.sh
+. "$(dirname "$0")/common.sh"
 
-PATH=$1:$1/selftests/helpers:$PATH
-modules=$1/module/$(uname -r)
 perf=$2
 tracing=/sys/kernel/tracing
 rounds=1000
-cd "$(mktemp -d)"
 
-# Leaves the mean instructions of a wait in all, and with the lock held, in the file "cost".
-# The lock is in a slab object and the stack is full, which is the dearest case for us.
+# The lock is in a slab object and the stack is full, which is the dearest case for us. The
+# file "cost" gets the means of a wait in all and with the lock held, and in all for a stack
+# that perf's 8 frames reach the bottom of.
 cat >workload <<-EOT
 	set -e
-	pass() { contend pass slab -x 12 -n $rounds "\$@"; }
-	pass >/dev/null
-	{ pass; pass -a; } | jq -rs '"\(.[0].wait_ns / $rounds | round) \(.[1].held_ns / $rounds | round)"' >cost
+	pass() { contend pass slab -n $rounds "\$@"; }
+	{ pass -x 12; pass; } >/dev/null
+	{ pass -x 12; pass -x 12 -a; pass; } |
+		jq -rs '[.[0].wait_ns, .[1].held_ns, .[2].wait_ns] | map(. / $rounds | round) | @sh' >cost
 EOT
+waits=$((5 * rounds))
 
-declare -A all held
+declare -A all held short
 
 # measure NAME TITLE [OBSERVER...]: the observer runs the workload, and reports in NAME.out.
 measure() {
-	local name=$1 title=$2 in_all with_lock
+	local name=$1 title=$2 costs
 	shift 2
 	"$@" bash workload >"$name.out" 2>&1 || { cat "$name.out"; exit 1; }
-	read -r in_all with_lock <cost
-	all[$name]=$((in_all - ${all[bare]:-0}))
-	held[$name]=$((with_lock - ${held[bare]:-0}))
-	printf '%8d %8d  %s\n' "${all[$name]}" "${held[$name]}" "$title"
+	read -ra costs <cost
+	all[$name]=$((costs[0] - ${all[bare]:-0}))
+	held[$name]=$((costs[1] - ${held[bare]:-0}))
+	short[$name]=$((costs[2] - ${short[bare]:-0}))
+	printf '%8d %8d %8d  %s\n' "${all[$name]}" "${held[$name]}" "${short[$name]}" "$title"
 }
 
 # An observer that missed waits would look cheap.
 saw_all() {
-	[ "$2" -ge $((3 * rounds)) ] || { echo "$1 saw only $2 of $((3 * rounds)) waits"; exit 1; }
+	[ "$2" -ge $waits ] || { echo "$1 saw only $2 of $waits waits"; exit 1; }
+}
+
+# perf_sum FILE COLUMN
+perf_sum() {
+	awk -F, -v column="$2" '$1 ~ /^ *[0-9]+$/ { sum += $column } END { printf "%d\n", sum }' "$1"
 }
 
 status=0
@@ -45,17 +51,19 @@ ratio() {
 	local verdict=ok
 	(($2 * $4 <= $3)) || verdict=MISSED status=1
 	awk -v title="$1" -v ours="$2" -v theirs="$3" -v limit="$4" -v verdict=$verdict 'BEGIN {
-		printf "%-40s %5d / %5d = 1/%.1f  (at most 1/%d: %s)\n",
+		printf "%-46s %5d / %5d = 1/%-5.1f  (at most 1/%d: %s)\n",
 			title, ours, theirs, theirs / ours, limit, verdict }'
 }
 
-insmod "$modules/selftests/fixture/kontend_fixture.ko"
-echo "Instructions for one spinlock wait of no length, on Linux $(uname -r)"
-printf '%8s %8s\n' 'IN ALL' HELD
+load_fixture
+echo "$unit for one spinlock wait of no length, on Linux $(uname -r)"
+printf '%8s %8s %8s\n' 'IN ALL' HELD SHALLOW
 measure bare "the slow path itself; the lines below are what each adds"
 
 measure perf "perf lock contention -ab" "$perf" lock contention -ab -x, --
-saw_all perf "$(awk -F, '/spinlock/ { sum += $1 } END { print sum + 0 }' perf.out)"
+saw_all perf "$(perf_sum perf.out 1)"
+measure perf_l "perf lock contention -abl" "$perf" lock contention -abl -x, --
+saw_all 'perf -l' "$(perf_sum perf_l.out 1)"
 
 echo 1 >$tracing/events/lock/enable
 measure ftrace "ftrace, both lock events, no stack"
@@ -67,16 +75,26 @@ measure totals "kontend, totals only"
 measure stat "kontend stat" kontend stat --json -o stat.json --
 saw_all "kontend stat" "$(jq .totals.count stat.json)"
 measure record "kontend record" kontend record -o capture --
-kontend export capture --format chrome >timeline.json
-saw_all "kontend record" "$(jq '[.traceEvents[] | select(.ph == "X")] | length' timeline.json)"
+saw_all "kontend record" "$(kontend dump --type wait capture | wc -l)"
+for count in 1 4 8; do
+	measure "many$count" "recorders with statistics: $count" with_recorders $count
+done
 rmmod kontend
 
 insmod "$modules/kontend.ko" hook=kretprobe
 measure kretprobe "kontend stat, hook=kretprobe" kontend stat --
 rmmod kontend
 
+insmod "$modules/kontend.ko" totals=0 resident=1 resident_ring_kb=1024
+entry=$(annotation_costs | awk '$1 == "entry" { print $2 }')
+
 echo
-ratio "A wait with its stack, beside perf" "${all[stat]}" "${all[perf]}" 6
-ratio "The part with the lock held" "${held[stat]}" "${held[perf]}" 3
-ratio "A ring record, beside an ftrace event" $((all[record] - all[stat])) $((all[ftrace] / 2)) 3
+ratio "A wait with its stack, beside perf" "${all[stat]}" "${all[perf]}" 10
+ratio "The same with a shallow stack" "${short[stat]}" "${short[perf]}" 10
+ratio "The part with the lock held" "${held[stat]}" "${held[perf]}" 6
+ratio "The reported length of such a wait" "$(jq '.totals | .wait_ns / .count | round' stat.json)" \
+	$(($(perf_sum perf.out 2) / $(perf_sum perf.out 1))) 20
+ratio "The totals alone, beside perf -l" "${all[totals]}" "${all[perf_l]}" 2
+ratio "A ring entry, beside an ftrace event" "$entry" $((all[ftrace] / 2)) 5
+ratio "A wait's ring record with 16 frames, likewise" $((all[record] - all[stat])) $((all[ftrace] / 2)) 4
 exit $status

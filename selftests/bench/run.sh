@@ -1,28 +1,58 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# run.sh BUILD [sight] [cost] [report]: run the benchmarks, one after another. Fails if a
-# ratio to its peer is outside what Documentation/performance.rst promises.
+# run.sh BUILD [NAME...]: run the benchmarks, one after another. Fails if a ratio to its peer is
+# outside what Documentation/performance.rst promises.
+#
+# Those that load modules run in guests, unless LOAD_INTO_THIS_KERNEL=yes.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
+BENCHES=(sight cost load memory sharing module sampler events shim report)
 
 build=$1
 shift
-[ $# -gt 0 ] || set -- sight cost report
-perf=$("$here/../tools/build-perf.sh")
-status=0
+[ $# -gt 0 ] || set -- "${BENCHES[@]}"
+on_this_machine=false
+[ "${LOAD_INTO_THIS_KERNEL:-}" != yes ] || on_this_machine=true
+
+# with_modules "RUN-OPTIONS" NAME [ARGUMENT...]
+with_modules() {
+	local options
+
+	read -ra options <<<"$1"
+	if $on_this_machine; then
+		KONTEND_ON_THIS_MACHINE=1 "$here/$2.sh" "$build" "${@:3}"
+	else
+		"$here/../vm/run.sh" -k 6.12 -t 1200 "${options[@]}" "$here/$2.sh" "$build" "${@:3}"
+	fi
+}
+
+run() {
+	case $1 in
+	sight | load) with_modules '' "$1" "$("$here/../tools/build-perf.sh")" ;;
+	cost) with_modules '-c 1 -i' cost "$("$here/../tools/build-perf.sh")" ;;
+	module | sampler) with_modules '-c 1 -i' "$1" ;;
+	memory)
+		# Later kernels count only the CPUs that the firmware lists.
+		with_modules '-k 6.1' memory &&
+			{ $on_this_machine || with_modules '-k 6.1 -a possible_cpus=255' memory; }
+		;;
+	*) "$here/$1.sh" "$build" ;;
+	esac
+}
 
 for name; do
-	case $name in
-	sight) "$here/../vm/run.sh" -k 6.12 -t 300 "$here/sight.sh" "$build" "$perf" || status=1 ;;
-	cost)
-		"$here/../vm/run.sh" -k 6.12 -c 1 -i -t 300 "$here/cost.sh" "$build" "$perf" || status=1
-		;;
-	report) "$here/report.sh" "$build" || status=1 ;;
-	*)
-		echo "no benchmark '$name'; choose sight, cost or report" >&2
-		exit 2
-		;;
-	esac
+	[[ " ${BENCHES[*]} " = *" $name "* ]] ||
+		{ echo "no benchmark '$name'; choose from: ${BENCHES[*]}" >&2; exit 2; }
+done
+if $on_this_machine; then
+	((EUID == 0)) || { echo "loading modules needs root; run this with sudo" >&2; exit 1; }
+	kdir=${KDIR:-/lib/modules/$(uname -r)/build}
+	"$here/../tools/build-module.sh" "$kdir" "$build" fixture
+fi
+
+failed=()
+for name; do
+	run "$name" || failed+=("$name")
 	echo
 done
-exit $status
+[ ${#failed[@]} = 0 ] || { echo "missed or failed: ${failed[*]}" >&2; exit 1; }

@@ -1,14 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # sight.sh BUILD PERF: how many of two CPUs' waits for one spinlock each tool sees.
-set -euo pipefail
-[ -n "${KONTEND_IN_GUEST:-}" ] || { echo "this loads modules: use make bench" >&2; exit 1; }
+# shellcheck source=selftests/bench/common.sh
+. "$(dirname "$0")/common.sh"
 
-PATH=$1:$1/selftests/helpers:$PATH
 rounds=2000
 duel=(contend duel spinlock -n "$rounds" -u 500)
-cd "$(mktemp -d)"
-insmod "$1/module/$(uname -r)/selftests/fixture/kontend_fixture.ko"
+load_fixture
 
 "$2" lock contention -ab -x, --type-filter spinlock -- "${duel[@]}" >/dev/null 2>perf.csv
 kontend stat --json -o stat.json --lock fixture_spinlock -- "${duel[@]}" >/dev/null

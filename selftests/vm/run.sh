@@ -16,6 +16,7 @@ usage() {
 		  -H          show the hypervisor CPU flag, which selects test-and-set spinlocks
 		  -i          count instructions: the guest's cycle counter ticks once for each
 		  -s          share the host with other such guests, where timing does not matter
+		  -p PLUGIN   load this QEMU plugin
 		  -a TEXT     add to the kernel's command line
 		  -o DIR      keep what the guest writes to /run/vm/out, and its console, in DIR
 		  -t SECONDS  fail after this long (default 600)
@@ -23,15 +24,16 @@ usage() {
 	exit 2
 }
 
-name=6.12 cpus=2 hypervisor=- append='' out='' seconds=600 share=()
+name=6.12 cpus=2 hypervisor=- append='' out='' seconds=600 share=() plugin=()
 accel=(-accel "tcg,thread=multi")
-while getopts k:c:Hisa:o:t: option; do
+while getopts k:c:Hisp:a:o:t: option; do
 	case $option in
 	k) name=$OPTARG ;;
 	c) cpus=$OPTARG ;;
 	H) hypervisor=+ ;;
 	i) accel=(-accel tcg -icount "shift=0,sleep=off") ;;
 	s) share=(--shared) ;;
+	p) plugin=(-plugin "$OPTARG") ;;
 	a) append=$OPTARG ;;
 	o) out=$OPTARG ;;
 	t) seconds=$OPTARG ;;
@@ -80,7 +82,7 @@ printf 'cd %q && exec %s\n' "$PWD" "$(printf '%q ' "$@")" >"$work/root/command"
 boot() {
 	qemu_status=0
 	timeout --foreground "$seconds" "$qemu" -nodefaults -display none -no-reboot \
-		"${accel[@]}" "${machine[@]}" -smp "$cpus" -m 2G \
+		"${accel[@]}" "${plugin[@]}" "${machine[@]}" -smp "$cpus" -m 2G \
 		-kernel "$kernel/vmlinuz" -initrd "$work/initramfs" \
 		-append "loglevel=5 panic=-1 panic_on_warn=1 oops=panic cryptomgr.notests $append" \
 		-serial "file:$out/console" \

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Between two markers, both CPUs wait for the same locks, of every type, while one recorder
+ * keeps statistics and another rings too.
+ */
+#include "bench/sharing/marker.h"
+#include "guest/recording.h"
+
+/* The rwlocks are left out, so that spins are also counted the lazy way. */
+#define RING_TYPES (1 << KONTEND_LOCK_SPINLOCK | 1 << KONTEND_LOCK_MUTEX)
+
+#define TEXT(...) #__VA_ARGS__
+#define EXPANDED_TEXT(...) TEXT(__VA_ARGS__)
+
+/* The threads stay, since a stack that passed to the other CPU would look shared. */
+static pthread_barrier_t together;
+
+static void *take_part(void *data)
+{
+	int cpu = *(int *)data;
+
+	MUST(pin_thread(0, cpu));
+	pthread_barrier_wait(&together);
+	for (unsigned int type = 0; type < KONTEND_NR_KERNEL_LOCK_TYPES; type++) {
+		for (int waiter = 0; waiter < 2; waiter++) {
+			fixture(cpu == waiter ? FIXTURE_WAIT : FIXTURE_HOLD,
+				REQUEST(.lock = type, .rounds = 10, .hold_us = 2000));
+			pthread_barrier_wait(&together);
+		}
+	}
+	pthread_barrier_wait(&together);
+	return NULL;
+}
+
+static void __attribute__((noinline)) mark(void)
+{
+	asm volatile(".byte " EXPANDED_TEXT(MARKER_BYTES));
+}
+
+int main(void)
+{
+	int cpus[] = { 0, 1 };
+	pthread_t other;
+
+	START();
+	START(.flags = KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS, .type_mask = RING_TYPES);
+	pthread_barrier_init(&together, NULL, 2);
+	MUST(pin_thread(0, 1));
+	MUST(-pthread_create(&other, NULL, take_part, &cpus[1]));
+	MUST(pin_thread(0, 0));
+	mark();
+	take_part(&cpus[0]);
+	mark();
+	return pthread_join(other, NULL);
+}

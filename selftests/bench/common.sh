@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# For the benchmarks that load modules. Source it, with the build directory as $1.
+set -euo pipefail
+[ -n "${KONTEND_IN_GUEST:-}${KONTEND_ON_THIS_MACHINE:-}" ] ||
+	{ echo "this loads modules: use make bench" >&2; exit 1; }
+
+PATH=$1:$1/selftests/helpers:$1/selftests/bench:$PATH
+modules=$1/module/$(uname -r)
+scratch=$(mktemp -d)
+cd "$scratch"
+
+# Where the guest counts instructions, its clocks tick once for each.
+# shellcheck disable=SC2034 # for those who source this
+unit=${KONTEND_ON_THIS_MACHINE:+Cycles}
+unit=${unit:-Instructions}
+
+# Whatever happens, leave the kernel as it was found.
+settings=(/proc/sys/kernel/sched_schedstats /sys/kernel/tracing/events/lock/enable)
+mapfile -t saved < <(cat "${settings[@]}")
+clean_up() {
+	local index module
+
+	for index in "${!settings[@]}"; do
+		[[ ${saved[index]} != [01] ]] || echo "${saved[index]}" >"${settings[index]}"
+	done
+	for module in kontend_annotated kontend kontend_fixture; do
+		[ ! -d /sys/module/$module ] || rmmod $module
+	done
+	rm -rf "$scratch"
+}
+[ ! -d /sys/module/kontend ] || { echo "run 'kontend unload' first" >&2; exit 1; }
+trap clean_up EXIT
+
+load_fixture() {
+	insmod "$modules/selftests/fixture/kontend_fixture.ko"
+}
+
+# Lines of "CALL COST" for an instrumented module, with kontend.ko loaded.
+annotation_costs() {
+	local mark="kontend benchmark $$ $RANDOM"
+
+	insmod "$modules/selftests/annotated/kontend_annotated.ko"
+	echo "$mark" >/dev/kmsg
+	echo cost >/proc/kontend_annotated
+	dmesg -t | sed -n "/^$mark\$/,\$s/^cost //p"
+	rmmod kontend_annotated
+}
+
+# spread FORMAT: the median, least and greatest of the numbers on standard input.
+spread() {
+	sort -g | awk -v format="$1" '{ value[NR] = $1 }
+		END { printf format "  (" format " to " format ")", value[int((NR + 1) / 2)], value[1], value[NR] }'
+}
