@@ -10,6 +10,7 @@
 #include "host/trace_memory.h"
 #include "kselftest_harness.h"
 #include "lib/trace/internal.h"
+#include "lib/trace/profiler.h"
 
 KONTEND_TIMER_QUIET(work, "some work");
 
@@ -87,6 +88,98 @@ TEST(a_forked_child_starts_afresh_with_the_same_names)
 	EXPECT_EQ(30001, count_written(own_memory()));
 	EXPECT_EQ(100, summary_of(KONTEND_TIMER_ID(work)).total_ns);
 	EXPECT_EQ(100, kontend_profiler_counter(NULL, name));
+}
+
+static int signal_for_children;
+
+static void signal_new_child(void)
+{
+	if (signal_for_children)
+		raise(signal_for_children);
+}
+
+static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, signal_new_child);
+}
+
+/* This comes before every constructor, so the signal comes before the library's fork handlers. */
+static void (*const watch_forks_first)(void)
+	__attribute__((used, section(".preinit_array"))) = watch_forks;
+
+static void write_in_handler(int number)
+{
+	kontend_log("in a handler");
+}
+
+static bool is_blocked(int number)
+{
+	sigset_t blocked;
+
+	pthread_sigmask(SIG_SETMASK, NULL, &blocked);
+	return sigismember(&blocked, number);
+}
+
+TEST(a_signal_to_a_new_child_is_recorded_in_its_own_memory)
+{
+	sigset_t blocked;
+	pid_t child;
+
+	sigemptyset(&blocked);
+	sigaddset(&blocked, SIGUSR2);
+	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = write_in_handler }, NULL);
+	write_keys(3);
+	signal_for_children = SIGUSR1;
+	child = fork();
+	if (!child)
+		_exit(count_written(own_memory()) != 1 || is_blocked(SIGUSR1) ||
+		      !is_blocked(SIGUSR2));
+	EXPECT_EQ(0, status_of(child));
+	EXPECT_EQ(3, count_written(own_memory()));
+	EXPECT_FALSE(is_blocked(SIGUSR1));
+	EXPECT_TRUE(is_blocked(SIGUSR2));
+}
+
+static pthread_barrier_t profiler_taken;
+
+/* Stands for any call on the profiler, drawn out. */
+static void *change_slowly(void *data)
+{
+	struct kontend_profiler *profiler = data;
+
+	pthread_mutex_lock(&profiler->lock);
+	pthread_barrier_wait(&profiler_taken);
+	usleep(100000);
+	profiler->counters[0].value++;
+	pthread_mutex_unlock(&profiler->lock);
+	return NULL;
+}
+
+TEST(a_child_gets_a_profiler_that_another_thread_was_changing)
+{
+	struct kontend_profiler *profiler, *freed;
+	uint32_t name = kontend_name("count");
+	pthread_t thread;
+	pid_t child;
+
+	ASSERT_EQ(0, kontend_profiler_new(&profiler));
+	ASSERT_EQ(0, kontend_profiler_new(&freed));
+	kontend_profiler_free(freed);
+	kontend_profiler_set(profiler, name, 6);
+	pthread_barrier_init(&profiler_taken, NULL, 2);
+	ASSERT_EQ(0, pthread_create(&thread, NULL, change_slowly, profiler));
+	pthread_barrier_wait(&profiler_taken);
+	child = fork();
+	if (!child) {
+		alarm(10);
+		_exit(kontend_profiler_counter(profiler, name) != 7 ||
+		      kontend_profiler_copy(profiler, &freed));
+	}
+	EXPECT_EQ(0, status_of(child));
+	pthread_join(thread, NULL);
+	EXPECT_EQ(7, kontend_profiler_counter(profiler, name));
+	kontend_profiler_free(profiler);
 }
 
 static int receive_memory(int listener, char *token, size_t capacity)
@@ -219,11 +312,6 @@ TEST(with_no_descriptor_to_spare_the_process_keeps_its_own_figures)
 	EXPECT_EQ(ENOTTY, errno);
 	EXPECT_EQ(4, summary_of(KONTEND_TIMER_ID(work)).total_ns);
 	EXPECT_EQ(0, kontend_profiler_dropped(NULL));
-}
-
-static void write_in_handler(int number)
-{
-	kontend_log("in a handler");
 }
 
 TEST(malloc_statistics_come_when_asked_but_not_from_a_handler)

@@ -129,12 +129,15 @@ static void forget_thread(void)
 	next_try_ns = 0;
 }
 
-/* After the library's other constructors. */
-__attribute__((constructor(102))) static void start_if_asked(void)
+AT_LOAD static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, forget_thread);
+}
+
+AFTER_LOAD static void start_if_asked(void)
 {
 	bool asked;
 
-	pthread_atfork(NULL, NULL, forget_thread);
 	kontend_setup_lock();
 	asked = kontend_settings()->publish_malloc;
 	kontend_setup_unlock();

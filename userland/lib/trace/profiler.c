@@ -11,6 +11,31 @@
 #include "lib/trace/internal.h"
 #include "lib/trace/memory.h"
 
+/* fork() locks the list and then every profiler, so that the child gets them whole and free. */
+static LIST_HEAD(profiler_list, kontend_profiler) profilers;
+static pthread_mutex_t profilers_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_all(void)
+{
+	pthread_mutex_lock(&profilers_lock);
+	for (struct kontend_profiler *each = LIST_FIRST(&profilers); each;
+	     each = LIST_NEXT(each, link))
+		pthread_mutex_lock(&each->lock);
+}
+
+static void unlock_all(void)
+{
+	for (struct kontend_profiler *each = LIST_FIRST(&profilers); each;
+	     each = LIST_NEXT(each, link))
+		pthread_mutex_unlock(&each->lock);
+	pthread_mutex_unlock(&profilers_lock);
+}
+
+AT_LOAD static void watch_forks(void)
+{
+	pthread_atfork(lock_all, unlock_all, unlock_all);
+}
+
 /* Returns errno, for unlock() to restore. */
 static int lock(struct kontend_profiler *profiler)
 {
@@ -31,6 +56,9 @@ int kontend_profiler_new(struct kontend_profiler **profiler)
 		return -ENOMEM;
 	pthread_mutex_init(&(*profiler)->lock, NULL);
 	(*profiler)->base_ns = kontend_time_ns();
+	pthread_mutex_lock(&profilers_lock);
+	LIST_INSERT_HEAD(&profilers, *profiler, link);
+	pthread_mutex_unlock(&profilers_lock);
 	return 0;
 }
 
@@ -38,6 +66,9 @@ void kontend_profiler_free(struct kontend_profiler *profiler)
 {
 	if (!profiler)
 		return;
+	pthread_mutex_lock(&profilers_lock);
+	LIST_REMOVE(profiler, link);
+	pthread_mutex_unlock(&profilers_lock);
 	pthread_mutex_destroy(&profiler->lock);
 	free(profiler->intervals);
 	free(profiler->counters);

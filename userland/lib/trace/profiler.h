@@ -6,6 +6,7 @@
 #include <kontend/trace.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <sys/queue.h>
 
 #pragma GCC visibility push(hidden)
 
@@ -26,6 +27,7 @@ struct counter {
 };
 
 struct kontend_profiler {
+	LIST_ENTRY(kontend_profiler) link;
 	pthread_mutex_t lock;
 	uint64_t base_ns;
 	uint64_t dropped;

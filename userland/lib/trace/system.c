@@ -78,6 +78,30 @@ AT_LOAD static void watch_forks(void)
 	pthread_atfork(NULL, NULL, free_lock_in_child);
 }
 
+static __thread INITIAL_EXEC sigset_t signals_before_fork;
+
+static void hold_signals(void)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &signals_before_fork);
+}
+
+static void release_signals(void)
+{
+	pthread_sigmask(SIG_SETMASK, &signals_before_fork, NULL);
+}
+
+/*
+ * A child must not run a signal handler until it has forgotten all that was its parent's.
+ * The fork handlers that are registered last enclose the others.
+ */
+AFTER_LOAD static void enclose_fork_handlers(void)
+{
+	pthread_atfork(hold_signals, release_signals, release_signals);
+}
+
 /*
  * Not through mmap(): allocators hook that, and ThreadSanitizer takes it for a write, which
  * it cannot see ordered unless this library was built with it too.

@@ -32,6 +32,8 @@
 /* Before a statically linked program's own constructors, and after its destructors. */
 #define AT_LOAD __attribute__((constructor(101)))
 #define AT_EXIT __attribute__((destructor(101)))
+/* After every AT_LOAD, which is where a file registers its fork handlers. */
+#define AFTER_LOAD __attribute__((constructor(102)))
 
 /*
  * The lock around all setting up. It nests. Its holder gets no signals and cannot be
