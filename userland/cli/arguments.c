@@ -51,6 +51,8 @@ static void build_grammar(struct grammar *grammar, const struct command *command
 	*grammar = (struct grammar){ .letters = "-:" };
 	for (const struct command_option *own = command->options; own && own->name; own++)
 		add_entry(grammar, own, NULL);
+	for (const struct command_option *own = command->common_options; own && own->name; own++)
+		add_entry(grammar, own, NULL);
 	for (const struct shared_option *shared = shared_options; shared->name; shared++) {
 		const struct command_option option = { shared->name, shared->letter,
 						       shared->argument, shared->help, NULL };

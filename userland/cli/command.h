@@ -39,6 +39,7 @@ struct command {
 	const char *help; /* whole lines, shown before the options */
 	uint32_t shared; /* the OPTION_* bits that it takes */
 	const struct command_option *options; /* ends with a NULL name; may be NULL */
+	const struct command_option *common_options; /* likewise: some that a few others take too */
 	/* Returns the exit status. After it, standard output is flushed and checked. */
 	int (*run)(struct options *options);
 };

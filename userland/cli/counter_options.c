@@ -26,22 +26,22 @@ static bool parse_period(const char *option, const char *value, uint64_t *ns)
 	return false;
 }
 
-bool counter_parse_period(const char *value)
+static bool parse_sample_period(const char *value)
 {
 	return parse_period("--sample-period", value, &chosen.period_ns);
 }
 
-bool counter_parse_expensive_period(const char *value)
+static bool parse_expensive_period(const char *value)
 {
 	return parse_period("--expensive-period", value, &chosen.expensive_period_ns);
 }
 
-bool counter_parse_fast_period(const char *value)
+static bool parse_fast_period(const char *value)
 {
 	return parse_period("--fast-period", value, &chosen.fast_period_ns);
 }
 
-bool counter_parse_high_frequency(const char *value)
+static bool parse_high_frequency(const char *value)
 {
 	note("--high-frequency");
 	chosen.high_frequency = true;
@@ -72,18 +72,31 @@ bool counter_parse_tids(const char *option, const char *value, struct tid_list *
 	}
 }
 
-bool counter_parse_watch(const char *value)
+static bool parse_watch(const char *value)
 {
 	chosen.high_frequency = true;
 	return counter_parse_tids(note("--watch"), value, &chosen.watched);
 }
 
-bool counter_parse_all_threads(const char *value)
+static bool parse_all_threads(const char *value)
 {
 	note("--all-threads");
 	chosen.all_threads = true;
 	return true;
 }
+
+const struct command_option counter_option_table[] = {
+	{ "sample-period", 0, "TIME", "sample counters this often (default 50ms)",
+	  parse_sample_period },
+	{ "expensive-period", 0, "TIME", "mappings and malloc this often (default 1s)",
+	  parse_expensive_period },
+	{ "fast-period", 0, "TIME", "the high-frequency period (default 7ms, from 1ms)",
+	  parse_fast_period },
+	{ "high-frequency", 0, NULL, "start in high-frequency mode", parse_high_frequency },
+	{ "watch", 0, "TID,...", "sample these threads at high frequency", parse_watch },
+	{ "all-threads", 0, NULL, "sample every thread, not only the target's", parse_all_threads },
+	{ NULL },
+};
 
 const char *counter_option_given(void)
 {

@@ -6,29 +6,8 @@
 #include "cli/command.h"
 #include "live/counters/counters.h"
 
-/* Entries for a table of struct command_option. */
-/* clang-format off */
-#define COUNTER_OPTIONS \
-	{ "sample-period", 0, "TIME", "sample counters this often (default 50ms)", \
-	  counter_parse_period }, \
-	{ "expensive-period", 0, "TIME", "mappings and malloc this often (default 1s)", \
-	  counter_parse_expensive_period }, \
-	{ "fast-period", 0, "TIME", "the high-frequency period (default 7ms, from 1ms)", \
-	  counter_parse_fast_period }, \
-	{ "high-frequency", 0, NULL, "start in high-frequency mode", \
-	  counter_parse_high_frequency }, \
-	{ "watch", 0, "TID,...", "sample these threads at high frequency", \
-	  counter_parse_watch }, \
-	{ "all-threads", 0, NULL, "sample every thread, not only the target's", \
-	  counter_parse_all_threads }
-/* clang-format on */
-
-bool counter_parse_period(const char *value);
-bool counter_parse_expensive_period(const char *value);
-bool counter_parse_fast_period(const char *value);
-bool counter_parse_high_frequency(const char *value);
-bool counter_parse_watch(const char *value);
-bool counter_parse_all_threads(const char *value);
+/* For the common_options of a struct command. */
+extern const struct command_option counter_option_table[];
 
 /* The first of them that was given, such as "--watch"; or NULL. */
 const char *counter_option_given(void);

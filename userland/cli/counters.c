@@ -231,7 +231,6 @@ static int run_counters(struct options *options)
 
 static const struct command_option counters_options[] = {
 	{ "period", 0, "TIME", "print a table this often (default 1s)", parse_table_period },
-	COUNTER_OPTIONS,
 	{ "list", 0, NULL, "list the counters, and why any is absent", parse_list },
 	{ NULL },
 };
@@ -250,6 +249,7 @@ static const struct command counters_command = {
 	.shared = OPTION_PID | OPTION_TID | OPTION_CGROUP | OPTION_CPUS | OPTION_ROWS |
 		  OPTION_DURATION | OPTION_COMMAND | OPTION_RING_SIZE | OPTION_OUTPUT | OPTION_JSON,
 	.options = counters_options,
+	.common_options = counter_option_table,
 	.run = run_counters,
 };
 REGISTER_COMMAND(counters_command);

@@ -181,7 +181,6 @@ static const struct command_option record_options[] = {
 	{ "window-size", 0, "SIZE", "memory for what is to be saved (default 64M)",
 	  trigger_parse_window_size },
 	{ "counters", 0, NULL, "also sample thread, process and system counters", parse_counters },
-	COUNTER_OPTIONS,
 	{ NULL },
 };
 
@@ -204,6 +203,7 @@ static const struct command record_command = {
 		  OPTION_USER_LOCKS | OPTION_INFER_HOLDERS | OPTION_TABLE_SIZE | OPTION_RING_SIZE |
 		  OPTION_OUTPUT,
 	.options = record_options,
+	.common_options = counter_option_table,
 	.run = run_record,
 };
 REGISTER_COMMAND(record_command);
