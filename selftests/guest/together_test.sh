@@ -51,10 +51,11 @@ test_a_process_in_a_container() {
 }
 
 test_a_daemon_that_closed_its_descriptors() {
-	tell steps 2 close-from 3 pause 1 &
+	tell calls 0 close-from 3 pause 1 &
 	wait_until test -e ready.1
-	kontend dump -p $! --type message --last 1 >text
-	expect_match text 'step 1$'
+	kontend record -p $! -d 10ms -o capture
+	kontend dump --type counter capture >text
+	expect_match text 'level = -4$'
 }
 
 test_the_resident_recorder_and_modules_timers() {

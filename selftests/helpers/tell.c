@@ -2,10 +2,13 @@
 /* An instrumented program whose events are known in advance, for testing what reads them. */
 #include <err.h>
 #include <kontend/trace.h>
+#include <netinet/in.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 
 #include "fixture/driver.h"
@@ -184,6 +187,68 @@ static void cut(unsigned long bytes)
 	_exit(0);
 }
 
+static void send_to_reader(int fd, bool with_token)
+{
+	struct sockaddr_un name = { .sun_family = AF_UNIX };
+	const char *address = getenv(APP_ENV_READER), *token = strrchr(address, ':') + 1;
+	int connection = socket(AF_UNIX, SOCK_SEQPACKET, 0), length = token - 1 - address;
+	struct {
+		struct cmsghdr header;
+		int fd;
+	} control = { { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS }, fd };
+	struct msghdr packet = {
+		.msg_iov = &(struct iovec){ (char *)token, strlen(token) - !with_token },
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = sizeof(control),
+	};
+
+	memcpy(name.sun_path + 1, address, length);
+	if (connect(connection, (void *)&name,
+		    offsetof(struct sockaddr_un, sun_path) + 1 + length) ||
+	    sendmsg(connection, &packet, 0) < 0)
+		err(1, APP_ENV_READER);
+	close(connection);
+}
+
+/* Send the reader, our parent, a socket to ourselves whose last close waits for an hour. */
+static void linger(unsigned long with_token)
+{
+	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
+	int server = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+	socklen_t size = sizeof(address);
+	static const char filler[65536];
+
+	if (bind(server, (void *)&address, size) || listen(server, 1) ||
+	    getsockname(server, (void *)&address, &size) || connect(client, (void *)&address, size))
+		err(1, "loopback");
+	while (send(client, filler, sizeof(filler), MSG_DONTWAIT) > 0)
+		;
+	setsockopt(client, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 3600 },
+		   sizeof(struct linger));
+	kill(getppid(), SIGSTOP);
+	send_to_reader(client, with_token);
+	close(client);
+	kill(getppid(), SIGCONT);
+}
+
+/* Hand over copies of the header, each in a memfd that stays mapped. */
+static void copies(unsigned long count)
+{
+	struct app_header header = *kontend_memory();
+
+	header.used_bytes = header.first_block;
+	while (count--) {
+		int fd = memfd_create("copy", 0);
+
+		if (write(fd, &header, sizeof(header)) < 0 ||
+		    mmap(NULL, sizeof(header), PROT_READ, MAP_SHARED, fd, 0) == MAP_FAILED)
+			err(1, "memfd");
+		send_to_reader(fd, true);
+		close(fd);
+	}
+}
+
 /* Create the file "ready.N", and wait for "go.N". */
 static void pause_at(unsigned long number)
 {
@@ -218,6 +283,8 @@ static const struct action {
 	{ "pause", pause_at },
 	{ "claim-all", claim_all },
 	{ "die", die },
+	{ "linger", linger },
+	{ "copies", copies },
 	{ "descend", descend },
 	{ "close-from", close_from },
 	{ NULL },

@@ -68,7 +68,7 @@ test_thousands_of_threads() {
 test_attaching_takes_only_what_follows() {
 	local program
 
-	as_user tell steps 3 waits 9 pause 1 steps 2 waits 4 pause 2 &
+	as_user tell calls 0 steps 3 waits 9 pause 1 steps 2 waits 4 pause 2 &
 	program=$!
 	wait_until test -e ready.1
 	as_user "$SCRATCH/bin/kontend" record -p $program --period 10ms -o capture &
@@ -78,6 +78,7 @@ test_attaching_takes_only_what_follows() {
 	kill -INT $!
 	wait $!
 	expect_equal "$(kontend dump --type message capture | awk '{ print $NF }' | xargs)" '3 4'
+	expect_equal "$(kontend dump --type counter capture | grep -c 'level = -4')" 1
 	kontend report --json capture >json
 	expect_json json '.totals.count == 4 and .dropped.count == 0 and .timers[0].count == 2'
 }
@@ -150,6 +151,21 @@ test_a_program_that_scribbles() {
 	for seed in 1 2 3; do
 		expect_damage '' scribble $seed
 	done
+}
+
+test_descriptors_that_will_not_close() {
+	kontend trace -- tell linger 0 linger 1 steps 1 pause 1 >text &
+	wait_until grep -q 'step 0$' text
+	touch go.1
+	wait $!
+}
+
+test_one_process_cannot_take_all_room() {
+	kontend trace -- tell copies 300 steps 1 pause 1 >text 2>errors &
+	wait_until grep -q 'because it has too many pieces' errors
+	touch go.1
+	wait $!
+	expect_match text 'step 0$'
 }
 
 test_a_program_that_claims_all_memory() {

@@ -76,6 +76,12 @@ test_a_crash_keeps_its_timers() {
 	expect_match text '^ *3.00 ms +3 .* step +tell +one step$'
 }
 
+test_a_counter_whose_events_were_overwritten() {
+	KONTEND_RING=ring KONTEND_RING_SIZE=64K tell calls 0 steps 5000
+	expect_equal "$(kontend dump --type counter ring | last_words)" -4
+	expect_equal "$(kontend dump --last 1 ring | grep -c key=4999)" 1
+}
+
 test_reports_on_a_ring_file() {
 	KONTEND_RING=ring KONTEND_RING_SIZE=64K tell waits 1000 steps 2
 	kontend report --json ring >json

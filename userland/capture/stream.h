@@ -96,6 +96,7 @@ enum capture_mark_kind {
 
 #define MARK_FROM_KERNEL (1U << 0)
 #define MARK_TRUNCATED (1U << 1)
+#define MARK_READ_BACK (1U << 2) /* no event, but a counter's value as its reader found it */
 
 /* One event of instrumented code. */
 struct capture_mark {

@@ -109,6 +109,9 @@ static int select_mark(struct capture_sink *sink, const struct capture_mark *mar
 	struct selection *selection = selection_of(sink);
 	struct capture_mark placed = *mark;
 
+	/* It is no event, and must not push the last ones out unasked. */
+	if ((mark->flags & MARK_READ_BACK) && !types.count)
+		return 0;
 	placed.depth = call_depth(&selection->depths, selection->capture, mark);
 	return picks(selection, mark->task, mark_type_name(selection->capture, mark),
 		     mark_kind_name(mark->kind)) ?

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "live/apps/gauges.h"
 #include "live/apps/totals.h"
 #include "live/records.h"
 #include "names/app.h"
@@ -11,7 +12,6 @@
 #include "util/message.h"
 #include "util/units.h"
 
-/* A dictionary only grows, so past this size applications may add no more to it. */
 #define MAX_DICTIONARY (1U << 20)
 /* A month: sums of longer waits could overflow. */
 #define MAX_WAIT_NS (NS_PER_SECOND * 86400 * 31)
@@ -30,6 +30,11 @@ static void note_damage(struct app *app, uint64_t count, const char *fault)
 {
 	app->damaged += count;
 	region_note_fault(&app->region, fault);
+}
+
+bool app_may_name(const struct app *app)
+{
+	return !capture_exceeds(app->context->capture, MAX_DICTIONARY);
 }
 
 uint32_t app_name(struct app *app, uint32_t id)
@@ -78,6 +83,7 @@ void app_close(struct app *app)
 	}
 	free(app->rings);
 	timer_log_clear(&app->timers);
+	intern_clear(&app->gauges);
 	names_app_free(app->names);
 	region_destroy(&app->region);
 	mapping_close(&app->mapping);
@@ -215,6 +221,7 @@ static int pass_wait(struct app *app, const struct kontend_record *record,
 static int pass_mark(struct app_ring_reader *reader, const struct kontend_record *record,
 		     struct capture_sink *sink)
 {
+	const struct kontend_annotation *annotation = (const void *)record;
 	struct app *app = reader->app;
 	struct capture_mark mark;
 
@@ -222,7 +229,9 @@ static int pass_mark(struct app_ring_reader *reader, const struct kontend_record
 		return refuse_record(app);
 	mark.node = context_node(app->context);
 	mark.task = task_of(reader, record);
-	mark.name = app_name(app, ((const struct kontend_annotation *)record)->name);
+	mark.name = app_name(app, annotation->name);
+	if (mark.kind == MARK_COUNTER)
+		gauges_note(app, annotation->name, mark.value);
 	return sink_mark(sink, &mark);
 }
 
@@ -240,7 +249,7 @@ static int pass_record(struct app_ring_reader *reader, const struct kontend_reco
 	if (is_mark ? !context_wants(app->context, KONTEND_CONFIG_ANNOTATIONS) :
 		      record->type != KONTEND_RECORD_WAIT)
 		return 0;
-	if (capture_exceeds(app->context->capture, MAX_DICTIONARY)) {
+	if (!app_may_name(app)) {
 		app->dropped++;
 		return 0;
 	}

@@ -58,6 +58,7 @@ struct app {
 	bool fault_reported;
 	bool drops_reported;
 	struct timer_log timers;
+	struct intern gauges;
 	struct wait_totals waited[NR_APP_LOCK_TYPES]; /* by its own count, before this pass */
 	struct wait_totals accounted[NR_APP_LOCK_TYPES]; /* read, dropped, or before our time */
 };
@@ -82,6 +83,8 @@ int app_end_pass(struct app *app, uint64_t time_ns, struct capture_sink *sink);
 /* Has this pass left nothing behind? */
 bool app_is_drained(const struct app *app);
 
+/* A dictionary only grows, so past some size applications may add no more to it. */
+bool app_may_name(const struct app *app);
 /* The capture's string for the application's name @id, and its task for a thread. */
 uint32_t app_name(struct app *app, uint32_t id);
 uint32_t app_task(struct app *app, uint32_t own_tid);

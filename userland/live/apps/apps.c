@@ -11,6 +11,7 @@
 #include <time.h>
 
 #include "lib/merge.h"
+#include "live/apps/gauges.h"
 #include "live/apps/listener.h"
 #include "live/apps/outlet.h"
 #include "live/apps/targets.h"
@@ -22,6 +23,7 @@
 
 /* At once; those that have ended make room. */
 #define MAX_APPS 8192
+#define MAX_APPS_OF_PROCESS 256 /* it may call exec many times before we look */
 #define MAX_RINGS 16384
 #define MAX_FROZEN_BYTES (256U << 20)
 /* A busy thread must not fill its ring while we wait for a CPU. */
@@ -162,16 +164,32 @@ static bool is_followed(const struct apps *apps, const struct stat *status)
 	return false;
 }
 
+static size_t count_unended(const struct apps *apps, uint32_t pid)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < apps->count; i++)
+		count += apps->items[i]->pid == pid && !apps->items[i]->ended;
+	return count;
+}
+
 /* A process with new memory has called exec, or has two copies of the library. */
 static void end_replaced(struct apps *apps, uint32_t pid)
 {
+	struct intern mapped = { 0 };
+
+	if (!search_shared_inodes(pid, &mapped))
+		return;
 	for (size_t i = 0; i < apps->count; i++) {
 		struct app *app = apps->items[i];
+		uint64_t inode = app->inode;
 
 		/* On some file systems, /proc gives a mapped file another inode number. */
-		if (app->pid == pid && app->is_memfd && !app->ended)
-			app->ended = !search_still_maps(pid, app->inode);
+		if (app->pid == pid && app->is_memfd &&
+		    !intern_find(&mapped, &inode, sizeof(inode)))
+			app->ended = true;
 	}
+	intern_clear(&mapped);
 }
 
 static uint32_t ring_bytes_wanted(const struct apps *apps)
@@ -185,10 +203,14 @@ static const char *follow(struct apps *apps, uint32_t pid, int fd, const struct 
 {
 	const struct target *target = targets_find(&apps->targets, pid);
 	uint32_t ring_bytes = ring_bytes_wanted(apps);
+	size_t others = count_unended(apps, pid);
 	const char *fault;
 	struct app *app;
 
-	end_replaced(apps, pid);
+	if (others >= MAX_APPS_OF_PROCESS)
+		return "it has too many pieces";
+	if (others)
+		end_replaced(apps, pid);
 	if (apps->count == MAX_APPS)
 		return "too many processes are being followed at once";
 	app = new_app(apps, pid, NULL);
@@ -360,6 +382,7 @@ void apps_prepare_pass(struct apps *apps, bool ends_period)
 			continue;
 		update(apps, app);
 		totals_before_pass(app);
+		gauges_before_pass(app);
 	}
 }
 
@@ -412,8 +435,13 @@ int apps_end_pass(struct apps *apps, uint64_t time_ns, struct capture_sink *sink
 		struct app *app = apps->items[i];
 		bool is_over = app->ended && app_is_drained(app);
 
-		if (apps->ends_period || is_over)
+		if (apps->ends_period || is_over) {
 			totals_after_pass(app);
+			err = err   ?:
+				      gauges_after_pass(app, time_ns,
+							outlet_to(&apps->outlet, sink,
+								  app->only_tids));
+		}
 		err = err ?: app_end_pass(app, time_ns, outlet_to(&apps->outlet, sink, false));
 		apps->crowded |= app->crowded;
 		if (is_over)

@@ -3,12 +3,14 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -18,6 +20,8 @@
 #define BACKLOG 4096
 /* Anybody may connect, so neither silent callers nor a flood of them may hold us up. */
 #define MAX_SILENT 256
+#define MAX_STRANGERS 16 /* in one call */
+#define PATIENCE_US 2000
 
 struct listener {
 	int socket;
@@ -25,7 +29,32 @@ struct listener {
 	char token[33];
 	int silent[MAX_SILENT]; /* connections that have sent nothing yet, oldest first */
 	size_t nr_silent;
+	unsigned int nr_strangers;
 };
+
+static void do_nothing(int number)
+{
+}
+
+/*
+ * Letting go of a descriptor that somebody sent can block, as a lingering socket's last close
+ * does, until a signal comes. So one keeps coming while we are @impatient.
+ */
+static void be_impatient(bool impatient)
+{
+	const struct sigaction action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART };
+	const struct timeval patience = { .tv_usec = impatient ? PATIENCE_US : 0 };
+
+	sigaction(SIGALRM, &action, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ patience, patience }, NULL);
+}
+
+static void close_promptly(int fd)
+{
+	be_impatient(true);
+	close(fd);
+	be_impatient(false);
+}
 
 static int watch(const struct listener *listener, int fd)
 {
@@ -75,9 +104,9 @@ void listener_close(struct listener *listener)
 	if (!listener)
 		return;
 	for (size_t i = 0; i < listener->nr_silent; i++)
-		close(listener->silent[i]);
+		close_promptly(listener->silent[i]);
 	close(listener->epoll);
-	close(listener->socket);
+	close_promptly(listener->socket);
 	free(listener);
 }
 
@@ -86,37 +115,46 @@ int listener_fd(const struct listener *listener)
 	return listener ? listener->epoll : -1;
 }
 
-/* Take the connection's one message and close it, or return false if that is yet to come. */
-static bool receive(const struct listener *listener, int connection, memory_found_fn found,
-		    void *data)
+/* The descriptor in the connection's first message, or -1. */
+static int take_descriptor(int connection)
 {
 	union {
 		struct cmsghdr header;
 		char room[CMSG_SPACE(sizeof(int))];
 	} control;
+	/* With no room for a second descriptor, the kernel lets go of it. */
+	struct msghdr packet = { .msg_control = &control, .msg_controllen = CMSG_LEN(sizeof(int)) };
+	int fd = -1;
+
+	be_impatient(true);
+	if (recvmsg(connection, &packet, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) >= 0 &&
+	    packet.msg_controllen && control.header.cmsg_type == SCM_RIGHTS)
+		memcpy(&fd, CMSG_DATA(&control.header), sizeof(fd));
+	be_impatient(false);
+	return fd;
+}
+
+/* Take the connection's one message and close it, or return false if that is yet to come. */
+static bool receive(struct listener *listener, int connection, memory_found_fn found, void *data)
+{
 	char token[sizeof(listener->token)];
-	struct msghdr packet = {
-		.msg_iov = &(struct iovec){ token, sizeof(token) },
-		.msg_iovlen = 1,
-		.msg_control = &control,
-		/* With no room for a second descriptor, the kernel closes it. */
-		.msg_controllen = CMSG_LEN(sizeof(int)),
-	};
-	ssize_t length = recvmsg(connection, &packet, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	ssize_t length = recv(connection, token, sizeof(token), MSG_DONTWAIT | MSG_PEEK);
 	socklen_t size = sizeof(struct ucred);
 	struct ucred sender;
-	int fd;
+	int fd = -1;
 
 	if (length < 0 && errno == EAGAIN)
 		return false;
-	if (length >= 0 && packet.msg_controllen && control.header.cmsg_type == SCM_RIGHTS) {
-		memcpy(&fd, CMSG_DATA(&control.header), sizeof(fd));
-		if (length == sizeof(token) - 1 && !memcmp(token, listener->token, length) &&
-		    !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &sender, &size) && sender.pid)
-			found(data, sender.pid, fd);
-		close(fd);
+	if (length == sizeof(token) - 1 && !memcmp(token, listener->token, length) &&
+	    !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &sender, &size) && sender.pid)
+		fd = take_descriptor(connection);
+	if (fd >= 0) {
+		found(data, sender.pid, fd);
+		close_promptly(fd);
+	} else {
+		listener->nr_strangers++;
 	}
-	close(connection);
+	close_promptly(connection);
 	return true;
 }
 
@@ -125,7 +163,7 @@ static void keep_silent(struct listener *listener, int connection)
 	int *silent = listener->silent;
 
 	if (listener->nr_silent == MAX_SILENT) {
-		close(silent[0]);
+		close_promptly(silent[0]);
 		memmove(silent, silent + 1, --listener->nr_silent * sizeof(*silent));
 	}
 	silent[listener->nr_silent++] = connection;
@@ -138,12 +176,13 @@ void listener_receive(struct listener *listener, memory_found_fn found, void *da
 
 	if (!listener)
 		return;
+	listener->nr_strangers = 0;
 	for (size_t i = 0; i < listener->nr_silent; i++)
 		if (!receive(listener, listener->silent[i], found, data))
 			listener->silent[kept++] = listener->silent[i];
 	listener->nr_silent = kept;
 
-	for (unsigned int i = 0; i <= BACKLOG; i++) {
+	for (unsigned int i = 0; i <= BACKLOG && listener->nr_strangers < MAX_STRANGERS; i++) {
 		int connection = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC);
 
 		if (connection < 0)

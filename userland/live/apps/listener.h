@@ -7,7 +7,7 @@
 
 struct listener;
 
-/* Also tells the commands that we start, through the environment. NULL after a message. */
+/* It takes over SIGALRM, and tells the commands that we start, through the environment. NULL after a message. */
 struct listener *listener_open(void);
 /* NULL is harmless, here and below. */
 void listener_close(struct listener *listener);

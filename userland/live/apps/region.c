@@ -48,6 +48,7 @@ void region_destroy(struct region *region)
 {
 	free(region->rings.items);
 	free(region->timers.items);
+	free(region->counters.items);
 	free(region->times.items);
 	free(region->name_blocks.items);
 	free(region->names.items);
@@ -74,7 +75,7 @@ static size_t threads_in(const struct region_block *block)
 	return (block->bytes - sizeof(struct app_threads)) / sizeof(struct app_thread);
 }
 
-/* False if it cannot be of its kind. Even the smallest block has room for an app_timer. */
+/* False if it cannot be of its kind. Any block has room for a timer or a counter. */
 static bool add_block(struct region *region, const struct region_block *block)
 {
 	switch (block->kind) {
@@ -96,6 +97,11 @@ static bool add_block(struct region *region, const struct region_block *block)
 		if (region->timers.count >= APP_MAX_TIMERS)
 			return false;
 		append(&region->timers, block);
+		return true;
+	case APP_BLOCK_COUNTER:
+		if (block->id > APP_MAX_NAMES || region->counters.count > APP_MAX_NAMES)
+			return false;
+		append(&region->counters, block);
 		return true;
 	case APP_BLOCK_TIMES:
 	case APP_BLOCK_WAITS:

@@ -36,6 +36,7 @@ struct region {
 
 	struct region_blocks rings;
 	struct region_blocks timers;
+	struct region_blocks counters; /* their ids are at most APP_MAX_NAMES */
 	/* private: */
 	struct region_blocks times; /* sorted by kind and id, unless @unsorted */
 	bool unsorted;

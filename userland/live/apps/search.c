@@ -143,17 +143,18 @@ bool search_mappings(uint32_t pid, memory_found_fn found, void *data)
 	return has_library;
 }
 
-bool search_still_maps(uint32_t pid, ino_t inode)
+bool search_shared_inodes(uint32_t pid, struct intern *set)
 {
 	struct maps maps = open_maps(pid);
-	bool listed = false, mapped = false;
+	bool listed = false;
 
 	while (next_area(&maps)) {
 		listed = true;
-		mapped |= maps.inode == inode;
+		if (maps.access[3] == 's')
+			intern_add(set, &maps.inode, sizeof(maps.inode));
 	}
 	/* The list is empty once the first thread has exited, though others may go on. */
-	return mapped || !listed;
+	return listed;
 }
 
 bool search_request(int fd, size_t offset, uint32_t value)

@@ -5,9 +5,9 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
 
 #include "lib/trace/layout.h"
+#include "util/intern.h"
 
 /* @fd is open for reading, and stays the caller's. */
 typedef void (*memory_found_fn)(void *data, uint32_t pid, int fd);
@@ -26,8 +26,8 @@ int search_descriptors(uint32_t pid, memory_found_fn found, void *data);
  * the process's mmap_lock, which may be the very lock in trouble.
  */
 bool search_mappings(uint32_t pid, memory_found_fn found, void *data);
-/* False only if @pid is known not to map the file @inode. This takes its mmap_lock too. */
-bool search_still_maps(uint32_t pid, ino_t inode);
+/* Add the uint64_t inode numbers of its shared mappings to @set, likewise. False if unknown. */
+bool search_shared_inodes(uint32_t pid, struct intern *set);
 
 /* Set the field of struct app_requests at @offset in the header of @fd, if we may. */
 bool search_request(int fd, size_t offset, uint32_t value);

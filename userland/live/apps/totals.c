@@ -24,6 +24,10 @@ static void read_timer(struct app *app, const struct region_block *block, struct
 	};
 	if (!timer_log_update(&app->timers, block->id, &timer, buckets) || !sink)
 		return;
+	if (!app_may_name(app)) {
+		app->context->pending.period.blind |= CAPTURE_BLIND_APPLICATION;
+		return;
+	}
 	timer.task = app_task(app, app->region.header.pid);
 	timer.owner = capture_task(app->context->capture, timer.task)->process_comm;
 	timer.name = app_name(app, block->id);
