@@ -3,7 +3,6 @@
 
 #include <linux/cpufreq.h>
 #include <linux/delay.h>
-#include <linux/nospec.h>
 #include <linux/sched.h>
 
 enum facility {
@@ -29,42 +28,44 @@ static const char *const reasons[] = {
 	[CPUFREQ] = "no cpufreq driver reports it",
 };
 
-#define LEVEL(scope, bit, name, unit, needs)                                    \
-	{                                                                       \
-		name, KONTEND_SCOPE_##scope, bit, KONTEND_UNIT_##unit, 0, needs \
-	}
-#define TOTAL(scope, bit, name, unit, needs)                                                       \
-	{                                                                                          \
-		name, KONTEND_SCOPE_##scope, bit, KONTEND_UNIT_##unit, KONTEND_COUNTER_CUMULATIVE, \
-			needs                                                                      \
-	}
+#define OF_THREAD BIT(KONTEND_SCOPE_THREAD)
+#define OF_PROCESS BIT(KONTEND_SCOPE_PROCESS)
+#define OF_BOTH (OF_THREAD | OF_PROCESS)
+#define OF_SYSTEM BIT(KONTEND_SCOPE_SYSTEM)
+#define OF_CPU BIT(KONTEND_SCOPE_CPU)
 
-#define SUMS(scope)                                                                   \
-	TOTAL(scope, SUM_USER, "user_ns", NS, ALWAYS),                                \
-		TOTAL(scope, SUM_SYSTEM, "system_ns", NS, ALWAYS),                    \
-		TOTAL(scope, SUM_MINOR_FAULTS, "minor_faults", COUNT, ALWAYS),        \
-		TOTAL(scope, SUM_MAJOR_FAULTS, "major_faults", COUNT, ALWAYS),        \
-		TOTAL(scope, SUM_VOLUNTARY, "voluntary_switches", COUNT, ALWAYS),     \
-		TOTAL(scope, SUM_INVOLUNTARY, "involuntary_switches", COUNT, ALWAYS), \
-		TOTAL(scope, SUM_RUN_QUEUE, "run_queue_ns", NS, SCHED_INFO),          \
-		TOTAL(scope, SUM_IO_WAIT, "io_wait_ns", NS, SCHEDSTATS),              \
-		TOTAL(scope, SUM_IO_WAITS, "io_waits", COUNT, SCHEDSTATS),            \
-		TOTAL(scope, SUM_MIGRATIONS, "migrations", COUNT, ALWAYS)
+#define LEVEL(of, bit, name, unit, needs)                         \
+	{                                                         \
+		name, OF_##of, bit, KONTEND_UNIT_##unit, 0, needs \
+	}
+#define TOTAL(of, bit, name, unit, needs)                                                  \
+	{                                                                                  \
+		name, OF_##of, bit, KONTEND_UNIT_##unit, KONTEND_COUNTER_CUMULATIVE, needs \
+	}
 
 static const struct counter {
 	const char *name;
-	u8 scope;
+	u8 scopes;
 	u8 bit;
 	u8 unit;
 	u8 flags;
 	u8 needs;
 } counters[] = {
-	SUMS(THREAD),
+	TOTAL(BOTH, SUM_USER, "user_ns", NS, ALWAYS),
+	TOTAL(BOTH, SUM_SYSTEM, "system_ns", NS, ALWAYS),
+	TOTAL(BOTH, SUM_MINOR_FAULTS, "minor_faults", COUNT, ALWAYS),
+	TOTAL(BOTH, SUM_MAJOR_FAULTS, "major_faults", COUNT, ALWAYS),
+	TOTAL(BOTH, SUM_VOLUNTARY, "voluntary_switches", COUNT, ALWAYS),
+	TOTAL(BOTH, SUM_INVOLUNTARY, "involuntary_switches", COUNT, ALWAYS),
+	TOTAL(BOTH, SUM_RUN_QUEUE, "run_queue_ns", NS, SCHED_INFO),
+	TOTAL(BOTH, SUM_IO_WAIT, "io_wait_ns", NS, SCHEDSTATS),
+	TOTAL(BOTH, SUM_IO_WAITS, "io_waits", COUNT, SCHEDSTATS),
+	TOTAL(BOTH, SUM_MIGRATIONS, "migrations", COUNT, ALWAYS),
+
 	LEVEL(THREAD, THREAD_STATE, "state", LETTER, ALWAYS),
 	LEVEL(THREAD, THREAD_PRIORITY, "priority", COUNT, ALWAYS),
 	LEVEL(THREAD, THREAD_CPU, "cpu", COUNT, ALWAYS),
 
-	SUMS(PROCESS),
 	TOTAL(PROCESS, PROCESS_READ, "read_bytes", BYTES, SYSCALL_BYTES),
 	TOTAL(PROCESS, PROCESS_WRITTEN, "written_bytes", BYTES, SYSCALL_BYTES),
 	TOTAL(PROCESS, PROCESS_STORAGE_READ, "storage_read_bytes", BYTES, STORAGE_BYTES),
@@ -129,10 +130,25 @@ static bool any_cpu_has_frequency(void)
 	return false;
 }
 
+/* The list goes scope by scope. NULL past its end. */
+static const struct counter *find(u32 index, u32 *scope)
+{
+	const struct counter *counter;
+
+	for (*scope = 0; *scope < KONTEND_NR_SCOPES; ++*scope) {
+		for (counter = counters; counter < counters + ARRAY_SIZE(counters); counter++) {
+			if ((counter->scopes & BIT(*scope)) && !index--)
+				return counter;
+		}
+	}
+	return NULL;
+}
+
 /* Sleeps. */
 void kontend_catalog_init(struct kontend_catalog *catalog)
 {
 	const struct counter *counter;
+	u32 index, scope;
 
 	*catalog = (struct kontend_catalog){
 		.facilities = BIT(ALWAYS) | IS_ENABLED(CONFIG_SCHED_INFO) << SCHED_INFO |
@@ -143,23 +159,22 @@ void kontend_catalog_init(struct kontend_catalog *catalog)
 			      IS_ENABLED(CONFIG_PARAVIRT) << STEAL_TIME |
 			      any_cpu_has_frequency() << CPUFREQ,
 	};
-	for (counter = counters; counter < counters + ARRAY_SIZE(counters); counter++) {
+	for (index = 0; (counter = find(index, &scope)); index++) {
 		if (catalog->facilities & BIT(counter->needs))
-			catalog->provided[counter->scope] |= BIT_ULL(counter->bit);
+			catalog->provided[scope] |= BIT_ULL(counter->bit);
 	}
 }
 
 int kontend_catalog_get(const struct kontend_catalog *catalog, struct kontend_counter_info *info)
 {
-	const struct counter *counter;
-	u32 index = info->index;
+	u32 index = info->index, scope;
+	const struct counter *counter = find(index, &scope);
 
-	if (index >= ARRAY_SIZE(counters))
+	if (!counter)
 		return -ENOENT;
-	counter = &counters[array_index_nospec(index, ARRAY_SIZE(counters))];
 	*info = (struct kontend_counter_info){
 		.index = index,
-		.scope = counter->scope,
+		.scope = scope,
 		.bit = counter->bit,
 		.unit = counter->unit,
 		.flags = counter->flags,

@@ -79,8 +79,7 @@ static struct task_struct *get_new_thread(struct sampled_process *process)
 	struct sampled_thread *thread;
 
 	rcu_read_lock();
-	list_for_each_entry_reverse(thread, &process->threads, link)
-	{
+	list_for_each_entry_reverse(thread, &process->threads, link) {
 		if (pid_alive(thread->task)) {
 			node = &thread->task->thread_node;
 			break;
@@ -156,8 +155,7 @@ void kontend_follow_drop_process(struct kontend_sampler *sampler, struct sampled
 {
 	struct sampled_thread *thread, *next;
 
-	list_for_each_entry_safe(thread, next, &process->threads, link)
-	{
+	list_for_each_entry_safe(thread, next, &process->threads, link) {
 		kontend_follow_drop_thread(sampler, thread);
 		cond_resched();
 	}
@@ -191,8 +189,7 @@ static bool search_processes(struct kontend_sampler *sampler)
 	struct task_struct *task;
 
 	rcu_read_lock();
-	for_each_process(task)
-	{
+	for_each_process(task) {
 		bool found = is_new(sampler, task);
 
 		threads += get_nr_threads(task);

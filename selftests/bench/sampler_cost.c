@@ -124,10 +124,9 @@ static void stop(struct bench *bench)
 }
 
 /* Prints the first pass, one over sleeping threads, and one after all ran, which it returns. */
-static uint64_t measure(struct bench *bench)
+static uint64_t measure(struct bench *bench, uint64_t threads)
 {
 	uint64_t first = one_pass(bench), still = UINT64_MAX, stirred = UINT64_MAX;
-	uint64_t threads = bench->crowd->size;
 
 	for (int round = 0; round < ROUNDS; round++) {
 		uint64_t cost = one_pass(bench);
@@ -224,11 +223,11 @@ int main(void)
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 4096, 4096 });
 	printf("%8s %8s %8s %8s\n", "THREADS", "FIRST", "ASLEEP", "ALL RAN");
 	start(&bench, 1000);
-	few = measure(&bench);
+	few = measure(&bench, 1000);
 	proc = measure_proc(bench.crowd);
 	stop(&bench);
 	start(&bench, 10000);
-	many = measure(&bench);
+	many = measure(&bench, 10000);
 	delay = measure_delay(&bench);
 	stop(&bench);
 

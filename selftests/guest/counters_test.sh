@@ -75,8 +75,8 @@ test_watch_changes_a_running_recording() {
 	expect_json timeline --arg waker "$waker" '[.traceEvents[]
 		| select(.ph == "C" and (.name | test("\\bvoluntary_switches") and contains($waker)))]
 		| length > 10'
-	kontend report --json capture >report
-	expect_json report --argjson waker "$waker" '.sampled
+	kontend report --json capture >summary
+	expect_json summary --argjson waker "$waker" '.sampled
 		| any(.scope == "thread" and .id == $waker and .subject == "a) (b\n\"c/\($waker)")'
 }
 

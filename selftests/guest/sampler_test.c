@@ -291,10 +291,15 @@ static size_t count_threads(struct session *session, uint8_t flags)
 	return count;
 }
 
-FIXTURE(many){};
+/* Only a fixture can have more time. */
+FIXTURE(many)
+{
+	struct crowd *crowd;
+};
 
 FIXTURE_SETUP(many)
 {
+	self->crowd = crowd_start(10000);
 }
 
 FIXTURE_TEARDOWN(many)
@@ -303,7 +308,7 @@ FIXTURE_TEARDOWN(many)
 
 TEST_F_TIMEOUT(many, ten_thousand_threads_fit_through_a_default_ring, 300)
 {
-	struct crowd *crowd = crowd_start(10000);
+	struct crowd *crowd = self->crowd;
 	struct session *session =
 		start_session(OF_PROCESS(crowd->pid),
 			      RATES(.flags = KONTEND_SAMPLER_HIGH_FREQUENCY, .period_ns = HOUR));

@@ -205,13 +205,16 @@ static inline pid_t start_sleeper(pid_t pid)
 		write_file("/proc/sys/kernel/ns_last_pid", text);
 	}
 	signal(SIGUSR1, ignore_signal);
-	if (pipe(ready) || (pid = fork()) < 0)
+	pid = pipe(ready) ? -1 : fork();
+	if (pid < 0)
 		err(KSFT_FAIL, "starting a sleeper");
-	if (!pid)
+	if (!pid) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		close(ready[1]);
+		for (;;)
+			pause();
+	}
 	close(ready[1]);
-	while (!pid)
-		pause();
 	MUST(read(ready[0], text, 1));
 	close(ready[0]);
 	return pid;

@@ -23,7 +23,6 @@
 #define MIB (1UL << 20)
 
 static pid_t waker;
-static void *volatile kept;
 
 static void *keep_waking(void *unused)
 {
@@ -32,6 +31,13 @@ static void *keep_waking(void *unused)
 	for (;;)
 		usleep(5000);
 	return NULL;
+}
+
+static void allocate(size_t bytes)
+{
+	static void *kept;
+
+	__atomic_store_n(&kept, malloc(bytes), __ATOMIC_RELEASE);
 }
 
 static void map(size_t bytes, int flags, int fd)
@@ -74,8 +80,8 @@ int main(void)
 	kontend_publish_malloc();
 	dma_buf = map_dma_buf();
 	for (int i = 0; i < 64; i++)
-		kept = malloc(MIB / 16);
-	kept = malloc(8 * MIB);
+		allocate(MIB / 16);
+	allocate(8 * MIB);
 	pthread_create(&thread, NULL, keep_waking, NULL);
 	while (!__atomic_load_n(&waker, __ATOMIC_ACQUIRE))
 		usleep(1000);

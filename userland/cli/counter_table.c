@@ -20,12 +20,6 @@ struct column {
 };
 
 /* clang-format off */
-#define ACTIVITY \
-	{ "USER", "user_ns" }, { "SYSTEM", "system_ns" }, { "RUNQUEUE", "run_queue_ns" }, \
-	{ "IOWAIT", "io_wait_ns" }, { "IOWAITS", "io_waits" }, { "MINFLT", "minor_faults" }, \
-	{ "MAJFLT", "major_faults" }, { "VOLCSW", "voluntary_switches" }, \
-	{ "INVCSW", "involuntary_switches" }, { "MIGR", "migrations" }
-
 /* A scope's columns are cut into tables that fit a terminal. */
 static const struct column columns[NR_SCOPES][MOST_COLUMNS] = {
 	[SCOPE_SYSTEM] = {
@@ -53,7 +47,11 @@ static const struct column columns[NR_SCOPES][MOST_COLUMNS] = {
 		{ "IO-SOME", "io_some_ns" }, { "IO-FULL", "io_full_ns" },
 	},
 	[SCOPE_PROCESS] = {
-		ACTIVITY, { "THREADS", "threads" }, { NULL },
+		{ "USER", "user_ns" }, { "SYSTEM", "system_ns" }, { "RUNQUEUE", "run_queue_ns" },
+		{ "IOWAIT", "io_wait_ns" }, { "IOWAITS", "io_waits" }, { "MINFLT", "minor_faults" },
+		{ "MAJFLT", "major_faults" }, { "VOLCSW", "voluntary_switches" },
+		{ "INVCSW", "involuntary_switches" }, { "MIGR", "migrations" },
+		{ "THREADS", "threads" }, { NULL },
 		{ "RESIDENT", "resident_bytes" }, { "SHARED", "shared_bytes" },
 		{ "READ", "read_bytes" }, { "WRITTEN", "written_bytes" },
 		{ "DISK-READ", "storage_read_bytes" }, { "DISK-WRITTEN", "storage_written_bytes" },
@@ -64,7 +62,11 @@ static const struct column columns[NR_SCOPES][MOST_COLUMNS] = {
 		{ "MALLOC-FREE", "malloc_free_bytes" }, { "MALLOC-MAPPED", "malloc_mapped_bytes" },
 	},
 	[SCOPE_THREAD] = {
-		ACTIVITY, { "S", "state" }, { "PRI", "priority" }, { "CPU", "cpu" },
+		{ "USER", "user_ns" }, { "SYSTEM", "system_ns" }, { "RUNQUEUE", "run_queue_ns" },
+		{ "IOWAIT", "io_wait_ns" }, { "IOWAITS", "io_waits" }, { "MINFLT", "minor_faults" },
+		{ "MAJFLT", "major_faults" }, { "VOLCSW", "voluntary_switches" },
+		{ "INVCSW", "involuntary_switches" }, { "MIGR", "migrations" },
+		{ "S", "state" }, { "PRI", "priority" }, { "CPU", "cpu" },
 	},
 };
 /* clang-format on */
