@@ -20,6 +20,25 @@ struct drafts {
 
 static struct drafts __percpu *drafts __read_mostly;
 
+static atomic_long_t unreachable_events;
+
+static int set_unreachable(const char *text, const struct kernel_param *parameter)
+{
+	return -EPERM;
+}
+
+static int get_unreachable(char *buffer, const struct kernel_param *parameter)
+{
+	return sysfs_emit(buffer, "%ld\n", atomic_long_read(&unreachable_events));
+}
+
+static const struct kernel_param_ops unreachable_ops = {
+	.set = set_unreachable,
+	.get = get_unreachable,
+};
+module_param_cb(unreachable_events, &unreachable_ops, NULL, 0444);
+MODULE_PARM_DESC(unreachable_events, "Shows the annotations lost on idle or starting CPUs");
+
 /* One event on its way. */
 struct event {
 	struct task_struct *task; /* NULL in an interrupt */
@@ -32,7 +51,7 @@ static __always_inline bool rings_in_reach(void)
 {
 	if (likely(rcu_is_watching() && cpu_online(raw_smp_processor_id())))
 		return true;
-	kontend_miss();
+	atomic_long_inc(&unreachable_events);
 	return false;
 }
 

@@ -12,14 +12,12 @@
 #include "annotate/profiler.h"
 #include "annotate/timers.h"
 
-static int refuse_value(const char *text, const struct kernel_param *parameter)
+/* Its address marks the parameters that <kontend/trace.h> made. */
+int __kontend_declaration_set(const char *text, const struct kernel_param *parameter)
 {
 	return -EPERM;
 }
-
-/* Its address marks the parameters that <kontend/trace.h> made. */
-const struct kernel_param_ops __kontend_declaration_ops = { .set = refuse_value };
-EXPORT_SYMBOL_GPL(__kontend_declaration_ops);
+EXPORT_SYMBOL_GPL(__kontend_declaration_set);
 
 static int allocate_shared_memory(void)
 {
@@ -55,7 +53,7 @@ static int admit(struct module *module)
 
 	/* GCC emits a file's declarations last first. */
 	while (i-- && !err) {
-		if (module->kp[i].ops == &__kontend_declaration_ops)
+		if (module->kp[i].ops->set == __kontend_declaration_set)
 			err = declare(module, module->kp[i].arg);
 	}
 	if (err)

@@ -233,11 +233,16 @@ int kontend_timer_init(struct kontend_timer *timer)
 	return 0;
 }
 
-/* Nobody measures with it any more. */
-void kontend_timer_finish(struct kontend_timer *timer)
+/* Wait for a summary that was put off. With PREEMPT_RT each sync takes a grace period. */
+void kontend_timer_flush(struct kontend_timer *timer)
 {
-	irq_work_sync(&timer->print_work);
-	kontend_timer_sum(timer, &timer->final);
+	if (irq_work_is_busy(&timer->print_work))
+		irq_work_sync(&timer->print_work);
+}
+
+/* Nobody measures with it any more. The structure itself must last another grace period. */
+void kontend_timer_destroy(struct kontend_timer *timer)
+{
+	kontend_timer_flush(timer);
 	free_percpu(timer->shares);
-	timer->shares = NULL;
 }

@@ -23,16 +23,16 @@ struct kontend_timer {
 	/* The list's. */
 	struct list_head node;
 	struct rcu_head rcu;
-	struct module *owner; /* NULL once it has unloaded, and @final has replaced @shares */
+	struct module *owner; /* NULL once its exit function has run */
 	u32 owner_name;
 	u32 id;
 	u32 flags;
-	struct kontend_figures final;
 };
 
-/* These two sleep. */
+/* These three sleep. */
 int kontend_timer_init(struct kontend_timer *timer);
-void kontend_timer_finish(struct kontend_timer *timer);
+void kontend_timer_flush(struct kontend_timer *timer);
+void kontend_timer_destroy(struct kontend_timer *timer);
 
 void kontend_timer_sum(const struct kontend_timer *timer, struct kontend_figures *sum);
 

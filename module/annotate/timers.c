@@ -14,15 +14,38 @@ static DEFINE_MUTEX(timers_mutex);
 static unsigned int nr_timers;
 static u32 last_id;
 
+/*
+ * A module's asynchronous work and its parameters' handlers can outlast its exit function.
+ * They are over once its directory in sysfs is gone, or is that of a later load.
+ */
+static bool owner_has_left(const struct kontend_timer *timer)
+{
+	struct kset *modules = THIS_MODULE->mkobj.kobj.kset;
+	const struct module *module;
+	struct kobject *directory;
+	bool left;
+
+	if (timer->owner)
+		return false;
+	directory = modules ? kset_find_obj(modules, kontend_name_text(timer->owner_name)) : NULL;
+	if (!directory)
+		return true;
+	module = container_of(directory, struct module_kobject, kobj)->mod;
+	left = !module || READ_ONCE(module->state) != MODULE_STATE_GOING;
+	kobject_put(directory);
+	return left;
+}
+
 /* Forget the oldest timer whose module has gone. */
 static bool make_room(void)
 {
 	struct kontend_timer *timer;
 
 	list_for_each_entry(timer, &timers, node) {
-		if (timer->owner)
+		if (!owner_has_left(timer))
 			continue;
 		list_del_rcu(&timer->node);
+		kontend_timer_destroy(timer);
 		kfree_rcu(timer, rcu);
 		nr_timers--;
 		return true;
@@ -93,7 +116,7 @@ void __kontend_print_timers(struct module *owner)
 }
 EXPORT_SYMBOL_GPL(__kontend_print_timers);
 
-/* No code of @owner runs any more. */
+/* @owner's exit function has run. Its timers still work, for what may follow that. */
 void kontend_timers_retire(struct module *owner, bool print)
 {
 	struct kontend_timer *timer;
@@ -104,7 +127,7 @@ void kontend_timers_retire(struct module *owner, bool print)
 			continue;
 		if (print && !(timer->flags & KONTEND_TIMER_NO_SUMMARY))
 			kontend_timer_print(timer);
-		kontend_timer_finish(timer);
+		kontend_timer_flush(timer);
 		WRITE_ONCE(timer->owner, NULL);
 		cond_resched();
 	}
@@ -116,6 +139,11 @@ void kontend_timers_free(void)
 {
 	struct kontend_timer *timer, *next;
 
+	if (list_empty(&timers))
+		return;
+	list_for_each_entry(timer, &timers, node)
+		kontend_timer_destroy(timer);
+	synchronize_rcu();
 	list_for_each_entry_safe(timer, next, &timers, node) kfree(timer);
 }
 
@@ -127,12 +155,11 @@ struct description {
 
 static void describe(const struct kontend_timer *timer, struct description *out)
 {
-	const struct kontend_figures *figures = timer->owner ? &out->sum : &timer->final;
+	const struct kontend_figures *figures = &out->sum;
 	unsigned int bucket, first = 0, end = 0;
 	u64 count = 0;
 
-	if (timer->owner)
-		kontend_timer_sum(timer, &out->sum);
+	kontend_timer_sum(timer, &out->sum);
 	for (bucket = 0; bucket < KONTEND_NR_BUCKETS; bucket++) {
 		if (!figures->buckets[bucket])
 			continue;

@@ -98,6 +98,8 @@ static void choose_sizes(struct kontend_config *config, unsigned int nr_cpus)
 		table -= ring + RING_EXTRA_BYTES;
 		if (config->ring_bytes)
 			ring = max(roundup_pow_of_two(config->ring_bytes), MIN_RING_BYTES);
+		if (config->flags & KONTEND_CONFIG_ANNOTATIONS)
+			ring = max_t(long, ring, KONTEND_MIN_ANNOTATED_RING_BYTES);
 		config->ring_bytes = ring;
 		config->wakeup_bytes = config->wakeup_bytes ?: ring / 4;
 	}

@@ -9,6 +9,11 @@
 #define LOSS_BYTES sizeof(struct kontend_loss_record)
 /* Events leave this much free, so that a last loss record fits even after padding. */
 #define LOSS_RESERVE (2 * LOSS_BYTES)
+#define LONGEST_MESSAGE (sizeof(struct kontend_message_record) + KONTEND_MAX_MESSAGE_BYTES)
+
+/* A claim of over half the ring could move the tail past the head, where no record is. */
+static_assert(2 * (LONGEST_MESSAGE + LOSS_BYTES) + LOSS_RESERVE <=
+	      KONTEND_MIN_ANNOTATED_RING_BYTES);
 
 static void wake_readers(struct irq_work *work)
 {

@@ -12,6 +12,9 @@
 #include <linux/kontend.h>
 #include <linux/wait.h>
 
+/* The least that holds two of the longest messages. */
+#define KONTEND_MIN_ANNOTATED_RING_BYTES (16U << 10)
+
 struct kontend_ring {
 	/* The true positions and counts; the header only gets copies. */
 	u64 head;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* An instrumented module for tests. Write "SCENARIO NUMBER" to /proc/kontend_annotated. */
+#include <linux/delay.h>
 #include <linux/proc_fs.h>
 #include <linux/uaccess.h>
 
@@ -28,6 +29,25 @@ static const struct {
 
 /* Also declared in timers.c. */
 KONTEND_TIMER(shared, "declared in two files");
+
+KONTEND_TIMER_QUIET(lingering, "measures before and after the exit function");
+
+static bool has_exited;
+
+static int linger(const char *text, const struct kernel_param *parameter)
+{
+	KONTEND_TIMER_BEGIN(lingering);
+	KONTEND_TIMER_ADD(lingering, 1);
+	while (!READ_ONCE(has_exited))
+		msleep(20);
+	/* Time for kontend.ko to hear of it. */
+	msleep(200);
+	KONTEND_TIMER_END(lingering);
+	return 0;
+}
+
+module_param_call(linger, linger, NULL, NULL, 0200);
+MODULE_PARM_DESC(linger, "A write returns only after the module's exit function");
 
 static ssize_t run(struct file *file, const char __user *text, size_t bytes, loff_t *position)
 {
@@ -58,6 +78,7 @@ static void __exit annotated_exit(void)
 {
 	remove_proc_entry(KBUILD_MODNAME, NULL);
 	KONTEND_TIMER_ADD(shared, 100);
+	WRITE_ONCE(has_exited, true);
 }
 
 module_init(annotated_init);

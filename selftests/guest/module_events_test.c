@@ -200,6 +200,23 @@ TEST_F(events, mark_what_was_cut)
 	close_tape(&tape);
 }
 
+TEST_F(events, of_any_length_fit_the_smallest_ring)
+{
+	struct tape tape = TAPE(.flags = ANNOTATIONS | KONTEND_CONFIG_OVERWRITE, .ring_bytes = 1);
+
+	for (int bytes = 4000; bytes <= 4096; bytes += 8) {
+		const struct kontend_message_record *message;
+		int found = 0;
+
+		ASSERT_EQ(play("long_messages", bytes), 0);
+		while ((message = next_record(&tape)))
+			found += message->annotation.header.type == KONTEND_RECORD_MESSAGE &&
+				 message->text_bytes == bytes;
+		EXPECT_EQ(found, 2);
+	}
+	close_tape(&tape);
+}
+
 static bool is_whole(const struct kontend_message_record *message)
 {
 	char text[256] = "", *digits;

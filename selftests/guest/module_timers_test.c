@@ -177,6 +177,24 @@ TEST_F(timers, outlive_their_module)
 	EXPECT_EQ(after.last.count, 0);
 }
 
+static void *linger(void *unused)
+{
+	write_file("/sys/module/kontend_annotated/parameters/linger", "1");
+	return NULL;
+}
+
+TEST_F(timers, work_in_a_handler_that_outlasts_the_exit_function)
+{
+	pthread_t writer;
+
+	MUST(-pthread_create(&writer, NULL, linger, NULL));
+	while (!find_timer("lingering").last.count)
+		usleep(10000);
+	unload_annotated();
+	pthread_join(writer, NULL);
+	EXPECT_EQ(find_timer("lingering").last.count, 2);
+}
+
 TEST_F(timers, are_bounded)
 {
 	EXPECT_EQ(play("many_timers", 5000), -ENOSPC);

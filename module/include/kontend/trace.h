@@ -176,7 +176,7 @@ struct __kontend_declaration {
 
 DECLARE_STATIC_KEY_FALSE(kontend_annotating);
 extern unsigned int __kontend_threshold;
-extern const struct kernel_param_ops __kontend_declaration_ops;
+int __kontend_declaration_set(const char *text, const struct kernel_param *parameter);
 
 /* Whether a recorder would get something of @level. The flight recorder's is important. */
 #define kontend_enabled(level) \
@@ -189,6 +189,11 @@ extern const struct kernel_param_ops __kontend_declaration_ops;
 #define __KONTEND_DECLARE(name, declaration) \
 	module_param_cb(name, &__kontend_declaration_ops, declaration, 0)
 #ifndef __KONTEND_ITSELF
+/* The module's own, since unloading it still reads this after it has let go of kontend.ko. */
+static const struct kernel_param_ops __kontend_declaration_ops = {
+	.set = __kontend_declaration_set,
+};
+
 __KONTEND_DECLARE(__kontend_instrumented, NULL);
 #endif
 
