@@ -190,7 +190,7 @@ static void cut(unsigned long bytes)
 static void send_to_reader(int fd, bool with_token)
 {
 	struct sockaddr_un name = { .sun_family = AF_UNIX };
-	const char *address = getenv(APP_ENV_READER), *token = strrchr(address, ':') + 1;
+	const char *address = getenv(APP_ENV_READER) ?: ":", *token = strrchr(address, ':') + 1;
 	int connection = socket(AF_UNIX, SOCK_SEQPACKET, 0), length = token - 1 - address;
 	struct {
 		struct cmsghdr header;

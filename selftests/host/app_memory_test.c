@@ -102,16 +102,14 @@ static int read_memory(FIXTURE_DATA(memory) * self)
 	return err;
 }
 
-/* After @damage, @nr_marks are read and @nr_damaged are reported as lost. */
-#define DAMAGE_TEST(name, damage, nr_marks, nr_damaged)            \
-	TEST_F(memory, name)                                       \
-	{                                                          \
-		damage;                                            \
-		ASSERT_EQ(0, read_memory(self));                   \
-		EXPECT_EQ(nr_marks, self->marks);                  \
-		EXPECT_EQ(nr_damaged, self->damaged);              \
-		EXPECT_EQ(CAPTURE_BLIND_APPLICATION, self->blind); \
-	}
+static void expect_damage(struct __test_metadata *_metadata, FIXTURE_DATA(memory) * self,
+			  uint64_t nr_marks, uint64_t nr_damaged)
+{
+	ASSERT_EQ(0, read_memory(self));
+	EXPECT_EQ(nr_marks, self->marks);
+	EXPECT_EQ(nr_damaged, self->damaged);
+	EXPECT_EQ(CAPTURE_BLIND_APPLICATION, self->blind);
+}
 
 TEST_F(memory, whole)
 {
@@ -123,28 +121,90 @@ TEST_F(memory, whole)
 }
 
 /* One record is lost if the next can be found, and else the rest of its ring. */
-DAMAGE_TEST(record_cpu, self->entries[30].annotation.header.cpu = ~0U, 2 * EVENTS - 1, 1)
-DAMAGE_TEST(record_type, self->entries[30].annotation.header.type = KONTEND_RECORD_WAIT,
-	    2 * EVENTS - 1, 1)
-DAMAGE_TEST(record_size, self->entries[30].annotation.header.size = 0, EVENTS + 30, EVENTS - 30)
-DAMAGE_TEST(record_time, self->entries[30].annotation.header.time = ~0ULL, EVENTS + 30, EVENTS - 30)
-DAMAGE_TEST(record_seq, self->entries[30].annotation.header.seq = ~0ULL, EVENTS + 30, EVENTS - 30)
-DAMAGE_TEST(ring_head, self->ring->header.head = 1ULL << 62, EVENTS, EVENTS)
-DAMAGE_TEST(ring_tail, self->ring->header.tail = ~0ULL, EVENTS, EVENTS)
+TEST_F(memory, record_cpu)
+{
+	self->entries[30].annotation.header.cpu = ~0U;
+	expect_damage(_metadata, self, 2 * EVENTS - 1, 1);
+}
+
+TEST_F(memory, record_type)
+{
+	self->entries[30].annotation.header.type = KONTEND_RECORD_WAIT;
+	expect_damage(_metadata, self, 2 * EVENTS - 1, 1);
+}
+
+TEST_F(memory, record_size)
+{
+	self->entries[30].annotation.header.size = 0;
+	expect_damage(_metadata, self, EVENTS + 30, EVENTS - 30);
+}
+
+TEST_F(memory, record_time)
+{
+	self->entries[30].annotation.header.time = ~0ULL;
+	expect_damage(_metadata, self, EVENTS + 30, EVENTS - 30);
+}
+
+TEST_F(memory, record_seq)
+{
+	self->entries[30].annotation.header.seq = ~0ULL;
+	expect_damage(_metadata, self, EVENTS + 30, EVENTS - 30);
+}
+
+TEST_F(memory, ring_head)
+{
+	self->ring->header.head = 1ULL << 62;
+	expect_damage(_metadata, self, EVENTS, EVENTS);
+}
+
+TEST_F(memory, ring_tail)
+{
+	self->ring->header.tail = ~0ULL;
+	expect_damage(_metadata, self, EVENTS, EVENTS);
+}
 
 /* Where there is no telling how much is lost, it counts as one. */
-DAMAGE_TEST(ring_count, self->ring->header.written = ~0ULL, EVENTS, 1)
-DAMAGE_TEST(ring_size, self->ring->header.data_bytes = 1ULL << 40, EVENTS, 1)
-DAMAGE_TEST(ring_offset, self->ring->header.data_offset = ~7U, EVENTS, 1)
-DAMAGE_TEST(block_size, self->ring->block.bytes = 0, 0, 1)
-DAMAGE_TEST(used_bytes, self->header->used_bytes = ~0ULL, 2 * EVENTS, 1)
-DAMAGE_TEST(names,
-	    memset(((struct app_names *)find_block(self->header, APP_BLOCK_NAMES))->records, 0xff,
-		   64),
-	    2 * EVENTS, 1)
-DAMAGE_TEST(times,
-	    ((struct app_times *)find_block(self->header, APP_BLOCK_TIMES))->buckets[9] = ~0ULL,
-	    2 * EVENTS, 1)
+TEST_F(memory, ring_count)
+{
+	self->ring->header.written = ~0ULL;
+	expect_damage(_metadata, self, EVENTS, 1);
+}
+
+TEST_F(memory, ring_size)
+{
+	self->ring->header.data_bytes = 1ULL << 40;
+	expect_damage(_metadata, self, EVENTS, 1);
+}
+
+TEST_F(memory, ring_offset)
+{
+	self->ring->header.data_offset = ~7U;
+	expect_damage(_metadata, self, EVENTS, 1);
+}
+
+TEST_F(memory, block_size)
+{
+	self->ring->block.bytes = 0;
+	expect_damage(_metadata, self, 0, 1);
+}
+
+TEST_F(memory, used_bytes)
+{
+	self->header->used_bytes = ~0ULL;
+	expect_damage(_metadata, self, 2 * EVENTS, 1);
+}
+
+TEST_F(memory, names)
+{
+	memset(((struct app_names *)find_block(self->header, APP_BLOCK_NAMES))->records, 0xff, 64);
+	expect_damage(_metadata, self, 2 * EVENTS, 1);
+}
+
+TEST_F(memory, times)
+{
+	((struct app_times *)find_block(self->header, APP_BLOCK_TIMES))->buckets[9] = ~0ULL;
+	expect_damage(_metadata, self, 2 * EVENTS, 1);
+}
 
 /* A reader that waited for this clock to settle would wait for ever. */
 TEST_F(memory, clock_is_ignored)

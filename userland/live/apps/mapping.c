@@ -2,6 +2,7 @@
 #include "live/apps/mapping.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdint.h>
 #include <sys/mman.h>
 

@@ -6,7 +6,6 @@
 #ifndef LIVE_APPS_MAPPING_H
 #define LIVE_APPS_MAPPING_H
 
-#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/queue.h>
@@ -14,7 +13,7 @@
 struct mapping {
 	const char *base;
 	size_t bytes;
-	volatile sig_atomic_t cut; /* something was read that is gone */
+	_Atomic bool cut; /* something was read that is gone; a signal handler sets it */
 	/* private: */
 	LIST_ENTRY(mapping) link;
 };

@@ -12,7 +12,7 @@
 #include "live/apps/region.h"
 #include "names/proc.h"
 
-#define READ_WRITE (S_IRUSR | S_IWUSR)
+#define READ_WRITE 0600
 
 struct search {
 	uint32_t pid;
