@@ -21,15 +21,15 @@ test_order_of_kernel_and_application_events() {
 	expect_json events -s '[.[] | if .record == "entry" then .type else .name // .record end] ==
 		[range(50) | "first", "wait", "third", "message", "message"] + ["turns"] + [range(5) | "wait"]
 		and ([.[].tid] | unique | length) == 1'
-	kontend report --json --by interval,lock capture >report
-	expect_json report '[.rows[] | [.type, .interval, .count]] | sort ==
+	kontend report --json --by interval,lock capture >json
+	expect_json json '[.rows[] | [.type, .interval, .count]] | sort ==
 		[["spinlock", "turns", 50], ["user", "[none]", 5]]'
 }
 
 test_one_table_by_interval() {
 	load_annotated
-	kontend stat --json --by interval --lock 'fixture*,the_lock' -- tell waits 2 turns 7 >report
-	expect_json report '([.rows[] | [.type, .interval, .count]] | sort) ==
+	kontend stat --json --by interval --lock 'fixture*,the_lock' -- tell waits 2 turns 7 >json
+	expect_json json '([.rows[] | [.type, .interval, .count]] | sort) ==
 		[["spinlock", "turns", 7], ["user", "[none]", 2]] and .blind == []'
 }
 
@@ -75,11 +75,11 @@ test_the_resident_recorder_and_modules_timers() {
 	kontend timers --json >json
 	expect_json json 'any(.timers[]; .owner == "kontend_annotated" and .count == 25)'
 
-	load_module
+	load_module totals=1
 	kontend enable --ring-size 64K --type semaphore
 	contend duel semaphore -n 4 >/dev/null
 	expect_equal "$(kontend dump --type wait | grep -c fixture_semaphore)" 4
-	load_module
+	load_module totals=1
 }
 
 run_tests
