@@ -4,7 +4,9 @@
 #include <pthread.h>
 
 #include "kselftest_harness.h"
+#include "lib/locks/wait.h"
 #include "lib/trace/backing.h"
+#include "lib/trace/internal.h"
 #include "lib/trace/memory.h"
 #include "live/apps/snapshot.h"
 
@@ -19,7 +21,9 @@ FIXTURE(memory)
 	size_t bytes;
 	struct app_ring *ring; /* the first */
 	struct kontend_entry_record *entries; /* its records */
-	uint64_t marks, named, damaged, measurements;
+	struct app_open_wait *open_wait;
+	struct app_wait_record *wait; /* its record */
+	uint64_t waiters, marks, named, damaged, measurements;
 	uint32_t blind;
 };
 
@@ -44,6 +48,12 @@ static int take_timer(struct capture_sink *sink, const struct capture_timer *tim
 	return 0;
 }
 
+static int take_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
+{
+	TALLY(sink)->waiters++;
+	return 0;
+}
+
 static int take_period(struct capture_sink *sink, const struct capture_period *period)
 {
 	TALLY(sink)->blind = period->blind;
@@ -56,6 +66,15 @@ static void *write_events(void *unused)
 		kontend_log_entry(KONTEND_NAME("entry"), i, 0);
 	KONTEND_TIMER_ADD(only, 5);
 	return NULL;
+}
+
+static __attribute__((noinline)) void show_wait(void)
+{
+	struct app_wait wait;
+
+	kontend_wait_begin(&wait, KONTEND_LOCK_PTHREAD_MUTEX, NULL, __builtin_return_address(0));
+	kontend_wait_describe(&wait);
+	kontend_open_wait_show(&wait.record.wait.header, kontend_time_ns());
 }
 
 static void *find_block(struct app_header *header, uint32_t kind)
@@ -76,14 +95,18 @@ FIXTURE_SETUP(memory)
 	write_events(NULL);
 	ASSERT_EQ(0, pthread_create(&thread, NULL, write_events, NULL));
 	pthread_join(thread, NULL);
+	show_wait();
 
 	self->sink = (struct capture_sink){
 		.mark = take_mark, .loss = take_loss, .timer = take_timer, .period = take_period
 	};
+	self->sink.waiter = take_waiter;
 	self->bytes = kontend_memory()->used_bytes;
 	self->header = malloc(self->bytes);
 	fd = kontend_backing_fd();
 	ASSERT_EQ(self->bytes, pread(fd, self->header, self->bytes, 0));
+	self->open_wait = find_block(self->header, APP_BLOCK_OPEN_WAIT);
+	self->wait = (void *)self->open_wait->record;
 	self->ring = find_block(self->header, APP_BLOCK_RING);
 	self->entries = (void *)((char *)&self->ring->header + self->ring->header.data_offset);
 }
@@ -116,6 +139,7 @@ TEST_F(memory, whole)
 	ASSERT_EQ(0, read_memory(self));
 	EXPECT_EQ(2 * EVENTS, self->named);
 	EXPECT_EQ(2, self->measurements);
+	EXPECT_EQ(1, self->waiters);
 	EXPECT_EQ(0, self->damaged);
 	EXPECT_EQ(0, self->blind);
 }
@@ -204,6 +228,25 @@ TEST_F(memory, times)
 {
 	((struct app_times *)find_block(self->header, APP_BLOCK_TIMES))->buckets[9] = ~0ULL;
 	expect_damage(_metadata, self, 2 * EVENTS, 1);
+}
+
+DAMAGE_TEST(open_wait_type, self->wait->wait.header.type = 0, 2 * EVENTS, 1)
+DAMAGE_TEST(open_wait_size, self->wait->wait.header.size = 0xfff8, 2 * EVENTS, 1)
+DAMAGE_TEST(open_wait_cpu, self->wait->wait.header.cpu = ~0U, 2 * EVENTS, 1)
+DAMAGE_TEST(open_wait_time, self->wait->wait.header.time = ~0ULL, 2 * EVENTS, 1)
+DAMAGE_TEST(open_wait_lock, self->wait->wait.key.type = KONTEND_LOCK_MUTEX, 2 * EVENTS, 1)
+DAMAGE_TEST(open_wait_stack, self->wait->wait.stack.offset = 0xfff8, 2 * EVENTS, 1)
+DAMAGE_TEST(open_wait_objects, self->wait->nr_objects = 0xffff, 2 * EVENTS, 1)
+DAMAGE_TEST(open_wait_block,
+	    self->header->used_bytes -= APP_OPEN_WAIT_BYTES - (self->open_wait->block.bytes = 64),
+	    2 * EVENTS, 1)
+
+TEST_F(memory, wait_that_is_over)
+{
+	self->open_wait->seq++;
+	ASSERT_EQ(0, read_memory(self));
+	EXPECT_EQ(0, self->waiters);
+	EXPECT_EQ(0, self->damaged);
 }
 
 /* A reader that waited for this clock to settle would wait for ever. */

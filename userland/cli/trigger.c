@@ -93,7 +93,7 @@ static char *describe_wait(const struct trigger *trigger, uint32_t site_id, cons
 
 /*
  * Is a wait that had lasted @ns by @time_ns too long, and news? It is not if it was already too
- * long in the last file, which listed it as open. Only the kernel's open waits are listed.
+ * long in the last file, which listed it as open. A program's own locks are never listed so.
  */
 static bool is_new_long_wait(const struct trigger *trigger, uint32_t site, uint64_t time_ns,
 			     uint64_t ns)
@@ -102,7 +102,7 @@ static bool is_new_long_wait(const struct trigger *trigger, uint32_t site, uint6
 
 	return ns > limit_ns &&
 	       (time_ns > trigger->saved_until_ns + (ns - limit_ns) || !trigger->saved_until_ns ||
-		capture_site(trigger->measurement.capture, site)->type >= KONTEND_LOCK_USER);
+		capture_site(trigger->measurement.capture, site)->type == KONTEND_LOCK_USER);
 }
 
 static void check_wait(struct trigger *trigger, uint32_t site, uint64_t end_ns, uint64_t ns)

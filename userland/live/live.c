@@ -332,6 +332,8 @@ int live_period(struct live *live, struct capture_sink *sink, bool waiters)
 	/* The events that rows count belong in the rows' period, so those cannot be held back. */
 	enum pass pass = context_wants(context, KONTEND_CONFIG_STATS) ? PASS_DRAIN : PASS_PERIOD;
 
+	if (waiters)
+		apps_list_waiters(live->apps);
 	if (!err)
 		err = counters_pass(live->counters, sink);
 	return err ?: end_period(live, sink, pass);
@@ -345,6 +347,7 @@ int live_stop(struct live *live, struct capture_sink *sink)
 	int err = kernel_stop(&live->kernel);
 
 	live->context.pending.period.end_ns = machine_now_ns();
+	apps_list_waiters(live->apps);
 	apps_stop(live->apps);
 	err = end_period(live, sink, PASS_LAST) ?: err;
 	return err ?: waiters_err ?: counters_err;

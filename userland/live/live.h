@@ -66,7 +66,7 @@ int live_period(struct live *live, struct capture_sink *sink, bool waiters);
 /* Stop recording, and end the last period with all that is left and the open waits. */
 int live_stop(struct live *live, struct capture_sink *sink);
 
-/* Pass the waits that are open now to @sink->waiter(). A recorder's filters apply, if any. */
+/* Pass the kernel's open waits to @sink->waiter(). A recorder's filters apply, if any. */
 int live_waiters(struct live *live, struct capture_sink *sink);
 /*
  * Pass on, as one period, the resident recorder's statistics since they were last

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "names/proc.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -95,6 +96,14 @@ uint32_t proc_status_id(uint32_t tid, const char *label)
 
 	free(ids);
 	return id;
+}
+
+bool proc_thread_is_dead(uint32_t pid, uint32_t tid)
+{
+	char path[48], target;
+
+	snprintf(path, sizeof(path), "/proc/%u/task/%u/exe", pid, tid);
+	return proc_is_ours() && readlink(path, &target, 1) < 0 && errno == ENOENT;
 }
 
 char *proc_cgroup(uint32_t tid)

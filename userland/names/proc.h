@@ -19,6 +19,8 @@ uint32_t proc_next_id(DIR *list);
 void proc_read_comm(uint32_t tid, char comm[KONTEND_COMM_BYTES]);
 /* The last number on a line of its status, such as "Tgid:" or "NSpid:"; 0 if there is none. */
 uint32_t proc_status_id(uint32_t tid, const char *label);
+/* False if it lives, or there is no telling. A zombie is dead. This takes no mmap_lock. */
+bool proc_thread_is_dead(uint32_t pid, uint32_t tid);
 /* The path of its version 2 cgroup, for the caller to free; or NULL. */
 char *proc_cgroup(uint32_t tid);
 /* Calls @found for each executable mapping. */

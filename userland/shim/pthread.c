@@ -96,7 +96,7 @@ static __always_inline int try_mutex(pthread_mutex_t *mutex)
 	int kind = PEEK(mutex, __kind), owner;
 
 	/* glibc spares a lone thread the atomic instruction, but not in trylock. */
-	if (__libc_single_threaded && !(kind & MUTEX_SHARED))
+	if (__libc_single_threaded && !(kind & MUTEX_SHARED) && !PEEK(mutex, __lock))
 		return NOT_TRIED;
 	if (likely(!(kind & (MUTEX_ROBUST | MUTEX_PROTECTS))))
 		return NEXT(mutex_trylock)(mutex);

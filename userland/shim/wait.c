@@ -34,6 +34,9 @@ static bool describe(const struct shim_call *call, struct app_wait *wait)
 	return true;
 }
 
+static_assert(sizeof(struct app_open_wait) + sizeof(struct app_wait) <= APP_OPEN_WAIT_BYTES,
+	      "any wait can be shown while it is open");
+
 static void finish(const struct shim_call *call, struct app_wait *wait, uint64_t start_ns, int err)
 {
 	uint64_t wait_ns = kontend_time_ns() - start_ns;
@@ -57,6 +60,8 @@ int shim_wait(const struct shim_call *call)
 	set_inside(true);
 	start_ns = kontend_time_ns();
 	described = describe(call, &wait);
+	if (described)
+		kontend_open_wait_show(&wait.record.wait.header, start_ns);
 	described_ns = kontend_time_ns();
 	set_inside(false);
 
@@ -67,11 +72,11 @@ int shim_wait(const struct shim_call *call)
 	if (err)
 		err = shim_forward(call);
 
+	set_inside(true);
+	kontend_open_wait_hide();
 	/* Any other error is a refusal, such as of a lock that the thread holds itself. */
-	if (!err || err == ETIMEDOUT || err == EOWNERDEAD || err == ENOTRECOVERABLE) {
-		set_inside(true);
+	if (!err || err == ETIMEDOUT || err == EOWNERDEAD || err == ENOTRECOVERABLE)
 		finish(call, described ? &wait : NULL, start_ns, err);
-		set_inside(false);
-	}
+	set_inside(false);
 	return err;
 }

@@ -30,6 +30,14 @@ bool kontend_ring_prepare(void);
  */
 void kontend_ring_write(const struct kontend_record *record);
 
+/*
+ * Show readers that the calling thread has been in the wait @record since @start_ns, in place
+ * of any other. It must fit a struct app_open_wait. A signal handler must not interrupt one of
+ * these two calls with another.
+ */
+void kontend_open_wait_show(const struct kontend_record *record, uint64_t start_ns);
+void kontend_open_wait_hide(void);
+
 /* Add a wait to the totals of @type, a KONTEND_LOCK_* from 16 to 31. It needs no ring. */
 void kontend_waits_add(unsigned int type, uint64_t wait_ns);
 

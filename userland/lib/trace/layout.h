@@ -101,6 +101,7 @@ enum app_block_kind {
 	APP_BLOCK_TIMES, /* struct app_times; the id is a timer's */
 	APP_BLOCK_WAITS, /* struct app_times; the id is a KONTEND_LOCK_* */
 	APP_BLOCK_COUNTER, /* struct app_counter; the id is that of its name */
+	APP_BLOCK_OPEN_WAIT, /* struct app_open_wait */
 };
 
 /* The start of every block. It never changes. */
@@ -164,6 +165,18 @@ struct app_times {
 struct app_counter {
 	struct app_block block;
 	int64_t value;
+};
+
+#define APP_OPEN_WAIT_BYTES 1408 /* the least that such a block has, and all that is read of it */
+
+/*
+ * The wait that a thread is in. Its record is as it will be in the ring, but its time is the
+ * wait's start, and it has no sequence number, lengths or result. It outlasts a thread that dies.
+ */
+struct app_open_wait {
+	struct app_block block;
+	uint64_t seq; /* odd while a wait is open; the record changes only while it is even */
+	uint64_t record[];
 };
 
 static_assert(sizeof(struct app_header) == 344, "the header's layout is permanent");

@@ -41,6 +41,8 @@ struct thread {
 	uint32_t tid;
 	uint32_t pid;
 	struct writer writers[NR_WRITERS];
+	struct app_open_wait *open_wait; /* NULL until it has shown one */
+	uint64_t open_wait_seq;
 
 	bool renewing; /* the clock */
 	uint64_t start_ns;

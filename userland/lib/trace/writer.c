@@ -101,7 +101,7 @@ static struct writer *claim_room(struct thread *thread, size_t size)
 	return NULL;
 }
 
-static void copy_words(uint64_t *to, const void *from, size_t bytes)
+void kontend_copy_words(uint64_t *to, const void *from, size_t bytes)
 {
 	const char *next = from;
 	uint64_t word;
@@ -133,8 +133,8 @@ bool kontend_write_record(unsigned int type, const uint64_t *words, size_t nr_wo
 	}
 	now_ns = kontend_time_ns();
 	draft = writer_begin(writer, type, size, thread->cpu_and_tid, now_ns);
-	copy_words(draft.words + HEADER_WORDS, words, nr_words * sizeof(*words));
-	copy_words(draft.words + HEADER_WORDS + nr_words, text, text_bytes);
+	kontend_copy_words(draft.words + HEADER_WORDS, words, nr_words * sizeof(*words));
+	kontend_copy_words(draft.words + HEADER_WORDS + nr_words, text, text_bytes);
 	writer_commit(writer, draft, type);
 	return true;
 }

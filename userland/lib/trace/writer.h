@@ -46,6 +46,18 @@ static inline bool writer_has_room(const struct writer *writer, size_t size)
 	return likely(writer->head + size <= writer->limit);
 }
 
+static inline void write_header(uint64_t *words, unsigned int type, size_t size,
+				uint64_t cpu_and_tid, uint64_t seq, uint64_t time_ns)
+{
+	store_relaxed(words[0], type | size << 16);
+	store_relaxed(words[1], cpu_and_tid);
+	store_relaxed(words[2], seq);
+	store_relaxed(words[3], time_ns);
+}
+
+/* The last word is padded with zeros. */
+void kontend_copy_words(uint64_t *to, const void *from, size_t bytes);
+
 /* Write the header of a record for which there is room. */
 static inline struct draft writer_begin(const struct writer *writer, unsigned int type, size_t size,
 					uint64_t cpu_and_tid, uint64_t time_ns)
@@ -56,10 +68,7 @@ static inline struct draft writer_begin(const struct writer *writer, unsigned in
 		.seq = writer->seq,
 	};
 
-	store_relaxed(draft.words[0], type | size << 16);
-	store_relaxed(draft.words[1], cpu_and_tid);
-	store_relaxed(draft.words[2], draft.seq);
-	store_relaxed(draft.words[3], time_ns);
+	write_header(draft.words, type, size, cpu_and_tid, draft.seq, time_ns);
 	return draft;
 }
 

@@ -26,7 +26,7 @@ void app_explain(const struct app *app, const char *trouble, const char *cause, 
 			advice);
 }
 
-static void note_damage(struct app *app, uint64_t count, const char *fault)
+void app_note_damage(struct app *app, uint64_t count, const char *fault)
 {
 	app->damaged += count;
 	region_note_fault(&app->region, fault);
@@ -82,6 +82,7 @@ void app_close(struct app *app)
 		free(app->rings[i]);
 	}
 	free(app->rings);
+	free(app->open_waits);
 	timer_log_clear(&app->timers);
 	intern_clear(&app->gauges);
 	names_app_free(app->names);
@@ -98,7 +99,7 @@ static void add_ring(struct app *app, const struct region_block *block)
 	reader->offset = block->offset + skipped;
 	if (kontend_ring_init_foreign(&reader->ring, app->region.base + reader->offset,
 				      block->bytes - skipped)) {
-		note_damage(app, 1, "a ring's header is damaged");
+		app_note_damage(app, 1, "a ring's header is damaged");
 		free(reader);
 		return;
 	}
@@ -130,7 +131,7 @@ void app_update(struct app *app, size_t room)
 	for (; app->nr_ring_blocks < blocks->count && room; room--)
 		add_ring(app, &blocks->items[app->nr_ring_blocks++]);
 	if (app->nr_ring_blocks < blocks->count)
-		note_damage(app, 0, "there are more rings than can be followed at once");
+		app_note_damage(app, 0, "there are more rings than can be followed at once");
 }
 
 void app_skip_history(struct app *app)
@@ -150,7 +151,7 @@ static void check_front(struct app_ring_reader *reader, int err)
 	if (app->mapping.cut)
 		reader->ring.front = NULL;
 	else if (err || (front && (front->time < app->earliest_ns || front->time > app->latest_ns)))
-		note_damage(app, kontend_ring_skip(&reader->ring), "a ring is damaged");
+		app_note_damage(app, kontend_ring_skip(&reader->ring), "a ring is damaged");
 }
 
 void app_begin_pass(struct app *app)
@@ -199,7 +200,7 @@ static int pass_gap(struct app_ring_reader *reader, struct capture_sink *sink)
 
 static int refuse_record(struct app *app)
 {
-	note_damage(app, 1, "a record is damaged");
+	app_note_damage(app, 1, "a record is damaged");
 	return 0;
 }
 
@@ -278,7 +279,7 @@ static void count_unwritten(struct app *app)
 	uint64_t ringless = read_once(region_shared(&app->region)->drops.events);
 
 	if (ringless - app->ringless >= MAX_NEWLY_DROPPED)
-		note_damage(app, 0, "its header is damaged");
+		app_note_damage(app, 0, "its header is damaged");
 	else
 		app->dropped += ringless - app->ringless;
 	app->ringless = ringless;
@@ -289,7 +290,7 @@ static void count_unwritten(struct app *app)
 
 		/* A thread that was killed as it wrote leaves one event counted, and no record. */
 		if (unwritten > 1)
-			note_damage(app, unwritten, "a ring is damaged");
+			app_note_damage(app, unwritten, "a ring is damaged");
 		else
 			app->dropped += unwritten;
 	}

@@ -59,6 +59,8 @@ struct app {
 	bool drops_reported;
 	struct timer_log timers;
 	struct intern gauges;
+	struct open_wait *open_waits; /* one for each of the region's */
+	size_t open_waits_capacity;
 	struct wait_totals waited[NR_APP_LOCK_TYPES]; /* by its own count, before this pass */
 	struct wait_totals accounted[NR_APP_LOCK_TYPES]; /* read, dropped, or before our time */
 };
@@ -88,6 +90,8 @@ bool app_may_name(const struct app *app);
 /* The capture's string for the application's name @id, and its task for a thread. */
 uint32_t app_name(struct app *app, uint32_t id);
 uint32_t app_task(struct app *app, uint32_t own_tid);
+/* @count events are lost, because of @fault. */
+void app_note_damage(struct app *app, uint64_t count, const char *fault);
 /* Say on standard error that it has @trouble, because of @cause, and what to do. */
 void app_explain(const struct app *app, const char *trouble, const char *cause, const char *advice);
 

@@ -14,6 +14,7 @@
 #include "lib/merge.h"
 #include "live/apps/gauges.h"
 #include "live/apps/listener.h"
+#include "live/apps/open_waits.h"
 #include "live/apps/outlet.h"
 #include "live/apps/targets.h"
 #include "live/apps/totals.h"
@@ -61,6 +62,8 @@ struct apps {
 	size_t merge_capacity;
 	uint64_t newest_ns;
 	bool ends_period;
+	bool lists_waiters;
+	bool has_reaped; /* in this pass */
 	bool crowded;
 };
 
@@ -307,6 +310,11 @@ void apps_start(struct apps *apps)
 	}
 }
 
+void apps_list_waiters(struct apps *apps)
+{
+	apps->lists_waiters = true;
+}
+
 void apps_stop(struct apps *apps)
 {
 	apps->next_search_ns = 0;
@@ -356,7 +364,8 @@ static void search(struct apps *apps)
 {
 	uint64_t now_ns = machine_now_ns(), cost_ns;
 
-	if (now_ns >= apps->next_reaping_ns || apps->ends_period) {
+	apps->has_reaped = now_ns >= apps->next_reaping_ns || apps->ends_period;
+	if (apps->has_reaped) {
 		for (size_t i = 0; i < apps->count; i++)
 			if (kill(apps->items[i]->pid, 0) && errno == ESRCH)
 				apps->items[i]->ended = true;
@@ -427,6 +436,7 @@ int apps_pass_until(struct apps *apps, uint64_t time_ns, struct capture_sink *si
 
 int apps_end_pass(struct apps *apps, uint64_t time_ns, struct capture_sink *sink)
 {
+	uint64_t seen_ns = apps->ends_period ? apps->context->pending.period.end_ns : time_ns;
 	size_t kept = 0;
 	int err = 0;
 
@@ -443,6 +453,9 @@ int apps_end_pass(struct apps *apps, uint64_t time_ns, struct capture_sink *sink
 							outlet_to(&apps->outlet, sink,
 								  app->only_tids));
 		}
+		if (apps->has_reaped || apps->lists_waiters || is_over)
+			open_waits_look(app, seen_ns, apps->lists_waiters,
+					outlet_to(&apps->outlet, sink, app->only_tids));
 		err = err ?: app_end_pass(app, time_ns, outlet_to(&apps->outlet, sink, false));
 		apps->crowded |= app->crowded;
 		if (is_over)
@@ -451,6 +464,7 @@ int apps_end_pass(struct apps *apps, uint64_t time_ns, struct capture_sink *sink
 			apps->items[kept++] = app;
 	}
 	apps->count = kept;
+	apps->lists_waiters = false;
 	return err;
 }
 

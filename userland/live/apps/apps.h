@@ -37,6 +37,8 @@ bool apps_have_process(const struct apps *apps, uint32_t pid);
 void apps_start(struct apps *apps);
 /* or else copy it, so that one pass gets it all however fast the rings turn. */
 void apps_freeze(struct apps *apps);
+/* The next pass, which ends a period, also adds the open waits to it. */
+void apps_list_waiters(struct apps *apps);
 /* The next pass is the last, so it must look for new memory. */
 void apps_stop(struct apps *apps);
 

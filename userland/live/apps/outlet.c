@@ -33,6 +33,11 @@ static int pass_mark(struct capture_sink *sink, const struct capture_mark *mark)
 	return sink_mark(sink->next, mark);
 }
 
+static int pass_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
+{
+	return sink_waiter(&context_of(sink)->pending.sink, waiter);
+}
+
 void outlet_init(struct outlet *outlet, struct live_context *context)
 {
 	const struct kontend_config *config = &context->config;
@@ -43,8 +48,9 @@ void outlet_init(struct outlet *outlet, struct live_context *context)
 	};
 
 	outlet->context = context;
-	outlet->end =
-		(struct capture_sink){ .event = pass_event, .loss = pass_loss, .mark = pass_mark };
+	outlet->end = (struct capture_sink){
+		.event = pass_event, .loss = pass_loss, .mark = pass_mark, .waiter = pass_waiter
+	};
 	memcpy(filter.cpu_mask, config->cpu_mask, sizeof(filter.cpu_mask));
 	outlet->for_processes = filter_sink_new(context->capture, &filter, &outlet->end);
 	memcpy(filter.tids, config->tids, sizeof(filter.tids));

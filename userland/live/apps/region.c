@@ -49,6 +49,7 @@ void region_destroy(struct region *region)
 	free(region->rings.items);
 	free(region->timers.items);
 	free(region->counters.items);
+	free(region->open_waits.items);
 	free(region->times.items);
 	free(region->name_blocks.items);
 	free(region->names.items);
@@ -102,6 +103,11 @@ static bool add_block(struct region *region, const struct region_block *block)
 		if (block->id > APP_MAX_NAMES || region->counters.count > APP_MAX_NAMES)
 			return false;
 		append(&region->counters, block);
+		return true;
+	case APP_BLOCK_OPEN_WAIT:
+		if (block->bytes < APP_OPEN_WAIT_BYTES || region->open_waits.count >= MAX_THREADS)
+			return false;
+		append(&region->open_waits, block);
 		return true;
 	case APP_BLOCK_TIMES:
 	case APP_BLOCK_WAITS:

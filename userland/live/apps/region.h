@@ -37,6 +37,7 @@ struct region {
 	struct region_blocks rings;
 	struct region_blocks timers;
 	struct region_blocks counters; /* their ids are at most APP_MAX_NAMES */
+	struct region_blocks open_waits; /* each has APP_OPEN_WAIT_BYTES */
 	/* private: */
 	struct region_blocks times; /* sorted by kind and id, unless @unsorted */
 	bool unsorted;

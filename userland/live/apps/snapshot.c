@@ -44,6 +44,7 @@ static int pass_on(struct snapshot *snapshot, uint64_t start_ns, struct capture_
 
 	if (context_wants(&snapshot->context, KONTEND_CONFIG_EVENTS))
 		apps_freeze(apps);
+	apps_list_waiters(apps);
 	apps_prepare_pass(apps, true);
 	apps_begin_pass(apps);
 	err = apps_pass_until(apps, UINT64_MAX, sink);

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * deadlock SCENE: gets stuck on pthread mutexes. Once it is, it prints its threads' ids and
+ * creates the file "stuck". Some scenes go on when there is a file "go".
+ */
+#include <fcntl.h>
+#include <pthread.h>
+
+#include "helpers/rival.h"
+
+#define OUT_OF_LINE __attribute__((noinline))
+
+static pthread_mutex_t left_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t right_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t both_hold;
+static pid_t rivals[2];
+
+static void create_file(const char *name)
+{
+	close(open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
+}
+
+static void await_file(const char *name)
+{
+	while (access(name, F_OK))
+		usleep(2000);
+}
+
+static void stay_stuck(void)
+{
+	printf("[%d, %d]\n", rivals[0], rivals[1]);
+	fflush(stdout);
+	create_file("stuck");
+	await_file("go");
+}
+
+static OUT_OF_LINE void *left_then_right(void *rival)
+{
+	pthread_mutex_lock(&left_mutex);
+	pthread_barrier_wait(&both_hold);
+	rival_arrives(rival);
+	pthread_mutex_lock(&right_mutex);
+	return NULL;
+}
+
+static OUT_OF_LINE void *right_then_left(void *rival)
+{
+	pthread_mutex_lock(&right_mutex);
+	pthread_barrier_wait(&both_hold);
+	/* If both set up the shim at once, one would sleep for that. */
+	rival_await_sleep(&rivals[0]);
+	rival_arrives(rival);
+	pthread_mutex_lock(&left_mutex);
+	return NULL;
+}
+
+static OUT_OF_LINE void *take_left(void *rival)
+{
+	rival_arrives(rival);
+	pthread_mutex_lock(&left_mutex);
+	pthread_mutex_unlock(&left_mutex);
+	return NULL;
+}
+
+static pthread_t start(void *(*function)(void *), pid_t *rival)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, function, rival))
+		errx(1, "cannot start a thread");
+	return thread;
+}
+
+static void scene_pair(void)
+{
+	pthread_barrier_init(&both_hold, NULL, 2);
+	start(left_then_right, &rivals[0]);
+	start(right_then_left, &rivals[1]);
+	rival_await_sleep(&rivals[1]);
+	stay_stuck();
+}
+
+/* One wait, which is over before the file "over" is there. Then it stays until "end". */
+static void scene_passing(void)
+{
+	pthread_t thread;
+
+	pthread_mutex_lock(&left_mutex);
+	thread = start(take_left, &rivals[0]);
+	rival_await_sleep(&rivals[0]);
+	stay_stuck();
+	pthread_mutex_unlock(&left_mutex);
+	pthread_join(thread, NULL);
+	create_file("over");
+	await_file("end");
+}
+
+/* The process lives on as another program, which leaves the old memory as it was. */
+static void scene_exec(void)
+{
+	scene_pair();
+	execlp("sh", "sh", "-c", ": >over; until [ -e end ]; do sleep 0.01; done", NULL);
+	err(1, "sh");
+}
+
+static void scene_alone(void)
+{
+	pthread_mutex_lock(&left_mutex);
+	take_left(&rivals[0]);
+}
+
+int main(int argc, char **argv)
+{
+	const char *scene = argc == 2 ? argv[1] : "";
+
+	if (!strcmp(scene, "pair"))
+		scene_pair();
+	else if (!strcmp(scene, "passing"))
+		scene_passing();
+	else if (!strcmp(scene, "exec"))
+		scene_exec();
+	else if (!strcmp(scene, "alone"))
+		scene_alone();
+	else
+		errx(2, "usage: deadlock pair|passing|exec|alone");
+	return 0;
+}
