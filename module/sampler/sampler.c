@@ -6,7 +6,6 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "recorder/config.h"
 #include "sampler/internal.h"
 
 #define KNOWN_FLAGS (2 * KONTEND_SAMPLER_PAUSED - 1)
@@ -31,27 +30,6 @@ int kontend_sampler_get_counter(struct kontend_recorder *recorder,
 		return kontend_catalog_get(&sampler->catalog, info);
 	kontend_catalog_init(&catalog);
 	return kontend_catalog_get(&catalog, info);
-}
-
-/* Only the recorder's CPUs have rings to write to. */
-static int keep_to_rings(struct kontend_sampler *sampler)
-{
-	const struct kontend_config *config = &sampler->recorder->config;
-	cpumask_var_t cpus;
-	unsigned int cpu;
-	int err;
-
-	if (!(config->flags & KONTEND_CONFIG_CPU_FILTER))
-		return 0;
-	if (!zalloc_cpumask_var(&cpus, GFP_KERNEL))
-		return -ENOMEM;
-	for_each_possible_cpu(cpu) {
-		if (kontend_config_has_cpu(config, cpu))
-			cpumask_set_cpu(cpu, cpus);
-	}
-	err = set_cpus_allowed_ptr(sampler->thread, cpus) ? -ENODEV : 0;
-	free_cpumask_var(cpus);
-	return err;
 }
 
 static int watch_targets(struct kontend_sampler *sampler)
@@ -113,7 +91,7 @@ static struct kontend_sampler *create(struct kontend_recorder *recorder, u32 fla
 	if (err)
 		goto destroy;
 	sampler->thread = kthread_run(kontend_sampler_run, sampler, "kontend_sampler");
-	err = PTR_ERR_OR_ZERO(sampler->thread) ?: keep_to_rings(sampler);
+	err = PTR_ERR_OR_ZERO(sampler->thread);
 	if (err)
 		goto destroy;
 	set_user_nice(sampler->thread, THREAD_NICE);

@@ -4,6 +4,7 @@
 #include <linux/hrtimer.h>
 #include <linux/kthread.h>
 
+#include "recorder/config.h"
 #include "sampler/internal.h"
 
 #define STEPS_BETWEEN_BREAKS 32
@@ -88,6 +89,26 @@ static ktime_t work(struct kontend_sampler *sampler)
 	return sampler->normal.deadline_ns;
 }
 
+/*
+ * Only the recorder's CPUs have rings, and hotplug can undo an affinity. While they are all
+ * offline, records are counted as undelivered.
+ */
+static void keep_to_rings(const struct kontend_config *config)
+{
+	cpumask_var_t cpus;
+	unsigned int cpu;
+
+	if (!(config->flags & KONTEND_CONFIG_CPU_FILTER) || !zalloc_cpumask_var(&cpus, GFP_KERNEL))
+		return;
+	for_each_online_cpu(cpu) {
+		if (kontend_config_has_cpu(config, cpu))
+			cpumask_set_cpu(cpu, cpus);
+	}
+	if (!cpumask_empty(cpus) && !cpumask_equal(cpus, current->cpus_ptr))
+		set_cpus_allowed_ptr(current, cpus);
+	free_cpumask_var(cpus);
+}
+
 int kontend_sampler_run(void *data)
 {
 	struct kontend_sampler *sampler = data;
@@ -95,6 +116,7 @@ int kontend_sampler_run(void *data)
 	for (;;) {
 		ktime_t deadline;
 
+		keep_to_rings(&sampler->recorder->config);
 		mutex_lock(&sampler->mutex);
 		deadline = work(sampler);
 		WRITE_ONCE(sampler->changed, false);

@@ -65,11 +65,12 @@ test_watch_changes_a_running_recording() {
 	expect_json state "[.recording, .high_frequency, .fast_period_ns, .watched]
 		== [$recorder, true, 7000000, [$target, $waker, $$]]"
 	expect_error 'always watched' kontend watch --remove "$target"
-	expect_error "another user's" setpriv --reuid 65534 kontend watch --remove "$waker"
+	expect_equal "$(stat -c %a /run/kontend/counters)" 700
 	kontend watch --recording "$recorder" --remove $$ --high-frequency off >state
 	expect_match state 'high frequency is off'
 	expect_match state "^Watched: $target $waker\$"
 	finish "$recorder"
+	expect_equal "$(echo /run/kontend/counters/*-"$recorder")" "/run/kontend/counters/*-$recorder"
 
 	kontend export --format chrome capture -o timeline
 	expect_json timeline --arg waker "$waker" '[.traceEvents[]

@@ -187,6 +187,8 @@ TEST(frequencies_follow_the_fast_rate)
 	struct session *session;
 	uint64_t passes;
 
+	if (access("/sys/devices/system/cpu/cpufreq", F_OK))
+		SKIP(return, "this kernel has no cpufreq");
 	ASSERT_EQ(system("insmod \"$MODULES/selftests/cpufreq/kontend_cpufreq.ko\""), 0);
 	session = start_session(OF_PROCESS(getpid()), RATES(.flags = KONTEND_SAMPLER_HIGH_FREQUENCY,
 							    .period_ns = KONTEND_MAX_PERIOD_NS));

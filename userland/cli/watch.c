@@ -54,7 +54,7 @@ static uint32_t find_recording(void)
 		message("%zu processes sample counters, such as %u and %u; choose with --recording PID",
 			count, pids[0], pids[1]);
 	else
-		message("nothing samples counters; start 'kontend counters' or 'kontend record --counters' first");
+		message("nothing samples counters; start 'kontend counters' or 'kontend record --counters' first, as this user");
 	return 0;
 }
 
@@ -64,10 +64,8 @@ static int ask(uint32_t pid, enum control_action action, uint32_t argument,
 	int err = control_ask(pid, action, argument, state);
 
 	if (err == -ECONNREFUSED)
-		message("process %u samples no counters; name a running 'kontend counters' or 'kontend record --counters'",
+		message("process %u samples no counters for this user; name a running 'kontend counters' or 'kontend record --counters', as its user",
 			pid);
-	else if (err == -EACCES)
-		message("process %u is another user's; run this as that user, or as root", pid);
 	else if (err == -ETIMEDOUT)
 		message("process %u does not answer; see whether it is stopped, or its output is blocked",
 			pid);

@@ -2,6 +2,7 @@
 #include "live/counters/control.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,12 +13,12 @@
 #include <unistd.h>
 
 #include "live/device.h"
+#include "util/alloc.h"
 #include "util/message.h"
 
 #define REPLY_SECONDS 10
 /* So that a flood of requests cannot keep the rings from being read. */
 #define REQUESTS_AT_ONCE 16
-#define PREFIX_BYTES 64
 
 struct request {
 	uint32_t action;
@@ -35,38 +36,74 @@ struct peer {
 	struct ucred credentials;
 };
 
-/* Containers may share their sockets' names, yet have their own process ids. */
-static void name_prefix(char prefix[PREFIX_BYTES])
+/* The directory of this user's sockets, for the caller to free; or NULL. */
+static char *directory_path(void)
 {
-	struct stat namespace = { 0 };
+	const char *base = geteuid() ? secure_getenv("XDG_RUNTIME_DIR") : "/run";
 
-	stat("/proc/self/ns/pid", &namespace);
-	snprintf(prefix, PREFIX_BYTES, "kontend-counters/%llu/",
-		 (unsigned long long)namespace.st_ino);
+	return base && *base ? xasprintf("%s/kontend/counters", base) : NULL;
 }
 
-static socklen_t address_of(uint32_t pid, struct sockaddr_un *address)
+/* Whoever can reach a socket can stall its reader, so nobody else may enter. */
+static int make_directory(void)
 {
-	char prefix[PREFIX_BYTES];
+	char *path = directory_path(), *last;
+	struct stat status;
+	int err = 0;
 
-	name_prefix(prefix);
+	if (!path)
+		return -ENOENT;
+	last = strrchr(path, '/');
+	*last = '\0';
+	mkdir(path, 0755);
+	*last = '/';
+	if ((mkdir(path, 0700) && errno != EEXIST) || lstat(path, &status))
+		err = -errno;
+	else if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & 077))
+		err = -EPERM;
+	free(path);
+	return err;
+}
+
+/* Containers may share the directory, yet have their own process ids. */
+static int address_of(const char *pid, struct sockaddr_un *address)
+{
+	char *directory = directory_path();
+	struct stat namespace = { 0 };
+	size_t length;
+
 	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
-	return offsetof(struct sockaddr_un, sun_path) + 1 +
-	       snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "%s%u", prefix, pid);
+	if (!directory)
+		return -ENOENT;
+	stat("/proc/self/ns/pid", &namespace);
+	length = snprintf(address->sun_path, sizeof(address->sun_path), "%s/%llu-%s", directory,
+			  (unsigned long long)namespace.st_ino, pid);
+	free(directory);
+	return length < sizeof(address->sun_path) ? 0 : -ENAMETOOLONG;
+}
+
+static int address_of_process(uint32_t pid, struct sockaddr_un *address)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "%u", pid);
+	return address_of(text, address);
 }
 
 /* With @attach, bind() or connect(), to @pid's name. It learns who sends each datagram. */
 static int open_socket(uint32_t pid, int flags, typeof(bind) *attach)
 {
-	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | flags, 0), on = 1, err;
 	struct sockaddr_un address;
-	socklen_t length = address_of(pid, &address);
+	int err = address_of_process(pid, &address), on = 1, fd;
 
+	if (err)
+		return err;
+	fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | flags, 0);
 	if (fd < 0)
 		return -errno;
 	/* This also gives a client the name that replies go to. */
 	if (!setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &on, sizeof(on)) &&
-	    !attach(fd, (struct sockaddr *)&address, length))
+	    !attach(fd, (struct sockaddr *)&address, sizeof(address)))
 		return fd;
 	err = -errno;
 	close(fd);
@@ -101,9 +138,31 @@ static ssize_t receive(int fd, void *buffer, size_t size, struct peer *peer)
 	return length;
 }
 
+static void remove_name(void)
+{
+	struct sockaddr_un address;
+
+	if (!address_of_process(getpid(), &address))
+		unlink(address.sun_path);
+}
+
 int control_listen(void)
 {
+	int err = make_directory();
+
+	if (err)
+		return err;
+	/* An earlier owner of our id may have been killed. */
+	remove_name();
 	return open_socket(getpid(), SOCK_NONBLOCK, bind);
+}
+
+void control_close(int fd)
+{
+	if (fd < 0)
+		return;
+	remove_name();
+	close(fd);
 }
 
 static int switch_mode(struct kontend *device, bool high_frequency)
@@ -148,9 +207,7 @@ void control_serve(int fd, struct kontend *device)
 
 		if (length < 0)
 			return;
-		if (peer.credentials.uid && peer.credentials.uid != geteuid())
-			reply.result = -EACCES;
-		else if (length != sizeof(request))
+		if (length != sizeof(request))
 			reply.result = -EINVAL;
 		else
 			reply.result = carry_out(device, &request) ?:
@@ -163,23 +220,25 @@ void control_serve(int fd, struct kontend *device)
 
 size_t control_find(uint32_t *pids, size_t most)
 {
-	FILE *sockets = fopen("/proc/net/unix", "re");
-	char prefix[PREFIX_BYTES], line[512];
+	struct sockaddr_un pattern;
 	size_t count = 0;
+	glob_t found;
 
-	if (!sockets)
+	if (address_of("*", &pattern) || glob(pattern.sun_path, 0, NULL, &found))
 		return 0;
-	name_prefix(prefix);
-	while (fgets(line, sizeof(line), sockets)) {
-		const char *name = strchr(line, '@');
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		uint32_t pid = strtoul(strrchr(found.gl_pathv[i], '-') + 1, NULL, 10);
+		int fd = open_socket(pid, 0, connect);
 
-		if (!name || strncmp(name + 1, prefix, strlen(prefix)) != 0)
+		/* A process that was killed leaves its name behind. */
+		if (fd < 0)
 			continue;
+		close(fd);
 		if (count < most)
-			pids[count] = strtoul(name + 1 + strlen(prefix), NULL, 10);
+			pids[count] = pid;
 		count++;
 	}
-	fclose(sockets);
+	globfree(&found);
 	return count;
 }
 
@@ -194,7 +253,7 @@ int control_ask(uint32_t pid, enum control_action action, uint32_t argument,
 	ssize_t length;
 
 	if (fd < 0)
-		return fd;
+		return -ECONNREFUSED;
 	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
 	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
 	length = send(fd, &request, sizeof(request), MSG_NOSIGNAL) < 0 ?
@@ -203,7 +262,6 @@ int control_ask(uint32_t pid, enum control_action action, uint32_t argument,
 	close(fd);
 	if (length < 0)
 		return length == -EAGAIN ? -ETIMEDOUT : length;
-	/* Anybody can take a name. */
 	if ((size_t)length < sizeof(reply) || (uint32_t)peer.credentials.pid != pid ||
 	    reply.state.nr_watched > KONTEND_MAX_WATCHED)
 		return -ECONNREFUSED;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Changing the sampler of another kontend process: a request and a reply, through an
- * abstract datagram socket that is named after its id. It obeys root and its own user.
+ * Changing the sampler of another kontend process: a request and a reply, through a
+ * datagram socket that is named after its id, in a directory that only its user can enter.
  */
 #ifndef LIVE_COUNTERS_CONTROL_H
 #define LIVE_COUNTERS_CONTROL_H
@@ -18,6 +18,8 @@ enum control_action {
 
 /* This process's socket, which never blocks; or a negative errno. */
 int control_listen(void);
+/* A negative @fd is harmless. */
+void control_close(int fd);
 /* Answer the requests that are waiting at @fd. */
 void control_serve(int fd, struct kontend *device);
 
@@ -25,7 +27,7 @@ void control_serve(int fd, struct kontend *device);
 size_t control_find(uint32_t *pids, size_t most);
 /*
  * Returns 0 and the @state afterwards, an error of the sampler's ioctls, -ECONNREFUSED if
- * @pid does not listen, -EACCES if it does not obey, or -ETIMEDOUT.
+ * @pid does not listen, or -ETIMEDOUT.
  */
 int control_ask(uint32_t pid, enum control_action action, uint32_t argument,
 		struct kontend_sampler_state *state);

@@ -101,15 +101,17 @@ static int open_sampler(struct counters *counters)
 	const struct tid_list *watched = &counters->options.watched;
 	int err = device_explain(kontend_open(&counters->device), "open the device for counters");
 
-	if (!err)
-		err = device_explain_config(kontend_configure(counters->device, &counters->config));
 	if (err)
 		return err;
-	err = kontend_set_sampler(counters->device, &counters->sampler);
-	if (err == -ENOTTY)
+	if (!device_has(counters->device, KONTEND_FEATURE_SAMPLER)) {
 		message("the loaded module is too old to sample counters; run 'kontend unload' and try again");
-	else
-		device_explain(err, "set up the sampler");
+		return -EOPNOTSUPP;
+	}
+	err = device_explain_config(kontend_configure(counters->device, &counters->config));
+	if (err)
+		return err;
+	err = device_explain(kontend_set_sampler(counters->device, &counters->sampler),
+			     "set up the sampler");
 	for (uint32_t i = 0; i < watched->count && !err; i++)
 		err = control_explain_watch(kontend_watch(counters->device, KONTEND_WATCH_ADD,
 							  watched->tids[i]),
@@ -175,7 +177,7 @@ void counters_close(struct counters *counters)
 	cgroup_counters_free(counters->cgroups);
 	for (int i = 0; i < NR_RATES; i++)
 		close_if_open(counters->rates[i].timer);
-	close_if_open(counters->control);
+	control_close(counters->control);
 	close_if_open(counters->epoll);
 	kontend_reader_close(counters->reader);
 	kontend_close(counters->device);
@@ -243,7 +245,8 @@ int counters_start(struct counters *counters)
 	counters->control = control_listen();
 	err = counters->control < 0 ? counters->control : wake_on(counters, counters->control);
 	if (err)
-		message("'kontend watch' will not reach this recording: %s", strerror(-err));
+		message("'kontend watch' will not reach this recording (%s); it needs a private kontend/counters in /run, or for a user in $XDG_RUNTIME_DIR",
+			strerror(-err));
 
 	err = start_rate(&counters->rates[RATE_CGROUP], counters->sampler.period_ns);
 	if (!err)
