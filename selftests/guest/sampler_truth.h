@@ -46,9 +46,9 @@ static inline __attribute__((format(printf, 1, 2))) const char *text_of(const ch
 	return text;
 }
 
-static inline const char *after(const char *text, const char *key)
+static inline char *after(const char *text, const char *key)
 {
-	const char *found = strstr(text, key);
+	char *found = strstr(text, key);
 
 	if (!found)
 		errx(KSFT_FAIL, "no '%s' in: %s", key, text);
