@@ -230,16 +230,67 @@ TEST_F(memory, times)
 	expect_damage(_metadata, self, 2 * EVENTS, 1);
 }
 
-DAMAGE_TEST(open_wait_type, self->wait->wait.header.type = 0, 2 * EVENTS, 1)
-DAMAGE_TEST(open_wait_size, self->wait->wait.header.size = 0xfff8, 2 * EVENTS, 1)
-DAMAGE_TEST(open_wait_cpu, self->wait->wait.header.cpu = ~0U, 2 * EVENTS, 1)
-DAMAGE_TEST(open_wait_time, self->wait->wait.header.time = ~0ULL, 2 * EVENTS, 1)
-DAMAGE_TEST(open_wait_lock, self->wait->wait.key.type = KONTEND_LOCK_MUTEX, 2 * EVENTS, 1)
-DAMAGE_TEST(open_wait_stack, self->wait->wait.stack.offset = 0xfff8, 2 * EVENTS, 1)
-DAMAGE_TEST(open_wait_objects, self->wait->nr_objects = 0xffff, 2 * EVENTS, 1)
-DAMAGE_TEST(open_wait_block,
-	    self->header->used_bytes -= APP_OPEN_WAIT_BYTES - (self->open_wait->block.bytes = 64),
-	    2 * EVENTS, 1)
+TEST_F(memory, open_wait_type)
+{
+	self->wait->wait.header.type = 0;
+	expect_damage(_metadata, self, 2 * EVENTS, 1);
+}
+
+TEST_F(memory, open_wait_size)
+{
+	self->wait->wait.header.size = 0xfff8;
+	expect_damage(_metadata, self, 2 * EVENTS, 1);
+}
+
+TEST_F(memory, open_wait_cpu)
+{
+	self->wait->wait.header.cpu = ~0U;
+	expect_damage(_metadata, self, 2 * EVENTS, 1);
+}
+
+TEST_F(memory, open_wait_time)
+{
+	self->wait->wait.header.time = ~0ULL;
+	expect_damage(_metadata, self, 2 * EVENTS, 1);
+}
+
+TEST_F(memory, open_wait_lock)
+{
+	self->wait->wait.key.type = KONTEND_LOCK_MUTEX;
+	expect_damage(_metadata, self, 2 * EVENTS, 1);
+}
+
+TEST_F(memory, open_wait_stack)
+{
+	self->wait->wait.stack.offset = 0xfff8;
+	expect_damage(_metadata, self, 2 * EVENTS, 1);
+}
+
+TEST_F(memory, open_wait_objects)
+{
+	self->wait->nr_objects = 0xffff;
+	expect_damage(_metadata, self, 2 * EVENTS, 1);
+}
+
+TEST_F(memory, open_wait_block)
+{
+	self->open_wait->block.bytes -= APP_BLOCK_ALIGN;
+	self->header->used_bytes -= APP_BLOCK_ALIGN;
+	expect_damage(_metadata, self, 2 * EVENTS, 1);
+}
+
+TEST_F(memory, full_dictionary_takes_no_more_names)
+{
+	struct capture *capture = capture_new();
+	char text[16];
+
+	for (int i = 0; i <= 1 << 20; i++)
+		capture_add_string(capture, text, snprintf(text, sizeof(text), "%x", i));
+	ASSERT_EQ(0, snapshot_memory(capture, self->header, self->bytes, &self->sink));
+	EXPECT_EQ(0, self->marks + self->measurements + self->waiters);
+	EXPECT_EQ(CAPTURE_BLIND_APPLICATION, self->blind);
+	capture_free(capture);
+}
 
 TEST_F(memory, wait_that_is_over)
 {
