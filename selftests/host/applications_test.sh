@@ -154,7 +154,7 @@ test_a_program_that_scribbles() {
 }
 
 test_descriptors_that_will_not_close() {
-	kontend trace -- tell linger 0 linger 1 steps 1 pause 1 >text &
+	as_user env --block-signal=ALRM kontend trace -- tell linger 0 linger 1 steps 1 pause 1 >text &
 	wait_until grep -q 'step 0$' text
 	touch go.1
 	wait $!

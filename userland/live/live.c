@@ -103,8 +103,7 @@ static bool find_applications(struct live *live, const struct live_request *requ
 		return true;
 	}
 	apps_follow_targets(live->apps);
-	if (!live->kernel.device || request->expects_apps || targets_share_memory(config))
-		apps_search_harder(live->apps);
+	apps_search_harder(live->apps);
 	if (live->kernel.device || apps_found_any(live->apps))
 		return true;
 	targets_explain_missing(config->nr_pids ? config->pids[0] : config->tids[0]);

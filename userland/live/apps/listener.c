@@ -44,8 +44,13 @@ static void be_impatient(bool impatient)
 {
 	const struct sigaction action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART };
 	const struct timeval patience = { .tv_usec = impatient ? PATIENCE_US : 0 };
+	sigset_t alarm;
 
+	sigemptyset(&alarm);
+	sigaddset(&alarm, SIGALRM);
 	sigaction(SIGALRM, &action, NULL);
+	/* Whoever started us may have left it blocked. */
+	sigprocmask(SIG_UNBLOCK, &alarm, NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){ patience, patience }, NULL);
 }
 
@@ -163,6 +168,7 @@ static void keep_silent(struct listener *listener, int connection)
 	int *silent = listener->silent;
 
 	if (listener->nr_silent == MAX_SILENT) {
+		listener->nr_strangers++;
 		close_promptly(silent[0]);
 		memmove(silent, silent + 1, --listener->nr_silent * sizeof(*silent));
 	}
@@ -178,7 +184,8 @@ void listener_receive(struct listener *listener, memory_found_fn found, void *da
 		return;
 	listener->nr_strangers = 0;
 	for (size_t i = 0; i < listener->nr_silent; i++)
-		if (!receive(listener, listener->silent[i], found, data))
+		if (listener->nr_strangers >= MAX_STRANGERS ||
+		    !receive(listener, listener->silent[i], found, data))
 			listener->silent[kept++] = listener->silent[i];
 	listener->nr_silent = kept;
 

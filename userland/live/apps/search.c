@@ -11,6 +11,10 @@
 
 #include "live/apps/region.h"
 #include "names/proc.h"
+#include "util/message.h"
+#include "util/probe.h"
+
+#define MAPS_PATIENCE_MS 1000
 
 #define READ_WRITE 0600
 
@@ -124,12 +128,27 @@ static bool next_area(struct maps *maps)
 	return false;
 }
 
+static bool maps_are_locked(uint32_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%u/maps", pid);
+	if (!proc_is_ours() || !probe_read_blocks(path, MAPS_PATIENCE_MS))
+		return false;
+	message("process %u's mmap_lock stays held, so what it records is missed if it has closed its descriptors; attach again when the lock is free",
+		pid);
+	return true;
+}
+
 bool search_mappings(uint32_t pid, memory_found_fn found, void *data)
 {
 	const struct search search = { pid, found, data };
-	struct maps maps = open_maps(pid);
 	bool has_library = false;
+	struct maps maps;
 
+	if (maps_are_locked(pid))
+		return false;
+	maps = open_maps(pid);
 	while (next_area(&maps)) {
 		char path[80];
 

@@ -22,11 +22,12 @@ bool search_read_header(int fd, struct app_header *header);
 int search_descriptors(uint32_t pid, memory_found_fn found, void *data);
 /*
  * The same for those that it has mapped, though it closed them, which only root can open.
- * Returns true if it has the library or the shim loaded. Unlike the above, this waits for
- * the process's mmap_lock, which may be the very lock in trouble.
+ * Returns true if it has the library or the shim loaded. Unlike the above, this needs the
+ * process's mmap_lock. That may be the very lock in trouble, so it gives up, with a message,
+ * unless that comes free within a second.
  */
 bool search_mappings(uint32_t pid, memory_found_fn found, void *data);
-/* Add the uint64_t inode numbers of its shared mappings to @set, likewise. False if unknown. */
+/* Add the uint64_t inode numbers of its shared mappings to @set, under that lock. False if unknown. */
 bool search_shared_inodes(uint32_t pid, struct intern *set);
 
 /* Set the field of struct app_requests at @offset in the header of @fd, if we may. */

@@ -99,18 +99,6 @@ bool targets_search_mappings(const struct targets *targets, memory_found_fn foun
 	return has_library;
 }
 
-bool targets_share_memory(const struct kontend_config *config)
-{
-	struct targets targets;
-	bool shares = false;
-
-	targets_init(&targets, config);
-	for (size_t i = 0; i < targets.count; i++)
-		shares |= proc_status_id(targets.items[i].pid, "RssShmem:") != 0;
-	targets_destroy(&targets);
-	return shares;
-}
-
 static void ignore(void *data, uint32_t pid, int fd)
 {
 }

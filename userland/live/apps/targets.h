@@ -40,8 +40,6 @@ void targets_search(struct targets *targets, memory_found_fn found, void *data);
 /* The same by search_mappings(), with its result for any of them. */
 bool targets_search_mappings(const struct targets *targets, memory_found_fn found, void *data);
 
-/* Has any of them shared memory in use? If not, its mmap_lock is better left alone. */
-bool targets_share_memory(const struct kontend_config *config);
 /* Say why the process of thread @tid shows no sign of being instrumented. */
 void targets_explain_missing(uint32_t tid);
 

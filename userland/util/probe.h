@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef UTIL_PROBE_H
+#define UTIL_PROBE_H
+
+#include <stdbool.h>
+
+/*
+ * Does reading @path block for longer than @timeout_ms? Some files in /proc wait for a lock in
+ * a way that only a fatal signal ends, so a child tries it.
+ */
+bool probe_read_blocks(const char *path, int timeout_ms);
+
+#endif
