@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* May this process, where it runs, profile this kernel? */
 #include <linux/kontend.h>
+#include <mntent.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -20,6 +21,22 @@ static bool in_other_namespace(const char *path, ino_t initial)
 	struct stat status;
 
 	return !stat(path, &status) && status.st_ino != initial;
+}
+
+/* A container has a /dev of its own, in which no module's device appears. */
+static bool has_kernels_devices(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount;
+	bool found = !mounts;
+
+	while (mounts && (mount = getmntent(mounts))) {
+		if (!strcmp(mount->mnt_dir, "/dev"))
+			found = !strcmp(mount->mnt_type, "devtmpfs");
+	}
+	if (mounts)
+		endmntent(mounts);
+	return found;
 }
 
 static bool check_kernel(struct findings *findings)
@@ -42,8 +59,6 @@ static bool check_kernel(struct findings *findings)
 
 static bool check_container(struct findings *findings)
 {
-	bool own_pids = in_other_namespace("/proc/self/ns/pid", INITIAL_PID_NAMESPACE);
-
 	if (in_other_namespace("/proc/self/ns/user", INITIAL_USER_NAMESPACE)) {
 		findings_add(
 			findings, VERDICT_PROBLEM, "container",
@@ -53,10 +68,7 @@ static bool check_container(struct findings *findings)
 			"run kontend on the host, or start the container as root with --userns=host");
 		return false;
 	}
-	if (!own_pids && access("/.dockerenv", F_OK) && access("/run/.containerenv", F_OK))
-		return true;
-
-	if (access(KONTEND_DEVICE, F_OK)) {
+	if (!has_kernels_devices() && access(KONTEND_DEVICE, F_OK)) {
 		findings_add(findings, VERDICT_PROBLEM, "container",
 			     "there is no " KONTEND_DEVICE " in this container");
 		findings_advise(findings,
@@ -66,7 +78,7 @@ static bool check_container(struct findings *findings)
 						     "run 'sudo kontend load' on the host, then ");
 		return false;
 	}
-	if (own_pids) {
+	if (in_other_namespace("/proc/self/ns/pid", INITIAL_PID_NAMESPACE)) {
 		findings_add(findings, VERDICT_NOTE, "container",
 			     "threads outside this pid namespace are shown with id 0");
 		findings_advise(findings,
