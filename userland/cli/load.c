@@ -40,7 +40,11 @@ static const struct command load_command = {
 		"  check_stacks=1          compare cached stacks with the kernel unwinder's\n"
 		"  resident=1              enable the resident recorder, with these options:\n"
 		"  resident_depth=N, resident_min_wait_ns=N, resident_table_kb=N,\n"
-		"  resident_ring_kb=N\n",
+		"  resident_ring_kb=N\n"
+		"  level=LEVEL             what instrumented modules record: debug, info,\n"
+		"                          important or off\n"
+		"  names_kb=N              room for their names\n"
+		"  dump_on_oops=1          print the last dump_events=N of them at an oops\n",
 	.run = run_load,
 };
 REGISTER_COMMAND(load_command);
