@@ -39,20 +39,31 @@ static const struct kernel_param_ops unreachable_ops = {
 module_param_cb(unreachable_events, &unreachable_ops, NULL, 0444);
 MODULE_PARM_DESC(unreachable_events, "Shows the annotations lost on idle or starting CPUs");
 
-/* One event on its way. */
+/* One event on its way to each ring that wants it. */
 struct event {
 	struct task_struct *task; /* NULL in an interrupt */
 	unsigned long flags;
+	unsigned long slots; /* those that are yet to be offered it */
+	struct kontend_ring *ring; /* the one being written */
 	u64 time;
+	u8 context;
 };
 
-/* They are not on a CPU that is starting or deep in idle, where RCU would not protect them. */
-static __always_inline bool rings_in_reach(void)
+static noinline __cold bool idle_task_reaches_rings(void)
 {
-	if (likely(rcu_is_watching() && cpu_online(raw_smp_processor_id())))
+	if (rcu_is_watching() && cpu_online(raw_smp_processor_id()))
 		return true;
 	atomic_long_inc(&unreachable_events);
 	return false;
+}
+
+/*
+ * They are not on a CPU that is starting or deep in idle, where RCU would not protect them.
+ * Outside noinstr code only an idle task gets there, which at first is known by its id alone.
+ */
+static __always_inline bool rings_in_reach(void)
+{
+	return likely(current->pid && !is_idle_task(current)) || idle_task_reaches_rings();
 }
 
 /* The recorder in the first of @slots, if it wants this CPU's events of @task. */
@@ -62,11 +73,11 @@ static __always_inline const struct kontend_listener *listener_for(unsigned long
 	const struct kontend_listener *listener =
 		rcu_dereference_sched(kontend_listeners[__ffs(slots)]);
 
-	/* The slot may have changed hands since its bit was read. */
-	if (!listener || !(listener->shape.flags & KONTEND_CONFIG_ANNOTATIONS) ||
-	    !raw_cpu_ptr(listener->sinks)->ring.header)
+	/* A slot changes hands only a grace period after its bit was cleared. */
+	if (unlikely(!listener || !raw_cpu_ptr(listener->sinks)->ring.header))
 		return NULL;
-	if (listener->filter.by_task && !kontend_filter_wants_task(&listener->filter, task))
+	if (unlikely(listener->filter.by_task) &&
+	    !kontend_filter_wants_task(&listener->filter, task))
 		return NULL;
 	return listener;
 }
@@ -99,73 +110,78 @@ static __always_inline bool begin(struct event *event)
 		kontend_guard_leave(event->flags);
 		return false;
 	}
-	event->task = kontend_in_thread() ? current : NULL;
+	event->context = likely(in_task()) ? KONTEND_CONTEXT_TASK : interrupt_context_level();
+	event->task = event->context == KONTEND_CONTEXT_TASK ? current : NULL;
+	event->slots = READ_ONCE(kontend_annotation_slots);
 	event->time = kontend_clock_read();
 	return true;
 }
 
-static __always_inline void identify(struct kontend_annotation *record, struct task_struct *task,
-				     struct pid_namespace *ns)
+static noinline void translate(struct kontend_annotation *record, struct pid_namespace *ns)
 {
-	if (!task)
-		return;
-	record->header.tid = likely(ns == &init_pid_ns) ? task->pid : task_pid_nr_ns(task, ns);
-	record->pid = likely(ns == &init_pid_ns) ? task->tgid : task_tgid_nr_ns(task, ns);
+	record->header.tid = task_pid_nr_ns(current, ns);
+	record->pid = task_tgid_nr_ns(current, ns);
 }
 
-/* Write a record of @size bytes and then @text to every ring that wants it, and leave the guard. */
-static __always_inline void finish(const struct event *event,
-				   const struct kontend_annotation *draft, u32 size,
-				   const void *text, u32 text_bytes)
+/*
+ * Room in the next ring that wants the event, with its annotation filled in, to complete and
+ * commit(). After the last it leaves the guard, and returns NULL.
+ */
+static __always_inline void *next_record(struct event *event, u16 type, u32 name, u32 size)
 {
-	u32 whole = size + ALIGN(text_bytes, 8);
-	unsigned long slots;
+	struct task_struct *task = event->task;
 
-	for (slots = READ_ONCE(kontend_annotation_slots); slots; slots &= slots - 1) {
-		const struct kontend_listener *listener = listener_for(slots, event->task);
+	for (; event->slots; event->slots &= event->slots - 1) {
+		const struct kontend_listener *listener = listener_for(event->slots, task);
 		struct kontend_annotation *record;
-		struct kontend_ring *ring;
-		void *room;
 
-		if (!listener)
+		if (unlikely(!listener))
 			continue;
-		ring = &raw_cpu_ptr(listener->sinks)->ring;
-		room = kontend_ring_reserve(ring, whole, event->time);
-		if (!room)
+		event->ring = &raw_cpu_ptr(listener->sinks)->ring;
+		record = kontend_ring_reserve(event->ring, size, event->time);
+		if (unlikely(!record))
 			continue;
-		memcpy(room, draft, size);
-		if (text_bytes) {
-			*(u64 *)(room + whole - 8) = 0;
-			memcpy(room + size, text, text_bytes);
-		}
-		record = room;
-		record->header.size = whole;
-		record->header.context = interrupt_context_level();
+
+		record->header.type = type;
+		record->header.size = size;
+		record->header.context = event->context;
+		memset(record->header.reserved, 0, sizeof(record->header.reserved));
+		record->header.tid = task ? task->pid : 0;
 		record->header.time = event->time;
-		identify(record, event->task, listener->shape.pid_ns);
-		kontend_ring_commit(ring, &record->header, whole);
+		record->name = name;
+		record->pid = task ? task->tgid : 0;
+		if (unlikely(listener->shape.pid_ns != &init_pid_ns) && task)
+			translate(record, listener->shape.pid_ns);
+		return record;
 	}
 	kontend_guard_leave(event->flags);
+	return NULL;
 }
 
-#define ANNOTATION(kind, id)                                     \
-	{                                                        \
-		.header.type = KONTEND_RECORD_##kind, .name = id \
-	}
-#define FINISH(event, record) finish(event, (const void *)(record), sizeof(*(record)), NULL, 0)
+static __always_inline void commit(struct event *event, void *record, u32 size)
+{
+	kontend_ring_commit(event->ring, record, size);
+	event->slots &= event->slots - 1;
+}
 
 void __kontend_message(u32 type, const void *text, size_t bytes)
 {
-	const struct kontend_message_record record = {
-		.annotation = ANNOTATION(MESSAGE, type),
-		.text_offset = sizeof(record),
-		.text_bytes = min_t(size_t, bytes, KONTEND_MAX_MESSAGE_BYTES),
-		.flags = bytes > KONTEND_MAX_MESSAGE_BYTES ? KONTEND_MESSAGE_TRUNCATED : 0,
-	};
-	struct event event;
+	u32 kept = min_t(size_t, bytes, KONTEND_MAX_MESSAGE_BYTES);
+	struct kontend_message_record *record;
+	u32 size = sizeof(*record) + ALIGN(kept, 8);
+	struct event event = {};
 
-	if (begin(&event))
-		finish(&event, (const void *)&record, sizeof(record), text, record.text_bytes);
+	if (!begin(&event))
+		return;
+	while ((record = next_record(&event, KONTEND_RECORD_MESSAGE, type, size))) {
+		record->text_offset = sizeof(*record);
+		record->text_bytes = kept;
+		record->flags = bytes > kept ? KONTEND_MESSAGE_TRUNCATED : 0;
+		if (kept % 8)
+			((u64 *)(record + 1))[kept / 8] = 0;
+		memcpy(record + 1, text, kept);
+		commit(&event, record, size);
+	}
 }
 EXPORT_SYMBOL_GPL(__kontend_message);
 
@@ -200,73 +216,87 @@ EXPORT_SYMBOL_GPL(__kontend_log);
 
 void __kontend_entry(u32 type, u64 key, u64 data)
 {
-	const struct kontend_entry_record record = { ANNOTATION(ENTRY, type), key, data };
-	struct event event;
+	struct kontend_entry_record *record;
+	struct event event = {};
 
-	if (begin(&event))
-		FINISH(&event, &record);
+	if (!begin(&event))
+		return;
+	while ((record = next_record(&event, KONTEND_RECORD_ENTRY, type, sizeof(*record)))) {
+		record->key = key;
+		record->data = data;
+		commit(&event, record, sizeof(*record));
+	}
 }
 EXPORT_SYMBOL_GPL(__kontend_entry);
 
-static void write_bare(const struct kontend_annotation *record)
+static void write_bare(u16 type, u32 name)
 {
-	struct event event;
+	struct kontend_annotation *record;
+	struct event event = {};
 
-	if (begin(&event))
-		FINISH(&event, record);
+	if (!begin(&event))
+		return;
+	while ((record = next_record(&event, type, name, sizeof(*record))))
+		commit(&event, record, sizeof(*record));
 }
 
 void __kontend_call(u32 function)
 {
-	write_bare(&(struct kontend_annotation)ANNOTATION(CALL, function));
+	write_bare(KONTEND_RECORD_CALL, function);
 }
 EXPORT_SYMBOL_GPL(__kontend_call);
 
 void __kontend_return(u32 function)
 {
-	write_bare(&(struct kontend_annotation)ANNOTATION(RETURN, function));
+	write_bare(KONTEND_RECORD_RETURN, function);
 }
 EXPORT_SYMBOL_GPL(__kontend_return);
 
+static __always_inline void write_interval(struct event *event, u32 name, u64 length_ns, u64 end_ns,
+					   unsigned int level)
+{
+	struct kontend_interval_record *record;
+
+	while ((record = next_record(event, KONTEND_RECORD_INTERVAL, name, sizeof(*record)))) {
+		record->length_ns = length_ns;
+		record->end_ns = end_ns;
+		record->level = min_t(u32, level, KONTEND_LEVEL_IMPORTANT);
+		record->reserved = 0;
+		commit(event, record, sizeof(*record));
+	}
+}
+
 void __kontend_scope_end(u32 name, u64 start_ticks, unsigned int level)
 {
-	struct kontend_interval_record record = {
-		.annotation = ANNOTATION(INTERVAL, name),
-		.level = min_t(u32, level, KONTEND_LEVEL_IMPORTANT),
-	};
-	struct event event;
+	struct event event = {};
 
-	if (!begin(&event))
-		return;
-	record.length_ns = kontend_clock_to_ns(kontend_clock_sub(event.time, start_ticks));
-	FINISH(&event, &record);
+	if (begin(&event))
+		write_interval(&event, name,
+			       kontend_clock_to_ns(kontend_clock_sub(event.time, start_ticks)), 0,
+			       level);
 }
 EXPORT_SYMBOL_GPL(__kontend_scope_end);
 
 void kontend_events_interval(u32 name, u64 start_ns, u64 end_ns, unsigned int level)
 {
-	const struct kontend_interval_record record = {
-		.annotation = ANNOTATION(INTERVAL, name),
-		.length_ns = end_ns - start_ns,
-		.end_ns = end_ns,
-		.level = level,
-	};
-	struct event event;
+	struct event event = {};
 
 	if (begin(&event))
-		FINISH(&event, &record);
+		write_interval(&event, name, end_ns - start_ns, end_ns, level);
 }
 
 void kontend_events_counter(u32 name, const atomic64_t *value)
 {
-	struct kontend_counter_record record = { ANNOTATION(COUNTER, name) };
-	struct event event;
+	struct kontend_counter_record *record;
+	struct event event = {};
 
 	if (!begin(&event))
 		return;
-	/* After the time, so that of several CPUs' records the latest has every change. */
-	record.value = atomic64_read(value);
-	FINISH(&event, &record);
+	/* Read after the time, so that of several CPUs' records the latest has every change. */
+	while ((record = next_record(&event, KONTEND_RECORD_COUNTER, name, sizeof(*record)))) {
+		record->value = atomic64_read(value);
+		commit(&event, record, sizeof(*record));
+	}
 }
 
 /* Repeating this is harmless, but the caller keeps two calls apart. */

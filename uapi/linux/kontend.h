@@ -123,7 +123,7 @@ struct kontend_info {
  * @user_stack_depth: application frames, up to KONTEND_MAX_STACK_DEPTH; 0 for none
  * @table_bytes: each CPU's statistics; 0 for the default
  * @ring_bytes: each CPU's ring data, rounded up to a power of two and to two
- *	pages; 0 for the default
+ *	pages, or with KONTEND_CONFIG_ANNOTATIONS to 16 KiB; 0 for the default
  * @wakeup_bytes: unread bytes in one ring that make poll() return, at most
  *	half of the ring; 0 for a quarter
  * @type_mask: keep only lock types with their bit (1 << KONTEND_LOCK_*) set; 0 for all
