@@ -67,7 +67,7 @@ static pthread_t start(void *(*function)(void *), pid_t *rival)
 	pthread_t thread;
 
 	if (pthread_create(&thread, NULL, function, rival))
-		errx(1, "cannot start a thread");
+		errx(1, "cannot create a thread");
 	return thread;
 }
 
