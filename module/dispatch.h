@@ -13,7 +13,8 @@
 #define KONTEND_MAX_LISTENERS 32
 
 extern struct kontend_listener __rcu *kontend_listeners[KONTEND_MAX_LISTENERS];
-extern unsigned long kontend_occupied_slots;
+/* For each type of lock, the slots of those who want its waits. */
+extern unsigned long kontend_type_slots[KONTEND_NR_KERNEL_LOCK_TYPES];
 /* The slots of those who want annotations, and whether there are any. */
 extern unsigned long kontend_annotation_slots;
 DECLARE_STATIC_KEY_FALSE(kontend_annotating);
@@ -24,6 +25,13 @@ unsigned int kontend_dispatch_count(void);
 
 void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_origin *origin,
 			       unsigned long slots);
+
+/* Good until preemption is enabled. */
+static __always_inline unsigned long kontend_dispatch_slots(unsigned int type)
+{
+	/* Pairs with the barrier in kontend_dispatch_add(). */
+	return smp_load_acquire(&kontend_type_slots[type]);
+}
 
 static __always_inline void kontend_dispatch_begin(struct kontend_wait *wait,
 						   const struct kontend_origin *origin,

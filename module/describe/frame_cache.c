@@ -242,7 +242,7 @@ static __always_inline struct pt_regs *interrupted_regs(const struct walk *walk,
 {
 	struct pt_regs *regs = (struct pt_regs *)(walk->sp + rule->bytes - UNUSUAL);
 
-	if ((unsigned long)(regs + 1) > walk->end)
+	if (rule->kind != RULE_REGS || (unsigned long)(regs + 1) > walk->end)
 		return ERR_PTR(-ENOENT);
 	return user_mode(regs) || !regs->ip ? NULL : regs;
 }
@@ -260,17 +260,19 @@ static __always_inline struct pt_regs *add_frames(const struct frame_cache *cach
 		rule = find_rule(cache, walk->ip);
 		if (unlikely(!rule))
 			return ERR_PTR(-ENOENT);
-		if (rule->kind == RULE_BP || rule->kind == RULE_SWITCH)
-			recover_bp(cache, walk);
-		add_frame(walk);
-		if (walk->next == walk->last || rule->kind == RULE_END)
-			return NULL;
-		if (rule->kind == RULE_REGS)
+		if (rule->kind >= RULE_REGS || walk->next + 1 == walk->last) {
+			add_frame(walk);
+			if (walk->next == walk->last || rule->kind == RULE_END)
+				return NULL;
 			return interrupted_regs(walk, rule);
+		}
+		if (rule->kind != RULE_SP) {
+			recover_bp(cache, walk);
+			walk->bp_frame = walk->next + 1;
+		}
+		add_frame(walk);
 		if (unlikely(!step(cache, walk, rule)))
 			return ERR_PTR(-ENOENT);
-		if (rule->kind != RULE_SP)
-			walk->bp_frame = walk->next;
 	}
 }
 

@@ -8,7 +8,6 @@
 #include <linux/stacktrace.h>
 
 #include "compat.h"
-#include "describe/frame_cache.h"
 #include "describe/frame_hash.h"
 #include "describe/lock_text.h"
 
@@ -19,12 +18,11 @@
 /* Frames of ours and of the lock code that can lie above the lock's caller. */
 #define SPARE_FRAMES 24
 
-static bool check_stacks;
-module_param(check_stacks, bool, 0644);
+bool kontend_check_stacks __read_mostly;
+module_param_named(check_stacks, kontend_check_stacks, bool, 0644);
 MODULE_PARM_DESC(check_stacks, "Compare each cached stack with the kernel unwinder's (slow)");
 
 struct stack_state {
-	unsigned long cached;
 	unsigned long unwound;
 	unsigned long checked;
 	unsigned long wrong;
@@ -33,6 +31,7 @@ struct stack_state {
 };
 
 static struct stack_state __percpu *states __read_mostly;
+DEFINE_PER_CPU(unsigned long, kontend_stacks_cached);
 u64 kontend_frame_multiplier __ro_after_init;
 
 int __init kontend_stack_init(void)
@@ -66,7 +65,7 @@ void kontend_stack_get_info(struct kontend_info *info)
 	for_each_possible_cpu(cpu) {
 		const struct stack_state *state = per_cpu_ptr(states, cpu);
 
-		info->stacks_cached += READ_ONCE(state->cached);
+		info->stacks_cached += READ_ONCE(per_cpu(kontend_stacks_cached, cpu));
 		info->stacks_unwound += READ_ONCE(state->unwound);
 		info->stacks_checked += READ_ONCE(state->checked);
 		info->stacks_wrong += READ_ONCE(state->wrong);
@@ -96,8 +95,8 @@ static unsigned int save_by_stack_trace(struct stack_state *state,
 	return count;
 }
 
-static noinline void check(const struct kontend_wait *wait, const struct kontend_origin *origin,
-			   unsigned int depth)
+void kontend_stack_check(const struct kontend_wait *wait, const struct kontend_origin *origin,
+			 unsigned int depth)
 {
 	struct stack_state *state = raw_cpu_ptr(states);
 	unsigned int count = save_by_stack_trace(state, origin, state->reference, depth);
@@ -109,8 +108,8 @@ static noinline void check(const struct kontend_wait *wait, const struct kontend
 		state->wrong++;
 }
 
-static noinline void unwind(struct kontend_wait *wait, const struct kontend_origin *origin,
-			    unsigned int depth)
+void kontend_stack_unwind(struct kontend_wait *wait, const struct kontend_origin *origin,
+			  unsigned int depth)
 {
 	struct stack_state *state = raw_cpu_ptr(states);
 	u64 *frames = wait->kernel_frames;
@@ -121,19 +120,6 @@ static noinline void unwind(struct kontend_wait *wait, const struct kontend_orig
 	else
 		wait->nr_kernel = save_by_stack_trace(state, origin, frames, depth);
 	wait->kernel_hash = kontend_hash_frames(0, frames, wait->nr_kernel);
-}
-
-/* Give @wait the current stack, from the function that took the lock. Inside the guard. */
-void kontend_stack_save(struct kontend_wait *wait, const struct kontend_origin *origin,
-			unsigned int depth)
-{
-	if (unlikely(!kontend_frame_cache_walk(wait, origin, depth))) {
-		unwind(wait, origin, depth);
-		return;
-	}
-	raw_cpu_inc(states->cached);
-	if (unlikely(READ_ONCE(check_stacks)))
-		check(wait, origin, depth);
 }
 
 #ifdef CONFIG_UNWINDER_ORC

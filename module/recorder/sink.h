@@ -23,7 +23,6 @@ struct kontend_listener {
 	u64 min_wait_ns;
 	u64 epoch; /* grows with each enable of any recorder */
 	unsigned int slot;
-	bool urgent; /* as kontend_sink_is_urgent() says */
 	struct kontend_shape shape;
 	struct kontend_filter filter;
 };

@@ -18,14 +18,9 @@ static unsigned int max_waiters = 8192;
 module_param(max_waiters, uint, 0444);
 MODULE_PARM_DESC(max_waiters, "Sleeping waits that can be timed at once, about 1.2 KiB each");
 
-struct claim {
-	unsigned long owner; /* the task in the slot with this index, or 0 */
-	atomic_t homed; /* slots whose search starts here, so most searches end at once */
-};
-
-static struct claim *claims __read_mostly;
+struct kontend_claim *kontend_claims __read_mostly;
+unsigned int kontend_claim_bits __read_mostly;
 static struct kontend_wait *waits __read_mostly;
-static unsigned int slot_bits __read_mostly;
 
 unsigned int kontend_pending_slots(void)
 {
@@ -38,10 +33,10 @@ int kontend_pending_alloc(void)
 		pr_err("max_waiters=%u: choose from 2 to %u\n", max_waiters, MAX_SLOTS);
 		return -EINVAL;
 	}
-	slot_bits = ilog2(kontend_pending_slots());
-	claims = vzalloc(sizeof(*claims) << slot_bits);
-	waits = vzalloc(sizeof(*waits) << slot_bits);
-	if (!claims || !waits) {
+	kontend_claim_bits = ilog2(kontend_pending_slots());
+	kontend_claims = vzalloc(sizeof(*kontend_claims) << kontend_claim_bits);
+	waits = vzalloc(sizeof(*waits) << kontend_claim_bits);
+	if (!kontend_claims || !waits) {
 		kontend_pending_free();
 		return -ENOMEM;
 	}
@@ -51,24 +46,20 @@ int kontend_pending_alloc(void)
 void kontend_pending_free(void)
 {
 	vfree(waits);
-	vfree(claims);
+	vfree(kontend_claims);
 }
 
 static unsigned int probe(unsigned int home, unsigned int step)
 {
-	return (home + step) & (BIT(slot_bits) - 1);
+	return (home + step) & (BIT(kontend_claim_bits) - 1);
 }
 
-/* @task's innermost open wait. Unless @task is current, it may be gone by the return. */
-struct kontend_wait *kontend_pending_find(const struct task_struct *task)
+struct kontend_wait *kontend_pending_search(const struct task_struct *task, unsigned int home)
 {
-	unsigned int home = hash_ptr(task, slot_bits);
 	unsigned int step;
 
-	if (!atomic_read(&claims[home].homed))
-		return NULL;
 	for (step = 0; step < MAX_PROBES; step++) {
-		if (READ_ONCE(claims[probe(home, step)].owner) == (unsigned long)task)
+		if (READ_ONCE(kontend_claims[probe(home, step)].owner) == (unsigned long)task)
 			return &waits[probe(home, step)];
 	}
 	return NULL;
@@ -78,19 +69,20 @@ struct kontend_wait *kontend_pending_find(const struct task_struct *task)
 struct kontend_wait *kontend_pending_push(const struct task_struct *task,
 					  struct kontend_wait *outer)
 {
-	unsigned int home = hash_ptr(task, slot_bits);
+	unsigned int home = hash_ptr(task, kontend_claim_bits);
 	unsigned int step;
 
 	for (step = 0; step < MAX_PROBES; step++) {
 		unsigned int slot = probe(home, step);
 
 		/* Fully ordered; pairs with the release in kontend_pending_pop(). */
-		if (READ_ONCE(claims[slot].owner) ||
-		    cmpxchg(&claims[slot].owner, 0, (unsigned long)task))
+		if (READ_ONCE(kontend_claims[slot].owner) ||
+		    cmpxchg(&kontend_claims[slot].owner, 0, (unsigned long)task))
 			continue;
-		atomic_inc(&claims[home].homed);
+		atomic_inc(&kontend_claims[home].homed);
 		if (outer)
-			WRITE_ONCE(claims[outer - waits].owner, (unsigned long)task | ENCLOSING);
+			WRITE_ONCE(kontend_claims[outer - waits].owner,
+				   (unsigned long)task | ENCLOSING);
 		waits[slot].outer = outer;
 		return &waits[slot];
 	}
@@ -100,16 +92,16 @@ struct kontend_wait *kontend_pending_push(const struct task_struct *task,
 void kontend_pending_pop(struct kontend_wait *wait)
 {
 	if (wait->outer)
-		WRITE_ONCE(claims[wait->outer - waits].owner, (unsigned long)wait->task);
-	atomic_dec(&claims[hash_ptr(wait->task, slot_bits)].homed);
-	/* We are done with the slot; pairs with the cmpxchg() of whoever claims it next. */
-	smp_store_release(&claims[wait - waits].owner, 0);
+		WRITE_ONCE(kontend_claims[wait->outer - waits].owner, (unsigned long)wait->task);
+	atomic_dec(&kontend_claims[hash_ptr(wait->task, kontend_claim_bits)].homed);
+	/* We are done with the slot; pairs with the cmpxchg() of whoever kontend_claims it next. */
+	smp_store_release(&kontend_claims[wait - waits].owner, 0);
 }
 
 /* For scans: the slot, if it holds some task's innermost wait just now. */
 const struct kontend_wait *kontend_pending_at(unsigned int slot)
 {
-	unsigned long owner = READ_ONCE(claims[slot].owner);
+	unsigned long owner = READ_ONCE(kontend_claims[slot].owner);
 
 	return owner && !(owner & ENCLOSING) ? &waits[slot] : NULL;
 }

@@ -71,7 +71,7 @@ void kontend_sleep_begin(const void *lock, unsigned int type, bool spinning,
 	wait->phase_start = 0;
 	wait->spun = 0;
 	wait->totals_row = type;
-	kontend_wait_open(wait, lock, type, origin, READ_ONCE(kontend_occupied_slots));
+	kontend_wait_open(wait, lock, type, origin, kontend_dispatch_slots(type));
 leave:
 	kontend_guard_leave(flags);
 }

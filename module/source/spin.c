@@ -223,7 +223,8 @@ static noinline struct kontend_wait *begin_trial(const struct kontend_origin *or
 {
 	if (kontend_trial.is_timed)
 		return begin(&kontend_trial.lock, KONTEND_LOCK_SPINLOCK, origin,
-			     kontend_trial.slots, KONTEND_TOTALS_UNREAD_ROW);
+			     kontend_trial.slots & kontend_dispatch_slots(KONTEND_LOCK_SPINLOCK),
+			     KONTEND_TOTALS_UNREAD_ROW);
 
 	if (raw_cpu_read(kontend_hooked_lock) != &kontend_trial.lock)
 		kontend_trial.seen |= KONTEND_SEEN_BY_TRACEPOINT;
@@ -239,5 +240,5 @@ struct kontend_wait *kontend_spin_begin(const void *lock, unsigned int type,
 {
 	if (unlikely(lock == &kontend_trial.lock))
 		return begin_trial(&origin);
-	return begin(lock, type, &origin, READ_ONCE(kontend_occupied_slots), type);
+	return begin(lock, type, &origin, kontend_dispatch_slots(type), type);
 }
