@@ -35,7 +35,7 @@ static unsigned int lock_type(unsigned int flags)
 static __always_inline bool is_free_mutex(void *lock, unsigned int flags)
 {
 	return IS_ENABLED(CONFIG_DEBUG_LOCK_ALLOC) && flags == (LCB_F_MUTEX | LCB_F_SPIN) &&
-	       !kontend_pending_find(current) && !mutex_is_locked(lock);
+	       !kontend_pending_find(current) && !mutex_is_locked((struct mutex *)lock);
 }
 
 static noinline void begin_wait(void *lock, unsigned int flags, struct kontend_origin origin)
