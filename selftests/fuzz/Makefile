@@ -3,8 +3,8 @@
 
 O := $(BUILD)/fuzz
 USERLAND := $(abspath ../../userland)
-SANITIZE := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
-	-Wno-missing-field-initializers
+# Warnings are the ordinary build's and the linters' business.
+SANITIZE := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -w
 FLAGS := $(SANITIZE) $(shell $(MAKE) -s -C $(USERLAND) print-cflags) -I$(abspath ..)
 LIBS := $(shell $(MAKE) -s -C $(USERLAND) print-libs)
 
@@ -13,6 +13,8 @@ PRODUCT := $(filter-out %/main.o,$(CLI)) $(O)/userland/libcore.a $(O)/libkontend
 # No input may lead to this machine's own kernel.
 FORBIDDEN := kontend_open module_load module_autoload module_unload
 GUARD := $(foreach name,$(FORBIDDEN),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=fuzz_forbidden)
+# Nor are the programs that an input names read: that is slow, and other libraries' work.
+GUARD += $(foreach name,elf_begin dwfl_report_elf,-Wl,--wrap=$(name),--defsym=__wrap_$(name)=fuzz_nothing)
 
 .PHONY: all product
 all: $(patsubst %.c,$(O)/%,$(wildcard *_fuzz.c)) $(O)/make_capture

@@ -24,6 +24,13 @@ void fuzz_forbidden(void)
 	abort();
 }
 
+/* And here those that would parse an executable. */
+void *fuzz_nothing(void);
+void *fuzz_nothing(void)
+{
+	return NULL;
+}
+
 void fuzz_mutate_in_place(uint8_t *data, size_t size, unsigned int *seed)
 {
 	size_t reach = 64UL << rand_r(seed) % 11, offset;

@@ -15,10 +15,10 @@ setup() {
 	chmod 666 /dev/kontend_fixture
 }
 
-# measure PREFIX...: ten waits for a lock with a symbol, among many for another.
+# measure PREFIX...: ten waits for a lock with a symbol, whose address comes first in the output.
 measure() {
 	nice -n 19 contend pass slab -n 1000000000 >/dev/null &
-	"$@" "$SCRATCH/kontend" stat --csv --by lock -- "$SCRATCH/contend" pass -n 10 \
+	"$@" "$SCRATCH/kontend" stat --csv --by lock,address -- "$SCRATCH/contend" pass -n 10 \
 		>rows 2>stderr
 	end_jobs 2>/dev/null
 }
@@ -33,9 +33,9 @@ test_kptr_restrict() {
 		echo "$old" >$RESTRICT
 		if [ $level = 2 ]; then
 			expect_match stderr 'kallsyms hides.*kptr_restrict'
-			expect_match rows ',spinlock,10,'
+			expect_match rows "$(grep -om1 '0x[0-9a-f]*' rows),.*spinlock,10,"
 		else
-			expect_match rows '^fixture_free_lock,symbol,spinlock,10,'
+			expect_match rows '^fixture_free_lock,.*,spinlock,10,'
 		fi
 	done
 }

@@ -32,8 +32,8 @@ test_a_32_bit_program() {
 
 test_an_older_module() {
 	expect_measuring older
-	expect_error 'module.*(older|newer|reload|unload)' with_module older counters -d 0.1
-	expect_error 'module.*(older|newer|reload|unload)' with_module older timers
+	expect_error 'module.*kontend unload' with_module older counters -d 0.1
+	expect_error 'module.*kontend unload' with_module older timers
 }
 
 test_a_newer_module() {

@@ -111,6 +111,29 @@ TEST_F_TIMEOUT(faults, while_loading, 3000)
 			 "max_waiters=16 resident=1 resident_ring_kb=8 resident_table_kb=32");
 }
 
+/* The first one makes the module allocate for names and messages, and each has its timers. */
+TEST_F_TIMEOUT(faults, while_loading_an_instrumented_module, 3000)
+{
+	int module = open_module(EXAMPLE_MODULE);
+	unsigned int nth = 0, refused = 0;
+	bool struck;
+
+	do {
+		int error;
+
+		fail_at(self->fail_nth, ++nth);
+		error = syscall(SYS_finit_module, module, "", 0) ? errno : 0;
+		struck = stop_failing(self->fail_nth);
+		ASSERT_TRUE(!error || struck);
+		refused += !!error;
+		if (!error)
+			MUST(remove_module(basename(EXAMPLE_MODULE)));
+	} while (struck);
+	printf("# %u faults, %u refusals\n", nth - 1, refused);
+	EXPECT_GT(refused, 10);
+	expect_exact_counts(_metadata);
+}
+
 static int open_prepared(enum preparation needs)
 {
 	static const unsigned long steps[] = {

@@ -45,6 +45,7 @@ static const struct request {
 	{ KONTEND_IOC_SET_SAMPLER, CONFIGURED, WITH(kontend_sampler_config) },
 	{ KONTEND_IOC_GET_SAMPLER, SAMPLING, WITH(kontend_sampler_state) },
 	{ KONTEND_IOC_WATCH, ENABLED, WITH(kontend_watch) },
+	{ KONTEND_IOC_MEASURE_COST, ENABLED, WITH(kontend_cost) },
 };
 
 #define REQUEST_FOR(command) (&requests[_IOC_NR(command)])
