@@ -161,7 +161,8 @@ kontend enable --by lock,caller --ring-size 256K
 start trace trace --json -o "$TMPDIR/events" --force
 start trigger record --trigger signal --before 2s --after 1s --keep 3 --window-size 8M -o hit.kontend
 start record record --counters --sample-period 500ms -p $pulse_pid -o record.kontend
-check 'four recorders are enabled' test "$(recorders)" = 4
+# The sampler of counters is soon a fifth.
+check 'four recorders are enabled' test "$(recorders)" -ge 4
 
 (cd "$TMPDIR" && exec nice stress-ng -q -t "$seconds" --open 1 --pipe 1 --mmap 1 --sock 1 \
 	--futex 1 --fork 1 --pthread 1 --pthread-max 16 --dentry 1) 3>&- &

@@ -17,15 +17,11 @@
 static int file = -1;
 char fuzz_file_path[32];
 
-/* The linker sends here every call that could open the device, or load or unload a module. */
-void fuzz_forbidden(void);
 void fuzz_forbidden(void)
 {
 	abort();
 }
 
-/* And here those that would parse an executable. */
-void *fuzz_nothing(void);
 void *fuzz_nothing(void)
 {
 	return NULL;

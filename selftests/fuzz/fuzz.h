@@ -23,4 +23,8 @@ void fuzz_reset_getopt(void);
 /* Run a subcommand, and return its exit status. @line has single spaces between its words. */
 int fuzz_run(const char *line);
 
+/* The linker puts these in place of what no input may reach: see the Makefile. */
+void fuzz_forbidden(void);
+void *fuzz_nothing(void);
+
 #endif

@@ -112,4 +112,4 @@ for target in "${targets[@]}"; do
 		status=1
 	fi
 done
-exit $status
+[ $status = 0 ]

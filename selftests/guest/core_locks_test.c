@@ -118,7 +118,7 @@ static struct kontend *start_eager_recorder(void)
 	return START(.flags = KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS, .wakeup_bytes = 8);
 }
 
-TEST_F_TIMEOUT(core, lock_is_measured, 100)
+TEST_F(core, lock_is_measured)
 {
 	struct kontend *device = start_eager_recorder();
 	struct sum sum;

@@ -6,6 +6,8 @@
 #include "guest/situation.h"
 
 #define CPUS "/sys/devices/system/cpu/"
+#define STAT "$BUILD/kontend stat --csv --by cpu --lock fixture_free_lock"
+#define PASS_ON_LAST "taskset -c $LAST $BUILD/selftests/helpers/contend pass -n 77"
 
 static bool set_online(int cpu, bool online)
 {
@@ -106,10 +108,7 @@ TEST_F_TIMEOUT(cpus, come_and_go_while_recording_and_sampling, 200)
 	/* The command, with the gap. */
 	set_online(self->last, true);
 	setenv("LAST", (char[]){ (char)('0' + self->last), 0 }, 1);
-	EXPECT_EQ(system("$BUILD/kontend stat --csv --by cpu --lock fixture_free_lock -- "
-			 "taskset -c $LAST $BUILD/selftests/helpers/contend pass -n 77 | "
-			 "grep -q \"^$LAST,spinlock,77,\""),
-		  0);
+	EXPECT_EQ(system(STAT " -- " PASS_ON_LAST " | grep -q ^$LAST,spinlock,77,"), 0);
 }
 
 TEST_HARNESS_MAIN

@@ -30,10 +30,10 @@ static bool playing(const char *role)
 static int older_refuses(unsigned long command, const struct kontend_config *config)
 {
 	if (command > LAST_RELEASED_IOCTL)
-		return ENOTTY;
+		return -ENOTTY;
 	if (command != KONTEND_IOC_CONFIGURE && command != KONTEND_IOC_RESIDENT_ENABLE)
 		return 0;
-	return config->flags & ~RELEASED_FLAGS ? EINVAL : 0;
+	return config->flags & ~RELEASED_FLAGS ? -EINVAL : 0;
 }
 
 static void alter_info(struct kontend_info *info)
@@ -85,7 +85,7 @@ int ioctl(int fd, unsigned long request, ...)
 
 	result = ours && playing("older") ? older_refuses(request, argument) : 0;
 	if (result) {
-		errno = result;
+		errno = -result;
 		return -1;
 	}
 	result = syscall(SYS_ioctl, fd, request, argument);

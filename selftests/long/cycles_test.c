@@ -47,7 +47,9 @@ static void cycle(struct __test_metadata *_metadata, unsigned int cycles)
 	}
 }
 
-FIXTURE(module){};
+/* clang-format off */
+FIXTURE(module) {};
+/* clang-format on */
 
 FIXTURE_SETUP(module)
 {

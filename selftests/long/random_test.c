@@ -19,11 +19,11 @@ static unsigned int successes[ARRAY_SIZE(requests)], mappings;
 
 struct player {
 	pthread_t thread;
-	unsigned int seed;
 	char *buffer; /* KONTEND_MIN_READ_BYTES, and then a page that faults */
 	char *mapping; /* or NULL */
 	size_t mapping_bytes;
 	bool is_consumer_page;
+	unsigned int seed;
 };
 
 #define CHECK(condition) ((condition) ? (void)0 : err(KSFT_FAIL, "not true: %s", #condition))
@@ -209,7 +209,9 @@ static void *play(void *data)
 	return NULL;
 }
 
-FIXTURE(random){};
+/* clang-format off */
+FIXTURE(random) {};
+/* clang-format on */
 
 FIXTURE_SETUP(random)
 {

@@ -17,7 +17,7 @@ enum preparation {
 };
 
 #define WITH(structure) sizeof(struct structure)
-#define WITH_BATCH(structure) sizeof(struct structure), offsetof(struct structure, batch)
+#define BATCH(structure) offsetof(struct structure, batch)
 
 static const struct request {
 	unsigned long command;
@@ -31,16 +31,17 @@ static const struct request {
 	{ KONTEND_IOC_DISABLE, ENABLED },
 	{ KONTEND_IOC_GET_CONFIG, CONFIGURED, WITH(kontend_config) },
 	{ KONTEND_IOC_GET_STATE, ENABLED, WITH(kontend_state) },
-	{ KONTEND_IOC_READ_STATS, ENABLED, WITH_BATCH(kontend_read_stats) },
-	{ KONTEND_IOC_READ_WAITERS, ENABLED, WITH_BATCH(kontend_read_waiters) },
+	{ KONTEND_IOC_READ_STATS, ENABLED, WITH(kontend_read_stats), BATCH(kontend_read_stats) },
+	{ KONTEND_IOC_READ_WAITERS, ENABLED, WITH(kontend_read_waiters),
+	  BATCH(kontend_read_waiters) },
 	{ KONTEND_IOC_GET_TOTALS, JUST_OPENED, WITH(kontend_totals) },
 	{ KONTEND_IOC_GET_CACHE, JUST_OPENED, WITH(kontend_cache) },
 	{ KONTEND_IOC_GET_REGION, JUST_OPENED, WITH(kontend_region) },
 	{ KONTEND_IOC_RESIDENT_ENABLE, JUST_OPENED, WITH(kontend_config) },
 	{ KONTEND_IOC_RESIDENT_DISABLE, RESIDENT_ENABLED },
 	{ KONTEND_IOC_RESIDENT_ATTACH, RESIDENT_ENABLED },
-	{ KONTEND_IOC_READ_NAMES, JUST_OPENED, WITH_BATCH(kontend_read_list) },
-	{ KONTEND_IOC_READ_TIMERS, JUST_OPENED, WITH_BATCH(kontend_read_list) },
+	{ KONTEND_IOC_READ_NAMES, JUST_OPENED, WITH(kontend_read_list), BATCH(kontend_read_list) },
+	{ KONTEND_IOC_READ_TIMERS, JUST_OPENED, WITH(kontend_read_list), BATCH(kontend_read_list) },
 	{ KONTEND_IOC_GET_COUNTER, JUST_OPENED, WITH(kontend_counter_info) },
 	{ KONTEND_IOC_SET_SAMPLER, CONFIGURED, WITH(kontend_sampler_config) },
 	{ KONTEND_IOC_GET_SAMPLER, SAMPLING, WITH(kontend_sampler_state) },
