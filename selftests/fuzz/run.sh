@@ -85,11 +85,13 @@ seed_options() {
 		"$build/kontend" "$name" --help >"$work/help"
 		while read -r option; do
 			for value in 1.5s 4MiB 0-3,8 5% lock,caller '2026-01-02 03:02' 'wait>10ms'; do
-				printf '%s\n%s\n%s' "$name" "$option" "$value" >$((count++))
+				printf '%s\n%s\n%s' "$name" "$option" "$value" >$count
+				count=$((count + 1))
 			done
 		done < <(grep -oE -- '--[a-z-]+ [A-Z]' "$work/help" | cut -d' ' -f1)
 		while read -ra words; do
-			printf '%s\n' "${words[@]//\'/}" >$((count++))
+			printf '%s\n' "${words[@]//\'/}" >$count
+			count=$((count + 1))
 		done < <(sed -n 's/^  \(sudo \)\?kontend //p' "$work/help")
 	done
 }

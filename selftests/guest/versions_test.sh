@@ -46,7 +46,7 @@ test_another_abi_version() {
 	expect_error 'another ABI version.*kontend unload' with_module broken stat -d 0.1
 	with_module broken unload
 	[ ! -d /sys/module/kontend ] || fail 'it could not be unloaded'
-	load_module
+	load_module totals=1
 }
 
 run_tests

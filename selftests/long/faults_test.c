@@ -74,66 +74,6 @@ static bool is_clean_error(int error)
 	return error == ENOMEM || error == EFAULT;
 }
 
-static void load_with_faults(struct __test_metadata *_metadata, int fail_nth,
-			     const char *parameters)
-{
-	unsigned int nth = 0, refused = 0;
-	int module = open_module("kontend");
-	bool struck;
-
-	MUST(remove_module("kontend"));
-	do {
-		int error;
-
-		fail_at(fail_nth, ++nth);
-		error = syscall(SYS_finit_module, module, parameters, 0) ? errno : 0;
-		struck = stop_failing(fail_nth);
-		/* It may do without, as by taking another hook. */
-		if (!error) {
-			if (!module_info().blind)
-				expect_exact_counts(_metadata);
-			MUST(remove_module("kontend"));
-		}
-		refused += !!error;
-		ASSERT_TRUE(!error || struck)
-		TH_LOG("after fault %u: %s", nth, strerror(error));
-		EXPECT_NE(access(KONTEND_DEVICE, F_OK), 0);
-		expect_nothing_hooked(_metadata);
-	} while (struck);
-	printf("# %u faults, %u refusals\n", nth - 1, refused);
-	EXPECT_GT(refused, 10);
-	MUST(insert_module("kontend", ""));
-}
-
-TEST_F_TIMEOUT(faults, while_loading, 3000)
-{
-	load_with_faults(_metadata, self->fail_nth,
-			 "max_waiters=16 resident=1 resident_ring_kb=8 resident_table_kb=32");
-}
-
-/* The first one makes the module allocate for names and messages, and each has its timers. */
-TEST_F_TIMEOUT(faults, while_loading_an_instrumented_module, 3000)
-{
-	int module = open_module(EXAMPLE_MODULE);
-	unsigned int nth = 0, refused = 0;
-	bool struck;
-
-	do {
-		int error;
-
-		fail_at(self->fail_nth, ++nth);
-		error = syscall(SYS_finit_module, module, "", 0) ? errno : 0;
-		struck = stop_failing(self->fail_nth);
-		ASSERT_TRUE(!error || struck);
-		refused += !!error;
-		if (!error)
-			MUST(remove_module(basename(EXAMPLE_MODULE)));
-	} while (struck);
-	printf("# %u faults, %u refusals\n", nth - 1, refused);
-	EXPECT_GT(refused, 10);
-	expect_exact_counts(_metadata);
-}
-
 static int open_prepared(enum preparation needs)
 {
 	static const unsigned long steps[] = {
@@ -224,6 +164,79 @@ TEST_F_TIMEOUT(faults, while_opening_and_mapping, 3000)
 		ASSERT_EQ(module_info().nr_recorders, 0);
 	} while (struck);
 	EXPECT_GT(refused, 3);
+}
+
+/* The loader would copy the debugging information for every fault. */
+static int open_stripped(const char *name)
+{
+	char path[256];
+
+	snprintf(path, sizeof(path), "%s/stripped.ko", getenv("TMPDIR") ?: "/tmp");
+	setenv("NAME", name, 1);
+	setenv("STRIPPED", path, 1);
+	if (system("strip -g -o $STRIPPED $MODULES/$NAME.ko"))
+		errx(KSFT_FAIL, "cannot strip %s", name);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static void load_with_faults(struct __test_metadata *_metadata, int fail_nth,
+			     const char *parameters)
+{
+	unsigned int nth = 0, refused = 0;
+	int module = open_stripped("kontend");
+	bool struck;
+
+	MUST(remove_module("kontend"));
+	do {
+		int error;
+
+		fail_at(fail_nth, ++nth);
+		error = syscall(SYS_finit_module, module, parameters, 0) ? errno : 0;
+		struck = stop_failing(fail_nth);
+		/* It may do without, as by taking another hook. */
+		if (!error) {
+			if (!module_info().blind)
+				expect_exact_counts(_metadata);
+			MUST(remove_module("kontend"));
+		}
+		refused += !!error;
+		ASSERT_TRUE(!error || struck)
+		TH_LOG("after fault %u: %s", nth, strerror(error));
+		EXPECT_NE(access(KONTEND_DEVICE, F_OK), 0);
+		expect_nothing_hooked(_metadata);
+	} while (struck);
+	printf("# %u faults, %u refusals\n", nth - 1, refused);
+	EXPECT_GT(refused, 10);
+	MUST(insert_module("kontend", ""));
+}
+
+TEST_F_TIMEOUT(faults, while_loading, 3000)
+{
+	load_with_faults(_metadata, self->fail_nth,
+			 "max_waiters=16 resident=1 resident_ring_kb=8 resident_table_kb=32");
+}
+
+/* The first one makes the module allocate for names and messages, and each has its timers. */
+TEST_F_TIMEOUT(faults, while_loading_an_instrumented_module, 3000)
+{
+	int module = open_stripped(EXAMPLE_MODULE);
+	unsigned int nth = 0, refused = 0;
+	bool struck;
+
+	do {
+		int error;
+
+		fail_at(self->fail_nth, ++nth);
+		error = syscall(SYS_finit_module, module, "", 0) ? errno : 0;
+		struck = stop_failing(self->fail_nth);
+		ASSERT_TRUE(!error || struck);
+		refused += !!error;
+		if (!error)
+			MUST(remove_module(basename(EXAMPLE_MODULE)));
+	} while (struck);
+	printf("# %u faults, %u refusals\n", nth - 1, refused);
+	EXPECT_GT(refused, 10);
+	expect_exact_counts(_metadata);
 }
 
 TEST_HARNESS_MAIN
