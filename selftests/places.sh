@@ -50,6 +50,7 @@ plan_place() {
 		in_guests cycles "-k 6.12" cycles
 		in_guests one-cpu-of-four "-k 6.12 -c 4 -a maxcpus=1" cpus
 		in_guests many-cpus "-k 6.1 -a possible_cpus=255" cpus
+		in_guests hunt "-k 6.12" hunt
 		# It cannot be undone.
 		in_guests signatures "-k 6.12" signatures
 		;;
