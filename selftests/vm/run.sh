@@ -79,12 +79,13 @@ printf 'cd %q && exec %s\n' "$PWD" "$(printf '%q ' "$@")" >"$work/root/command"
 # CPUs that wait for each other need the host's cores to themselves: one such guest at a time.
 [ "$cpus" = 1 ] || lock_cache guest "${share[@]}"
 
+# boot ATTEMPTS-LEFT
 boot() {
 	qemu_status=0
 	timeout --foreground "$seconds" "$qemu" -nodefaults -display none -no-reboot \
 		"${accel[@]}" "${plugin[@]}" "${machine[@]}" -smp "$cpus" -m 2G \
 		-kernel "$kernel/vmlinuz" -initrd "$work/initramfs" \
-		-append "loglevel=5 panic=-1 panic_on_warn=1 oops=panic cryptomgr.notests $append" \
+		-append "loglevel=5 panic=-1 panic_on_warn=1 oops=panic cryptomgr.notests attempts_left=$1 $append" \
 		-serial "file:$out/console" \
 		-device virtio-serial-pci -device virtserialport,chardev=output \
 		-chardev file,id=output,path=/dev/stdout \
@@ -101,9 +102,10 @@ ran_stale_breakpoint() {
 		grep -am1 'Code: ' "$out/console" | grep -aqv ' cc <'
 }
 
-for attempt in 1 2 3; do
-	boot
-	if [ $attempt = 3 ] || ! ran_stale_breakpoint; then
+for attempts_left in 2 1 0; do
+	boot $attempts_left
+	! grep -aq 'init: the clock is miscalibrated' "$out/console" || continue
+	if [ $attempts_left = 0 ] || ! ran_stale_breakpoint; then
 		break
 	fi
 	printf '\n# restart: QEMU ran a breakpoint that was no longer there\n'
