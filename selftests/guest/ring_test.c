@@ -247,9 +247,13 @@ TEST_F(ring, a_scribbled_position_harms_only_its_reader)
 	struct kontend_ring_consumer *consumer = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE,
 						      MAP_SHARED, kontend_fd(self->device),
 						      state.ring_stride + state.consumer_offset);
+	const struct kontend_ring_header *header = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED,
+							kontend_fd(self->device),
+							state.ring_stride);
 	struct sum sum;
 
 	ASSERT_NE(consumer, MAP_FAILED);
+	ASSERT_NE(header, MAP_FAILED);
 	MUST(pin_thread(0, 1));
 	for (size_t i = 0; i < ARRAY_SIZE(positions); i++) {
 		consumer->position = positions[i];
@@ -258,7 +262,8 @@ TEST_F(ring, a_scribbled_position_harms_only_its_reader)
 	MUST(kontend_disable(self->device));
 	sum = SUM(self->device);
 	EXPECT_GE(sum.count, 5000);
-	EXPECT_EQ(accounts_of(self->reader).written, sum.count);
+	/* Not through the reader, whose records the writer was free to overwrite. */
+	EXPECT_EQ(header->written, sum.count);
 }
 
 TEST_F(ring, wakes_its_reader_only_for_a_batch)

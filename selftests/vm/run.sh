@@ -51,7 +51,9 @@ if [ "$name" = arm64 ]; then
 else
 	qemu=$("$here/../tools/fetch-qemu.sh" x86_64)
 	machine=(-cpu "qemu64,+rdtscp,+cx16,${hypervisor}hypervisor")
-	append="console=ttyS0 tsc=reliable no_timer_check $append"
+	# Interpreting ACPI's tables for PCI is much of a boot.
+	machine+=(-global PIIX4_PM.acpi-root-pci-hotplug=off)
+	append="console=ttyS0 pci=noacpi tsc=reliable no_timer_check $append"
 fi
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -72,6 +74,9 @@ if [ -d "$kernel/system" ]; then
 else
 	cp /bin/busybox "$work/root/bin"
 fi
+for applet in cp dmesg grep insmod ip ln mkdir mount poweroff readlink switch_root; do
+	ln -s busybox "$work/root/bin/$applet"
+done
 cp "$here/init" "$here/supervise" "$work/root"
 printf 'cd %q && exec %s\n' "$PWD" "$(printf '%q ' "$@")" >"$work/root/command"
 (cd "$work/root" && find . | cpio -o -H newc --quiet) >"$work/initramfs"
