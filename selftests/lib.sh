@@ -71,9 +71,10 @@ is_rt() {
 	[[ $(</proc/sys/kernel/version) = *PREEMPT_RT* ]]
 }
 
-# The type of a struct mutex: with PREEMPT_RT it is an rt-mutex.
-export MUTEX=mutex
-[ -z "${MODULES:-}" ] || ! is_rt || MUTEX=rt-mutex
+# The type of a struct mutex, and the mode of a duel in which a writer waits for an rwsem.
+# With PREEMPT_RT the one is an rt-mutex, and a writer behind a writer waits for one too.
+export MUTEX=mutex RWSEM_HOLDER=asleep
+[ -z "${MODULES:-}" ] || ! is_rt || MUTEX=rt-mutex RWSEM_HOLDER=reading
 
 # array_lock INDEX: the name of one of the fixture's array of mutexes, other than the first.
 array_lock() {

@@ -22,7 +22,7 @@ if [ "$kind" = guest ]; then
 	export MODULES
 	insmod "$MODULES/selftests/fixture/kontend_fixture.ko" || exit
 	if [ -e /sys/kernel/debug/kmemleak ]; then
-		SLOWDOWN=5
+		SLOWDOWN=10
 		# Now, since lockdown would refuse it later.
 		exec 7<>/sys/kernel/debug/kmemleak
 	fi

@@ -43,7 +43,8 @@ test_kptr_restrict() {
 test_no_btf() {
 	# shellcheck disable=SC2016 # the inner shell's
 	unshare -m sh -c '[ ! -d /sys/kernel/btf ] || mount -t tmpfs none /sys/kernel/btf; exec "$@"' - \
-		kontend stat --json --type rwsem:W -o json -- contend duel inode -f "$SCRATCH" -n 3 -u 20000 >/dev/null
+		kontend stat --json --type rwsem:W -o json -- \
+		contend duel inode -m "$RWSEM_HOLDER" -f "$SCRATCH" -n 3 -u 20000 >/dev/null
 	expect_json json 'any(.rows[]; .caller == "fixture_wait_for_lock" and .named_by == "cache")'
 }
 

@@ -21,10 +21,6 @@ expect_locks() {
 		diff expected -
 }
 
-# With PREEMPT_RT a writer waits for the rwsem itself only behind readers.
-export RWSEM_HOLDER=asleep
-! is_rt || RWSEM_HOLDER=reading
-
 every_kind() {
 	duel static mutex
 	duel array array -x 3
@@ -32,10 +28,10 @@ every_kind() {
 	duel percpu0 percpu -x 0
 	duel percpu1 percpu -x 1
 	duel slab slab -x 1
-	duel tmpfs inode -m $RWSEM_HOLDER -f file
-	duel module inode -m $RWSEM_HOLDER -f /var/tmp/file
+	duel tmpfs inode -m "$RWSEM_HOLDER" -f file
+	duel module inode -m "$RWSEM_HOLDER" -f /var/tmp/file
 	duel dentry dentry -f file
-	duel mmap mmap_lock -m $RWSEM_HOLDER
+	duel mmap mmap_lock -m "$RWSEM_HOLDER"
 	duel signal siglock
 	duel zone zone
 }

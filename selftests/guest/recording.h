@@ -18,7 +18,7 @@
 
 /* The harness's 30 seconds are too few on the debug kernel. */
 #undef TEST_TIMEOUT_DEFAULT
-#define TEST_TIMEOUT_DEFAULT 150
+#define TEST_TIMEOUT_DEFAULT 230
 
 #define MS 1000000ULL
 

@@ -51,9 +51,9 @@ if [ "$name" = arm64 ]; then
 else
 	qemu=$("$here/../tools/fetch-qemu.sh" x86_64)
 	machine=(-cpu "qemu64,+rdtscp,+cx16,${hypervisor}hypervisor")
-	# Interpreting ACPI's tables for PCI is much of a boot.
+	# A guest is slow to interpret the ACPI tables that this would need.
 	machine+=(-global PIIX4_PM.acpi-root-pci-hotplug=off)
-	append="console=ttyS0 pci=noacpi tsc=reliable no_timer_check $append"
+	append="console=ttyS0 tsc=reliable no_timer_check $append"
 fi
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
