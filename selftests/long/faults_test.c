@@ -9,6 +9,8 @@
 
 #define DEBUG "/sys/kernel/debug/"
 #define PRINTK "/proc/sys/kernel/printk"
+/* Loading is slow and allocates hundreds of times, so a shortened run skips some. */
+#define LOAD_STRIDE (100 / scaled(100) ?: 1)
 
 FIXTURE(faults)
 {
@@ -190,7 +192,8 @@ static void load_with_faults(struct __test_metadata *_metadata, int fail_nth,
 	do {
 		int error;
 
-		fail_at(fail_nth, ++nth);
+		nth += LOAD_STRIDE;
+		fail_at(fail_nth, nth);
 		error = syscall(SYS_finit_module, module, parameters, 0) ? errno : 0;
 		struck = stop_failing(fail_nth);
 		/* It may do without, as by taking another hook. */
@@ -205,7 +208,7 @@ static void load_with_faults(struct __test_metadata *_metadata, int fail_nth,
 		EXPECT_NE(access(KONTEND_DEVICE, F_OK), 0);
 		expect_nothing_hooked(_metadata);
 	} while (struck);
-	printf("# %u faults, %u refusals\n", nth - 1, refused);
+	printf("# %u faults, %u refusals\n", nth / LOAD_STRIDE - 1, refused);
 	EXPECT_GT(refused, 10);
 	MUST(insert_module("kontend", ""));
 }
@@ -226,7 +229,8 @@ TEST_F_TIMEOUT(faults, while_loading_an_instrumented_module, 3000)
 	do {
 		int error;
 
-		fail_at(self->fail_nth, ++nth);
+		nth += LOAD_STRIDE;
+		fail_at(self->fail_nth, nth);
 		error = syscall(SYS_finit_module, module, "", 0) ? errno : 0;
 		struck = stop_failing(self->fail_nth);
 		ASSERT_TRUE(!error || struck);
@@ -234,7 +238,7 @@ TEST_F_TIMEOUT(faults, while_loading_an_instrumented_module, 3000)
 		if (!error)
 			MUST(remove_module(basename(EXAMPLE_MODULE)));
 	} while (struck);
-	printf("# %u faults, %u refusals\n", nth - 1, refused);
+	printf("# %u faults, %u refusals\n", nth / LOAD_STRIDE - 1, refused);
 	EXPECT_GT(refused, 10);
 	expect_exact_counts(_metadata);
 }
