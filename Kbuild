@@ -22,8 +22,8 @@ kontend-hot += $(addprefix describe/,class.o holder.o task.o stack.o frame_cache
 kontend-hot += $(addprefix recorder/,filter.o sink.o table.o ring.o)
 kontend-hot += $(addprefix annotate/,events.o timer.o)
 
-kontend-cold := main.o device.o batch.o waiters.o totals.o totals_read.o clock.o guard.o symbol.o
-kontend-cold += source/attach.o source/trial.o
+kontend-cold := main.o device.o ioctl.o batch.o waiters.o totals.o totals_read.o
+kontend-cold += clock.o guard.o symbol.o source/attach.o source/trial.o
 kontend-cold += $(addprefix describe/,lock_text.o regions.o slab_layout.o)
 kontend-cold += $(addprefix recorder/,recorder.o config.o stats.o mapping.o resident.o)
 kontend-cold += $(addprefix annotate/,level.o milliseconds.o modules.o names.o oops.o profiler.o timers.o)

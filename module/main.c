@@ -41,7 +41,7 @@ static int __init kontend_init(void)
 	err = kontend_modules_init();
 	if (err)
 		goto put_source;
-	err = kontend_resident_init();
+	err = kontend_resident_init(kontend_dump_on_oops);
 	if (err)
 		goto exit_modules;
 	err = kontend_oops_init();

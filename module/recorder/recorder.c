@@ -9,7 +9,6 @@
 #include "clock.h"
 #include "dispatch.h"
 #include "recorder/config.h"
-#include "sampler/sampler.h"
 #include "source/attach.h"
 
 static void refresh_clock(struct work_struct *work)
@@ -60,7 +59,8 @@ static void destroy(struct kref *users)
 
 	/* In this order: writers, the worker, pending wake-ups, and only then the memory. */
 	kontend_recorder_disable(recorder);
-	kontend_sampler_destroy(recorder->sampler);
+	if (recorder->companion)
+		recorder->companion->destroy(recorder->companion);
 	cancel_delayed_work_sync(&recorder->clock_work);
 	for_each_possible_cpu(cpu) {
 		kontend_ring_destroy(&kontend_recorder_sink(recorder, cpu)->ring);
@@ -167,7 +167,8 @@ int kontend_recorder_enable(struct kontend_recorder *recorder)
 	err = kontend_dispatch_add(&recorder->listener);
 	if (!err) {
 		WRITE_ONCE(recorder->enabled, true);
-		kontend_sampler_set_enabled(recorder->sampler, true);
+		if (recorder->companion)
+			recorder->companion->set_enabled(recorder->companion, true);
 	} else if (wants_waits(recorder)) {
 		kontend_source_put();
 	}
@@ -187,7 +188,8 @@ void kontend_recorder_disable(struct kontend_recorder *recorder)
 		kontend_dispatch_remove(&recorder->listener);
 		if (wants_waits(recorder))
 			kontend_source_put();
-		kontend_sampler_set_enabled(recorder->sampler, false);
+		if (recorder->companion)
+			recorder->companion->set_enabled(recorder->companion, false);
 		for_each_possible_cpu(cpu)
 			kontend_ring_report_loss(&kontend_recorder_sink(recorder, cpu)->ring);
 		WRITE_ONCE(recorder->enabled, false);

@@ -15,6 +15,13 @@ struct kontend_tally {
 	u64 missed;
 };
 
+/* A source that writes for one recorder alone, and lives and dies with it: its sampler. */
+struct kontend_companion {
+	/* Under the recorder's mutex. Once disabling returns, nothing more is written. */
+	void (*set_enabled)(struct kontend_companion *companion, bool enabled);
+	void (*destroy)(struct kontend_companion *companion);
+};
+
 struct kontend_recorder {
 	struct kontend_listener listener;
 	struct kontend_config config;
@@ -27,7 +34,7 @@ struct kontend_recorder {
 
 	struct mutex mutex; /* for what follows, and for reading the tables */
 	bool enabled;
-	struct kontend_sampler *sampler; /* or NULL */
+	struct kontend_companion *companion; /* or NULL */
 	u32 blind; /* since the last clear */
 	struct kontend_tally total;
 	struct kontend_tally cleared; /* @total at the last clear */

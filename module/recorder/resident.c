@@ -8,7 +8,6 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
-#include "annotate/oops.h"
 #include "recorder/config.h"
 #include "recorder/stats.h"
 
@@ -164,19 +163,20 @@ static u32 __init kb_to_bytes(unsigned int kb)
 	return min_t(u64, (u64)kb * SZ_1K, U32_MAX);
 }
 
-int __init kontend_resident_init(void)
+/* @as_flight_recorder: enable it, with waits in its rings, whatever the parameters say. */
+int __init kontend_resident_init(bool as_flight_recorder)
 {
 	struct kontend_config *config;
 	int err;
 
-	if (!enable_at_load && !kontend_dump_on_oops)
+	if (!enable_at_load && !as_flight_recorder)
 		return 0;
 	config = kzalloc(sizeof(*config), GFP_KERNEL);
 	if (!config)
 		return -ENOMEM;
 	config->flags = KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE |
 			KONTEND_CONFIG_ANNOTATIONS;
-	if (!resident_ring_kb && !kontend_dump_on_oops)
+	if (!resident_ring_kb && !as_flight_recorder)
 		config->flags |= KONTEND_CONFIG_NO_WAITS;
 	config->stack_depth = resident_depth;
 	config->min_wait_ns = resident_min_wait_ns;

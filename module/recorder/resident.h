@@ -5,7 +5,7 @@
 
 #include "recorder/recorder.h"
 
-int kontend_resident_init(void);
+int kontend_resident_init(bool as_flight_recorder);
 void kontend_resident_exit(void);
 int kontend_resident_enable(struct kontend_config *config);
 int kontend_resident_disable(void);

@@ -62,6 +62,7 @@ struct sampler_rate {
 };
 
 struct kontend_sampler {
+	struct kontend_companion companion;
 	struct kontend_recorder *recorder;
 	struct kontend_catalog catalog;
 	struct task_struct *thread;

@@ -13,11 +13,18 @@
 /* Ahead of ordinary work, which matters most when that fills the CPUs. */
 #define THREAD_NICE (-10)
 
+static struct kontend_sampler *to_sampler(struct kontend_companion *companion)
+{
+	return container_of(companion, struct kontend_sampler, companion);
+}
+
 /* Once set, it stays as long as the recorder. */
 static struct kontend_sampler *sampler_of(struct kontend_recorder *recorder)
 {
 	/* Pairs with the release in kontend_sampler_set(). */
-	return smp_load_acquire(&recorder->sampler);
+	struct kontend_companion *companion = smp_load_acquire(&recorder->companion);
+
+	return companion ? to_sampler(companion) : NULL;
 }
 
 int kontend_sampler_get_counter(struct kontend_recorder *recorder,
@@ -54,10 +61,10 @@ static int watch_targets(struct kontend_sampler *sampler)
 	return 0;
 }
 
-void kontend_sampler_destroy(struct kontend_sampler *sampler)
+static void destroy(struct kontend_companion *companion)
 {
-	if (!sampler)
-		return;
+	struct kontend_sampler *sampler = to_sampler(companion);
+
 	if (!IS_ERR_OR_NULL(sampler->thread))
 		kthread_stop(sampler->thread);
 	kontend_tasks_destroy(sampler);
@@ -98,7 +105,7 @@ static struct kontend_sampler *create(struct kontend_recorder *recorder, u32 fla
 	return sampler;
 
 destroy:
-	kontend_sampler_destroy(sampler);
+	destroy(&sampler->companion);
 	return ERR_PTR(err);
 }
 
@@ -127,10 +134,10 @@ static void apply(struct kontend_sampler *sampler, const struct kontend_sampler_
 }
 
 /* Under the recorder's mutex, which also keeps the configuration as it is. */
-void kontend_sampler_set_enabled(struct kontend_sampler *sampler, bool enabled)
+static void set_enabled(struct kontend_companion *companion, bool enabled)
 {
-	if (!sampler)
-		return;
+	struct kontend_sampler *sampler = to_sampler(companion);
+
 	apply(sampler, &sampler->config, enabled);
 	if (!enabled)
 		wait_event(sampler->closed, !READ_ONCE(sampler->sampling));
@@ -159,15 +166,16 @@ int kontend_sampler_set(struct kontend_recorder *recorder, struct kontend_sample
 		return -ENODATA;
 
 	mutex_lock(&recorder->mutex);
-	sampler = recorder->sampler ?: create(recorder, config->flags);
+	sampler = sampler_of(recorder) ?: create(recorder, config->flags);
 	if (IS_ERR(sampler)) {
 		err = PTR_ERR(sampler);
 	} else if ((config->flags ^ sampler->config.flags) & FIXED_FLAGS) {
 		err = -EINVAL;
 	} else {
 		apply(sampler, config, recorder->enabled);
+		sampler->companion = (struct kontend_companion){ set_enabled, destroy };
 		/* Pairs with the acquire in sampler_of(). */
-		smp_store_release(&recorder->sampler, sampler);
+		smp_store_release(&recorder->companion, &sampler->companion);
 	}
 	mutex_unlock(&recorder->mutex);
 	return err;

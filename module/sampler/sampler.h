@@ -6,7 +6,6 @@
 #include <linux/kontend.h>
 
 struct kontend_recorder;
-struct kontend_sampler;
 
 /* The ioctls. For the first, @recorder may be NULL. */
 int kontend_sampler_get_counter(struct kontend_recorder *recorder,
@@ -15,9 +14,5 @@ int kontend_sampler_set(struct kontend_recorder *recorder, struct kontend_sample
 int kontend_sampler_get_state(struct kontend_recorder *recorder,
 			      struct kontend_sampler_state *state);
 int kontend_sampler_watch(struct kontend_recorder *recorder, const struct kontend_watch *watch);
-
-/* These take NULL. Once disabling returns, nothing more is written. */
-void kontend_sampler_set_enabled(struct kontend_sampler *sampler, bool enabled);
-void kontend_sampler_destroy(struct kontend_sampler *sampler);
 
 #endif
