@@ -40,30 +40,9 @@ uint8_t *event_encode(struct event_codec *codec, uint8_t *out, const struct capt
 
 	codec->time_ns = event->time_ns;
 	*seq = event->seq;
-	for (int i = 0; i < EVENT_NR_FIELDS; i++) {
-		uint64_t value = fields[i];
-
-		for (; value >= 0x80; value >>= 7)
-			*out++ = value | 0x80;
-		*out++ = value;
-	}
+	for (int i = 0; i < EVENT_NR_FIELDS; i++)
+		out = varint_write(out, fields[i]);
 	return out;
-}
-
-static inline const uint8_t *read_varint(const uint8_t *in, const uint8_t *end, uint64_t *value)
-{
-	uint64_t sum = 0;
-
-	for (unsigned int shift = 0; in < end && shift < 64; shift += 7) {
-		uint8_t byte = *in++;
-
-		sum |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80) {
-			*value = sum;
-			return in;
-		}
-	}
-	return NULL;
 }
 
 const uint8_t *event_decode(struct event_codec *codec, const uint8_t *in, const uint8_t *end,
@@ -74,12 +53,12 @@ const uint8_t *event_decode(struct event_codec *codec, const uint8_t *in, const 
 	/* Unrolled, each field's usual length has a branch of its own to be predicted by. */
 #pragma GCC unroll 8
 	for (int i = 0; i < EVENT_NR_FIELDS; i++) {
-		in = read_varint(in, end, &fields[i]);
+		in = varint_read(in, end, &fields[i]);
 		if (!in)
 			return NULL;
 	}
 	for (; in && nr_fields > EVENT_NR_FIELDS; nr_fields--)
-		in = read_varint(in, end, &unknown);
+		in = varint_read(in, end, &unknown);
 
 	seq = &codec->seqs[fields[CPU] % EVENT_SEQ_SLOTS];
 	*seq += unzigzag(fields[SEQ]);

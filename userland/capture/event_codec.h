@@ -7,9 +7,10 @@
 #define CAPTURE_EVENT_CODEC_H
 
 #include "capture/stream.h"
+#include "util/varint.h"
 
 #define EVENT_NR_FIELDS 8
-#define EVENT_MAX_BYTES (EVENT_NR_FIELDS * 10)
+#define EVENT_MAX_BYTES (EVENT_NR_FIELDS * VARINT_MAX_BYTES)
 #define EVENT_SEQ_SLOTS 256
 
 struct event_codec {

@@ -36,7 +36,8 @@ static bool has_parts(const char *name, const char *parts, size_t length)
 	}
 }
 
-bool filter_name_matches(const char *patterns, const char *name)
+/* @patterns is a list as described in struct filter. */
+static bool name_matches(const char *patterns, const char *name)
 {
 	bool matches = !strcmp(patterns, name);
 	const char *item;
@@ -61,7 +62,7 @@ static bool label_matches(const struct capture *capture, enum key key, uint32_t 
 		return true;
 	label = key_label(capture, key, site, 0);
 	for (uint32_t i = 0; i < nr_patterns && !matches; i++)
-		matches = filter_name_matches(patterns[i], label);
+		matches = name_matches(patterns[i], label);
 	free(label);
 	return matches;
 }

@@ -18,7 +18,11 @@ struct filter {
 	bool has_cpus;
 	uint64_t cpu_mask[KONTEND_MAX_CPUS / 64];
 	uint32_t type_mask;
-	/* Lists such as "inode.*,mmap_lock": see filter_name_matches(). */
+	/*
+	 * Comma-separated lists, such as "inode.*,mmap_lock". Each item is a shell pattern for
+	 * the whole name, or a run of the name's dot-separated parts, less any index or offset:
+	 * so "mmap_lock" finds "mm.mmap_lock", and "inode" finds "inode.i_rwsem".
+	 */
 	const char *locks[FILTER_MAX_PATTERNS];
 	const char *callers[FILTER_MAX_PATTERNS];
 	uint32_t nr_locks;
@@ -28,13 +32,6 @@ struct filter {
 	int64_t since_ns; /* wall clock; 0 for no bound */
 	int64_t until_ns;
 };
-
-/*
- * Does @name match one of the comma-separated @patterns? Each is a shell pattern for the
- * whole name, or a run of the name's dot-separated parts, less any index or offset: so
- * "mmap_lock" finds "mm.mmap_lock", and "inode" finds "inode.i_rwsem".
- */
-bool filter_name_matches(const char *patterns, const char *name);
 
 /*
  * A sink that passes to @next the events, rows and waiters whose site and CPU pass, and

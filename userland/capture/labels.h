@@ -8,6 +8,9 @@
 #define LABEL_UNKNOWN "unknown"
 #define LABEL_NO_INTERVAL "[none]"
 #define LABEL_INTERVAL_LOST "[lost]"
+/* KONTEND_BLIND_*, as scripts see them. */
+#define LABEL_BLIND_SPINLOCKS "spinlocks"
+#define LABEL_BLIND_CLOCK "clock"
 
 /* Each gives LABEL_UNKNOWN for a number that it does not know. */
 const char *lock_type_name(unsigned int type); /* "rwsem:W" */

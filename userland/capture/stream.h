@@ -22,7 +22,7 @@
 /* A stretch of time, and what its rows do not hold. */
 struct capture_period {
 	uint32_t node;
-	uint32_t blind; /* KONTEND_BLIND_* and CAPTURE_BLIND_KERNEL */
+	uint32_t blind; /* KONTEND_BLIND_* and CAPTURE_BLIND_* */
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint64_t dropped_count;

@@ -49,7 +49,7 @@ struct summary {
 	uint64_t missed;
 	uint64_t lost_events; /* which the rows count all the same */
 	uint64_t lost_application_events; /* those among them from applications' rings */
-	uint32_t blind; /* KONTEND_BLIND_* */
+	uint32_t blind; /* KONTEND_BLIND_* and CAPTURE_BLIND_* */
 
 	uint64_t duration_ns; /* measured on at least one node */
 	uint64_t cpu_time_ns; /* each node's duration times its CPUs */

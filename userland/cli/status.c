@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
+#include "capture/labels.h"
 #include "cli/command.h"
 #include "live/device.h"
 #include "live/module.h"
@@ -31,7 +32,7 @@ struct status {
 static const char *const feature_names[] = { "totals",	    "frame-cache", "slab-classes",
 					     "user-stacks", "task-stacks", "annotations",
 					     "sampler",	    "cost",	   NULL };
-static const char *const blind_names[] = { "spinlocks", "clock", NULL };
+static const char *const blind_names[] = { LABEL_BLIND_SPINLOCKS, LABEL_BLIND_CLOCK, NULL };
 static const char *const merge_names[] = { "tasks", "holders", "instances", NULL };
 
 static int read_totals(struct kontend *device, struct status *status, uint32_t type)

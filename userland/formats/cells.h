@@ -19,7 +19,7 @@ const char *plural(uint64_t count);
 char *headline_text(const struct summary *summary);
 /* The @index'th sentence on what the measurement could not see; NULL after the last. */
 const char *headline_note(const struct summary *summary, unsigned int index);
-/* The same for KONTEND_BLIND_* bits alone. */
+/* The same for KONTEND_BLIND_* and CAPTURE_BLIND_* bits alone. */
 const char *blind_note(uint32_t blind, unsigned int index);
 
 /* The columns of numbers, in the table's order. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "util/alloc.h"
+#include "util/varint.h"
 
 #define WIRE_VARINT 0
 #define WIRE_BYTES 2
@@ -20,12 +21,9 @@ static void append(struct protobuf *message, const void *bytes, size_t size)
 
 void protobuf_varint(struct protobuf *message, uint64_t value)
 {
-	unsigned char bytes[10];
-	size_t size = 0;
+	uint8_t bytes[VARINT_MAX_BYTES];
+	size_t size = varint_write(bytes, value) - bytes;
 
-	for (; value >= 0x80; value >>= 7)
-		bytes[size++] = value | 0x80;
-	bytes[size++] = value;
 	append(message, bytes, size);
 }
 

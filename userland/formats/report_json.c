@@ -18,9 +18,9 @@ void report_json_blind(struct json *json, uint32_t blind)
 {
 	json_array_begin(json, "blind");
 	if (blind & KONTEND_BLIND_SPINLOCKS)
-		json_string(json, NULL, "spinlocks");
+		json_string(json, NULL, LABEL_BLIND_SPINLOCKS);
 	if (blind & KONTEND_BLIND_CLOCK)
-		json_string(json, NULL, "clock");
+		json_string(json, NULL, LABEL_BLIND_CLOCK);
 	if (blind & CAPTURE_BLIND_KERNEL)
 		json_string(json, NULL, "kernel");
 	if (blind & CAPTURE_BLIND_APPLICATION)

@@ -184,11 +184,6 @@ struct kontend *live_device(const struct live *live)
 	return live->kernel.device;
 }
 
-uint32_t live_node(const struct live *live)
-{
-	return context_node(&live->context);
-}
-
 bool live_sees_anything(const struct live *live)
 {
 	return live->kernel.device || live->expects_apps || apps_found_any(live->apps);

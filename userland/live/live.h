@@ -47,9 +47,8 @@ void live_close(struct live *live);
  */
 void live_renew(struct live *live, struct capture *capture);
 
-/* These last until live_close(); the node only until live_renew(). The device may be NULL. */
+/* The device lasts until live_close(), and may be NULL. */
 struct kontend *live_device(const struct live *live);
-uint32_t live_node(const struct live *live);
 /* False while there is neither the device nor an instrumented process. */
 bool live_sees_anything(const struct live *live);
 

@@ -9,6 +9,9 @@
 
 #include "lib/trace/system.h"
 #include "live/cpu_list.h"
+#include "util/small_file.h"
+
+#define MAX_COMMAND_BYTES 1024
 
 uint64_t machine_now_ns(void)
 {
@@ -38,17 +41,12 @@ static uint32_t add_cpu_model(struct capture *capture)
 
 static uint32_t add_command_line(struct capture *capture)
 {
-	FILE *file = fopen("/proc/self/cmdline", "re");
-	char line[1024];
-	size_t length;
+	char line[MAX_COMMAND_BYTES + 1];
+	ssize_t length = read_small_file("/proc/self/cmdline", line, sizeof(line));
 
-	if (!file)
-		return 0;
-	length = fread(line, 1, sizeof(line), file);
-	fclose(file);
-	for (size_t i = 0; i < length; i++)
+	for (ssize_t i = 0; i < length; i++)
 		line[i] = line[i] ?: ' ';
-	return length ? capture_add_string(capture, line, length - 1) : 0;
+	return length > 0 ? capture_add_string(capture, line, length - 1) : 0;
 }
 
 static uint32_t count_cpus(const struct kontend_config *config)

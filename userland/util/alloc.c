@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/message.h"
-
+/* Not through message(), which rests on escape.c and so on this file. */
 static void *checked(void *memory)
 {
 	if (!memory) {
-		message("out of memory; use fewer --by keys, a filter or a shorter time");
+		fputs("kontend: out of memory; use fewer --by keys, a filter or a shorter time\n",
+		      stderr);
 		exit(EXIT_FAILURE);
 	}
 	return memory;

@@ -7,7 +7,7 @@
 
 #include "util/escape.h"
 
-/* Allocates nothing, since it also reports that memory ran out. Leaves errno alone. */
+/* Allocates nothing, so it works when memory has run out. Leaves errno alone. */
 void message(const char *format, ...)
 {
 	char text[4096], escaped[sizeof(text) * ESCAPE_GROWTH];

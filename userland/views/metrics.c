@@ -7,6 +7,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "capture/labels.h"
 #include "formats/cells.h"
 #include "live/live.h"
 #include "util/alloc.h"
@@ -145,8 +146,9 @@ static void write_state(FILE *out, const struct kontend_info *info)
 	write_single(out, "last_update_timestamp_seconds", "gauge", "When this text was written.",
 		     time(NULL));
 	begin_family(out, "blind", "gauge", "1 while some waits cannot even be counted.");
-	fprintf(out, "kontend_blind{reason=\"clock\"} %d\n", !!(info->blind & KONTEND_BLIND_CLOCK));
-	fprintf(out, "kontend_blind{reason=\"spinlocks\"} %d\n",
+	fprintf(out, "kontend_blind{reason=\"%s\"} %d\n", LABEL_BLIND_CLOCK,
+		!!(info->blind & KONTEND_BLIND_CLOCK));
+	fprintf(out, "kontend_blind{reason=\"%s\"} %d\n", LABEL_BLIND_SPINLOCKS,
 		!!(info->blind & KONTEND_BLIND_SPINLOCKS));
 	write_single(out, "missed_waits_total", "counter", "Waits that could not be timed.",
 		     info->missed);

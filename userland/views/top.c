@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "views/top.h"
+
 #include <poll.h>
 #include <stdlib.h>
 

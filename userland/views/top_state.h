@@ -3,7 +3,8 @@
 #ifndef VIEWS_TOP_STATE_H
 #define VIEWS_TOP_STATE_H
 
-#include "views/top.h"
+#include "capture/ranking.h"
+#include "views/top_feed.h"
 
 #define TOP_INPUT_BYTES 256
 

@@ -16,6 +16,7 @@
 #include "live/apps/listener.h"
 #include "live/apps/open_waits.h"
 #include "live/apps/outlet.h"
+#include "live/apps/rings.h"
 #include "live/apps/targets.h"
 #include "live/apps/totals.h"
 #include "live/machine.h"
