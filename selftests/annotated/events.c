@@ -23,7 +23,7 @@ static noinline int leave_early(u64 ms)
 	KONTEND_FUNCTION();
 	KONTEND_SCOPE("scope");
 
-	msleep(ms);
+	usleep_range(ms * USEC_PER_MSEC, (ms + 1) * USEC_PER_MSEC);
 	if (ms)
 		return 0;
 	kontend_log("not reached");

@@ -31,7 +31,7 @@ int annotated_sleeping_pair(u64 ms)
 	int err = set_cpus_allowed_ptr(current, cpumask_of(0));
 
 	KONTEND_TIMER_BEGIN(moving);
-	msleep(ms);
+	usleep_range(ms * USEC_PER_MSEC, (ms + 1) * USEC_PER_MSEC);
 	err = err ?: set_cpus_allowed_ptr(current, cpumask_of(1));
 	KONTEND_TIMER_END(moving);
 	set_cpus_allowed_ptr(current, cpu_possible_mask);
