@@ -22,7 +22,7 @@ tally() {
 run_place() {
 	rm -f "$3"
 	if make -C "$here/.." O="$build" KERNELS="$2" selftests; then
-		"$here/check.sh" "$build" "$1" "${@:4}"
+		EVERY_TEST=1 "$here/check.sh" "$build" "$1" "${@:4}"
 		cp "$build/results/log" "$3"
 	else
 		printf '# place %s\nBail out! suite failed to build\n' "$1" >"$3"

@@ -24,6 +24,7 @@ plan_jobs() {
 
 	for name in "${@:4}"; do
 		[[ -z $wanted || " $wanted " = *" $name "* ]] || continue
+		[[ -n $wanted${EVERY_TEST:-} || " $NOT_IN_CHECK " != *" $name "* ]] || continue
 		source=$(compgen -G "$here/$directories/${name}_test.*") || continue
 		if head "$source" | grep -q 'Runs alone'; then
 			lonely+=" $name"

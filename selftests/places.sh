@@ -2,21 +2,25 @@
 # shellcheck shell=bash
 # Where tests run. Source it; check.sh supplies the verbs that plan_place uses.
 
-# In check-all's order: each place, the kernels that it needs, and the minutes that it takes
+# In check-all's order: each place, the kernels that it needs, and about the minutes it takes
 # on two cores once they are in the cache, then the minutes to put them there.
 # shellcheck disable=SC2034 # check-all.sh reads it
 PLACES_TABLE='
-debug      debug      12  10
-6.12-rt    6.12-rt     6   1
-backports  backports   6   1
-arm64      arm64       4   2
-preempt    6.12        6   1
+debug      debug      90  10
+6.12-rt    6.12-rt    10   1
+backports  backports  10   1
+arm64      arm64      10   2
+preempt    6.12       10   1
 long       6.1,6.12    4   1
-6.12       6.12        5   1
-6.1        6.1         5   1
+6.12       6.12       10   1
+6.1        6.1        10   1
 host       6.12        2   1
 packages   6.12       12   1
 '
+
+# These run in check-all, or when asked for by name.
+# shellcheck disable=SC2034 # check.sh reads it
+NOT_IN_CHECK='access core_locks cpus lifetime neighbours unload_race versions'
 
 # tests_in DIRECTORY [SUFFIX]: their names.
 tests_in() {

@@ -94,7 +94,7 @@ test_prometheus_and_pprof_read_the_server() {
 		  scrape_interval: 1s
 		  static_configs: [{targets: ["${url#http://}"]}]
 	EOT
-	PPROF_TMPDIR=$PWD go tool pprof -top -nodefraction=0 -sample_index=contentions \
+	PPROF_TMPDIR=$PWD go tool pprof -timeout 100 -top -nodefraction=0 -sample_index=contentions \
 		"$url/pprof/contention?seconds=4" >top &
 	pprof=$!
 	wait_until recorders_are 1

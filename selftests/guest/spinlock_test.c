@@ -133,8 +133,9 @@ TEST(the_tracepoints_alone_admit_to_being_blind)
 TEST(a_paravirtual_guest_is_not_blind)
 {
 	struct kontend_info hooked, unhooked;
+	struct fixture_request pretend = { .mode = 1 };
 
-	if (fixture_run(FIXTURE_PARAVIRT, &REQUEST(.mode = 1)) == -EOPNOTSUPP)
+	if (fixture_run(FIXTURE_PARAVIRT, &pretend) == -EOPNOTSUPP)
 		SKIP(return, "no module can choose this kernel's slow path");
 	MUST(reload_module("hook=tracepoint"));
 	unhooked = module_info();

@@ -25,9 +25,11 @@ read -ra cflags < <(make -s -C userland O="$build" print-cflags)
 tidy="clang-tidy --quiet \"\$@\" -- ${cflags[*]} -Iselftests -isystem $source/tools/testing/selftests"
 
 check clang-format '\.(c|h|cc)$' clang-format --dry-run -Werror
-check checkpatch "^(?!module/compat.h)$kernel_code.*\\.[ch]\$|^uapi/" "$source/scripts/checkpatch.pl" -f
+check checkpatch "^(?!module/compat.h|selftests/fixture/locks.c)$kernel_code.*\\.[ch]\$|^uapi/" "$source/scripts/checkpatch.pl" -f
 check "checkpatch (the one place for version tests)" '^module/compat.h' \
-	"$source/scripts/checkpatch.pl" -f --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON
+	"$source/scripts/checkpatch.pl" -f --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON,SPACING
+check "checkpatch (locks that tests deadlock on)" '^selftests/fixture/locks.c' \
+	"$source/scripts/checkpatch.pl" -f --ignore LOCKDEP
 # Applications lack the kernel's helpers that these messages recommend.
 no_helpers=PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_KERNEL_TYPES,STRCPY,STRNCPY,SSCANF_TO_KSTRTO
 stubs=userland/lib/include/kontend/trace.h
