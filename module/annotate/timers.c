@@ -144,7 +144,8 @@ void kontend_timers_free(void)
 	list_for_each_entry(timer, &timers, node)
 		kontend_timer_destroy(timer);
 	synchronize_rcu();
-	list_for_each_entry_safe(timer, next, &timers, node) kfree(timer);
+	list_for_each_entry_safe(timer, next, &timers, node)
+		kfree(timer);
 }
 
 struct description {

@@ -120,6 +120,7 @@ void kontend_spins_add_totals(unsigned int cpu, struct kontend_totals *totals)
 		/* Pairs with the release in kontend_spin_end(). */
 		end = smp_load_acquire(&wait->acquired);
 		owed = end && READ_ONCE(wait->totals_row) == totals->type;
+		/* If the slot is being reused, the count has moved and we go round again. */
 		last_ns = owed ? data_race(spin_ns(wait, end)) : 0;
 		last_bucket = kontend_bucket(last_ns);
 		last_count = READ_ONCE(share->buckets[last_bucket]) + owed;

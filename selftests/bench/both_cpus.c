@@ -9,9 +9,6 @@
 /* The rwlocks are left out, so that spins are also counted the lazy way. */
 #define RING_TYPES (1 << KONTEND_LOCK_SPINLOCK | 1 << KONTEND_LOCK_MUTEX)
 
-#define TEXT(...) #__VA_ARGS__
-#define EXPANDED_TEXT(...) TEXT(__VA_ARGS__)
-
 /* The threads stay, since a stack that passed to the other CPU would look shared. */
 static pthread_barrier_t together;
 
@@ -34,7 +31,7 @@ static void *take_part(void *data)
 
 static void __attribute__((noinline)) mark(void)
 {
-	asm volatile(".byte " EXPANDED_TEXT(MARKER_BYTES));
+	asm volatile(MARKER);
 }
 
 int main(void)

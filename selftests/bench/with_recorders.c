@@ -15,10 +15,13 @@ int main(int argc, char **argv)
 	if (argc < 3)
 		errx(2, "usage: with_recorders COUNT COMMAND...");
 	for (long count = strtol(argv[1], NULL, 10); count > 0; count--) {
-		errno = -(kontend_open(&device) ?: kontend_configure(device, &config) ?:
-						   kontend_enable(device));
+		int result = kontend_open(&device);
+
+		if (!result)
+			result = kontend_configure(device, &config) ?: kontend_enable(device);
+		errno = -result;
 		/* The command inherits them, and they go when it ends. */
-		if (errno || fcntl(kontend_fd(device), F_SETFD, 0))
+		if (result || fcntl(kontend_fd(device), F_SETFD, 0))
 			err(1, "cannot start a recorder");
 	}
 	execvp(argv[2], argv + 2);

@@ -177,7 +177,7 @@ TEST_F(timers, outlive_their_module)
 	EXPECT_EQ(after.last.count, 0);
 }
 
-static void *linger(void *unused)
+static void *write_parameter(void *unused)
 {
 	write_file("/sys/module/kontend_annotated/parameters/linger", "1");
 	return NULL;
@@ -187,7 +187,7 @@ TEST_F(timers, work_in_a_handler_that_outlasts_the_exit_function)
 {
 	pthread_t writer;
 
-	MUST(-pthread_create(&writer, NULL, linger, NULL));
+	MUST(-pthread_create(&writer, NULL, write_parameter, NULL));
 	while (!find_timer("lingering").last.count)
 		usleep(10000);
 	unload_annotated();

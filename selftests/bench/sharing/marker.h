@@ -3,6 +3,7 @@
 #ifndef BENCH_SHARING_MARKER_H
 #define BENCH_SHARING_MARKER_H
 
-#define MARKER_BYTES 0x0f, 0x1f, 0x80, 0x4b, 0x4f, 0x4e, 0x54
+#define MARKER "nopl 0x544e4f4b(%rax)"
+#define MARKER_BYTES "\x0f\x1f\x80KONT"
 
 #endif

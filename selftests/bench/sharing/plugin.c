@@ -32,7 +32,8 @@ static FILE *out;
 
 static void on_access(unsigned int cpu, uint32_t info, uint64_t address, void *pc)
 {
-	struct access access = { (uintptr_t)pc, address & ~63ULL, cpu, qemu_plugin_mem_is_store(info) };
+	struct access access = { (uintptr_t)pc, address & ~63ULL, cpu,
+				 qemu_plugin_mem_is_store(info) };
 	size_t slot = (access.pc * 31 + access.line + cpu) * 0x9e3779b97f4a7c15 >> 42;
 
 	if (!__atomic_load_n(&watching, __ATOMIC_RELAXED))
@@ -53,7 +54,7 @@ static void on_marker(unsigned int cpu, void *unused)
 
 static void on_translation(uint64_t id, struct qemu_plugin_tb *block)
 {
-	static const uint8_t marker[] = { MARKER_BYTES };
+	static const char marker[sizeof(MARKER_BYTES) - 1] = MARKER_BYTES;
 
 	for (size_t i = 0; i < qemu_plugin_tb_n_insns(block); i++) {
 		struct qemu_plugin_insn *instruction = qemu_plugin_tb_get_insn(block, i);
@@ -62,8 +63,10 @@ static void on_translation(uint64_t id, struct qemu_plugin_tb *block)
 
 		if (pc >= MODULE_TEXT)
 			qemu_plugin_register_vcpu_mem_cb(instruction, on_access, QEMU_NO_REGISTERS,
-							 QEMU_LOADS_AND_STORES, (void *)(uintptr_t)pc);
-		else if (qemu_plugin_insn_data(instruction, bytes, sizeof(bytes)) == sizeof(bytes) &&
+							 QEMU_LOADS_AND_STORES,
+							 (void *)(uintptr_t)pc);
+		else if (qemu_plugin_insn_data(instruction, bytes, sizeof(bytes)) ==
+				 sizeof(bytes) &&
 			 !memcmp(bytes, marker, sizeof(marker)))
 			qemu_plugin_register_vcpu_insn_exec_cb(instruction, on_marker,
 							       QEMU_NO_REGISTERS, NULL);
