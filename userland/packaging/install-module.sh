@@ -34,7 +34,9 @@ install_module() {
 	local kdir=$1 build=$2 release
 
 	# This also explains missing headers.
-	uses_dkms && [ -e "$kdir/Makefile" ] || "$top/selftests/tools/build-module.sh" "$kdir" "$build"
+	if ! uses_dkms || [ ! -e "$kdir/Makefile" ]; then
+		"$top/selftests/tools/build-module.sh" "$kdir" "$build"
+	fi
 	release=$(cut -d'"' -f2 "$kdir/include/generated/utsrelease.h")
 	! uses_dkms || [ -z "$(dkms status "kontend/$version")" ] || dkms remove "kontend/$version" --all
 	install_source
