@@ -54,6 +54,11 @@ int kernel_configure(struct kernel *kernel)
 
 	if (!kernel->device)
 		return 0;
+	if (config.flags & KONTEND_CONFIG_NO_WAITS &&
+	    !device_has(kernel->device, KONTEND_FEATURE_ANNOTATIONS)) {
+		message("the loaded module is too old for this; run 'kontend unload' and try again");
+		return -EOPNOTSUPP;
+	}
 	if (!kernel->annotations)
 		config.flags &= ~KONTEND_CONFIG_ANNOTATIONS;
 	/* The size may be meant for applications alone. */

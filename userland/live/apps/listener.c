@@ -22,6 +22,8 @@
 #define MAX_SILENT 256
 #define MAX_STRANGERS 16 /* in one call */
 #define PATIENCE_US 2000
+/* Longer than a traced process takes to handle one signal, or it would do nothing else. */
+#define REPEAT_US 200000
 
 struct listener {
 	int socket;
@@ -44,6 +46,7 @@ static void be_impatient(bool impatient)
 {
 	const struct sigaction action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART };
 	const struct timeval patience = { .tv_usec = impatient ? PATIENCE_US : 0 };
+	const struct timeval repeat = { .tv_usec = REPEAT_US };
 	sigset_t alarm;
 
 	sigemptyset(&alarm);
@@ -51,7 +54,7 @@ static void be_impatient(bool impatient)
 	sigaction(SIGALRM, &action, NULL);
 	/* Whoever started us may have left it blocked. */
 	sigprocmask(SIG_UNBLOCK, &alarm, NULL);
-	setitimer(ITIMER_REAL, &(struct itimerval){ patience, patience }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ repeat, patience }, NULL);
 }
 
 static void close_promptly(int fd)
