@@ -119,7 +119,10 @@ test_throttling_and_pressure_agree_with_the_cgroup() {
 	burner=$!
 	wait_until grep -q "\"process\",\"id\":$burner," lines
 	wait_until grep -q '"throttled","value":[1-9]' lines
+	# A throttled task is still queued for a while after it is reaped, and the figures move on.
+	echo max >$group/cpu.max
 	finish $burner || true
+	sleep 1
 	finish $sampler
 	awk '/^nr_throttled/ { print "\"throttled\"", $2 }
 		/^throttled_usec/ { print "\"throttled_ns\"", $2 }

@@ -10,7 +10,7 @@ test_the_manuals_kbuild_lines_work() {
 	compgen -G "$BUILD/module/6.12.*[0-9]-amd64/kontend.ko" >/dev/null ||
 		skip "the module is not built for 6.12"
 	kdir=$("$TOP/selftests/tools/fetch-kernel.sh" 6.12)/build
-	DESTDIR=$PWD/root "$TOP/selftests/tools/build-module.sh" "$kdir" "$BUILD" install
+	DESTDIR=$PWD/root "$TOP/userland/packaging/install-module.sh" install "$kdir" "$BUILD"
 	cp "$TOP/module/example/kontend_example.c" mine.c
 	{
 		echo 'obj-m += mine.o'
