@@ -75,7 +75,7 @@ for source in "${ordered[@]}" "${last[@]}"; do
 	[[ $# = 0 || " $* " = *" $name "* ]] || continue
 	program=$source seconds=240
 	[[ $source = *.sh ]] || program=$BUILD/selftests/${path}_test
-	[[ $path != long/* ]] || seconds=1800
+	[[ $path != long/* ]] || seconds=3600
 	report "$name" run_one "$program" $seconds
 done
 

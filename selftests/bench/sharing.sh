@@ -11,6 +11,8 @@ if [ -n "${KONTEND_IN_GUEST:-}" ]; then
 	insmod "$build/module/$(uname -r)/kontend.ko"
 	"$build/selftests/bench/both_cpus"
 	awk '$2 ~ /[tT]/ && $4 { print $1, "symbol", $3, $4 }' /proc/kallsyms >/run/vm/out/symbols
+	# Or the addresses are hashed.
+	echo 1 >/proc/sys/kernel/kptr_restrict
 	grep kontend_pending_alloc /proc/vmallocinfo >/run/vm/out/slots
 	exit
 fi

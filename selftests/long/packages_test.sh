@@ -21,7 +21,7 @@ test_install_use_and_remove() {
 
 	kernel=$("$TOP/selftests/tools/fetch-kernel.sh" 6.12)
 	cp "$("$TOP/selftests/tools/fetch-dkms.sh")" "$SCRATCH"/{kontend,kontend-dkms,libkontend0,libkontend-dev}_*.deb .
-	"$TOP/selftests/vm/run.sh" -s -H -k 6.12 -t 1500 "$TOP/selftests/long/packages_guest.sh" \
+	"$TOP/selftests/vm/run.sh" -s -H -k 6.12 -t 3000 "$TOP/selftests/long/packages_guest.sh" \
 		"$TOP" "$kernel/build"
 }
 

@@ -34,9 +34,10 @@ struct unit_text growth_text(double before, double after)
 
 	if (before && !after)
 		return (struct unit_text){ "gone" };
+	/* While any is left, it has not fallen by 100%. */
 	if (isfinite(percent))
-		snprintf(result.text, sizeof(result.text), "%+.*f%%", fabs(percent) < 9.95,
-			 percent);
+		snprintf(result.text, sizeof(result.text), "%+.*f%%",
+			 fabs(percent) < 9.95 || percent <= -99.5, fmax(percent, -99.9));
 	return result;
 }
 

@@ -6,6 +6,7 @@
 #ifndef LIVE_APPS_MAPPING_H
 #define LIVE_APPS_MAPPING_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/queue.h>
@@ -13,7 +14,7 @@
 struct mapping {
 	const char *base;
 	size_t bytes;
-	_Atomic bool cut; /* something was read that is gone; a signal handler sets it */
+	atomic_bool cut; /* something was read that is gone; a signal handler sets it */
 	/* private: */
 	LIST_ENTRY(mapping) link;
 };
