@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # sharing.sh BUILD: which cache lines kontend.ko writes on one CPU and touches on the other,
-# as the emulator sees every load and store. Only the pending-wait slots may be among them.
+# as the emulator sees every load and store. Only the pending-wait slots may be among them,
+# and the stack of a thread that took it along to the other CPU.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 build=$1
@@ -13,7 +14,8 @@ if [ -n "${KONTEND_IN_GUEST:-}" ]; then
 	awk '$2 ~ /[tT]/ && $4 { print $1, "symbol", $3, $4 }' /proc/kallsyms >/run/vm/out/symbols
 	# Or the addresses are hashed.
 	echo 1 >/proc/sys/kernel/kptr_restrict
-	grep kontend_pending_alloc /proc/vmallocinfo >/run/vm/out/slots
+	grep -E 'kontend_pending_alloc|kernel_clone|copy_process|dup_task_struct' /proc/vmallocinfo \
+		>/run/vm/out/areas
 	exit
 fi
 
@@ -25,7 +27,11 @@ cc -O2 -Wall -shared -fPIC -o "$work/plugin.so" "$here/sharing/plugin.c"
 # Sorted by address, each access follows its function's symbol. All addresses have 16 digits,
 # and are compared as text.
 sed 's/ / taken /' "$work/accesses" | LC_ALL=C sort - "$work/symbols" | awk '
-NR == FNR { split($1, range, /-?0x/); starts[NR] = "x" range[2]; ends[NR] = "x" range[3]; next }
+NR == FNR {
+	split($1, range, /-?0x/)
+	starts[NR] = "x" range[2]; ends[NR] = "x" range[3]; kinds[NR] = /kontend/ ? "slot" : "stack"
+	next
+}
 $2 == "symbol" { name = $3; ours = $4 == "[kontend]"; next }
 # The worker that refreshes the rings clock once a second is no part of a wait.
 !ours || name ~ /^(refresh_clock|kontend_ring_set_clock|kontend_clock_synchronize)/ { next }
@@ -37,16 +43,18 @@ END {
 		written[part[2]]++
 		if (!((part[1], 1 - part[2]) in touched) || counted[part[1]]++)
 			continue
-		is_slot = 0
+		kind = ""
 		for (i in starts)
-			is_slot += "x" part[1] >= starts[i] && "x" part[1] < ends[i]
-		slots += is_slot
-		if (!is_slot)
+			if ("x" part[1] >= starts[i] && "x" part[1] < ends[i])
+				kind = kinds[i]
+		shared[kind]++
+		if (!kind)
 			report[++others] = part[1] " written by " writer[pair]
 	}
 	printf "Cache lines that the module wrote: %d on one CPU, %d on the other\n", written[0], written[1]
-	printf "Those that both touched: %d of the pending-wait slots, %d others\n", slots, others
+	printf "Those that both touched: %d of the pending-wait slots, %d of the stacks of threads that migrated, %d others\n",
+		shared["slot"], shared["stack"], others
 	for (i = 1; i <= others; i++)
 		print "  " report[i]
-	exit others > 0 || !slots || written[0] < 100 || written[1] < 100
-}' "$work/slots" -
+	exit others > 0 || !shared["slot"] || written[0] < 100 || written[1] < 100
+}' "$work/areas" -
