@@ -18,7 +18,8 @@ subdir-ccflags-y += $(kontend-features)
 # These run inside a lock's slow path or the guard, where a function tracer must not follow.
 kontend-hot := dispatch.o
 kontend-hot += $(addprefix source/,spin.o sleep.o pending.o hook_ftrace.o hook_kretprobe.o tracepoints.o)
-kontend-hot += $(addprefix describe/,class.o holder.o task.o stack.o frame_cache.o user_stack.o)
+kontend-hot += $(addprefix describe/,class.o holder.o task.o stack.o frame_cache.o frame_rule.o)
+kontend-hot += describe/user_stack.o
 kontend-hot += $(addprefix recorder/,filter.o sink.o table.o ring.o)
 kontend-hot += $(addprefix annotate/,events.o timer.o)
 

@@ -2,9 +2,6 @@
 /*
  * The ORC unwinder spends hundreds of instructions a frame on finding the rule for
  * a return address, and the rule never changes. So each CPU remembers the rules.
- *
- * The ORC tables are not exported. A rule is learned by having the unwinder take one
- * step on a dummy stack whose words say where they are.
  */
 #include "describe/frame_cache.h"
 
@@ -16,35 +13,15 @@
 #include <linux/sched/task_stack.h>
 
 #include "describe/frame_hash.h"
+#include "describe/frame_rule.h"
 #include "describe/lock_text.h"
-
-/* Where the frame ends; its return address is the word before that. */
-enum rule_kind {
-	RULE_SP, /* at sp + bytes */
-	RULE_BP, /* at bp + bytes: it has a variable size */
-	RULE_SWITCH, /* at *sp + bytes: it moved to the interrupt stack */
-	RULE_REGS, /* entry code, with a struct pt_regs at sp + bytes */
-	RULE_END, /* the stack's first frame */
-};
-
-/* Added to the bytes of every kind but RULE_SP, so that one bounds check also catches those. */
-#define UNUSUAL 0x8000U
-static_assert(THREAD_SIZE <= UNUSUAL && IRQ_STACK_SIZE <= UNUSUAL);
-
-/* All ones in an empty way. */
-struct rule {
-	s32 ip; /* kernel text is in the top 2 GiB, so this extends to the whole address */
-	u16 bytes;
-	u8 kind : 7;
-	u8 lock_text : 1;
-	u8 bp_bytes; /* how far before the frame's end the caller's bp is saved, if it is */
-};
 
 #define SETS 1024
 #define WAYS 3
 
 struct frame_cache {
-	struct rule rules[WAYS * SETS]; /* way after way, the newest first */
+	/* Way after way, the newest first. An empty one is all ones. */
+	struct kontend_frame_rule rules[WAYS * SETS];
 	unsigned long generation;
 	unsigned long irq_stack_end;
 };
@@ -52,14 +29,6 @@ struct frame_cache {
 static struct frame_cache __percpu *caches __read_mostly;
 /* Changes before a module's addresses can mean something else. */
 static atomic_long_t generation __read_mostly = ATOMIC_LONG_INIT(1);
-
-/* Indexes of words. The areas lie further apart than any frame is long. */
-#define DUMMY_SP 0
-#define DUMMY_BP (THREAD_SIZE / sizeof(long))
-#define DUMMY_SWITCHED (DUMMY_BP + 64)
-#define DUMMY_WORDS (DUMMY_SWITCHED + 256)
-
-static unsigned long dummy_stack[DUMMY_WORDS] __ro_after_init;
 
 static int module_changed(struct notifier_block *block, unsigned long state, void *module)
 {
@@ -71,13 +40,9 @@ static struct notifier_block module_notifier = { .notifier_call = module_changed
 
 int __init kontend_frame_cache_init(void)
 {
-	unsigned int word;
 	int err;
 
-	for (word = 0; word < DUMMY_WORDS; word++)
-		dummy_stack[word] = word;
-	dummy_stack[DUMMY_SP] = (unsigned long)&dummy_stack[DUMMY_SWITCHED];
-
+	kontend_frame_rule_init();
 	caches = alloc_percpu(struct frame_cache);
 	if (!caches)
 		return -ENOMEM;
@@ -93,10 +58,10 @@ void kontend_frame_cache_exit(void)
 	free_percpu(caches);
 }
 
-static __always_inline const struct rule *find_rule(const struct frame_cache *cache,
-						    unsigned long ip)
+static __always_inline const struct kontend_frame_rule *find_rule(const struct frame_cache *cache,
+								  unsigned long ip)
 {
-	const struct rule *rule = &cache->rules[ip % SETS];
+	const struct kontend_frame_rule *rule = &cache->rules[ip % SETS];
 
 	BUILD_BUG_ON(WAYS != 3);
 	if (likely(rule->ip == (s32)ip))
@@ -145,7 +110,8 @@ static __always_inline void add_plain_frames(const struct frame_cache *cache, st
 	long index = walk->next - walk->last;
 	unsigned long scratch;
 
-	BUILD_BUG_ON(sizeof(struct rule) != 8 || offsetof(struct rule, bytes) != 4);
+	BUILD_BUG_ON(sizeof(struct kontend_frame_rule) != 8 ||
+		     offsetof(struct kontend_frame_rule, bytes) != 4);
 	asm("1:	movl	%k[ip], %k[scratch]\n"
 	    "	andl	%[mask], %k[scratch]\n"
 	    "	cmpl	%k[ip], (%[rules], %[scratch], 8)\n"
@@ -172,7 +138,7 @@ static __always_inline void add_plain_frames(const struct frame_cache *cache, st
 
 /* Move to where a RULE_BP or RULE_SWITCH frame's bytes count from, maybe on another stack. */
 static __always_inline bool rebase(const struct frame_cache *cache, struct walk *walk,
-				   const struct rule *rule)
+				   const struct kontend_frame_rule *rule)
 {
 	unsigned long base = walk->bp;
 
@@ -191,13 +157,28 @@ static __always_inline bool rebase(const struct frame_cache *cache, struct walk 
 	return base < walk->end;
 }
 
+static __always_inline bool leave_realigned(struct walk *walk,
+					    const struct kontend_frame_rule *rule)
+{
+	unsigned long bp = walk->bp, bytes = rule->bytes - RULE_UNUSUAL;
+
+	if (bp < walk->sp + bytes || bp >= walk->end)
+		return false;
+	walk->sp = stack_word(bp - bytes);
+	if (walk->sp <= bp + sizeof(long) || walk->sp > walk->end)
+		return false;
+	walk->bp = stack_word(bp);
+	walk->ip = stack_word(walk->sp - sizeof(long));
+	return true;
+}
+
 /* Move to the caller. False if the frame has none that its rule alone can find. */
 static __always_inline bool step(const struct frame_cache *cache, struct walk *walk,
-				 const struct rule *rule)
+				 const struct kontend_frame_rule *rule)
 {
 	if (rule->kind != RULE_SP && !rebase(cache, walk, rule))
-		return false;
-	walk->sp += rule->bytes & ~UNUSUAL;
+		return rule->kind == RULE_REALIGNED && leave_realigned(walk, rule);
+	walk->sp += rule->bytes & ~RULE_UNUSUAL;
 	if (unlikely(walk->sp > walk->end))
 		return false;
 	if (rule->bp_bytes)
@@ -213,7 +194,7 @@ static __always_inline void recover_bp(const struct frame_cache *cache, struct w
 	const u64 *frame = walk->next;
 
 	while (frame > walk->bp_frame) {
-		const struct rule *rule = find_rule(cache, *--frame);
+		const struct kontend_frame_rule *rule = find_rule(cache, *--frame);
 
 		if (rule->bp_bytes) {
 			walk->bp = stack_word(frame_end - rule->bp_bytes);
@@ -238,9 +219,9 @@ static noinline bool step_over_interrupted(struct pt_regs *regs, struct kontend_
 
 /* The registers that a RULE_REGS frame holds, if kernel code was interrupted. */
 static __always_inline struct pt_regs *interrupted_regs(const struct walk *walk,
-							const struct rule *rule)
+							const struct kontend_frame_rule *rule)
 {
-	struct pt_regs *regs = (struct pt_regs *)(walk->sp + rule->bytes - UNUSUAL);
+	struct pt_regs *regs = (struct pt_regs *)(walk->sp + rule->bytes - RULE_UNUSUAL);
 
 	if (rule->kind != RULE_REGS || (unsigned long)(regs + 1) > walk->end)
 		return ERR_PTR(-ENOENT);
@@ -252,7 +233,7 @@ static __always_inline struct pt_regs *add_frames(const struct frame_cache *cach
 						  struct walk *walk)
 {
 	for (;;) {
-		const struct rule *rule;
+		const struct kontend_frame_rule *rule;
 
 		add_plain_frames(cache, walk);
 		if (walk->next == walk->last)
@@ -289,7 +270,7 @@ static __always_inline struct pt_regs *add_stack(struct kontend_wait *wait,
 	if (unlikely(cache->generation != atomic_long_read(&generation)))
 		return ERR_PTR(-ENOENT);
 	while (is_first) {
-		const struct rule *rule = find_rule(cache, walk.ip);
+		const struct kontend_frame_rule *rule = find_rule(cache, walk.ip);
 
 		if (rule && lock_frames-- <= 0 && !rule->lock_text)
 			break;
@@ -354,51 +335,9 @@ static bool is_lasting_text(unsigned long ip)
 	return false;
 }
 
-/* False if the unwinder does something for @ip that a rule cannot say. */
-static noinline bool derive_rule(unsigned long ip, struct rule *rule)
-{
-	struct unwind_state state = {
-		.stack_info = { STACK_TYPE_TASK, dummy_stack, dummy_stack + DUMMY_WORDS },
-		.task = current,
-		.ip = ip,
-		.sp = (unsigned long)&dummy_stack[DUMMY_SP],
-		.bp = (unsigned long)&dummy_stack[DUMMY_BP],
-	};
-	unsigned long base = DUMMY_SP, end, saved_bp;
-	bool stepped = unwind_next_frame(&state);
-
-	*rule = (struct rule){ ip, UNUSUAL, RULE_END, kontend_is_lock_text(ip) };
-	if (!stepped || unwind_error(&state))
-		return !unwind_error(&state);
-
-	if (state.regs) {
-		end = (unsigned long *)state.regs - dummy_stack;
-		rule->kind = RULE_REGS;
-		rule->bytes = end * sizeof(long) + UNUSUAL;
-		return state.full_regs && end < DUMMY_BP;
-	}
-
-	end = (unsigned long *)state.sp - dummy_stack;
-	rule->kind = RULE_SP;
-	if (end > DUMMY_SWITCHED) {
-		rule->kind = RULE_SWITCH;
-		base = DUMMY_SWITCHED;
-	} else if (end > DUMMY_BP) {
-		rule->kind = RULE_BP;
-		base = DUMMY_BP;
-	}
-	rule->bytes = (end - base) * sizeof(long) + (rule->kind == RULE_SP ? 0 : UNUSUAL);
-	if (state.bp == (unsigned long)&dummy_stack[DUMMY_BP])
-		return end > base && end - base < THREAD_SIZE / sizeof(long);
-
-	saved_bp = state.bp == dummy_stack[DUMMY_SP] ? DUMMY_SP : state.bp;
-	rule->bp_bytes = (end - saved_bp) * sizeof(long);
-	return saved_bp >= base && saved_bp < end && end - saved_bp <= U8_MAX / sizeof(long);
-}
-
 static void learn_frame(struct frame_cache *cache, const struct unwind_state *state)
 {
-	struct rule *set = &cache->rules[state->ip % SETS], rule;
+	struct kontend_frame_rule *set = &cache->rules[state->ip % SETS], rule;
 	unsigned int way;
 
 	if (state->stack_info.type == STACK_TYPE_IRQ)
@@ -409,7 +348,7 @@ static void learn_frame(struct frame_cache *cache, const struct unwind_state *st
 	 * never does, so a stack that holds one always takes the slow way.
 	 */
 	if (state->regs || find_rule(cache, state->ip) || !is_lasting_text(state->ip) ||
-	    !derive_rule(state->ip, &rule))
+	    !kontend_frame_rule_derive(state->ip, &rule))
 		return;
 	for (way = WAYS - 1; way; way--)
 		set[way * SETS] = set[(way - 1) * SETS];

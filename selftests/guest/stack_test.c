@@ -71,9 +71,9 @@ static void storm(void)
 	fixture(FIXTURE_STORM, REQUEST(.hold_us = 1000000));
 }
 
-TEST(cached_stacks_continue_through_interrupts)
+TEST(cached_stacks_continue_through_interrupts_and_realigned_frames)
 {
-	expect_cache_right(_metadata, storm);
+	EXPECT_GT(expect_cache_right(_metadata, storm), 50);
 	EXPECT_EQ(module_info().stacks_wrong, 0);
 }
 
