@@ -157,9 +157,9 @@ FIXTURE(machine)
 FIXTURE_SETUP(machine)
 {
 	snprintf(self->min_free, sizeof(self->min_free), "%.31s", text_of(MIN_FREE));
-	write_file(SCHEDSTATS, "1");
 	if (!add_disk(200000))
 		SKIP(return, "this kernel has no null_blk");
+	write_file(SCHEDSTATS, "1");
 }
 
 FIXTURE_TEARDOWN_PARENT(machine)
