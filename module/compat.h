@@ -41,6 +41,13 @@ static inline const void *kontend_mutex_first_waiter(const struct mutex *mutex)
 #endif
 }
 
+/* 6.4 split ptrauth_strip_insn_pac() in two. */
+#if defined(CONFIG_ARM64) && !defined(ptrauth_strip_user_insn_pac)
+#include <asm/pointer_auth.h>
+#define ptrauth_strip_user_insn_pac ptrauth_strip_insn_pac
+#define ptrauth_strip_kernel_insn_pac ptrauth_strip_insn_pac
+#endif
+
 /* 6.4 gave the kernel's own threads inside a process a flag beside PF_IO_WORKER. */
 #ifndef PF_USER_WORKER
 #define PF_USER_WORKER 0

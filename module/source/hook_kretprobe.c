@@ -2,6 +2,7 @@
 /* A kretprobe on the slow path: dearer than the redirect, but it can share the function. */
 #include <linux/kprobes.h>
 
+#include "compat.h"
 #include "source/hook.h"
 #include "source/spin.h"
 
