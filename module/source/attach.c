@@ -51,41 +51,20 @@ int __init kontend_source_init(void)
 	return -EINVAL;
 }
 
-static int try_hook(const struct hook *hook)
+static void detach(const struct hook *hook)
 {
-	int err;
-
-	if (!hook->attach)
-		return 0;
-	err = hook->attach();
-	if (err)
-		return err;
-	if (kontend_trial_who_sees(true) & KONTEND_SEEN_BY_HOOK)
-		return 0;
-	hook->detach();
-	return -ENOLINK;
+	/*
+	 * Tracepoints first: a kretprobe that goes mid-spin never pops its wait, which
+	 * they would then take for an open one.
+	 */
+	kontend_tracepoints_detach();
+	if (hook && hook->detach)
+		hook->detach();
+	kontend_pending_free();
+	kontend_spins_free();
 }
 
-static int attach_hook(void)
-{
-	const struct hook *hook;
-	int err = 0;
-
-	for (hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++) {
-		if (forced ? hook != forced : hook->only_if_forced)
-			continue;
-		err = try_hook(hook);
-		if (!err) {
-			attached = hook;
-			break;
-		}
-		pr_info("the %s hook does not work here (%pe)%s\n", hook->name, ERR_PTR(err),
-			forced ? "; try hook=auto" : "");
-	}
-	return err;
-}
-
-static int attach(void)
+static int attach_tracepoints(void)
 {
 	int err;
 
@@ -98,13 +77,8 @@ static int attach(void)
 	err = kontend_tracepoints_attach();
 	if (err)
 		goto free_pending;
-	err = attach_hook();
-	if (err)
-		goto detach;
 	return 0;
 
-detach:
-	kontend_tracepoints_detach();
 free_pending:
 	kontend_pending_free();
 free_spins:
@@ -112,18 +86,40 @@ free_spins:
 	return err;
 }
 
-static void detach(void)
+/* A failure undoes the tracepoints too, so that no wait it left open meets the next hook. */
+static int add_hook(const struct hook *hook)
 {
-	/*
-	 * Tracepoints first: a kretprobe that goes mid-spin never pops its wait, which
-	 * they would then take for an open one.
-	 */
-	kontend_tracepoints_detach();
-	if (attached->detach)
-		attached->detach();
-	attached = NULL;
-	kontend_pending_free();
-	kontend_spins_free();
+	int err;
+
+	if (!hook->attach)
+		return 0;
+	err = hook->attach();
+	if (!err && (kontend_trial_who_sees(true) & KONTEND_SEEN_BY_HOOK))
+		return 0;
+	detach(err ? NULL : hook);
+	return err ?: -ENOLINK;
+}
+
+static int attach(void)
+{
+	const struct hook *hook;
+	int err = 0;
+
+	for (hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++) {
+		if (forced ? hook != forced : hook->only_if_forced)
+			continue;
+		err = attach_tracepoints();
+		if (err)
+			break;
+		err = add_hook(hook);
+		if (!err) {
+			attached = hook;
+			break;
+		}
+		pr_info("the %s hook does not work here (%pe)%s\n", hook->name, ERR_PTR(err),
+			forced ? "; try hook=auto" : "");
+	}
+	return err;
 }
 
 int kontend_source_get(void)
@@ -153,8 +149,10 @@ bool kontend_source_get_if_attached(void)
 void kontend_source_put(void)
 {
 	mutex_lock(&source_mutex);
-	if (!--users)
-		detach();
+	if (!--users) {
+		detach(attached);
+		attached = NULL;
+	}
 	mutex_unlock(&source_mutex);
 }
 
