@@ -2,6 +2,7 @@
 #include "describe/class.h"
 
 #include <linux/kfence.h>
+#include <linux/memory_hotplug.h>
 #include <linux/mm.h>
 #include <linux/poison.h>
 #include <linux/sched/signal.h>
@@ -37,7 +38,8 @@ static __always_inline bool has_page(const void *address, bool alive)
 {
 	if (IS_ENABLED(CONFIG_X86) && alive)
 		return address >= (void *)PAGE_OFFSET && address < high_memory;
-	return virt_addr_valid(address);
+	/* Those of memory that was plugged in but is not online yet hold garbage. */
+	return virt_addr_valid(address) && (alive || pfn_to_online_page(PHYS_PFN(__pa(address))));
 }
 
 /* The cache whose slab holds @address, or NULL. @alive: the memory cannot be freed meanwhile. */
