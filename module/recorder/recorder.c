@@ -52,6 +52,21 @@ static int create_sinks(struct kontend_recorder *recorder)
 	return 0;
 }
 
+/* Refuse, rather than have the machine reclaim or kill to make room. */
+static int create_sinks_if_they_fit(struct kontend_recorder *recorder)
+{
+	/* Or several callers would each count on the same free memory. */
+	static DEFINE_MUTEX(one_at_a_time);
+	int err = -ENOMEM;
+
+	if (mutex_lock_killable(&one_at_a_time))
+		return -EINTR;
+	if (kontend_config_bytes(&recorder->config) >> PAGE_SHIFT <= si_mem_available() / 2)
+		err = create_sinks(recorder);
+	mutex_unlock(&one_at_a_time);
+	return err;
+}
+
 static void destroy(struct kref *users)
 {
 	struct kontend_recorder *recorder = container_of(users, typeof(*recorder), users);
@@ -89,10 +104,6 @@ struct kontend_recorder *kontend_recorder_create(const struct kontend_config *co
 	struct kontend_recorder *recorder;
 	int err;
 
-	/* Refuse, rather than have the machine reclaim or kill to make room. */
-	if (kontend_config_bytes(config) >> PAGE_SHIFT > si_mem_available() / 2)
-		return ERR_PTR(-ENOMEM);
-
 	recorder = kzalloc(sizeof(*recorder), GFP_KERNEL);
 	if (!recorder)
 		return ERR_PTR(-ENOMEM);
@@ -115,7 +126,8 @@ struct kontend_recorder *kontend_recorder_create(const struct kontend_config *co
 	init_waitqueue_head(&recorder->readers);
 	INIT_DELAYED_WORK(&recorder->clock_work, refresh_clock);
 
-	err = kontend_filter_init(&recorder->listener.filter, config) ?: create_sinks(recorder);
+	err = kontend_filter_init(&recorder->listener.filter, config) ?:
+		      create_sinks_if_they_fit(recorder);
 	if (err) {
 		kontend_recorder_put(recorder);
 		return ERR_PTR(err);

@@ -63,4 +63,41 @@ TEST(sizes_can_be_chosen)
 	kontend_close(device);
 }
 
+#define GREEDY_CALLERS 5
+
+static void *ask_for_a_quarter_of_the_guest(void *device)
+{
+	struct kontend_config config = { .size = sizeof(config),
+					 .flags = KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_CPU_FILTER,
+					 .cpu_mask = { 1 },
+					 .ring_bytes = 512 << 20 };
+
+	return (void *)(long)kontend_configure(device, &config);
+}
+
+/* Each may have half of what is free, which two leave no room for. */
+TEST(callers_cannot_all_count_on_the_same_free_memory)
+{
+	struct kontend *devices[GREEDY_CALLERS];
+	pthread_t threads[GREEDY_CALLERS];
+	int granted = 0;
+
+	for (int i = 0; i < GREEDY_CALLERS; i++) {
+		devices[i] = open_device();
+		MUST(-pthread_create(&threads[i], NULL, ask_for_a_quarter_of_the_guest,
+				     devices[i]));
+	}
+	for (int i = 0; i < GREEDY_CALLERS; i++) {
+		void *result;
+
+		MUST(-pthread_join(threads[i], &result));
+		EXPECT_TRUE(!result || (long)result == -ENOMEM);
+		granted += !result;
+	}
+	for (int i = 0; i < GREEDY_CALLERS; i++)
+		kontend_close(devices[i]);
+	EXPECT_GE(granted, 1);
+	EXPECT_LE(granted, 2);
+}
+
 TEST_HARNESS_MAIN
