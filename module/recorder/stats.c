@@ -40,8 +40,8 @@ static void translate_rows(const struct kontend_table_read *read, struct pid_nam
 }
 
 /* Returns 1 when the batch is full, 0 at the table's end. */
-static int read_table(struct kontend_table_read *read, struct kontend_batch *batch,
-		      struct pid_namespace *ns)
+static int read_table(struct kontend_recorder *recorder, struct kontend_table_read *read,
+		      struct kontend_batch *batch, struct pid_namespace *ns)
 {
 	int err;
 
@@ -54,9 +54,13 @@ static int read_table(struct kontend_table_read *read, struct kontend_batch *bat
 		    !kontend_batch_is_writable(batch, STEP_BYTES))
 			return 1;
 
+		/* Never held over a page fault, which the caller could stall for good. */
+		if (mutex_lock_killable(&recorder->mutex))
+			return 1;
 		read->used = 0;
 		read->header.time = ktime_get_ns();
 		kontend_guard_call(read->header.cpu, kontend_table_read, read);
+		mutex_unlock(&recorder->mutex);
 		translate_rows(read, ns);
 		err = kontend_batch_append(batch, read->buffer, read->used);
 		if (err)
@@ -78,7 +82,7 @@ static int read_tables(struct kontend_recorder *recorder, struct kontend_table_r
 			continue;
 		read->table = &kontend_recorder_sink(recorder, cpu)->table;
 		read->header.cpu = cpu;
-		full = read_table(read, batch, ns);
+		full = read_table(recorder, read, batch, ns);
 		if (full) {
 			kontend_batch_resume_at(batch, cpu, read->set);
 			return min(full, 0);
@@ -135,12 +139,12 @@ int kontend_stats_read(struct kontend_recorder *recorder, struct kontend_read_st
 		if (recorder->enabled)
 			kontend_source_settle();
 	}
+	mutex_unlock(&recorder->mutex);
+
 	/* Tables that hold some namespace's ids already need no more translating. */
 	if (recorder->listener.shape.pid_ns != &init_pid_ns)
 		reader_ns = &init_pid_ns;
 	err = read_tables(recorder, &read, &request->batch, reader_ns);
-	mutex_unlock(&recorder->mutex);
-
 	request->dropped_count = read.dropped.count;
 	request->dropped_wait_ns = read.dropped.wait_ns;
 	request->dropped_spin_ns = read.dropped.spin_ns;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Recorders, their mappings and the module come and go while waits arrive at full rate. */
+#include <linux/userfaultfd.h>
 #include <poll.h>
 #include <sys/mman.h>
 
@@ -279,6 +280,55 @@ TEST_F(flooded, sleepers_exit_while_their_stacks_are_read)
 	__atomic_store_n(&stop, true, __ATOMIC_RELAXED);
 	MUST(-pthread_join(starter, NULL));
 	kontend_close(device);
+}
+
+struct stalled_read {
+	struct kontend *device;
+	struct kontend_read_stats request;
+};
+
+static void *read_rows(void *data)
+{
+	struct stalled_read *read = data;
+
+	return (void *)(long)ioctl(kontend_fd(read->device), KONTEND_IOC_READ_STATS,
+				   &read->request);
+}
+
+TEST_F(flooded, a_reader_stuck_in_a_page_fault_holds_nobody_up)
+{
+	const size_t bytes = 4 * KONTEND_MIN_READ_BYTES;
+	char *buffer =
+		mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct uffdio_register missing = { { (uintptr_t)buffer, bytes },
+					   UFFDIO_REGISTER_MODE_MISSING };
+	struct stalled_read stalled = {
+		START(),
+		{ .size = sizeof(stalled.request),
+		  .batch = { .buffer = (uintptr_t)buffer, .capacity = bytes } },
+	};
+	int faults = syscall(SYS_userfaultfd, O_CLOEXEC);
+	struct uffd_msg fault;
+	pthread_t reader;
+	void *result;
+
+	/* The module tries this much of the buffer before it begins, and the rest as it goes. */
+	memset(buffer, 0, 32 << 10);
+	ASSERT_EQ(ioctl(faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }), 0);
+	ASSERT_EQ(ioctl(faults, UFFDIO_REGISTER, &missing), 0);
+	for (int cpu = 0; cpu < 2; cpu++) {
+		MUST(pin_thread(0, cpu));
+		PASS_THROUGH(.rounds = 1);
+	}
+	MUST(-pthread_create(&reader, NULL, read_rows, &stalled));
+	ASSERT_EQ(read(faults, &fault, sizeof(fault)), sizeof(fault));
+
+	MUST(kontend_disable(stalled.device));
+	close(faults);
+	MUST(-pthread_join(reader, &result));
+	EXPECT_EQ(result, NULL);
+	EXPECT_GT(stalled.request.batch.used, 0);
+	kontend_close(stalled.device);
 }
 
 TEST(the_module_goes_once_nothing_is_open_or_mapped)
