@@ -32,13 +32,19 @@ module_param(resident_ring_kb, uint, 0444);
 MODULE_PARM_DESC(resident_ring_kb, "With resident=1: also keep the last waits, in rings this big");
 
 static DEFINE_MUTEX(resident_mutex);
-/* Also guards the pointer, so that readers never wait behind an enable or disable. */
+/* Changing @resident takes both locks, so that readers never wait behind an enable or disable. */
 static DEFINE_SPINLOCK(pointer_lock);
 /* Stays after the last disable, to be flushed. Attached devices hold references too. */
-static struct kontend_recorder *resident;
+static struct kontend_recorder __rcu *resident;
 static unsigned int enables;
 /* What it would be if it had been asked for no annotations. */
 static struct kontend_config unannotated;
+
+static struct kontend_recorder *locked_resident(void)
+{
+	return rcu_dereference_protected(resident, lockdep_is_held(&resident_mutex) ||
+							   lockdep_is_held(&pointer_lock));
+}
 
 /* @config has not been resolved, so that its sizes are chosen anew. It may become invalid. */
 static void strip_annotations(struct kontend_config *config)
@@ -55,9 +61,9 @@ static void strip_annotations(struct kontend_config *config)
 
 static int replace(const struct kontend_config *config, const struct kontend_config *stripped)
 {
-	struct kontend_recorder *fresh;
+	struct kontend_recorder *old = locked_resident(), *fresh;
 
-	if (enables || (resident && kontend_stats_any(resident))) {
+	if (enables || (old && kontend_stats_any(old))) {
 		/* A program that knows nothing of annotations can share a recorder with them. */
 		if (!memcmp(config, &unannotated, sizeof(*config)))
 			return 0;
@@ -67,12 +73,12 @@ static int replace(const struct kontend_config *config, const struct kontend_con
 	if (IS_ERR(fresh))
 		return PTR_ERR(fresh);
 	spin_lock(&pointer_lock);
-	swap(resident, fresh);
+	rcu_assign_pointer(resident, fresh);
 	spin_unlock(&pointer_lock);
 	unannotated = *stripped;
-	if (fresh)
+	if (old)
 		synchronize_rcu();
-	kontend_recorder_put(fresh);
+	kontend_recorder_put(old);
 	return 0;
 }
 
@@ -89,10 +95,10 @@ static int enable(const struct kontend_config *config, const struct kontend_conf
 
 	if (mutex_lock_killable(&resident_mutex))
 		return -EINTR;
-	if (!resident || memcmp(config, &resident->config, sizeof(*config)))
+	if (!locked_resident() || memcmp(config, &locked_resident()->config, sizeof(*config)))
 		err = replace(config, stripped);
 	if (!err)
-		err = enables == UINT_MAX ? -EOVERFLOW : kontend_recorder_enable(resident);
+		err = enables == UINT_MAX ? -EOVERFLOW : kontend_recorder_enable(locked_resident());
 	if (!err)
 		enables++;
 	mutex_unlock(&resident_mutex);
@@ -121,7 +127,7 @@ int kontend_resident_disable(void)
 	if (!enables)
 		err = -EALREADY;
 	else if (!--enables)
-		kontend_recorder_disable(resident);
+		kontend_recorder_disable(locked_resident());
 	mutex_unlock(&resident_mutex);
 	return err;
 }
@@ -132,7 +138,7 @@ struct kontend_recorder *kontend_resident_get(void)
 	struct kontend_recorder *recorder;
 
 	spin_lock(&pointer_lock);
-	recorder = kontend_recorder_get(resident);
+	recorder = kontend_recorder_get(locked_resident());
 	spin_unlock(&pointer_lock);
 	return recorder;
 }
@@ -140,12 +146,12 @@ struct kontend_recorder *kontend_resident_get(void)
 /* The same without a lock or a reference. It lasts until the caller's rcu_read_unlock(). */
 struct kontend_recorder *kontend_resident_peek(void)
 {
-	return READ_ONCE(resident);
+	return rcu_dereference(resident);
 }
 
 bool kontend_resident_is(const struct kontend_recorder *recorder)
 {
-	return READ_ONCE(resident) == recorder;
+	return rcu_access_pointer(resident) == recorder;
 }
 
 void kontend_resident_get_info(struct kontend_info *info)
@@ -195,5 +201,6 @@ int __init kontend_resident_init(bool as_flight_recorder)
 
 void kontend_resident_exit(void)
 {
-	kontend_recorder_put(resident);
+	/* Nobody else is left to use it. */
+	kontend_recorder_put(rcu_dereference_protected(resident, true));
 }
