@@ -71,6 +71,12 @@ is_rt() {
 	[[ $(</proc/sys/kernel/version) = *PREEMPT_RT* ]]
 }
 
+export BTF=/sys/kernel/btf/vmlinux
+
+need_btf() {
+	[ -e $BTF ] || skip 'this kernel has no BTF to name members by'
+}
+
 # The type of a struct mutex, and the mode of a duel in which a writer waits for an rwsem.
 # With PREEMPT_RT the one is an rt-mutex, and a writer behind a writer waits for one too.
 export MUTEX=mutex RWSEM_HOLDER=asleep

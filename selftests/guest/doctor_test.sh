@@ -29,7 +29,7 @@ test_a_healthy_machine() {
 	expect_match found '^(ok|note) symbols: '
 	expect_match found '^ok counters: the module can sample [0-9]+ of'
 	expect_match found '^note counters: no .*schedstats'
-	if [ -e /sys/kernel/btf/vmlinux ]; then
+	if [ -e "$BTF" ]; then
 		expect_match found '^ok BTF'
 	fi
 	expect_json json '.problems == 0 and .totals_cost_ns > 0 and .stat_cost_ns > 0'

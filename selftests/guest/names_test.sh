@@ -39,6 +39,7 @@ every_kind() {
 export -f duel every_kind
 
 test_every_kind_of_lock() {
+	need_btf
 	# The root is an overlay, whose inodes are a module's structures.
 	touch file /var/tmp/file
 	kontend stat --by address,lock,caller --json -- bash -ec every_kind >report.json
@@ -61,18 +62,18 @@ test_every_kind_of_lock() {
 
 # As on a kernel without CONFIG_DEBUG_INFO_BTF and CONFIG_KALLSYMS_ALL.
 test_without_btf_and_data_symbols() {
-	local offset
+	local offset slab=/sys/kernel/slab/dentry
 	touch file
 	LC_ALL=C grep ' [tT] ' /proc/kallsyms >functions
-	unshare --mount bash -ec 'mount --bind /dev/null /sys/kernel/btf/vmlinux
+	unshare --mount bash -ec '[ ! -e "$BTF" ] || mount --bind /dev/null "$BTF"
 		mount --bind functions /proc/kallsyms
 		kontend stat --by address,lock,caller --json -- \
 			bash -ec "duel dentry dentry -f file; duel mmap mmap_lock -m $RWSEM_HOLDER; duel static mutex"' >report.json 2>stderr
 	expect_equal "$(<stderr)" ""
-	# Dentries are 192 bytes apart in slabs of one page.
-	offset=$(($(jq -r .address dentry.json) & 4095))
+	# A slab is aligned to its size, and its dentries follow each other from its start.
+	offset=$(($(jq -r .address dentry.json) & (4096 << $(<$slab/order)) - 1))
 	expect_locks <<-EOT
-		dentry $(printf 'dentry+%#x' $((offset % 192))) cache
+		dentry $(printf 'dentry+%#x' $((offset % $(<$slab/slab_size)))) cache
 		mmap mm.mmap_lock member
 		static fixture_wait_for_lock caller
 	EOT

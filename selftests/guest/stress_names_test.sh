@@ -7,6 +7,7 @@
 . "$(dirname "$0")/../lib.sh"
 
 test_stress_is_named() {
+	need_btf
 	# Loading it would be a workload of its own, on the host's files.
 	stress-ng --version >/dev/null
 	kontend stat --by lock --json -- stress-ng --quiet --temp-path "$TMPDIR" --timeout 3 \
