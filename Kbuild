@@ -25,7 +25,7 @@ kontend-hot += $(addprefix annotate/,events.o timer.o)
 
 kontend-cold := main.o device.o ioctl.o batch.o waiters.o totals.o totals_read.o
 kontend-cold += clock.o guard.o symbol.o source/attach.o source/trial.o
-kontend-cold += $(addprefix describe/,lock_text.o regions.o slab_layout.o)
+kontend-cold += $(addprefix describe/,frame_hash.o lock_text.o regions.o slab_layout.o)
 kontend-cold += $(addprefix recorder/,recorder.o config.o stats.o mapping.o resident.o)
 kontend-cold += $(addprefix annotate/,level.o milliseconds.o modules.o names.o oops.o profiler.o timers.o)
 kontend-cold += $(addprefix sampler/,catalog.o follow.o machine.o sampler.o series.o tasks.o ticks.o watch.o)

@@ -22,16 +22,22 @@ struct guarded_call {
 	void *argument;
 };
 
+/* From a thread or an IPI, which cannot have broken in on the guard. */
+void kontend_guard_call_here(void (*function)(void *), void *argument)
+{
+	unsigned long flags;
+
+	if (WARN_ON_ONCE(!kontend_guard_enter(&flags)))
+		return;
+	function(argument);
+	kontend_guard_leave(flags);
+}
+
 static void call_guarded(void *data)
 {
 	const struct guarded_call *call = data;
-	unsigned long flags;
 
-	/* Interrupts were on a moment ago, so nobody is inside. */
-	if (WARN_ON_ONCE(!kontend_guard_enter(&flags)))
-		return;
-	call->function(call->argument);
-	kontend_guard_leave(flags);
+	kontend_guard_call_here(call->function, call->argument);
 }
 
 /*

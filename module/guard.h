@@ -41,6 +41,7 @@ static __always_inline void kontend_miss(void)
 }
 
 u64 kontend_guard_misses(void);
+void kontend_guard_call_here(void (*function)(void *), void *argument);
 void kontend_guard_call(unsigned int cpu, void (*function)(void *), void *argument);
 
 #endif

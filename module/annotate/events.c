@@ -7,7 +7,7 @@
 #include "clock.h"
 #include "dispatch.h"
 #include "guard.h"
-#include "source/pairing.h"
+#include "describe/task.h"
 
 /* One for each of task, softirq, hardirq and NMI. */
 #define NR_DRAFTS 4

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
 #include "annotate/names.h"
 
 #include <kontend/trace.h>
@@ -157,6 +159,9 @@ int kontend_names_alloc(void)
 
 	if (table)
 		return 0;
+	if (text_bytes / SZ_1K != names_kb)
+		pr_warn("names_kb=%u is not from 64 to 32768; using %u\n", names_kb,
+			text_bytes / SZ_1K);
 	names = vzalloc(struct_size(names, text, text_bytes));
 	if (!names)
 		return -ENOMEM;

@@ -7,7 +7,7 @@
 
 #include "annotate/events.h"
 #include "annotate/names.h"
-#include "source/pairing.h"
+#include "describe/task.h"
 
 #define STAMP_BUSY U32_MAX
 

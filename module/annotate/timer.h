@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One timer: measuring, adding up and printing. All of it is safe in any context. */
+/* One timer: measuring, adding up and printing. Safe in any context, except where noted. */
 #ifndef KONTEND_ANNOTATE_TIMER_H
 #define KONTEND_ANNOTATE_TIMER_H
 

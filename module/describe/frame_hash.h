@@ -8,6 +8,8 @@
 /* Odd. */
 extern u64 kontend_frame_multiplier;
 
+void kontend_frame_hash_init(void);
+
 static __always_inline u64 kontend_hash_frame(u64 hash, u64 frame)
 {
 	return (hash + frame) * kontend_frame_multiplier;

@@ -3,7 +3,6 @@
 
 #include <linux/moduleparam.h>
 #include <linux/percpu.h>
-#include <linux/random.h>
 #include <linux/sched/task_stack.h>
 #include <linux/stacktrace.h>
 
@@ -32,13 +31,12 @@ struct stack_state {
 
 static struct stack_state __percpu *states __read_mostly;
 DEFINE_PER_CPU(unsigned long, kontend_stacks_cached);
-u64 kontend_frame_multiplier __ro_after_init;
 
 int __init kontend_stack_init(void)
 {
 	int err;
 
-	kontend_frame_multiplier = get_random_u64() | 1;
+	kontend_frame_hash_init();
 	kontend_lock_text_init();
 	states = alloc_percpu(struct stack_state);
 	if (!states)

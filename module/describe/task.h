@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Who a thread is. All of these need RCU, or interrupts off, and take no lock. */
+/* Who a thread is. None of these takes a lock; those that look at a task need RCU. */
 #ifndef KONTEND_DESCRIBE_TASK_H
 #define KONTEND_DESCRIBE_TASK_H
 
@@ -36,6 +36,12 @@ static __always_inline void kontend_task_translate(struct kontend_key *key,
 {
 	if (unlikely(ns != &init_pid_ns))
 		__kontend_task_translate(key, ns);
+}
+
+/* Unlike in_task(), this also holds in PREEMPT_RT's softirqs, which sleep on locks. */
+static __always_inline bool kontend_in_thread(void)
+{
+	return interrupt_context_level() == KONTEND_CONTEXT_TASK;
 }
 
 #endif

@@ -14,8 +14,6 @@
 /* The recorder's own structure, and the buffer that a read borrows. */
 #define FIXED_BYTES SZ_64K
 #define MIN_RING_BYTES (2 * PAGE_SIZE)
-/* A ring's header and consumer pages. */
-#define RING_EXTRA_BYTES (2 * PAGE_SIZE)
 
 #define KNOWN_FLAGS (2 * KONTEND_CONFIG_NO_WAITS - 1)
 #define RING_FLAGS (KONTEND_CONFIG_OVERWRITE | KONTEND_CONFIG_ANNOTATIONS | KONTEND_CONFIG_NO_WAITS)
@@ -50,7 +48,7 @@ u64 kontend_config_bytes(const struct kontend_config *config)
 	u64 each = PAGE_ALIGN(config->table_bytes);
 
 	if (config->ring_bytes)
-		each += config->ring_bytes + RING_EXTRA_BYTES;
+		each += config->ring_bytes + KONTEND_RING_EXTRA_BYTES;
 	return shared_bytes(config) + each * count_cpus(config);
 }
 
@@ -95,7 +93,7 @@ static void choose_sizes(struct kontend_config *config, unsigned int nr_cpus)
 	long table = share - DIV_ROUND_UP(shared_bytes(config), nr_cpus);
 
 	if (config->flags & KONTEND_CONFIG_EVENTS) {
-		table -= ring + RING_EXTRA_BYTES;
+		table -= ring + KONTEND_RING_EXTRA_BYTES;
 		if (config->ring_bytes)
 			ring = max(roundup_pow_of_two(config->ring_bytes), MIN_RING_BYTES);
 		if (config->flags & KONTEND_CONFIG_ANNOTATIONS)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One consumer's configuration, filters, tables and rings. All of these sleep. */
+/* One consumer's configuration, filters, tables and rings. All but the inlines may sleep. */
 #ifndef KONTEND_RECORDER_RECORDER_H
 #define KONTEND_RECORDER_RECORDER_H
 

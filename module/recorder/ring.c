@@ -23,7 +23,8 @@ static void wake_readers(struct irq_work *work)
 int kontend_ring_init(struct kontend_ring *ring, const struct kontend_config *config,
 		      unsigned int cpu, wait_queue_head_t *readers)
 {
-	void *memory = vzalloc_node(config->ring_bytes + 2 * PAGE_SIZE, cpu_to_node(cpu));
+	void *memory =
+		vzalloc_node(config->ring_bytes + KONTEND_RING_EXTRA_BYTES, cpu_to_node(cpu));
 
 	if (!memory)
 		return -ENOMEM;

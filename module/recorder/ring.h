@@ -15,6 +15,9 @@
 /* The least that holds two of the longest messages. */
 #define KONTEND_MIN_ANNOTATED_RING_BYTES (16U << 10)
 
+/* The header's page and the consumer's. */
+#define KONTEND_RING_EXTRA_BYTES (2 * PAGE_SIZE)
+
 struct kontend_ring {
 	/* The true positions and counts; the header only gets copies. */
 	u64 head;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The side of a recorder that waits see. All of this runs inside the guard. */
+/* The side of a recorder that waits see. What takes a wait runs inside the guard. */
 #ifndef KONTEND_RECORDER_SINK_H
 #define KONTEND_RECORDER_SINK_H
 

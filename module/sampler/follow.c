@@ -142,9 +142,9 @@ struct sampled_thread *kontend_follow_next(struct kontend_sampler *sampler,
 	return add_thread(sampler, process);
 }
 
+/* It must not be watched any more. */
 void kontend_follow_drop_thread(struct kontend_sampler *sampler, struct sampled_thread *thread)
 {
-	kontend_watch_remove(sampler, thread);
 	list_del(&thread->link);
 	put_task_struct(thread->task);
 	kfree(thread);
@@ -199,7 +199,7 @@ static bool search_processes(struct kontend_sampler *sampler)
 		rcu_read_unlock();
 		if (found)
 			follow(sampler, task);
-		kontend_sampler_yield(sampler);
+		sampler->yield(sampler);
 		rcu_read_lock();
 		if (!pid_alive(task) || !thread_group_leader(task)) {
 			rcu_read_unlock();

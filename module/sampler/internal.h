@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * What the sampler's parts share. All of it is under the sampler's mutex, which
- * its thread lets go only in kontend_sampler_yield(). Ioctls may then add processes
+ * its thread lets go only in @yield. Ioctls may then add processes
  * and threads, but only that thread removes any.
  *
  * The sampler holds a reference to each thread that it follows. So it reads them
@@ -68,6 +68,8 @@ struct kontend_sampler {
 	struct task_struct *thread;
 	struct pid *left_out; /* a process, or NULL */
 	wait_queue_head_t closed;
+	/* The thread's own, for a normal pass to call between two subjects. */
+	void (*yield)(struct kontend_sampler *sampler);
 
 	struct mutex mutex;
 	struct kontend_sampler_config config;
@@ -77,7 +79,7 @@ struct kontend_sampler {
 	bool changed; /* since the thread chose its deadline */
 	struct sampler_rate normal;
 	struct sampler_rate fast;
-	unsigned int steps; /* calls of kontend_sampler_yield() */
+	unsigned int steps; /* calls of @yield */
 	u64 crowded_since_ns;
 	u64 undelivered;
 
@@ -108,7 +110,6 @@ static inline bool kontend_sampler_is_fast(const struct kontend_sampler *sampler
 
 /* ticks.c */
 int kontend_sampler_run(void *data);
-void kontend_sampler_yield(struct kontend_sampler *sampler);
 bool kontend_sampler_should_run(const struct kontend_sampler *sampler);
 
 /* follow.c */

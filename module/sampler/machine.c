@@ -155,10 +155,10 @@ void kontend_machine_sample(struct kontend_sampler *sampler, bool closing)
 {
 	unsigned int cpu;
 
-	kontend_sampler_yield(sampler);
+	sampler->yield(sampler);
 	sample_system(sampler, closing);
 	for_each_online_cpu(cpu) {
-		kontend_sampler_yield(sampler);
+		sampler->yield(sampler);
 		if (kontend_config_has_cpu(&sampler->recorder->config, cpu))
 			sample_times(sampler, cpu, closing);
 	}

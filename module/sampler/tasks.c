@@ -258,8 +258,20 @@ static bool sample_thread(struct kontend_sampler *sampler, struct sampled_thread
 		return true;
 	for (i = SUM_RUN_QUEUE; i < NR_SUMS; i++)
 		process->retired[i] += values[i];
+	kontend_watch_remove(sampler, thread);
 	kontend_follow_drop_thread(sampler, thread);
 	return false;
+}
+
+static void drop_process(struct kontend_sampler *sampler, struct sampled_process *process)
+{
+	unsigned int i = sampler->nr_watched;
+
+	while (process->nr_watched && i--) {
+		if (sampler->watched[i]->process == process)
+			kontend_watch_remove(sampler, sampler->watched[i]);
+	}
+	kontend_follow_drop_process(sampler, process);
 }
 
 static void sample_process(struct kontend_sampler *sampler, struct sampled_process *process,
@@ -274,7 +286,7 @@ static void sample_process(struct kontend_sampler *sampler, struct sampled_proce
 	/* Threads that come without end must not keep the pass from ending. */
 	expected = tally.values[PROCESS_THREADS];
 	while (seen <= expected) {
-		kontend_sampler_yield(sampler);
+		sampler->yield(sampler);
 		thread = kontend_follow_next(sampler, process, last);
 		if (IS_ERR(thread))
 			sampler->nr_left_out += max(expected - seen, 1);
@@ -294,7 +306,7 @@ static void sample_process(struct kontend_sampler *sampler, struct sampled_proce
 	if (wanted || process->series.known)
 		log_process(sampler, process, &tally, closing || gone || !wanted);
 	if (gone || (!wanted && !process->nr_watched))
-		kontend_follow_drop_process(sampler, process);
+		drop_process(sampler, process);
 }
 
 void kontend_tasks_sample(struct kontend_sampler *sampler, bool closing)
@@ -348,6 +360,6 @@ void kontend_tasks_destroy(struct kontend_sampler *sampler)
 	tracepoint_probe_unregister(exit_tracepoint(), probe_exit, sampler);
 	tracepoint_synchronize_unregister();
 	list_for_each_entry_safe(process, next, &sampler->processes, link)
-		kontend_follow_drop_process(sampler, process);
+		drop_process(sampler, process);
 	xa_destroy(&sampler->by_pid);
 }

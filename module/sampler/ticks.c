@@ -40,7 +40,7 @@ static void pass_fast_if_due(struct kontend_sampler *sampler)
 }
 
 /* Between two subjects of a normal pass: let the reader, ioctls and high-frequency ticks in. */
-void kontend_sampler_yield(struct kontend_sampler *sampler)
+static void take_a_break(struct kontend_sampler *sampler)
 {
 	bool wait;
 
@@ -113,6 +113,7 @@ int kontend_sampler_run(void *data)
 {
 	struct kontend_sampler *sampler = data;
 
+	sampler->yield = take_a_break;
 	for (;;) {
 		ktime_t deadline;
 

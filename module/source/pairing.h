@@ -7,13 +7,8 @@
 #include <linux/smp.h>
 
 #include "clock.h"
+#include "describe/task.h"
 #include "dispatch.h"
-
-/* Unlike in_task(), this also holds in PREEMPT_RT's softirqs, which sleep on locks. */
-static __always_inline bool kontend_in_thread(void)
-{
-	return interrupt_context_level() == KONTEND_CONTEXT_TASK;
-}
 
 /* Its low bits are the CPU's number. */
 DECLARE_PER_CPU(u64, kontend_last_wait_id);

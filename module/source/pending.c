@@ -94,7 +94,7 @@ void kontend_pending_pop(struct kontend_wait *wait)
 	if (wait->outer)
 		WRITE_ONCE(kontend_claims[wait->outer - waits].owner, (unsigned long)wait->task);
 	atomic_dec(&kontend_claims[hash_ptr(wait->task, kontend_claim_bits)].homed);
-	/* We are done with the slot; pairs with the cmpxchg() of whoever kontend_claims it next. */
+	/* We are done with the slot; pairs with the cmpxchg() of whoever claims it next. */
 	smp_store_release(&kontend_claims[wait - waits].owner, 0);
 }
 

@@ -70,15 +70,14 @@ static __always_inline void settle(struct spin_stack *stack)
 	raw_write_seqcount_end(&stack->settling);
 }
 
+static void settle_guarded(void *unused)
+{
+	settle(raw_cpu_ptr(stacks));
+}
+
 static void settle_here(void *unused)
 {
-	unsigned long flags;
-
-	/* Interrupts were on a moment ago, so nobody is inside. */
-	if (WARN_ON_ONCE(!kontend_guard_enter(&flags)))
-		return;
-	settle(raw_cpu_ptr(stacks));
-	kontend_guard_leave(flags);
+	kontend_guard_call_here(settle_guarded, NULL);
 }
 
 static bool owes_listeners(int cpu, void *unused)
