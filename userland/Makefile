@@ -21,7 +21,8 @@ COMMAND_LIBS = $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 objects = $(patsubst %.c,$(O)/userland/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 LIB_OBJECTS := $(call objects,lib lib/trace lib/locks)
 # All of the command but its front end, which tests link too.
-CORE_OBJECTS := $(call objects,util capture names live live/apps live/counters formats formats/html views)
+CORE_OBJECTS := $(call objects,util capture names live live/apps live/counters formats \
+	formats/html views doctor)
 CLI_OBJECTS := $(call objects,cli)
 EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
 

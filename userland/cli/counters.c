@@ -5,8 +5,8 @@
 
 #include "capture/labels.h"
 #include "cli/counter_options.h"
-#include "cli/counter_table.h"
 #include "cli/measure.h"
+#include "formats/counter_table.h"
 #include "formats/grid.h"
 #include "util/alloc.h"
 #include "util/intern.h"

@@ -6,9 +6,9 @@
 
 #include "capture/call_depth.h"
 #include "capture/labels.h"
+#include "capture/tail.h"
 #include "cli/command.h"
-#include "cli/history.h"
-#include "cli/tail.h"
+#include "cli/file_or_pid.h"
 #include "formats/event_lines.h"
 #include "live/live.h"
 #include "util/alloc.h"
@@ -164,8 +164,8 @@ static int print_events(const struct options *options, struct capture *capture, 
 
 	tail_init(&tail, last ?: 1);
 	selection.chosen = last ? &tail.sink : lines;
-	err = history_is_named(options) ? history_read(options, capture, &selection.sink) :
-					  read_resident(capture, &selection);
+	err = file_or_pid_given(options) ? file_or_pid_read(options, capture, &selection.sink) :
+					   read_resident(capture, &selection);
 	if (!err)
 		err = tail_pass_on(&tail, lines) ?: sink_period_end(lines);
 	if (!err)
@@ -182,7 +182,7 @@ static int run_dump(struct options *options)
 	struct output output;
 	int err;
 
-	if (!history_check(options))
+	if (!file_or_pid_check(options))
 		return EXIT_USAGE;
 	filter = &options->filter;
 	if (options->given & OPTION_JSON)
@@ -214,7 +214,7 @@ static const struct command dump_command = {
 	.name = "dump",
 	.group = COMMAND_MONITOR,
 	.summary = "print the last events that a flight recorder holds",
-	.operands = HISTORY_OPERANDS,
+	.operands = FILE_OR_PID_OPERANDS,
 	.help = "Prints time, thread, sequence number, type and body, oldest first, and indented\n"
 		"by each thread's depth in calls. FILE is a capture, or the file that KONTEND_RING\n"
 		"named. With neither FILE nor -p, it reads the resident recorder.\n"

@@ -7,10 +7,10 @@
 
 #include "cli/command.h"
 #include "util/message.h"
+#include "util/privileges.h"
 #include "util/units.h"
 #include "views/http.h"
 #include "views/metrics.h"
-#include "views/privileges.h"
 
 #define DEFAULT_PORT "9747"
 #define LONGEST_PROFILE_SECONDS 3600

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
-#include "cli/history.h"
+#include "cli/file_or_pid.h"
 #include "formats/timers.h"
 #include "live/live.h"
 #include "live/module.h"
@@ -69,7 +69,7 @@ static int run_timers(struct options *options)
 	struct reading reading = { .sink.timer = take_timer };
 	int err;
 
-	if (!history_check(options))
+	if (!file_or_pid_check(options))
 		return EXIT_USAGE;
 	if (as_table && (options->given & OPTION_JSON)) {
 		message("--json and --table exclude each other; choose one");
@@ -77,8 +77,8 @@ static int run_timers(struct options *options)
 	}
 	capture = capture_new();
 	reading.summary = summary_new(capture);
-	err = history_is_named(options) ? history_read(options, capture, &reading.sink) :
-					  read_modules(capture, &reading.sink);
+	err = file_or_pid_given(options) ? file_or_pid_read(options, capture, &reading.sink) :
+					   read_modules(capture, &reading.sink);
 	if (!err)
 		err = print_timers(options, reading.summary);
 	summary_free(reading.summary);
@@ -95,7 +95,7 @@ static const struct command timers_command = {
 	.name = "timers",
 	.group = COMMAND_MEASURE,
 	.summary = "print the timers of instrumented modules or programs",
-	.operands = HISTORY_OPERANDS,
+	.operands = FILE_OR_PID_OPERANDS,
 	.help = "Prints all that each timer has measured so far: those of a running process, of a\n"
 		"ring file or a capture, or with neither, those of modules, unloaded ones too.\n"
 		"\n"

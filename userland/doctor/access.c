@@ -10,7 +10,7 @@
 
 #include "doctor/checks.h"
 #include "live/module.h"
-#include "views/privileges.h"
+#include "util/privileges.h"
 
 /* The inode numbers that the kernel gives its initial namespaces. */
 #define INITIAL_USER_NAMESPACE 0xeffffffd

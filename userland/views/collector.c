@@ -20,9 +20,9 @@
 #include "util/alloc.h"
 #include "util/memstream.h"
 #include "util/message.h"
+#include "util/privileges.h"
 #include "util/units.h"
 #include "views/metrics.h"
-#include "views/privileges.h"
 
 #define MAX_WORKERS 4
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/tail.h"
+#include "capture/tail.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Giving up privileges for good. Failures return a negative errno, after a message. */
-#ifndef VIEWS_PRIVILEGES_H
-#define VIEWS_PRIVILEGES_H
+#ifndef UTIL_PRIVILEGES_H
+#define UTIL_PRIVILEGES_H
 
 #include <linux/capability.h>
 #include <stdint.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "views/privileges.h"
+#include "util/privileges.h"
 
 #include <errno.h>
 #include <grp.h>

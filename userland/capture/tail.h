@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A sink that keeps only the newest waits and marks. */
-#ifndef CLI_TAIL_H
-#define CLI_TAIL_H
+#ifndef CAPTURE_TAIL_H
+#define CAPTURE_TAIL_H
 
 #include "capture/stream.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A sink that prints tables of counters at the end of each period. */
-#ifndef CLI_COUNTER_TABLE_H
-#define CLI_COUNTER_TABLE_H
+#ifndef FORMATS_COUNTER_TABLE_H
+#define FORMATS_COUNTER_TABLE_H
 
 #include <stdio.h>
 

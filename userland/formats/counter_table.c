@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/counter_table.h"
+#include "formats/counter_table.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/history.h"
+#include "cli/file_or_pid.h"
 
 #include "cli/input.h"
 #include "live/apps/snapshot.h"
 #include "util/message.h"
 
-bool history_check(const struct options *options)
+bool file_or_pid_check(const struct options *options)
 {
 	if (options->nr_operands > 1)
 		message("unexpected '%s'; name one file at a time", options->operands[1]);
@@ -16,12 +16,13 @@ bool history_check(const struct options *options)
 	return false;
 }
 
-bool history_is_named(const struct options *options)
+bool file_or_pid_given(const struct options *options)
 {
 	return options->nr_operands || options->filter.nr_pids;
 }
 
-int history_read(const struct options *options, struct capture *capture, struct capture_sink *sink)
+int file_or_pid_read(const struct options *options, struct capture *capture,
+		     struct capture_sink *sink)
 {
 	struct input input = { .paths = options->operands, .nr_paths = 1 };
 
