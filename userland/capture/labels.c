@@ -186,15 +186,14 @@ char *frame_label(const struct capture *capture, uint32_t frame)
 
 static char *stack_label(const struct capture *capture, uint32_t stack, size_t max_frames)
 {
-	size_t nr_frames, length = 0, capacity = 0;
+	size_t nr_frames;
 	const uint32_t *frames = capture_stack(capture, stack, &nr_frames);
 	char *label = NULL;
 
 	for (size_t i = 0; i < nr_frames && i < max_frames; i++) {
 		char *frame = frame_label(capture, frames[i]);
 
-		label = xgrow(label, &capacity, length + strlen(frame) + sizeof(" <- "), 1);
-		length += sprintf(label + length, "%s%s", i ? " <- " : "", frame);
+		xappendf(&label, "%s%s", i ? " <- " : "", frame);
 		free(frame);
 	}
 	return label ?: copy(LABEL_UNKNOWN);

@@ -2,28 +2,11 @@
 #include "formats/cells.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "util/alloc.h"
-#include "util/memstream.h"
-
-static __attribute__((format(printf, 2, 3))) void append(char **text, const char *format, ...)
-{
-	char *old = *text;
-	size_t length;
-	FILE *out = xopen_memstream(text, &length);
-	va_list args;
-
-	fputs(old, out);
-	va_start(args, format);
-	vfprintf(out, format, args);
-	va_end(args);
-	xclose_memstream(out);
-	free(old);
-}
 
 const char *plural(uint64_t count)
 {
@@ -33,8 +16,8 @@ const char *plural(uint64_t count)
 static void append_lost(char **text, const struct summary *summary)
 {
 	if (summary->lost_events)
-		append(text, ", %s event%s lost", format_count(summary->lost_events).text,
-		       plural(summary->lost_events));
+		xappendf(text, ", %s event%s lost", format_count(summary->lost_events).text,
+			 plural(summary->lost_events));
 }
 
 static char *waiting_text(const struct summary *summary)
@@ -45,21 +28,21 @@ static char *waiting_text(const struct summary *summary)
 			       summary->nr_cpus, plural(summary->nr_cpus));
 
 	if (summary->nr_machines > 1)
-		append(&text, " of %zu nodes", summary->nr_machines);
-	append(&text, ": %s spinning (%s of CPU time), %s blocked",
-	       format_duration(totals->spin_ns).text,
-	       format_percent(totals->spin_ns, summary->cpu_time_ns).text,
-	       format_duration(totals->wait_ns - totals->spin_ns).text);
+		xappendf(&text, " of %zu nodes", summary->nr_machines);
+	xappendf(&text, ": %s spinning (%s of CPU time), %s blocked",
+		 format_duration(totals->spin_ns).text,
+		 format_percent(totals->spin_ns, summary->cpu_time_ns).text,
+		 format_duration(totals->wait_ns - totals->spin_ns).text);
 	if (dropped->count)
-		append(&text, ", %s wait%s (%s) dropped", format_count(dropped->count).text,
-		       plural(dropped->count), format_duration(dropped->wait_ns).text);
+		xappendf(&text, ", %s wait%s (%s) dropped", format_count(dropped->count).text,
+			 plural(dropped->count), format_duration(dropped->wait_ns).text);
 	else
-		append(&text, ", nothing dropped");
+		xappendf(&text, ", nothing dropped");
 	if (summary->missed)
-		append(&text, ", %s missed", format_count(summary->missed).text);
+		xappendf(&text, ", %s missed", format_count(summary->missed).text);
 	append_lost(&text, summary);
 	if (summary->nr_unfinished)
-		append(&text, ", %s unfinished", format_count(summary->nr_unfinished).text);
+		xappendf(&text, ", %s unfinished", format_count(summary->nr_unfinished).text);
 	return text;
 }
 
@@ -209,10 +192,10 @@ static void append_holder_details(char **text, const struct capture *capture,
 
 	if (site->holder_state < KONTEND_HOLDER_RUNNING)
 		return;
-	append(text, " (%s", holder_state_name(site->holder_state));
+	xappendf(text, " (%s", holder_state_name(site->holder_state));
 	if (*cgroup && strcmp(cgroup, "/") != 0)
-		append(text, ", in %s", cgroup);
-	append(text, ")");
+		xappendf(text, ", in %s", cgroup);
+	xappendf(text, ")");
 }
 
 char *site_cell(const struct capture *capture, enum key key, uint32_t site, uint32_t cpu)
@@ -227,10 +210,10 @@ char *site_cell(const struct capture *capture, enum key key, uint32_t site, uint
 	if (key == KEY_ADDRESS) {
 		char *lock = lock_cell(capture, site);
 
-		append(&text, " %s", lock);
+		xappendf(&text, " %s", lock);
 		free(lock);
 	} else if (key == KEY_CGROUP && pod) {
-		append(&text, " (pod %s)", capture_string(capture, pod));
+		xappendf(&text, " (pod %s)", capture_string(capture, pod));
 	} else if (key == KEY_HOLDER) {
 		append_holder_details(&text, capture, entry);
 	}
@@ -245,7 +228,7 @@ char *group_cell(const struct ranking *ranking, const struct group *group, enum 
 		return key_label(ranking->capture, key, group->site, group->cpu);
 	text = site_cell(ranking->capture, key, group->site, group->cpu);
 	if (key == KEY_LOCK && group->instances > 1)
-		append(&text, " (%s locks)", format_count(group->instances).text);
+		xappendf(&text, " (%s locks)", format_count(group->instances).text);
 	return text;
 }
 
@@ -289,7 +272,7 @@ static void append_cell(char **text, const char *before, const struct capture *c
 {
 	char *cell = site_cell(capture, key, site, 0);
 
-	append(text, "%s%s", before, cell);
+	xappendf(text, "%s%s", before, cell);
 	free(cell);
 }
 
@@ -303,7 +286,7 @@ char *unfinished_text(const struct capture *capture, const struct capture_waiter
 	if (site_has_holder(capture, waiter->site))
 		append_cell(&text, ", behind ", capture, KEY_HOLDER, waiter->site);
 	if (waiter->elapsed_ns != CAPTURE_ELAPSED_UNKNOWN)
-		append(&text, ", for %s", elapsed_text(waiter).text);
+		xappendf(&text, ", for %s", elapsed_text(waiter).text);
 	return text;
 }
 

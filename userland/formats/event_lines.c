@@ -115,18 +115,15 @@ static void begin_dump_line(struct event_lines *lines, int64_t wall_ns, uint32_t
 	fprintf(lines->out, "  %*" PRIu64, SEQ_WIDTH, seq);
 }
 
-/* Frees @text and @cell. */
-static char *append_cell(char *text, const char *before, char *cell, int width)
+/* Frees @cell. */
+static void append_cell(char **text, const char *before, char *cell, int width)
 {
 	char *escaped = escape_terminal(cell);
 	int padding = width - (int)escape_width(escaped);
-	char *longer = xasprintf("%s  %s%s%*s", text ?: "", before, escaped,
-				 padding > 0 ? padding : 0, "");
 
+	xappendf(text, "  %s%s%*s", before, escaped, padding > 0 ? padding : 0, "");
 	free(escaped);
 	free(cell);
-	free(text);
-	return longer;
 }
 
 static const char *site_columns(struct event_lines *lines, uint32_t site)
@@ -137,11 +134,10 @@ static const char *site_columns(struct event_lines *lines, uint32_t site)
 		return *text;
 	/* A dump's line has named the thread already. */
 	for (size_t i = !!(lines->flags & EVENT_LINES_DUMP); i < ARRAY_SIZE(columns); i++)
-		*text = append_cell(*text, "", site_cell(lines->capture, columns[i].key, site, 0),
-				    columns[i].width);
+		append_cell(text, "", site_cell(lines->capture, columns[i].key, site, 0),
+			    columns[i].width);
 	if (site_has_holder(lines->capture, site))
-		*text = append_cell(*text, "behind ",
-				    site_cell(lines->capture, KEY_HOLDER, site, 0), 0);
+		append_cell(text, "behind ", site_cell(lines->capture, KEY_HOLDER, site, 0), 0);
 	return *text;
 }
 

@@ -11,8 +11,6 @@
 
 struct line {
 	char *text;
-	size_t length;
-	size_t capacity;
 	uint64_t wait_ns;
 };
 
@@ -33,10 +31,7 @@ static void add_frame(struct line *line, char *name, const char *suffix)
 	char *frame = escape_terminal(*name ? name : LABEL_UNKNOWN);
 
 	disarm(frame);
-	line->text = xgrow(line->text, &line->capacity,
-			   line->length + strlen(frame) + strlen(suffix) + sizeof(";"), 1);
-	line->length += sprintf(line->text + line->length, "%s%s%s", line->length ? ";" : "", frame,
-				suffix);
+	xappendf(&line->text, "%s%s%s", line->text ? ";" : "", frame, suffix);
 	free(frame);
 	free(name);
 }

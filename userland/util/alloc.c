@@ -7,13 +7,16 @@
 #include <string.h>
 
 /* Not through message(), which rests on escape.c and so on this file. */
+_Noreturn void out_of_memory(void)
+{
+	fputs("kontend: out of memory; use fewer --by keys, a filter or a shorter time\n", stderr);
+	exit(EXIT_FAILURE);
+}
+
 static void *checked(void *memory)
 {
-	if (!memory) {
-		fputs("kontend: out of memory; use fewer --by keys, a filter or a shorter time\n",
-		      stderr);
-		exit(EXIT_FAILURE);
-	}
+	if (!memory)
+		out_of_memory();
 	return memory;
 }
 
@@ -43,6 +46,21 @@ char *xasprintf(const char *format, ...)
 	text = xvasprintf(format, args);
 	va_end(args);
 	return text;
+}
+
+void xappendf(char **text, const char *format, ...)
+{
+	size_t length = *text ? strlen(*text) : 0, added;
+	va_list args;
+	char *more;
+
+	va_start(args, format);
+	more = xvasprintf(format, args);
+	va_end(args);
+	added = strlen(more) + 1;
+	*text = xreallocarray(*text, length + added, 1);
+	memcpy(*text + length, more, added);
+	free(more);
 }
 
 void *xgrow(void *array, size_t *capacity, size_t count, size_t size)

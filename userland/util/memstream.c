@@ -1,27 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "util/memstream.h"
 
-#include <stdlib.h>
-
-#include "util/message.h"
-
-static _Noreturn void give_up(void)
-{
-	message("out of memory");
-	exit(EXIT_FAILURE);
-}
+#include "util/alloc.h"
 
 FILE *xopen_memstream(char **text, size_t *length)
 {
 	FILE *stream = open_memstream(text, length);
 
 	if (!stream)
-		give_up();
+		out_of_memory();
 	return stream;
 }
 
 void xclose_memstream(FILE *stream)
 {
 	if (ferror(stream) || fclose(stream))
-		give_up();
+		out_of_memory();
 }

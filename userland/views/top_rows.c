@@ -15,15 +15,13 @@ static char *group_title(const struct top *top, const struct group *group)
 
 	for (size_t i = 0; i < top->query.nr_keys; i++) {
 		enum key key = top->query.keys[i];
-		char *cell, *longer;
+		char *cell;
 
 		if (key == KEY_TYPE)
 			continue;
 		cell = site_cell(top->summary->capture, key, group->site, group->cpu);
-		longer = xasprintf("%s  %s", title, cell);
+		xappendf(&title, "  %s", cell);
 		free(cell);
-		free(title);
-		title = longer;
 	}
 	escaped = escape_terminal(title);
 	free(title);
