@@ -7,6 +7,7 @@
 #include "kselftest_harness.h"
 #include "util/escape.h"
 #include "util/json.h"
+#include "util/list.h"
 #include "util/memstream.h"
 
 static void expect_text(struct __test_metadata *_metadata, const char *expected, char *text)
@@ -119,6 +120,18 @@ TEST(csv_fields_are_no_formulas)
 		xclose_memstream(out);
 		expect_text(_metadata, cases[i][1], text);
 	}
+}
+
+TEST(a_list_takes_a_name_that_is_part_of_another)
+{
+	static const char *const names[] = { "storage_read_bytes", "read_bytes", "read",
+					     "read_bytes", "storage_read_bytes" };
+	char *list = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		list_add_once(&list, names[i]);
+	EXPECT_STREQ("storage_read_bytes, read_bytes, read", list);
+	free(list);
 }
 
 TEST_HARNESS_MAIN

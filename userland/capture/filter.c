@@ -7,6 +7,7 @@
 
 #include "capture/labels.h"
 #include "util/alloc.h"
+#include "util/list.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup"
 

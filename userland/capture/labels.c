@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "capture/labels.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <linux/kontend_annotation.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "util/alloc.h"
-#include "util/message.h"
+#include "util/list.h"
 
 #define NAME_OF(names, index) \
 	(((index) < ARRAY_SIZE(names) ? (names)[index] : NULL) ?: LABEL_UNKNOWN)
@@ -295,39 +293,6 @@ char *key_label(const struct capture *capture, enum key key, uint32_t site, uint
 		break;
 	}
 	abort();
-}
-
-int parse_choice(const char *option, const char *word, size_t length, const char *const *names,
-		 size_t nr_names)
-{
-	char list[512] = "";
-
-	for (size_t i = 0; i < nr_names; i++) {
-		size_t used = strlen(list);
-
-		if (!names[i])
-			continue;
-		if (strlen(names[i]) == length && !strncasecmp(word, names[i], length))
-			return i;
-		snprintf(list + used, sizeof(list) - used, "%s%s", i ? ", " : "", names[i]);
-	}
-	message("%s: '%.*s' is unknown; choose from %s", option, (int)length, word, list);
-	return -EINVAL;
-}
-
-bool next_list_item(const char **list, const char **item, size_t *length)
-{
-	const char *end;
-
-	if (!*list)
-		return false;
-	*item = *list + strspn(*list, " ");
-	end = strchrnul(*item, ',');
-	*list = *end ? end + 1 : NULL;
-	while (end > *item && end[-1] == ' ')
-		end--;
-	*length = end - *item;
-	return true;
 }
 
 int parse_lock_types(const char *option, const char *text, uint32_t *mask)

@@ -16,13 +16,14 @@
 const char *lock_type_name(unsigned int type); /* "rwsem:W" */
 const char *holder_state_name(unsigned int state); /* "running", "io", "lock-wait", "inferred" */
 const char *context_name(unsigned int context); /* "task", "softirq", "hardirq", "nmi" */
-const char *hook_name(unsigned int hook);
-const char *hook_meaning(unsigned int hook); /* "ftrace" */
+const char *hook_name(unsigned int hook); /* "ftrace" */
 const char *named_by_name(unsigned int named_by); /* "symbol" */
 const char *level_name(unsigned int level); /* "info" */
 const char *scope_name(unsigned int scope); /* "thread" */
 const char *unit_name(unsigned int unit); /* "bytes" */
 const char *mark_kind_name(unsigned int kind); /* "message", "entry", "call", "return" */
+/* "sees every spinlock wait" */
+const char *hook_meaning(unsigned int hook);
 /* The name that the program gave a message's or an entry's type; else that of the kind. */
 const char *mark_type_name(const struct capture *capture, const struct capture_mark *mark);
 
@@ -61,15 +62,7 @@ char *worker_label(const struct capture *capture, uint32_t id);
 /* A bare function name, else "object+0xoffset", else LABEL_UNKNOWN; the caller frees it. */
 char *frame_label(const struct capture *capture, uint32_t frame);
 
-/* Step through a comma-separated @list, whose items lose the spaces around them. */
-bool next_list_item(const char **list, const char **item, size_t *length);
-/*
- * Find the @length bytes at @word among @names, whatever their case. Returns its index,
- * or -EINVAL after a message that starts with @option and lists the names.
- */
-int parse_choice(const char *option, const char *word, size_t length, const char *const *names,
-		 size_t nr_names);
-/* Add a list such as "mutex,rwsem:W" to @mask; "rwsem" means both. 0, or -EINVAL as above. */
+/* Add a list such as "mutex,rwsem:W" to @mask; "rwsem" means both. Fails as parse_choice(). */
 int parse_lock_types(const char *option, const char *text, uint32_t *mask);
 
 #endif

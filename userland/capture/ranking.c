@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "util/alloc.h"
+#include "util/list.h"
 #include "util/message.h"
 
 /* What rows must share to be summed. */

@@ -11,6 +11,7 @@
 #include "util/alloc.h"
 #include "util/intern.h"
 #include "util/json.h"
+#include "util/list.h"
 #include "util/message.h"
 #include "util/units.h"
 
@@ -117,18 +118,10 @@ static int print_json(struct capture_sink *sink, const struct capture_sample *sa
 /* The stage in front of either format, which keeps what there is to say on standard error. */
 static int note_counter(struct capture_sink *sink, const struct capture_counter *counter)
 {
-	const char *name = text_of(counter->name);
-
 	*(uint8_t *)entry_for(&units, counter->name) = counter->unit;
-	if (counter->absent && !told_absent) {
-		char **names = entry_for(&absent, counter->absent), *earlier = *names;
-
-		/* Threads and processes share names. */
-		if (!earlier || !strstr(earlier, name)) {
-			*names = xasprintf("%s%s%s", earlier ?: "", earlier ? ", " : "", name);
-			free(earlier);
-		}
-	}
+	/* Threads and processes share names. */
+	if (counter->absent && !told_absent)
+		list_add_once(entry_for(&absent, counter->absent), text_of(counter->name));
 	return sink_counter(sink->next, counter);
 }
 

@@ -12,6 +12,7 @@
 #include "formats/event_lines.h"
 #include "live/live.h"
 #include "util/alloc.h"
+#include "util/list.h"
 #include "util/message.h"
 #include "util/output_file.h"
 #include "util/units.h"

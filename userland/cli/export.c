@@ -17,6 +17,7 @@
 #include "formats/pprof.h"
 #include "formats/report_json.h"
 #include "util/alloc.h"
+#include "util/list.h"
 #include "util/message.h"
 #include "util/output_file.h"
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "live/cpu_list.h"
+#include "util/list.h"
 #include "util/message.h"
 #include "util/output_file.h"
 #include "util/units.h"

@@ -9,7 +9,7 @@
 #include "capture/labels.h"
 #include "doctor/checks.h"
 #include "live/module.h"
-#include "util/alloc.h"
+#include "util/list.h"
 #include "util/small_file.h"
 #include "util/units.h"
 
@@ -101,7 +101,7 @@ static void add_absent(struct findings *findings, char *names, const char *reaso
 static void check_counters(struct findings *findings, struct kontend *device)
 {
 	struct kontend_counter_info counter = { .size = sizeof(counter) };
-	char reason[sizeof(counter.absent)] = "", *names = NULL, *longer;
+	char reason[sizeof(counter.absent)] = "", *names = NULL;
 	unsigned int provided = 0;
 
 	for (; !kontend_get_counter(device, &counter); counter.index++) {
@@ -113,11 +113,7 @@ static void check_counters(struct findings *findings, struct kontend *device)
 			names = NULL;
 			memcpy(reason, counter.absent, sizeof(reason));
 		}
-		if (names && strstr(names, counter.name))
-			continue;
-		longer = xasprintf("%s%s%s", names ?: "", names ? ", " : "", counter.name);
-		free(names);
-		names = longer;
+		list_add_once(&names, counter.name);
 	}
 	add_absent(findings, names, reason);
 	findings_add(findings, counter.index ? VERDICT_OK : VERDICT_NOTE, "counters",
