@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/counter_options.h"
 
-#include <ctype.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "util/message.h"
 #include "util/units.h"
@@ -51,11 +50,10 @@ static bool parse_high_frequency(const char *value)
 bool counter_parse_tids(const char *option, const char *value, struct tid_list *list)
 {
 	for (const char *next = value;;) {
-		char *end;
-		unsigned long tid = strtoul(next, &end, 10);
+		const char *end = strchrnul(next, ',');
+		int64_t tid = read_digits(next, end - next, INT32_MAX);
 
-		if (!isdigit((unsigned char)*next) || !tid || tid > INT32_MAX ||
-		    (*end && *end != ',')) {
+		if (tid <= 0) {
 			message("%s: '%s' is not a list of thread ids, such as 1200,1207", option,
 				value);
 			return false;

@@ -38,9 +38,9 @@ static const struct filter *filter;
 
 static bool parse_last(const char *value)
 {
-	bool is_number = strspn(value, "0123456789") == strlen(value);
+	int64_t count = read_digits(value, strlen(value), INT64_MAX);
 
-	last = is_number ? strtoull(value, NULL, 10) : 0;
+	last = MAX(count, 0);
 	if (!last)
 		message("--last: '%s' is no number of events; give 1 or more", value);
 	return last;

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "live/cpu_list.h"
@@ -17,13 +16,10 @@
 /* Are the @length bytes at @text a decimal number from 1 to @max? */
 static bool read_number(const char *text, size_t length, uint32_t max, uint32_t *number)
 {
-	unsigned long long value;
+	int64_t value = read_digits(text, length, max);
 
-	if (!length || strspn(text, "0123456789") != length)
-		return false;
-	value = strtoull(text, NULL, 10);
 	*number = value;
-	return value && value <= max;
+	return value > 0;
 }
 
 static int set_keys(struct options *options, const char *option, const char *value)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/trigger_options.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -121,12 +120,11 @@ bool trigger_parse_hold_off(const char *value)
 
 bool trigger_parse_keep(const char *value)
 {
-	char *end;
-	unsigned long count = strtoul(value, &end, 10);
+	int64_t count = read_digits(value, strlen(value), MAX_KEEP);
 
 	options.given = true;
 	options.keep = count;
-	if (isdigit((unsigned char)*value) && !*end && count >= 1 && count <= MAX_KEEP)
+	if (count > 0)
 		return true;
 	message("--keep: '%s' is no number of files; give from 1 to %d", value, MAX_KEEP);
 	return false;

@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -184,6 +185,17 @@ int parse_percent(const char *option, const char *text, double *percent)
 	}
 	message("%s: '%s' is not a percentage; write it like 10%% or 2.5%%", option, text);
 	return -EINVAL;
+}
+
+int64_t read_digits(const char *text, size_t length, int64_t max)
+{
+	int64_t value;
+
+	if (!length || strspn(text, "0123456789") != length)
+		return -1;
+	/* A number too large for this comes back as INT64_MAX. */
+	value = strtoll(text, NULL, 10);
+	return value <= max ? value : -1;
 }
 
 struct unit_text format_duration(uint64_t ns)

@@ -3,6 +3,7 @@
 #ifndef UTIL_UNITS_H
 #define UTIL_UNITS_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define NS_PER_US 1000ULL
@@ -22,6 +23,9 @@ int parse_wait(const char *option, const char *text, uint64_t *ns);
 int parse_size(const char *option, const char *text, uint64_t *bytes);
 /* "5", "5%", "2.5 %" */
 int parse_percent(const char *option, const char *text, double *percent);
+
+/* The number that @text starts with. -1 unless it has @length digits and is at most @max. */
+int64_t read_digits(const char *text, size_t length, int64_t max);
 
 /* Returned by value, for use as in printf("%s", format_count(count).text). */
 struct unit_text {

@@ -11,6 +11,7 @@
 
 #include "util/alloc.h"
 #include "util/message.h"
+#include "util/units.h"
 
 #define LOOPBACK "127.0.0.1"
 #define MAX_PORT 65535
@@ -18,14 +19,6 @@
 #define IDLE_SECONDS 10U
 #define DEFAULT_SECONDS 10U
 #define PLAIN_TEXT "text/plain; charset=utf-8"
-
-/* Plain digits from 0 to @max, or else -1. */
-static long parse_digits(const char *text, long max)
-{
-	long value = strtol(text, NULL, 10);
-
-	return *text && !text[strspn(text, "0123456789")] && value <= max ? value : -1;
-}
 
 static int resolve(const char *address, struct addrinfo **found)
 {
@@ -35,7 +28,7 @@ static int resolve(const char *address, struct addrinfo **found)
 	bool bracketed = length > 2 && address[0] == '[' && colon[-1] == ']';
 	char *host;
 
-	if (parse_digits(port, MAX_PORT) < 0 || colon == address ||
+	if (read_digits(port, strlen(port), MAX_PORT) < 0 || colon == address ||
 	    (!bracketed && memchr(address, ':', length))) {
 		message("--listen: '%s' is not PORT, HOST:PORT or [IPV6]:PORT; 0.0.0.0:PORT listens on every interface",
 			address);
@@ -134,7 +127,7 @@ static enum MHD_Result run_profile(struct MHD_Connection *connection,
 	char *text;
 
 	if (typed)
-		seconds = parse_digits(typed, max);
+		seconds = read_digits(typed, strlen(typed), max);
 	if (seconds > 0)
 		return run_job(connection, collector, JOB_PROFILE, seconds);
 	text = xasprintf(
