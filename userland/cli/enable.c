@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "cli/options_config.h"
 #include "cli/signals.h"
 #include "live/device.h"
 #include "live/module.h"

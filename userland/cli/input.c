@@ -6,10 +6,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "capture/format.h"
 #include "capture/infer_holder.h"
 #include "capture/reader.h"
 #include "capture/refine.h"
-#include "capture/writer.h"
 #include "cli/command.h"
 #include "live/apps/snapshot.h"
 #include "util/alloc.h"

@@ -9,6 +9,7 @@
 
 #include "capture/infer_holder.h"
 #include "cli/command.h"
+#include "cli/options_config.h"
 #include "cli/signals.h"
 #include "cli/user_locks.h"
 #include "live/live.h"

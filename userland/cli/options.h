@@ -3,7 +3,8 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
-#include "capture/ranking.h"
+#include "capture/filter.h"
+#include "capture/query.h"
 
 #define OPTION_BY (1U << 0)
 #define OPTION_SORT (1U << 1)
@@ -67,15 +68,5 @@ struct shared_option {
 
 /* Ends with a NULL name. */
 extern const struct shared_option shared_options[];
-
-/*
- * For the running machine: fill @config with the sizes, the kernel's share of the
- * filters and @flags (KONTEND_CONFIG_*), and @rest, unless it is NULL, with the share
- * that is left for filter_sink_new(). Returns 0, or -EINVAL after a message.
- */
-int options_to_config(const struct options *options, uint32_t flags, struct kontend_config *config,
-		      struct filter *rest);
-/* The KONTEND_CONFIG_MERGE_* bits that lose nothing which the options' keys show. */
-uint32_t options_merge_flags(const struct options *options);
 
 #endif

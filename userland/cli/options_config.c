@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What the options ask of a recorder. */
+#include "cli/options_config.h"
+
 #include <errno.h>
 #include <linux/magic.h>
 #include <stdlib.h>
@@ -7,7 +8,6 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include "cli/options.h"
 #include "names/cgroups.h"
 #include "util/alloc.h"
 #include "util/message.h"

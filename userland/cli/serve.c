@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/options_config.h"
 #include "util/message.h"
 #include "util/privileges.h"
 #include "util/units.h"

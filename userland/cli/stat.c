@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/command.h"
 #include "cli/measure.h"
+#include "cli/options_config.h"
 #include "cli/show.h"
 #include "util/message.h"
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
+#include "capture/histogram.h"
 #include "capture/labels.h"
 #include "cli/command.h"
 #include "live/device.h"

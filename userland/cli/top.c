@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "cli/input.h"
+#include "cli/options_config.h"
 #include "cli/show.h"
 #include "util/message.h"
 #include "util/units.h"

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "capture/filter.h"
 #include "cli/command.h"
 #include "formats/chains.h"
 #include "live/live.h"
