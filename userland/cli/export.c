@@ -8,7 +8,6 @@
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/show.h"
-#include "formats/cells.h"
 #include "formats/chrome.h"
 #include "formats/contention.h"
 #include "formats/csv.h"
@@ -20,6 +19,7 @@
 #include "util/list.h"
 #include "util/message.h"
 #include "util/output_file.h"
+#include "util/units.h"
 
 #define FORMAT_NAMES "pprof, contention, folded, chrome, json, csv or html"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/show.h"
 
-#include "formats/cells.h"
 #include "formats/csv.h"
+#include "formats/headline.h"
 #include "formats/report_json.h"
 #include "formats/table.h"
 #include "util/message.h"

@@ -7,6 +7,7 @@
 #include "util/alloc.h"
 #include "util/escape.h"
 #include "util/json.h"
+#include "util/units.h"
 
 static const char *const verdict_names[] = { "ok", "note", "problem" };
 
@@ -71,7 +72,7 @@ void findings_print(const struct findings *findings, FILE *out)
 	if (problems)
 		fprintf(out,
 			"\n%zu problem%s. Take the steps in order, then run 'kontend doctor' again.\n",
-			problems, problems == 1 ? "" : "s");
+			problems, plural(problems));
 	else
 		fputs("\nNo problems. Start with 'kontend stat -d 10'.\n", out);
 }

@@ -9,6 +9,7 @@
 #include "formats/timers.h"
 #include "util/alloc.h"
 #include "util/escape.h"
+#include "util/units.h"
 
 #define MAX_READINGS 5
 

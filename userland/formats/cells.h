@@ -12,16 +12,6 @@
 /* Stands for the dropped waits where each wait needs a stack. */
 #define DROPPED_FRAME "[dropped]"
 
-/* "s", unless @count is 1. */
-const char *plural(uint64_t count);
-
-/* "10.0 s on 8 CPUs: 1.94 s spinning (2.4% of CPU time), 6.10 s blocked, nothing dropped" */
-char *headline_text(const struct summary *summary);
-/* The @index'th sentence on what the measurement could not see; NULL after the last. */
-const char *headline_note(const struct summary *summary, unsigned int index);
-/* The same for KONTEND_BLIND_* and CAPTURE_BLIND_* bits alone. */
-const char *blind_note(uint32_t blind, unsigned int index);
-
 /* The columns of numbers, in the table's order. */
 enum figure {
 	FIGURE_WAIT,
@@ -59,8 +49,5 @@ struct unit_text quantity_text(enum capture_unit unit, int64_t value);
 struct unit_text elapsed_text(const struct capture_waiter *waiter);
 /* "db/12 waits for mutex a_lock in do_work, behind db/13 (asleep), for 3.10 s" */
 char *unfinished_text(const struct capture *capture, const struct capture_waiter *waiter);
-
-/* For a format's comments: the headline, each note, each unfinished wait, and then NULL. */
-char *summary_remark(const struct summary *summary, size_t index);
 
 #endif

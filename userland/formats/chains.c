@@ -7,9 +7,10 @@
 #include "capture/labels.h"
 #include "formats/cells.h"
 #include "formats/site_json.h"
-#include "formats/table.h"
+#include "formats/stack_text.h"
 #include "util/alloc.h"
 #include "util/escape.h"
+#include "util/units.h"
 
 #define JSON_VERSION 1
 #define INDENT 2
@@ -73,7 +74,7 @@ static void print_wait(const struct page *page, const struct wait_node *node, in
 		print_cell(page, ", held by ", KEY_THREAD, node->ahead);
 	fputc('\n', page->out);
 	if (is_holder || page->all_stacks)
-		table_write_stack(page->out, capture, site->stack, indent + STACK_INDENT);
+		stack_text_write(page->out, capture, site->stack, indent + STACK_INDENT);
 
 	if (indent < MAX_INDENT)
 		indent += INDENT;
@@ -110,7 +111,7 @@ static void print_holder(const struct page *page, const struct wait_node *node)
 	}
 	print_cell(page, "\nBehind ", KEY_HOLDER, node);
 	fputs(":\n", page->out);
-	table_write_stack(page->out, page->graph->capture, node->waiter.holder_stack, STACK_INDENT);
+	stack_text_write(page->out, page->graph->capture, node->waiter.holder_stack, STACK_INDENT);
 }
 
 /* The waits whose holder waits for nothing, under a heading for each holder. */

@@ -6,9 +6,10 @@
 
 #include "formats/cells.h"
 #include "formats/grid.h"
+#include "formats/headline.h"
 #include "formats/report_json.h"
 #include "formats/site_json.h"
-#include "formats/table.h"
+#include "formats/stack_text.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
@@ -142,8 +143,8 @@ static void print_section(FILE *out, const struct comparison *comparison, const 
 		grid_print_row(&grid, out, row);
 		fputc('\n', out);
 		if (row && query_has_key(&comparison->query, KEY_STACK))
-			table_write_stack(out, comparison->capture,
-					  stack_of(comparison, shown[row - 1]), STACK_INDENT);
+			stack_text_write(out, comparison->capture,
+					 stack_of(comparison, shown[row - 1]), STACK_INDENT);
 	}
 	if (hidden)
 		fprintf(out, "%s more; '-n all' shows every row.\n", format_count(hidden).text);

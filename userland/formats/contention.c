@@ -4,9 +4,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "formats/cells.h"
+#include "formats/headline.h"
 #include "util/alloc.h"
 #include "util/escape.h"
+#include "util/units.h"
 
 struct sample {
 	uint64_t wait_ns;

@@ -9,13 +9,15 @@
 #include "capture/call_depth.h"
 #include "formats/cells.h"
 #include "formats/event_json.h"
+#include "formats/headline.h"
 #include "formats/mark_text.h"
 #include "formats/report_json.h"
 #include "formats/site_json.h"
-#include "formats/table.h"
+#include "formats/stack_text.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 #include "util/output_file.h"
+#include "util/units.h"
 
 /* Lines cannot wait for the widest name, so the columns are as wide as most need. */
 #define TIME_WIDTH 15
@@ -145,8 +147,8 @@ static void end_line(struct event_lines *lines, uint32_t site)
 {
 	fputc('\n', lines->out);
 	if (lines->flags & EVENT_LINES_STACKS)
-		table_write_stack(lines->out, lines->capture,
-				  capture_site(lines->capture, site)->stack, STACK_INDENT);
+		stack_text_write(lines->out, lines->capture,
+				 capture_site(lines->capture, site)->stack, STACK_INDENT);
 }
 
 static int print_event(struct capture_sink *sink, const struct capture_event *event)

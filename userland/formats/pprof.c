@@ -8,6 +8,7 @@
 
 #include "formats/cells.h"
 #include "formats/details.h"
+#include "formats/headline.h"
 #include "formats/protobuf.h"
 #include "util/alloc.h"
 #include "util/escape.h"

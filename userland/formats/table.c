@@ -2,14 +2,15 @@
 #include "formats/table.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "formats/activity_text.h"
 #include "formats/cells.h"
 #include "formats/grid.h"
+#include "formats/headline.h"
+#include "formats/stack_text.h"
 #include "formats/text_histogram.h"
 #include "util/alloc.h"
-#include "util/escape.h"
+#include "util/units.h"
 
 #define DETAIL_INDENT 8
 
@@ -26,27 +27,6 @@ struct queue {
 	const struct capture_waiter *longest;
 	uint64_t count;
 };
-
-void table_write_stack(FILE *out, const struct capture *capture, uint32_t stack, int indent)
-{
-	size_t nr_frames;
-	const uint32_t *frames = capture_stack(capture, stack, &nr_frames);
-
-	for (size_t i = 0; i < nr_frames; i++) {
-		const struct capture_frame *frame = capture_frame(capture, frames[i]);
-		char *label = frame_label(capture, frames[i]);
-
-		fprintf(out, "%*s", indent, "");
-		escape_print(out, label, 0);
-		if (frame->function && frame->object) {
-			fputs(" [", out);
-			escape_print(out, basename(capture_string(capture, frame->object)), 0);
-			fputc(']', out);
-		}
-		fputc('\n', out);
-		free(label);
-	}
-}
 
 /* Add @group's row to @grid, or the titles if it is NULL. */
 static void add_row(struct grid *grid, const struct ranking *ranking, const struct group *group)
@@ -91,7 +71,7 @@ static void print_rows(FILE *out, const struct ranking *ranking, bool histograms
 		grid_print_row(&grid, out, i + 1);
 		fputc('\n', out);
 		if (stacks)
-			table_write_stack(out, ranking->capture, stack, DETAIL_INDENT);
+			stack_text_write(out, ranking->capture, stack, DETAIL_INDENT);
 		if (histograms)
 			text_histogram_write(out, &group->stats.histogram, DETAIL_INDENT);
 	}
@@ -189,7 +169,7 @@ static void print_unfinished(FILE *out, const struct ranking *ranking)
 		grid_print_row(&grid, out, i + 1);
 		fputc('\n', out);
 		if (query_has_key(&ranking->query, KEY_STACK))
-			table_write_stack(out, ranking->capture, stack, DETAIL_INDENT);
+			stack_text_write(out, ranking->capture, stack, DETAIL_INDENT);
 	}
 	grid_clear(&grid);
 	intern_clear(&queues);

@@ -8,7 +8,5 @@
 #include "capture/ranking.h"
 
 void table_write(FILE *out, const struct ranking *ranking, bool histograms);
-/* The frames of @stack, leaf first, one to a line after @indent spaces. */
-void table_write_stack(FILE *out, const struct capture *capture, uint32_t stack, int indent);
 
 #endif

@@ -252,3 +252,8 @@ struct unit_text format_percent(uint64_t part, uint64_t whole)
 			 percent);
 	return result;
 }
+
+const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}

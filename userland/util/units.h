@@ -40,5 +40,7 @@ struct unit_text format_count(uint64_t count);
 struct unit_text format_size(uint64_t bytes);
 /* "72%", "2.4%", "<0.1%"; "0%" of nothing. */
 struct unit_text format_percent(uint64_t part, uint64_t whole);
+/* "s", unless @count is 1. */
+const char *plural(uint64_t count);
 
 #endif

@@ -4,9 +4,11 @@
 #include <wchar.h>
 
 #include "formats/cells.h"
+#include "formats/headline.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 #include "util/memstream.h"
+#include "util/units.h"
 #include "views/terminal.h"
 #include "views/top_state.h"
 
@@ -127,7 +129,7 @@ static void draw_settings(const struct top *top, int line)
 	if (top->nr_listed < top->ranking->nr_all_groups)
 		fprintf(out, "%s of ", format_count(top->nr_listed).text);
 	fprintf(out, "%s row%s by ", format_count(top->ranking->nr_all_groups).text,
-		top->ranking->nr_all_groups == 1 ? "" : "s");
+		plural(top->ranking->nr_all_groups));
 	for (size_t i = 0; i < top->query.nr_keys; i++)
 		fprintf(out, "%s,", key_name(top->query.keys[i]));
 	fprintf(out, " sorted by %s", sort_name(top->query.sort));

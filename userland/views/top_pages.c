@@ -4,7 +4,7 @@
 
 #include "capture/breakdown.h"
 #include "formats/cells.h"
-#include "formats/table.h"
+#include "formats/stack_text.h"
 #include "formats/text_histogram.h"
 #include "util/escape.h"
 #include "util/memstream.h"
@@ -58,8 +58,8 @@ static void write_parts(FILE *out, const struct top *top, const struct group *gr
 			format_count(cell->count).text, cell->count == 1 ? "wait" : "waits");
 		if (key == KEY_STACK) {
 			fputc('\n', out);
-			table_write_stack(out, capture,
-					  capture_site(capture, cell->part->site)->stack, 6);
+			stack_text_write(out, capture,
+					 capture_site(capture, cell->part->site)->stack, 6);
 		} else {
 			write_and_free(out,
 				       site_cell(capture, key, cell->part->site, cell->part->cpu));
@@ -102,10 +102,10 @@ static void write_unfinished(FILE *out, const struct summary *summary)
 		const struct capture_waiter *waiter = &summary->unfinished[i];
 
 		write_and_free(out, unfinished_text(capture, waiter));
-		table_write_stack(out, capture, capture_site(capture, waiter->site)->stack, 4);
+		stack_text_write(out, capture, capture_site(capture, waiter->site)->stack, 4);
 		if (waiter->holder_stack) {
 			fputs("  The holder is in:\n", out);
-			table_write_stack(out, capture, waiter->holder_stack, 4);
+			stack_text_write(out, capture, waiter->holder_stack, 4);
 		}
 		fputc('\n', out);
 	}

@@ -6,6 +6,7 @@
 
 #include "capture/breakdown.h"
 #include "formats/cells.h"
+#include "formats/headline.h"
 #include "formats/html/html_activity.h"
 #include "formats/html/html_text.h"
 #include "util/alloc.h"

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "formats/headline.h"
+
+#include <stdlib.h>
+
+#include "formats/cells.h"
+#include "util/alloc.h"
+#include "util/units.h"
+
+static void append_lost(char **text, const struct summary *summary)
+{
+	if (summary->lost_events)
+		xappendf(text, ", %s event%s lost", format_count(summary->lost_events).text,
+			 plural(summary->lost_events));
+}
+
+static char *waiting_text(const struct summary *summary)
+{
+	const struct summary_slot *dropped = &summary->dropped;
+	const struct stats *totals = &summary->totals;
+	char *text = xasprintf("%s on %u CPU%s", format_duration(summary->duration_ns).text,
+			       summary->nr_cpus, plural(summary->nr_cpus));
+
+	if (summary->nr_machines > 1)
+		xappendf(&text, " of %zu nodes", summary->nr_machines);
+	xappendf(&text, ": %s spinning (%s of CPU time), %s blocked",
+		 format_duration(totals->spin_ns).text,
+		 format_percent(totals->spin_ns, summary->cpu_time_ns).text,
+		 format_duration(totals->wait_ns - totals->spin_ns).text);
+	if (dropped->count)
+		xappendf(&text, ", %s wait%s (%s) dropped", format_count(dropped->count).text,
+			 plural(dropped->count), format_duration(dropped->wait_ns).text);
+	else
+		xappendf(&text, ", nothing dropped");
+	if (summary->missed)
+		xappendf(&text, ", %s missed", format_count(summary->missed).text);
+	append_lost(&text, summary);
+	if (summary->nr_unfinished)
+		xappendf(&text, ", %s unfinished", format_count(summary->nr_unfinished).text);
+	return text;
+}
+
+char *headline_text(const struct summary *summary)
+{
+	char *text;
+
+	if (!summary_is_of_workers(summary))
+		return waiting_text(summary);
+	text = xasprintf("%s of %zu worker%s", format_duration(summary->duration_ns).text,
+			 summary->nr_workers, plural(summary->nr_workers));
+	append_lost(&text, summary);
+	return text;
+}
+
+struct note {
+	bool applies;
+	const char *text;
+};
+
+/* The note that applies after skipping *@skip that do. If there is none, *@skip is what is left. */
+static const char *pick_note(const struct note *notes, size_t count, unsigned int *skip)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (notes[i].applies && (*skip)-- == 0)
+			return notes[i].text;
+	}
+	return NULL;
+}
+
+static const char *pick_blind_note(uint32_t blind, unsigned int *skip)
+{
+	const struct note notes[] = {
+		{ blind & CAPTURE_BLIND_KERNEL,
+		  "The kernel's side is missing: without /dev/kontend, only applications were measured." },
+		{ blind & CAPTURE_BLIND_APPLICATION,
+		  "Partly blind: an application could not be followed, or damaged its own records." },
+		{ blind & KONTEND_BLIND_SPINLOCKS,
+		  "Partly blind: with no slow-path hook, a spinlock's first waiter is not seen." },
+		{ blind & KONTEND_BLIND_CLOCK,
+		  "Partly blind: the kernel stopped trusting the clock that timed these waits." },
+		{ blind & ~CAPTURE_BLIND_KNOWN,
+		  "Partly blind, for a reason that only a newer kontend can name." },
+	};
+
+	return pick_note(notes, ARRAY_SIZE(notes), skip);
+}
+
+const char *blind_note(uint32_t blind, unsigned int index)
+{
+	return pick_blind_note(blind, &index);
+}
+
+const char *headline_note(const struct summary *summary, unsigned int index)
+{
+	bool no_kernel = summary->blind & CAPTURE_BLIND_KERNEL;
+	const struct note notes[] = {
+		{ summary->dropped.count && !no_kernel,
+		  "Dropped waits are in the totals but in no row; a larger --table-size keeps more." },
+		{ summary->dropped.count && (no_kernel || summary->lost_application_events),
+		  "An application's dropped waits are in no row; a larger --ring-size keeps more." },
+		{ summary->missed, "Missed waits could not be timed, and are in no total." },
+		{ summary->lost_events > summary->lost_application_events,
+		  "Lost events did not fit in a ring; a larger --ring-size keeps more." },
+		{ summary->lost_application_events,
+		  "An application's ring lost events, so its intervals and messages are incomplete." },
+	};
+
+	return pick_blind_note(summary->blind, &index) ?:
+							 pick_note(notes, ARRAY_SIZE(notes), &index);
+}
+
+char *summary_remark(const struct summary *summary, size_t index)
+{
+	const char *note;
+	char *text, *wait;
+
+	if (index-- == 0)
+		return headline_text(summary);
+	for (unsigned int i = 0; (note = headline_note(summary, i)); i++) {
+		if (index-- == 0)
+			return xasprintf("%s", note);
+	}
+	if (index >= summary->nr_unfinished)
+		return NULL;
+	wait = unfinished_text(summary->capture, &summary->unfinished[index]);
+	text = xasprintf("Unfinished: %s", wait);
+	free(wait);
+	return text;
+}
