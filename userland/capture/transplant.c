@@ -6,22 +6,7 @@
 
 #include "util/alloc.h"
 
-#define NODE(field)                                                                \
-	{                                                                          \
-		CAPTURE_NODE, offsetof(struct capture_node, field), CAPTURE_STRING \
-	}
-#define FRAME(field)                                                                 \
-	{                                                                            \
-		CAPTURE_FRAME, offsetof(struct capture_frame, field), CAPTURE_STRING \
-	}
-#define TASK(field)                                                                \
-	{                                                                          \
-		CAPTURE_TASK, offsetof(struct capture_task, field), CAPTURE_STRING \
-	}
-#define SITE(field, kind)                                                \
-	{                                                                \
-		CAPTURE_SITE, offsetof(struct capture_site, field), kind \
-	}
+#define FIELD(type, field) offsetof(struct capture_##type, field)
 
 /* Where entries refer to others, apart from stacks, which hold nothing but frames. */
 static const struct reference {
@@ -29,25 +14,25 @@ static const struct reference {
 	unsigned int offset;
 	enum capture_kind target;
 } references[] = {
-	NODE(name),
-	NODE(kernel_release),
-	NODE(cpu_model),
-	NODE(command),
-	NODE(worker_type),
-	NODE(tag),
-	FRAME(function),
-	FRAME(object),
-	{ CAPTURE_LOCK, offsetof(struct capture_lock, name), CAPTURE_STRING },
-	TASK(comm),
-	TASK(process_comm),
-	TASK(cgroup),
-	TASK(pod),
-	SITE(node, CAPTURE_NODE),
-	SITE(lock, CAPTURE_LOCK),
-	SITE(stack, CAPTURE_STACK),
-	SITE(waiter, CAPTURE_TASK),
-	SITE(holder, CAPTURE_TASK),
-	SITE(interval, CAPTURE_STRING),
+	{ CAPTURE_NODE, FIELD(node, name), CAPTURE_STRING },
+	{ CAPTURE_NODE, FIELD(node, kernel_release), CAPTURE_STRING },
+	{ CAPTURE_NODE, FIELD(node, cpu_model), CAPTURE_STRING },
+	{ CAPTURE_NODE, FIELD(node, command), CAPTURE_STRING },
+	{ CAPTURE_NODE, FIELD(node, worker_type), CAPTURE_STRING },
+	{ CAPTURE_NODE, FIELD(node, tag), CAPTURE_STRING },
+	{ CAPTURE_FRAME, FIELD(frame, function), CAPTURE_STRING },
+	{ CAPTURE_FRAME, FIELD(frame, object), CAPTURE_STRING },
+	{ CAPTURE_LOCK, FIELD(lock, name), CAPTURE_STRING },
+	{ CAPTURE_TASK, FIELD(task, comm), CAPTURE_STRING },
+	{ CAPTURE_TASK, FIELD(task, process_comm), CAPTURE_STRING },
+	{ CAPTURE_TASK, FIELD(task, cgroup), CAPTURE_STRING },
+	{ CAPTURE_TASK, FIELD(task, pod), CAPTURE_STRING },
+	{ CAPTURE_SITE, FIELD(site, node), CAPTURE_NODE },
+	{ CAPTURE_SITE, FIELD(site, lock), CAPTURE_LOCK },
+	{ CAPTURE_SITE, FIELD(site, stack), CAPTURE_STACK },
+	{ CAPTURE_SITE, FIELD(site, waiter), CAPTURE_TASK },
+	{ CAPTURE_SITE, FIELD(site, holder), CAPTURE_TASK },
+	{ CAPTURE_SITE, FIELD(site, interval), CAPTURE_STRING },
 };
 
 /* NOLINTBEGIN(misc-no-recursion): an entry refers only to kinds before its own */

@@ -102,7 +102,7 @@ static void add_row(struct grid *grid, const struct comparison *comparison,
 		add_figures(grid, comparison, change);
 	for (size_t i = 0; !change && i < ARRAY_SIZE(titles); i++)
 		grid_add_figure(grid, titles[i]);
-	grid_add_name(grid, xasprintf("%s", change ? lock_type_name(change->type) : "TYPE"));
+	grid_add_text(grid, change ? lock_type_name(change->type) : "TYPE");
 	for (size_t i = 0; i < query->nr_keys; i++) {
 		enum key key = query->keys[i];
 
@@ -111,8 +111,7 @@ static void add_row(struct grid *grid, const struct comparison *comparison,
 		if (change && key == KEY_LOCK)
 			grid_add_name(grid, site_cell(comparison->capture, key, change->site, 0));
 		else
-			grid_add_name(grid, xasprintf("%s", change ? change->labels[i] :
-								     key_title(key).text));
+			grid_add_text(grid, change ? change->labels[i] : key_title(key).text);
 	}
 	grid_end_row(grid);
 }
@@ -146,8 +145,7 @@ static void print_section(FILE *out, const struct comparison *comparison, const 
 			stack_text_write(out, comparison->capture,
 					 stack_of(comparison, shown[row - 1]), STACK_INDENT);
 	}
-	if (hidden)
-		fprintf(out, "%s more; '-n all' shows every row.\n", format_count(hidden).text);
+	grid_print_hidden(out, hidden);
 	grid_clear(&grid);
 	free(shown);
 }

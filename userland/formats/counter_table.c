@@ -257,9 +257,7 @@ static void print_scope(const struct table *table, unsigned int scope)
 			shown = 0;
 		}
 	}
-	if (nr_shown < count)
-		fprintf(table->out, "%s more; '-n all' shows every row.\n",
-			format_count(count - nr_shown).text);
+	grid_print_hidden(table->out, count - nr_shown);
 	free(rows);
 }
 

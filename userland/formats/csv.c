@@ -60,12 +60,10 @@ static void write_key(const struct names *names, enum key key)
 
 static void write_names(const struct names *names, const struct query *query)
 {
-	for (size_t i = 0; i < query->nr_keys; i++)
-		write_key(names, query->keys[i]);
-	if (query_has_key(query, KEY_ADDRESS) && !query_has_key(query, KEY_LOCK))
-		write_key(names, KEY_LOCK);
-	if (!query_has_key(query, KEY_TYPE))
-		write_key(names, KEY_TYPE);
+	struct query full = with_implied_keys(query);
+
+	for (size_t i = 0; i < full.nr_keys; i++)
+		write_key(names, full.keys[i]);
 }
 
 static void write_number(FILE *out, uint64_t number)

@@ -25,3 +25,13 @@ struct details key_details(const struct capture *capture, enum key key, uint32_t
 	}
 	return details;
 }
+
+struct query with_implied_keys(const struct query *query)
+{
+	struct query full = *query;
+
+	if (query_has_key(query, KEY_ADDRESS))
+		query_add_key(&full, KEY_LOCK);
+	query_add_key(&full, KEY_TYPE);
+	return full;
+}

@@ -3,7 +3,7 @@
 #ifndef FORMATS_DETAILS_H
 #define FORMATS_DETAILS_H
 
-#include "capture/labels.h"
+#include "capture/query.h"
 
 struct details {
 	size_t count;
@@ -14,5 +14,7 @@ struct details {
 };
 
 struct details key_details(const struct capture *capture, enum key key, uint32_t site);
+/* @query's keys, and then those that its rows share all the same: an address's lock, the type. */
+struct query with_implied_keys(const struct query *query);
 
 #endif

@@ -83,6 +83,12 @@ void grid_print_titles(const struct grid *grid, FILE *out)
 	fputs(bold ? "\033[m\n" : "\n", out);
 }
 
+void grid_print_hidden(FILE *out, size_t nr_hidden)
+{
+	if (nr_hidden)
+		fprintf(out, "%s more; '-n all' shows every row.\n", format_count(nr_hidden).text);
+}
+
 void grid_print(const struct grid *grid, FILE *out, size_t nr_hidden)
 {
 	grid_print_titles(grid, out);
@@ -90,8 +96,7 @@ void grid_print(const struct grid *grid, FILE *out, size_t nr_hidden)
 		grid_print_row(grid, out, row);
 		fputc('\n', out);
 	}
-	if (nr_hidden)
-		fprintf(out, "%s more; '-n all' shows every row.\n", format_count(nr_hidden).text);
+	grid_print_hidden(out, nr_hidden);
 }
 
 void grid_clear(struct grid *grid)

@@ -28,7 +28,9 @@ void grid_end_row(struct grid *grid);
 void grid_print_row(const struct grid *grid, FILE *out, size_t row);
 /* Print the first row as a line, in bold on a terminal. */
 void grid_print_titles(const struct grid *grid, FILE *out);
-/* Print the titles and every row, and say so if -n left out @nr_hidden more. */
+/* Say that -n left out @nr_hidden rows, unless that is none. */
+void grid_print_hidden(FILE *out, size_t nr_hidden);
+/* Print the titles and every row, then call grid_print_hidden(). */
 void grid_print(const struct grid *grid, FILE *out, size_t nr_hidden);
 void grid_clear(struct grid *grid);
 

@@ -52,12 +52,10 @@ static void write_key(struct json *json, const struct capture *capture, enum key
 void site_json_keys(struct json *json, const struct capture *capture, const struct query *query,
 		    uint32_t site, uint32_t cpu)
 {
-	for (size_t i = 0; i < query->nr_keys; i++)
-		write_key(json, capture, query->keys[i], site, cpu);
-	if (query_has_key(query, KEY_ADDRESS) && !query_has_key(query, KEY_LOCK))
-		write_key(json, capture, KEY_LOCK, site, cpu);
-	if (!query_has_key(query, KEY_TYPE))
-		write_key(json, capture, KEY_TYPE, site, cpu);
+	struct query full = with_implied_keys(query);
+
+	for (size_t i = 0; i < full.nr_keys; i++)
+		write_key(json, capture, full.keys[i], site, cpu);
 }
 
 void site_json_all(struct json *json, const struct capture *capture, uint32_t site, bool address)

@@ -42,7 +42,7 @@ static void add_row(struct grid *grid, const struct ranking *ranking, const stru
 		else
 			grid_add_figure(grid, figure_title(figure));
 	}
-	grid_add_name(grid, xasprintf("%s", group ? lock_type_name(group->type) : "TYPE"));
+	grid_add_text(grid, group ? lock_type_name(group->type) : "TYPE");
 	for (size_t i = 0; i < query->nr_keys; i++) {
 		enum key key = query->keys[i];
 
@@ -84,10 +84,8 @@ static void print_footnotes(FILE *out, const struct ranking *ranking)
 	const struct stats *totals = &ranking->summary->totals;
 	size_t nr_hidden = ranking->nr_all_groups - ranking->nr_groups;
 	bool by_caller = false, inferred = false;
-	uint64_t hidden_ns = 0;
+	uint64_t hidden_ns = ranking_omitted(ranking).wait_ns;
 
-	for (size_t i = ranking->nr_groups; i < ranking->nr_all_groups; i++)
-		hidden_ns += ranking->groups[i].stats.wait_ns;
 	for (size_t i = 0; i < ranking->nr_groups; i++) {
 		const struct capture_site *site =
 			capture_site(ranking->capture, ranking->groups[i].site);
@@ -144,7 +142,7 @@ static void add_queue(struct grid *grid, const struct ranking *ranking, const st
 			grid_add_name(grid, site_cell(ranking->capture, keys[i],
 						      queue->longest->site, 0));
 		else
-			grid_add_name(grid, xasprintf("%s", key_title(keys[i]).text));
+			grid_add_text(grid, key_title(keys[i]).text);
 	}
 	grid_end_row(grid);
 }

@@ -50,8 +50,7 @@ void top_rank(struct top *top)
 
 	if (top->feed)
 		top->summary = top_feed_summary(top->feed, top->cumulative);
-	if (top->ranking)
-		ranking_free(top->ranking);
+	ranking_free(top->ranking);
 	top->ranking = ranking_new(top->summary, &top->query);
 	top->listed = xreallocarray(top->listed, top->ranking->nr_groups, sizeof(*top->listed));
 	top->nr_listed = 0;
