@@ -9,6 +9,7 @@
 #include "util/message.h"
 
 #define MAX_OPTIONS 64
+#define HELP_LETTER 'h'
 #define HELP_COLUMN 26
 /* What getopt_long() returns for an operand, and for the first long option. */
 #define OPERAND 1
@@ -45,7 +46,9 @@ static void add_entry(struct grammar *grammar, const struct command_option *opti
 
 static void build_grammar(struct grammar *grammar, const struct command *command)
 {
-	static const struct command_option help = { "help", 'h', NULL, "show this help", NULL };
+	static const struct command_option help = { .name = "help",
+						    .letter = HELP_LETTER,
+						    .help = "show this help" };
 
 	/* Return operands in their turn, and a missing value as ':'. */
 	*grammar = (struct grammar){ .letters = "-:" };
@@ -54,8 +57,12 @@ static void build_grammar(struct grammar *grammar, const struct command *command
 	for (const struct command_option *own = command->common_options; own && own->name; own++)
 		add_entry(grammar, own, NULL);
 	for (const struct shared_option *shared = shared_options; shared->name; shared++) {
-		const struct command_option option = { shared->name, shared->letter,
-						       shared->argument, shared->help, NULL };
+		const struct command_option option = {
+			.name = shared->name,
+			.letter = shared->letter,
+			.argument = shared->argument,
+			.help = shared->help,
+		};
 
 		if (command->shared & shared->bit)
 			add_entry(grammar, &option, shared);
@@ -110,6 +117,10 @@ static int apply(struct options *options, const struct entry *entry, int code, c
 			option->argument);
 		return -EINVAL;
 	}
+	if (option->flag) {
+		*option->flag = true;
+		return 0;
+	}
 	if (!entry->shared)
 		return option->parse(option->argument ? value : NULL) ? 0 : -EINVAL;
 	options->given |= entry->shared->bit;
@@ -151,7 +162,7 @@ int arguments_parse(struct options *options, const struct command *command, int 
 			options->operands[options->nr_operands++] = optarg;
 		else if (!entry || (code >= FIRST_LONG && !is_spelled_out(argv[word], entry)))
 			return refuse_option(command, argv[word], code);
-		else if (!entry->shared && !entry->option.parse)
+		else if (entry->option.letter == HELP_LETTER)
 			return 1;
 		else if (apply(options, entry, code, optarg))
 			return -EINVAL;

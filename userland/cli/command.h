@@ -21,7 +21,18 @@ struct command_option {
 	const char *help; /* lower case, no full stop, at most 52 columns */
 	/* Keep @value (NULL if it takes none), or explain what is wrong and return false. */
 	bool (*parse)(const char *value);
+	bool *flag; /* in place of @parse: set when the option is given */
 };
+
+/* Entries for a table of them. */
+#define PARSED_OPTION(name_, argument_, help_, parse_)                                       \
+	{                                                                                    \
+		.name = (name_), .argument = (argument_), .help = (help_), .parse = (parse_) \
+	}
+#define FLAG_OPTION(name_, help_, flag_)                          \
+	{                                                         \
+		.name = (name_), .help = (help_), .flag = (flag_) \
+	}
 
 /* The sections of "kontend --help", in order. */
 enum command_group {

@@ -84,15 +84,16 @@ static bool parse_all_threads(const char *value)
 }
 
 const struct command_option counter_option_table[] = {
-	{ "sample-period", 0, "TIME", "sample counters this often (default 50ms)",
-	  parse_sample_period },
-	{ "expensive-period", 0, "TIME", "mappings and malloc this often (default 1s)",
-	  parse_expensive_period },
-	{ "fast-period", 0, "TIME", "the high-frequency period (default 7ms, from 1ms)",
-	  parse_fast_period },
-	{ "high-frequency", 0, NULL, "start in high-frequency mode", parse_high_frequency },
-	{ "watch", 0, "TID,...", "sample these threads at high frequency", parse_watch },
-	{ "all-threads", 0, NULL, "sample every thread, not only the target's", parse_all_threads },
+	PARSED_OPTION("sample-period", "TIME", "sample counters this often (default 50ms)",
+		      parse_sample_period),
+	PARSED_OPTION("expensive-period", "TIME", "mappings and malloc this often (default 1s)",
+		      parse_expensive_period),
+	PARSED_OPTION("fast-period", "TIME", "the high-frequency period (default 7ms, from 1ms)",
+		      parse_fast_period),
+	PARSED_OPTION("high-frequency", NULL, "start in high-frequency mode", parse_high_frequency),
+	PARSED_OPTION("watch", "TID,...", "sample these threads at high frequency", parse_watch),
+	PARSED_OPTION("all-threads", NULL, "sample every thread, not only the target's",
+		      parse_all_threads),
 	{ NULL },
 };
 

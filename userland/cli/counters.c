@@ -30,12 +30,6 @@ static bool told_absent;
 static uint64_t lost, missed_ticks;
 static struct intern missed = { .value_size = sizeof(int64_t) }; /* by name */
 
-static bool parse_list(const char *value)
-{
-	lists = true;
-	return true;
-}
-
 static bool parse_table_period(const char *value)
 {
 	uint64_t ns;
@@ -223,8 +217,9 @@ static int run_counters(struct options *options)
 }
 
 static const struct command_option counters_options[] = {
-	{ "period", 0, "TIME", "print a table this often (default 1s)", parse_table_period },
-	{ "list", 0, NULL, "list the counters, and why any is absent", parse_list },
+	PARSED_OPTION("period", "TIME", "print a table this often (default 1s)",
+		      parse_table_period),
+	FLAG_OPTION("list", "list the counters, and why any is absent", &lists),
 	{ NULL },
 };
 

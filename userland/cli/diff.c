@@ -137,8 +137,8 @@ static int run_diff(struct options *options)
 }
 
 static const struct command_option diff_options[] = {
-	{ "fail-above", 0, "LIMIT", "exit with 3 if waiting grew more: 10%, or 5ms",
-	  parse_fail_above },
+	PARSED_OPTION("fail-above", "LIMIT", "exit with 3 if waiting grew more: 10%, or 5ms",
+		      parse_fail_above),
 	{ NULL },
 };
 

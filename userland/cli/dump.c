@@ -203,11 +203,12 @@ static int run_dump(struct options *options)
 }
 
 static const struct command_option dump_options[] = {
-	{ "last", 0, "N", "only the last N events that match", parse_last },
-	{ "type", 0, "TYPE,...",
-	  "only message, entry, call, return, interval,\ncounter, wait, or a type that the code names",
-	  parse_types },
-	{ "stacks", 0, NULL, "print each wait's stack", parse_stacks },
+	PARSED_OPTION("last", "N", "only the last N events that match", parse_last),
+	PARSED_OPTION(
+		"type", "TYPE,...",
+		"only message, entry, call, return, interval,\ncounter, wait, or a type that the code names",
+		parse_types),
+	PARSED_OPTION("stacks", NULL, "print each wait's stack", parse_stacks),
 	{ NULL },
 };
 

@@ -140,12 +140,6 @@ static bool parse_format(const char *value)
 	return index >= 0;
 }
 
-static bool parse_mark_kernel(const char *value)
-{
-	mark_kernel = true;
-	return true;
-}
-
 static bool has_suffix(const char *path, const char *suffix)
 {
 	return suffix && strlen(path) >= strlen(suffix) &&
@@ -270,10 +264,12 @@ static int run_export(struct options *options)
 }
 
 static const struct command_option export_options[] = {
-	{ "format", 'f', "NAME", "what to write; by default, what -o's name implies",
-	  parse_format },
-	{ "mark-kernel", 0, NULL, "end the kernel's frames in _[k] (folded only)",
-	  parse_mark_kernel },
+	{ .name = "format",
+	  .letter = 'f',
+	  .argument = "NAME",
+	  .help = "what to write; by default, what -o's name implies",
+	  .parse = parse_format },
+	FLAG_OPTION("mark-kernel", "end the kernel's frames in _[k] (folded only)", &mark_kernel),
 	{ NULL },
 };
 

@@ -14,12 +14,6 @@
 
 static bool keep;
 
-static bool parse_keep(const char *value)
-{
-	keep = true;
-	return true;
-}
-
 static bool wants_rows(const struct options *options)
 {
 	return options->given & (OPTIONS_QUERY | OPTION_JSON | OPTION_CSV);
@@ -90,7 +84,7 @@ static int run_flush(struct options *options)
 }
 
 static const struct command_option flush_options[] = {
-	{ "keep", 0, NULL, "print the statistics, but do not clear them", parse_keep },
+	FLAG_OPTION("keep", "print the statistics, but do not clear them", &keep),
 	{ NULL },
 };
 

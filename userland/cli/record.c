@@ -26,18 +26,6 @@ static bool with_counters;
 static const char *node_name;
 static unsigned int period_ms;
 
-static bool parse_no_events(const char *value)
-{
-	no_events = true;
-	return true;
-}
-
-static bool parse_counters(const char *value)
-{
-	with_counters = true;
-	return true;
-}
-
 static bool parse_node(const char *value)
 {
 	node_name = value;
@@ -168,19 +156,21 @@ static int run_record(struct options *options)
 }
 
 static const struct command_option record_options[] = {
-	{ "no-events", 0, NULL, "save only statistics: far smaller", parse_no_events },
-	{ "period", 0, "TIME", "save statistics this often (default 1s)", parse_period },
-	{ "node", 0, "NAME", "label the capture so, not by the host name", parse_node },
-	{ "trigger", 0, "WHEN", "save only around 'wait>10ms' and the like",
-	  trigger_parse_condition },
-	{ "before", 0, "TIME", "save this much before a hit (default 5s)", trigger_parse_before },
-	{ "after", 0, "TIME", "and this much after it (default 2s)", trigger_parse_after },
-	{ "hold-off", 0, "TIME", "ignore hits this soon after one (default 10s)",
-	  trigger_parse_hold_off },
-	{ "keep", 0, "COUNT", "keep only the newest files (default 10)", trigger_parse_keep },
-	{ "window-size", 0, "SIZE", "memory for what is to be saved (default 64M)",
-	  trigger_parse_window_size },
-	{ "counters", 0, NULL, "also sample thread, process and system counters", parse_counters },
+	FLAG_OPTION("no-events", "save only statistics: far smaller", &no_events),
+	PARSED_OPTION("period", "TIME", "save statistics this often (default 1s)", parse_period),
+	PARSED_OPTION("node", "NAME", "label the capture so, not by the host name", parse_node),
+	PARSED_OPTION("trigger", "WHEN", "save only around 'wait>10ms' and the like",
+		      trigger_parse_condition),
+	PARSED_OPTION("before", "TIME", "save this much before a hit (default 5s)",
+		      trigger_parse_before),
+	PARSED_OPTION("after", "TIME", "and this much after it (default 2s)", trigger_parse_after),
+	PARSED_OPTION("hold-off", "TIME", "ignore hits this soon after one (default 10s)",
+		      trigger_parse_hold_off),
+	PARSED_OPTION("keep", "COUNT", "keep only the newest files (default 10)",
+		      trigger_parse_keep),
+	PARSED_OPTION("window-size", "SIZE", "memory for what is to be saved (default 64M)",
+		      trigger_parse_window_size),
+	FLAG_OPTION("counters", "also sample thread, process and system counters", &with_counters),
 	{ NULL },
 };
 

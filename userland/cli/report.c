@@ -13,18 +13,6 @@
 
 static bool histograms, facts;
 
-static bool parse_histogram(const char *value)
-{
-	histograms = true;
-	return true;
-}
-
-static bool parse_info(const char *value)
-{
-	facts = true;
-	return true;
-}
-
 static void print_fact(FILE *out, const char *name, const char *text)
 {
 	fprintf(out, "%-10s", name);
@@ -109,8 +97,8 @@ static int run_report(struct options *options)
 }
 
 static const struct command_option report_options[] = {
-	{ "histogram", 0, NULL, "draw the lengths of each row's waits", parse_histogram },
-	{ "info", 0, NULL, "start with where, when and how it was recorded", parse_info },
+	FLAG_OPTION("histogram", "draw the lengths of each row's waits", &histograms),
+	FLAG_OPTION("info", "start with where, when and how it was recorded", &facts),
 	{ NULL },
 };
 

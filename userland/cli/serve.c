@@ -127,11 +127,12 @@ static int run_serve(struct options *options)
 }
 
 static const struct command_option serve_options[] = {
-	{ "listen", 0, "[HOST:]PORT", "where to listen (default 127.0.0.1:" DEFAULT_PORT ")",
-	  parse_listen },
-	{ "max-seconds", 0, "N", "the longest profile to allow (default 60)", parse_max_seconds },
-	{ "user", 0, "NAME", "whom to run as (default for root: nobody)", parse_user },
-	{},
+	PARSED_OPTION("listen", "[HOST:]PORT",
+		      "where to listen (default 127.0.0.1:" DEFAULT_PORT ")", parse_listen),
+	PARSED_OPTION("max-seconds", "N", "the longest profile to allow (default 60)",
+		      parse_max_seconds),
+	PARSED_OPTION("user", "NAME", "whom to run as (default for root: nobody)", parse_user),
+	{ NULL },
 };
 
 static const struct command serve_command = {

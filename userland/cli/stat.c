@@ -7,12 +7,6 @@
 
 static bool histograms;
 
-static bool parse_histogram(const char *value)
-{
-	histograms = true;
-	return true;
-}
-
 static int run_stat(struct options *options)
 {
 	struct measurement measurement = {
@@ -49,7 +43,7 @@ static int run_stat(struct options *options)
 }
 
 static const struct command_option stat_options[] = {
-	{ "histogram", 0, NULL, "show each row's histogram", parse_histogram },
+	FLAG_OPTION("histogram", "show each row's histogram", &histograms),
 	{ NULL },
 };
 

@@ -24,12 +24,6 @@ static int take_timer(struct capture_sink *sink, const struct capture_timer *tim
 	return sink_timer(&container_of(sink, struct reading, sink)->summary->sink, timer);
 }
 
-static bool parse_table(const char *value)
-{
-	as_table = true;
-	return true;
-}
-
 static int read_modules(struct capture *capture, struct capture_sink *sink)
 {
 	struct live *live;
@@ -87,7 +81,7 @@ static int run_timers(struct options *options)
 }
 
 static const struct command_option timers_options[] = {
-	{ "table", 0, NULL, "one line for each timer, with percentiles", parse_table },
+	FLAG_OPTION("table", "one line for each timer, with percentiles", &as_table),
 	{ NULL },
 };
 

@@ -85,8 +85,8 @@ static int run_top(struct options *options)
 }
 
 static const struct command_option top_options[] = {
-	{ "interval", 0, "DURATION", "how often to refresh (default 1s)", parse_interval },
-	{},
+	PARSED_OPTION("interval", "DURATION", "how often to refresh (default 1s)", parse_interval),
+	{ NULL },
 };
 
 static const struct command top_command = {

@@ -44,7 +44,7 @@ static int run_trace(struct options *options)
 }
 
 static const struct command_option trace_options[] = {
-	{ "stacks", 0, NULL, "print each wait's stack", parse_stacks },
+	PARSED_OPTION("stacks", NULL, "print each wait's stack", parse_stacks),
 	{ NULL },
 };
 

@@ -9,12 +9,6 @@
 
 static bool force;
 
-static bool parse_force(const char *value)
-{
-	force = true;
-	return true;
-}
-
 /* A module that cannot be asked, such as one of another version, must still be removable. */
 static bool would_lose_statistics(void)
 {
@@ -59,7 +53,7 @@ static int run_unload(struct options *options)
 }
 
 static const struct command_option unload_options[] = {
-	{ "force", 0, NULL, "give up the resident recorder and its statistics", parse_force },
+	FLAG_OPTION("force", "give up the resident recorder and its statistics", &force),
 	{ NULL },
 };
 

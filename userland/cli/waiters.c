@@ -97,17 +97,9 @@ static int run_waiters(struct options *options)
 	return output_close(&output) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static bool parse_stacks(const char *value)
-{
-	all_stacks = true;
-	return true;
-}
-
 static const struct command_option waiters_options[] = {
-	{ .name = "stacks",
-	  .help = "show every waiter's stack, not only holders'",
-	  .parse = parse_stacks },
-	{ 0 },
+	FLAG_OPTION("stacks", "show every waiter's stack, not only holders'", &all_stacks),
+	{ NULL },
 };
 
 static const struct command waiters_command = {

@@ -126,10 +126,12 @@ static int run_watch(struct options *options)
 }
 
 static const struct command_option watch_options[] = {
-	{ "add", 0, "TID,...", "put these threads on the watch list", parse_add },
-	{ "remove", 0, "TID,...", "take these off it", parse_remove },
-	{ "high-frequency", 0, "on|off", "switch high-frequency mode", parse_high_frequency },
-	{ "recording", 0, "PID", "which kontend process, if there are several", parse_recording },
+	PARSED_OPTION("add", "TID,...", "put these threads on the watch list", parse_add),
+	PARSED_OPTION("remove", "TID,...", "take these off it", parse_remove),
+	PARSED_OPTION("high-frequency", "on|off", "switch high-frequency mode",
+		      parse_high_frequency),
+	PARSED_OPTION("recording", "PID", "which kontend process, if there are several",
+		      parse_recording),
 	{ NULL },
 };
 
