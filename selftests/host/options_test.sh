@@ -48,6 +48,21 @@ test_manual_has_every_option() {
 	done
 }
 
+test_help_offers_only_keys_that_are_taken() {
+	local pair name key
+
+	for pair in enable:interval flush:interval diff:address; do
+		name=${pair%:*} key=${pair#*:}
+		kontend "$name" --help | grep -A1 -e '^ *--by KEY' >keys
+		expect_match keys 'lock, .*thread,'
+		! grep -w "$key" keys || fail "$name offers $key"
+		refused "--by $key" "$name" --by "lock,$key"
+	done
+	kontend report --help >help
+	expect_match help 'lock, address, type, caller, stack, thread,$'
+	expect_match help ' process, cgroup, cpu, holder, node, interval$'
+}
+
 test_bad_words() {
 	refused "no subcommand 'stats'" stats
 	refused 'name a subcommand before -d' -d 1

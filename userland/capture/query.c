@@ -46,7 +46,7 @@ bool query_suits_statistics(const struct query *query)
 {
 	if (!query_has_key(query, KEY_INTERVAL))
 		return true;
-	message("--by interval needs each wait's event; use 'kontend stat --by interval'");
+	message(INTERVAL_NEEDS_EVENTS);
 	return false;
 }
 

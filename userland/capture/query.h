@@ -32,7 +32,10 @@ const char *sort_name(enum sort sort);
 int parse_keys(const char *option, const char *text, struct query *query);
 int parse_sort(const char *option, const char *text, enum sort *sort);
 bool query_has_key(const struct query *query, enum key key);
-/* For commands that have no events: false, after a message, if @query needs them. */
+/* Why statistics alone cannot be grouped by KEY_INTERVAL. */
+#define INTERVAL_NEEDS_EVENTS \
+	"--by interval needs each wait's event; use 'kontend stat --by interval'"
+/* For views that have no events: false, after a message, if @query needs them. */
 bool query_suits_statistics(const struct query *query);
 /* Nothing happens if it has it already. */
 void query_add_key(struct query *query, enum key key);

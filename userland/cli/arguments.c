@@ -4,13 +4,16 @@
 #include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "util/alloc.h"
 #include "util/message.h"
 
 #define MAX_OPTIONS 64
 #define HELP_LETTER 'h'
 #define HELP_COLUMN 26
+#define KEYS_PER_LINE 6
 /* What getopt_long() returns for an operand, and for the first long option. */
 #define OPERAND 1
 #define FIRST_LONG 256
@@ -139,6 +142,8 @@ static int check(const struct options *options, const struct command *command)
 		message("no command follows --; name one, or leave the -- out");
 	else if ((options->given & OPTION_JSON) && (options->given & OPTION_CSV))
 		message("--json and --csv exclude each other; choose one");
+	else if (command->refusal && query_has_key(&options->query, command->refused_key))
+		message("%s", command->refusal);
 	else
 		return 0;
 	return -EINVAL;
@@ -181,10 +186,31 @@ int arguments_parse(struct options *options, const struct command *command, int 
 	return check(options, command);
 }
 
-static void print_option(const struct command_option *option)
+/* The help for --by. The caller frees it. */
+static char *list_keys(const struct command *command)
+{
+	char *list = NULL;
+	unsigned int count = 0;
+
+	for (enum key key = 0; key < NR_KEYS; key++) {
+		if (command->refusal && key == command->refused_key)
+			continue;
+		if (count)
+			xappendf(&list, count % KEYS_PER_LINE ? ", " : ",\n");
+		xappendf(&list, "%s", key_name(key));
+		count++;
+	}
+	return list;
+}
+
+/*
+ * The man pages and completions in packaging/ are read from these lines: one space comes
+ * before an option's argument, and at least two before its help.
+ */
+static void print_option(const struct command_option *option, const char *keys)
 {
 	int column = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
-	const char *line = option->help;
+	const char *line = option->help ?: keys;
 
 	column += printf("--%s", option->name);
 	if (option->argument)
@@ -204,6 +230,7 @@ static void print_option(const struct command_option *option)
 
 void arguments_print_help(const struct command *command)
 {
+	char *keys = list_keys(command);
 	struct grammar grammar;
 
 	build_grammar(&grammar, command);
@@ -220,5 +247,6 @@ void arguments_print_help(const struct command *command)
 		printf("%s\n", command->help);
 	printf("Options:\n");
 	for (size_t i = 0; i < grammar.nr_entries; i++)
-		print_option(&grammar.entries[i].option);
+		print_option(&grammar.entries[i].option, keys);
+	free(keys);
 }

@@ -49,6 +49,9 @@ struct command {
 	const char *operands; /* for the usage line, such as "FILE..."; NULL refuses any */
 	const char *help; /* whole lines, shown before the options */
 	uint32_t shared; /* the OPTION_* bits that it takes */
+	/* A key that its --by does not take, and the message for it; or no message. */
+	enum key refused_key;
+	const char *refusal;
 	const struct command_option *options; /* ends with a NULL name; may be NULL */
 	const struct command_option *common_options; /* likewise: some that a few others take too */
 	/* Returns the exit status. After it, standard output is flushed and checked. */

@@ -71,8 +71,6 @@ static bool check_usage(const struct options *options)
 		message("name two captures: kontend diff BEFORE AFTER");
 	else if (!strcmp(options->operands[BEFORE], "-") && !strcmp(options->operands[AFTER], "-"))
 		message("only one capture can come from standard input; name a file for the other");
-	else if (query_has_key(&options->query, KEY_ADDRESS))
-		message("--by address cannot be compared, since addresses change; use --by lock");
 	else
 		return input_is_not_output(options);
 	return false;
@@ -158,6 +156,8 @@ static const struct command diff_command = {
 		"  kontend diff old.kontend new.kontend --fail-above 10% --fail-above 1ms\n",
 	.shared = OPTION_BY | OPTION_ROWS | OPTIONS_FILTERS | OPTIONS_TIME_RANGE |
 		  OPTION_INFER_HOLDERS | OPTION_OUTPUT | OPTION_JSON,
+	.refused_key = KEY_ADDRESS,
+	.refusal = "--by address cannot be compared, since addresses change; use --by lock",
 	.options = diff_options,
 	.run = run_diff,
 };

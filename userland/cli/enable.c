@@ -32,8 +32,6 @@ static int run_enable(struct options *options)
 	struct kontend *device;
 	int err;
 
-	if (!query_suits_statistics(&options->query))
-		return EXIT_USAGE;
 	if (options->given & OPTION_RING_SIZE)
 		flags |= KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE;
 	if (options->given & OPTION_BY)
@@ -71,6 +69,8 @@ static const struct command enable_command = {
 		"latest events of instrumented modules and, with --ring-size, the latest waits.\n",
 	.shared = OPTION_BY | OPTIONS_KERNEL_FILTERS | OPTION_DEPTH | OPTION_TABLE_SIZE |
 		  OPTION_RING_SIZE,
+	.refused_key = KEY_INTERVAL,
+	.refusal = INTERVAL_NEEDS_EVENTS,
 	.run = run_enable,
 };
 REGISTER_COMMAND(enable_command);

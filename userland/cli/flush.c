@@ -69,8 +69,6 @@ static int run_flush(struct options *options)
 	struct output output;
 	bool flushed;
 
-	if (!query_suits_statistics(&options->query))
-		return EXIT_USAGE;
 	capture = capture_new();
 	live = live_open_resident(capture);
 	/* Rows that are not shown cannot be asked for again. */
@@ -99,6 +97,8 @@ static const struct command flush_command = {
 		"  kontend flush --by lock,caller\n"
 		"  kontend flush --json >> hourly.jsonl\n",
 	.shared = OPTIONS_QUERY | OPTION_OUTPUT | OPTION_JSON | OPTION_CSV,
+	.refused_key = KEY_INTERVAL,
+	.refusal = INTERVAL_NEEDS_EVENTS,
 	.options = flush_options,
 	.run = run_flush,
 };

@@ -201,9 +201,7 @@ static int set_force(struct options *options, const char *option, const char *va
 const struct shared_option shared_options[] = {
 	{ OPTION_DURATION, 'd', "duration", "TIME", "stop after this long: 10, 1.5s, 2m",
 	  set_duration },
-	{ OPTION_BY, 0, "by", "KEY,...",
-	  "lock, address, type, caller, stack, thread,\nprocess, cgroup, cpu, holder, node, interval",
-	  set_keys },
+	{ OPTION_BY, 0, "by", "KEY,...", NULL, set_keys },
 	{ OPTION_SORT, 0, "sort", "FIELD", "wait, count, mean, p50, p99, max, spin, blocked",
 	  set_sort },
 	{ OPTION_ROWS, 'n', "rows", "N", "show this many rows, or 'all'", set_rows },

@@ -61,7 +61,7 @@ struct shared_option {
 	char letter;
 	const char *name;
 	const char *argument;
-	const char *help;
+	const char *help; /* NULL for --by, whose keys depend on the subcommand */
 	/* NULL if its bit says it all. Returns 0, or -EINVAL after a message that names @option. */
 	int (*parse)(struct options *options, const char *option, const char *value);
 };
