@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
-VERSION := $(shell grep -oP '^MODULE_VERSION."\K[^"]*' ../module/main.c)
+VERSION := $(shell packaging/version.sh)
 SONAME := libkontend.so.0
 
 CFLAGS ?= -O2 -g
@@ -40,6 +40,8 @@ $(O)/userland/%.o: %.c Makefile | libraries
 	@$(CC) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(PIC) -MMD -MP -MT $@ -c -o $@ $<
 
 $(LIB_OBJECTS): PIC := -fPIC
+# These hold the version, which changes with no header.
+$(patsubst %.c,$(O)/userland/%.o,$(shell grep -l KONTEND_VERSION */*.c */*/*.c)): ../module/main.c
 # The page's parts are assembled into these with .incbin.
 $(call objects,formats/html): $(filter-out %.c,$(wildcard formats/html/*))
 

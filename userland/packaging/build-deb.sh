@@ -4,7 +4,7 @@
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 top=$(readlink -f "$here/../..")
-version=$(grep -oP '^MODULE_VERSION."\K[^"]*' "$top/module/main.c")
+version=$("$here/version.sh")
 out=$1/deb
 tree=$out/kontend-$version
 

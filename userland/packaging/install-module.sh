@@ -8,7 +8,7 @@
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 top=$(readlink -f "$here/../..")
-version=$(grep -oP '^MODULE_VERSION."\K[^"]*' "$top/module/main.c")
+version=$("$here/version.sh")
 source=${DESTDIR:-}/usr/src/kontend
 PATH=$PATH:/usr/sbin:/sbin
 
