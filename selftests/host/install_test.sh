@@ -97,6 +97,11 @@ test_every_option_is_in_its_man_page_and_in_the_manual() {
 	done
 }
 
+test_man_pages_keep_each_argument_with_its_option() {
+	expect_match "$(prefix)/share/man/man1/kontend-serve.1" 'listen \[HOST:\]PORT\\fP$'
+	expect_match "$(prefix)/share/man/man1/kontend-watch.1" 'frequency on\|off\\fP$'
+}
+
 # offered LINE: what Bash would offer at its end.
 offered() (
 	# shellcheck disable=SC1091 # as installed

@@ -36,7 +36,7 @@ NR < 5 { next }
 	next
 }
 
-in_options && match($0, /^  (-., |    )--[a-z-]+( [A-Z][^ ]*)?/) {
+in_options && match($0, /^  (-., |    )--[a-z-]+( [^ ]+)?/) {
 	option = substr($0, 1, RLENGTH)
 	$0 = substr($0, RLENGTH + 1)
 	sub(/^ +/, "", option)
