@@ -182,6 +182,10 @@ static void check_place(struct decoder *decoder, bool in_period)
 	require(decoder, decoder->in_period == in_period, "records are out of order");
 }
 
+/*
+ * Each item of the stream takes the same steps: copy its body out of the record, check its
+ * place, translate its ids, bound its values, and pass it on unless there is a fault.
+ */
 static int decode_period(struct decoder *decoder, const struct file_record *record,
 			 struct capture_sink *sink)
 {

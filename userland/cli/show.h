@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A summary's rows, printed as the options ask. */
 #ifndef CLI_SHOW_H
 #define CLI_SHOW_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* How the command tells its user of errors and notes. */
 #ifndef UTIL_MESSAGE_H
 #define UTIL_MESSAGE_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finding out whether a read would hang, without hanging. */
 #ifndef UTIL_PROBE_H
 #define UTIL_PROBE_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A ranking as a web page. */
 #ifndef FORMATS_HTML_HTML_H
 #define FORMATS_HTML_HTML_H
 

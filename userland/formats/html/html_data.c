@@ -37,11 +37,11 @@ static void put_header(struct page *page)
 	json_int(json, "start_ms", summary->start_wall_ns / (int64_t)NS_PER_MS);
 	json_int(json, "end_ms", summary->end_wall_ns / (int64_t)NS_PER_MS);
 	json_uint(json, "wait_ns", summary->totals.wait_ns);
-	put_and_free(&page->json, "headline", headline_text(summary));
+	put_and_free(json, "headline", headline_text(summary));
 
 	json_array_begin(json, "warnings");
 	for (unsigned int i = 0; headline_note(summary, i); i++)
-		put_text(&page->json, NULL, headline_note(summary, i));
+		put_text(json, NULL, headline_note(summary, i));
 	json_array_end(json);
 
 	json_array_begin(json, "nodes");
@@ -50,8 +50,8 @@ static void put_header(struct page *page)
 
 		json_object_begin(json, NULL);
 		put_and_free(json, "name", worker_label(capture, summary->nodes[i].node));
-		put_text(&page->json, "kernel", capture_string(capture, node->kernel_release));
-		put_text(&page->json, "cpu_model", capture_string(capture, node->cpu_model));
+		put_text(json, "kernel", capture_string(capture, node->kernel_release));
+		put_text(json, "cpu_model", capture_string(capture, node->cpu_model));
 		json_uint(json, "cpus", node->nr_cpus);
 		json_object_end(json);
 	}
@@ -70,8 +70,7 @@ static void put_row(struct page *page, const struct group *group)
 	json_array_begin(json, "labels");
 	for (size_t i = 0; i < query->nr_keys; i++)
 		if (query->keys[i] != KEY_TYPE)
-			put_and_free(&page->json, NULL,
-				     group_cell(page->ranking, group, query->keys[i]));
+			put_and_free(json, NULL, group_cell(page->ranking, group, query->keys[i]));
 	json_array_end(json);
 	json_uint(json, "count", stats->count);
 	json_uint(json, "wait_ns", stats->wait_ns);
@@ -211,7 +210,7 @@ static void put_unfinished(struct page *page, const struct capture_waiter *waite
 	json_newline(json);
 	json_object_begin(json, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		put_and_free(&page->json, key_name(keys[i]),
+		put_and_free(json, key_name(keys[i]),
 			     site_cell(page->capture, keys[i], waiter->site, waiter->cpu));
 	if (waiter->elapsed_ns != CAPTURE_ELAPSED_UNKNOWN)
 		json_uint(json, "elapsed_ns", waiter->elapsed_ns);

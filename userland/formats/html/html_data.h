@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The page's data. */
 #ifndef FORMATS_HTML_HTML_DATA_H
 #define FORMATS_HTML_HTML_DATA_H
 
