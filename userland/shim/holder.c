@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* A lock's holder. Its name is taken here, as it may have exited when the wait is read. */
+#include "shim/holder.h"
+
 #include <fcntl.h>
 #include <kontend/trace.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lib/trace/internal.h"
 #include "shim/glibc.h"
-#include "shim/shim.h"
 
 #define NR_KNOWN_THREADS 256
 #define NAME_LASTS_NS 100000000

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* The contended path. All that can be done before the lock is ours is done then. */
+#include "shim/wait.h"
+
 #include <errno.h>
 #include <kontend/trace.h>
 
 #include "lib/locks/wait.h"
 #include "lib/trace/internal.h"
 #include "lib/trace/system.h"
-#include "shim/shim.h"
+#include "shim/holder.h"
+#include "shim/next.h"
 
 /*
  * Another preloaded library may take a lock in a function that we call. This is clear while

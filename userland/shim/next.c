@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "shim/next.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+void *shim_next[NR_FUNCTIONS];
+bool shim_next_found;
+
+/*
+ * Other libraries' constructors, and the allocator, may lock before this has run as one.
+ * A dlsym() that succeeds allocates nothing.
+ */
+__attribute__((constructor)) void shim_find_next(void)
+{
+	static const char *const names[NR_FUNCTIONS] = {
+		[mutex_trylock] = "pthread_mutex_trylock",
+		[mutex_lock] = "pthread_mutex_lock",
+		[mutex_timedlock] = "pthread_mutex_timedlock",
+		[mutex_clocklock] = "pthread_mutex_clocklock",
+		[spin_trylock] = "pthread_spin_trylock",
+		[spin_lock] = "pthread_spin_lock",
+		[rwlock_tryrdlock] = "pthread_rwlock_tryrdlock",
+		[rwlock_rdlock] = "pthread_rwlock_rdlock",
+		[rwlock_timedrdlock] = "pthread_rwlock_timedrdlock",
+		[rwlock_clockrdlock] = "pthread_rwlock_clockrdlock",
+		[rwlock_trywrlock] = "pthread_rwlock_trywrlock",
+		[rwlock_wrlock] = "pthread_rwlock_wrlock",
+		[rwlock_timedwrlock] = "pthread_rwlock_timedwrlock",
+		[rwlock_clockwrlock] = "pthread_rwlock_clockwrlock",
+	};
+	int saved_errno = errno;
+
+	for (int i = 0; i < NR_FUNCTIONS; i++)
+		store_relaxed(shim_next[i], dlsym(RTLD_NEXT, names[i]));
+	store_release(shim_next_found, true); /* pairs with enter() */
+	errno = saved_errno;
+}
+
+static __thread INITIAL_EXEC pid_t known_tid;
+
+pid_t shim_own_tid(void)
+{
+	if (!known_tid)
+		known_tid = gettid();
+	return known_tid;
+}
+
+static void forget_tid(void)
+{
+	known_tid = 0;
+}
+
+AT_LOAD static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, forget_tid);
+}
