@@ -25,7 +25,7 @@ void kontend_open_wait_show(const struct kontend_record *record, uint64_t start_
 		count_drop(measurements);
 		return;
 	}
-	kontend_open_wait_hide();
+	thread_hide_wait(thread);
 	write_barrier(); /* pairs with the reader's, before it looks at seq again */
 	write_header(block->record, record->type, record->size, thread->cpu_and_tid, 0, start_ns);
 	kontend_copy_words(block->record + HEADER_WORDS, record + 1,
@@ -35,8 +35,5 @@ void kontend_open_wait_show(const struct kontend_record *record, uint64_t start_
 
 void kontend_open_wait_hide(void)
 {
-	struct thread *thread = kontend_this_thread;
-
-	if (thread->open_wait_seq % 2)
-		store_relaxed(thread->open_wait->seq, ++thread->open_wait_seq);
+	thread_hide_wait(kontend_this_thread);
 }

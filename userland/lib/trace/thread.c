@@ -48,7 +48,7 @@ static void note_exit(void *unused)
 	if (++thread->exit_rounds < EXIT_ROUNDS && !pthread_setspecific(exit_key, thread))
 		return;
 	kontend_setup_lock();
-	kontend_open_wait_hide(); /* it may have been cancelled in one */
+	thread_hide_wait(thread); /* it may have been cancelled in one */
 	kontend_roster_rename(thread->roster_place);
 	if (!thread->leaving) {
 		thread->leaving = true;

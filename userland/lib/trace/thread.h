@@ -42,7 +42,7 @@ struct thread {
 	uint32_t pid;
 	struct writer writers[NR_WRITERS];
 	struct app_open_wait *open_wait; /* NULL until it has shown one */
-	uint64_t open_wait_seq;
+	uint64_t open_wait_seq; /* its seq, which is never read back from shared memory */
 
 	bool renewing; /* the clock */
 	uint64_t start_ns;
@@ -65,6 +65,13 @@ extern __thread INITIAL_EXEC struct thread *kontend_this_thread;
 struct thread *kontend_thread(void);
 /* The first of all that there are. */
 struct thread *kontend_threads(void);
+
+/* Withdraw the wait that the calling @thread shows to readers, if there is one. */
+static inline void thread_hide_wait(struct thread *thread)
+{
+	if (thread->open_wait_seq % 2)
+		store_relaxed(thread->open_wait->seq, ++thread->open_wait_seq);
+}
 
 #define for_each_thread(thread) \
 	for (struct thread *thread = kontend_threads(); thread; thread = thread->next)
