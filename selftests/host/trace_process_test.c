@@ -10,7 +10,7 @@
 #include "host/trace_memory.h"
 #include "kselftest_harness.h"
 #include "lib/trace/internal.h"
-#include "lib/trace/profiler.h"
+#include "lib/trace/store.h"
 
 KONTEND_TIMER_QUIET(work, "some work");
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* The calls on a profiler, which hand NULL on to the default one. */
-#include "lib/trace/profiler.h"
+#include <kontend/trace.h>
 
 #include <errno.h>
 #include <sched.h>
@@ -10,6 +10,7 @@
 #include "lib/trace/events.h"
 #include "lib/trace/internal.h"
 #include "lib/trace/memory.h"
+#include "lib/trace/store.h"
 
 /* fork() locks the list and then every profiler, so that the child gets them whole and free. */
 static LIST_HEAD(profiler_list, kontend_profiler) profilers;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* The arrays in which a created profiler keeps its intervals and counters. */
-#include "lib/trace/profiler.h"
+#include "lib/trace/store.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A profiler that a program created, which is also what a snapshot of any profiler is. */
-#ifndef LIB_TRACE_PROFILER_H
-#define LIB_TRACE_PROFILER_H
+/* What a profiler that a program created holds, which is also what a snapshot of any holds. */
+#ifndef LIB_TRACE_STORE_H
+#define LIB_TRACE_STORE_H
 
 #include <kontend/trace.h>
 #include <pthread.h>
