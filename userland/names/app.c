@@ -9,6 +9,7 @@
 #include "lib/locks/wait_record.h"
 #include "names/app_places.h"
 #include "names/app_threads.h"
+#include "names/internal.h"
 #include "names/proc.h"
 #include "names/processes.h"
 #include "util/alloc.h"

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "names/cgroups.h"
+#include "names/internal.h"
 #include "names/proc.h"
 
 #define MAX_REMEMBERED_THREADS (1U << 15)

@@ -3,7 +3,8 @@
 #ifndef NAMES_APP_THREADS_H
 #define NAMES_APP_THREADS_H
 
-#include "names/internal.h"
+#include "names/names.h"
+#include "util/intern.h"
 
 struct app_threads {
 	struct names *names;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the files behind names.h and app.h share. */
+/* The state that the files behind names.h and app.h share. */
 #ifndef NAMES_INTERNAL_H
 #define NAMES_INTERNAL_H
 
-#include "names/names.h"
+#include "capture/capture.h"
 #include "names/pods.h"
 #include "util/intern.h"
 
@@ -24,9 +24,5 @@ struct names {
 	struct intern threads; /* the same, with only what names_thread() was given */
 	struct app_places *app_places;
 };
-
-/* The task id for @raw, whose process has the name @process_comm. */
-uint32_t names_add_task(struct names *names, const struct kontend_task *raw,
-			const char *process_comm);
 
 #endif

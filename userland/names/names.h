@@ -38,6 +38,9 @@ uint32_t names_task(struct names *names, const struct kontend_task *raw);
  * @comm is NULL, or up to KONTEND_COMM_BYTES that need no final NUL.
  */
 uint32_t names_thread(struct names *names, uint32_t tid, uint32_t pid, const char *comm);
+/* The same when all is known, with @process_comm as its process's name. Nothing is remembered. */
+uint32_t names_add_task(struct names *names, const struct kontend_task *raw,
+			const char *process_comm);
 
 /* The site id for a record's @key and @stack. */
 uint32_t names_site(struct names *names, const struct kontend_record *record,
