@@ -71,10 +71,7 @@ int kontend_fd(const struct kontend *device)
 
 uint64_t kontend_now_ns(const struct kontend *device)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec - device->clock_offset_ns;
+	return read_clock_ns(CLOCK_MONOTONIC) - device->clock_offset_ns;
 }
 
 int kontend_get_info(struct kontend *device, struct kontend_info *info)

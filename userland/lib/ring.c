@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/ordering.h"
+
 #define RECORD_ALIGN 8
 /* The writer reads the position for each record, so storing it as often would slow it. */
 #define RELEASE_BYTES 2048
@@ -12,10 +14,6 @@
 /* Years of events at the highest rate. Beyond it, a foreign count is taken for damage. */
 #define MAX_FOREIGN_EVENTS (1ULL << 52)
 #define FREEZE_ATTEMPTS 8
-
-#define load_relaxed(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
-#define load_acquire(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
-#define read_barrier() __atomic_thread_fence(__ATOMIC_ACQUIRE)
 
 static size_t copy_bytes(const struct ring *ring)
 {
@@ -333,7 +331,7 @@ void kontend_ring_release(struct ring *ring)
 	if (!ring->consumer || ring->released == ring->cursor.position)
 		return;
 	ring->released = ring->cursor.position;
-	__atomic_store_n(&ring->consumer->position, ring->released, __ATOMIC_RELEASE); /* A */
+	store_release(ring->consumer->position, ring->released); /* A */
 }
 
 bool kontend_ring_is_crowded(const struct ring *ring)

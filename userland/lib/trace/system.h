@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "lib/ordering.h"
+
 #pragma GCC visibility push(hidden)
 
 #define NS_PER_MS 1000000LL
@@ -16,16 +18,6 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define round_up(value, unit) (((value) + (unit)-1) / (unit) * (unit))
-
-#define load_relaxed(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
-#define load_acquire(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
-#define store_relaxed(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
-#define store_release(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
-#define add_relaxed(place, value) __atomic_add_fetch(&(place), value, __ATOMIC_RELAXED)
-#define read_barrier() __atomic_thread_fence(__ATOMIC_ACQUIRE)
-#define write_barrier() __atomic_thread_fence(__ATOMIC_RELEASE)
-/* Orders memory as this thread's signal handlers see it. */
-#define signal_barrier() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 /* For thread-local variables: any other model may call malloc() at a thread's first access. */
 #define INITIAL_EXEC __attribute__((tls_model("initial-exec")))

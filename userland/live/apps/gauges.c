@@ -14,7 +14,8 @@ static struct gauge *find_gauge(struct app *app, uint32_t id)
 
 static int64_t value_of(const struct app *app, const struct region_block *block)
 {
-	return read_once(((const struct app_counter *)(app->region.base + block->offset))->value);
+	return load_relaxed(
+		((const struct app_counter *)(app->region.base + block->offset))->value);
 }
 
 static size_t nr_wanted(const struct app *app)

@@ -40,8 +40,8 @@ static bool is_alive(struct app *app, uint32_t own_tid)
 static bool copy_record(const struct app_open_wait *shared, uint64_t seq, union record_copy *copy)
 {
 	memcpy(copy, shared->record, sizeof(*copy));
-	__atomic_thread_fence(__ATOMIC_ACQUIRE); /* pairs with the writer's, after seq turns even */
-	return read_once(shared->seq) == seq;
+	read_barrier(); /* pairs with the writer's, after seq turns even */
+	return load_relaxed(shared->seq) == seq;
 }
 
 /* False if @record is damaged. */
@@ -72,7 +72,7 @@ static void look(struct app *app, size_t index, uint64_t time_ns, bool all,
 		(const void *)(app->region.base + app->region.open_waits.items[index].offset);
 	const struct kontend_record *record = (const void *)shared->record;
 	/* Pairs with the release that shows the wait. */
-	uint64_t seq = __atomic_load_n(&shared->seq, __ATOMIC_ACQUIRE);
+	uint64_t seq = load_acquire(shared->seq);
 	struct open_wait *wait = &app->open_waits[index];
 	struct pending *pending = &app->context->pending;
 	union record_copy copy;
@@ -87,7 +87,7 @@ static void look(struct app *app, size_t index, uint64_t time_ns, bool all,
 		return;
 	}
 	/* Before the copy, or a thread that got its lock and then exited would seem to have died. */
-	alive = is_alive(app, read_once(record->tid));
+	alive = is_alive(app, load_relaxed(record->tid));
 	if (alive)
 		wait->alive_ns = MAX(wait->alive_ns, time_ns);
 	if ((alive && !all) || !copy_record(shared, seq, &copy))

@@ -60,7 +60,7 @@ void region_destroy(struct region *region)
 uint64_t region_used_bytes(const struct region *region)
 {
 	/* Pairs with the release that follows the setting up of a block. */
-	uint64_t used = __atomic_load_n(&region_shared(region)->used_bytes, __ATOMIC_ACQUIRE);
+	uint64_t used = load_acquire(region_shared(region)->used_bytes);
 
 	return MIN(used, APP_MAX_BYTES);
 }
@@ -129,7 +129,7 @@ static const char *scan_block(struct region *region, uint64_t used_bytes)
 
 	if (region->scanned + sizeof(*shared) > region->bytes)
 		return "it is cut short";
-	bytes = read_once(shared->bytes);
+	bytes = load_relaxed(shared->bytes);
 	if (!bytes || bytes % APP_BLOCK_ALIGN || bytes > used_bytes - region->scanned)
 		return "a block's size is damaged";
 	if (bytes > region->bytes - region->scanned)
@@ -137,8 +137,8 @@ static const char *scan_block(struct region *region, uint64_t used_bytes)
 	if (++region->nr_blocks > MAX_BLOCKS)
 		return "it has too many blocks";
 	block.bytes = bytes;
-	block.kind = read_once(shared->kind);
-	block.id = read_once(shared->id);
+	block.kind = load_relaxed(shared->kind);
+	block.id = load_relaxed(shared->id);
 	if (!add_block(region, &block))
 		region_note_fault(region, "a block is damaged");
 	region->scanned += bytes;
@@ -165,7 +165,7 @@ static bool index_name(struct region *region, const struct region_block *block)
 {
 	const struct app_names *names = (const void *)(region->base + block->offset);
 	/* Pairs with the release that precedes the use of a new id. */
-	uint64_t used = __atomic_load_n(&names->used_bytes, __ATOMIC_ACQUIRE);
+	uint64_t used = load_acquire(names->used_bytes);
 	size_t offset = block->offset + sizeof(*names) + region->name_position;
 	struct kontend_name_record name;
 	struct region_block text = { 0 };
@@ -212,11 +212,11 @@ size_t region_name(struct region *region, uint32_t id, char text[KONTEND_MAX_NAM
 
 static void index_thread(struct region *region, const struct app_thread *shared)
 {
-	uint32_t seq = __atomic_load_n(&shared->seq, __ATOMIC_ACQUIRE);
+	uint32_t seq = load_acquire(shared->seq);
 	struct app_thread thread = *shared, *known;
 
-	__atomic_thread_fence(__ATOMIC_ACQUIRE); /* pairs with the writer's, after seq turns odd */
-	if (!thread.tid || seq % 2 || seq != read_once(shared->seq))
+	read_barrier(); /* pairs with the writer's, after seq turns odd */
+	if (!thread.tid || seq % 2 || seq != load_relaxed(shared->seq))
 		return;
 	known = intern_get(&region->threads, &thread.tid, sizeof(thread.tid), NULL);
 	if (thread.start_ns >= known->start_ns)
@@ -262,7 +262,7 @@ static bool add_times(struct times_sum *sum, const struct app_times *times)
 	uint64_t count = 0, total_ns, min_ns, max_ns;
 
 	for (unsigned int i = 0; i < KONTEND_NR_BUCKETS; i++) {
-		uint64_t in_bucket = read_once(times->buckets[i]);
+		uint64_t in_bucket = load_relaxed(times->buckets[i]);
 
 		if (in_bucket >= MAX_COUNT)
 			return false;
@@ -271,10 +271,10 @@ static bool add_times(struct times_sum *sum, const struct app_times *times)
 	}
 	if (!count)
 		return true;
-	__atomic_thread_fence(__ATOMIC_ACQUIRE); /* the buckets are written last */
-	total_ns = read_once(times->total_ns);
-	min_ns = read_once(times->min_ns);
-	max_ns = read_once(times->max_ns);
+	read_barrier(); /* the buckets are written last */
+	total_ns = load_relaxed(times->total_ns);
+	min_ns = load_relaxed(times->min_ns);
+	max_ns = load_relaxed(times->max_ns);
 	sum->min_ns = sum->count ? MIN(sum->min_ns, min_ns) : min_ns;
 	sum->max_ns = MAX(sum->max_ns, max_ns);
 	sum->count += count;

@@ -9,11 +9,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "lib/ordering.h"
 #include "lib/trace/internal.h"
 #include "util/intern.h"
-
-/* Copy a field of the shared memory. */
-#define read_once(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 
 struct region_block {
 	uint32_t offset;

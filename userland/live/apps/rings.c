@@ -63,7 +63,7 @@ void app_skip_history(struct app *app)
 {
 	for (size_t i = 0; i < app->nr_rings; i++)
 		kontend_ring_skip(&app->rings[i]->ring);
-	app->ringless = read_once(region_shared(&app->region)->drops.events);
+	app->ringless = load_relaxed(region_shared(&app->region)->drops.events);
 	totals_skip_history(app);
 }
 
@@ -193,7 +193,7 @@ int app_pass_front(struct app_ring_reader *reader, struct capture_sink *sink)
 
 static void count_unwritten(struct app *app)
 {
-	uint64_t ringless = read_once(region_shared(&app->region)->drops.events);
+	uint64_t ringless = load_relaxed(region_shared(&app->region)->drops.events);
 
 	if (ringless - app->ringless >= MAX_NEWLY_DROPPED)
 		app_note_damage(app, 0, "its header is damaged");

@@ -31,7 +31,7 @@ static void read_timer(struct app *app, const struct region_block *block, struct
 	timer.task = app_task(app, app->region.header.pid);
 	timer.owner = capture_task(app->context->capture, timer.task)->process_comm;
 	timer.name = app_name(app, block->id);
-	timer.description = app_name(app, read_once(shared->description));
+	timer.description = app_name(app, load_relaxed(shared->description));
 	sink_timer(sink, &timer);
 }
 
@@ -99,8 +99,8 @@ static void report_drops(struct app *app)
 	const struct app_drops *drops = &region_shared(&app->region)->drops;
 
 	if (app->drops_reported || app->region.fault ||
-	    !(read_once(drops->measurements) | read_once(drops->counter_changes) |
-	      read_once(drops->names)))
+	    !(load_relaxed(drops->measurements) | load_relaxed(drops->counter_changes) |
+	      load_relaxed(drops->names)))
 		return;
 	app->drops_reported = true;
 	app->context->pending.period.blind |= CAPTURE_BLIND_APPLICATION;
