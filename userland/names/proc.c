@@ -2,13 +2,12 @@
 #include "names/proc.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "names/maps.h"
 #include "util/alloc.h"
 
 bool proc_is_ours(void)
@@ -47,7 +46,7 @@ uint32_t proc_next_id(DIR *list)
 	return 0;
 }
 
-static FILE *open_proc(uint32_t id, const char *name)
+FILE *proc_open(uint32_t id, const char *name)
 {
 	char path[64];
 
@@ -57,7 +56,7 @@ static FILE *open_proc(uint32_t id, const char *name)
 
 void proc_read_comm(uint32_t tid, char comm[KONTEND_COMM_BYTES])
 {
-	FILE *file = open_proc(tid, "comm");
+	FILE *file = proc_open(tid, "comm");
 	size_t length;
 
 	if (!file)
@@ -72,7 +71,7 @@ void proc_read_comm(uint32_t tid, char comm[KONTEND_COMM_BYTES])
 /* The rest of the line that starts with @label, for the caller to free; or NULL. */
 static char *find_line(uint32_t id, const char *name, const char *label)
 {
-	FILE *file = open_proc(id, name);
+	FILE *file = proc_open(id, name);
 	char *line = NULL, *rest = NULL;
 	size_t capacity = 0;
 
@@ -114,27 +113,22 @@ char *proc_cgroup(uint32_t tid)
 void proc_read_maps(uint32_t pid, void (*found)(const struct file_mapping *mapping, void *data),
 		    void *data)
 {
-	FILE *file = open_proc(pid, "maps");
-	size_t capacity = 0;
-	char *line = NULL;
+	FILE *file = proc_open(pid, "maps");
+	struct maps_area area = { 0 };
 
 	if (!file)
 		return;
-	while (getline(&line, &capacity, file) > 0) {
-		struct file_mapping mapping = { 0 };
-		unsigned int major, minor;
-		int path = 0;
+	while (maps_next(file, &area)) {
+		const struct file_mapping mapping = {
+			.start = area.start,
+			.end = area.end,
+			.offset = area.offset,
+			.identity = { .device = area.device, .inode = area.inode },
+			.path = area.path,
+		};
 
-		*strchrnul(line, '\n') = '\0';
-		if (sscanf(line,
-			   "%" SCNx64 "-%" SCNx64 " %*c%*cx%*c %" SCNx64 " %x:%x %" SCNu64 " %n",
-			   &mapping.start, &mapping.end, &mapping.offset, &major, &minor,
-			   &mapping.identity.inode, &path) != 6)
-			continue;
-		mapping.identity.device = makedev(major, minor);
-		mapping.path = line + path;
-		found(&mapping, data);
+		if (area.access[2] == 'x')
+			found(&mapping, data);
 	}
-	free(line);
 	fclose(file);
 }

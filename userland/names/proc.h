@@ -5,10 +5,14 @@
 
 #include <dirent.h>
 #include <linux/kontend_record.h>
+#include <stdio.h>
 
 #include "names/binaries.h"
 
+/* Does /proc have our pid namespace's ids? If not, nothing below finds anything. */
 bool proc_is_ours(void);
+/* The file @name of process or thread @id, for the caller to close; or NULL. */
+FILE *proc_open(uint32_t id, const char *name);
 
 /* The processes, or with a @pid its threads, for proc_next_id(); or NULL. */
 DIR *proc_list(uint32_t pid);

@@ -3,13 +3,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "live/apps/region.h"
+#include "names/maps.h"
 #include "names/proc.h"
 #include "util/message.h"
 #include "util/probe.h"
@@ -22,15 +23,6 @@ struct search {
 	uint32_t pid;
 	memory_found_fn found;
 	void *data;
-};
-
-/* Reads /proc/PID/maps. The rest describes its current line. */
-struct maps {
-	FILE *file;
-	char *line;
-	size_t capacity;
-	unsigned long long start, end, offset, inode;
-	char access[5];
 };
 
 static bool could_be_memory(int fd)
@@ -106,28 +98,6 @@ int search_descriptors(uint32_t pid, memory_found_fn found, void *data)
 	return 0;
 }
 
-static struct maps open_maps(uint32_t pid)
-{
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%u/maps", pid);
-	return (struct maps){ .file = proc_is_ours() ? fopen(path, "re") : NULL };
-}
-
-/* After the last line, it closes @maps. */
-static bool next_area(struct maps *maps)
-{
-	if (!maps->file)
-		return false;
-	while (getline(&maps->line, &maps->capacity, maps->file) >= 0)
-		if (sscanf(maps->line, "%llx-%llx %4s %llx %*s %llu", &maps->start, &maps->end,
-			   maps->access, &maps->offset, &maps->inode) == 5)
-			return true;
-	free(maps->line);
-	fclose(maps->file);
-	return false;
-}
-
 static bool maps_are_locked(uint32_t pid)
 {
 	char path[32];
@@ -143,35 +113,40 @@ static bool maps_are_locked(uint32_t pid)
 bool search_mappings(uint32_t pid, memory_found_fn found, void *data)
 {
 	const struct search search = { pid, found, data };
+	FILE *maps = maps_are_locked(pid) ? NULL : proc_open(pid, "maps");
+	struct maps_area area = { 0 };
 	bool has_library = false;
-	struct maps maps;
 
-	if (maps_are_locked(pid))
+	if (!maps)
 		return false;
-	maps = open_maps(pid);
-	while (next_area(&maps)) {
+	while (maps_next(maps, &area)) {
 		char path[80];
 
-		has_library |= strstr(maps.line, "/libkontend") != NULL;
-		if (maps.offset || strcmp(maps.access, "rw-s") != 0)
+		has_library |= strstr(area.path, "/libkontend") != NULL;
+		if (area.offset || strcmp(area.access, "rw-s") != 0)
 			continue;
-		snprintf(path, sizeof(path), "/proc/%u/map_files/%llx-%llx", pid, maps.start,
-			 maps.end);
+		snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
+			 area.start, area.end);
 		examine(&search, AT_FDCWD, path);
 	}
+	fclose(maps);
 	return has_library;
 }
 
 bool search_shared_inodes(uint32_t pid, struct intern *set)
 {
-	struct maps maps = open_maps(pid);
+	FILE *maps = proc_open(pid, "maps");
+	struct maps_area area = { 0 };
 	bool listed = false;
 
-	while (next_area(&maps)) {
+	if (!maps)
+		return false;
+	while (maps_next(maps, &area)) {
 		listed = true;
-		if (maps.access[3] == 's')
-			intern_add(set, &maps.inode, sizeof(maps.inode));
+		if (area.access[3] == 's')
+			intern_add(set, &area.inode, sizeof(area.inode));
 	}
+	fclose(maps);
 	/* The list is empty once the first thread has exited, though others may go on. */
 	return listed;
 }

@@ -2,10 +2,9 @@
 #include "live/counters/mappings.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "names/maps.h"
 #include "util/alloc.h"
 
 /* The first that matches counts. Following the links in map_files would need CAP_SYS_ADMIN. */
@@ -40,25 +39,15 @@ static enum mapping_kind kind_of(const char *name)
 
 bool mappings_add_up(FILE *maps, int64_t bytes[NR_MAPPING_KINDS])
 {
-	char *line = NULL;
-	size_t capacity = 0;
+	struct maps_area area = { 0 };
 	bool any = false;
 
 	memset(bytes, 0, NR_MAPPING_KINDS * sizeof(*bytes));
-	while (getline(&line, &capacity, maps) > 0) {
-		uint64_t start, end;
-		int name = 0;
-
-		line[strcspn(line, "\n")] = '\0';
-		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %*s %*s %*s %n", &start, &end,
-			   &name) != 2 ||
-		    !name)
-			continue;
+	while (maps_next(maps, &area)) {
 		/* That page is the kernel's, and no part of the process's size. */
-		if (strcmp(line + name, "[vsyscall]") != 0)
-			bytes[kind_of(line + name)] += end - start;
+		if (strcmp(area.path, "[vsyscall]") != 0)
+			bytes[kind_of(area.path)] += area.end - area.start;
 		any = true;
 	}
-	free(line);
 	return any && !ferror(maps);
 }

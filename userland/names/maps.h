@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The lines of a /proc/PID/maps. Reading that takes the process's mmap_lock. */
+#ifndef NAMES_MAPS_H
+#define NAMES_MAPS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* Starts zeroed. */
+struct maps_area {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	uint64_t device;
+	uint64_t inode;
+	char access[5]; /* such as "r-xp" */
+	const char *path; /* "" if it has no name; it lasts until the next call */
+	/* private: */
+	char *line;
+	size_t capacity;
+};
+
+/* Call until it returns false, which frees what @area holds. @file stays the caller's. */
+bool maps_next(FILE *file, struct maps_area *area);
+
+#endif
