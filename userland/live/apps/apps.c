@@ -45,7 +45,7 @@
 
 struct apps {
 	struct live_context *context;
-	struct outlet outlet;
+	struct app_outlet outlet;
 	struct listener *listener; /* or NULL */
 	struct targets targets;
 	uint64_t next_search_ns;
@@ -73,7 +73,7 @@ struct apps *apps_new(struct live_context *context)
 	struct apps *apps = xcalloc(1, sizeof(*apps));
 
 	apps->context = context;
-	outlet_init(&apps->outlet, context);
+	app_outlet_init(&apps->outlet, context);
 	return apps;
 }
 
@@ -92,7 +92,7 @@ void apps_free(struct apps *apps)
 		free_app(apps, apps->items[i]);
 	listener_close(apps->listener);
 	targets_destroy(&apps->targets);
-	outlet_destroy(&apps->outlet);
+	app_outlet_destroy(&apps->outlet);
 	intern_clear(&apps->refused);
 	free(apps->merge.rings);
 	free(apps->items);
@@ -101,8 +101,8 @@ void apps_free(struct apps *apps)
 
 void apps_renew(struct apps *apps)
 {
-	outlet_destroy(&apps->outlet);
-	outlet_init(&apps->outlet, apps->context);
+	app_outlet_destroy(&apps->outlet);
+	app_outlet_init(&apps->outlet, apps->context);
 	for (size_t i = 0; i < apps->count; i++)
 		app_renew(apps->items[i]);
 }
@@ -429,7 +429,7 @@ int apps_pass_until(struct apps *apps, uint64_t time_ns, struct capture_sink *si
 
 		apps->newest_ns = MAX(apps->newest_ns, ring->front->time);
 		err = app_pass_front(reader,
-				     outlet_to(&apps->outlet, sink, reader->app->only_tids));
+				     app_outlet_to(&apps->outlet, sink, reader->app->only_tids));
 		kontend_merge_update(&apps->merge);
 	}
 	return err;
@@ -445,19 +445,17 @@ int apps_end_pass(struct apps *apps, uint64_t time_ns, struct capture_sink *sink
 	apps->crowded = false;
 	for (size_t i = 0; i < apps->count; i++) {
 		struct app *app = apps->items[i];
+		struct capture_sink *filtered = app_outlet_to(&apps->outlet, sink, app->only_tids);
 		bool is_over = app->ended && app_is_drained(app);
 
 		if (apps->ends_period || is_over) {
 			totals_after_pass(app);
-			err = err   ?:
-				      gauges_after_pass(app, time_ns,
-							outlet_to(&apps->outlet, sink,
-								  app->only_tids));
+			if (!err)
+				err = gauges_after_pass(app, time_ns, filtered);
 		}
 		if (apps->has_reaped || apps->lists_waiters || is_over)
-			open_waits_look(app, seen_ns, apps->lists_waiters,
-					outlet_to(&apps->outlet, sink, app->only_tids));
-		err = err ?: app_end_pass(app, time_ns, outlet_to(&apps->outlet, sink, false));
+			open_waits_look(app, seen_ns, apps->lists_waiters, filtered);
+		err = err ?: app_end_pass(app, time_ns, app_outlet_to(&apps->outlet, sink, false));
 		apps->crowded |= app->crowded;
 		if (is_over)
 			free_app(apps, app);

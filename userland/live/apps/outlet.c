@@ -8,7 +8,7 @@
 
 static struct live_context *context_of(struct capture_sink *sink)
 {
-	return container_of(sink, struct outlet, end)->context;
+	return container_of(sink, struct app_outlet, end)->context;
 }
 
 static int pass_event(struct capture_sink *sink, const struct capture_event *event)
@@ -38,7 +38,7 @@ static int pass_waiter(struct capture_sink *sink, const struct capture_waiter *w
 	return sink_waiter(&context_of(sink)->pending.sink, waiter);
 }
 
-void outlet_init(struct outlet *outlet, struct live_context *context)
+void app_outlet_init(struct app_outlet *outlet, struct live_context *context)
 {
 	const struct kontend_config *config = &context->config;
 	struct filter filter = {
@@ -58,13 +58,14 @@ void outlet_init(struct outlet *outlet, struct live_context *context)
 	outlet->for_tids = filter_sink_new(context->capture, &filter, &outlet->end);
 }
 
-void outlet_destroy(struct outlet *outlet)
+void app_outlet_destroy(struct app_outlet *outlet)
 {
 	filter_sink_free(outlet->for_processes);
 	filter_sink_free(outlet->for_tids);
 }
 
-struct capture_sink *outlet_to(struct outlet *outlet, struct capture_sink *sink, bool only_tids)
+struct capture_sink *app_outlet_to(struct app_outlet *outlet, struct capture_sink *sink,
+				   bool only_tids)
 {
 	outlet->end.next = sink;
 	return only_tids ? outlet->for_tids : outlet->for_processes;

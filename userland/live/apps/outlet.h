@@ -8,7 +8,7 @@
 
 #include "live/context.h"
 
-struct outlet {
+struct app_outlet {
 	struct live_context *context;
 	struct capture_sink end;
 	struct capture_sink *for_processes;
@@ -16,10 +16,11 @@ struct outlet {
 };
 
 /* It lasts as long as the context's capture. */
-void outlet_init(struct outlet *outlet, struct live_context *context);
-void outlet_destroy(struct outlet *outlet);
+void app_outlet_init(struct app_outlet *outlet, struct live_context *context);
+void app_outlet_destroy(struct app_outlet *outlet);
 
 /* Where a process's events go to reach @sink. With @only_tids, the configuration's count. */
-struct capture_sink *outlet_to(struct outlet *outlet, struct capture_sink *sink, bool only_tids);
+struct capture_sink *app_outlet_to(struct app_outlet *outlet, struct capture_sink *sink,
+				   bool only_tids);
 
 #endif
