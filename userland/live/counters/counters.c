@@ -14,6 +14,7 @@
 #include "live/counters/expensive.h"
 #include "live/counters/module_counters.h"
 #include "live/device.h"
+#include "live/records.h"
 #include "names/names.h"
 #include "util/alloc.h"
 #include "util/message.h"
@@ -116,9 +117,10 @@ static int open_sampler(struct counters *counters)
 		err = control_explain_watch(kontend_watch(counters->device, KONTEND_WATCH_ADD,
 							  watched->tids[i]),
 					    watched->tids[i]);
-	return err   ?:
-		       device_explain(kontend_reader_open(counters->device, &counters->reader),
-				      "map the counters' rings");
+	if (err)
+		return err;
+	err = kontend_reader_open(counters->device, &counters->reader);
+	return device_explain(err, "map the counters' rings");
 }
 
 static int wake_on(struct counters *counters, int fd)
@@ -237,6 +239,7 @@ static int start_rate(struct rate *rate, uint64_t period_ns)
 
 int counters_start(struct counters *counters)
 {
+	uint64_t expensive_ns;
 	int err;
 
 	if (!counters)
@@ -248,11 +251,10 @@ int counters_start(struct counters *counters)
 		message("'kontend watch' will not reach this recording (%s); it needs a private kontend/counters in /run, or for a user in $XDG_RUNTIME_DIR",
 			strerror(-err));
 
+	expensive_ns = counters->options.expensive_period_ns ?: DEFAULT_EXPENSIVE_PERIOD_NS;
 	err = start_rate(&counters->rates[RATE_CGROUP], counters->sampler.period_ns);
 	if (!err)
-		err = start_rate(&counters->rates[RATE_EXPENSIVE],
-				 counters->options.expensive_period_ns ?:
-									 DEFAULT_EXPENSIVE_PERIOD_NS);
+		err = start_rate(&counters->rates[RATE_EXPENSIVE], expensive_ns);
 	return device_explain(err ?: kontend_enable(counters->device), "start sampling");
 }
 
@@ -302,16 +304,14 @@ static bool is_target(const struct counters *counters, uint32_t pid)
 static int pass_record(struct counters *counters, const struct kontend_record *record)
 {
 	const struct kontend_sample_record *sample = (const void *)record;
-	const struct kontend_loss_record *lost = (const void *)record;
 	struct outlet *outlet = &counters->outlet;
 	int err;
 
-	if (record->type == KONTEND_RECORD_LOSS)
-		return sink_loss(outlet->sink, &(struct capture_loss){ .node = outlet->node,
-								       .cpu = record->cpu,
-								       .time_ns = record->time,
-								       .count = lost->count,
-								       .reason = lost->reason });
+	if (record->type == KONTEND_RECORD_LOSS) {
+		const struct capture_loss loss = loss_of_record((const void *)record, outlet->node);
+
+		return sink_loss(outlet->sink, &loss);
+	}
 	if (record->type != KONTEND_RECORD_SAMPLE)
 		return 0;
 	err = module_counters_pass(&counters->module, outlet, sample);
@@ -339,15 +339,29 @@ static int tick(struct counters *counters, int index)
 	struct rate *rate = &counters->rates[index];
 	struct outlet *outlet = &counters->outlet;
 	uint64_t ticks;
+	int err;
 
 	if (read(rate->timer, &ticks, sizeof(ticks)) == sizeof(ticks))
 		rate->missed += ticks - 1;
 	else if (!outlet->closing)
 		return 0;
 	outlet->now_ns = kontend_now_ns(counters->device);
-	return outlet_log(outlet, &missed_kinds[index], 0, 0, &rate->logged, rate->missed) ?:
-		       index == RATE_CGROUP ? cgroup_counters_sample(counters->cgroups, outlet) :
-					      expensive_sample(&counters->expensive, outlet);
+	err = outlet_log(outlet, &missed_kinds[index], 0, 0, &rate->logged, rate->missed);
+	if (err)
+		return err;
+	if (index == RATE_CGROUP)
+		return cgroup_counters_sample(counters->cgroups, outlet);
+	return expensive_sample(&counters->expensive, outlet);
+}
+
+/* The module's samples, and then those of our own rates that are due. */
+static int pass_samples(struct counters *counters, struct capture_sink *sink, uint32_t flags)
+{
+	int err = pass_records(counters, sink, flags);
+
+	for (int i = 0; i < NR_RATES && !err; i++)
+		err = tick(counters, i);
+	return err;
 }
 
 int counters_pass(struct counters *counters, struct capture_sink *sink)
@@ -356,9 +370,7 @@ int counters_pass(struct counters *counters, struct capture_sink *sink)
 		return 0;
 	if (counters->control >= 0)
 		control_serve(counters->control, counters->device);
-	return pass_records(counters, sink, 0)	   ?:
-		       tick(counters, RATE_CGROUP) ?:
-						     tick(counters, RATE_EXPENSIVE);
+	return pass_samples(counters, sink, 0);
 }
 
 int counters_stop(struct counters *counters, struct capture_sink *sink)
@@ -385,7 +397,5 @@ int counters_stop(struct counters *counters, struct capture_sink *sink)
 			format_count(state.nr_left_out).text,
 			format_count(KONTEND_MAX_SAMPLED_THREADS).text);
 	counters->outlet.closing = true;
-	return pass_records(counters, sink, KONTEND_READER_DRAIN) ?:
-		       tick(counters, RATE_CGROUP)		  ?:
-								    tick(counters, RATE_EXPENSIVE);
+	return pass_samples(counters, sink, KONTEND_READER_DRAIN);
 }
