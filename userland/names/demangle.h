@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The names of C, C++ and Rust symbols, as people know them. */
 #ifndef NAMES_DEMANGLE_H
 #define NAMES_DEMANGLE_H
 

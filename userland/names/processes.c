@@ -31,7 +31,7 @@ struct code {
 struct process {
 	char name[KONTEND_COMM_BYTES];
 	uint32_t version; /* 0 if this entry is unused */
-	unsigned int retired; /* likewise, once it is gone */
+	unsigned int retired; /* as for its code, from when it is gone */
 	bool followed; /* the kernel's news keeps it up to date, and has not told of its exit */
 	struct code *code;
 	size_t nr_code;

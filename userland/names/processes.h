@@ -11,6 +11,7 @@ struct processes;
 struct processes *processes_new(bool mappings);
 void processes_free(struct processes *processes);
 
+/* The files of their code, which applications' names share. They stay @processes'. */
 struct binaries *processes_binaries(struct processes *processes);
 
 void processes_hear(struct processes *processes, const struct news *news);

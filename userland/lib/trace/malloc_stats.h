@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* malloc's statistics in the shared memory's header, once somebody wants them. */
 #ifndef LIB_TRACE_MALLOC_STATS_H
 #define LIB_TRACE_MALLOC_STATS_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What the library needs of names beyond <kontend/trace.h>. */
 #ifndef LIB_TRACE_NAMES_H
 #define LIB_TRACE_NAMES_H
 

@@ -33,9 +33,9 @@ bool apps_found_any(const struct apps *apps);
 /* Is some memory of process @pid being read? */
 bool apps_have_process(const struct apps *apps, uint32_t pid);
 
-/* Leave out all that has been recorded so far, */
+/* Leave out all that has been recorded so far. */
 void apps_start(struct apps *apps);
-/* or else copy it, so that one pass gets it all however fast the rings turn. */
+/* In place of apps_start(): copy all that, so that one pass gets it however fast rings turn. */
 void apps_freeze(struct apps *apps);
 /* The next pass, which ends a period, also adds the open waits to it. */
 void apps_list_waiters(struct apps *apps);

@@ -7,7 +7,10 @@
 
 struct listener;
 
-/* It takes over SIGALRM, and tells the commands that we start, through the environment. NULL after a message. */
+/*
+ * Tells the commands that we start, through the environment. NULL after a message. The listener
+ * takes over SIGALRM and ITIMER_REAL.
+ */
 struct listener *listener_open(void);
 /* NULL is harmless, here and below. */
 void listener_close(struct listener *listener);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* An application's malloc statistics, which it keeps in the header of its memory. */
 #ifndef LIVE_APPS_MALLOC_H
 #define LIVE_APPS_MALLOC_H
 

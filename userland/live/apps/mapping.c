@@ -13,10 +13,9 @@ static struct sigaction earlier_action;
 static void handle_fault(int number, siginfo_t *info, void *context)
 {
 	const int flags = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-	struct mapping *mapping;
 
-	LIST_FOREACH(mapping, &mappings, link)
-	{
+	for (struct mapping *mapping = LIST_FIRST(&mappings); mapping;
+	     mapping = LIST_NEXT(mapping, link)) {
 		if ((uintptr_t)info->si_addr - (uintptr_t)mapping->base >= mapping->bytes)
 			continue;
 		if (mmap((void *)mapping->base, mapping->bytes, PROT_READ, flags, -1, 0) ==
