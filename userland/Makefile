@@ -42,6 +42,7 @@ $(O)/userland/%.o: %.c Makefile | libraries
 $(LIB_OBJECTS): PIC := -fPIC
 # These hold the version, which changes with no header.
 $(patsubst %.c,$(O)/userland/%.o,$(shell grep -l KONTEND_VERSION */*.c */*/*.c)): ../module/main.c
+$(O)/userland/cli/user_locks.o: BASE_CFLAGS += -DLIBDIR=\"$(LIBDIR)\"
 # The page's parts are assembled into these with .incbin.
 $(call objects,formats/html): $(filter-out %.c,$(wildcard formats/html/*))
 

@@ -49,6 +49,15 @@ test_recorders() {
 	repeats record --caller name 16
 }
 
+test_periods_and_rows() {
+	limit record --period 1s 1001ms '1 ?s'
+	limit record --period 10ms 9ms '10 ?ms'
+	limit counters --period 1h 61m '(1h|hour)'
+	limit top --interval 100ms 99ms '100 ?ms'
+	limit top --interval 1m 61s '(1m|60 ?s|minute)'
+	limit stat -n 4294967295 4294967296 4294967295
+}
+
 test_triggers() {
 	repeats record --trigger 'wait>1ms' 16
 	limit record --before 1h 61m '(1h|hour)'

@@ -240,11 +240,10 @@ static void rebuild(struct history *history, const struct capture *source)
 	transplant_id(&history->intake, CAPTURE_NODE, &(uint32_t){ NODE });
 	history->intake.node = NODE;
 
-	STAILQ_FOREACH(slice, &history->slices, link)
-	{
+	STAILQ_FOREACH(slice, &history->slices, link) {
 		parcel_transplant(&slice->figures, &move);
 		STAILQ_FOREACH(block, &slice->blocks, link)
-		parcel_transplant(&block->parcel, &move);
+			parcel_transplant(&block->parcel, &move);
 	}
 	history->counters = (struct intern){ 0 };
 	for (uint32_t i = 0; i < counters.count; i++)
@@ -351,8 +350,7 @@ struct history_span history_prepare(struct history *history)
 	rebuild(history, history->intake.from);
 	span.capture = history->capture;
 	span.start_wall_ns = slice->start_ns + capture_node(span.capture, NODE)->wall_offset_ns;
-	STAILQ_FOREACH(slice, &history->slices, link)
-	{
+	STAILQ_FOREACH(slice, &history->slices, link) {
 		span.duration_ns += slice->end_ns - slice->start_ns;
 		span.lost += slice->overwritten + slice->refused;
 	}
@@ -377,7 +375,7 @@ static int pass_slice(const struct slice *slice, struct capture_sink *sink)
 	const struct block *block;
 
 	STAILQ_FOREACH(block, &slice->blocks, link)
-	err = err ?: parcel_pass_on(&block->parcel, sink);
+		err = err ?: parcel_pass_on(&block->parcel, sink);
 	err = err ?: pass_loss(sink, slice->last_ns, slice->refused, KONTEND_LOSS_DROPPED);
 	err = err ?: parcel_pass_on(&slice->figures, sink);
 	return err ?: sink_period_end(sink);

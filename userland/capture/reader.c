@@ -59,6 +59,7 @@ static const char *foreign_hint(const char *start)
 		const char *magic;
 		const char *hint;
 	} kinds[] = {
+		{ "\x89KONRING", "it is a ring file, which must be read alone" },
 		{ "PERFILE2", "it is perf's, so read it with 'perf lock contention -i'" },
 		{ "\x1f\x8b", "it is a pprof profile or other gzip data; unpack a capture first" },
 		{ "\x28\xb5\x2f\xfd", "it is compressed with zstd; unpack it first" },

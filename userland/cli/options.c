@@ -37,7 +37,8 @@ static int set_rows(struct options *options, const char *option, const char *val
 	uint32_t rows = 0;
 
 	if (strcmp(value, "all") != 0 && !read_number(value, strlen(value), UINT32_MAX, &rows)) {
-		message("%s: '%s' is no number of rows; give 1 or more, or 'all'", option, value);
+		message("%s: '%s' is no number of rows; give 1 to %u, or 'all'", option, value,
+			UINT32_MAX);
 		return -EINVAL;
 	}
 	options->query.limit = rows;

@@ -145,7 +145,10 @@ static int run_record(struct options *options)
 		message("%s needs --counters; add that, or leave it out", counter_option_given());
 		return EXIT_USAGE;
 	}
-	if (no_events && (options->given & (OPTION_INFER_HOLDERS | OPTION_RING_SIZE))) {
+	/* Counters and programs' waits still come through rings. */
+	if (no_events && (options->given & OPTION_INFER_HOLDERS ||
+			  (options->given & OPTION_RING_SIZE && !with_counters &&
+			   !(options->given & (OPTION_COMMAND | OPTION_PID | OPTION_TID))))) {
 		message("--infer-holders and --ring-size need events; leave out --no-events");
 		return EXIT_USAGE;
 	}

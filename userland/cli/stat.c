@@ -24,6 +24,8 @@ static int run_stat(struct options *options)
 		message("stat needs rings only for --infer-holders, --by interval and programs; did you mean --table-size?");
 		return EXIT_USAGE;
 	}
+	if (histograms && options->given & OPTION_CSV)
+		message("note: --csv has no place for --histogram; --json has");
 	measurement.flags = KONTEND_CONFIG_STATS | options_merge_flags(options);
 	if (by_interval)
 		measurement.flags |= KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_ANNOTATIONS;

@@ -3,10 +3,11 @@
 #ifndef LIVE_RECORDS_H
 #define LIVE_RECORDS_H
 
+#include "capture/format.h"
 #include "capture/stream.h"
 
 /* No time or length in a capture reaches this. */
-#define MAX_TIME_NS (1ULL << 60)
+#define MAX_TIME_NS ((uint64_t)FILE_MAX_TIME_NS)
 
 struct capture_event event_of_record(const struct kontend_wait_record *wait, uint32_t site);
 struct capture_loss loss_of_record(const struct kontend_loss_record *record, uint32_t node);

@@ -6,7 +6,6 @@ SHIM_OBJECTS := $(call objects,shim)
 
 all: $(O)/$(SHIM)
 $(SHIM_OBJECTS): PIC := -fPIC
-$(O)/userland/cli/user_locks.o: BASE_CFLAGS += -DLIBDIR=\"$(LIBDIR)\"
 
 $(O)/$(SHIM): $(SHIM_OBJECTS) $(O)/libkontend.a shim/shim.map
 	@echo "  LD      $(@F)"

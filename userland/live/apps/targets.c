@@ -23,8 +23,15 @@ const struct target *targets_find(const struct targets *targets, uint32_t pid)
 
 static void add(struct targets *targets, uint32_t pid, enum target_kind kind)
 {
-	if (!pid || targets->count == MAX_TARGETS || targets_find(targets, pid))
+	if (!pid || targets_find(targets, pid))
 		return;
+	if (targets->count == MAX_TARGETS) {
+		if (!targets->overflowed)
+			message("only %d processes at once are searched for annotations and locks, so process %u and maybe more are left out; choose fewer with -p",
+				MAX_TARGETS, pid);
+		targets->overflowed = true;
+		return;
+	}
 	targets->items = xgrow(targets->items, &targets->capacity, targets->count + 1,
 			       sizeof(struct target));
 	targets->items[targets->count++] = (struct target){ pid, kind };

@@ -26,6 +26,7 @@ struct targets {
 	size_t count;
 	size_t capacity;
 	bool searched;
+	bool overflowed;
 };
 
 void targets_init(struct targets *targets, const struct kontend_config *config);
