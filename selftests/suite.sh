@@ -24,7 +24,7 @@ if [ "$kind" = guest ]; then
 	if [ -e /sys/kernel/debug/kmemleak ]; then
 		SLOWDOWN=10
 		# Now, since lockdown would refuse it later.
-		exec 7<>/sys/kernel/debug/kmemleak
+		exec 7>/sys/kernel/debug/kmemleak 8</sys/kernel/debug/kmemleak
 	fi
 fi
 
@@ -33,7 +33,7 @@ run_one() {
 	local result=0
 
 	[ "$kind" = host ] || insmod "$MODULES/kontend.ko" || return
-	timeout -k 5 $(($2 * SLOWDOWN)) "$1" </dev/null 7>&- 2>&1 || result=$?
+	timeout -k 5 $(($2 * SLOWDOWN)) "$1" </dev/null 7>&- 8<&- 2>&1 || result=$?
 	[ "$kind" = host ] || [ ! -d /sys/module/kontend ] || rmmod kontend || return
 	return $result
 }
@@ -53,7 +53,7 @@ verdict() {
 
 	echo 1..2
 	# It suspects only objects that are five seconds old, and unchanged since the last scan.
-	echo scan >&7 && sleep 5 && echo scan >&7 && leaks=$(cat <&7) || return
+	echo scan >&7 && sleep 5 && echo scan >&7 && leaks=$(cat <&8) || return
 	[ -z "$leaks" ] || printf '# %s\nnot ' "${leaks//$'\n'/$'\n'# }"
 	echo 'ok 1 nothing leaked'
 	grep -qE '^ debug_locks: +1$' /proc/lockdep_stats || printf 'not '

@@ -155,8 +155,8 @@ TEST(a_task_filter_leaves_out_interrupts)
 	kontend_close(device);
 }
 
-/* As process 1 of a new namespace. Returns the number of things that were wrong. */
-static int look_from_inside(void)
+/* As process 1 of a new namespace. */
+static void look_from_inside(struct __test_metadata *_metadata)
 {
 	struct kontend *all = START(), *own = START(.nr_pids = 1, .pids = { 1 });
 	struct kontend *resident = open_device();
@@ -165,10 +165,12 @@ static int look_from_inside(void)
 	uint64_t lock = PASS_THROUGH(.rounds = 3).address;
 
 	MUST(kontend_resident_attach(resident));
-	return (getpid() != 1) + (sum.count != 5) + (sum.top.key.waiter.pid != 1) +
-	       (sum.top.key.holder.tid != (uint32_t)duel.holder.tid) +
-	       (SUM(all, .lock = lock, .tid = 1).count != 3) +
-	       (SUM(resident, .lock = lock, .tid = 1).count != 3);
+	ASSERT_EQ(getpid(), 1);
+	ASSERT_EQ(sum.count, 5);
+	ASSERT_EQ(sum.top.key.waiter.pid, 1);
+	ASSERT_EQ(sum.top.key.holder.tid, duel.holder.tid);
+	ASSERT_EQ(SUM(all, .lock = lock, .tid = 1).count, 3);
+	ASSERT_EQ(SUM(resident, .lock = lock, .tid = 1).count, 3);
 }
 
 TEST(ids_are_those_of_the_callers_namespace)
@@ -181,8 +183,10 @@ TEST(ids_are_those_of_the_callers_namespace)
 	MUST(kontend_resident_enable(outside, &config));
 	ASSERT_EQ(unshare(CLONE_NEWPID), 0);
 	child = fork();
-	if (!child)
-		_exit(look_from_inside());
+	if (!child) {
+		look_from_inside(_metadata);
+		_exit(0);
+	}
 	waitpid(child, &status, 0);
 	EXPECT_EQ(status, 0);
 	EXPECT_EQ(SUM(outside, .lock = PASS_THROUGH(.rounds = 0).address, .tid = child).count, 3);

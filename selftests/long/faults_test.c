@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Each allocation and each copy to or from user space fails in turn, while loading, opening,
- * mapping and in every ioctl. The debug kernel's own checks find what that leaks or breaks.
+ * mapping, sampling and in every ioctl.
+ * The debug kernel's own checks find what that leaks or breaks.
  */
 #include <sys/mman.h>
 
@@ -9,6 +10,7 @@
 
 #define DEBUG "/sys/kernel/debug/"
 #define PRINTK "/proc/sys/kernel/printk"
+#define MODULES_START "0xffffffffc0000000"
 /* Loading is slow and allocates hundreds of times, so a shortened run skips some. */
 #define LOAD_STRIDE (100 / scaled(100) ?: 1)
 
@@ -17,22 +19,34 @@ FIXTURE(faults)
 	int fail_nth;
 };
 
-/* Spare nothing. Not every injector has every setting. */
-static void set_up_injector(const char *name)
+/* Not every injector has every setting. */
+static void set_injectors(const char *setting, const char *value)
 {
-	static const char *const settings[][2] = {
-		{ "verbose", "0" },
-		{ "ignore-gfp-wait", "N" },
-		{ "min-order", "0" },
-		{ "ignore-gfp-highmem", "N" },
-	};
+	static const char *const names[] = { "failslab", "fail_page_alloc", "fail_usercopy" };
 	char path[128];
 
-	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
-		snprintf(path, sizeof(path), DEBUG "%s/%s", name, settings[i][0]);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		snprintf(path, sizeof(path), DEBUG "%s/%s", names[i], setting);
 		if (!access(path, F_OK))
-			write_file(path, settings[i][1]);
+			write_file(path, value);
 	}
+}
+
+/*
+ * Leave the loader's own allocations alone. Spare sysfs_slab_add() too: when it fails, it leaks
+ * the name of any module's new cache.
+ */
+static void strike_only_below_modules(void)
+{
+	FILE *symbols = popen("grep -A1 ' sysfs_slab_add$' /proc/kallsyms", "re");
+	char start[32] = "0x", end[32] = "0x";
+
+	if (fscanf(symbols, "%16s %*s %*s %16s", start + 2, end + 2) != 2)
+		errx(KSFT_FAIL, "cannot find sysfs_slab_add");
+	pclose(symbols);
+	set_injectors("reject-start", start);
+	set_injectors("reject-end", end);
+	set_injectors("require-start", MODULES_START);
 }
 
 FIXTURE_SETUP(faults)
@@ -40,9 +54,12 @@ FIXTURE_SETUP(faults)
 	self->fail_nth = open("/proc/thread-self/fail-nth", O_RDWR | O_CLOEXEC);
 	if (self->fail_nth < 0)
 		SKIP(return, "this kernel has no fault injection");
-	set_up_injector("failslab");
-	set_up_injector("fail_page_alloc");
-	set_up_injector("fail_usercopy");
+	set_injectors("verbose", "0");
+	/* Spare nothing. */
+	set_injectors("ignore-gfp-wait", "N");
+	set_injectors("ignore-gfp-highmem", "N");
+	set_injectors("min-order", "0");
+	set_injectors("require-start", "0");
 	/* The allocators print a stack when they fail. A real warning still stops the guest. */
 	write_file(PRINTK, "4");
 }
@@ -168,6 +185,55 @@ TEST_F_TIMEOUT(faults, while_opening_and_mapping, 3000)
 	EXPECT_GT(refused, 3);
 }
 
+static int open_samplers_fail_nth(void)
+{
+	FILE *found = popen("pgrep -x kontend_sampler", "re");
+	char tid[16] = "", path[64];
+
+	if (fscanf(found, "%15s", tid) != 1)
+		errx(KSFT_FAIL, "no thread samples");
+	pclose(found);
+	snprintf(path, sizeof(path), "/proc/%s/fail-nth", tid);
+	return open(path, O_RDWR | O_CLOEXEC);
+}
+
+/* It has nobody to return an error to, so it counts whom it leaves out. */
+TEST_F_TIMEOUT(faults, in_the_samplers_thread, 3000)
+{
+	const unsigned int threads = 1 + FLOOD_THREADS;
+	unsigned int nth = 0, left_out = 0;
+	struct flood flood;
+	bool struck;
+
+	flood_start(&flood);
+	do {
+		struct kontend_sampler_config hourly = { .size = sizeof(hourly),
+							 .period_ns = 3600000 * MS };
+		struct kontend_sampler_state state = { .size = sizeof(state) };
+		int fd = open_prepared(CONFIGURED), fail_nth;
+
+		ASSERT_EQ(ioctl(fd, KONTEND_IOC_SET_SAMPLER, &hourly), 0);
+		fail_nth = open_samplers_fail_nth();
+		fail_at(fail_nth, ++nth);
+		MUST(-send_good_request(fd, KONTEND_IOC_ENABLE));
+		while (!state.passes && !usleep(10000))
+			ASSERT_EQ(ioctl(fd, KONTEND_IOC_GET_SAMPLER, &state), 0);
+		struck = stop_failing(fail_nth);
+		EXPECT_GE(state.nr_threads + state.nr_left_out, threads);
+		left_out += state.nr_left_out;
+
+		/* The closing pass finds them after all. */
+		MUST(-send_good_request(fd, KONTEND_IOC_DISABLE));
+		ASSERT_EQ(ioctl(fd, KONTEND_IOC_GET_SAMPLER, &state), 0);
+		EXPECT_EQ(state.nr_threads, threads);
+		close(fail_nth);
+		close(fd);
+	} while (struck);
+	flood_stop(&flood);
+	printf("# %u faults\n", nth - 1);
+	EXPECT_GT(left_out, 0);
+}
+
 /* The loader would copy the debugging information for every fault. */
 static int open_stripped(const char *name)
 {
@@ -188,6 +254,7 @@ static void load_with_faults(struct __test_metadata *_metadata, int fail_nth,
 	int module = open_stripped("kontend");
 	bool struck;
 
+	strike_only_below_modules();
 	MUST(remove_module("kontend"));
 	do {
 		int error;
@@ -209,7 +276,7 @@ static void load_with_faults(struct __test_metadata *_metadata, int fail_nth,
 		expect_nothing_hooked(_metadata);
 	} while (struck);
 	printf("# %u faults, %u refusals\n", nth / LOAD_STRIDE - 1, refused);
-	EXPECT_GT(refused, 10);
+	EXPECT_GE(refused, scaled(10));
 	MUST(insert_module("kontend", ""));
 }
 
@@ -226,6 +293,7 @@ TEST_F_TIMEOUT(faults, while_loading_an_instrumented_module, 3000)
 	unsigned int nth = 0, refused = 0;
 	bool struck;
 
+	strike_only_below_modules();
 	do {
 		int error;
 
@@ -239,7 +307,7 @@ TEST_F_TIMEOUT(faults, while_loading_an_instrumented_module, 3000)
 			MUST(remove_module(basename(EXAMPLE_MODULE)));
 	} while (struck);
 	printf("# %u faults, %u refusals\n", nth / LOAD_STRIDE - 1, refused);
-	EXPECT_GT(refused, 10);
+	EXPECT_GE(refused, scaled(10));
 	expect_exact_counts(_metadata);
 }
 
