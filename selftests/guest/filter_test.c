@@ -161,7 +161,8 @@ static void look_from_inside(struct __test_metadata *_metadata)
 	struct kontend *all = START(), *own = START(.nr_pids = 1, .pids = { 1 });
 	struct kontend *resident = open_device();
 	struct duel duel = fight(REQUEST(.lock = KONTEND_LOCK_MUTEX, .rounds = 5, .hold_us = 1000));
-	struct sum sum = SUM(own, .lock = duel.waiter.request.address, .tid = duel.waiter.tid);
+	struct sum sum = SUM(own, .lock = duel.waiter.request.address, .tid = duel.waiter.tid,
+			     .type_mask = MUTEXES);
 	uint64_t lock = PASS_THROUGH(.rounds = 3).address;
 
 	MUST(kontend_resident_attach(resident));

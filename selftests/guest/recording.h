@@ -112,7 +112,7 @@ static inline struct duel fight(struct fixture_request request)
 
 /* The rows that match, added up. */
 struct sum {
-	/* What to match; 0 matches all. */
+	/* What to match; 0 matches all. A sleeping lock can share its address with its spinlock. */
 	uint64_t lock;
 	uint32_t type_mask;
 	uint32_t tid;

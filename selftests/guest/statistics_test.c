@@ -147,7 +147,7 @@ TEST(merging_makes_fewer_rows)
 		lock = fight(REQUEST(.lock = FIXTURE_SLAB, .index = i, .rounds = 10,
 				     .hold_us = 5000))
 			       .waiter.request.address;
-	one = SUM(apart, .lock = lock);
+	one = SUM(apart, .lock = lock, .type_mask = MUTEXES);
 	sum = SUM(merged);
 	EXPECT_EQ(one.count, 10);
 	EXPECT_EQ(sum.top.count, 30);

@@ -132,7 +132,7 @@ TEST(a_later_phase_of_an_unseen_wait_is_no_wait)
 	usleep(100000);
 	release_mutex(&holder);
 	MUST(actor_join(&waiter));
-	EXPECT_EQ(SUM(device, .tid = waiter.tid, .type_mask = MUTEXES).count, 0);
+	EXPECT_EQ(SUM(device, .lock = holder.request.address, .type_mask = MUTEXES).count, 0);
 	kontend_close(device);
 }
 
