@@ -44,6 +44,8 @@ __attribute__((constructor)) static void find_functions(void)
 			open = NULL;
 			left--;
 		}
+		if (strstr(name, ".cold"))
+			continue;
 		name += strlen(" T ");
 		name[strcspn(name, ".\n")] = '\0';
 		for (struct target *target = targets; target < targets + NR_TARGETS; target++) {

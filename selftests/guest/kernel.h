@@ -6,6 +6,7 @@
 #include <linux/kontend.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -50,6 +51,14 @@ static inline bool storm_reaches(unsigned int context)
 	if (context == KONTEND_CONTEXT_SOFTIRQ)
 		return !kernel_is_rt();
 	return context != KONTEND_CONTEXT_NMI || ON_X86;
+}
+
+#define FTRACE_ENABLED "/proc/sys/kernel/ftrace_enabled"
+
+/* By 7.3 it is on for good. */
+static inline bool ftrace_has_switch(void)
+{
+	return !system("echo 0 2>/dev/null >" FTRACE_ENABLED " && echo 1 >" FTRACE_ENABLED);
 }
 
 #define MUTEXES (1U << shown_type(KONTEND_LOCK_MUTEX))

@@ -115,18 +115,23 @@ TEST_F(flooded, a_child_gets_the_device_and_only_the_mappings_asked_for)
 {
 	struct mapped mapped = map_recorder(BUSY_RECORDER);
 	int go[2], status;
+	bool inherits;
 	pid_t child;
 	char byte;
 
 	ASSERT_EQ(pipe(go), 0);
-	ASSERT_EQ(madvise(mapped.header, mapped.bytes, MADV_DOFORK), 0);
+	/* By 7.3 the kernel refuses this for a driver's pages. */
+	inherits = !madvise(mapped.header, mapped.bytes, MADV_DOFORK);
+	ASSERT_TRUE(inherits || errno == EINVAL);
 	child = fork();
 	if (!child) {
+		bool has_ring = !msync(mapped.header, getpagesize(), MS_ASYNC);
 		bool has_consumer = !msync(mapped.consumer, getpagesize(), MS_ASYNC);
 
 		MUST(read(go[0], &byte, 1));
-		await_events(mapped.header);
-		_exit(has_consumer || kontend_disable(mapped.device));
+		if (inherits)
+			await_events(mapped.header);
+		_exit(has_consumer || has_ring != inherits || kontend_disable(mapped.device));
 	}
 	unmap_recorder(&mapped);
 	kontend_close(mapped.device);

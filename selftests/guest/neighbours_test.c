@@ -7,7 +7,6 @@
 
 #include "guest/situation.h"
 
-#define FTRACE_ENABLED "/proc/sys/kernel/ftrace_enabled"
 #ifdef __x86_64__
 #define HOOKED "native_" SLOW_PATH
 #else
@@ -158,6 +157,8 @@ TEST(ftrace_is_switched_off_and_on)
 {
 	struct witness witness;
 
+	if (!ftrace_has_switch())
+		SKIP(return, "ftrace cannot be switched off");
 	MUST(reload_module(""));
 	witness_start(&witness);
 	write_file(FTRACE_ENABLED, "0");

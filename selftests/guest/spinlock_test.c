@@ -3,8 +3,6 @@
 /* Runs alone: it compares times. */
 #include "guest/recording.h"
 
-#define FTRACE_ENABLED "/proc/sys/kernel/ftrace_enabled"
-
 /* clang-format off */
 FIXTURE(hook) {};
 
@@ -164,6 +162,8 @@ TEST(a_silenced_hook_is_noticed)
 {
 	struct kontend *device;
 
+	if (!ftrace_has_switch())
+		SKIP(return, "ftrace cannot be switched off");
 	MUST(reload_module(""));
 	device = START();
 	write_file(FTRACE_ENABLED, "0");
@@ -181,6 +181,8 @@ TEST(a_silenced_hook_is_noticed)
 
 TEST(falls_back_to_the_tracepoints)
 {
+	if (!ftrace_has_switch())
+		SKIP(return, "ftrace cannot be switched off");
 	MUST(reload_module("hook=tracepoint"));
 	write_file(FTRACE_ENABLED, "0");
 	EXPECT_EQ(reload_module(""), 0);

@@ -32,19 +32,11 @@ static void never_fires(struct timer_list *unused)
 
 static DEFINE_TIMER(timer, never_fires);
 
-/*
- * Too large for the per-CPU lists, so each takes the zone's lock. With one block at a time, the
- * two can fall into step so that only freeing ever waits.
- */
+/* Too large for the per-CPU lists, so it takes the zone's lock. */
 static void use_allocator(unsigned int side)
 {
-	unsigned long blocks[8];
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(blocks); i++)
-		blocks[i] = __get_free_pages(GFP_KERNEL, PAGE_ALLOC_COSTLY_ORDER + 1);
-	for (i = 0; i < ARRAY_SIZE(blocks); i++)
-		free_pages(blocks[i], PAGE_ALLOC_COSTLY_ORDER + 1);
+	free_pages(__get_free_pages(GFP_KERNEL, PAGE_ALLOC_COSTLY_ORDER + 1),
+		   PAGE_ALLOC_COSTLY_ORDER + 1);
 }
 
 static void use_runqueue(unsigned int side)
