@@ -46,6 +46,7 @@ struct kontend_origin {
 	unsigned long sp;
 	unsigned long bp;
 	int lock_frames; /* this many are known to be lock code, wherever they were linked */
+	bool in_register; /* @ip is in no frame yet, so the unwinder passes over it */
 };
 
 /* The frame of this function's caller. */

@@ -43,14 +43,14 @@ for place in $places; do
 	if [ -n "${RESUME:-}" ] && tally "$log" &>/dev/null; then
 		took='in an earlier run'
 	elif [ -n "${MINUTES:-}" ] && ((SECONDS / 60 + minutes > MINUTES)); then
-		summary+=("$(printf '%-10s not run: it needs %d minutes, which were not left' "$place" "$minutes")")
+		summary+=("$(printf '%-15s not run: it needs %d minutes, which were not left' "$place" "$minutes")")
 		continue
 	else
 		run_place "$place" "${kernels//,/ }" "$log" "$@"
 		took="in $((SECONDS - start)) s"
 	fi
 	logs+=("$log")
-	summary+=("$(printf '%-10s %s %s' "$place" "$(tally "$log" | tail -n 1)" "$took")")
+	summary+=("$(printf '%-15s %s %s' "$place" "$(tally "$log" | tail -n 1)" "$took")")
 done
 
 printf '%s\n' '' "${summary[@]}"

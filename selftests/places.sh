@@ -6,16 +6,17 @@
 # on two cores once they are in the cache, then the minutes to put them there.
 # shellcheck disable=SC2034 # check-all.sh reads it
 PLACES_TABLE='
-debug      debug      90  10
-6.12-rt    6.12-rt    10   1
-backports  backports  10   1
-arm64      arm64      10   2
-preempt    6.12       10   1
-long       6.1,6.12    4   1
-6.12       6.12       10   1
-6.1        6.1        10   1
-host       6.12        2   1
-packages   6.12       12   1
+debug          debug      12  10
+6.12-rt        6.12-rt     9   1
+backports      backports   8   2
+arm64          arm64       8   2
+preempt        6.12        7   1
+long           6.1,6.12    5   1
+debug-commands debug      20  10
+6.12           6.12        7   1
+6.1            6.1         7   1
+host           6.12        2   1
+packages       6.12       12   1
 '
 
 # These run in check-all, or when asked for by name.
@@ -42,7 +43,10 @@ plan_place() {
 		[ "$1" != 6.1 ] || in_guests 6.1-many-cpus "-k 6.1 -a possible_cpus=255" memory
 		;;
 	debug)
-		in_guests debug "-k debug" $(tests_in guest) faults random
+		in_guests debug "-k debug" faults $(tests_in guest c) random
+		;;
+	debug-commands)
+		in_guests debug-commands "-k debug" $(tests_in guest sh)
 		;;
 	preempt)
 		in_guests preempt "-k 6.12 -a preempt=full" $(tests_in guest)

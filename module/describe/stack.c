@@ -88,6 +88,8 @@ static unsigned int save_by_stack_trace(struct stack_state *state,
 		from += origin->lock_frames;
 	while (from < saved && kontend_is_lock_text(state->scratch[from]))
 		from++;
+	if (origin->in_register && !kontend_is_lock_text(origin->ip))
+		frames[count++] = origin->ip;
 	while (from < saved && count < depth)
 		frames[count++] = state->scratch[from++];
 	return count;

@@ -38,9 +38,26 @@ static void skip_second_entry(void)
 		static_call_update(kontend_slow_path,
 				   (typeof(&call_slow_path))(entry + CALL_INSN_SIZE));
 }
+
+static bool is_disguised_real_call(struct ftrace_regs *regs)
+{
+	return false;
+}
 #else
 static void skip_second_entry(void)
 {
+}
+
+/* Here a kretprobe comes before ftrace, and has replaced the return address. */
+static bool is_disguised_real_call(struct ftrace_regs *regs)
+{
+#ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
+	unsigned long lock = ftrace_regs_get_argument(regs, 0);
+#else
+	unsigned long lock = regs_get_kernel_argument(ftrace_get_regs(regs), 0);
+#endif
+
+	return lock == (unsigned long)raw_cpu_read(kontend_hooked_lock);
 }
 #endif
 
@@ -60,7 +77,8 @@ static void timed_slow_path(struct qspinlock *lock, u32 value)
 static void redirect(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 		     struct ftrace_regs *regs)
 {
-	if (kontend_text_has(&real_call, parent_ip) || !kontend_may_hook())
+	if (kontend_text_has(&real_call, parent_ip) || is_disguised_real_call(regs) ||
+	    !kontend_may_hook())
 		return;
 #ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
 	ftrace_regs_set_instruction_pointer(regs, (unsigned long)timed_slow_path);

@@ -22,7 +22,10 @@ static struct kontend_origin entry_origin(struct pt_regs *regs)
 		.bp = regs->bp,
 	};
 #elif defined(CONFIG_ARM64)
-	return (struct kontend_origin){ .ip = ptrauth_strip_kernel_insn_pac(regs->regs[30]) };
+	return (struct kontend_origin){
+		.ip = ptrauth_strip_kernel_insn_pac(regs->regs[30]),
+		.in_register = true,
+	};
 #else
 	return (struct kontend_origin){};
 #endif

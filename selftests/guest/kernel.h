@@ -16,6 +16,9 @@
 #define ON_X86 false
 #endif
 
+/* Where ftrace cannot be had. Elsewhere than on x86 a kretprobe traps, and must be asked for. */
+#define SECOND_HOOK (ON_X86 ? KONTEND_HOOK_KRETPROBE : KONTEND_HOOK_TRACEPOINT)
+
 static inline bool kernel_is_rt(void)
 {
 	struct utsname names;

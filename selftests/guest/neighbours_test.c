@@ -148,9 +148,9 @@ TEST(a_live_patch_is_refused_or_shared_with)
 	fixture(FIXTURE_OWN_SLOW_PATH, REQUEST(.mode = 1));
 	MUST(reload_module(""));
 	witness_start(&witness);
-	EXPECT_EQ(module_info().hook, KONTEND_HOOK_KRETPROBE);
+	EXPECT_EQ(module_info().hook, SECOND_HOOK);
 	fixture(FIXTURE_OWN_SLOW_PATH, REQUEST(.mode = 0));
-	witness_finish(_metadata, &witness, 0);
+	witness_finish(_metadata, &witness, ON_X86 ? 0 : KONTEND_BLIND_SPINLOCKS);
 }
 
 TEST(ftrace_is_switched_off_and_on)

@@ -55,7 +55,7 @@ static bool is_whole(const struct kontend_wait_record *wait)
 	    wait->spin_ns != wait->wait_ns || wait->header.cpu != 1 || !wait->stack.nr_kernel)
 		return false;
 	for (int i = 0; i < wait->stack.nr_kernel; i++) {
-		if (frames[i] >> 32 != 0xffffffff)
+		if (frames[i] < (ON_X86 ? ~0ULL << 32 : ~0ULL << 48))
 			return false;
 	}
 	return true;

@@ -147,14 +147,14 @@ TEST(a_paravirtual_guest_is_not_blind)
 	EXPECT_EQ(count_passes(FIXTURE_PASS_PARAVIRT, 10), 10);
 }
 
-TEST(falls_back_to_the_kretprobe)
+TEST(falls_back_to_the_second_hook)
 {
 	MUST(reload_module("hook=tracepoint"));
 	fixture(FIXTURE_OWN_SLOW_PATH, REQUEST(.mode = 1));
 	EXPECT_EQ(reload_module("hook=ftrace"), -EBUSY);
 	EXPECT_EQ(reload_module(""), 0);
-	EXPECT_EQ(module_info().hook, KONTEND_HOOK_KRETPROBE);
-	EXPECT_EQ(count_passes(FIXTURE_PASS_FIRST, 10), 10);
+	EXPECT_EQ(module_info().hook, SECOND_HOOK);
+	EXPECT_EQ(count_passes(FIXTURE_PASS_FIRST, 10), ON_X86 ? 10 : 0);
 	fixture(FIXTURE_OWN_SLOW_PATH, REQUEST(.mode = 0));
 }
 

@@ -31,6 +31,20 @@ TEST(depth)
 	EXPECT_TRUE(is_in_function(deepest.frames[63], "fixture_descend"));
 }
 
+/* clang-format off */
+FIXTURE(cache) {};
+/* clang-format on */
+
+FIXTURE_SETUP(cache)
+{
+	if (!ON_X86)
+		SKIP(return, "only the ORC unwinder has a frame cache");
+}
+
+FIXTURE_TEARDOWN(cache)
+{
+}
+
 /* Returns the share of the stacks, in percent, that the cache served while @work ran. */
 static double expect_cache_right(struct __test_metadata *_metadata, void (*work)(void))
 {
@@ -60,7 +74,7 @@ static void stress(void)
 		MUST(system(STRESS) ? -EIO : 0);
 }
 
-TEST(cached_stacks_equal_the_unwinders_under_stress)
+TEST_F(cache, stacks_equal_the_unwinders_under_stress)
 {
 	EXPECT_GT(expect_cache_right(_metadata, stress), 50);
 }
@@ -71,13 +85,13 @@ static void storm(void)
 	fixture(FIXTURE_STORM, REQUEST(.hold_us = 1000000));
 }
 
-TEST(cached_stacks_continue_through_interrupts_and_realigned_frames)
+TEST_F(cache, stacks_continue_through_interrupts_and_realigned_frames)
 {
 	EXPECT_GT(expect_cache_right(_metadata, storm), 50);
 	EXPECT_EQ(module_info().stacks_wrong, 0);
 }
 
-TEST(the_cache_forgets_when_a_module_comes_or_goes)
+TEST_F(cache, forgets_when_a_module_comes_or_goes)
 {
 	struct kontend *device = START(.nr_tids = 1, .tids = { gettid() });
 	uint64_t unwound;

@@ -73,6 +73,7 @@ deadlock_shown() {
 
 test_hang_from_before_loading() {
 	local head stuck
+	[ "$(uname -m)" = x86_64 ] || skip "only the ORC unwinder shows a sleeper's lock functions"
 	unload_module
 	take head 2 -u 60000000 -m asleep
 	take stuck 2

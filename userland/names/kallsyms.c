@@ -316,6 +316,9 @@ static int read_symbols(struct kallsyms *kallsyms, bool kernel_too)
 		/* The padding before each function: nothing returns into it. */
 		if (*name == '_' && starts_with(name, "__pfx_"))
 			continue;
+		/* arm64's marks for where code and data begin. */
+		if (*name == '$')
+			continue;
 		if (module) {
 			*strchrnul(module, ']') = '\0';
 			add_module_symbol(kallsyms, address, rest[1], name, module + 1);
