@@ -13,8 +13,9 @@
 /*
  * A slab class's id is its cache's place in the direct map, in words, under the
  * low bits of its slot size. Those tell a cache from a later one in the same place.
+ * arm64's direct map spans up to 52 bits, with the memory anywhere in it.
  */
-#define ID_PLACE_BITS 48
+#define ID_PLACE_BITS 49
 
 static u64 class_id(const void *cache, u32 slot_bytes)
 {
