@@ -47,6 +47,11 @@ annotation_costs() {
 	rmmod kontend_annotated
 }
 
+# perf_sum FILE COLUMN
+perf_sum() {
+	awk -F, -v column="$2" '$1 ~ /^ *[0-9]+$/ { sum += $column } END { printf "%d\n", sum }' "$1"
+}
+
 # spread FORMAT: the median, least and greatest of the numbers on standard input.
 spread() {
 	sort -g | awk -v format="$1" '{ value[NR] = $1 }

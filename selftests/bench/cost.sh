@@ -40,11 +40,6 @@ saw_all() {
 	[ "$2" -ge $waits ] || { echo "$1 saw only $2 of $waits waits"; exit 1; }
 }
 
-# perf_sum FILE COLUMN
-perf_sum() {
-	awk -F, -v column="$2" '$1 ~ /^ *[0-9]+$/ { sum += $column } END { printf "%d\n", sum }' "$1"
-}
-
 status=0
 # ratio TITLE OURS THEIRS LIMIT: ours may be at most 1/LIMIT of theirs.
 ratio() {

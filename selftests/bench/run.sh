@@ -6,7 +6,7 @@
 # Those that load modules run in guests, unless LOAD_INTO_THIS_KERNEL=yes.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
-BENCHES=(sight cost load memory sharing module sampler events shim report)
+BENCHES=(sight cost throughput load memory sharing module sampler events shim report)
 
 build=$1
 shift
@@ -30,6 +30,10 @@ run() {
 	case $1 in
 	sight | load) with_modules '' "$1" "$("$here/../tools/build-perf.sh")" ;;
 	cost) with_modules '-c 1 -i' cost "$("$here/../tools/build-perf.sh")" ;;
+	throughput)
+		with_modules '-c 1 -i' throughput "$("$here/../tools/build-perf.sh")" \
+			"$($on_this_machine && echo / || "$here/../tools/fetch-kernel.sh" 6.12)"
+		;;
 	module | sampler) with_modules '-c 1 -i' "$1" ;;
 	memory)
 		# Later kernels count only the CPUs that the firmware lists.
