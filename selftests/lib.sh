@@ -87,6 +87,11 @@ array_lock() {
 	printf 'fixture_array+%#x' $(($1 * $(</sys/module/kontend_fixture/parameters/mutex_bytes)))
 }
 
+# In a guest: waits for a lock in a slab object come at full rate, until the case ends.
+start_flood() {
+	nice -n 19 contend pass slab -n 1000000000 >/dev/null &
+}
+
 end_jobs() {
 	local pids
 	pids=$(jobs -p)

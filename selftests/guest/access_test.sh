@@ -17,16 +17,15 @@ setup() {
 
 # measure PREFIX...: ten waits for a lock with a symbol, whose address comes first in the output.
 measure() {
-	nice -n 19 contend pass slab -n 1000000000 >/dev/null &
 	"$@" "$SCRATCH/kontend" stat --csv --by lock,address -- "$SCRATCH/contend" pass -n 10 \
 		>rows 2>stderr
-	end_jobs 2>/dev/null
 }
 
 test_kptr_restrict() {
 	local old level
 	old=$(<$RESTRICT)
 
+	start_flood
 	for level in 0 1 2; do
 		echo $level >$RESTRICT
 		measure "${CAPABLE[@]}" || true
@@ -41,6 +40,7 @@ test_kptr_restrict() {
 }
 
 test_no_btf() {
+	start_flood
 	# shellcheck disable=SC2016 # the inner shell's
 	unshare -m sh -c '[ ! -d /sys/kernel/btf ] || mount -t tmpfs none /sys/kernel/btf; exec "$@"' - \
 		kontend stat --json --type rwsem:W -o json -- \
@@ -49,6 +49,7 @@ test_no_btf() {
 }
 
 test_a_world_readable_node_admits_nobody() {
+	start_flood
 	expect_equal "$(stat -c %a /dev/kontend)" 666
 	expect_error 'Permission denied' "${NOBODY[@]}" dd if=/dev/kontend count=0
 	expect_error 'needs CAP_PERFMON and CAP_SYSLOG' "${NOBODY[@]}" "$SCRATCH/kontend" waiters

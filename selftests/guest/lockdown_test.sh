@@ -9,12 +9,14 @@ lock_down() {
 }
 
 test_1_integrity_allows_measuring() {
+	start_flood
 	lock_down integrity
 	kontend stat --json -o report --lock fixture_free_lock -- contend pass -n 10
 	expect_json report '.totals.count == 10'
 }
 
 test_2_confidentiality_refuses_the_device() {
+	start_flood
 	lock_down confidentiality
 	expect_error 'Operation not permitted' dd if=/dev/kontend count=0
 	expect_error 'lock(ed )?down' kontend stat -d 0.1

@@ -11,6 +11,7 @@ with_module() {
 
 # What release 0.1 could do works with either.
 expect_measuring() {
+	start_flood
 	with_module "$1" record -o capture -- contend pass -n 10 >/dev/null
 	kontend report --csv --by lock capture >rows
 	expect_match rows '^fixture_free_lock,symbol,spinlock,10,'
@@ -22,11 +23,13 @@ expect_measuring() {
 }
 
 test_a_released_program() {
+	start_flood
 	released_client
 }
 
 test_a_32_bit_program() {
 	[ "$(uname -m)" = x86_64 ] || skip 'the program is for x86'
+	start_flood
 	released_client_32
 }
 

@@ -8,6 +8,7 @@ ENFORCE=/sys/module/module/parameters/sig_enforce
 
 test_a_loaded_module_works_and_an_unsigned_one_is_explained() {
 	[ -e $ENFORCE ] || skip 'this kernel checks no signatures'
+	start_flood
 	echo 1 >$ENFORCE
 	kontend stat --csv --by lock -- contend pass -n 10 >rows
 	expect_match rows '^fixture_free_lock,symbol,spinlock,10,'
