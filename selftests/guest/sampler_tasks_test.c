@@ -136,6 +136,8 @@ TEST_F_TIMEOUT(machine, threads_and_processes, 120)
 	struct rusage usage;
 	pid_t pid;
 
+	if (access("/proc/self/sched", F_OK))
+		SKIP(return, "this kernel has no /proc/PID/sched to compare with");
 	move_to(0);
 	pid = fork();
 	if (!pid)

@@ -79,10 +79,16 @@ struct witness {
 	uint64_t flood_waits, all_waits;
 };
 
+static inline void witness_start_with(struct witness *witness, uint32_t table_bytes)
+{
+	*witness = (struct witness){ START(.flags = BUSY_RECORDER, .ring_bytes = 64 << 10,
+					   .table_bytes = table_bytes) };
+	flood_start(&witness->flood);
+}
+
 static inline void witness_start(struct witness *witness)
 {
-	*witness = (struct witness){ START(.flags = BUSY_RECORDER, .ring_bytes = 64 << 10) };
-	flood_start(&witness->flood);
+	witness_start_with(witness, 0);
 }
 
 static inline int count_flood(const struct kontend_record *record, void *data)
@@ -129,7 +135,8 @@ static inline void witness_finish(struct __test_metadata *_metadata, struct witn
 	EXPECT_EQ(stats.blind, blind);
 	EXPECT_LE(witness->flood_waits, witness->flood.waits);
 	if (!blind)
-		EXPECT_EQ(witness->flood_waits, witness->flood.waits);
+		EXPECT_EQ(witness->flood_waits, witness->flood.waits)
+	TH_LOG("its table dropped %llu", stats.dropped_count);
 	kontend_close(witness->device);
 }
 

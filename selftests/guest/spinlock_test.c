@@ -96,7 +96,8 @@ static int check_context(const struct kontend_record *record, void *data)
 TEST(every_context_is_counted_or_missed)
 {
 	struct kontend_read_stats stats = { .size = sizeof(stats) };
-	struct kontend *device = START();
+	/* Each interrupted instruction makes a row of its own. */
+	struct kontend *device = START(.table_bytes = 32 << 20);
 	struct fixture_request truth, left;
 
 	MUST(pin_thread(0, 0));
@@ -106,6 +107,7 @@ TEST(every_context_is_counted_or_missed)
 
 	printf("# %llu task, %llu interrupt and %llu NMI waits; %llu missed\n", truth.waits,
 	       truth.irq_waits, truth.nmi_waits, stats.missed);
+	EXPECT_EQ(stats.dropped_count, 0);
 	EXPECT_GT(truth.irq_waits, 0);
 	EXPECT_EQ(left.nmi_waits < truth.nmi_waits, storm_reaches(KONTEND_CONTEXT_NMI));
 	EXPECT_EQ(left.waits, 0);

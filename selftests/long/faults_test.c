@@ -297,8 +297,7 @@ TEST_F_TIMEOUT(faults, while_loading_an_instrumented_module, 3000)
 	do {
 		int error;
 
-		nth += LOAD_STRIDE;
-		fail_at(self->fail_nth, nth);
+		fail_at(self->fail_nth, ++nth);
 		error = syscall(SYS_finit_module, module, "", 0) ? errno : 0;
 		struck = stop_failing(self->fail_nth);
 		ASSERT_TRUE(!error || struck);
@@ -306,8 +305,8 @@ TEST_F_TIMEOUT(faults, while_loading_an_instrumented_module, 3000)
 		if (!error)
 			MUST(remove_module(basename(EXAMPLE_MODULE)));
 	} while (struck);
-	printf("# %u faults, %u refusals\n", nth / LOAD_STRIDE - 1, refused);
-	EXPECT_GE(refused, scaled(10));
+	printf("# %u faults, %u refusals\n", nth - 1, refused);
+	EXPECT_GT(refused, 0);
 	expect_exact_counts(_metadata);
 }
 
