@@ -94,7 +94,8 @@ TEST(a_full_table_accounts_for_what_it_drops)
 
 TEST(a_lock_that_turns_hot_late_ranks_first)
 {
-	struct kontend *device = START(.type_mask = SPINLOCKS);
+	/* Without interrupts, whose real waits can outweigh these. */
+	struct kontend *device = START(.type_mask = SPINLOCKS, .nr_tids = 1, .tids = { gettid() });
 	uint64_t hot = 0;
 	struct sum sum;
 
