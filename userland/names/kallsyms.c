@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "names/symbol_table.h"
 #include "util/alloc.h"
 #include "util/intern.h"
 #include "util/message.h"
@@ -16,26 +17,12 @@
 /* Modules' per-CPU variables follow the kernel's, in at least this much space. */
 #define PERCPU_MODULE_RESERVE (8U << 10)
 
-struct symbol {
-	uint64_t start;
-	uint64_t end;
-	uint32_t name; /* these two are offsets into the table's text */
-	uint32_t module;
-	uint8_t doubt; /* the lowest wins among symbols at one address */
-	bool text;
-};
-
-struct table {
-	struct symbol *symbols;
-	size_t count;
-	size_t capacity;
-	char *text;
-	size_t text_used;
-	size_t text_capacity;
+/* The symbols of all modules, as they were at one reading. */
+struct reading {
+	struct symbol_table table;
 	bool past_modules; /* while reading: the rest of the file is not their symbols */
-	/* For a replaced table of modules' symbols: how many periods have ended since. */
-	unsigned int age;
-	struct table *older;
+	unsigned int age; /* how many periods have ended since it was replaced */
+	struct reading *older;
 };
 
 struct range {
@@ -51,17 +38,11 @@ struct module {
 
 struct kallsyms {
 	const char *proc;
-	struct table kernel;
-	struct table *module_symbols; /* the newest first */
+	struct symbol_table kernel;
+	struct reading *readings; /* the newest first */
 	struct intern modules; /* name -> struct module */
 	struct range percpu;
 	struct range scheduler;
-};
-
-enum {
-	DOUBT_UNDERSCORE = 1,
-	DOUBT_KEY = 2, /* a lock_class_key, which takes no space without lockdep */
-	DOUBT_MARKER = 4, /* a section's bound, or otherwise no variable's name */
 };
 
 static bool within(const struct range *range, uint64_t address)
@@ -69,124 +50,14 @@ static bool within(const struct range *range, uint64_t address)
 	return address >= range->start && address < range->end;
 }
 
-static bool starts_with(const char *text, const char *start)
+static void free_readings(struct reading *reading)
 {
-	return !strncmp(text, start, strlen(start));
-}
+	while (reading) {
+		struct reading *older = reading->older;
 
-static bool ends_with(const char *text, const char *end)
-{
-	size_t length = strlen(text), end_length = strlen(end);
-
-	return length >= end_length && !strcmp(text + length - end_length, end);
-}
-
-static uint8_t doubt(const char *name, bool text)
-{
-	static const char *const starts[] = { "__start_", "__stop_", "__end_", "__key",
-					      "_sdata",	  "_edata",  "_end" };
-	static const char *const ends[] = { "_start", "_begin", "_stop", "_end" };
-
-	if (!*name)
-		return DOUBT_MARKER;
-	if (text)
-		return *name == '_' || !strcmp(name, "init_module") ||
-		       !strcmp(name, "cleanup_module");
-	if (*name != '_')
-		return ends_with(name, "_key") || ends_with(name, "_keys") ? DOUBT_KEY : 0;
-	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
-		if (starts_with(name, starts[i]))
-			return DOUBT_MARKER;
-	for (size_t i = 0; i < ARRAY_SIZE(ends); i++)
-		if (ends_with(name, ends[i]))
-			return DOUBT_MARKER;
-	return DOUBT_UNDERSCORE;
-}
-
-static uint32_t table_add_text(struct table *table, const char *text)
-{
-	size_t size = strlen(text) + 1, offset = table->text_used ?: 1;
-
-	table->text = xgrow(table->text, &table->text_capacity, offset + size, 1);
-	memcpy(table->text + offset, text, size);
-	table->text_used = offset + size;
-	return offset;
-}
-
-static void table_add(struct table *table, uint64_t address, char type, char *name, uint32_t module)
-{
-	bool text = strchr("tTwW", type);
-
-	/* No C name has a dot: what follows is .isra.0, .cold, or a static's number. */
-	*strchrnul(name, '.') = '\0';
-	table->symbols =
-		xgrow(table->symbols, &table->capacity, table->count + 1, sizeof(struct symbol));
-	table->symbols[table->count++] = (struct symbol){
-		.start = address,
-		.name = table_add_text(table, name),
-		.module = module,
-		.doubt = doubt(name, text),
-		.text = text,
-	};
-}
-
-static int compare_symbols(const void *left, const void *right)
-{
-	const struct symbol *a = left, *b = right;
-
-	if (a->start != b->start)
-		return a->start < b->start ? -1 : 1;
-	return a->name < b->name ? -1 : a->name > b->name;
-}
-
-/* Sort, keep one symbol for each address, and let each end where the next starts. */
-static void table_finish(struct table *table)
-{
-	struct symbol *symbols = table->symbols;
-	size_t kept = 0;
-
-	for (size_t i = 1; i < table->count; i++) {
-		if (symbols[i - 1].start > symbols[i].start) {
-			qsort(symbols, table->count, sizeof(*symbols), compare_symbols);
-			break;
-		}
-	}
-	for (size_t i = 0; i < table->count; i++) {
-		if (!kept || symbols[kept - 1].start != symbols[i].start)
-			symbols[kept++] = symbols[i];
-		else if (symbols[i].doubt < symbols[kept - 1].doubt)
-			symbols[kept - 1] = symbols[i];
-	}
-	table->count = kept;
-	for (size_t i = 0; i < kept; i++)
-		symbols[i].end = symbols[i + 1 < kept ? i + 1 : i].start;
-}
-
-/* The last symbol that starts at or before @address, or NULL. */
-static struct symbol *table_floor(const struct table *table, uint64_t address)
-{
-	size_t low = 0, high = table->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->symbols[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &table->symbols[low - 1] : NULL;
-}
-
-static void free_tables(struct table *table)
-{
-	while (table) {
-		struct table *older = table->older;
-
-		free(table->symbols);
-		free(table->text);
-		free(table);
-		table = older;
+		symbol_table_clear(&reading->table);
+		free(reading);
+		reading = older;
 	}
 }
 
@@ -194,7 +65,7 @@ static void free_tables(struct table *table)
  * Symbols have no sizes, and what follows a module's last one may be a module that
  * came and went unseen. So that one gets only what is surely its module's.
  */
-static void bound_module_symbols(struct kallsyms *kallsyms, struct table *table)
+static void bound_module_symbols(struct kallsyms *kallsyms, struct symbol_table *table)
 {
 	uint64_t page_mask = sysconf(_SC_PAGESIZE) - 1;
 
@@ -238,20 +109,21 @@ static void add_module_symbol(struct kallsyms *kallsyms, uint64_t address, char 
 			      const char *module_name)
 {
 	struct module *module = intern_find(&kallsyms->modules, module_name, strlen(module_name));
-	struct table *table = kallsyms->module_symbols;
+	struct reading *reading = kallsyms->readings;
+	struct symbol_table *table = &reading->table;
 
 	if (!module)
 		return;
-	table->past_modules |=
+	reading->past_modules |=
 		(type == 'T' && !within(&module->memory, address)) ||
 		(module->name && module->name != table->symbols[table->count - 1].module);
-	if (table->past_modules)
+	if (reading->past_modules)
 		return;
 	if (!module->name)
-		module->name = table_add_text(table, module_name);
+		module->name = symbol_table_add_text(table, module_name);
 	if (!within(&module->memory, address) && !within(&kallsyms->percpu, address))
 		module->scattered = true;
-	table_add(table, address, type, name, module->name);
+	symbol_table_add(table, address, type, name, module->name);
 }
 
 static FILE *open_proc(const struct kallsyms *kallsyms, const char *name)
@@ -263,7 +135,7 @@ static FILE *open_proc(const struct kallsyms *kallsyms, const char *name)
 }
 
 /* Root can see where allocations end, and so where a module's last variable does. */
-static void extend_last_variables(const struct kallsyms *kallsyms, struct table *table)
+static void extend_last_variables(const struct kallsyms *kallsyms, struct symbol_table *table)
 {
 	FILE *file = open_proc(kallsyms, "vmallocinfo");
 	uint64_t guard_bytes = sysconf(_SC_PAGESIZE);
@@ -279,7 +151,7 @@ static void extend_last_variables(const struct kallsyms *kallsyms, struct table 
 		if (sscanf(line, "%" SCNx64 "-%" SCNx64, &area.start, &area.end) != 2 ||
 		    !area.start || !strstr(line, " pages="))
 			continue;
-		last = table_floor(table, area.end - 1);
+		last = symbol_table_floor(table, area.end - 1);
 		if (last && !last->text && last->start >= area.start)
 			last->end = area.end - guard_bytes;
 	}
@@ -291,16 +163,16 @@ static void extend_last_variables(const struct kallsyms *kallsyms, struct table 
 static int read_symbols(struct kallsyms *kallsyms, bool kernel_too)
 {
 	FILE *file = open_proc(kallsyms, "kallsyms");
-	struct table *table;
+	struct reading *reading;
 	char line[1024], buffer[16384];
 
 	if (!file)
 		return -errno;
 	/* It is megabytes long, and stdio would read it a kilobyte at a time. */
 	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
-	table = xcalloc(1, sizeof(*table));
-	table->older = kallsyms->module_symbols;
-	kallsyms->module_symbols = table;
+	reading = xcalloc(1, sizeof(*reading));
+	reading->older = kallsyms->readings;
+	kallsyms->readings = reading;
 
 	while (fgets_unlocked(line, sizeof(line), file)) {
 		char *module = strchr(line, '['), *rest, *name;
@@ -314,7 +186,7 @@ static int read_symbols(struct kallsyms *kallsyms, bool kernel_too)
 		name = rest + 3;
 		*strchrnul(name, module ? '\t' : '\n') = '\0';
 		/* The padding before each function: nothing returns into it. */
-		if (*name == '_' && starts_with(name, "__pfx_"))
+		if (*name == '_' && !strncmp(name, "__pfx_", strlen("__pfx_")))
 			continue;
 		/* arm64's marks for where code and data begin. */
 		if (*name == '$')
@@ -326,12 +198,12 @@ static int read_symbols(struct kallsyms *kallsyms, bool kernel_too)
 		}
 		if (*name == '_')
 			note_bound(kallsyms, name, address);
-		table_add(&kallsyms->kernel, address, rest[1], name, 0);
+		symbol_table_add(&kallsyms->kernel, address, rest[1], name, 0);
 	}
 	fclose(file);
-	table_finish(table);
-	bound_module_symbols(kallsyms, table);
-	extend_last_variables(kallsyms, table);
+	symbol_table_finish(&reading->table);
+	bound_module_symbols(kallsyms, &reading->table);
+	extend_last_variables(kallsyms, &reading->table);
 	return 0;
 }
 
@@ -382,7 +254,7 @@ struct kallsyms *kallsyms_new(const char *proc)
 	kallsyms->proc = proc;
 	read_modules(kallsyms);
 	err = read_symbols(kallsyms, true);
-	table_finish(&kallsyms->kernel);
+	symbol_table_finish(&kallsyms->kernel);
 	if (err)
 		message("cannot read %s/kallsyms (%s), so functions and static locks have no names; mount /proc, or use a kernel with CONFIG_KALLSYMS",
 			proc, strerror(-err));
@@ -396,9 +268,8 @@ void kallsyms_free(struct kallsyms *kallsyms)
 {
 	if (!kallsyms)
 		return;
-	free(kallsyms->kernel.symbols);
-	free(kallsyms->kernel.text);
-	free_tables(kallsyms->module_symbols);
+	symbol_table_clear(&kallsyms->kernel);
+	free_readings(kallsyms->readings);
 	intern_clear(&kallsyms->modules);
 	free(kallsyms);
 }
@@ -410,22 +281,23 @@ bool kallsyms_refresh(struct kallsyms *kallsyms)
 
 bool kallsyms_end_period(struct kallsyms *kallsyms)
 {
-	for (struct table *table = kallsyms->module_symbols; table && table->older;
-	     table = table->older) {
-		if (table->older->age++) {
-			free_tables(table->older);
-			table->older = NULL;
+	for (struct reading *reading = kallsyms->readings; reading && reading->older;
+	     reading = reading->older) {
+		if (reading->older->age++) {
+			free_readings(reading->older);
+			reading->older = NULL;
 			return true;
 		}
 	}
 	return false;
 }
 
-static bool table_find(const struct table *table, uint64_t address, struct kernel_symbol *symbol)
+static bool describe(const struct symbol_table *table, uint64_t address,
+		     struct kernel_symbol *symbol)
 {
-	const struct symbol *found = table_floor(table, address);
+	const struct symbol *found = symbol_table_find(table, address);
 
-	if (!found || address >= found->end || found->doubt >= DOUBT_MARKER)
+	if (!found)
 		return false;
 	*symbol = (struct kernel_symbol){
 		.name = table->text + found->name,
@@ -436,18 +308,18 @@ static bool table_find(const struct table *table, uint64_t address, struct kerne
 	return true;
 }
 
-/* A record may be older than the last change of modules, so every table must agree. */
+/* A record may be older than the last change of modules, so every reading must agree. */
 static bool find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol)
 {
-	const struct table *table = &kallsyms->kernel;
 	bool found = false;
 
-	if (table_find(table, address, symbol))
+	if (describe(&kallsyms->kernel, address, symbol))
 		return true;
-	for (table = kallsyms->module_symbols; table; table = table->older) {
+	for (const struct reading *reading = kallsyms->readings; reading;
+	     reading = reading->older) {
 		struct kernel_symbol other;
 
-		if (!table_find(table, address, &other))
+		if (!describe(&reading->table, address, &other))
 			continue;
 		if (found &&
 		    (strcmp(other.name, symbol->name) != 0 || other.offset != symbol->offset))
