@@ -46,7 +46,7 @@ int __init kontend_source_init(void)
 			forced = hook;
 	}
 	if (forced || !strcmp(hook_name, "auto"))
-		return 0;
+		return kontend_pending_init();
 	pr_err("hook=%s: choose auto, ftrace, kretprobe or tracepoint\n", hook_name);
 	return -EINVAL;
 }

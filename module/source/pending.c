@@ -22,18 +22,23 @@ struct kontend_claim *kontend_claims __read_mostly;
 unsigned int kontend_claim_bits __read_mostly;
 static struct kontend_wait *waits __read_mostly;
 
-unsigned int kontend_pending_slots(void)
-{
-	return roundup_pow_of_two(clamp(max_waiters, 2U, MAX_SLOTS));
-}
-
-int kontend_pending_alloc(void)
+int __init kontend_pending_init(void)
 {
 	if (max_waiters < 2 || max_waiters > MAX_SLOTS) {
 		pr_err("max_waiters=%u: choose from 2 to %u\n", max_waiters, MAX_SLOTS);
 		return -EINVAL;
 	}
-	kontend_claim_bits = ilog2(kontend_pending_slots());
+	kontend_claim_bits = order_base_2(max_waiters);
+	return 0;
+}
+
+unsigned int kontend_pending_slots(void)
+{
+	return BIT(kontend_claim_bits);
+}
+
+int kontend_pending_alloc(void)
+{
 	kontend_claims = vzalloc(sizeof(*kontend_claims) << kontend_claim_bits);
 	waits = vzalloc(sizeof(*waits) << kontend_claim_bits);
 	if (!kontend_claims || !waits) {

@@ -19,6 +19,7 @@ struct kontend_claim {
 extern struct kontend_claim *kontend_claims;
 extern unsigned int kontend_claim_bits;
 
+int kontend_pending_init(void);
 int kontend_pending_alloc(void);
 void kontend_pending_free(void);
 unsigned int kontend_pending_slots(void);

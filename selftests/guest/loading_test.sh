@@ -68,6 +68,7 @@ test_parameters() {
 	unload_module
 	expect_error "'hooks=ftrace' is not a parameter" kontend load hooks=ftrace
 	expect_error 'refuses these parameters' kontend load hook=sideways
+	expect_error 'refuses these parameters' kontend load totals=0 max_waiters=1
 	kontend load hook=tracepoint clock=monotonic
 	kontend status >text
 	expect_match text '^hook +tracepoint'
