@@ -7,8 +7,7 @@ ZSHDIR ?= $(DATADIR)/zsh/site-functions
 EXAMPLEDIR ?= $(DATADIR)/doc/kontend/examples
 GENERATED := $(O)/userland/packaging
 
-# What the shells offer as values. Subcommands and options they take from --help.
-KEYS := lock address type caller stack thread process cgroup cpu holder node interval
+# What the shells offer as values. Subcommands, options and keys they take from --help.
 SORTS := wait count mean p50 p99 max spin blocked
 FORMATS := pprof contention folded chrome json csv html
 TYPES := spinlock rwlock rwlock:R rwlock:W mutex rwsem rwsem:R rwsem:W percpu-rwsem \
@@ -25,7 +24,7 @@ UNITS := kontend-serve.service kontend-flight.service
 templates:
 	@mkdir -p $(GENERATED)
 	@for template in $(TEMPLATES); do \
-		sed $(foreach name,VERSION BINDIR LIBDIR INCLUDEDIR KEYS SORTS FORMATS TYPES, \
+		sed $(foreach name,VERSION BINDIR LIBDIR INCLUDEDIR SORTS FORMATS TYPES, \
 			-e 's|@$(name)@|$($(name))|g') \
 			$$template >$(GENERATED)/$$(basename $$template .in) || exit; \
 	done
