@@ -24,7 +24,8 @@ if [ "$kind" = guest ]; then
 	if [ -e /sys/kernel/debug/kmemleak ]; then
 		SLOWDOWN=10
 		# Now, since lockdown would refuse it later.
-		exec 7>/sys/kernel/debug/kmemleak 8</sys/kernel/debug/kmemleak
+		exec 7>/sys/kernel/debug/kmemleak
+		exec 8</sys/kernel/debug/kmemleak
 	fi
 fi
 

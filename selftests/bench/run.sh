@@ -31,8 +31,10 @@ run() {
 	sight | load) with_modules '' "$1" "$("$here/../tools/build-perf.sh")" ;;
 	cost) with_modules '-c 1 -i' cost "$("$here/../tools/build-perf.sh")" ;;
 	throughput)
-		with_modules '-c 1 -i' throughput "$("$here/../tools/build-perf.sh")" \
-			"$($on_this_machine && echo / || "$here/../tools/fetch-kernel.sh" 6.12)"
+		local root=/
+
+		$on_this_machine || root=$("$here/../tools/fetch-kernel.sh" 6.12)
+		with_modules '-c 1 -i' throughput "$("$here/../tools/build-perf.sh")" "$root"
 		;;
 	module | sampler) with_modules '-c 1 -i' "$1" ;;
 	memory)

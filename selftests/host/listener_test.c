@@ -12,11 +12,11 @@ static struct itimerval last_armed;
 static bool is_armed;
 
 /* In place of the C library's, so that no time need pass. */
-int setitimer(__itimer_which_t which, const struct itimerval *value, struct itimerval *old)
+int setitimer(__itimer_which_t which, const struct itimerval *new, struct itimerval *old)
 {
-	is_armed = timerisset(&value->it_value);
+	is_armed = timerisset(&new->it_value);
 	if (is_armed)
-		last_armed = *value;
+		last_armed = *new;
 	return 0;
 }
 

@@ -9,7 +9,7 @@
 static char lines[] =
 	"00400000-00402000 r-xp 0000a000 103:0f 4294967297    /opt/my app (deleted)\n"
 	"no area\n"
-	"7f0000000000-7f0000003000 rw-p 00000000 00:00 0 \n"
+	"7f0000000000-7f0000003000 rw-p 00000000 00:00 0\x20\n"
 	"7f0000003000-7f0000007000 rw-s 00000000 00:01 7    /memfd:kontend (deleted)\n"
 	"ffffffffff600000-ffffffffff601000 --xp 00000000 00:00 0    [vsyscall]\n";
 
