@@ -89,6 +89,12 @@ sample_memory() {
 	done
 }
 
+# show_progress SECONDS-LEFT
+show_progress() {
+	echo "$1 s to go; KiB: $(tail -n 5 memory | paste -sd' ');" \
+		"stacks: $(kontend status --json | jq -r '.stacks | "\(.cached) cached, \(.unwound) unwound"')"
+}
+
 # peak NAME THIRD: some forget and start afresh, so it is their peaks that must be level.
 peak() {
 	awk -v name="$1" -v third="$2" '$1 == name { kb[count++] = $2 }
@@ -173,7 +179,7 @@ for ((end = SECONDS + seconds, round = 1; SECONDS < end; round++)); do
 	kontend flush --json --by lock >>flushes.json
 	sample_memory >>memory
 	((round % 6 != 1)) || kill -USR1 "${pids[trigger]}"
-	((round % 30)) || echo "$((end - SECONDS)) s to go; KiB: $(tail -n 5 memory | paste -sd' ')"
+	((round % 30)) || show_progress $((end - SECONDS))
 done
 check 'stress-ng ran to its end' wait $stress_pid
 
