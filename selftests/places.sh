@@ -55,7 +55,8 @@ plan_place() {
 		in_guests arm64 "-k arm64" $(tests_in guest c) loading measure names replay waiters
 		;;
 	long)
-		in_guests cycles "-k 6.12" cycles
+		# It patches text so often that threads would meet a stale breakpoint: see run.sh.
+		in_guests cycles "-k 6.12 -1" cycles
 		in_guests one-cpu-of-four "-k 6.12 -c 4 -a maxcpus=1" cpus
 		in_guests many-cpus "-k 6.1 -a possible_cpus=255" cpus
 		in_guests hunt "-k 6.12" hunt

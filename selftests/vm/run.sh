@@ -15,6 +15,7 @@ usage() {
 		  -c CPUS     guest CPUs (default 2)
 		  -H          show the hypervisor CPU flag, which selects test-and-set spinlocks
 		  -i          count instructions: the guest's cycle counter ticks once for each
+		  -1          emulate all CPUs in one thread, so that patching kernel text is safe
 		  -s          share the host with other such guests, where timing does not matter
 		  -p PLUGIN   load this QEMU plugin
 		  -a TEXT     add to the kernel's command line
@@ -26,12 +27,13 @@ usage() {
 
 name=6.12 cpus=2 hypervisor=- append='' out='' seconds=600 share=() plugin=()
 accel=(-accel "tcg,thread=multi")
-while getopts k:c:Hisp:a:o:t: option; do
+while getopts k:c:Hi1sp:a:o:t: option; do
 	case $option in
 	k) name=$OPTARG ;;
 	c) cpus=$OPTARG ;;
 	H) hypervisor=+ ;;
 	i) accel=(-accel tcg -icount "shift=0,sleep=off") ;;
+	1) accel=(-accel "tcg,thread=single") ;;
 	s) share=(--shared) ;;
 	p) plugin=(-plugin "$OPTARG") ;;
 	a) append=$OPTARG ;;
