@@ -129,7 +129,8 @@ int kontend_sampler_run(void *data)
 		if (!READ_ONCE(sampler->changed))
 			schedule_hrtimeout_range(&deadline, SLACK_NS, HRTIMER_MODE_ABS);
 		__set_current_state(TASK_RUNNING);
-		cond_resched();
+		/* When passes overrun we may never sleep, and ftrace and BPF wait until we do. */
+		cond_resched_tasks_rcu_qs();
 	}
 	__set_current_state(TASK_RUNNING);
 	return 0;

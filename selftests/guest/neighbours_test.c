@@ -4,7 +4,10 @@
  * waits, the module is loaded afresh beside it, and neither may lose anything.
  */
 #include <linux/perf_event.h>
+#include <sys/stat.h>
 
+#include "guest/crowd.h"
+#include "guest/sampling.h"
 #include "guest/situation.h"
 
 #ifdef __x86_64__
@@ -167,6 +170,41 @@ TEST(ftrace_is_switched_off_and_on)
 	write_file(FTRACE_ENABLED, "1");
 	witness_finish(_metadata, &witness, KONTEND_BLIND_SPINLOCKS);
 	expect_exact_counts(_metadata);
+}
+
+#define INSTANCE TRACING "instances/beside/"
+
+/* clang-format off */
+FIXTURE(sampler) {};
+/* clang-format on */
+
+FIXTURE_SETUP(sampler)
+{
+	if (access(TRACING "set_ftrace_filter", F_OK))
+		SKIP(return, "this kernel lacks the tracer");
+	ASSERT_EQ(mkdir(INSTANCE, 0700), 0);
+}
+
+FIXTURE_TEARDOWN(sampler)
+{
+	rmdir(INSTANCE);
+}
+
+/* Leaving waits until every task has paused, and passes over the crowd outlast their period. */
+TEST_F_TIMEOUT(sampler, lets_a_tracer_leave, 100)
+{
+	struct crowd *crowd = crowd_start(1500);
+	struct session *session;
+	uint64_t missed;
+
+	write_file(INSTANCE "set_ftrace_filter", HOOKED);
+	write_file(INSTANCE "current_tracer", "function");
+	session = start_session(OF_PROCESS(getpid(), .flags = KONTEND_CONFIG_OVERWRITE),
+				RATES(.period_ns = MS));
+	missed = state_of(session).missed;
+	write_file(INSTANCE "current_tracer", "nop");
+	EXPECT_GT(state_of(session).missed, missed);
+	crowd_end(crowd);
 }
 
 TEST_HARNESS_MAIN
