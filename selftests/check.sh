@@ -57,7 +57,7 @@ run_guest() {
 		((boots++ == 0)) || out+=/again-$boots
 		mkdir -p "$out"
 		echo "# place $label"
-		"$here/vm/run.sh" "${options[@]}" -t "${GUEST_SECONDS:-1800}" -o "$out" \
+		"$here/vm/run.sh" -t "${GUEST_SECONDS:-1800}" "${options[@]}" -o "$out" \
 			env CASES="${CASES:-}" LONG_SCALE="${LONG_SCALE:-100}" \
 			"$here/suite.sh" "$programs" "$kselftest" guest "${names[@]}" 2>&1 |
 			tee "$out/output" && return

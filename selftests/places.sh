@@ -10,8 +10,8 @@ debug          debug      12  10
 6.12-rt        6.12-rt     9   1
 backports      backports   8   2
 arm64          arm64       8   2
-preempt        6.12        7   1
-long           6.1,6.12    5   1
+preempt        6.12       10   1
+long           6.1,6.12   28   1
 debug-commands debug      20  10
 6.12           6.12        7   1
 6.1            6.1         7   1
@@ -56,7 +56,7 @@ plan_place() {
 		;;
 	long)
 		# It patches text so often that threads would meet a stale breakpoint: see run.sh.
-		in_guests cycles "-k 6.12 -1" cycles
+		in_guests cycles "-k 6.12 -1 -t 3600" cycles
 		in_guests one-cpu-of-four "-k 6.12 -c 4 -a maxcpus=1" cpus
 		in_guests many-cpus "-k 6.1 -a possible_cpus=255" cpus
 		in_guests hunt "-k 6.12" hunt

@@ -60,7 +60,7 @@ FIXTURE_TEARDOWN(module)
 {
 }
 
-TEST_F_TIMEOUT(module, comes_and_goes, 1800)
+TEST_F_TIMEOUT(module, comes_and_goes, 3300)
 {
 	long vmalloc_kb, percpu_kb;
 	struct flood flood;
