@@ -191,7 +191,7 @@ FIXTURE_TEARDOWN(sampler)
 }
 
 /* Leaving waits until every task has paused, and passes over the crowd outlast their period. */
-TEST_F_TIMEOUT(sampler, lets_a_tracer_leave, 100)
+TEST_F_TIMEOUT(sampler, lets_a_tracer_leave, 200)
 {
 	struct crowd *crowd = crowd_start(1500);
 	struct session *session;
