@@ -41,6 +41,8 @@ records() {
 seed_capture() {
 	local file name line
 
+	# Inputs that once failed.
+	cp "$here"/../data/*.capture-fuzz .
 	"$out/make_capture" -p 3 -H -l -d -u "$work/hostile.kontend"
 	"$out/make_capture" -p 1 -r "$work/rows.kontend"
 	for file in "$work"/*.kontend "$here"/../data/*.kontend; do

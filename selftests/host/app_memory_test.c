@@ -24,7 +24,7 @@ FIXTURE(memory)
 	struct app_open_wait *open_wait;
 	struct app_wait_record *wait; /* its record */
 	uint64_t waiters, marks, named, damaged, measurements;
-	uint32_t blind;
+	uint32_t blind, node;
 };
 
 #define TALLY(sink) ((FIXTURE_DATA(memory) *)(sink))
@@ -57,6 +57,7 @@ static int take_waiter(struct capture_sink *sink, const struct capture_waiter *w
 static int take_period(struct capture_sink *sink, const struct capture_period *period)
 {
 	TALLY(sink)->blind = period->blind;
+	TALLY(sink)->node = period->node;
 	return 0;
 }
 
@@ -306,6 +307,18 @@ TEST_F(memory, clock_is_ignored)
 	self->ring->header.clock = (struct kontend_clock){ .seq = 1, .shift = 99 };
 	ASSERT_EQ(0, read_memory(self));
 	EXPECT_EQ(2 * EVENTS, self->marks);
+}
+
+/* A capture that kept it could not be read again. */
+TEST_F(memory, wall_clock_out_of_range)
+{
+	struct capture *capture = capture_new();
+
+	self->header->wall_offset_ns = -(1LL << 61);
+	ASSERT_EQ(0, snapshot_memory(capture, self->header, self->bytes, &self->sink));
+	EXPECT_EQ(0, capture_node(capture, self->node)->wall_offset_ns);
+	EXPECT_EQ(2 * EVENTS, self->marks);
+	capture_free(capture);
 }
 
 TEST_F(memory, other_version)

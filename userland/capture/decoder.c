@@ -94,8 +94,7 @@ static uint32_t decode_node(struct decoder *decoder, const struct file_record *r
 	translate(decoder, CAPTURE_STRING, &node.cpu_model);
 	translate(decoder, CAPTURE_STRING, &node.command);
 	require(decoder, node.nr_cpus <= KONTEND_MAX_CPUS, "a machine has too many CPUs");
-	require(decoder,
-		node.wall_offset_ns > -FILE_MAX_TIME_NS && node.wall_offset_ns < FILE_MAX_WALL_NS,
+	require(decoder, file_can_hold_wall_offset(node.wall_offset_ns),
 		"a machine's clock is out of range");
 	return decoder->fault ? 0 : capture_add_node(decoder->capture, &node);
 }

@@ -26,6 +26,11 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "capture files are litt
 #define FILE_MAX_TIME_NS (1LL << 60)
 #define FILE_MAX_WALL_NS (1LL << 62)
 
+static inline bool file_can_hold_wall_offset(int64_t ns)
+{
+	return ns > -FILE_MAX_TIME_NS && ns < FILE_MAX_WALL_NS;
+}
+
 /* In a header's flags: every wait that the rows count is also an event, or counted in a loss. */
 #define CAPTURE_HAS_EVENTS (1U << 0)
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "capture/histogram.h"
+#include "capture/share.h"
 #include "util/alloc.h"
 
 struct held_timer {
@@ -143,13 +144,6 @@ static void clear_timers(struct refine *refine)
 		free(refine->timers[--refine->nr_timers].buckets);
 }
 
-static uint64_t scale(uint64_t value, double fraction)
-{
-	double scaled = value * fraction + 0.5;
-
-	return scaled < (double)value ? (uint64_t)scaled : value;
-}
-
 /* Keep the buckets whose middle reaches the minimum, with their share of the row's time. */
 static int pass_estimate(struct refine *refine, const struct capture_row *row)
 {
@@ -172,9 +166,9 @@ static int pass_estimate(struct refine *refine, const struct capture_row *row)
 	}
 	if (!kept.count || !row->count || !all_ns)
 		return 0;
-	kept.failed = scale(row->failed, (double)kept.count / row->count);
-	kept.wait_ns = scale(row->wait_ns, kept_ns / all_ns);
-	kept.spin_ns = scale(row->spin_ns, kept_ns / all_ns);
+	kept.failed = share_of(row->failed, (double)kept.count / row->count);
+	kept.wait_ns = share_of(row->wait_ns, kept_ns / all_ns);
+	kept.spin_ns = share_of(row->spin_ns, kept_ns / all_ns);
 	kept.min_ns = refine->min_wait_ns;
 	refine->estimated_waits += kept.count;
 	return sink_row(refine->sink.next, &kept);

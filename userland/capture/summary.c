@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/share.h"
 #include "util/alloc.h"
 #include "util/units.h"
 
@@ -69,10 +70,8 @@ static void timeline_cover(struct summary_timeline *timeline, int64_t start, int
 
 static uint64_t take_share(uint64_t *left, double fraction)
 {
-	uint64_t share = fraction < 1 ? *left * fraction + 0.5 : *left;
+	uint64_t share = share_of(*left, fraction);
 
-	if (share > *left)
-		share = *left;
 	*left -= share;
 	return share;
 }

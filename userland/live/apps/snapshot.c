@@ -65,11 +65,11 @@ static void end(struct snapshot *snapshot)
 /* The machine that wrote @header, which may not be this one, or not in this boot. */
 static uint32_t add_node(struct capture *capture, const struct app_header *header)
 {
-	const int64_t limit = 4 * MAX_TIME_NS, offset_ns = header->wall_offset_ns;
+	const int64_t offset_ns = header->wall_offset_ns;
 	const struct capture_node node = {
 		.name = capture_add_string(capture, header->node,
 					   strnlen(header->node, sizeof(header->node))),
-		.wall_offset_ns = offset_ns > -limit && offset_ns < limit ? offset_ns : 0,
+		.wall_offset_ns = file_can_hold_wall_offset(offset_ns) ? offset_ns : 0,
 	};
 
 	return capture_add_node(capture, &node);
