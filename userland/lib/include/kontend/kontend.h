@@ -56,7 +56,10 @@ int kontend_get_state(struct kontend *device, struct kontend_state *state);
 /* This needs no recorder, but one that is enabled counts towards the cost. */
 int kontend_measure_cost(struct kontend *device, struct kontend_cost *cost);
 
-/* The resident recorder. Attaching to it takes the place of kontend_configure(). */
+/*
+ * The resident recorder. Attaching to it takes the place of kontend_configure(). A module
+ * that a command loaded for its own use may go with that command: "kontend load" keeps it.
+ */
 int kontend_resident_enable(struct kontend *device, const struct kontend_config *config);
 int kontend_resident_disable(struct kontend *device);
 int kontend_resident_attach(struct kontend *device);
