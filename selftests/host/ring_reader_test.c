@@ -206,4 +206,24 @@ TEST_F(ring, impossible_sizes_are_refused)
 	}
 }
 
+/* Every lap of it parses, so only its distance from the head shows that something is wrong. */
+TEST_F(ring, a_head_more_than_a_lap_ahead_is_refused)
+{
+	static const uint32_t modes[] = { 0, KONTEND_RING_OVERWRITE };
+
+	append(&self->shared, KONTEND_RECORD_PAD, DATA_BYTES, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
+		struct kontend_accounts accounts = { 0 };
+
+		self->consumer.position = 0;
+		ASSERT_EQ(0, open_ring(self, modes[i]));
+		self->shared.header.head = 2ULL * DATA_BYTES;
+		EXPECT_EQ(-EBADMSG, kontend_ring_add_accounts(&self->ring, &accounts));
+		EXPECT_EQ(-EBADMSG, kontend_ring_begin_pass(&self->ring));
+		self->shared.header.head = DATA_BYTES;
+		EXPECT_EQ(0, kontend_ring_begin_pass(&self->ring));
+		kontend_ring_release(&self->ring);
+	}
+}
+
 TEST_HARNESS_MAIN

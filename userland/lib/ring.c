@@ -143,9 +143,8 @@ static int fetch(const struct ring *ring, struct ring_cursor *cursor, uint64_t l
 		 struct kontend_record *copy, size_t capacity)
 {
 	catch_up(ring, cursor);
-	/* Else a wrong head would send us round and round. */
-	if (ring->foreign && cursor->position < limit &&
-	    limit - cursor->position > ring->data_bytes)
+	/* Else a wrong head, or a scribbled consumer page, would send us round and round. */
+	if (cursor->position < limit && limit - cursor->position > ring->data_bytes)
 		return -EBADMSG;
 	while (cursor->position < limit) {
 		bool sound = copy_record(ring, cursor->position, copy, capacity);
