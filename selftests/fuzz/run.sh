@@ -22,9 +22,15 @@ bytes() {
 	dd if="$1" iflag=skip_bytes,count_bytes skip="$2" count="$3" bs=64K status=none
 }
 
-# byte VALUE
-byte() {
-	printf '%b' "\\$(printf %o "$1")"
+# words VALUE...: each as 64 bits, little-endian.
+words() {
+	local value bit
+
+	for value; do
+		for bit in {0..56..8}; do
+			printf '%b' "\\$(printf %o $((value >> bit & 255)))"
+		done
+	done
 }
 
 # The contents of a capture's chunks.
@@ -41,16 +47,14 @@ records() {
 seed_capture() {
 	local file name line
 
-	# Inputs that once failed.
-	cp "$here"/../data/*.capture-fuzz .
 	"$out/make_capture" -p 3 -H -l -d -u "$work/hostile.kontend"
 	"$out/make_capture" -p 1 -r "$work/rows.kontend"
 	for file in "$work"/*.kontend "$here"/../data/*.kontend; do
 		name=$(basename "$file")
-		{ head -c 8 /dev/zero && cat "$file"; } >"$name"
+		{ words 0 && cat "$file"; } >"$name"
 		records "$file" >"$work/records"
 		for line in {0..15}; do
-			{ byte "$line" && head -c 7 /dev/zero && cat "$work/records"; } >"$name.$line"
+			{ words "$line" && cat "$work/records"; } >"$name.$line"
 		done
 	done
 }
@@ -66,7 +70,20 @@ seed_application() {
 	done
 }
 
-# The first ring of such a file, after an empty script.
+# lapped_ring FLAGS: a full ring of three records and a pad, at the end of its third lap.
+lapped_ring() {
+	local header_bytes=96 data_bytes=128 seq
+
+	words $((header_bytes | $1 << 32)) $((header_bytes << 32)) $data_bytes
+	words 0 1 0 0 0 # the clock
+	words $((3 * data_bytes)) $((2 * data_bytes * $1)) 9 0 # head, tail, written, dropped
+	for seq in 6 7 8; do
+		words $((2 | 40 << 16)) 0 $seq $seq 0
+	done
+	words $((8 << 16))
+}
+
+# After a script that changes nothing: the first ring of such a file, and rings that have wrapped.
 seed_ring() {
 	local offset
 
@@ -75,8 +92,10 @@ seed_ring() {
 	until [ "$(number "$work/orders" "$offset" 4)" = 1 ]; do
 		offset=$((offset + $(number "$work/orders" $((offset + 8)) 8)))
 	done
-	head -c 64 /dev/zero >ring
+	words 0 0 0 0 0 0 0 0 >ring
 	bytes "$work/orders" $((offset + 16)) $(($(number "$work/orders" $((offset + 8)) 8) - 16)) >>ring
+	{ words 256 0 0 0 0 0 0 0 && lapped_ring 0; } >dropping
+	{ words 0 0 0 0 0 0 0 0 && lapped_ring 1; } >overwriting
 }
 
 # Each option of each subcommand, and the examples, from the help.
@@ -105,6 +124,8 @@ for target in "${targets[@]}"; do
 	rm -rf "$work" "$out/seeds/$target"
 	mkdir -p "$work" "$out"/{seeds,corpus}/"$target" "$out/failures"
 	(cd "$out/seeds/$target" && "seed_$target")
+	# Inputs that once failed.
+	find "$here/../data" -name "*.$target-fuzz" -exec cp -t "$out/seeds/$target" {} +
 
 	if UBSAN_OPTIONS=print_stacktrace=1 "$out/${target}_fuzz" -max_total_time="${FUZZ_SECONDS:-600}" \
 		-timeout=60 -print_funcs=0 -close_fd_mask=3 -artifact_prefix="$out/failures/$target-" \

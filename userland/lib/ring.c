@@ -90,9 +90,9 @@ static uint64_t scale(const struct kontend_clock *clock, uint64_t ticks)
 
 static uint64_t to_ns(const struct kontend_clock *clock, uint64_t ticks)
 {
-	int64_t delta = ticks - clock->base_ticks;
+	uint64_t delta = ticks - clock->base_ticks;
 
-	return clock->base_ns + (delta < 0 ? -scale(clock, -delta) : scale(clock, delta));
+	return clock->base_ns + (delta > INT64_MAX ? -scale(clock, -delta) : scale(clock, delta));
 }
 
 static size_t least_size(unsigned int type)
