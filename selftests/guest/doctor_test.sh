@@ -36,20 +36,24 @@ test_a_healthy_machine() {
 	[ ! -d /sys/module/kontend ] || fail 'the module stayed loaded'
 }
 
-test_its_trial_waits_reach_nobody_else() {
-	local before after
+# set_other_cpus_online 0|1
+set_other_cpus_online() {
+	tee /sys/devices/system/cpu/cpu[1-9]*/online <<<"$1" >/dev/null
+}
 
+test_its_trial_waits_reach_nobody_else() {
+	# A lone CPU never waits for a spinlock, so any such wait that is counted is a trial's.
+	trap 'set_other_cpus_online 1' EXIT
+	set_other_cpus_online 0
 	load_module resident=1
-	before=$(kontend status --json | jq '.totals[0].count')
 	kontend doctor >text
 	expect_match text '^ok +loaded +version'
 	expect_match text '^ok +cost +[0-9.]+ .s for each wait'
 	expect_match text '^No problems'
 	kontend flush --by lock >rows
 	! grep kontend_trial rows || fail 'the resident recorder has them'
-	# A run makes 1,024 of them.
-	after=$(kontend status --json | jq '.totals[0].count')
-	((after - before < 1024)) || fail "the totals grew by $((after - before))"
+	kontend status --json >state
+	expect_json state '.totals[0] | .type == "spinlock" and .count == 0'
 }
 
 test_capabilities() {
