@@ -32,16 +32,19 @@ static void cycle(struct __test_metadata *_metadata, unsigned int cycles)
 
 	for (unsigned int round = 0; round < cycles; round++) {
 		struct kontend *device;
+		struct sum sum;
+		uint64_t lock;
 
 		snprintf(text, sizeof(text), "max_waiters=256 %s",
 			 parameters[round % ARRAY_SIZE(parameters)]);
 		MUST(insert_module("kontend", text));
-		device = START(.table_bytes = 64 << 10);
-		ASSERT_EQ(SUM(device,
-			      .lock = PASS_THROUGH(.mode = FIXTURE_PASS_PARAVIRT, .rounds = 10)
-					      .address)
-				  .count,
-			  10);
+		/* With ample room for the flood's rows, or they could evict the one we count. */
+		device = START(.table_bytes = 1 << 20);
+		lock = PASS_THROUGH(.mode = FIXTURE_PASS_PARAVIRT, .rounds = 10).address;
+		sum = SUM(device, .lock = lock);
+		ASSERT_EQ(sum.count, 10)
+		TH_LOG("with %s: %llu dropped, %llu missed", text, sum.stats.dropped_count,
+		       sum.stats.missed);
 		kontend_close(device);
 		MUST(remove_module("kontend"));
 	}
