@@ -45,7 +45,9 @@ test_resident_rings_are_a_flight_recorder() {
 	insmod "$EXAMPLE"
 	kontend timers --json >json
 	kontend dump --json >events
-	expect_json json '[.timers[] | select(.count > 0).name] == ["queue", "work"]'
+	# The longest total leads. Either may, since one thread queues while the other works.
+	expect_json json '.timers | (map(select(.count > 0).name) | sort) == ["queue", "work"] and
+		map(.total_ns) == (map(.total_ns) | sort | reverse)'
 	expect_json events -s 'any(.text // "" | test("^request [0-9]+ arrives$")) and
 		any(.type == "update" and .data == 2000) and any(.lock == "example_table_lock")'
 }
