@@ -9,6 +9,10 @@ count_waits() {
 	awk '$3 == "@" { sum += $2 } /^discarded/ { sum += $4 } END { print sum + 0 }' "$@"
 }
 
+has_more_lines() {
+	(($(wc -l <"$1") > $2))
+}
+
 test_enables_nest_and_keep_their_statistics() {
 	local options=(--type semaphore --depth 4)
 
@@ -55,6 +59,8 @@ test_flush_loses_nothing_under_load() {
 	load=$!
 	wait_until test -s duels
 	kontend flush >first
+	# The run after the one now under way lies wholly between the flushes.
+	wait_until has_more_lines duels $(($(wc -l <duels) + 1))
 	kontend flush >second
 	touch stop
 	wait $load
