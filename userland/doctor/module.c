@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "doctor/checks.h"
+#include "lib/trace/system.h"
 #include "live/module.h"
 #include "live/module_file.h"
 #include "util/alloc.h"
@@ -70,8 +71,8 @@ static bool check_file(struct findings *findings, const struct module_file *file
 static const char *signatures_enforced(void)
 {
 	char variable[8];
-	bool secure_boot = read_small_file(SECURE_BOOT_VARIABLE, variable, sizeof(variable)) == 5 &&
-			   variable[4] == 1;
+	ssize_t length = kontend_read_text(SECURE_BOOT_VARIABLE, variable, sizeof(variable));
+	bool secure_boot = length == 5 && variable[4] == 1;
 	bool locked = kernel_locked_down("integrity") || kernel_locked_down("confidentiality");
 
 	if (!locked && !small_file_has("/sys/module/module/parameters/sig_enforce", "Y"))
@@ -131,7 +132,7 @@ static void check_loaded(struct findings *findings, const struct module_file *fi
 	char version[64];
 
 	/* The first release gave no version. */
-	if (read_small_file(MODULE_SYSFS "/version", version, sizeof(version)) <= 0)
+	if (kontend_read_text(MODULE_SYSFS "/version", version, sizeof(version)) <= 0)
 		strcpy(version, "0.1.0");
 	version[strcspn(version, "\n")] = '\0';
 

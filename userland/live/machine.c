@@ -9,7 +9,6 @@
 
 #include "lib/trace/system.h"
 #include "live/cpu_list.h"
-#include "util/small_file.h"
 
 #define MAX_COMMAND_BYTES 1024
 
@@ -42,7 +41,7 @@ static uint32_t add_cpu_model(struct capture *capture)
 static uint32_t add_command_line(struct capture *capture)
 {
 	char line[MAX_COMMAND_BYTES + 1];
-	ssize_t length = read_small_file("/proc/self/cmdline", line, sizeof(line));
+	ssize_t length = kontend_read_text("/proc/self/cmdline", line, sizeof(line));
 
 	for (ssize_t i = 0; i < length; i++)
 		line[i] = line[i] ?: ' ';

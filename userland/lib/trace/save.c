@@ -69,7 +69,7 @@ static uint32_t save_comm(struct saving *saving, uint32_t tid)
 	char path[64], comm[KONTEND_COMM_BYTES + 1];
 
 	snprintf(path, sizeof(path), "/proc/self/task/%u/comm", tid);
-	if (!kontend_read_text(path, comm, sizeof(comm)))
+	if (kontend_read_text(path, comm, sizeof(comm)) <= 0)
 		return saving->process_comm;
 	comm[strlen(comm) - 1] = '\0';
 	return kontend_file_string(saving->file, comm);

@@ -119,7 +119,7 @@ void *kontend_map(int fd, uint64_t offset, size_t bytes)
 	return map == -1 ? NULL : (void *)map;
 }
 
-bool kontend_read_text(const char *path, char *text, size_t capacity)
+ssize_t kontend_read_text(const char *path, char *text, size_t capacity)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	ssize_t length = fd < 0 ? -1 : read(fd, text, capacity - 1);
@@ -127,7 +127,7 @@ bool kontend_read_text(const char *path, char *text, size_t capacity)
 	if (fd >= 0)
 		close(fd);
 	text[length < 0 ? 0 : length] = '\0';
-	return length > 0;
+	return length;
 }
 
 static struct iovec part_of(const char *text)
@@ -167,7 +167,7 @@ void kontend_read_time_offset(int64_t *offset_ns)
 
 	/* The file describes the children's namespace. */
 	if (!children_share_time_namespace() ||
-	    !kontend_read_text("/proc/self/timens_offsets", text, sizeof(text)) ||
+	    kontend_read_text("/proc/self/timens_offsets", text, sizeof(text)) <= 0 ||
 	    strncmp(text, label, strlen(label)) != 0)
 		return;
 	seconds = strtoll(text + strlen(label), &rest, 10);

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 #include <time.h>
 
 #include "lib/ordering.h"
@@ -40,8 +41,8 @@ void kontend_setup_unlock(void);
 
 /* Zeroed private memory if @fd is -1, else that part of the file, shared. NULL on failure. */
 void *kontend_map(int fd, uint64_t offset, size_t bytes);
-/* The start of a file as a string, which is empty on failure. */
-bool kontend_read_text(const char *path, char *text, size_t capacity);
+/* The start of a file as a string. Returns its length, or -1 with @text empty. */
+ssize_t kontend_read_text(const char *path, char *text, size_t capacity);
 /* Print the strings up to a NULL as one line on standard error. */
 __attribute__((sentinel)) void kontend_warn(const char *first, ...);
 
