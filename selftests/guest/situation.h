@@ -13,6 +13,7 @@
 #define FLOOD_THREADS 2
 #define FLOOD_CPUS 4
 #define FLOOD_LOCKS 64
+#define WITNESS_TABLE_BYTES (32 << 20)
 #define TRACING "/sys/kernel/tracing/"
 #define EXAMPLE_MODULE "module/example/kontend_example"
 #define SLOW_PATH "queued_spin_lock_slowpath"
@@ -79,16 +80,18 @@ struct witness {
 	uint64_t flood_waits, all_waits;
 };
 
-static inline void witness_start_with(struct witness *witness, uint32_t table_bytes)
+static inline void witness_start(struct witness *witness)
 {
+	/*
+	 * The flood's waits take no time, so its rows are the first that a full table drops,
+	 * and a slow host gives other rows longer to gather. Every possible CPU gets a table,
+	 * so where there are many, keep to the default.
+	 */
+	uint32_t table_bytes = module_info().nr_cpus <= FLOOD_CPUS ? WITNESS_TABLE_BYTES : 0;
+
 	*witness = (struct witness){ START(.flags = BUSY_RECORDER, .ring_bytes = 64 << 10,
 					   .table_bytes = table_bytes) };
 	flood_start(&witness->flood);
-}
-
-static inline void witness_start(struct witness *witness)
-{
-	witness_start_with(witness, 0);
 }
 
 static inline int count_flood(const struct kontend_record *record, void *data)

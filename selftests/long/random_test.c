@@ -232,8 +232,7 @@ TEST_F_TIMEOUT(random, requests_and_mappings_harm_nobody, 3000)
 	printf("# RANDOM_SEED=%u\n", seed);
 	fflush(stdout);
 	expect_every_ioctl_listed(_metadata);
-	/* Thousands of other waits must not push the flood's rows out. */
-	witness_start_with(&witness, 32 << 20);
+	witness_start(&witness);
 	for (int i = 0; i < DEVICES; i++)
 		devices[i] = open(KONTEND_DEVICE, O_RDWR | O_CLOEXEC);
 	for (int i = 0; i < THREADS; i++) {
