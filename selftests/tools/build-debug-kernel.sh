@@ -33,7 +33,7 @@ if grep ^CONFIG_ "$here/debug.config" | grep -vxFf "$tree/.config" >&2; then
 	die "these options of debug.config lack something that they depend on"
 fi
 
-say "building the debug kernel, which takes about ten minutes on two cores"
+say "building the debug kernel, which takes ten to twenty minutes on two cores"
 kbuild bzImage modules
 release=$(<"$tree/include/config/kernel.release")
 kbuild INSTALL_MOD_PATH="$dir" modules_install
