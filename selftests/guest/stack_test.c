@@ -45,20 +45,25 @@ FIXTURE_TEARDOWN(cache)
 {
 }
 
-/* Returns the share of the stacks, in percent, that the cache served while @work ran. */
-static double expect_cache_right(struct __test_metadata *_metadata, void (*work)(void))
+/*
+ * Returns the share of the stacks, in percent, that the cache served while @work ran. That leaves
+ * out the NMIs' stacks, which the cache never reads: @work returns how many were recorded.
+ */
+static double expect_cache_right(struct __test_metadata *_metadata,
+				 uint64_t (*work)(struct kontend *device))
 {
 	struct kontend_info info;
 	struct kontend *device;
+	uint64_t in_nmis;
 	double served;
 
 	MUST(reload_module("check_stacks=1"));
 	device = START(.stack_depth = 64);
-	work();
+	in_nmis = work(device);
 	kontend_close(device);
 
 	info = module_info();
-	served = 100.0 * info.stacks_cached / (info.stacks_cached + info.stacks_unwound);
+	served = 100.0 * info.stacks_cached / (info.stacks_cached + info.stacks_unwound - in_nmis);
 	printf("# the cache served %llu stacks (%.1f%%), of which %llu differed\n",
 	       info.stacks_cached, served, info.stacks_wrong);
 	EXPECT_EQ(info.stacks_checked, info.stacks_cached);
@@ -67,11 +72,12 @@ static double expect_cache_right(struct __test_metadata *_metadata, void (*work)
 	return served;
 }
 
-static void stress(void)
+static uint64_t stress(struct kontend *device)
 {
 	/* Until there are enough stacks to tell one in a thousand. */
 	for (int runs = 0; runs < 4 && module_info().stacks_checked < 2000; runs++)
 		MUST(system(STRESS) ? -EIO : 0);
+	return 0;
 }
 
 TEST_F(cache, stacks_equal_the_unwinders_under_stress)
@@ -79,15 +85,20 @@ TEST_F(cache, stacks_equal_the_unwinders_under_stress)
 	EXPECT_GT(expect_cache_right(_metadata, stress), 50);
 }
 
-static void storm(void)
+static uint64_t storm(struct kontend *device)
 {
+	uint64_t nmis = 0;
+
 	MUST(pin_thread(0, 0));
-	fixture(FIXTURE_STORM, REQUEST(.hold_us = 1000000));
+	for (int runs = 0; runs < 10 && module_info().stacks_checked < 2000; runs++)
+		nmis += fixture(FIXTURE_STORM, REQUEST(.hold_us = 1000000)).nmi_waits;
+	/* Only an NMI can break into the module's own work. */
+	return nmis - SUM(device).stats.missed;
 }
 
 TEST_F(cache, stacks_continue_through_interrupts_and_realigned_frames)
 {
-	EXPECT_GT(expect_cache_right(_metadata, storm), 50);
+	EXPECT_GT(expect_cache_right(_metadata, storm), 80);
 	EXPECT_EQ(module_info().stacks_wrong, 0);
 }
 
