@@ -140,13 +140,29 @@ test_trace_counts_its_losses() {
 		$lost > 0 and $shown + $lost >= 2000 and $shown + $lost < 2100'
 }
 
-# More locks than it remembers, so it starts afresh midway, with new titles.
+# More locks than it remembers, so it starts afresh midway, with new titles. It must not read the
+# kernel's symbols again for that: a second copy beside the first makes its memory creep up.
 # shellcheck disable=SC2016 # the inner shell's
 test_trace_forgets_old_locks() {
-	kontend trace --caller fixture_pass --depth 1 --ring-size 8M -o lines -- \
-		sh -c 'contend pass -n 31000 -l 31000; for _ in $(seq 60); do
-			[ "$(grep -c ^TIME lines)" -lt 2 ] || exit 0; contend pass -n 1; sleep 0.5; done; exit 1' >passes
+	local before after
+
+	kontend trace --caller fixture_pass --depth 1 --ring-size 8M -o lines -- sh -c '
+		note_reads() { sed -n "s/^rchar: //p" /proc/$PPID/io >>reads; }
+		pass_until() {
+			for _ in $(seq 60); do
+				contend pass -n 1
+				[ "$(grep -c ^TIME lines)" -lt $1 ] || return 0
+				sleep 0.5
+			done
+			return 1
+		}
+		pass_until 1 && note_reads && contend pass -n 31000 -l 31000 &&
+			pass_until 2 && note_reads && contend pass -n 1' >passes
 	expect_json passes -s "(map(.count) | add) == $(grep -c ' spinlock ' lines)"
+	grep ' spinlock ' lines | tail -n 1 >last
+	expect_match last 'fixture_free_lock.*fixture_pass'
+	{ read -r before && read -r after; } <reads
+	((after - before < $(wc -c </proc/kallsyms))) || fail "it read $((after - before)) bytes"
 }
 
 test_record_then_report() {

@@ -47,24 +47,37 @@ static bool records_nothing(const struct live *live)
 	       !context_wants(&live->context, KONTEND_CONFIG_STATS | KONTEND_CONFIG_ANNOTATIONS);
 }
 
+static uint32_t set_capture(struct live *live, struct capture *capture)
+{
+	struct live_context *context = &live->context;
+
+	context->capture = capture;
+	context->pending.period.node =
+		machine_add_node(capture, live->kernel.device, &context->config, live->node_name);
+	return context_node(context);
+}
+
+static void start_naming(struct live *live, struct capture *capture)
+{
+	struct kontend *device = records_nothing(live) ? NULL : live->kernel.device;
+	struct live_context *context = &live->context;
+	uint32_t node = set_capture(live, capture);
+
+	context->names = names_new(capture, device, node, context->config.user_stack_depth);
+	live->apps = apps_new(context);
+	counters_renew(live->counters, capture, context->names, node);
+}
+
 void live_renew(struct live *live, struct capture *capture)
 {
 	struct live_context *context = &live->context;
-	struct kontend *device = live->kernel.device;
-	uint32_t node = machine_add_node(capture, device, &context->config, live->node_name);
 	struct names *old_names = context->names;
+	uint32_t node = set_capture(live, capture);
 
-	if (records_nothing(live))
-		device = NULL;
-	context->capture = capture;
-	context->pending.period.node = node;
-	context->names =
-		names_new(capture, device, node, device && context->config.user_stack_depth);
-	if (live->apps)
-		apps_renew(live->apps);
-	else
-		live->apps = apps_new(context);
+	context->names = names_succeed(old_names, capture, node);
+	apps_renew(live->apps);
 	counters_renew(live->counters, capture, context->names, node);
+	/* Last, since the applications held its files until now. */
 	names_free(old_names);
 }
 
@@ -82,7 +95,7 @@ static struct live *finish_opening(struct live *live, struct capture *capture, i
 		live_close(live);
 		return NULL;
 	}
-	live_renew(live, capture);
+	start_naming(live, capture);
 	return live;
 }
 

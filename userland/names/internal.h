@@ -12,6 +12,7 @@
 struct names {
 	struct capture *capture;
 	uint32_t node;
+	bool user_stacks;
 	struct kallsyms *kallsyms; /* NULL without a device */
 	struct locks *locks; /* likewise */
 	struct sideband *sideband; /* or NULL */

@@ -201,11 +201,22 @@ struct locks *locks_new(struct capture *capture, struct kontend *device,
 	}
 }
 
-void locks_forget(struct locks *locks)
+static void forget_answers(struct locks *locks)
 {
 	intern_clear(&locks->instances);
 	intern_clear(&locks->slab_classes);
+}
+
+void locks_forget(struct locks *locks)
+{
+	forget_answers(locks);
 	members_forget_modules(locks->members);
+}
+
+void locks_renew(struct locks *locks, struct capture *capture)
+{
+	forget_answers(locks);
+	locks->capture = capture;
 }
 
 void locks_free(struct locks *locks)

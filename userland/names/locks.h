@@ -14,6 +14,8 @@ struct locks *locks_new(struct capture *capture, struct kontend *device,
 void locks_free(struct locks *locks);
 /* Call when modules have come or gone, and with them symbols, types and caches. */
 void locks_forget(struct locks *locks);
+/* From now on, give ids of @capture. */
+void locks_renew(struct locks *locks, struct capture *capture);
 
 /* The id of @key's lock. @caller is the string id of the function that took it, or 0. */
 uint32_t locks_name(struct locks *locks, const struct kontend_key *key, uint32_t caller);

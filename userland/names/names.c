@@ -305,32 +305,53 @@ int names_poll_fd(const struct names *names)
 	return names->sideband ? sideband_fd(names->sideband) : -1;
 }
 
-struct names *names_new(struct capture *capture, struct kontend *device, uint32_t node,
-			bool user_stacks)
+/* Takes over @kallsyms and @locks, which are NULL without a device. */
+static struct names *start(struct capture *capture, uint32_t node, struct kallsyms *kallsyms,
+			   struct locks *locks, bool user_stacks)
 {
 	struct names *names = xcalloc(1, sizeof(*names));
 
 	names->capture = capture;
 	names->node = node;
+	names->kallsyms = kallsyms;
+	names->locks = locks;
+	names->user_stacks = user_stacks;
 	names->stacks.value_size = sizeof(struct named_stack);
 	names->user_frames.value_size = sizeof(struct capture_frame);
 	names->tasks.value_size = sizeof(uint32_t);
 	names->threads.value_size = sizeof(uint32_t);
 	names->app_places = app_places_new(capture);
-	if (device) {
-		names->kallsyms = kallsyms_new("/proc");
-		names->locks = locks_new(capture, device, names->kallsyms);
-		/* Listen first and look second, so that nothing falls in between. */
+	/* Listen first and look second, so that nothing falls in between. */
+	if (kallsyms)
 		names->sideband = sideband_open(user_stacks);
-	} else {
-		user_stacks = false;
-	}
 	if (!names->sideband && user_stacks)
 		message("cannot follow new processes through perf events (%s), so frames of those that exit early will have no names; run as root, or lower kernel.perf_event_paranoid",
 			strerror(errno));
 	names->processes = processes_new(user_stacks);
 	names->cgroups = cgroups_new();
 	pods_init(&names->pods, "/var/log/pods");
+	return names;
+}
+
+struct names *names_new(struct capture *capture, struct kontend *device, uint32_t node,
+			bool user_stacks)
+{
+	struct kallsyms *kallsyms;
+
+	if (!device)
+		return start(capture, node, NULL, NULL, false);
+	kallsyms = kallsyms_new("/proc");
+	return start(capture, node, kallsyms, locks_new(capture, device, kallsyms), user_stacks);
+}
+
+struct names *names_succeed(struct names *old, struct capture *capture, uint32_t node)
+{
+	struct names *names = start(capture, node, old->kallsyms, old->locks, old->user_stacks);
+
+	old->kallsyms = NULL;
+	old->locks = NULL;
+	if (names->locks)
+		locks_renew(names->locks, capture);
 	return names;
 }
 

@@ -19,6 +19,11 @@ struct names;
  */
 struct names *names_new(struct capture *capture, struct kontend *device, uint32_t node,
 			bool user_stacks);
+/*
+ * The same for another @capture. It takes the kernel's symbols and types from @old, which can
+ * then only be freed: they are megabytes, and slow to read. All that only grows starts afresh.
+ */
+struct names *names_succeed(struct names *old, struct capture *capture, uint32_t node);
 void names_free(struct names *names);
 
 /* Catch up with modules and processes. Call before each batch of records. */
