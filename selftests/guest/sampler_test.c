@@ -384,8 +384,11 @@ TEST(ids_are_those_of_the_opener_s_namespace)
 	ASSERT_EQ(unshare(CLONE_NEWPID), 0);
 	if (!fork()) {
 		struct session *session = start_session((struct kontend_config){ 0 }, RATES());
-		pid_t pid = start_sleeper(0);
+		pid_t pid;
 
+		/* Processes are sampled in the order in which they were found. */
+		await_passes(session, 1);
+		pid = start_sleeper(0);
 		MUST(kontend_watch(session->device, KONTEND_WATCH_ADD, pid));
 		pause_session(session);
 		_exit(pid != 2 || count_threads(session, KONTEND_SAMPLE_FIRST) != 2 ||
