@@ -65,7 +65,7 @@ bool trigger_parse_condition(const char *value)
 	bool known;
 
 	options.given = true;
-	if (options.nr_conditions++ == MAX_CONDITIONS) {
+	if (options.nr_conditions++ >= MAX_CONDITIONS) {
 		message("--trigger: give at most %d conditions", MAX_CONDITIONS);
 		return false;
 	}
