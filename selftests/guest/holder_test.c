@@ -185,10 +185,18 @@ TEST(open_waits_are_listed_without_a_recorder)
 {
 	struct kontend *device = open_device();
 	struct search first, second;
-	struct actor holder, waiter;
+	struct actor holder;
+	/* It stays, asleep, once it has the mutex: a thread that exits waits for other locks. */
+	struct actor waiter = {
+		FIXTURE_TAKE,
+		{ .lock = KONTEND_LOCK_MUTEX, .mode = FIXTURE_HOLD_ASLEEP, .hold_us = ~0U },
+		"waiter",
+		-1
+	};
 
 	hold_mutex(&holder, FIXTURE_HOLD_IO);
-	wait_for_mutex(&waiter, -1);
+	MUST(actor_start(&waiter));
+	await_sleep(&waiter, "fixture_take_mutex");
 	first = scan_for(device, waiter.tid, KONTEND_WAITERS_SLEEPERS);
 	usleep(100000);
 	second = scan_for(device, waiter.tid, 0);
@@ -206,8 +214,9 @@ TEST(open_waits_are_listed_without_a_recorder)
 		  KONTEND_RECORD_SLEEPER);
 
 	release_mutex(&holder);
-	MUST(actor_join(&waiter));
+	await_sleep(&waiter, "fixture_keep");
 	EXPECT_EQ(scan_for(device, waiter.tid, 0).found, 0);
+	release_mutex(&waiter);
 	kontend_close(device);
 }
 
