@@ -82,6 +82,10 @@ need_btf() {
 export MUTEX=mutex RWSEM_HOLDER=asleep
 [ -z "${MODULES:-}" ] || ! is_rt || MUTEX=rt-mutex RWSEM_HOLDER=reading
 
+# For jq. Now and then a duel also waits for the spinlock inside its sleeping lock, which has the
+# same caller, and can have the same name and address. This leaves those rows or events out.
+export NOT_INNER_SPINLOCK='select(.type != "spinlock" or .lock == "fixture_free_lock")'
+
 # array_lock INDEX: the name of one of the fixture's array of mutexes, other than the first.
 array_lock() {
 	printf 'fixture_array+%#x' $(($1 * $(</sys/module/kontend_fixture/parameters/mutex_bytes)))

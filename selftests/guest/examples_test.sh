@@ -19,7 +19,8 @@ sees_a_duel() {
 	"$BUILD/examples/$1" "${@:2}" >waits &
 	example=$!
 	wait_until is_recording
-	contend duel semaphore -n 10 >duel.json
+	# They print no type, so it takes a lock that does not begin with a spinlock of its own.
+	contend duel rwsem:R -n 10 >duel.json
 	read -r waiter address < <(jq -r '"\(.waiter) \(.address)"' duel.json)
 	wait_until has_ten "$waiter" "$address"
 	taskset 2 contend pass -n 2000 >/dev/null

@@ -84,7 +84,7 @@ setup() {
 
 # The workload's rows, as {lock: count}.
 FIXTURE='[.rows[] | select(.lock | test("^fixture_(free_lock|mutex|rwsem|semaphore|rt_mutex)$")) |
-	{key: .lock, value: .count}] | from_entries'
+	'$NOT_INNER_SPINLOCK' | {key: .lock, value: .count}] | from_entries'
 
 test_table() {
 	expect_match ../keys/table '^[0-9.]+ m?s on 2 CPUs: .* spinning .* blocked, nothing dropped'
@@ -127,7 +127,7 @@ test_trace_prints_every_wait() {
 # The tracer's CLOCK_MONOTONIC was three seconds behind that of the rings.
 # shellcheck disable=SC2016 # jq's
 test_trace_tells_the_time_in_a_time_namespace() {
-	grep '"lock": *"fixture_rt_mutex"' ../keys/events >events
+	grep '"lock": *"fixture_rt_mutex"' ../keys/events | jq -c "$NOT_INNER_SPINLOCK" >events
 	expect_json events -s --argjson written "$(date -r ../keys/slow.json +%s.%N)" \
 		--argjson before "$(date -r ../keys/mutex.json +%s.%N)" \
 		'length == 2 and all(.unix_ns / 1e9 | . > $before and . < $written + 0.1)'

@@ -95,7 +95,7 @@ test_prometheus_and_pprof_read_the_server() {
 		  static_configs: [{targets: ["${url#http://}"]}]
 	EOT
 	PPROF_TMPDIR=$PWD go tool pprof -timeout 100 -top -nodefraction=0 -sample_index=contentions \
-		"$url/pprof/contention?seconds=4" >top &
+		-tagfocus=type=semaphore "$url/pprof/contention?seconds=4" >top &
 	pprof=$!
 	wait_until recorders_are 1
 	contend duel semaphore -n 6 >/dev/null

@@ -8,8 +8,8 @@
 expect_counts() {
 	local expected=$1
 	shift
-	kontend report --json --by type --caller 'fixture_*' "$@" >out.json
-	expect_json out.json "(.rows | map({(.type): .count}) | add) == $expected"
+	kontend report --json --by lock,type --caller 'fixture_*' "$@" >out.json
+	expect_json out.json "(.rows | map($NOT_INNER_SPINLOCK | {(.type): .count}) | add) == $expected"
 }
 
 test_a_time_range_separates_two_workloads() {
@@ -36,7 +36,8 @@ test_diff_finds_the_lock_that_got_worse() {
 
 	kontend record -o before -- contend duel mutex -n 5 -u 1000 -m asleep >answers
 	kontend record -o after -- contend duel rwsem:R -n 5 -u 20000 -m asleep >answers
-	kontend diff before after --json --caller 'fixture_*' --fail-above 1ms --lock fixture_rwsem >out.json || status=$?
+	kontend diff before after --json --caller 'fixture_*' --fail-above 1ms --lock fixture_rwsem \
+		--type rwsem >out.json || status=$?
 	expect_equal $status 3
 	expect_json out.json '[.rows[] | [.lock, .before.count, .after.count]] == [["fixture_rwsem", 0, 5]]'
 }

@@ -11,7 +11,8 @@ test_one_table_with_kernel_locks() {
 	kontend stat --user-locks --json -o report.json -- \
 		sh -c 'std_locks_dwarf && contend duel semaphore -n 6 -u 2000'
 	expect_std_locks report.json
-	expect_json report.json '([.rows[] | select(.lock == "fixture_semaphore").count] | add == 6) and
+	expect_json report.json '([.rows[] | select(.lock == "fixture_semaphore" and .type == "semaphore").count] |
+			add == 6) and
 		([.rows[].wait_ns] | . == (sort | reverse)) and
 		([.rows[].count] | add) + .dropped.count == .totals.count'
 }
