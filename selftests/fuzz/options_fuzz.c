@@ -7,6 +7,8 @@
 #include <string.h>
 
 #include "cli/arguments.h"
+#include "cli/counter_options.h"
+#include "cli/trigger_options.h"
 #include "fuzz/fuzz.h"
 #include "util/moment.h"
 
@@ -30,6 +32,22 @@ static void parse_quantities(const char *word)
 		format_moment(moment);
 }
 
+/*
+ * The command parses one line in its life, so these lists only grow. Left full, they would make
+ * their parsers refuse every later input unread.
+ */
+static void empty_lists(void)
+{
+	struct trigger_options *trigger = (struct trigger_options *)trigger_options();
+	struct counters_options *counters =
+		(struct counters_options *)counter_options(&(struct options){ 0 });
+
+	while (trigger->nr_intervals)
+		free((char *)trigger->intervals[--trigger->nr_intervals].name);
+	trigger->nr_conditions = 0;
+	counters->watched.count = 0;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = strndup((const char *)data, size), *rest = text;
@@ -48,6 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		fuzz_reset_getopt();
 		arguments_parse(&options, *command, count, words);
 	}
+	empty_lists();
 	free(text);
 	return 0;
 }
