@@ -101,21 +101,25 @@ TEST(asleep_or_in_io)
 	EXPECT_EQ(state_seen(&holder), KONTEND_HOLDER_IO);
 }
 
+/* Start a thread that waits for fixture_mutex, and will then hold it until release_mutex(). */
+static void queue_to_hold(struct actor *actor, unsigned int mode, int cpu)
+{
+	*actor = (struct actor){ FIXTURE_TAKE,
+				 { .lock = KONTEND_LOCK_MUTEX, .mode = mode, .hold_us = ~0U },
+				 "next",
+				 cpu };
+	MUST(actor_start(actor));
+	await_sleep(actor, "fixture_take_mutex");
+}
+
 /* It never sleeps, and shares its one CPU with the waiter. */
 TEST(preempted)
 {
-	struct actor holder;
-	struct actor runner = {
-		FIXTURE_TAKE,
-		{ .lock = KONTEND_LOCK_MUTEX, .mode = FIXTURE_HOLD_RUNNING, .hold_us = ~0U },
-		"runner",
-		0
-	};
+	struct actor holder, runner;
 
 	hold_mutex(&holder, FIXTURE_HOLD_ASLEEP);
 	/* Queued first, so that it has the mutex before the waiter can come. */
-	MUST(actor_start(&runner));
-	await_sleep(&runner, "fixture_take_mutex");
+	queue_to_hold(&runner, FIXTURE_HOLD_RUNNING, 0);
 	release_mutex(&holder);
 	usleep(300000);
 	EXPECT_EQ(state_seen(&runner), KONTEND_HOLDER_PREEMPTED);
@@ -185,18 +189,11 @@ TEST(open_waits_are_listed_without_a_recorder)
 {
 	struct kontend *device = open_device();
 	struct search first, second;
-	struct actor holder;
-	/* It stays, asleep, once it has the mutex: a thread that exits waits for other locks. */
-	struct actor waiter = {
-		FIXTURE_TAKE,
-		{ .lock = KONTEND_LOCK_MUTEX, .mode = FIXTURE_HOLD_ASLEEP, .hold_us = ~0U },
-		"waiter",
-		-1
-	};
+	struct actor holder, waiter;
 
 	hold_mutex(&holder, FIXTURE_HOLD_IO);
-	MUST(actor_start(&waiter));
-	await_sleep(&waiter, "fixture_take_mutex");
+	/* It stays, asleep, once it has the mutex: a thread that exits waits for other locks. */
+	queue_to_hold(&waiter, FIXTURE_HOLD_ASLEEP, -1);
 	first = scan_for(device, waiter.tid, KONTEND_WAITERS_SLEEPERS);
 	usleep(100000);
 	second = scan_for(device, waiter.tid, 0);
