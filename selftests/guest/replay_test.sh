@@ -9,7 +9,8 @@ expect_counts() {
 	local expected=$1
 	shift
 	kontend report --json --by lock,type --caller 'fixture_*' "$@" >out.json
-	expect_json out.json "(.rows | map($NOT_INNER_SPINLOCK | {(.type): .count}) | add) == $expected"
+	expect_json out.json "(.rows | map($NOT_INNER_SPINLOCK) | group_by(.type) |
+		map({(.[0].type): (map(.count) | add)}) | add) == $expected"
 }
 
 test_a_time_range_separates_two_workloads() {
