@@ -91,7 +91,6 @@ static struct ftrace_ops redirect_ops;
 
 int kontend_ftrace_attach(void)
 {
-	char name[] = __stringify(KONTEND_SLOW_PATH);
 	int err;
 
 	if (!kontend_symbol_extent((unsigned long)call_slow_path, &real_call))
@@ -101,7 +100,7 @@ int kontend_ftrace_attach(void)
 	if (!IS_ENABLED(CONFIG_DYNAMIC_FTRACE_WITH_ARGS))
 		redirect_ops.flags |= FTRACE_OPS_FL_SAVE_REGS;
 	/* Without a filter, every function in the kernel would be redirected. */
-	err = ftrace_set_filter(&redirect_ops, (unsigned char *)name, strlen(name), 1);
+	err = ftrace_set_filter_ip(&redirect_ops, (unsigned long)KONTEND_SLOW_PATH, 0, 1);
 	if (!err)
 		err = register_ftrace_function(&redirect_ops);
 	if (err)
