@@ -126,10 +126,10 @@ int kontend_sampler_run(void *data)
 		set_current_state(TASK_IDLE);
 		if (kthread_should_stop())
 			break;
-		if (!READ_ONCE(sampler->changed))
+		if (!READ_ONCE(sampler->changed) && ktime_before(ktime_get(), deadline))
 			schedule_hrtimeout_range(&deadline, SLACK_NS, HRTIMER_MODE_ABS);
 		__set_current_state(TASK_RUNNING);
-		/* When passes overrun we may never sleep, and ftrace and BPF wait until we do. */
+		/* While passes overrun this thread never sleeps, which Tasks RCU would wait for. */
 		cond_resched_tasks_rcu_qs();
 	}
 	__set_current_state(TASK_RUNNING);

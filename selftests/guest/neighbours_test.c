@@ -190,16 +190,19 @@ FIXTURE_TEARDOWN(sampler)
 	rmdir(INSTANCE);
 }
 
-/* Leaving waits until every task has paused, and passes over the crowd outlast their period. */
+/*
+ * Passes over the crowd outlast their period, so the sampler never sleeps. A tracer that leaves
+ * waits until every task has slept or reported a quiescent state.
+ */
 TEST_F_TIMEOUT(sampler, lets_a_tracer_leave, 200)
 {
-	struct crowd *crowd = crowd_start(1500);
+	struct crowd *crowd = crowd_start(3000);
 	struct session *session;
 	uint64_t missed;
 
 	write_file(INSTANCE "set_ftrace_filter", HOOKED);
 	write_file(INSTANCE "current_tracer", "function");
-	session = start_session(OF_PROCESS(getpid(), .flags = KONTEND_CONFIG_OVERWRITE),
+	session = start_session(OF_PROCESS(crowd->pid, .flags = KONTEND_CONFIG_OVERWRITE),
 				RATES(.period_ns = MS));
 	missed = state_of(session).missed;
 	write_file(INSTANCE "current_tracer", "nop");
