@@ -84,5 +84,5 @@ module_init(kontend_init);
 module_exit(kontend_exit);
 
 MODULE_DESCRIPTION("Lock contention profiler");
-MODULE_VERSION("0.2.0"); /* the Makefiles read the project's version here */
+MODULE_VERSION("0.3.0"); /* the Makefiles read the project's version here */
 MODULE_LICENSE("GPL");

@@ -37,8 +37,6 @@ static DEFINE_SPINLOCK(pointer_lock);
 /* Stays after the last disable, to be flushed. Attached devices hold references too. */
 static struct kontend_recorder __rcu *resident;
 static unsigned int enables;
-/* What it would be if it had been asked for no annotations. */
-static struct kontend_config unannotated;
 
 static struct kontend_recorder *locked_resident(void)
 {
@@ -46,46 +44,32 @@ static struct kontend_recorder *locked_resident(void)
 							   lockdep_is_held(&pointer_lock));
 }
 
-/* @config has not been resolved, so that its sizes are chosen anew. It may become invalid. */
-static void strip_annotations(struct kontend_config *config)
-{
-	if (config->flags & KONTEND_CONFIG_NO_WAITS) {
-		config->flags &= ~(KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE |
-				   KONTEND_CONFIG_NO_WAITS);
-		config->ring_bytes = 0;
-		config->wakeup_bytes = 0;
-	}
-	config->flags &= ~KONTEND_CONFIG_ANNOTATIONS;
-	kontend_config_resolve(config);
-}
-
-static int replace(const struct kontend_config *config, const struct kontend_config *stripped)
+static int replace(const struct kontend_config *config)
 {
 	struct kontend_recorder *old = locked_resident(), *fresh;
 
-	if (enables || (old && kontend_stats_any(old))) {
-		/* A program that knows nothing of annotations can share a recorder with them. */
-		if (!memcmp(config, &unannotated, sizeof(*config)))
-			return 0;
-		return enables ? -EBUSY : -ENOTEMPTY;
-	}
+	if (enables)
+		return -EBUSY;
+	if (old && kontend_stats_any(old))
+		return -ENOTEMPTY;
 	fresh = kontend_recorder_create(config, &init_pid_ns);
 	if (IS_ERR(fresh))
 		return PTR_ERR(fresh);
 	spin_lock(&pointer_lock);
 	rcu_assign_pointer(resident, fresh);
 	spin_unlock(&pointer_lock);
-	unannotated = *stripped;
 	if (old)
 		synchronize_rcu();
 	kontend_recorder_put(old);
 	return 0;
 }
 
-static int enable(const struct kontend_config *config, const struct kontend_config *stripped)
+int kontend_resident_enable(struct kontend_config *config)
 {
-	int err = 0;
+	int err = kontend_config_resolve(config);
 
+	if (err)
+		return err;
 	/* Nobody consumes its rings. */
 	if ((config->flags & KONTEND_CONFIG_EVENTS) && !(config->flags & KONTEND_CONFIG_OVERWRITE))
 		return -EINVAL;
@@ -96,25 +80,12 @@ static int enable(const struct kontend_config *config, const struct kontend_conf
 	if (mutex_lock_killable(&resident_mutex))
 		return -EINTR;
 	if (!locked_resident() || memcmp(config, &locked_resident()->config, sizeof(*config)))
-		err = replace(config, stripped);
+		err = replace(config);
 	if (!err)
 		err = enables == UINT_MAX ? -EOVERFLOW : kontend_recorder_enable(locked_resident());
 	if (!err)
 		enables++;
 	mutex_unlock(&resident_mutex);
-	return err;
-}
-
-int kontend_resident_enable(struct kontend_config *config)
-{
-	struct kontend_config *stripped = kmemdup(config, sizeof(*config), GFP_KERNEL);
-	int err;
-
-	if (!stripped)
-		return -ENOMEM;
-	strip_annotations(stripped);
-	err = kontend_config_resolve(config) ?: enable(config, stripped);
-	kfree(stripped);
 	return err;
 }
 

@@ -314,29 +314,21 @@ TEST_F(events, can_go_to_profilers_of_their_own)
 	EXPECT_EQ(play("profilers", 0), 0);
 }
 
-TEST_F(events, do_not_keep_older_programs_from_the_resident_recorder)
+TEST_F(events, are_one_of_the_resident_recorders_options)
 {
-	struct kontend_config older = {
-		.size = sizeof(older),
+	struct kontend_config without = {
+		.size = sizeof(without),
 		.flags = KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE,
 		.ring_bytes = 65536,
 	};
-	struct kontend_config newer = older;
+	struct kontend_config with = without;
 	struct kontend *device = open_device();
 
-	newer.flags |= KONTEND_CONFIG_ANNOTATIONS;
-	ASSERT_EQ(kontend_resident_enable(device, &newer), 0);
-	EXPECT_EQ(kontend_resident_enable(device, &older), 0);
-	older.stack_depth = 3;
-	EXPECT_EQ(kontend_resident_enable(device, &older), -EBUSY);
+	with.flags |= KONTEND_CONFIG_ANNOTATIONS;
+	ASSERT_EQ(kontend_resident_enable(device, &with), 0);
+	EXPECT_EQ(kontend_resident_enable(device, &without), -EBUSY);
+	EXPECT_EQ(kontend_resident_enable(device, &with), 0);
 	EXPECT_EQ(module_info().resident_enables, 2);
-	kontend_close(device);
-
-	unload_annotated();
-	MUST(reload_module("resident=1"));
-	device = open_device();
-	older = (struct kontend_config){ .size = sizeof(older), .flags = KONTEND_CONFIG_STATS };
-	EXPECT_EQ(kontend_resident_enable(device, &older), 0);
 	kontend_close(device);
 }
 

@@ -3,11 +3,9 @@
  * Preloaded into a program, this makes the module look like that of another release.
  * OTHER_MODULE says which:
  *
- *	older	release 0.1, without the ioctls, flags and features that came later
  *	newer	one with unknown features, and unknown records in lists
  *	broken	one with the next ABI version
  */
-#include <errno.h>
 #include <linux/kontend.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -17,9 +15,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define RELEASED_FEATURES (2 * KONTEND_FEATURE_TASK_STACKS - 1)
-#define RELEASED_FLAGS (2 * KONTEND_CONFIG_MERGE_INSTANCES - 1)
-#define LAST_RELEASED_IOCTL KONTEND_IOC_RESIDENT_ATTACH
 #define UNKNOWN_RECORD 0x3fff
 
 static bool playing(const char *role)
@@ -27,19 +22,8 @@ static bool playing(const char *role)
 	return !strcmp(getenv("OTHER_MODULE") ?: "", role);
 }
 
-static int older_refuses(unsigned long command, const struct kontend_config *config)
-{
-	if (command > LAST_RELEASED_IOCTL)
-		return -ENOTTY;
-	if (command != KONTEND_IOC_CONFIGURE && command != KONTEND_IOC_RESIDENT_ENABLE)
-		return 0;
-	return config->flags & ~RELEASED_FLAGS ? -EINVAL : 0;
-}
-
 static void alter_info(struct kontend_info *info)
 {
-	if (playing("older"))
-		info->features &= RELEASED_FEATURES;
 	if (playing("newer"))
 		info->features |= ~0ULL << 32;
 	if (playing("broken"))
@@ -83,11 +67,6 @@ int ioctl(int fd, unsigned long request, ...)
 	argument = va_arg(arguments, void *);
 	va_end(arguments);
 
-	result = ours && playing("older") ? older_refuses(request, argument) : 0;
-	if (result) {
-		errno = -result;
-		return -1;
-	}
 	result = syscall(SYS_ioctl, fd, request, argument);
 	if (ours && !result)
 		alter_result(request, argument);

@@ -9,31 +9,17 @@
 #include "live/module.h"
 #include "util/message.h"
 
-/* Add rings for instrumented modules, unless the module or an earlier enable rules them out. */
-static int enable(struct kontend *device, const struct kontend_config *config)
-{
-	struct kontend_config annotated = *config;
-	int err;
-
-	if (!(config->flags & KONTEND_CONFIG_EVENTS))
-		annotated.flags |= KONTEND_CONFIG_NO_WAITS;
-	annotated.flags |= KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE |
-			   KONTEND_CONFIG_ANNOTATIONS;
-	err = kontend_resident_enable(device, &annotated);
-	if (err == -EINVAL || err == -EBUSY || err == -ENOTEMPTY)
-		err = kontend_resident_enable(device, config);
-	return err;
-}
-
 static int run_enable(struct options *options)
 {
-	uint32_t flags = KONTEND_CONFIG_STATS;
+	/* The rings always keep instrumented modules' latest events. */
+	uint32_t flags = KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE |
+			 KONTEND_CONFIG_ANNOTATIONS;
 	struct kontend_config config;
 	struct kontend *device;
 	int err;
 
-	if (options->given & OPTION_RING_SIZE)
-		flags |= KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE;
+	if (!(options->given & OPTION_RING_SIZE))
+		flags |= KONTEND_CONFIG_NO_WAITS;
 	if (options->given & OPTION_BY)
 		flags |= options_merge_flags(options);
 	if (options_to_config(options, flags, &config, NULL))
@@ -43,7 +29,7 @@ static int run_enable(struct options *options)
 	if (!device)
 		return EXIT_FAILURE;
 
-	err = enable(device, &config);
+	err = kontend_resident_enable(device, &config);
 	if (err == -EBUSY)
 		message("the resident recorder is enabled with other options; repeat those ('kontend status' shows them), or run 'kontend disable' and 'kontend flush' first");
 	else if (err == -ENOTEMPTY)

@@ -131,9 +131,7 @@ static void check_loaded(struct findings *findings, const struct module_file *fi
 	const char *source = file ? module_file_info(file, "srcversion") : NULL;
 	char version[64];
 
-	/* The first release gave no version. */
-	if (kontend_read_text(MODULE_SYSFS "/version", version, sizeof(version)) <= 0)
-		strcpy(version, "0.1.0");
+	kontend_read_text(MODULE_SYSFS "/version", version, sizeof(version));
 	version[strcspn(version, "\n")] = '\0';
 
 	if (source && !small_file_has(MODULE_SYSFS "/srcversion", source)) {

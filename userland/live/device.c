@@ -67,13 +67,6 @@ struct kontend *device_open(enum device_mode mode)
 	return NULL;
 }
 
-bool device_has(struct kontend *device, uint64_t feature)
-{
-	struct kontend_info info = { .size = sizeof(info) };
-
-	return !kontend_get_info(device, &info) && (info.features & feature);
-}
-
 bool device_unloads_on_close(void)
 {
 	return module_is_autoloaded();

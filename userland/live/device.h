@@ -18,8 +18,6 @@ enum device_mode {
 struct kontend *device_open(enum device_mode mode);
 /* Also unloads the module, if a command loaded it and nothing else uses it. NULL is harmless. */
 void device_close(struct kontend *device);
-/* Does the module have @feature, a KONTEND_FEATURE_* bit? */
-bool device_has(struct kontend *device, uint64_t feature);
 /* Was the module loaded by a command for its own use, rather than by the user? */
 bool device_unloads_on_close(void);
 

@@ -29,7 +29,7 @@ struct delivery {
 bool kernel_open(struct kernel *kernel, struct live_context *context, enum device_mode mode)
 {
 	*kernel = (struct kernel){ .device = device_open(mode), .context = context };
-	if (kernel->device && device_has(kernel->device, KONTEND_FEATURE_ANNOTATIONS))
+	if (kernel->device)
 		kernel->annotations = annotations_new(context, kernel->device);
 	return kernel->device;
 }
@@ -54,13 +54,6 @@ int kernel_configure(struct kernel *kernel)
 
 	if (!kernel->device)
 		return 0;
-	if (config.flags & KONTEND_CONFIG_NO_WAITS &&
-	    !device_has(kernel->device, KONTEND_FEATURE_ANNOTATIONS)) {
-		message("the loaded module is too old for this; run 'kontend unload' and try again");
-		return -EOPNOTSUPP;
-	}
-	if (!kernel->annotations)
-		config.flags &= ~KONTEND_CONFIG_ANNOTATIONS;
 	/* The size may be meant for applications alone. */
 	if (!(config.flags & KONTEND_CONFIG_EVENTS))
 		config.ring_bytes = 0;
@@ -166,7 +159,7 @@ int kernel_pass_record(struct kernel *kernel, const struct kontend_record *recor
 
 		return sink_loss(sink, &loss);
 	}
-	if (record_is_annotation(record) && kernel->annotations)
+	if (record_is_annotation(record))
 		return annotations_pass_mark(kernel->annotations, record, sink);
 	return 0;
 }

@@ -15,7 +15,7 @@ struct kernel {
 	/* private: */
 	struct live_context *context;
 	struct kontend_reader *reader; /* NULL without events */
-	struct annotations *annotations; /* NULL if the module is too old for them */
+	struct annotations *annotations; /* NULL without a device */
 	uint64_t collect_interval_ns;
 	uint64_t next_collect_ns;
 	bool sleepers_gone; /* the last scan found no wait that the module had not seen begin */

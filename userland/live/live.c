@@ -389,10 +389,6 @@ int live_read_timers(struct live *live, struct capture_sink *sink)
 {
 	struct pending *pending = &live->context.pending;
 
-	if (!device_has(live->kernel.device, KONTEND_FEATURE_ANNOTATIONS)) {
-		message("the loaded module is too old to keep timers; run 'kontend unload', and load this release's");
-		return -EOPNOTSUPP;
-	}
 	pending->period.start_ns = machine_now_ns();
 	pending->period.end_ns = pending->period.start_ns;
 	return kernel_collect_timers(&live->kernel) ?: pending_pass_on(pending, sink);

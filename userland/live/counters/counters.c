@@ -104,10 +104,6 @@ static int open_sampler(struct counters *counters)
 
 	if (err)
 		return err;
-	if (!device_has(counters->device, KONTEND_FEATURE_SAMPLER)) {
-		message("the loaded module is too old to sample counters; run 'kontend unload' and try again");
-		return -EOPNOTSUPP;
-	}
 	err = device_explain_config(kontend_configure(counters->device, &counters->config));
 	if (err)
 		return err;

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A program as it would have been written for release 0.1, and built against that release's
- * headers. It makes waits with the fixture, and must find them by each way of reading.
- * It exits with 0, or with the number of the step that failed.
- *
- * It is also built for 32-bit x86, and then needs no C library.
+ * A 32-bit x86 program that uses the device with no C library. It makes waits with the fixture,
+ * and must find them by each way of reading. It exits with 0, or with the number of the step
+ * that failed.
  */
 #include <asm/unistd.h>
 #include <linux/errno.h>
@@ -16,7 +14,6 @@
 
 #define WAITS 25
 
-#ifdef __i386__
 static long call(long number, long first, long second, long third)
 {
 	long result;
@@ -34,12 +31,6 @@ static long map(long bytes, long fd, long offset)
 
 	return call(__NR_mmap, (long)arguments, 0, 0);
 }
-#else
-#include <unistd.h>
-
-#define call syscall
-#define map(bytes, fd, offset) syscall(__NR_mmap, 0, bytes, PROT_READ, MAP_SHARED, fd, offset)
-#endif
 
 #define open_device(path) call(__NR_openat, AT_FDCWD, (long)(path), O_RDWR)
 #define control(fd, command, argument) call(__NR_ioctl, fd, command, (long)(argument))
@@ -112,7 +103,7 @@ static unsigned int waits_in_rings(long device)
 	return count;
 }
 
-int main(void)
+static int run(void)
 {
 	long device = open_device(KONTEND_DEVICE), fixture = open_device(FIXTURE_DEVICE);
 
@@ -138,10 +129,8 @@ int main(void)
 	return control(device, KONTEND_IOC_READ_WAITERS, &waiters) ? 8 : 0;
 }
 
-#ifdef __i386__
 void _start(void);
 void _start(void)
 {
-	call(__NR_exit, main(), 0, 0);
+	call(__NR_exit, run(), 0, 0);
 }
-#endif
