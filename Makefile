@@ -4,7 +4,6 @@
 
 O ?= build
 KDIR ?= /lib/modules/$(shell uname -r)/build
-KERNELS ?= 6.1 6.12
 PREFIX ?= /usr/local
 
 override O := $(abspath $(O))
@@ -13,7 +12,7 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 export PREFIX DESTDIR WERROR
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all module userland install uninstall deb deps guests selftests demo check check-all fuzz \
+.PHONY: all module userland install uninstall deb deps selftests demo check check-all fuzz \
 	soak bench lint format docs clean help
 
 all: userland
@@ -33,57 +32,60 @@ uninstall:
 	@$(MAKE) -C userland O=$(O) uninstall
 	@userland/packaging/install-module.sh uninstall
 
-deb: deps
+deb:
+	@$(TOOLS)/deps.sh build docs deb
 	@userland/packaging/build-deb.sh $(O)
 
 deps:
-	@$(TOOLS)/deps.sh
+	@$(TOOLS)/deps.sh build docs
 
-# The module and the fixture, for each kernel that the guests boot.
-guests: deps
-	@set -e; for kernel in $(KERNELS); do \
-		dir=$$($(TOOLS)/fetch-kernel.sh $$kernel); \
-		$(TOOLS)/build-module.sh "$$dir/build" $(O) fixture; \
-	done
+# guest_modules KERNEL: its module, and all that tests and benchmarks load beside it.
+guest_modules = dir=$$($(TOOLS)/fetch-kernel.sh $(1)) && $(TOOLS)/build-module.sh "$$dir/build" $(O) fixtures
 
-selftests: guests
-	@$(MAKE) userland
-	@$(MAKE) $(JOBS) -C selftests BUILD=$(O)
-	$(if $(filter arm64,$(KERNELS)),@$(TOOLS)/build-arm64.sh $(O))
+selftests: userland
+	@$(MAKE) -s $(JOBS) -C selftests BUILD=$(O)
 
-demo: KERNELS = 6.12
-demo: guests
-	@$(MAKE) userland
-	@selftests/vm/run.sh -k $(KERNELS) selftests/demo.sh $(O)
+demo:
+	@selftests/demo.sh $(O)
 
-check: selftests
-	@selftests/check.sh $(O) "host $(KERNELS)" $(TESTS)
+check:
+	@selftests/check.sh $(O) "$(PLACES)" $(TESTS)
 
-check-all: deps
+check-all:
 	@selftests/check-all.sh $(O) "$(PLACES)" $(TESTS)
 
-fuzz: KERNELS = 6.12
-fuzz: selftests
+fuzz:
+	@$(TOOLS)/deps.sh build fuzz
+	@$(MAKE) -s userland
 	@selftests/fuzz/run.sh $(O) $(TARGETS)
 
-soak: KERNELS = 6.12
-soak: selftests
+soak:
+	@$(TOOLS)/deps.sh build guest check
+	@$(call guest_modules,6.12)
+	@$(MAKE) -s selftests
 	@selftests/soak.sh $(O)
 
-bench: selftests
+bench:
+	@$(TOOLS)/deps.sh build guest check bench
+	@$(call guest_modules,6.1)
+	@$(call guest_modules,6.12)
+	@$(MAKE) -s userland
+	@$(MAKE) -s $(JOBS) -C selftests BUILD=$(O) benches
 	@selftests/bench/run.sh $(O) $(BENCHES)
 
-lint: deps
+lint:
+	@$(TOOLS)/deps.sh build lint
 	@$(TOOLS)/lint.sh $(O) $(FILES)
 
 format:
 	git ls-files -co --exclude-standard '*.c' '*.h' '*.cc' | xargs clang-format -i
 
-docs: deps
+docs:
+	@$(TOOLS)/deps.sh docs
 	sphinx-build -q -W -d $(O)/doctrees Documentation $(O)/html
 
 clean:
-	rm -rf $(addprefix $(O)/,kontend lib* module userland examples selftests arm64 deb fuzz results html doctrees lint)
+	rm -rf $(addprefix $(O)/,kontend lib* module userland examples selftests arm64 deb fuzz replay results html doctrees lint)
 
 help:
 	@echo 'make            build the command, the library and the module (for KDIR=) in build/'
@@ -91,10 +93,10 @@ help:
 	@echo 'make install    install them (PREFIX=, DESTDIR=)'
 	@echo 'make uninstall  remove them again'
 	@echo 'make deb        build Debian packages'
-	@echo 'make deps       install the Debian packages that building and testing need'
+	@echo 'make deps       install the Debian packages that building needs'
 	@echo 'make demo       profile a real workload in a QEMU guest'
-	@echo 'make check      run the tests, in QEMU guests (KERNELS=, TESTS=)'
-	@echo 'make check-all  run them on every kernel, a debug one too (PLACES=, RESUME=1)'
+	@echo 'make check      run the tests, here and in QEMU guests (PLACES=, TESTS=, SLOW=)'
+	@echo 'make check-all  run them on every kernel, the slow ones too (PLACES=, RESUME=1)'
 	@echo 'make fuzz       fuzz each parser (TARGETS=, FUZZ_SECONDS=)'
 	@echo 'make soak       record half an hour of stress, in a QEMU guest'
 	@echo 'make bench      measure the costs beside perf and ftrace (BENCHES=)'

@@ -1,52 +1,47 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# check-all.sh BUILD "PLACE..." [NAME...]: build for each place in turn, or for all, and run its
-# tests. With RESUME=1, a place that has passed is not run again. With MINUTES, a place that
-# would not be done by then is left out.
+# check-all.sh BUILD "PLACE..." [NAME...]: run each place in turn, or all, with the slow cases too.
+# A place that could not run has failed. With RESUME=1, one that has passed on the same source
+# is not run again.
 set -uo pipefail
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=selftests/places.sh
 . "$here/places.sh"
-# shellcheck source=selftests/tools/common.sh
-. "$here/tools/common.sh"
 
-build=$1 places=${2:-$(cut -d' ' -f1 <<<"$PLACES_TABLE")}
+build=$1 places=${2:-$ALL_PLACES}
 shift 2
 logs=() summary=()
+source_id=$(cd "$here/.." && git ls-files -zco --exclude-standard | xargs -0 cksum 2>&1 | cksum)
+# A run of some of the tests, or of fewer rounds, must not pass for the whole place's.
+stamp="# source $source_id, tests '$*', cases '${CASES:-}', scale '${LONG_SCALE:-}'"
 
 tally() {
 	awk -f "$here/tally.awk" "$@"
 }
 
-# run_place PLACE KERNELS LOG NAME...
+# run_place PLACE LOG NAME...
 run_place() {
-	rm -f "$3"
-	if make -C "$here/.." O="$build" KERNELS="$2" selftests; then
-		EVERY_TEST=1 "$here/check.sh" "$build" "$1" "${@:4}"
-		cp "$build/results/log" "$3"
-	else
-		printf '# place %s\nBail out! suite failed to build\n' "$1" >"$3"
-	fi
+	rm -f "$2" "$build/results/log"
+	SLOW=too "$here/check.sh" "$build" "$1" "${@:3}"
+	{
+		echo "$stamp"
+		cat "$build/results/log" 2>/dev/null || printf '# place %s\nBail out! suite did not run\n' "$1"
+	} >"$2"
 }
 
 for place in $places; do
-	grep -q "^$place " <<<"$PLACES_TABLE" || plan_place "$place" || exit
+	[[ " $ALL_PLACES " = *" $place "* ]] ||
+		{ echo "unknown place '$place'; choose from: $ALL_PLACES" >&2; exit 1; }
 done
 
 mkdir -p "$build/results"
 for place in $places; do
-	read -r _ kernels minutes fetching < <(grep "^$place " <<<"$PLACES_TABLE")
-	[ -e "$CACHE/kernel-${kernels##*,}/release" ] || minutes=$((minutes + fetching))
-	# A run of a few tests must not pass for the whole place's.
-	log=$build/results/$place${1:+.some}${CASES:+.some}.log start=$SECONDS
+	log=$build/results/$place.log start=$SECONDS
 
-	if [ -n "${RESUME:-}" ] && tally "$log" &>/dev/null; then
+	if [ -n "${RESUME:-}" ] && grep -qsxF "$stamp" "$log" && tally "$log" >/dev/null; then
 		took='in an earlier run'
-	elif [ -n "${MINUTES:-}" ] && ((SECONDS / 60 + minutes > MINUTES)); then
-		summary+=("$(printf '%-15s not run: it needs %d minutes, which were not left' "$place" "$minutes")")
-		continue
 	else
-		run_place "$place" "${kernels//,/ }" "$log" "$@"
+		run_place "$place" "$log" "$@"
 		took="in $((SECONDS - start)) s"
 	fi
 	logs+=("$log")
@@ -54,4 +49,4 @@ for place in $places; do
 done
 
 printf '%s\n' '' "${summary[@]}"
-[ ${#logs[@]} = 0 ] || tally "${logs[@]}"
+tally "${logs[@]}"

@@ -3,22 +3,28 @@
 # For tests in shell: source this, define functions named test_*, and end with
 # run_tests. Each runs under "set -e" in a fresh directory; a setup function, if
 # there is one, runs once before them. CASES is a pattern that picks some.
+# Those named slow_test_* run only as SLOW says: see cases.sh.
 
 # suite.sh sets these.
 : "${TOP:?run tests through make check}" "${BUILD:?}" "${KSELFTEST:?}"
 # shellcheck disable=SC1091 # the kernel's
 . "$KSELFTEST/kselftest/ktap_helpers.sh"
+# shellcheck source=selftests/cases.sh
+. "$TOP/selftests/cases.sh"
 
 PATH=$BUILD:$BUILD/selftests/helpers:$PATH
+# In a guest, starting a program is slow enough to hold up what is waited for.
+POLL_SECONDS=0.05
+[ -z "${MODULES:-}" ] || POLL_SECONDS=0.2
 
 fail() {
 	echo "$*" >&2
 	exit 1
 }
 
-# skip REASON
+# skip REASON. The file tells this from a command that failed with the same status.
 skip() {
-	echo "$*"
+	echo "$*" | tee "$SCRATCH/skipped"
 	exit "$KSFT_SKIP"
 }
 
@@ -52,7 +58,7 @@ wait_until() {
 	local deadline=$((SECONDS + 20 * ${SLOWDOWN:-1}))
 	until "$@"; do
 		((SECONDS < deadline)) || fail "never happened: $*"
-		sleep 0.05
+		sleep "$POLL_SECONDS"
 	done
 }
 
@@ -64,6 +70,17 @@ load_module() {
 
 unload_module() {
 	[ ! -d /sys/module/kontend ] || [ -z "${MODULES:-}" ] || rmmod kontend
+}
+
+# In a guest, for tests that need no module's symbols but the fixture's. Emulated, the kernel
+# takes a second to print its symbols for each measurement, so lay a copy over the file.
+# suite.sh removes it.
+copy_kallsyms() {
+	local copy
+	copy=/run/vm/kallsyms.$(</sys/module/kontend_fixture/sections/.text)
+
+	[ -e "$copy" ] || LC_ALL=C grep -v -e ' __pfx_' -e '\[kontend]' /proc/kallsyms >"$copy"
+	mount --bind "$copy" /proc/kallsyms
 }
 
 # In a guest: does the kernel have PREEMPT_RT?
@@ -107,7 +124,7 @@ end_jobs() {
 run_tests() {
 	local names name status lines
 
-	mapfile -t names < <(compgen -A function test_ | grep -E "${CASES:-.}")
+	mapfile -t names < <(compgen -A function | grep -E "^$(case_prefix)test_" | grep -E "${CASES:-.}")
 	SCRATCH=$(mktemp -d)
 	trap 'rm -rf "$SCRATCH"' EXIT
 	ktap_print_header
@@ -129,11 +146,14 @@ run_tests() {
 		status=$?
 		mapfile -t lines <"$SCRATCH/$name.log"
 		[ ${#lines[@]} = 0 ] || printf '# %s\n' "${lines[@]}"
-		case $status in
-		0) ktap_test_pass "${name#test_}" ;;
-		"$KSFT_SKIP") ktap_test_skip "${name#test_}" ;;
-		*) ktap_test_fail "${name#test_}" ;;
-		esac
+		if [ $status = 0 ]; then
+			ktap_test_pass "${name/test_/}"
+		elif [[ $status = "$KSFT_SKIP" && -e $SCRATCH/skipped ]]; then
+			ktap_test_skip "${name/test_/}"
+			rm "$SCRATCH/skipped"
+		else
+			ktap_test_fail "${name/test_/}"
+		fi
 	done
 	ktap_finished
 }

@@ -1,27 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # check.sh and check-all.sh read the variables
 # Where tests run. Source it; check.sh supplies the verbs that plan_place uses.
 
-# In check-all's order: each place, the kernels that it needs, and about the minutes it takes
-# on two cores once they are in the cache, then the minutes to put them there.
-# shellcheck disable=SC2034 # check-all.sh reads it
-PLACES_TABLE='
-debug          debug      12  10
-6.12-rt        6.12-rt     9   1
-backports      backports   8   2
-arm64          arm64       8   2
-preempt        6.12       10   1
-long           6.1,6.12   28   1
-debug-commands debug      20  10
-6.12           6.12        7   1
-6.1            6.1         7   1
-host           6.12        2   1
-packages       6.12       12   1
-'
+CHECK_PLACES='6.12 6.1-short host'
+ALL_PLACES='debug 6.12-rt backports arm64 preempt long debug-commands 6.12 6.1 host fuzz packages'
 
-# These run in check-all, or when asked for by name.
-# shellcheck disable=SC2034 # check.sh reads it
-NOT_IN_CHECK='access core_locks cpus lifetime neighbours unload_race versions'
+# About how many seconds the longer programs take under emulation, for dealing them out evenly.
+declare -A WEIGHT=(
+	[measure]=25 [doctor]=22 [loading]=18 [access]=15 [waits]=14 [spinlock]=12 [monitoring]=12
+	[names]=12 [counters]=10 [resident_commands]=10 [together]=10 [module_example]=10
+)
+DEFAULT_WEIGHT=4
+
+# These judge lengths of time or shares of it, so their guest's clock counts instructions.
+COUNTED='counters eviction sampler_machine sampler_tasks trigger'
+# These in shell race with the module, as those in C do, so their CPUs must run at the same time.
+PARALLEL='access lockdown versions'
 
 # tests_in DIRECTORY [SUFFIX]: their names.
 tests_in() {
@@ -29,32 +23,62 @@ tests_in() {
 		sed 's/_test\..*//' | sort
 }
 
+# on_kernel LABEL "RUN-OPTIONS" NAME...: as in_guests, with each in the kind of guest that it
+# needs. Emulated CPUs that share one thread waste no time spinning for each other.
+on_kernel() {
+	local name in_c counted=() parallel=() commands=()
+
+	in_c=$(tests_in guest c && tests_in long c)
+	for name in "${@:3}"; do
+		if [[ " $COUNTED " = *" $name "* ]]; then
+			counted+=("$name")
+		elif [[ " $PARALLEL ${in_c//$'\n'/ } " = *" $name "* ]]; then
+			parallel+=("$name")
+		else
+			commands+=("$name")
+		fi
+	done
+	in_guests "$1" "$2" "${parallel[@]}"
+	in_guests "$1-commands" "$2 -1" "${commands[@]}"
+	in_guests "$1-counted" "$2 -I" "${counted[@]}"
+}
+
 # shellcheck disable=SC2046 # names are single words
 plan_place() {
 	case $1 in
 	host)
-		on_host $(tests_in host)
+		on_host host host $(tests_in host)
+		;;
+	6.1-short)
+		# The hypervisor flag changes nothing but how spinlocks wait.
+		needs_only_the_fixture
+		in_guests "$1" "-k 6.1 -H" spinlock device holder export_real
 		;;
 	6.1 | 6.12 | 6.12-rt | backports)
-		in_guests "$1" "-k $1" $(tests_in guest)
-		# The hypervisor flag changes nothing but how spinlocks wait.
-		in_guests "$1-hypervisor" "-k $1 -H" spinlock
+		# This kernel has all that any test needs.
+		[ "$1" != 6.12 ] || forbid_skips
+		on_kernel "$1" "-k $1" $(tests_in guest)
+		[ "$SLOW" = no ] || in_guests "$1-hypervisor" "-k $1 -H" spinlock
 		# Later kernels count only the CPUs that the firmware lists.
 		[ "$1" != 6.1 ] || in_guests 6.1-many-cpus "-k 6.1 -a possible_cpus=255" memory
 		;;
 	debug)
-		in_guests debug "-k debug" faults $(tests_in guest c) random
+		needs place-debug
+		on_kernel debug "-k debug" faults $(tests_in guest c) random
 		;;
 	debug-commands)
-		in_guests debug-commands "-k debug" $(tests_in guest sh)
+		needs place-debug
+		on_kernel debug-shell "-k debug" $(tests_in guest sh)
 		;;
 	preempt)
-		in_guests preempt "-k 6.12 -a preempt=full" $(tests_in guest)
+		on_kernel preempt "-k 6.12 -a preempt=full" $(tests_in guest)
 		;;
 	arm64)
-		in_guests arm64 "-k arm64" $(tests_in guest c) loading measure names replay waiters
+		needs place-arm64
+		on_kernel arm64 "-k arm64" $(tests_in guest c) loading measure names replay waiters
 		;;
 	long)
+		needs place-long
 		# It patches text so often that threads would meet a stale breakpoint: see run.sh.
 		in_guests cycles "-k 6.12 -1 -t 3600" cycles
 		in_guests one-cpu-of-four "-k 6.12 -c 4 -a maxcpus=1" cpus
@@ -63,11 +87,15 @@ plan_place() {
 		# It cannot be undone.
 		in_guests signatures "-k 6.12" signatures
 		;;
+	fuzz)
+		on_host fuzz long fuzzing
+		;;
 	packages)
-		plan_jobs packages '' long packages
+		needs deb place-packages
+		on_host packages long packages
 		;;
 	*)
-		echo "unknown place '$1'; choose from:" $(cut -d' ' -f1 <<<"$PLACES_TABLE") >&2
+		echo "unknown place '$1'; choose from: 6.1-short $ALL_PLACES" >&2
 		return 1
 		;;
 	esac

@@ -13,6 +13,8 @@ shift 3
 SLOWDOWN=1
 export TOP BUILD KSELFTEST SLOWDOWN
 unset MODULES
+# shellcheck source=selftests/cases.sh
+. "$TOP/selftests/cases.sh"
 
 sources=("$TOP/selftests/$kind"/*_test.{c,sh})
 [ $# = 0 ] || sources+=("$TOP"/selftests/long/*_test.{c,sh})
@@ -29,12 +31,13 @@ if [ "$kind" = guest ]; then
 	fi
 fi
 
-# run_one PROGRAM SECONDS
+# run_one SECONDS PROGRAM [ARGUMENT...]
 run_one() {
 	local result=0
 
 	[ "$kind" = host ] || insmod "$MODULES/kontend.ko" || return
-	timeout -k 5 $(($2 * SLOWDOWN)) "$1" </dev/null 7>&- 8<&- 2>&1 || result=$?
+	timeout -k 5 $(($1 * SLOWDOWN)) "${@:2}" </dev/null 7>&- 8<&- 2>&1 || result=$?
+	[ "$kind" = host ] || [ ! -s /proc/kallsyms ] || umount /proc/kallsyms || return
 	[ "$kind" = host ] || [ ! -d /sys/module/kontend ] || rmmod kontend || return
 	return $result
 }
@@ -74,10 +77,12 @@ for source in "${ordered[@]}" "${last[@]}"; do
 	path=${source#"$TOP/selftests/"}
 	path=${path%_test.*} name=${path#*/}
 	[[ $# = 0 || " $* " = *" $name "* ]] || continue
-	program=$source seconds=240
-	[[ $source = *.sh ]] || program=$BUILD/selftests/${path}_test
+	program=("$source") seconds=240
+	if [[ $source = *.c ]]; then
+		mapfile -t program < <(echo "$BUILD/selftests/${path}_test" && harness_options "$source")
+	fi
 	[[ $path != long/* ]] || seconds=3600
-	report "$name" run_one "$program" $seconds
+	report "$name" run_one $seconds "${program[@]}"
 done
 
 [ "$kind" = guest ] || exit 0

@@ -18,6 +18,9 @@ BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DKONTEND_VERSION=\"$(VERSION)\" \
 	$(filter-out -D_XOPEN_SOURCE%,$(shell pkg-config --silence-errors --cflags $(PACKAGES)))
 COMMAND_LIBS = $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
+# "make -s" names no files.
+announce := $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
+
 objects = $(patsubst %.c,$(O)/userland/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 LIB_OBJECTS := $(call objects,lib lib/trace lib/locks)
 # All of the command but its front end, which tests link too.
@@ -36,7 +39,7 @@ libraries:
 # -MT, because ccache would write a relative target, which make takes for another file.
 $(O)/userland/%.o: %.c Makefile | libraries
 	@mkdir -p $(@D)
-	@echo "  CC      $<"
+	@$(announce) "  CC      $<"
 	@$(CC) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(PIC) -MMD -MP -MT $@ -c -o $@ $<
 
 $(LIB_OBJECTS): PIC := -fPIC
@@ -53,13 +56,13 @@ $(O)/libkontend.a $(O)/userland/libcore.a:
 	@$(AR) qcs $@ $^
 
 $(O)/libkontend.so: $(LIB_OBJECTS) lib/libkontend.map
-	@echo "  LD      $(@F)"
+	@$(announce) "  LD      $(@F)"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $(O)/$(SONAME) $(LIB_OBJECTS) \
 		-Wl,-soname,$(SONAME),--version-script=lib/libkontend.map,-z,defs,-z,nodelete -static-libgcc
 	@ln -sf $(SONAME) $@
 
 $(O)/kontend: $(CLI_OBJECTS) $(O)/userland/libcore.a $(O)/libkontend.a
-	@echo "  LD      $(@F)"
+	@$(announce) "  LD      $(@F)"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBS)
 
 $(EXAMPLES): $(O)/examples/%: $(O)/userland/examples/%.o $(O)/libkontend.a

@@ -6,7 +6,7 @@
 # Those that load modules run in guests, unless LOAD_INTO_THIS_KERNEL=yes.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
-BENCHES=(sight cost throughput load memory sharing module sampler events shim report)
+BENCHES=(sight accuracy cost throughput load memory sharing module sampler events shim report)
 
 build=$1
 shift
@@ -29,6 +29,7 @@ with_modules() {
 run() {
 	case $1 in
 	sight | load) with_modules '' "$1" "$("$here/../tools/build-perf.sh")" ;;
+	accuracy) with_modules '' accuracy ;;
 	cost) with_modules '-c 1 -i' cost "$("$here/../tools/build-perf.sh")" ;;
 	throughput)
 		local root=/
@@ -53,7 +54,7 @@ done
 if $on_this_machine; then
 	((EUID == 0)) || { echo "loading modules needs root; run this with sudo" >&2; exit 1; }
 	kdir=${KDIR:-/lib/modules/$(uname -r)/build}
-	"$here/../tools/build-module.sh" "$kdir" "$build" fixture
+	"$here/../tools/build-module.sh" "$kdir" "$build" fixtures
 fi
 
 failed=()

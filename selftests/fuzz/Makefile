@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Builds userland again with clang's sanitizers, and links each *_fuzz.c to it. run.sh calls it.
+# With REPLAY=1 it builds sooner, for running known inputs alone.
 
-O := $(BUILD)/fuzz
+O := $(BUILD)/$(if $(REPLAY),replay,fuzz)
 USERLAND := $(abspath ../../userland)
 # Warnings are the ordinary build's and the linters' business.
-SANITIZE := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -w
+SANITIZE := $(if $(REPLAY),-O0,-O1 -g -fsanitize=fuzzer-no-link) \
+	-fsanitize=address,undefined -fno-sanitize-recover=all -w
 FLAGS := $(SANITIZE) $(shell $(MAKE) -s -C $(USERLAND) print-cflags) -I$(abspath ..)
 LIBS := $(shell $(MAKE) -s -C $(USERLAND) print-libs)
 
@@ -17,7 +19,7 @@ GUARD := $(foreach name,$(FORBIDDEN),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=
 GUARD += $(foreach name,elf_begin dwfl_report_elf,-Wl,--wrap=$(name),--defsym=__wrap_$(name)=fuzz_nothing)
 
 .PHONY: all product
-all: $(patsubst %.c,$(O)/%,$(wildcard *_fuzz.c)) $(O)/make_capture
+all: $(patsubst %.c,$(O)/%,$(wildcard *_fuzz.c)) $(if $(REPLAY),,$(O)/make_capture)
 
 product:
 	@$(MAKE) -C $(USERLAND) O=$(O) CC=clang CFLAGS='$(SANITIZE)' $(PRODUCT)

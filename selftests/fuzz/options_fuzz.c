@@ -32,6 +32,17 @@ static void parse_quantities(const char *word)
 		format_moment(moment);
 }
 
+/* The command stops at the first refusal, but the array's bound must not rely on that. */
+static void parse_conditions(char *const *words)
+{
+	for (; words[0] && words[1]; words++) {
+		if (!strcmp(words[0], "--trigger"))
+			trigger_parse_condition(words[1]);
+		if (trigger_options()->nr_intervals > MAX_CONDITIONS)
+			abort();
+	}
+}
+
 /*
  * The command parses one line in its life, so these lists only grow. Left full, they would make
  * their parsers refuse every later input unread.
@@ -59,6 +70,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		words[count++] = strsep(&rest, "\n");
 	while (rest && count < MAX_WORDS);
 	parse_quantities(words[count - 1]);
+	parse_conditions(words);
+	empty_lists();
 
 	for (const struct command *const *command = commands; command != commands_end; command++) {
 		if (strcmp((*command)->name, words[0]) != 0)

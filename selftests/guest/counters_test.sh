@@ -151,4 +151,5 @@ test_the_list_gives_reasons() {
 	expect_error 'there is no thread 4194000' kontend counters --watch 4194000
 }
 
+copy_kallsyms
 run_tests

@@ -31,4 +31,5 @@ test_a_recording_exports_with_its_totals() {
 	! grep -aiE 'ffff[0-9a-f]{12}' json folded chrome profile || fail 'an address is shown'
 }
 
+copy_kallsyms
 run_tests

@@ -126,18 +126,46 @@ TEST(cpus)
 	kontend_close(device);
 }
 
+struct lengths {
+	uint64_t all, long_enough, timeouts;
+};
+
+static struct lengths count_own_events(struct kontend_reader *reader, struct lengths lengths)
+{
+	const struct kontend_record *record;
+
+	while (kontend_reader_next(reader, KONTEND_READER_DRAIN, &record) > 0) {
+		const struct kontend_wait_record *wait = (const void *)record;
+
+		lengths.all++;
+		lengths.long_enough += wait->wait_ns >= 250 * MS;
+	}
+	return lengths;
+}
+
+/* The host decides how long a wait really lasts, so a recorder without a minimum says. */
 TEST(lock_type_and_minimum_wait)
 {
 	struct kontend *by_type = START(.type_mask = 1 << KONTEND_LOCK_SEMAPHORE);
 	struct kontend *by_time = START(.min_wait_ns = 250 * MS);
-	uint64_t lock;
+	struct kontend *witness =
+		START(.flags = KONTEND_CONFIG_EVENTS, .nr_tids = 1, .tids = { gettid() });
+	struct lengths lengths = {};
+	struct kontend_reader *reader;
 
+	MUST(kontend_reader_open(witness, &reader));
 	PASS_THROUGH(.rounds = 10);
-	fixture(FIXTURE_TIME_OUT, REQUEST(.hold_us = 1000));
-	lock = fixture(FIXTURE_TIME_OUT, REQUEST(.hold_us = 300000)).address;
-	EXPECT_EQ(SUM(by_type, .tid = gettid()).count, 2);
-	EXPECT_EQ(SUM(by_time, .tid = gettid()).count, 1);
-	EXPECT_EQ(SUM(by_time, .lock = lock).count, 1);
+	for (; !lengths.long_enough; lengths.timeouts += 2) {
+		fixture(FIXTURE_TIME_OUT, REQUEST(.hold_us = 1000));
+		fixture(FIXTURE_TIME_OUT, REQUEST(.hold_us = 300000));
+		lengths = count_own_events(reader, lengths);
+	}
+	EXPECT_GT(lengths.all, lengths.long_enough);
+	EXPECT_EQ(SUM(by_type, .tid = gettid()).count, lengths.timeouts);
+	EXPECT_EQ(SUM(by_time, .tid = gettid()).count, lengths.long_enough);
+	EXPECT_GE(SUM(by_time).min_ns, 250 * MS);
+	kontend_reader_close(reader);
+	kontend_close(witness);
 	kontend_close(by_type);
 	kontend_close(by_time);
 }

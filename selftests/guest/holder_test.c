@@ -34,10 +34,9 @@ TEST_F(holder, is_named_or_unknown)
 	struct sum sum =
 		SUM(device, .lock = shown_address(variant->lock, duel.waiter.request.address));
 
-	EXPECT_GT(sum.count, 0);
+	EXPECT_GE(sum.count, 30);
 	if (variant->known) {
-		EXPECT_GE(SUM(device, .lock = sum.lock, .holder = duel.holder.tid).wait_ns * 10,
-			  sum.wait_ns * 9);
+		EXPECT_EQ(SUM(device, .lock = sum.lock, .holder = duel.holder.tid).count, 30);
 		EXPECT_STREQ(sum.top.key.holder.comm, "holder");
 		EXPECT_EQ(sum.top.key.holder.pid, getpid());
 		EXPECT_EQ(sum.top.key.holder.cgroup_id, sum.top.key.waiter.cgroup_id);
@@ -112,16 +111,48 @@ static void queue_to_hold(struct actor *actor, unsigned int mode, int cpu)
 	await_sleep(actor, "fixture_take_mutex");
 }
 
+struct search {
+	pid_t tid;
+	int found;
+	struct kontend_waiter_record record;
+	uint64_t caller;
+};
+
+static int find_waiter(const struct kontend_record *record, void *data)
+{
+	const struct kontend_waiter_record *waiter = (const void *)record;
+	struct search *search = data;
+
+	if (record->tid == (uint32_t)search->tid) {
+		search->found++;
+		search->record = *waiter;
+		search->caller =
+			waiter->stack.nr_kernel ? *kontend_stack_frames(record, &waiter->stack) : 0;
+	}
+	return 0;
+}
+
+static struct search scan_for(struct kontend *device, pid_t tid, uint32_t flags)
+{
+	struct search search = { tid };
+
+	MUST(kontend_read_waiters(device, flags, find_waiter, &search));
+	return search;
+}
+
 /* It never sleeps, and shares its one CPU with the waiter. */
 TEST(preempted)
 {
+	struct kontend *device = open_device();
 	struct actor holder, runner;
 
 	hold_mutex(&holder, FIXTURE_HOLD_ASLEEP);
 	/* Queued first, so that it has the mutex before the waiter can come. */
 	queue_to_hold(&runner, FIXTURE_HOLD_RUNNING, 0);
 	release_mutex(&holder);
-	usleep(300000);
+	while (scan_for(device, runner.tid, 0).found)
+		usleep(1000);
+	kontend_close(device);
 	EXPECT_EQ(state_seen(&runner), KONTEND_HOLDER_PREEMPTED);
 }
 
@@ -154,35 +185,6 @@ TEST(waiting_for_another_lock)
 	EXPECT_EQ(SUM(device, .tid = waiter.tid, .holder = middle.tid).top.key.holder_state,
 		  KONTEND_HOLDER_LOCK_WAIT);
 	kontend_close(device);
-}
-
-struct search {
-	pid_t tid;
-	int found;
-	struct kontend_waiter_record record;
-	uint64_t caller;
-};
-
-static int find_waiter(const struct kontend_record *record, void *data)
-{
-	const struct kontend_waiter_record *waiter = (const void *)record;
-	struct search *search = data;
-
-	if (record->tid == (uint32_t)search->tid) {
-		search->found++;
-		search->record = *waiter;
-		search->caller =
-			waiter->stack.nr_kernel ? *kontend_stack_frames(record, &waiter->stack) : 0;
-	}
-	return 0;
-}
-
-static struct search scan_for(struct kontend *device, pid_t tid, uint32_t flags)
-{
-	struct search search = { tid };
-
-	MUST(kontend_read_waiters(device, flags, find_waiter, &search));
-	return search;
 }
 
 TEST(open_waits_are_listed_without_a_recorder)

@@ -52,8 +52,8 @@ test_load_keeps_it_until_unload() {
 	# shellcheck disable=SC2016 # jq's
 	expect_json json --slurpfile duel duel.json '.loaded and (.autoloaded | not) and
 		.hook == "ftrace" and .blind == [] and .recorders == 0 and (.totals | length) == 10 and
-		(.totals[] | select(.type == "rwsem:R") |
-			.count >= 4 and .wait_ns > 0.9 * $duel[0].wait_ns and
+		(.totals[0].wait_ns as $nested_ns | .totals[] | select(.type == "rwsem:R") |
+			.count >= 4 and 1.01 * (.wait_ns + $nested_ns) >= $duel[0].sure_ns and
 			.p99_ns > 1e7 and .p99_ns < 1.2 * .wait_ns)'
 	expect_error 'already loaded' kontend load totals=0
 	kontend unload

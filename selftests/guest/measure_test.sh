@@ -37,12 +37,17 @@ run_workload() {
 		done
 	done
 	contend duel mutex -n 20 >mutex.json
-	contend duel rt-mutex -n 2 -u 150000 >slow.json
+	echo "$EPOCHREALTIME" >before
+	contend duel rt-mutex -n 2 -u 150000 >/dev/null
+	echo "$EPOCHREALTIME" >after
 	(echo $BASHPID >$CGROUP/inner/cgroup.procs && exec contend duel semaphore -n 5) >/dev/null
 	echo >go-parent
 	wait $parent
+	# The lossy one is kept from its ring meanwhile.
+	[ -z "${lossy:-}" ] || kill -STOP "$lossy"
 	echo >go-thread
 	wait $thread
+	[ -z "${lossy:-}" ] || kill -CONT "$lossy"
 	printf '\n%.0s' "${names[@]}" >&3
 	for pid in "${watchers[@]}"; do
 		wait "$pid" || fail "$(cat ./*.err)"
@@ -78,6 +83,7 @@ setup() {
 	watch slow stat --json --min-wait 100ms
 	watch types stat --csv --by lock --type rwsem,semaphore --lock 'fixture_*'
 	watch lossy trace --json --tid $thread --ring-size 8k
+	lossy=$!
 	run_workload
 	rmdir $CGROUP/inner $CGROUP
 }
@@ -128,9 +134,8 @@ test_trace_prints_every_wait() {
 # shellcheck disable=SC2016 # jq's
 test_trace_tells_the_time_in_a_time_namespace() {
 	grep '"lock": *"fixture_rt_mutex"' ../keys/events | jq -c "$NOT_INNER_SPINLOCK" >events
-	expect_json events -s --argjson written "$(date -r ../keys/slow.json +%s.%N)" \
-		--argjson before "$(date -r ../keys/mutex.json +%s.%N)" \
-		'length == 2 and all(.unix_ns / 1e9 | . > $before and . < $written + 0.1)'
+	expect_json events -s --argjson before "$(<../keys/before)" --argjson after "$(<../keys/after)" \
+		'length == 2 and all(.unix_ns / 1e9 | . > $before and . < $after)'
 }
 
 # shellcheck disable=SC2016 # jq's
@@ -143,7 +148,7 @@ test_trace_counts_its_losses() {
 # More locks than it remembers, so it starts afresh midway, with new titles. It must not read the
 # kernel's symbols again for that: a second copy beside the first makes its memory creep up.
 # shellcheck disable=SC2016 # the inner shell's
-test_trace_forgets_old_locks() {
+slow_test_trace_forgets_old_locks() {
 	local before after
 
 	kontend trace --caller fixture_pass --depth 1 --ring-size 8M -o lines -- sh -c '
@@ -245,4 +250,5 @@ test_refusals() {
 	[ ! -e new ]
 }
 
+copy_kallsyms
 run_tests

@@ -54,8 +54,10 @@ test_metrics() {
 	expect_equal "$(stat -c %a text.prom)" 644
 
 	expect_equal "$(value text.prom 'waits_total{type="semaphore"}')" 5
-	expect_json duel.json ".wait_ns / 1e9 / $(value text.prom 'wait_seconds_total{type="semaphore"}') |
-		. > 0.9 and . < 1.1"
+	# shellcheck disable=SC2016 # jq's
+	expect_json duel.json --argjson ours "$(value text.prom 'wait_seconds_total{type="semaphore"}')" \
+		--argjson nested "$(value text.prom 'wait_seconds_total{type="spinlock"}')" \
+		'1.01e9 * ($ours + $nested) >= .sure_ns and 1e9 * $ours <= 1.01 * .wait_ns'
 	expect_equal "$(value text.prom 'wait_duration_seconds_bucket{type="semaphore",le="0.001048575"}')" 0
 	expect_equal "$(value text.prom 'wait_duration_seconds_bucket{type="semaphore",le="17.179869183"}')" 5
 	expect_equal "$(value first.prom 'resident_waits{lock="fixture_percpu_rwsem",type="percpu-rwsem:R"}')" 3
@@ -83,7 +85,7 @@ prometheus_answers() {
 	[[ $(curl -s http://127.0.0.1:9090/api/v1/query --data-urlencode "query=$1") = *",\"$2\"]"* ]]
 }
 
-test_prometheus_and_pprof_read_the_server() {
+slow_test_prometheus_and_pprof_read_the_server() {
 	local pprof
 
 	load_module
@@ -156,4 +158,5 @@ test_server_is_bounded_and_unprivileged() {
 	[ ! -d /sys/module/kontend ] || fail "the module was left loaded"
 }
 
+copy_kallsyms
 run_tests

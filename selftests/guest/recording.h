@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 
 #include "fixture/driver.h"
 #include "guest/kernel.h"
@@ -117,10 +118,12 @@ struct sum {
 	uint32_t type_mask;
 	uint32_t tid;
 	uint32_t holder;
+	uint32_t class_offset;
 
 	uint64_t rows, count, failed, wait_ns, spin_ns, min_ns, max_ns;
+	uint64_t heaviest_ns; /* the most time in one row */
 	uint64_t buckets[KONTEND_NR_BUCKETS];
-	/* The row among them with the most time. */
+	/* The row among them with the most waits: a stall of the host can lengthen any. */
 	struct kontend_row_record top;
 	uint64_t frames[2 * KONTEND_MAX_STACK_DEPTH];
 	/* Of the whole recorder. */
@@ -136,6 +139,7 @@ static inline int add_row(const struct kontend_record *record, void *data)
 	if ((sum->lock && row->key.lock != sum->lock) ||
 	    (sum->type_mask && !(sum->type_mask & 1U << row->key.type)) ||
 	    (sum->tid && row->key.waiter.tid != sum->tid) ||
+	    (sum->class_offset && row->key.class_offset != sum->class_offset) ||
 	    (sum->holder && row->key.holder.tid != sum->holder))
 		return 0;
 
@@ -143,13 +147,15 @@ static inline int add_row(const struct kontend_record *record, void *data)
 		sum->min_ns = row->min_ns;
 	if (row->max_ns > sum->max_ns)
 		sum->max_ns = row->max_ns;
+	if (row->wait_ns > sum->heaviest_ns)
+		sum->heaviest_ns = row->wait_ns;
 	sum->count += row->count;
 	sum->failed += row->failed;
 	sum->wait_ns += row->wait_ns;
 	sum->spin_ns += row->spin_ns;
 	for (int i = 0; i < row->nr_buckets; i++)
 		sum->buckets[row->first_bucket + i] += buckets[i];
-	if (row->wait_ns >= sum->top.wait_ns) {
+	if (row->count >= sum->top.count) {
 		sum->top = *row;
 		memcpy(sum->frames, kontend_stack_frames(record, &row->stack),
 		       (row->stack.nr_kernel + row->stack.nr_user) * sizeof(uint64_t));
@@ -181,48 +187,101 @@ static inline bool within_percent(uint64_t ours, uint64_t truth, unsigned int pe
 	return (ours > truth ? ours - truth : truth - ours) * 100 <= truth * percent;
 }
 
-/* Run a duel, and hold our figures against the fixture's. Returns ours. */
-static inline struct sum expect_accurate(struct __test_metadata *_metadata,
-					 struct fixture_request request)
+static inline uint64_t monotonic_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000 * MS + now.tv_nsec;
+}
+
+/* The module converts cycles by itself, so its clock may differ from the system's by this. */
+static inline uint64_t with_clock_error(uint64_t ns)
+{
+	return ns + ns / 100;
+}
+
+/* All that @device has beside @sum. Any of it may have been nested in @sum's waits. */
+static inline uint64_t other_waits_ns(struct kontend *device, const struct sum *sum)
+{
+	struct sum all = SUM(device);
+
+	return all.wait_ns + all.stats.dropped_wait_ns - sum->wait_ns;
+}
+
+/*
+ * @inner_ns was measured inside @sum's waits, and @outer_ns around them. A stall of the host
+ * lengthens all three, and cannot change their order.
+ */
+static inline void expect_length(struct __test_metadata *_metadata, struct kontend *device,
+				 const struct sum *sum, uint64_t inner_ns, uint64_t outer_ns)
+{
+	EXPECT_GE(with_clock_error(sum->wait_ns + other_waits_ns(device, sum)), inner_ns);
+	EXPECT_LE(sum->wait_ns, with_clock_error(outer_ns));
+}
+
+struct measured_duel {
+	struct fixture_request truth;
+	struct sum sum;
+	uint64_t other_waits_ns;
+};
+
+/* Run a duel, and hold our figures against the fixture's. */
+static inline struct measured_duel expect_accurate(struct __test_metadata *_metadata,
+						   struct fixture_request request)
 {
 	struct kontend *device = START();
 	struct duel duel = fight(request);
 	struct fixture_request truth = duel.waiter.request;
 	struct sum sum = SUM(device, .lock = shown_address(request.lock, truth.address),
 			     .tid = duel.waiter.tid, .type_mask = 1U << shown_type(request.lock));
+	struct measured_duel measured = { truth, sum, other_waits_ns(device, &sum) };
 
-	printf("# %lu of %llu waits, %.1f%% of their time\n", sum.count, truth.waits,
-	       100.0 * sum.wait_ns / truth.wait_ns);
+	printf("# %lu ns, between %llu and %llu; other waits took %lu\n", sum.wait_ns,
+	       truth.sure_ns, truth.wait_ns, measured.other_waits_ns);
 	EXPECT_EQ(truth.waits, request.rounds);
-	EXPECT_TRUE(within_percent(sum.count, truth.waits, 2));
-	EXPECT_TRUE(within_percent(sum.wait_ns, truth.wait_ns, 10));
+	EXPECT_GE(truth.sure_ns, 1000ULL * request.rounds * request.hold_us);
+	EXPECT_EQ(sum.count, truth.waits);
+	expect_length(_metadata, device, &sum, truth.sure_ns, truth.wait_ns);
 	EXPECT_TRUE(is_in_function(sum.frames[0], "fixture_wait_for_lock"));
 	EXPECT_STREQ(sum.top.key.waiter.comm, "waiter");
 	EXPECT_EQ(sum.top.key.waiter.pid, getpid());
 	EXPECT_EQ(sum.top.header.cpu, DUEL_WAITER_CPU);
 	EXPECT_EQ(sum.failed, 0);
 	kontend_close(device);
-	return sum;
+	return measured;
 }
 
-/* Has the thread gone to sleep inside the fixture, in a function whose name holds @function? */
+/* Does the file @name of the thread @tid hold @text? */
+static inline bool task_file_has(pid_t tid, const char *name, const char *text)
+{
+	char path[64], content[4096];
+	ssize_t length;
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", tid, name);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	length = read(fd, content, sizeof(content) - 1);
+	close(fd);
+	content[length > 0 ? length : 0] = '\0';
+	return strstr(content, text);
+}
+
+/* A preempted thread has a stack too, but only a sleeper shows its system call's arguments. */
+static inline bool sleeps_in(const struct actor *actor, const char *function)
+{
+	pid_t tid = __atomic_load_n(&actor->tid, __ATOMIC_ACQUIRE);
+
+	return task_file_has(tid, "stack", function) && task_file_has(tid, "syscall", " 0x");
+}
+
+/* Wait until the thread sleeps inside the fixture, in a function whose name holds @function. */
 static inline void await_sleep(const struct actor *actor, const char *function)
 {
-	char path[64], stack[4096];
-
 	for (int tries = 0; tries < 10000; tries++, usleep(2000)) {
-		ssize_t length;
-		int fd;
-
-		snprintf(path, sizeof(path), "/proc/self/task/%d/stack",
-			 __atomic_load_n(&actor->tid, __ATOMIC_ACQUIRE));
-		fd = open(path, O_RDONLY | O_CLOEXEC);
-		if (fd < 0)
-			continue;
-		length = read(fd, stack, sizeof(stack) - 1);
-		close(fd);
-		stack[length > 0 ? length : 0] = '\0';
-		if (strstr(stack, function))
+		if (sleeps_in(actor, function))
 			return;
 	}
 	errx(KSFT_FAIL, "%s never slept in %s", actor->name, function);

@@ -43,4 +43,5 @@ test_diff_finds_the_lock_that_got_worse() {
 	expect_json out.json '[.rows[] | [.lock, .before.count, .after.count]] == [["fixture_rwsem", 0, 5]]'
 }
 
+copy_kallsyms
 run_tests

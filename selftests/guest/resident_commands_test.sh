@@ -83,4 +83,5 @@ test_parameters_count_as_one_enable() {
 	[ ! -d /sys/module/kontend ]
 }
 
+copy_kallsyms
 run_tests

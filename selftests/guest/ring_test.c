@@ -171,14 +171,6 @@ TEST_F(ring, keeps_the_right_end_when_full)
 	EXPECT_EQ(highest == 4999, !!variant->mode);
 }
 
-static uint64_t monotonic_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 * MS + now.tv_nsec;
-}
-
 TEST_F(ring, times_are_monotonic_nanoseconds)
 {
 	const struct kontend_record *record;

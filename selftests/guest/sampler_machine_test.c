@@ -140,6 +140,10 @@ TEST(cpus_load_and_tasks)
 		start_sleeper(0);
 	move_to(1);
 	burn();
+	/* The kernel takes the load every five seconds, and may have found it idle so far. */
+	do
+		sysinfo(&old);
+	while (!(old.loads[0] * 1000 >> SI_LOAD_SHIFT));
 	read_times(before);
 	sysinfo(&old);
 	await_passes(session, 2);

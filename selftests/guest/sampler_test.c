@@ -306,7 +306,7 @@ FIXTURE_TEARDOWN(many)
 {
 }
 
-TEST_F_TIMEOUT(many, ten_thousand_threads_fit_through_a_default_ring, 600)
+TEST_F_TIMEOUT(many, slow_ten_thousand_threads_fit_through_a_default_ring, 600)
 {
 	struct crowd *crowd = self->crowd;
 	struct session *session =

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Spinlocks, through each hook. Runs with and without the hypervisor CPU flag. */
-/* Runs alone: it compares times. */
 #include "guest/recording.h"
 
 /* clang-format off */
@@ -28,7 +27,7 @@ FIXTURE_TEARDOWN(hook)
 
 TEST_F(hook, two_cpus_on_one_lock)
 {
-	struct sum sum = expect_accurate(_metadata, REQUEST(.rounds = 100, .hold_us = 5000));
+	struct sum sum = expect_accurate(_metadata, REQUEST(.rounds = 100, .hold_us = 5000)).sum;
 
 	EXPECT_EQ(sum.spin_ns, sum.wait_ns);
 	EXPECT_EQ(sum.stats.blind, 0);
@@ -57,18 +56,23 @@ TEST(a_wait_in_an_interrupt_is_not_the_tasks)
 	struct kontend *device;
 	struct fixture_request truth;
 	struct sum task, interrupt;
+	uint64_t other_ns;
 
 	MUST(reload_module(""));
 	device = START();
 	truth = fight(REQUEST(.rounds = 50, .hold_us = 5000, .extra = 1)).waiter.request;
 	task = SUM(device, .lock = truth.address);
-	interrupt = SUM(device, .stats.flags = KONTEND_STATS_CLEAR, .type_mask = 1);
+	interrupt = SUM(device, .lock = truth.irq_address);
 
 	/* The interrupt took about half of the time that the fixture saw pass. */
 	EXPECT_EQ(truth.irq_waits, 50);
-	EXPECT_TRUE(within_percent(task.count, 50, 2));
-	EXPECT_TRUE(within_percent(task.wait_ns, truth.wait_ns - truth.irq_wait_ns, 10));
-	EXPECT_TRUE(within_percent(interrupt.wait_ns - task.wait_ns, truth.irq_wait_ns, 10));
+	EXPECT_EQ(task.count, 50);
+	EXPECT_EQ(interrupt.count, 50);
+	other_ns = other_waits_ns(device, &task) - interrupt.wait_ns;
+	EXPECT_GE(with_clock_error(task.wait_ns + other_ns), truth.sure_ns);
+	EXPECT_GE(with_clock_error(interrupt.wait_ns + other_ns), truth.irq_sure_ns);
+	EXPECT_LE(interrupt.wait_ns, with_clock_error(truth.irq_wait_ns));
+	EXPECT_LE(task.wait_ns + interrupt.wait_ns, with_clock_error(truth.wait_ns));
 	kontend_close(device);
 }
 

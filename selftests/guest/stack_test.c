@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Kernel stacks, and the frame cache beside the kernel's unwinder. */
-/* Runs alone: its stress must really contend. */
 #include "guest/recording.h"
 
 #define STRESS \
@@ -75,12 +74,12 @@ static double expect_cache_right(struct __test_metadata *_metadata,
 static uint64_t stress(struct kontend *device)
 {
 	/* Until there are enough stacks to tell one in a thousand. */
-	for (int runs = 0; runs < 4 && module_info().stacks_checked < 2000; runs++)
+	while (module_info().stacks_checked < 2000)
 		MUST(system(STRESS) ? -EIO : 0);
 	return 0;
 }
 
-TEST_F(cache, stacks_equal_the_unwinders_under_stress)
+TEST_F(cache, slow_stacks_equal_the_unwinders_under_stress)
 {
 	EXPECT_GT(expect_cache_right(_metadata, stress), 50);
 }
@@ -90,7 +89,7 @@ static uint64_t storm(struct kontend *device)
 	uint64_t nmis = 0;
 
 	MUST(pin_thread(0, 0));
-	for (int runs = 0; runs < 10 && module_info().stacks_checked < 2000; runs++)
+	while (module_info().stacks_checked < 2000)
 		nmis += fixture(FIXTURE_STORM, REQUEST(.hold_us = 1000000)).nmi_waits;
 	/* Only an NMI can break into the module's own work. */
 	return nmis - SUM(device).stats.missed;

@@ -35,9 +35,7 @@ test_holders_cgroups_and_pods() {
 		--json -- bash -ec visit_pods >report.json
 	jq -r --slurpfile report report.json '. as $duel
 		| [$report[0].rows[] | select(.process == "contend/\($duel.pid)")]
-		| (map(.wait_ns) | add) as $all
-		| map(select(.holder == "holder/\($duel.holder)"))
-		| select((map(.wait_ns) | add) >= 0.9 * $all)
+		| select(all(.holder == "holder/\($duel.holder)") and (map(.count) | add) == 10)
 		| map("\(.type) \(.cgroup) \(.pod) \(.holder_cgroup)") | unique[]' \
 		mutex.json rwsem:R.json rt-mutex.json >found
 	diff - found <<-EOT || fail "in: $(<report.json)"
@@ -91,4 +89,5 @@ test_user_stacks() {
 	[ ! -e cache ] || fail "libdw asked debuginfod"
 }
 
+copy_kallsyms
 run_tests

@@ -82,4 +82,5 @@ test_the_resident_recorder_and_modules_timers() {
 	load_module totals=1
 }
 
+copy_kallsyms
 run_tests

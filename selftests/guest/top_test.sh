@@ -37,4 +37,5 @@ test_bare_command_watches_the_machine() {
 	[ ! -d /sys/module/kontend ] || fail "the module was left loaded"
 }
 
+copy_kallsyms
 run_tests

@@ -85,4 +85,5 @@ test_no_hit_leaves_no_file() {
 	expect_match ../never.err 'files saved: 0'
 }
 
+copy_kallsyms
 run_tests

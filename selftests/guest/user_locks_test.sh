@@ -40,4 +40,5 @@ test_attach_to_a_service_in_a_container() {
 	expect_json ids.json '.pid == 1'
 }
 
+copy_kallsyms
 run_tests

@@ -86,4 +86,5 @@ test_hang_from_before_loading() {
 		== [[$stuck, env.MUTEX, "fixture_take_mutex", null, "unknown"]]'
 }
 
+copy_kallsyms
 run_tests

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Every lock type but spinlocks, beside the fixture's own figures. */
-/* Runs alone: it compares times. */
 #include "guest/recording.h"
 
 /* clang-format off */
@@ -31,17 +30,18 @@ FIXTURE_TEARDOWN(type)
 
 TEST_F(type, count_time_and_caller)
 {
-	struct sum sum =
+	struct measured_duel duel =
 		expect_accurate(_metadata, REQUEST(.lock = variant->lock, .rounds = 50,
 						   .hold_us = 10000, .mode = FIXTURE_HOLD_ASLEEP));
 	unsigned int type = shown_type(variant->lock);
+	struct sum sum = duel.sum;
 
 	if (type <= KONTEND_LOCK_RWLOCK_WRITE) {
 		EXPECT_EQ(sum.spin_ns, sum.wait_ns);
 	} else if (type == KONTEND_LOCK_MUTEX) {
 		/* It spins only until the holder goes to sleep. */
 		EXPECT_GT(sum.spin_ns, 0);
-		EXPECT_LT(sum.spin_ns, sum.wait_ns / 2);
+		EXPECT_LE(sum.spin_ns, with_clock_error(duel.truth.wait_ns - duel.truth.sure_ns));
 	} else {
 		EXPECT_EQ(sum.spin_ns, 0);
 	}
@@ -49,25 +49,50 @@ TEST_F(type, count_time_and_caller)
 
 TEST(a_mutex_spins_while_its_holder_runs)
 {
-	struct sum sum =
+	struct measured_duel duel =
 		expect_accurate(_metadata, REQUEST(.lock = KONTEND_LOCK_MUTEX, .rounds = 50,
 						   .hold_us = 5000, .mode = FIXTURE_HOLD_RUNNING));
 
 	/* An rt-mutex does not tell its phases apart. */
-	EXPECT_TRUE(kernel_is_rt() ? sum.spin_ns == 0 : sum.spin_ns > sum.wait_ns / 2);
+	if (kernel_is_rt()) {
+		EXPECT_EQ(duel.sum.spin_ns, 0);
+		return;
+	}
+	EXPECT_GT(duel.truth.spun_ns, 0);
+	EXPECT_GE(with_clock_error(duel.sum.spin_ns + duel.other_waits_ns), duel.truth.spun_ns);
+}
+
+/* For how long the thread was surely asleep in @function. Returns when it is so no longer. */
+static uint64_t watch_sleep(const struct actor *actor, const char *function)
+{
+	uint64_t first_ns = 0, last_ns = 0;
+
+	for (;; usleep(1000)) {
+		uint64_t before_ns = monotonic_ns();
+
+		if (sleeps_in(actor, function)) {
+			first_ns = first_ns ?: monotonic_ns();
+			last_ns = before_ns;
+		} else if (__atomic_load_n(&actor->request.waits, __ATOMIC_RELAXED)) {
+			return last_ns > first_ns ? last_ns - first_ns : 0;
+		}
+	}
 }
 
 TEST(a_failed_wait_counts_once)
 {
+	struct actor waiter = { FIXTURE_TIME_OUT, { .hold_us = 200000 }, "waiter", -1 };
 	struct kontend *device = START();
-	struct fixture_request truth = fixture(FIXTURE_TIME_OUT, REQUEST(.hold_us = 200000));
-	struct sum sum =
-		SUM(device, .lock = truth.address, .type_mask = 1 << KONTEND_LOCK_SEMAPHORE);
+	uint64_t asleep_ns;
+	struct sum sum;
 
-	EXPECT_EQ(truth.waits, 1);
+	MUST(actor_start(&waiter));
+	asleep_ns = watch_sleep(&waiter, "down_timeout");
+	MUST(actor_join(&waiter));
+	sum = SUM(device, .lock = waiter.request.address, .type_mask = 1 << KONTEND_LOCK_SEMAPHORE);
 	EXPECT_EQ(sum.count, 1);
 	EXPECT_EQ(sum.failed, 1);
-	EXPECT_TRUE(within_percent(sum.wait_ns, truth.wait_ns, 10));
+	expect_length(_metadata, device, &sum, asleep_ns, waiter.request.wait_ns);
 	kontend_close(device);
 }
 
@@ -75,19 +100,22 @@ TEST(a_wait_belongs_to_the_cpu_where_it_ends)
 {
 	struct kontend *device = START();
 	struct actor holder, waiter;
+	uint64_t start_ns, end_ns;
 	struct sum sum;
 
 	hold_mutex(&holder, FIXTURE_HOLD_ASLEEP);
 	wait_for_mutex(&waiter, 0);
+	start_ns = monotonic_ns();
 	MUST(pin_thread(waiter.tid, 1));
 	usleep(200000);
+	end_ns = monotonic_ns();
 	release_mutex(&holder);
 	MUST(actor_join(&waiter));
 
 	sum = SUM(device, .lock = holder.request.address, .type_mask = MUTEXES);
 	EXPECT_EQ(sum.count, 1);
 	EXPECT_EQ(sum.top.header.cpu, 1);
-	EXPECT_TRUE(within_percent(sum.wait_ns, waiter.request.wait_ns, 10));
+	expect_length(_metadata, device, &sum, end_ns - start_ns, waiter.request.wait_ns);
 	kontend_close(device);
 }
 
@@ -129,7 +157,7 @@ TEST(a_later_phase_of_an_unseen_wait_is_no_wait)
 	wait_for_mutex(&waiter, -1);
 	device = START();
 	fixture(FIXTURE_WAKE, REQUEST(.index = waiter.tid));
-	usleep(100000);
+	await_sleep(&waiter, "fixture_take_mutex");
 	release_mutex(&holder);
 	MUST(actor_join(&waiter));
 	EXPECT_EQ(SUM(device, .lock = holder.request.address, .type_mask = MUTEXES).count, 0);
@@ -140,19 +168,22 @@ TEST(repeated_begins_are_one_wait)
 {
 	struct kontend *device = START();
 	struct actor holder, waiter;
+	uint64_t start_ns, end_ns;
 	struct sum sum;
 
 	hold_mutex(&holder, FIXTURE_HOLD_ASLEEP);
 	wait_for_mutex(&waiter, -1);
+	start_ns = monotonic_ns();
 	for (int i = 0; i < 5; i++) {
 		fixture(FIXTURE_WAKE, REQUEST(.index = waiter.tid));
 		usleep(50000);
 	}
+	end_ns = monotonic_ns();
 	release_mutex(&holder);
 	MUST(actor_join(&waiter));
 	sum = SUM(device, .lock = holder.request.address, .type_mask = MUTEXES);
 	EXPECT_EQ(sum.count, 1);
-	EXPECT_TRUE(within_percent(sum.wait_ns, waiter.request.wait_ns, 10));
+	expect_length(_metadata, device, &sum, end_ns - start_ns, waiter.request.wait_ns);
 	kontend_close(device);
 }
 

@@ -10,5 +10,5 @@ $(STD_LOCKS): helpers/std_locks.cc helpers/rival.h
 	$(CXX) -std=c++17 -Wall $(STD_FLAGS) -fomit-frame-pointer -I. -o $@ $< -pthread
 
 $(OUTPUT)/helpers/own_locks_tsan: helpers/own_locks.c $(BUILD)/libkontend.a
-	$(CC) $(CFLAGS) -O1 -fsanitize=thread -Wno-tsan -o $@ $< \
+	$(CC) $(CFLAGS) -O1 -g -fsanitize=thread -Wno-tsan -o $@ $< \
 		$(wildcard ../userland/lib/locks/*.c ../userland/lib/trace/*.c)

@@ -124,6 +124,7 @@ int main(int argc, char **argv)
 
 	printf("{\"count\": %llu, \"wait_ns\": %llu, \"held_ns\": %llu, \"pid\": %d, \"waiter\": %d, ",
 	       request.waits, request.wait_ns, request.held_ns, getpid(), duel.waiter.tid);
-	printf("\"holder\": %d, \"address\": \"0x%llx\"}\n", duel.holder.tid, request.address);
+	printf("\"holder\": %d, \"sure_ns\": %llu, \"address\": \"0x%llx\"}\n", duel.holder.tid,
+	       request.sure_ns, request.address);
 	return 0;
 }

@@ -12,13 +12,13 @@ $(INSTRUMENTED):
 
 $(INSTRUMENTED)/steps $(INSTRUMENTED)/loader: $(INSTRUMENTED)/%: helpers/instrumented/%.c \
 		$(ARCHIVES) | $(INSTRUMENTED)
-	$(CC) $(CFLAGS) -o $@ $< $(BUILD)/libkontend.a
+	$(CC) $(OPTIMIZE) $(CFLAGS) -o $@ $< $(BUILD)/libkontend.a
 
 $(INSTRUMENTED)/plugin.so: LIBRARY := $(SHARED_LIBRARY)
 $(INSTRUMENTED)/static_plugin.so: LIBRARY := $(BUILD)/libkontend.a
 $(INSTRUMENTED)/%.so: helpers/instrumented/plugin.c $(ARCHIVES) | $(INSTRUMENTED)
-	$(CC) $(CFLAGS) -shared -fPIC -o $@ $< $(LIBRARY)
+	$(CC) $(OPTIMIZE) $(CFLAGS) -shared -fPIC -o $@ $< $(LIBRARY)
 
 $(INSTRUMENTED)/tsan_library: SOURCES := $(wildcard ../userland/lib/trace/*.c)
 $(INSTRUMENTED)/tsan_%: $(THREADS_TEST) host/trace_memory.h $(BUILD)/libkontend.a | $(INSTRUMENTED)
-	$(CC) $(CFLAGS) -O1 -fsanitize=thread -Wno-tsan -o $@ $< $(SOURCES) $(BUILD)/libkontend.a
+	$(CC) $(CFLAGS) -O1 -g -fsanitize=thread -Wno-tsan -o $@ $< $(SOURCES) $(BUILD)/libkontend.a

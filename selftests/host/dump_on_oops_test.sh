@@ -10,14 +10,10 @@ dump_number() {
 		awk -v wanted="$1" '/^the last/ { number++ } number == wanted'
 }
 
-test_the_last_events_reach_the_console() {
-	local kernel modules
+slow_test_the_last_events_reach_the_console() {
+	local kernel=6.12 modules
 
-	for kernel in 6.12 6.1 ''; do
-		modules=$(compgen -G "$BUILD/module/$kernel.*-amd64/selftests/annotated" | grep -v -- -rt-) &&
-			break
-	done
-	[ -n "$kernel" ] || skip "the modules are not built for 6.12 or 6.1"
+	modules=$BUILD/module/$(<"$("$TOP/selftests/tools/fetch-kernel.sh" $kernel)/release")/selftests/annotated
 	cat >crash <<-EOT
 		set -e
 		echo 0 >/proc/sys/kernel/panic_on_oops

@@ -168,7 +168,7 @@ test_chrome_puts_machines_on_one_clock() {
 	expect_json out 'any(.traceEvents[]; .pid == 10005100 and .args.name == "db on beta")'
 }
 
-test_speedscope_reads_the_timeline() {
+slow_test_speedscope_reads_the_timeline() {
 	local page sandbox=()
 
 	page=$("$TOP/selftests/tools/fetch-speedscope.sh") || skip "npm could not fetch speedscope"

@@ -44,7 +44,7 @@ expect_seen() {
 	expect_json step.json "$@"
 }
 
-test_shows_the_reports_totals() {
+slow_test_shows_the_reports_totals() {
 	kontend report ../plain.kontend >table
 	expect_seen plain.opened --arg headline "$(head -n 1 table)" '.headline == $headline'
 	expect_seen plain.opened '.complete and .title == "Lock contention on alpha" and .warnings == []'
@@ -54,7 +54,7 @@ test_shows_the_reports_totals() {
 		["550 ms", "84%", "100", "10.0 ms", "rwsem:W", "mm.mmap_lock", "vm_mmap_pgoff"]'
 }
 
-test_charts_hold_every_wait() {
+slow_test_charts_hold_every_wait() {
 	local chart
 
 	for chart in histogram timeline; do
@@ -64,20 +64,20 @@ test_charts_hold_every_wait() {
 	expect_seen plain.opened '.timeline[0] | contains("2026-01-02 03:00:00 UTC")'
 }
 
-test_plots_counters() {
+slow_test_plots_counters() {
 	expect_seen instrumented.opened '.complete and [.intervals[][5]] == ["flush", "query", "parse"] and
 		any(.plots[]; . == ["depth", "12", "-3"]) and any(.plots[]; .[:2] == ["run_queue_ns", "633 ms/s"])'
 	expect_seen instrumented.filtered '.plots == [["resident_bytes", "3 MiB", "0 B"]]'
 	expect_seen plain.opened '.plots == [] and .intervals == []'
 }
 
-test_sorts() {
+slow_test_sorts() {
 	expect_seen plain.by_count '[.rows[][2]] == ["1,000", "100", "50", "20"]'
 	expect_seen plain.by_count_rising '[.rows[][2]] == ["20", "50", "100", "1,000"]'
 	expect_seen plain.by_caller '[.rows[][8]] == ["cgroup_lock", "dput", "net_rx_action", "vm_mmap_pgoff"]'
 }
 
-test_flame_graph_zooms() {
+slow_test_flame_graph_zooms() {
 	local width='def width($name): first(.frames[] | select(.name == $name).percent) // 0;'
 
 	expect_seen plain.opened "$width"'width("vm_mmap_pgoff") == 84 and width("cgroup_lock") == 15'
@@ -88,7 +88,7 @@ test_flame_graph_zooms() {
 	expect_seen plain.reversed '[.frames[].name] | index("dput") + 1 == index("dentry.d_lockref spinlock")'
 }
 
-test_selecting_and_filtering_narrow_the_graphs() {
+slow_test_selecting_and_filtering_narrow_the_graphs() {
 	expect_seen plain.selected '.waiters == [["100 ms", "20", "web/201"]]'
 	expect_seen plain.selected '.holders | length == 1 and (.[0][2] | startswith("db/101 (running"))'
 	expect_seen plain.selected '.histogram | length == 1 and (.[0] | contains("20 waits"))'
@@ -96,7 +96,7 @@ test_selecting_and_filtering_narrow_the_graphs() {
 	expect_seen plain.filtered '.flame | startswith("all: 2.00 ms in 1,000 waits")'
 }
 
-test_shows_every_loss() {
+slow_test_shows_every_loss() {
 	expect_seen lossy.opened '.headline | test("30 waits .* dropped, 10 missed, 100 events lost, 1 unfinished")'
 	expect_seen lossy.opened 'any(.warnings[]; startswith("Partly blind"))'
 	expect_seen lossy.opened '[.unfinished[][0:4]] == [["3.00 s", "db/101", "mutex", "cgroup_mutex"]]'
@@ -104,7 +104,7 @@ test_shows_every_loss() {
 	expect_seen plain.opened '.unfinished == []'
 }
 
-test_hostile_names_stay_text() {
+slow_test_hostile_names_stay_text() {
 	local ending=$'"q\' \\,;\\x0a</script><b>\\x1b[31m\\x1b]0;x\\x07\\x09\\xff\\xc0\\xaf'
 
 	expect_seen hostile.opened '.complete and .markup == 0 and .scripts == 2'
@@ -114,18 +114,18 @@ test_hostile_names_stay_text() {
 	! grep -aq '<b>' ../hostile.html || fail "a name became markup"
 }
 
-test_is_self_contained_and_has_no_addresses() {
+slow_test_is_self_contained_and_has_no_addresses() {
 	expect_seen plain.opened '.fetched == 0'
 	! grep -E 'https?:|src=|href=|ffff[0-9a-f]{12}|1844[0-9]{16}' ../{plain,lossy}.html ||
 		fail "the page holds a link or an address"
 }
 
-test_reads_without_its_script() {
+slow_test_reads_without_its_script() {
 	sed -n '/<pre id="plain">/,/<\/pre>/p' ../plain.html >plain
 	expect_match plain '550 ms +84% +100 .* mm.mmap_lock +vm_mmap_pgoff'
 }
 
-test_thousands_of_rows() {
+slow_test_thousands_of_rows() {
 	kontend report --by address,stack,cpu --sort max --json ../large.kontend >report.json
 	expect_json report.json '.rows | length > 1000'
 	expect_seen large --slurpfile report report.json '$report[0] as $report |
@@ -134,7 +134,7 @@ test_thousands_of_rows() {
 		(.by_max.rows[0][7] | startswith($report.rows[0].address))'
 }
 
-test_few_or_no_rows() {
+slow_test_few_or_no_rows() {
 	expect_seen limited.opened '(.rows | length) == 1 and (.totals | contains("1 of 4 rows"))'
 	expect_seen empty.opened '.complete and .rows == [] and .histogram == []'
 }

@@ -31,15 +31,15 @@ check_model() {
 	expect_equal $barriers "$(grep -cE '(fence|load_acquire|store_release)\(' "$1.pml")"
 }
 
-test_publish_and_consume() {
+slow_test_publish_and_consume() {
 	check_model drop_newest
 }
 
-test_overwrite() {
+slow_test_overwrite() {
 	check_model overwrite
 }
 
-test_clock_conversion() {
+slow_test_clock_conversion() {
 	check_model clock
 }
 

@@ -4,11 +4,9 @@
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
-test_the_manuals_kbuild_lines_work() {
+slow_test_the_manuals_kbuild_lines_work() {
 	local kdir
 
-	compgen -G "$BUILD/module/6.12.*[0-9]-amd64/kontend.ko" >/dev/null ||
-		skip "the module is not built for 6.12"
 	kdir=$("$TOP/selftests/tools/fetch-kernel.sh" 6.12)/build
 	DESTDIR=$PWD/root "$TOP/userland/packaging/install-module.sh" install "$kdir" "$BUILD"
 	cp "$TOP/module/example/kontend_example.c" mine.c

@@ -90,6 +90,13 @@ test_a_failed_save_does_not_end_the_watch() {
 	expect_equal $status 1
 }
 
+test_sixteen_conditions_and_no_more() {
+	local conditions=(--trigger=interval:{1..16}'>1s')
+
+	expect_error 'cannot write missing/x' kontend record -o missing/x "${conditions[@]}"
+	expect_error 'at most 16 conditions' kontend record -o missing/x "${conditions[@]}" --trigger signal
+}
+
 test_bad_options() {
 	expect_error "'wait' is no condition.*quotes" kontend record -o x --trigger wait
 	expect_error 'is no condition' kontend record -o x --trigger 'interval:>1s'

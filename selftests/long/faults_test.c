@@ -306,7 +306,7 @@ TEST_F_TIMEOUT(faults, while_loading_an_instrumented_module, 3000)
 			MUST(remove_module(basename(EXAMPLE_MODULE)));
 	} while (struck);
 	printf("# %u faults, %u refusals\n", nth - 1, refused);
-	EXPECT_GT(refused, 0);
+	EXPECT_GE(refused, scaled(10));
 	expect_exact_counts(_metadata);
 }
 

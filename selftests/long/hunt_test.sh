@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# The commands of the manual's hunt, as they stand there, and its conclusions. Runs alone.
+# The commands of the manual's hunt, as they stand there, and its conclusions.
 # shellcheck source=selftests/lib.sh
 . "$TOP/selftests/lib.sh"
 

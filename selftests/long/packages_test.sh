@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # The Debian packages, built from a clone that is then deleted. This runs on the host, and
-# boots a guest of its own to install them in. Runs alone.
+# boots a guest of its own to install them in.
 # shellcheck source=selftests/lib.sh
 . "$TOP/selftests/lib.sh"
 

@@ -1,9 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# build-module.sh KDIR BUILD [fixture | lint]
+# build-module.sh KDIR BUILD [fixture | fixtures | lint]
 #
 # Build kontend.ko in BUILD/module/RELEASE, where the command looks for it. Before
 # 6.13 kbuild writes beside the source, so each kernel gets a tree of links to it.
+# "fixture" adds the tests' fixture module, and the other two every module that tests load.
 set -euo pipefail
 top=$(readlink -f "$(dirname "$0")/../..")
 # shellcheck source=selftests/tools/common.sh
@@ -30,11 +31,17 @@ find "$dir" -xtype l -delete
 	done
 {
 	cat "$top/Kbuild"
-	[ -z "$action" ] || printf 'obj-m += %s/\n' "${others[@]}"
+	case $action in
+	fixture) echo 'obj-m += selftests/fixture/' ;;
+	fixtures | lint) printf 'obj-m += %s/\n' "${others[@]}" ;;
+	esac
 } >"$dir/Kbuild"
 
-flags=(KCFLAGS="${WERROR:+-Werror}")
-[ "$action" != lint ] || flags=(W=1 C=2 CF=-Wsparse-error KCFLAGS=-Werror)
+cflags=${WERROR:+-Werror}
+# Debugging information is most of a module's size, and an emulated guest is slow to load it.
+[[ $kdir != "$CACHE"/* || $kdir = */kernel-debug/* ]] || cflags+=' -g0'
+flags=(KCFLAGS="$cflags")
+[ "$action" != lint ] || flags=(W=1 C=2 CF=-Wsparse-error KCFLAGS='-Werror -g0')
 
 # A kernel of a later Debian comes with that release's compiler and libraries. They replace
 # /usr for the build alone, in a mount namespace, which needs no root.

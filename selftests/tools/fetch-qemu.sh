@@ -11,7 +11,9 @@ set -euo pipefail
 . "$(dirname "$0")/common.sh"
 
 program=qemu-system-${1:-x86_64}
-dir=$CACHE/qemu
+package=qemu-system-x86
+[ "$program" = qemu-system-x86_64 ] || package=qemu-system-arm
+dir=$CACHE/$package
 
 installed=$("$program" --version | awk 'NR == 1 { print $4 }')
 if dpkg --compare-versions "$installed" ge 8.1; then
@@ -19,12 +21,11 @@ if dpkg --compare-versions "$installed" ge 8.1; then
 	exit
 fi
 
-lock_cache qemu
-if [ ! -e "$dir/ready" ] || [ ! -e "$dir/usr/bin/$program" ]; then
-	rm -f "$dir/ready"
+lock_cache $package
+if [ ! -e "$dir/ready" ]; then
 	update_private_apt
-	unpack_packages "$dir" qemu-system-{x86,arm,common}/bookworm-backports
-	"$dir/usr/bin/$program" --version >&2
+	unpack_packages "$dir" {$package,qemu-system-common}/bookworm-backports
+	"$dir/usr/bin/$program" --version >/dev/null
 	touch "$dir/ready"
 fi
 echo "$dir/usr/bin/$program"

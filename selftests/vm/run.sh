@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Boot a Debian kernel in QEMU, run one command there as root, in the
 # current directory, and exit with its status. The guest sees the host's files
-# but cannot change them, and has no network.
+# but cannot change them, and has no network. It runs under KVM where that works,
+# unless an option needs the emulator.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=selftests/tools/common.sh
@@ -15,8 +16,9 @@ usage() {
 		  -c CPUS     guest CPUs (default 2)
 		  -H          show the hypervisor CPU flag, which selects test-and-set spinlocks
 		  -i          count instructions: the guest's cycle counter ticks once for each
-		  -1          emulate all CPUs in one thread, so that patching kernel text is safe
-		  -s          share the host with other such guests, where timing does not matter
+		  -I          the same at 4 ns each, and in real time while all of its CPUs are idle
+		  -1          if emulated, run all CPUs in one thread of the host
+		  -s          share the host with other such guests; a benchmark's does not
 		  -p PLUGIN   load this QEMU plugin
 		  -a TEXT     add to the kernel's command line
 		  -o DIR      keep what the guest writes to /run/vm/out, and its console, in DIR
@@ -26,14 +28,15 @@ usage() {
 }
 
 name=6.12 cpus=2 hypervisor=- append='' out='' seconds=600 share=() plugin=()
-accel=(-accel "tcg,thread=multi")
-while getopts k:c:Hi1sp:a:o:t: option; do
+accel=() cycle_khz='' threads=multi
+while getopts k:c:HiI1sp:a:o:t: option; do
 	case $option in
 	k) name=$OPTARG ;;
 	c) cpus=$OPTARG ;;
 	H) hypervisor=+ ;;
-	i) accel=(-accel tcg -icount "shift=0,sleep=off") ;;
-	1) accel=(-accel "tcg,thread=single") ;;
+	i) accel=(-accel tcg -icount "shift=0,sleep=off") cycle_khz=1000000 ;;
+	I) accel=(-accel tcg -icount shift=2) cycle_khz=1000000 ;;
+	1) threads=single ;;
 	s) share=(--shared) ;;
 	p) plugin=(-plugin "$OPTARG") ;;
 	a) append=$OPTARG ;;
@@ -52,11 +55,18 @@ if [ "$name" = arm64 ]; then
 	append="console=ttyAMA0 $append"
 else
 	qemu=$("$here/../tools/fetch-qemu.sh" x86_64)
-	machine=(-cpu "qemu64,+rdtscp,+cx16,${hypervisor}hypervisor")
+	# KVM stays hidden, so that a guest has the same clock and spinlocks under either.
+	machine=(-cpu "qemu64,+rdtscp,+cx16,kvm=off,${hypervisor}hypervisor")
 	# A guest is slow to interpret the ACPI tables that this would need.
 	machine+=(-global PIIX4_PM.acpi-root-pci-hotplug=off)
-	append="console=ttyS0 tsc=reliable no_timer_check $append"
+	# A busy host would spoil the guest's own measuring of its cycle counter, which is the host's.
+	[ -n "$cycle_khz" ] || cycle_khz=$(awk '/^bogomips/ { printf "%d", $3 * 500; exit }' /proc/cpuinfo)
+	append="console=ttyS0 tsc=reliable tsc_early_khz=$cycle_khz no_timer_check $append"
+	if [ ${#accel[@]}${#plugin[@]} = 00 ] && "$here/kvm-works.sh" "$qemu" "$kernel/vmlinuz"; then
+		accel=(-accel kvm)
+	fi
 fi
+[ ${#accel[@]} != 0 ] || accel=(-accel "tcg,thread=$threads")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 out=${out:-$work/out}
@@ -76,23 +86,22 @@ if [ -d "$kernel/system" ]; then
 else
 	cp /bin/busybox "$work/root/bin"
 fi
-for applet in cp dmesg grep insmod ip ln mkdir mount poweroff readlink switch_root; do
+for applet in cp insmod ip ln mkdir mount poweroff readlink switch_root; do
 	ln -s busybox "$work/root/bin/$applet"
 done
 cp "$here/init" "$here/supervise" "$work/root"
 printf 'cd %q && exec %s\n' "$PWD" "$(printf '%q ' "$@")" >"$work/root/command"
 (cd "$work/root" && find . | cpio -o -H newc --quiet) >"$work/initramfs"
 
-# CPUs that wait for each other need the host's cores to themselves: one such guest at a time.
+# Timing CPUs that wait for each other needs the host's cores: one such guest at a time.
 [ "$cpus" = 1 ] || lock_cache guest "${share[@]}"
 
-# boot ATTEMPTS-LEFT
 boot() {
 	qemu_status=0
 	timeout --foreground "$seconds" "$qemu" -nodefaults -display none -no-reboot \
 		"${accel[@]}" "${plugin[@]}" "${machine[@]}" -smp "$cpus" -m 2G \
 		-kernel "$kernel/vmlinuz" -initrd "$work/initramfs" \
-		-append "loglevel=5 panic=-1 panic_on_warn=1 oops=panic cryptomgr.notests attempts_left=$1 $append" \
+		-append "loglevel=5 panic=-1 panic_on_warn=1 oops=panic cryptomgr.notests $append" \
 		-serial "file:$out/console" \
 		-device virtio-serial-pci -device virtserialport,chardev=output \
 		-chardev file,id=output,path=/dev/stdout \
@@ -110,8 +119,7 @@ ran_stale_breakpoint() {
 }
 
 for attempts_left in 2 1 0; do
-	boot $attempts_left
-	! grep -aq 'init: the clock is miscalibrated' "$out/console" || continue
+	boot
 	if [ $attempts_left = 0 ] || ! ran_stale_breakpoint; then
 		break
 	fi

@@ -17,7 +17,7 @@ time=${SOURCE_DATE_EPOCH:-$(git -C "$top" log -1 --format=%ct 2>/dev/null || dat
 cat >"$tree/debian/changelog" <<EOT
 kontend ($version) unstable; urgency=medium
 
-  * Built from kontend's source tree, whose history lists the changes.
+  * See changelog.rst among the documents for what has changed.
 
  -- $(sed -n 's/^Maintainer: //p' "$here/debian/control")  $(date -R -u -d "@$time")
 EOT

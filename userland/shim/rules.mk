@@ -8,7 +8,7 @@ all: $(O)/$(SHIM)
 $(SHIM_OBJECTS): PIC := -fPIC
 
 $(O)/$(SHIM): $(SHIM_OBJECTS) $(O)/libkontend.a shim/shim.map
-	@echo "  LD      $(@F)"
+	@$(announce) "  LD      $(@F)"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(SHIM_OBJECTS) $(O)/libkontend.a -static-libgcc \
 		-Wl,-soname,$(SHIM),--version-script=shim/shim.map,--exclude-libs,ALL \
 		-Wl,-z,defs,-z,now,-z,nodelete
