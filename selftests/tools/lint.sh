@@ -22,6 +22,8 @@ check() {
 }
 
 read -ra cflags < <(make -s -C userland O="$build" print-cflags)
+# The analyzer would follow both outcomes of each of a test's expectations, so a failure ends the path.
+cflags+=("'-DTH_LOG_STREAM=(__builtin_trap(), stderr)'")
 tidy="clang-tidy --quiet \"\$@\" -- ${cflags[*]} -Iselftests -isystem $source/tools/testing/selftests"
 
 check clang-format '\.(c|h|cc)$' clang-format --dry-run -Werror
