@@ -24,9 +24,9 @@ announce := $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
 objects = $(patsubst %.c,$(O)/userland/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 LIB_OBJECTS := $(call objects,lib lib/trace lib/locks)
 # All of the command but its front end, which tests link too.
-CORE_OBJECTS := $(call objects,util capture names live live/apps live/counters formats \
-	formats/html views doctor)
-CLI_OBJECTS := $(call objects,cli)
+CORE_OBJECTS := $(call objects,util capture file stages analysis names source source/module \
+	source/apps source/counters formats formats/html top serve doctor)
+CLI_OBJECTS := $(call objects,cli trigger)
 EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
 
 .PHONY: all libraries install uninstall print-cflags print-libs

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "capture/writer.h"
+#include "file/writer.h"
 #include "fuzz/fuzz.h"
 #include "lib/trace/layout.h"
-#include "live/apps/snapshot.h"
+#include "source/apps/snapshot.h"
 #include "util/alloc.h"
 
 static const char *const ring_file_lines[] = { "dump FILE --last 20", "timers FILE --json" };

@@ -8,8 +8,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "capture/format.h"
-#include "capture/writer.h"
+#include "file/format.h"
+#include "file/writer.h"
 #include "fuzz/fuzz.h"
 #include "util/alloc.h"
 

@@ -10,7 +10,7 @@
 #include "cli/counter_options.h"
 #include "cli/trigger_options.h"
 #include "fuzz/fuzz.h"
-#include "util/moment.h"
+#include "util/wall_time.h"
 
 #define MAX_WORDS 200
 

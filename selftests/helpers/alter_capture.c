@@ -15,7 +15,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "capture/format.h"
+#include "file/format.h"
 
 #define GROWTH 16
 
@@ -25,7 +25,7 @@ static uint64_t raw[CHUNK_MAX_RAW_BYTES / 8], grown[4 * CHUNK_MAX_RAW_BYTES / 8]
 static bool has_list(uint16_t type)
 {
 	return type == FILE_ENTRY + CAPTURE_STRING || type == FILE_ENTRY + CAPTURE_STACK ||
-	       type == FILE_ROW || type == FILE_EVENTS;
+	       type == FILE_ROW || type == FILE_WAITS;
 }
 
 /* Copy @size bytes of events, adding a field to each. Returns their new size. */
@@ -47,7 +47,7 @@ static void grow_record(struct file_record *out, const struct file_record *in)
 {
 	const struct file_list *list = (const void *)(in + 1);
 	size_t fixed = has_list(in->type) ? list->offset : in->size;
-	struct file_events *body = (void *)(out + 1);
+	struct file_waits *body = (void *)(out + 1);
 	uint8_t *tail = (uint8_t *)out + fixed + GROWTH;
 
 	memcpy(out, in, fixed);
@@ -56,7 +56,7 @@ static void grow_record(struct file_record *out, const struct file_record *in)
 	out->size += GROWTH;
 	if (has_list(in->type))
 		body->varints.offset += GROWTH;
-	if (in->type == FILE_EVENTS) {
+	if (in->type == FILE_WAITS) {
 		body->varints.bytes = add_field(tail, (const uint8_t *)in + fixed, list->bytes,
 						body->nr_fields++);
 		out->size = (fixed + GROWTH + body->varints.bytes + 7) & ~7;

@@ -21,8 +21,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "capture/histogram.h"
-#include "capture/writer.h"
+#include "capture/stats.h"
+#include "file/writer.h"
 #include "util/alloc.h"
 #include "util/units.h"
 
@@ -178,21 +178,21 @@ static void add_sites(void)
 	}
 }
 
-static void add_wait(int site, struct capture_event event, bool lost)
+static void add_wait(int site, struct capture_wait wait, bool lost)
 {
 	static uint64_t seqs[NODE_CPUS];
 
-	event.site = sites[site];
-	event.seq = seqs[event.cpu]++;
-	stats_add_event(&sums[site][event.cpu], &event);
+	wait.site = sites[site];
+	wait.seq = seqs[wait.cpu]++;
+	stats_add_wait(&sums[site][wait.cpu], &wait);
 	if (!lost && !config.rows_only)
-		sink_event(sink, &event);
+		sink_wait(sink, &wait);
 }
 
 static void add_spin(int site, uint32_t cpu, uint64_t time_ns, uint64_t ns, bool lost)
 {
 	add_wait(site,
-		 (struct capture_event){
+		 (struct capture_wait){
 			 .cpu = cpu, .time_ns = time_ns, .wait_ns = ns, .spin_ns = ns },
 		 lost);
 }
@@ -201,21 +201,21 @@ static void add_known_waits(uint64_t start_ns, bool lossy)
 {
 	for (uint64_t tick = 0; tick < TICKS; tick++) {
 		uint64_t now = start_ns + tick * NS_PER_SECOND / TICKS + NS_PER_MS;
-		struct capture_event event = { .time_ns = now + 2 * NS_PER_MS };
+		struct capture_wait wait = { .time_ns = now + 2 * NS_PER_MS };
 
 		add_spin(DENTRY_A + tick % 2, tick % NODE_CPUS, now, 2 * NS_PER_US, lossy);
 		if (tick % 20 == 10)
 			add_spin(SOFTIRQ, 3, now + NS_PER_MS, 10 * NS_PER_US, false);
 		if (tick % 10 == 9 && config.percent) {
-			event.wait_ns = (tick / 10 + 1) * NS_PER_MS * config.percent / 100;
-			add_wait(MMAP, event, false);
+			wait.wait_ns = (tick / 10 + 1) * NS_PER_MS * config.percent / 100;
+			add_wait(MMAP, wait, false);
 		} else if (tick % 50 == 25) {
-			event.cpu = 1;
-			event.time_ns = now + 7 * NS_PER_MS;
-			event.wait_ns = 5 * NS_PER_MS;
-			event.spin_ns = NS_PER_MS;
-			event.result = tick > 50 ? -EINTR : 0;
-			add_wait(MUTEX, event, false);
+			wait.cpu = 1;
+			wait.time_ns = now + 7 * NS_PER_MS;
+			wait.wait_ns = 5 * NS_PER_MS;
+			wait.spin_ns = NS_PER_MS;
+			wait.result = tick > 50 ? -EINTR : 0;
+			add_wait(MUTEX, wait, false);
 		}
 	}
 	if (lossy && !config.unreported)

@@ -2,7 +2,7 @@
 /* Writes to standard output a capture whose waits are hard to draw as a timeline. */
 #include <string.h>
 
-#include "capture/writer.h"
+#include "file/writer.h"
 #include "util/alloc.h"
 
 #define IDLE 0
@@ -53,7 +53,7 @@ int main(void)
 	int error;
 
 	for (size_t i = 0; i < ARRAY_SIZE(waits); i++) {
-		struct capture_event event = {
+		struct capture_wait event = {
 			.site = add_site(capture, node, &waits[i]),
 			.time_ns = waits[i].end_ns,
 			.seq = i,
@@ -61,7 +61,7 @@ int main(void)
 			.nested_ns = waits[i].nested_ns,
 		};
 
-		sink_event(sink, &event);
+		sink_wait(sink, &event);
 	}
 	sink_period(sink, &(struct capture_period){ .node = node, .end_ns = 40000 });
 	sink_period_end(sink);

@@ -2,7 +2,7 @@
 /* print_events FILE [json|stacks]: what "kontend trace" prints, from a capture. */
 #include <string.h>
 
-#include "capture/reader.h"
+#include "file/reader.h"
 #include "formats/event_lines.h"
 
 int main(int argc, char **argv)

@@ -25,8 +25,8 @@
 #include <string.h>
 
 #include "capture/labels.h"
-#include "capture/summary.h"
-#include "capture/writer.h"
+#include "analysis/summary.h"
+#include "file/writer.h"
 #include "util/alloc.h"
 #include "util/units.h"
 
@@ -141,52 +141,52 @@ static uint32_t add_site(void)
 
 static void add_wait(void)
 {
-	const struct capture_event event = { .site = add_site(),
-					     .time_ns = moment(3),
-					     .seq = seq++,
-					     .wait_ns = moment(3) - moment(2) };
-	struct capture_row row = { .site = event.site };
+	const struct capture_wait wait = { .site = add_site(),
+					   .time_ns = moment(3),
+					   .seq = seq++,
+					   .wait_ns = moment(3) - moment(2) };
+	struct capture_row row = { .site = wait.site };
 	uint32_t buckets[KONTEND_NR_BUCKETS];
 	struct stats stats = { 0 };
 
 	if (!is(6, "lost"))
-		sink_event(sink, &event);
+		sink_wait(sink, &wait);
 	if (is(6, "dropped")) {
 		period.dropped_count++;
-		period.dropped_wait_ns += event.wait_ns;
+		period.dropped_wait_ns += wait.wait_ns;
 		return;
 	}
-	stats_add_event(&stats, &event);
+	stats_add_wait(&stats, &wait);
 	stats_to_row(&stats, &row, buckets);
 	sink_row(&sums->sink, &row);
 	stats_clear(&stats);
 }
 
-static void add_mark(enum capture_mark_kind kind)
+static void add_annotation(enum capture_annotation_kind kind)
 {
-	struct capture_mark mark = {
+	struct capture_annotation annotation = {
 		.node = period.node,
 		.task = task(number(1)),
 		.kind = kind,
-		.name = string(kind == MARK_INTERVAL || kind == MARK_MESSAGE ? 4 : 3),
-		.time_ns = moment(kind == MARK_INTERVAL ? 3 : 2),
+		.name = string(kind == ANNOTATION_INTERVAL || kind == ANNOTATION_MESSAGE ? 4 : 3),
+		.time_ns = moment(kind == ANNOTATION_INTERVAL ? 3 : 2),
 		.seq = seq++,
 	};
 
-	if (kind == MARK_INTERVAL) {
-		mark.interval.start_ns = moment(2);
-		mark.interval.end_ns = moment(3);
-		mark.level = KONTEND_LEVEL_INFO;
-	} else if (kind == MARK_MESSAGE) {
-		mark.message.text = words[3];
-		mark.message.bytes = lengths[3];
-	} else if (kind == MARK_ENTRY) {
-		mark.entry.key = number(4);
-		mark.entry.data = number(5);
+	if (kind == ANNOTATION_INTERVAL) {
+		annotation.interval.start_ns = moment(2);
+		annotation.interval.end_ns = moment(3);
+		annotation.level = KONTEND_LEVEL_INFO;
+	} else if (kind == ANNOTATION_MESSAGE) {
+		annotation.message.text = words[3];
+		annotation.message.bytes = lengths[3];
+	} else if (kind == ANNOTATION_ENTRY) {
+		annotation.entry.key = number(4);
+		annotation.entry.data = number(5);
 	} else {
-		mark.value = number(4);
+		annotation.value = number(4);
 	}
-	sink_mark(sink, &mark);
+	sink_annotation(sink, &annotation);
 }
 
 static void add_loss(void)
@@ -233,8 +233,7 @@ static void add_timer(void)
 	struct stats stats = { 0 };
 
 	for (int i = 2; i < MAX_WORDS && words[i]; i++)
-		stats_add_event(&stats,
-				&(struct capture_event){ .wait_ns = number(i) * NS_PER_US });
+		stats_add_wait(&stats, &(struct capture_wait){ .wait_ns = number(i) * NS_PER_US });
 	timer.count = stats.count;
 	timer.total_ns = stats.wait_ns;
 	timer.min_ns = stats.min_ns;
@@ -303,7 +302,7 @@ static void run_line(void)
 			return;
 		}
 	}
-	add_mark(is(0, "value") ? MARK_COUNTER : choice(0, mark_kind_name));
+	add_annotation(is(0, "value") ? ANNOTATION_COUNTER : choice(0, annotation_kind_name));
 }
 
 int main(void)

@@ -8,7 +8,7 @@
 #include "lib/trace/backing.h"
 #include "lib/trace/internal.h"
 #include "lib/trace/memory.h"
-#include "live/apps/snapshot.h"
+#include "source/apps/snapshot.h"
 
 #define EVENTS 100 /* in each of two rings */
 
@@ -23,16 +23,16 @@ FIXTURE(memory)
 	struct kontend_entry_record *entries; /* its records */
 	struct app_open_wait *open_wait;
 	struct app_wait_record *wait; /* its record */
-	uint64_t waiters, marks, named, damaged, measurements;
+	uint64_t waiters, annotations, named, damaged, measurements;
 	uint32_t blind, node;
 };
 
 #define TALLY(sink) ((FIXTURE_DATA(memory) *)(sink))
 
-static int take_mark(struct capture_sink *sink, const struct capture_mark *mark)
+static int take_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
 {
-	TALLY(sink)->marks++;
-	TALLY(sink)->named += mark->name != 0;
+	TALLY(sink)->annotations++;
+	TALLY(sink)->named += annotation->name != 0;
 	return 0;
 }
 
@@ -98,9 +98,10 @@ FIXTURE_SETUP(memory)
 	pthread_join(thread, NULL);
 	show_wait();
 
-	self->sink = (struct capture_sink){
-		.mark = take_mark, .loss = take_loss, .timer = take_timer, .period = take_period
-	};
+	self->sink = (struct capture_sink){ .annotation = take_annotation,
+					    .loss = take_loss,
+					    .timer = take_timer,
+					    .period = take_period };
 	self->sink.waiter = take_waiter;
 	self->bytes = kontend_memory()->used_bytes;
 	self->header = malloc(self->bytes);
@@ -127,10 +128,10 @@ static int read_memory(FIXTURE_DATA(memory) * self)
 }
 
 static void expect_damage(struct __test_metadata *_metadata, FIXTURE_DATA(memory) * self,
-			  uint64_t nr_marks, uint64_t nr_damaged)
+			  uint64_t nr_annotations, uint64_t nr_damaged)
 {
 	ASSERT_EQ(0, read_memory(self));
-	EXPECT_EQ(nr_marks, self->marks);
+	EXPECT_EQ(nr_annotations, self->annotations);
 	EXPECT_EQ(nr_damaged, self->damaged);
 	EXPECT_EQ(CAPTURE_BLIND_APPLICATION, self->blind);
 }
@@ -288,7 +289,7 @@ TEST_F(memory, full_dictionary_takes_no_more_names)
 	for (int i = 0; i <= 1 << 20; i++)
 		capture_add_string(capture, text, snprintf(text, sizeof(text), "%x", i));
 	ASSERT_EQ(0, snapshot_memory(capture, self->header, self->bytes, &self->sink));
-	EXPECT_EQ(0, self->marks + self->measurements + self->waiters);
+	EXPECT_EQ(0, self->annotations + self->measurements + self->waiters);
 	EXPECT_EQ(CAPTURE_BLIND_APPLICATION, self->blind);
 	capture_free(capture);
 }
@@ -306,7 +307,7 @@ TEST_F(memory, clock_is_ignored)
 {
 	self->ring->header.clock = (struct kontend_clock){ .seq = 1, .shift = 99 };
 	ASSERT_EQ(0, read_memory(self));
-	EXPECT_EQ(2 * EVENTS, self->marks);
+	EXPECT_EQ(2 * EVENTS, self->annotations);
 }
 
 /* A capture that kept it could not be read again. */
@@ -317,7 +318,7 @@ TEST_F(memory, wall_clock_out_of_range)
 	self->header->wall_offset_ns = -(1LL << 61);
 	ASSERT_EQ(0, snapshot_memory(capture, self->header, self->bytes, &self->sink));
 	EXPECT_EQ(0, capture_node(capture, self->node)->wall_offset_ns);
-	EXPECT_EQ(2 * EVENTS, self->marks);
+	EXPECT_EQ(2 * EVENTS, self->annotations);
 	capture_free(capture);
 }
 

@@ -3,7 +3,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "capture/summary.h"
+#include "analysis/summary.h"
 #include "kselftest_harness.h"
 
 #define NR_THREADS 3
@@ -34,21 +34,21 @@ static void begin(void)
 static void add_wait(int thread, uint32_t interval)
 {
 	uint64_t ns = 2 + random() % 100;
-	struct capture_event event = { .site = sites[thread], .wait_ns = ns, .spin_ns = ns / 3 };
+	struct capture_wait wait = { .site = sites[thread], .wait_ns = ns, .spin_ns = ns / 3 };
 
-	event.time_ns = clocks[thread] += ns + 1;
+	wait.time_ns = clocks[thread] += ns + 1;
 	clocks[thread]++;
 	expected_ns[interval] += ns;
-	stats_add_event(&rows[thread], &event);
-	sink_event(&summary->sink, &event);
+	stats_add_wait(&rows[thread], &wait);
+	sink_wait(&summary->sink, &wait);
 }
 
-static struct capture_mark end_interval(int thread, uint32_t name, uint64_t start_ns)
+static struct capture_annotation end_interval(int thread, uint32_t name, uint64_t start_ns)
 {
-	return (struct capture_mark){ .task = tasks[thread],
-				      .kind = MARK_INTERVAL,
-				      .name = name,
-				      .interval = { start_ns, clocks[thread]++ } };
+	return (struct capture_annotation){ .task = tasks[thread],
+					    .kind = ANNOTATION_INTERVAL,
+					    .name = name,
+					    .interval = { start_ns, clocks[thread]++ } };
 }
 
 /* Do the divided rows still add up to the totals? */
@@ -76,13 +76,13 @@ static bool finish(void)
 }
 
 /* Intervals that are over wait here, and are reported in any order. */
-static struct capture_mark late[64];
+static struct capture_annotation late[64];
 
-static void report_late(size_t slot, struct capture_mark mark)
+static void report_late(size_t slot, struct capture_annotation annotation)
 {
 	if (late[slot].name)
-		sink_mark(&summary->sink, &late[slot]);
-	late[slot] = mark;
+		sink_annotation(&summary->sink, &late[slot]);
+	late[slot] = annotation;
 }
 
 static void add_nested(int thread, uint32_t name)
@@ -106,7 +106,7 @@ TEST(nested_intervals_reported_late_and_out_of_order)
 	for (int i = 0; i < 30000; i++)
 		add_nested(random() % NR_THREADS, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(late); i++)
-		report_late(i, (struct capture_mark){ 0 });
+		report_late(i, (struct capture_annotation){ 0 });
 	ASSERT_TRUE(finish());
 	ASSERT_GT(summary->totals.count, 300000);
 	for (int i = 0; i <= NR_NAMES; i++)
@@ -132,10 +132,10 @@ TEST(long_intervals_are_charged_in_bounded_memory)
 		for (int i = 0; i < 400000; i++)
 			add_wait(i % 1000 == 0, i % 1000 || !name ? name : 4);
 		for (int thread = 0; name && thread < 2; thread++) {
-			struct capture_mark mark =
+			struct capture_annotation annotation =
 				end_interval(thread, thread ? 4 : name, starts[thread]);
 
-			sink_mark(&summary->sink, &mark);
+			sink_annotation(&summary->sink, &annotation);
 		}
 		early_bytes = early_bytes ?: heap_bytes();
 	}

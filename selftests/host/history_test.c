@@ -2,7 +2,7 @@
 /* The memory behind record --trigger, fed with made-up periods of one second each. */
 #include <malloc.h>
 
-#include "capture/history.h"
+#include "stages/history.h"
 #include "kselftest_harness.h"
 #include "util/units.h"
 
@@ -71,11 +71,11 @@ static void feed_period(struct feed *feed, uint32_t nr_waits)
 	uint32_t name = capture_add_text(feed->capture, text), site = add_site(feed->capture, name);
 
 	for (uint32_t i = 0; i < nr_waits; i++)
-		sink_event(sink, &(struct capture_event){ .site = site, .time_ns = start_ns + i });
-	sink_mark(sink, &(struct capture_mark){ .node = 1,
-						.name = name,
-						.time_ns = start_ns + nr_waits,
-						.message = { text, bytes } });
+		sink_wait(sink, &(struct capture_wait){ .site = site, .time_ns = start_ns + i });
+	sink_annotation(sink, &(struct capture_annotation){ .node = 1,
+							    .name = name,
+							    .time_ns = start_ns + nr_waits,
+							    .message = { text, bytes } });
 	sink_period(sink, &(struct capture_period){ 1, 0, start_ns, start_ns + NS_PER_SECOND });
 	sink_row(sink, &(struct capture_row){ site, .count = nr_waits, .nr_buckets = 1,
 					      .buckets = &nr_waits });
@@ -117,19 +117,19 @@ static void note_time(struct tally *tally, uint64_t time_ns)
 	tally->events++;
 }
 
-static int tally_event(struct capture_sink *sink, const struct capture_event *event)
+static int tally_event(struct capture_sink *sink, const struct capture_wait *wait)
 {
-	check_site(TALLY(sink), event->site, event->time_ns / NS_PER_SECOND);
-	note_time(TALLY(sink), event->time_ns);
+	check_site(TALLY(sink), wait->site, wait->time_ns / NS_PER_SECOND);
+	note_time(TALLY(sink), wait->time_ns);
 	return 0;
 }
 
-static int tally_mark(struct capture_sink *sink, const struct capture_mark *mark)
+static int tally_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
 {
-	check_name(TALLY(sink), mark->name, mark->time_ns / NS_PER_SECOND);
-	TALLY(sink)->wrong += !!strncmp(capture_string(TALLY(sink)->capture, mark->name),
-					mark->message.text, mark->message.bytes);
-	note_time(TALLY(sink), mark->time_ns);
+	check_name(TALLY(sink), annotation->name, annotation->time_ns / NS_PER_SECOND);
+	TALLY(sink)->wrong += !!strncmp(capture_string(TALLY(sink)->capture, annotation->name),
+					annotation->message.text, annotation->message.bytes);
+	note_time(TALLY(sink), annotation->time_ns);
 	return 0;
 }
 
@@ -164,8 +164,8 @@ static struct tally replay(struct __test_metadata *_metadata, struct feed *feed)
 {
 	struct history_span span = history_prepare(feed->history);
 	struct tally tally = {
-		.sink = { .event = tally_event,
-			  .mark = tally_mark,
+		.sink = { .wait = tally_event,
+			  .annotation = tally_annotation,
 			  .loss = tally_loss,
 			  .counter = tally_counter,
 			  .period = tally_period,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Inferred holders and deadlocks, from made-up waits: what may be claimed and what not. */
-#include "capture/infer_holder.h"
-#include "capture/wait_graph.h"
+#include "stages/infer_holder.h"
+#include "analysis/wait_graph.h"
 #include "kselftest_harness.h"
 
 #define NR_THREADS 4
@@ -37,9 +37,9 @@ static uint32_t inferred_holder(uint32_t id)
 	return capture_task(capture, entry->holder)->tid;
 }
 
-static int take_event(struct capture_sink *sink, const struct capture_event *event)
+static int take_event(struct capture_sink *sink, const struct capture_wait *wait)
 {
-	event_holder = inferred_holder(event->site);
+	event_holder = inferred_holder(wait->site);
 	return 0;
 }
 
@@ -64,7 +64,7 @@ FIXTURE(holders)
 
 FIXTURE_SETUP(holders)
 {
-	static struct capture_sink sink = { .event = take_event, .row = take_row };
+	static struct capture_sink sink = { .wait = take_event, .row = take_row };
 
 	capture = capture_new();
 	self->inference = infer_holder_new(capture, &sink);
@@ -80,7 +80,7 @@ FIXTURE_TEARDOWN(holders)
 static uint32_t win(struct capture_sink *sink, uint64_t address, uint32_t tid, uint64_t time_us,
 		    uint64_t wait_us)
 {
-	const struct capture_event event = {
+	const struct capture_wait wait = {
 		.site = site(KONTEND_LOCK_SPINLOCK, address, tid, 0),
 		.cpu = tid,
 		.time_ns = time_us * 1000,
@@ -88,7 +88,7 @@ static uint32_t win(struct capture_sink *sink, uint64_t address, uint32_t tid, u
 		.spin_ns = wait_us * 1000,
 	};
 
-	sink->event(sink, &event);
+	sink->wait(sink, &wait);
 	return event_holder;
 }
 

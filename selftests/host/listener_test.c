@@ -3,7 +3,7 @@
 #include <sys/time.h>
 
 #include "kselftest_harness.h"
-#include "live/apps/listener.h"
+#include "source/apps/listener.h"
 
 /* What a tracer on a busy machine may take to deliver one signal. */
 #define SLOW_SIGNAL_US 100000

@@ -3,7 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include "kselftest_harness.h"
-#include "live/counters/mappings.h"
+#include "source/counters/mappings.h"
 #include "names/maps.h"
 
 static char lines[] =

@@ -2,8 +2,8 @@
 /* The parts of the capture model that the command's output shows only indirectly. */
 #include <stdlib.h>
 
-#include "capture/event_codec.h"
-#include "capture/ranking.h"
+#include "file/wait_codec.h"
+#include "analysis/ranking.h"
 #include "kselftest_harness.h"
 #include "util/units.h"
 
@@ -42,7 +42,7 @@ TEST(percentiles_are_within_an_eighth_of_the_sorted_waits)
 
 		for (size_t i = 0; i < count; i++) {
 			waits[i] = (uint64_t)random() << 9 >> random() % 40;
-			stats_add_event(&stats, &(struct capture_event){ .wait_ns = waits[i] });
+			stats_add_wait(&stats, &(struct capture_wait){ .wait_ns = waits[i] });
 		}
 		qsort(waits, count, sizeof(waits[0]), compare_waits);
 		ASSERT_EQ(waits[0], stats.min_ns);
@@ -61,28 +61,28 @@ TEST(percentiles_are_within_an_eighth_of_the_sorted_waits)
 
 TEST(events_survive_their_encoding)
 {
-	static const struct capture_event events[] = {
+	static const struct capture_wait events[] = {
 		{ 1, 0, 1000, 7, 50, 50, 0, 0 },
 		{ UINT32_MAX, 8191, UINT64_MAX, UINT64_MAX, UINT64_MAX, 0, UINT64_MAX, INT32_MIN },
 		{ 2, 256, 999, 3, 50, 49, 12, -4 },
 		{ 0 },
 	};
-	struct event_codec encoder = { 0 }, decoder = { 0 };
+	struct wait_codec encoder = { 0 }, decoder = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
-		uint8_t bytes[EVENT_MAX_BYTES], *end = event_encode(&encoder, bytes, &events[i]);
-		struct capture_event event;
+		uint8_t bytes[EVENT_MAX_BYTES], *end = wait_encode(&encoder, bytes, &events[i]);
+		struct capture_wait wait;
 
-		ASSERT_EQ(NULL, event_decode(&decoder, bytes, end - 1, EVENT_NR_FIELDS, &event));
-		ASSERT_EQ(end, event_decode(&decoder, bytes, end, EVENT_NR_FIELDS, &event));
-		EXPECT_EQ(events[i].site, event.site);
-		EXPECT_EQ(events[i].cpu, event.cpu);
-		EXPECT_EQ(events[i].time_ns, event.time_ns);
-		EXPECT_EQ(events[i].seq, event.seq);
-		EXPECT_EQ(events[i].wait_ns, event.wait_ns);
-		EXPECT_EQ(events[i].spin_ns, event.spin_ns);
-		EXPECT_EQ(events[i].nested_ns, event.nested_ns);
-		EXPECT_EQ(events[i].result, event.result);
+		ASSERT_EQ(NULL, wait_decode(&decoder, bytes, end - 1, EVENT_NR_FIELDS, &wait));
+		ASSERT_EQ(end, wait_decode(&decoder, bytes, end, EVENT_NR_FIELDS, &wait));
+		EXPECT_EQ(events[i].site, wait.site);
+		EXPECT_EQ(events[i].cpu, wait.cpu);
+		EXPECT_EQ(events[i].time_ns, wait.time_ns);
+		EXPECT_EQ(events[i].seq, wait.seq);
+		EXPECT_EQ(events[i].wait_ns, wait.wait_ns);
+		EXPECT_EQ(events[i].spin_ns, wait.spin_ns);
+		EXPECT_EQ(events[i].nested_ns, wait.nested_ns);
+		EXPECT_EQ(events[i].result, wait.result);
 	}
 }
 

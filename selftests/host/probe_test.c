@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "kselftest_harness.h"
-#include "util/probe.h"
+#include "util/read_timeout.h"
 
 TEST(only_a_silent_file_blocks_and_no_child_is_left)
 {

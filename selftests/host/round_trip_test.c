@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "capture/reader.h"
-#include "capture/writer.h"
+#include "file/reader.h"
+#include "file/writer.h"
 #include "util/alloc.h"
 #include "util/memstream.h"
 
@@ -78,14 +78,14 @@ static void put_fields(const void *fields, const char *layout)
 		return sink_##kind(sink->next, it);                                         \
 	}
 
-static void put_mark_body(const struct capture_mark *mark)
+static void put_annotation_body(const struct capture_annotation *annotation)
 {
-	if (mark->kind == MARK_MESSAGE)
-		put_bytes(mark->message.text, mark->message.bytes);
-	else if (mark->kind == MARK_COUNTER)
-		PUT(mark->value);
-	else if (mark->kind == MARK_ENTRY || mark->kind == MARK_INTERVAL)
-		put_bytes(&mark->entry, sizeof(mark->entry));
+	if (annotation->kind == ANNOTATION_MESSAGE)
+		put_bytes(annotation->message.text, annotation->message.bytes);
+	else if (annotation->kind == ANNOTATION_COUNTER)
+		PUT(annotation->value);
+	else if (annotation->kind == ANNOTATION_ENTRY || annotation->kind == ANNOTATION_INTERVAL)
+		put_bytes(&annotation->entry, sizeof(annotation->entry));
 }
 
 static void put_timer_body(const struct capture_timer *timer)
@@ -94,12 +94,12 @@ static void put_timer_body(const struct capture_timer *timer)
 	put_bytes(timer->buckets, timer->nr_buckets * sizeof(*timer->buckets));
 }
 
-SPELL(event, "w4888884", (void)0)
+SPELL(wait, "w4888884", (void)0)
 SPELL(loss, "n4884t", (void)0)
 SPELL(period, "n4888888", (void)0)
 SPELL(row, "w488888844", put_bytes(it->buckets, it->nr_buckets * sizeof(*it->buckets)))
 SPELL(waiter, "w4k4888", (void)0)
-SPELL(mark, "nt4s4488", put_mark_body(it))
+SPELL(annotation, "nt4s4488", put_annotation_body(it))
 SPELL(timer, "ntsss44", put_timer_body(it))
 SPELL(counter, "nss3", (void)0)
 SPELL(sample, it->scope == SCOPE_CGROUP ? "nss4888" : "nst4888", (void)0)
@@ -111,8 +111,8 @@ static int spell_period_end(struct capture_sink *sink)
 }
 
 static struct capture_sink speller = {
-	NULL,	     spell_event,   spell_loss,	      spell_period,
-	spell_row,   spell_waiter,  spell_period_end, spell_mark,
+	NULL,	     spell_wait,   spell_loss,	      spell_period,
+	spell_row,   spell_waiter,  spell_period_end, spell_annotation,
 	spell_timer, spell_counter, spell_sample,
 };
 
@@ -189,8 +189,8 @@ static void add_event(void)
 {
 	uint64_t wait_ns = any_time();
 
-	sink_event(&speller, &(struct capture_event){ SITE, any_cpu(), any_time(), any(), wait_ns,
-						      up_to(wait_ns), any_time(), any() });
+	sink_wait(&speller, &(struct capture_wait){ SITE, any_cpu(), any_time(), any(), wait_ns,
+						    up_to(wait_ns), any_time(), any() });
 }
 
 static void add_loss(void)
@@ -199,31 +199,31 @@ static void add_loss(void)
 		  &(struct capture_loss){ NODE, any_cpu(), any_time(), any(), any(), TASK });
 }
 
-static void add_mark(void)
+static void add_annotation(void)
 {
-	struct capture_mark mark = { NODE,
-				     TASK,
-				     any_cpu(),
-				     STRING,
-				     random() % NR_MARK_KINDS,
-				     any(),
-				     up_to(KONTEND_CONTEXT_NMI),
-				     any(),
-				     0,
-				     any_time(),
-				     any() };
+	struct capture_annotation annotation = { NODE,
+						 TASK,
+						 any_cpu(),
+						 STRING,
+						 random() % NR_ANNOTATION_KINDS,
+						 any(),
+						 up_to(KONTEND_CONTEXT_NMI),
+						 any(),
+						 0,
+						 any_time(),
+						 any() };
 
-	if (mark.kind == MARK_MESSAGE) {
-		mark.message.bytes = up_to(KONTEND_MAX_MESSAGE_BYTES);
-		mark.message.text = noise(mark.message.bytes);
-	} else if (mark.kind == MARK_INTERVAL) {
-		mark.interval.end_ns = any_time();
-		mark.interval.start_ns = up_to(mark.interval.end_ns);
+	if (annotation.kind == ANNOTATION_MESSAGE) {
+		annotation.message.bytes = up_to(KONTEND_MAX_MESSAGE_BYTES);
+		annotation.message.text = noise(annotation.message.bytes);
+	} else if (annotation.kind == ANNOTATION_INTERVAL) {
+		annotation.interval.end_ns = any_time();
+		annotation.interval.start_ns = up_to(annotation.interval.end_ns);
 	} else {
-		mark.entry.key = any();
-		mark.entry.data = any();
+		annotation.entry.key = any();
+		annotation.entry.data = any();
 	}
-	sink_mark(&speller, &mark);
+	sink_annotation(&speller, &annotation);
 }
 
 static void add_counter(void)
@@ -275,15 +275,15 @@ static void add_waiter(void)
 /* A @large one overflows both a record of events and a chunk. */
 static void add_period(bool large)
 {
-	static void (*const before[])(void) = { add_names, add_event,	add_event, add_loss,
-						add_mark,  add_counter, add_sample };
+	static void (*const before[])(void) = { add_names,	add_event,   add_event, add_loss,
+						add_annotation, add_counter, add_sample };
 	static void (*const within[])(void) = { add_names, add_row, add_timer, add_waiter };
 	uint64_t end_ns = any_time(), dropped_ns = any();
 
 	for (int i = large ? 1500 : 0; i; i--)
 		add_event();
 	for (int i = large ? 5000 : 0; i; i--)
-		add_mark();
+		add_annotation();
 	for (int i = random() % 100; i; i--)
 		before[random() % ARRAY_SIZE(before)]();
 	sink_period(&speller, &(struct capture_period){ NODE, any(), up_to(end_ns), end_ns, any(),

@@ -6,9 +6,9 @@
 #include <malloc.h>
 
 #include "kselftest_harness.h"
-#include "live/live.h"
+#include "source/live.h"
 #include "util/units.h"
-#include "views/top_feed.h"
+#include "top/feed.h"
 
 #define THREADS_PER_INTERVAL (TOP_FEED_LIMIT / 10)
 #define INTERVALS 60

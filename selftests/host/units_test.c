@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "kselftest_harness.h"
-#include "util/moment.h"
+#include "util/wall_time.h"
 
 #define SECOND ((int64_t)NS_PER_SECOND)
 #define HOUR (3600 * SECOND)

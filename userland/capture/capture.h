@@ -83,7 +83,7 @@ struct capture_site {
 	uint8_t context; /* KONTEND_CONTEXT_* */
 	uint8_t holder_state; /* KONTEND_HOLDER_* */
 	uint8_t reserved;
-	uint32_t interval; /* a string. Only capture/charge.h sets it, and files leave it out. */
+	uint32_t interval; /* a string. Only analysis/interval_attribution.h sets it, and files leave it out. */
 };
 
 /* An entry refers only to kinds before its own. */

@@ -133,22 +133,24 @@ const char *unit_name(unsigned int unit)
 	return NAME_OF(names, unit);
 }
 
-const char *mark_kind_name(unsigned int kind)
+const char *annotation_kind_name(unsigned int kind)
 {
-	static const char *const names[NR_MARK_KINDS] = {
-		[MARK_MESSAGE] = "message",   [MARK_ENTRY] = "entry",
-		[MARK_CALL] = "call",	      [MARK_RETURN] = "return",
-		[MARK_INTERVAL] = "interval", [MARK_COUNTER] = "counter",
+	static const char *const names[NR_ANNOTATION_KINDS] = {
+		[ANNOTATION_MESSAGE] = "message",   [ANNOTATION_ENTRY] = "entry",
+		[ANNOTATION_CALL] = "call",	    [ANNOTATION_RETURN] = "return",
+		[ANNOTATION_INTERVAL] = "interval", [ANNOTATION_COUNTER] = "counter",
 	};
 
 	return NAME_OF(names, kind);
 }
 
-const char *mark_type_name(const struct capture *capture, const struct capture_mark *mark)
+const char *annotation_type_name(const struct capture *capture,
+				 const struct capture_annotation *annotation)
 {
-	if (mark->name && (mark->kind == MARK_MESSAGE || mark->kind == MARK_ENTRY))
-		return capture_string(capture, mark->name);
-	return mark_kind_name(mark->kind);
+	if (annotation->name &&
+	    (annotation->kind == ANNOTATION_MESSAGE || annotation->kind == ANNOTATION_ENTRY))
+		return capture_string(capture, annotation->name);
+	return annotation_kind_name(annotation->kind);
 }
 
 const char *key_name(enum key key)

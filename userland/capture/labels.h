@@ -21,11 +21,12 @@ const char *named_by_name(unsigned int named_by); /* "symbol" */
 const char *level_name(unsigned int level); /* "info" */
 const char *scope_name(unsigned int scope); /* "thread" */
 const char *unit_name(unsigned int unit); /* "bytes" */
-const char *mark_kind_name(unsigned int kind); /* "message", "entry", "call", "return" */
+const char *annotation_kind_name(unsigned int kind); /* "message", "entry", "call", "return" */
 /* "sees every spinlock wait" */
 const char *hook_meaning(unsigned int hook);
 /* The name that the program gave a message's or an entry's type; else that of the kind. */
-const char *mark_type_name(const struct capture *capture, const struct capture_mark *mark);
+const char *annotation_type_name(const struct capture *capture,
+				 const struct capture_annotation *annotation);
 
 /* What rows can be grouped by. */
 enum key {

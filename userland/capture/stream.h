@@ -47,7 +47,7 @@ struct capture_row {
 };
 
 /* One wait. Where there are rows too, they already count it. */
-struct capture_event {
+struct capture_wait {
 	uint32_t site;
 	uint32_t cpu;
 	uint64_t time_ns; /* its end */
@@ -84,22 +84,22 @@ struct capture_waiter {
 	uint64_t elapsed_ns;
 };
 
-enum capture_mark_kind {
-	MARK_MESSAGE,
-	MARK_ENTRY,
-	MARK_CALL,
-	MARK_RETURN,
-	MARK_INTERVAL,
-	MARK_COUNTER,
-	NR_MARK_KINDS,
+enum capture_annotation_kind {
+	ANNOTATION_MESSAGE,
+	ANNOTATION_ENTRY,
+	ANNOTATION_CALL,
+	ANNOTATION_RETURN,
+	ANNOTATION_INTERVAL,
+	ANNOTATION_COUNTER,
+	NR_ANNOTATION_KINDS,
 };
 
-#define MARK_FROM_KERNEL (1U << 0)
-#define MARK_TRUNCATED (1U << 1)
-#define MARK_READ_BACK (1U << 2) /* no event, but a counter's value as its reader found it */
+#define ANNOTATION_FROM_KERNEL (1U << 0)
+#define ANNOTATION_TRUNCATED (1U << 1)
+#define ANNOTATION_READ_BACK (1U << 2) /* no event, but a counter's value as its reader found it */
 
 /* One event of instrumented code. */
-struct capture_mark {
+struct capture_annotation {
 	uint32_t node;
 	uint32_t task; /* 0 in an interrupt */
 	uint32_t cpu;
@@ -108,7 +108,7 @@ struct capture_mark {
 	uint8_t flags; /* MARK_* bits */
 	uint8_t context; /* KONTEND_CONTEXT_* */
 	uint8_t level; /* of an interval: KONTEND_LEVEL_* */
-	uint32_t depth; /* sources leave it 0: see capture/call_depth.h */
+	uint32_t depth; /* sources leave it 0: see stages/call_depth.h */
 	uint64_t time_ns; /* when it was written */
 	uint64_t seq;
 	union {
@@ -222,13 +222,13 @@ static inline uint64_t sample_rise(const struct capture_sample *from,
  */
 struct capture_sink {
 	struct capture_sink *next;
-	int (*event)(struct capture_sink *sink, const struct capture_event *event);
+	int (*wait)(struct capture_sink *sink, const struct capture_wait *wait);
 	int (*loss)(struct capture_sink *sink, const struct capture_loss *loss);
 	int (*period)(struct capture_sink *sink, const struct capture_period *period);
 	int (*row)(struct capture_sink *sink, const struct capture_row *row);
 	int (*waiter)(struct capture_sink *sink, const struct capture_waiter *waiter);
 	int (*period_end)(struct capture_sink *sink);
-	int (*mark)(struct capture_sink *sink, const struct capture_mark *mark);
+	int (*annotation)(struct capture_sink *sink, const struct capture_annotation *annotation);
 	int (*timer)(struct capture_sink *sink, const struct capture_timer *timer);
 	int (*counter)(struct capture_sink *sink, const struct capture_counter *counter);
 	int (*sample)(struct capture_sink *sink, const struct capture_sample *sample);
@@ -252,12 +252,12 @@ struct capture_sink {
 	}
 
 /* sink_event(sink, event) and so on pass an item to the first sink that takes it. */
-DEFINE_SINK_CALL(event)
+DEFINE_SINK_CALL(wait)
 DEFINE_SINK_CALL(loss)
 DEFINE_SINK_CALL(period)
 DEFINE_SINK_CALL(row)
 DEFINE_SINK_CALL(waiter)
-DEFINE_SINK_CALL(mark)
+DEFINE_SINK_CALL(annotation)
 DEFINE_SINK_CALL(timer)
 DEFINE_SINK_CALL(counter)
 DEFINE_SINK_CALL(sample)

@@ -4,7 +4,7 @@
 #define CLI_COUNTER_OPTIONS_H
 
 #include "cli/command.h"
-#include "live/counters/counters.h"
+#include "source/counters/counters.h"
 
 /* For the common_options of a struct command. */
 extern const struct command_option counter_option_table[];

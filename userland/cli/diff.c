@@ -6,7 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/input.h"
-#include "formats/changes.h"
+#include "formats/diff.h"
 #include "util/message.h"
 #include "util/output_file.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
-#include "live/device.h"
+#include "source/module/device.h"
 #include "util/message.h"
 
 static int run_disable(struct options *options)

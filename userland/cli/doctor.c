@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "doctor/checks.h"
-#include "live/device.h"
+#include "source/module/device.h"
 
 static void examine(struct findings *findings)
 {

@@ -4,13 +4,13 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "capture/call_depth.h"
+#include "stages/call_depth.h"
 #include "capture/labels.h"
-#include "capture/tail.h"
+#include "stages/tail.h"
 #include "cli/command.h"
 #include "cli/file_or_pid.h"
 #include "formats/event_lines.h"
-#include "live/live.h"
+#include "source/live.h"
 #include "util/alloc.h"
 #include "util/list.h"
 #include "util/message.h"
@@ -95,28 +95,29 @@ static bool picks(struct selection *selection, uint32_t task, const char *type, 
 	return true;
 }
 
-static int select_event(struct capture_sink *sink, const struct capture_event *event)
+static int select_event(struct capture_sink *sink, const struct capture_wait *wait)
 {
 	struct selection *selection = selection_of(sink);
-	const struct capture_site *site = capture_site(selection->capture, event->site);
+	const struct capture_site *site = capture_site(selection->capture, wait->site);
 
 	return picks(selection, site->waiter, lock_type_name(site->type), WAIT_TYPE) ?
-		       sink_event(selection->chosen, event) :
+		       sink_wait(selection->chosen, wait) :
 		       0;
 }
 
-static int select_mark(struct capture_sink *sink, const struct capture_mark *mark)
+static int select_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
 {
 	struct selection *selection = selection_of(sink);
-	struct capture_mark placed = *mark;
+	struct capture_annotation placed = *annotation;
 
 	/* It is no event, and must not push the last ones out unasked. */
-	if ((mark->flags & MARK_READ_BACK) && !types.count)
+	if ((annotation->flags & ANNOTATION_READ_BACK) && !types.count)
 		return 0;
-	placed.depth = call_depth(&selection->depths, selection->capture, mark);
-	return picks(selection, mark->task, mark_type_name(selection->capture, mark),
-		     mark_kind_name(mark->kind)) ?
-		       sink_mark(selection->chosen, &placed) :
+	placed.depth = call_depth(&selection->depths, selection->capture, annotation);
+	return picks(selection, annotation->task,
+		     annotation_type_name(selection->capture, annotation),
+		     annotation_kind_name(annotation->kind)) ?
+		       sink_annotation(selection->chosen, &placed) :
 		       0;
 }
 
@@ -157,7 +158,9 @@ static int print_events(const struct options *options, struct capture *capture, 
 {
 	struct capture_sink *lines = event_lines_new(capture, out, line_flags);
 	struct selection selection = {
-		.sink = { .event = select_event, .mark = select_mark, .loss = count_loss },
+		.sink = { .wait = select_event,
+			  .annotation = select_annotation,
+			  .loss = count_loss },
 		.capture = capture,
 	};
 	struct tail tail;

@@ -5,8 +5,8 @@
 #include "cli/command.h"
 #include "cli/options_config.h"
 #include "cli/signals.h"
-#include "live/device.h"
-#include "live/module.h"
+#include "source/module/device.h"
+#include "source/module/loading.h"
 #include "util/message.h"
 
 static int run_enable(struct options *options)

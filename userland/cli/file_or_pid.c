@@ -2,7 +2,7 @@
 #include "cli/file_or_pid.h"
 
 #include "cli/input.h"
-#include "live/apps/snapshot.h"
+#include "source/apps/snapshot.h"
 #include "util/message.h"
 
 bool file_or_pid_check(const struct options *options)

@@ -8,7 +8,7 @@
 #include "cli/show.h"
 #include "cli/signals.h"
 #include "formats/contention.h"
-#include "live/live.h"
+#include "source/live.h"
 #include "util/message.h"
 #include "util/output_file.h"
 

@@ -6,15 +6,15 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "capture/format.h"
-#include "capture/infer_holder.h"
-#include "capture/reader.h"
-#include "capture/refine.h"
+#include "file/format.h"
+#include "stages/infer_holder.h"
+#include "file/reader.h"
+#include "stages/clip_waits.h"
 #include "cli/command.h"
-#include "live/apps/snapshot.h"
+#include "source/apps/snapshot.h"
 #include "util/alloc.h"
 #include "util/message.h"
-#include "util/moment.h"
+#include "util/wall_time.h"
 #include "util/progress.h"
 
 struct files {

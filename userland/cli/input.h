@@ -3,7 +3,7 @@
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
-#include "capture/summary.h"
+#include "analysis/summary.h"
 #include "cli/options.h"
 
 struct input {

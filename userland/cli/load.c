@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
-#include "live/module.h"
+#include "source/module/loading.h"
 #include "util/message.h"
 
 static int run_load(struct options *options)

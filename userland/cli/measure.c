@@ -7,13 +7,13 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "capture/infer_holder.h"
+#include "stages/infer_holder.h"
 #include "cli/command.h"
 #include "cli/options_config.h"
 #include "cli/signals.h"
 #include "cli/user_locks.h"
-#include "live/live.h"
-#include "live/machine.h"
+#include "source/live.h"
+#include "source/machine.h"
 #include "util/message.h"
 #include "util/units.h"
 

@@ -5,7 +5,7 @@
 
 #include "cli/command.h"
 #include "util/output_file.h"
-#include "views/metrics.h"
+#include "serve/metrics.h"
 
 /* Replacing the last run's file is the point of a textfile, and needs no --force. */
 static bool holds_metrics(const char *path)

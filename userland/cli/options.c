@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "live/cpu_list.h"
+#include "source/cpu_list.h"
 #include "util/list.h"
 #include "util/message.h"
 #include "util/output_file.h"

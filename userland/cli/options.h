@@ -3,8 +3,8 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
-#include "capture/filter.h"
-#include "capture/query.h"
+#include "stages/filter.h"
+#include "analysis/query.h"
 
 #define OPTION_BY (1U << 0)
 #define OPTION_SORT (1U << 1)

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <time.h>
 
-#include "capture/writer.h"
+#include "file/writer.h"
 #include "cli/command.h"
 #include "cli/counter_options.h"
 #include "cli/measure.h"
-#include "cli/trigger.h"
+#include "trigger/trigger.h"
 #include "cli/trigger_options.h"
 #include "util/alloc.h"
 #include "util/message.h"
@@ -16,7 +16,7 @@ struct tally {
 	struct capture_sink sink;
 	uint64_t duration_ns;
 	uint64_t waits;
-	uint64_t marks;
+	uint64_t annotations;
 	uint64_t dropped;
 	uint64_t lost_events;
 };
@@ -51,10 +51,10 @@ static struct tally *tally_of(struct capture_sink *sink)
 	return container_of(sink, struct tally, sink);
 }
 
-static int tally_mark(struct capture_sink *sink, const struct capture_mark *mark)
+static int tally_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
 {
-	tally_of(sink)->marks++;
-	return sink_mark(sink->next, mark);
+	tally_of(sink)->annotations++;
+	return sink_annotation(sink->next, annotation);
 }
 
 static int tally_loss(struct capture_sink *sink, const struct capture_loss *loss)
@@ -85,9 +85,9 @@ static void print_tally(const struct tally *tally, const char *name, uint64_t by
 {
 	message("wrote %s waits over %s to %s (%s)", format_count(tally->waits).text,
 		format_duration(tally->duration_ns).text, name, format_size(bytes).text);
-	if (tally->marks)
+	if (tally->annotations)
 		message("it also holds %s events of instrumented code",
-			format_count(tally->marks).text);
+			format_count(tally->annotations).text);
 	if (tally->dropped)
 		message("%s waits are only in the totals, as a table or a program's ring was full; raise --table-size or --ring-size",
 			format_count(tally->dropped).text);
@@ -99,7 +99,7 @@ static void print_tally(const struct tally *tally, const char *name, uint64_t by
 static int write_capture(struct measurement *measurement)
 {
 	struct tally tally = {
-		.sink = { .mark = tally_mark,
+		.sink = { .annotation = tally_annotation,
 			  .loss = tally_loss,
 			  .period = tally_period,
 			  .row = tally_row },

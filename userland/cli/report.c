@@ -5,10 +5,10 @@
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/show.h"
-#include "formats/cells.h"
+#include "formats/table_cells.h"
 #include "util/escape.h"
 #include "util/message.h"
-#include "util/moment.h"
+#include "util/wall_time.h"
 #include "util/output_file.h"
 
 static bool histograms, facts;

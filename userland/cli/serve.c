@@ -10,8 +10,8 @@
 #include "util/message.h"
 #include "util/privileges.h"
 #include "util/units.h"
-#include "views/http.h"
-#include "views/metrics.h"
+#include "serve/http.h"
+#include "serve/metrics.h"
 
 #define DEFAULT_PORT "9747"
 #define LONGEST_PROFILE_SECONDS 3600

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "capture/summary.h"
+#include "analysis/summary.h"
 #include "cli/options.h"
 
 /* The options' query; without --by, it tells the machines in @summary apart. */

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
-#include "capture/histogram.h"
+#include "capture/stats.h"
 #include "capture/labels.h"
 #include "cli/command.h"
-#include "live/device.h"
-#include "live/module.h"
+#include "source/module/device.h"
+#include "source/module/loading.h"
 #include "names/cgroups.h"
 #include "util/alloc.h"
 #include "util/escape.h"

@@ -9,8 +9,8 @@
 #include "cli/show.h"
 #include "util/message.h"
 #include "util/units.h"
-#include "views/terminal.h"
-#include "views/top.h"
+#include "top/terminal.h"
+#include "top/top.h"
 
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
 #define LONGEST_INTERVAL_NS (60 * NS_PER_SECOND)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
-#include "live/device.h"
-#include "live/module.h"
+#include "source/module/device.h"
+#include "source/module/loading.h"
 #include "util/message.h"
 
 static bool force;

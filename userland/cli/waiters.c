@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "capture/filter.h"
+#include "stages/filter.h"
 #include "cli/command.h"
-#include "formats/chains.h"
-#include "live/live.h"
+#include "formats/waiters.h"
+#include "source/live.h"
 #include "util/alloc.h"
 #include "util/output_file.h"
 

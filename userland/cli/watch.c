@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cli/counter_options.h"
-#include "live/counters/control.h"
+#include "source/counters/control.h"
 #include "util/alloc.h"
 #include "util/json.h"
 #include "util/message.h"

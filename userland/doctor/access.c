@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "doctor/checks.h"
-#include "live/module.h"
+#include "source/module/loading.h"
 #include "util/privileges.h"
 
 /* The inode numbers that the kernel gives its initial namespaces. */

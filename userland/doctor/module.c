@@ -7,8 +7,8 @@
 
 #include "doctor/checks.h"
 #include "lib/trace/system.h"
-#include "live/module.h"
-#include "live/module_file.h"
+#include "source/module/loading.h"
+#include "source/module/module_file.h"
 #include "util/alloc.h"
 #include "util/small_file.h"
 

@@ -8,7 +8,7 @@
 
 #include "capture/labels.h"
 #include "doctor/checks.h"
-#include "live/module.h"
+#include "source/module/loading.h"
 #include "util/list.h"
 #include "util/small_file.h"
 #include "util/units.h"

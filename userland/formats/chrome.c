@@ -3,11 +3,11 @@
 
 #include <stdlib.h>
 
-#include "formats/activity_json.h"
-#include "formats/cells.h"
-#include "formats/chrome_marks.h"
+#include "formats/annotation_totals_json.h"
+#include "formats/table_cells.h"
+#include "formats/chrome_annotations.h"
 #include "formats/event_json.h"
-#include "formats/mark_text.h"
+#include "formats/annotation_text.h"
 #include "formats/report_json.h"
 #include "formats/site_json.h"
 #include "util/alloc.h"
@@ -61,13 +61,13 @@ static void begin_slice(struct chrome *chrome, const char *category, uint32_t si
 	trace_begin_slice(&chrome->trace, track, slice_name(chrome, site), category, &span, nests);
 }
 
-static int write_wait(struct capture_sink *sink, const struct capture_event *event)
+static int write_wait(struct capture_sink *sink, const struct capture_wait *wait)
 {
 	struct chrome *chrome = chrome_of(sink);
 
-	begin_slice(chrome, "wait", event->site, event->cpu, event->time_ns,
-		    event->wait_ns + event->nested_ns);
-	event_json_wait(&chrome->encoder, &chrome->trace.json, event);
+	begin_slice(chrome, "wait", wait->site, wait->cpu, wait->time_ns,
+		    wait->wait_ns + wait->nested_ns);
+	event_json_wait(&chrome->encoder, &chrome->trace.json, wait);
 	return trace_end_event(&chrome->trace);
 }
 
@@ -137,7 +137,7 @@ struct capture_sink *chrome_new(const struct capture *capture, FILE *out)
 	struct chrome *chrome = xcalloc(1, sizeof(*chrome));
 
 	chrome->sink = (struct capture_sink){
-		.event = write_wait,
+		.wait = write_wait,
 		.loss = write_loss,
 		.period = begin_period,
 		.row = add_row,
@@ -148,7 +148,7 @@ struct capture_sink *chrome_new(const struct capture *capture, FILE *out)
 	chrome->encoder.capture = capture;
 	chrome->trace.tracks.capture = capture;
 	chrome->summary = summary_new(capture);
-	chrome->sink.next = chrome_marks_new(&chrome->trace, &chrome->summary->sink);
+	chrome->sink.next = chrome_annotations_new(&chrome->trace, &chrome->summary->sink);
 	chrome->names.value_size = sizeof(char *);
 	json_object_begin(&chrome->trace.json, NULL);
 	json_array_begin(&chrome->trace.json, "traceEvents");
@@ -172,7 +172,7 @@ void chrome_finish(struct capture_sink *sink)
 	const struct summary *summary = chrome->summary;
 	struct json *json = &chrome->trace.json;
 
-	chrome_marks_finish(sink->next);
+	chrome_annotations_finish(sink->next);
 	for (size_t i = 0; i < summary->nr_unfinished; i++)
 		write_unfinished(chrome, &summary->unfinished[i]);
 	/* A counter keeps its value until the next one. */
@@ -201,7 +201,7 @@ void chrome_free(struct capture_sink *sink)
 		free(*(char **)intern_value(&chrome->names, i));
 	intern_clear(&chrome->names);
 	event_json_clear(&chrome->encoder);
-	chrome_marks_free(sink->next);
+	chrome_annotations_free(sink->next);
 	tracks_clear(&chrome->trace.tracks);
 	summary_free(chrome->summary);
 	free(chrome);

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "capture/summary.h"
+#include "analysis/summary.h"
 
 void contention_write(FILE *out, const struct summary *summary);
 

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "capture/labels.h"
-#include "formats/cells.h"
+#include "formats/table_cells.h"
 #include "formats/grid.h"
 #include "util/alloc.h"
 #include "util/intern.h"

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "formats/cells.h"
+#include "formats/table_cells.h"
 #include "util/alloc.h"
 #include "util/memstream.h"
 

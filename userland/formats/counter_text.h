@@ -3,7 +3,7 @@
 #ifndef FORMATS_COUNTER_TEXT_H
 #define FORMATS_COUNTER_TEXT_H
 
-#include "capture/activity.h"
+#include "analysis/annotation_totals.h"
 
 /* Is it one of the sampled counters that a short account shows? */
 bool counter_is_telling(const struct capture *capture, const struct counter_sum *sum);

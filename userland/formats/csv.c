@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/details.h"
+#include "formats/key_fields.h"
 #include "util/escape.h"
 
 /* Where the names at the start of a line come from. */

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "capture/ranking.h"
+#include "analysis/ranking.h"
 
 void csv_write(FILE *out, const struct ranking *ranking);
 /* One field, which a spreadsheet will take as text. */

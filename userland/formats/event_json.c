@@ -18,22 +18,21 @@ static char *encode_site(const struct event_json *encoder, uint32_t site)
 	return text;
 }
 
-void event_json_wait(struct event_json *encoder, struct json *json,
-		     const struct capture_event *event)
+void event_json_wait(struct event_json *encoder, struct json *json, const struct capture_wait *wait)
 {
-	uint32_t site = event->site;
+	uint32_t site = wait->site;
 
 	encoder->sites = xgrow(encoder->sites, &encoder->capacity, site + 1UL, sizeof(char *));
 	if (!encoder->sites[site])
 		encoder->sites[site] = encode_site(encoder, site);
 
-	json_uint(json, "cpu", event->cpu);
-	json_uint(json, "seq", event->seq);
-	json_uint(json, "wait_ns", event->wait_ns);
-	json_uint(json, "spin_ns", event->spin_ns);
-	json_uint(json, "blocked_ns", event->wait_ns - event->spin_ns);
-	json_uint(json, "nested_ns", event->nested_ns);
-	json_int(json, "result", event->result);
+	json_uint(json, "cpu", wait->cpu);
+	json_uint(json, "seq", wait->seq);
+	json_uint(json, "wait_ns", wait->wait_ns);
+	json_uint(json, "spin_ns", wait->spin_ns);
+	json_uint(json, "blocked_ns", wait->wait_ns - wait->spin_ns);
+	json_uint(json, "nested_ns", wait->nested_ns);
+	json_int(json, "result", wait->result);
 	json_encoded(json, NULL, encoder->sites[site]);
 }
 

@@ -17,7 +17,7 @@ struct event_json {
 };
 
 void event_json_wait(struct event_json *encoder, struct json *json,
-		     const struct capture_event *event);
+		     const struct capture_wait *wait);
 void event_json_clear(struct event_json *encoder);
 
 #endif

@@ -6,11 +6,11 @@
 #include <string.h>
 #include <time.h>
 
-#include "capture/call_depth.h"
-#include "formats/cells.h"
+#include "stages/call_depth.h"
+#include "formats/table_cells.h"
 #include "formats/event_json.h"
 #include "formats/headline.h"
-#include "formats/mark_text.h"
+#include "formats/annotation_text.h"
 #include "formats/report_json.h"
 #include "formats/site_json.h"
 #include "formats/stack_text.h"
@@ -151,7 +151,7 @@ static void end_line(struct event_lines *lines, uint32_t site)
 				 capture_site(lines->capture, site)->stack, STACK_INDENT);
 }
 
-static int print_event(struct capture_sink *sink, const struct capture_event *event)
+static int print_event(struct capture_sink *sink, const struct capture_wait *event)
 {
 	struct event_lines *lines = lines_of(sink);
 	const struct capture_site *site = capture_site(lines->capture, event->site);
@@ -171,27 +171,28 @@ static int print_event(struct capture_sink *sink, const struct capture_event *ev
 	return stream_error(lines->out);
 }
 
-static uint32_t depth_of(struct event_lines *lines, const struct capture_mark *mark)
+static uint32_t depth_of(struct event_lines *lines, const struct capture_annotation *annotation)
 {
 	if (lines->flags & EVENT_LINES_DUMP)
-		return mark->depth;
-	return call_depth(&lines->depths, lines->capture, mark);
+		return annotation->depth;
+	return call_depth(&lines->depths, lines->capture, annotation);
 }
 
-static int print_mark(struct capture_sink *sink, const struct capture_mark *mark)
+static int print_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
 {
 	struct event_lines *lines = lines_of(sink);
-	int64_t wall_ns = wall_time(lines, mark->node, mark->time_ns);
+	int64_t wall_ns = wall_time(lines, annotation->node, annotation->time_ns);
 
 	if (lines->flags & EVENT_LINES_DUMP) {
-		begin_dump_line(lines, wall_ns, mark->task, mark->context, mark->seq);
+		begin_dump_line(lines, wall_ns, annotation->task, annotation->context,
+				annotation->seq);
 	} else {
-		begin_line(lines, wall_ns, mark->cpu, "");
-		print_thread(lines, mark->task, mark->context);
+		begin_line(lines, wall_ns, annotation->cpu, "");
+		print_thread(lines, annotation->task, annotation->context);
 	}
-	print_cell(lines, mark_type_name(lines->capture, mark), -TYPE_WIDTH);
+	print_cell(lines, annotation_type_name(lines->capture, annotation), -TYPE_WIDTH);
 	fputs("  ", lines->out);
-	mark_print_body(lines->out, lines->capture, mark, depth_of(lines, mark));
+	annotation_print_body(lines->out, lines->capture, annotation, depth_of(lines, annotation));
 	fputc('\n', lines->out);
 	return stream_error(lines->out);
 }
@@ -259,7 +260,7 @@ static int end_record(struct json *json)
 	return stream_error(json->out);
 }
 
-static int encode_event(struct capture_sink *sink, const struct capture_event *event)
+static int encode_event(struct capture_sink *sink, const struct capture_wait *event)
 {
 	struct event_lines *lines = lines_of(sink);
 	uint32_t node = capture_site(lines->capture, event->site)->node;
@@ -269,15 +270,15 @@ static int encode_event(struct capture_sink *sink, const struct capture_event *e
 	return end_record(&json);
 }
 
-static int encode_mark(struct capture_sink *sink, const struct capture_mark *mark)
+static int encode_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
 {
 	struct event_lines *lines = lines_of(sink);
-	struct json json =
-		begin_record(lines, mark_kind_name(mark->kind), mark->node, mark->time_ns);
+	struct json json = begin_record(lines, annotation_kind_name(annotation->kind),
+					annotation->node, annotation->time_ns);
 
-	mark_json_writer(&json, lines->capture, mark);
-	json_uint(&json, "depth", depth_of(lines, mark));
-	mark_json_body(&json, lines->capture, mark);
+	annotation_json_writer(&json, lines->capture, annotation);
+	json_uint(&json, "depth", depth_of(lines, annotation));
+	annotation_json_body(&json, lines->capture, annotation);
 	return end_record(&json);
 }
 
@@ -324,8 +325,8 @@ struct capture_sink *event_lines_new(const struct capture *capture, FILE *out, u
 	struct event_lines *lines = xcalloc(1, sizeof(*lines));
 	bool json = flags & EVENT_LINES_JSON;
 
-	lines->sink.event = json ? encode_event : print_event;
-	lines->sink.mark = json ? encode_mark : print_mark;
+	lines->sink.wait = json ? encode_event : print_event;
+	lines->sink.annotation = json ? encode_annotation : print_annotation;
 	lines->sink.loss = json ? encode_loss : print_loss;
 	lines->sink.period = json ? encode_period : print_period;
 	lines->sink.waiter = json ? encode_waiter : print_waiter;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/cells.h"
+#include "formats/table_cells.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 

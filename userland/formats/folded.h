@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "capture/ranking.h"
+#include "analysis/ranking.h"
 
 /* @ranking's keys are the frames, from the root. @mark_kernel adds "_[k]" to the kernel's. */
 void folded_write(FILE *out, const struct ranking *ranking, bool mark_kernel);

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "formats/cells.h"
+#include "formats/table_cells.h"
 #include "util/alloc.h"
 #include "util/units.h"
 

@@ -6,7 +6,7 @@
 #ifndef FORMATS_HEADLINE_H
 #define FORMATS_HEADLINE_H
 
-#include "capture/summary.h"
+#include "analysis/summary.h"
 
 /* "10.0 s on 8 CPUs: 1.94 s spinning (2.4% of CPU time), 6.10 s blocked, nothing dropped" */
 char *headline_text(const struct summary *summary);

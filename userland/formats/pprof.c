@@ -6,8 +6,8 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "formats/cells.h"
-#include "formats/details.h"
+#include "formats/table_cells.h"
+#include "formats/key_fields.h"
 #include "formats/headline.h"
 #include "formats/protobuf.h"
 #include "util/alloc.h"

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "capture/ranking.h"
+#include "analysis/ranking.h"
 
 #define PPROF_QUERY                                                                          \
 	((struct query){ .keys = { KEY_STACK, KEY_LOCK, KEY_THREAD, KEY_PROCESS, KEY_CGROUP, \

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "formats/report_json.h"
 
-#include "formats/activity_json.h"
+#include "formats/annotation_totals_json.h"
 #include "formats/site_json.h"
 
 #define REPORT_VERSION 1

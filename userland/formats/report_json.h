@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "capture/ranking.h"
+#include "analysis/ranking.h"
 #include "util/json.h"
 
 void report_json_write(FILE *out, const struct ranking *ranking, bool histograms);

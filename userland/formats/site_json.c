@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "formats/details.h"
+#include "formats/key_fields.h"
 
 static void write_label(struct json *json, const struct capture *capture, enum key key,
 			uint32_t site)

@@ -3,8 +3,8 @@
 #ifndef FORMATS_SITE_JSON_H
 #define FORMATS_SITE_JSON_H
 
-#include "capture/histogram.h"
-#include "capture/query.h"
+#include "capture/stats.h"
+#include "analysis/query.h"
 #include "util/json.h"
 
 /* "type", a member for each of @query's keys, and those that go with them, such as "named_by". */

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "formats/activity_text.h"
-#include "formats/cells.h"
+#include "formats/annotation_totals_text.h"
+#include "formats/table_cells.h"
 #include "formats/grid.h"
 #include "formats/headline.h"
 #include "formats/stack_text.h"

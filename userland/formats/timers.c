@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "formats/cells.h"
+#include "formats/table_cells.h"
 #include "formats/grid.h"
 #include "formats/site_json.h"
 #include "util/alloc.h"

@@ -3,7 +3,7 @@
 #ifndef FORMATS_TIMERS_H
 #define FORMATS_TIMERS_H
 
-#include "capture/summary.h"
+#include "analysis/summary.h"
 #include "util/json.h"
 
 /* Timer text, in the order in which the timers were first seen. */

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "capture/breakdown.h"
-#include "formats/cells.h"
+#include "analysis/breakdown.h"
+#include "formats/table_cells.h"
 #include "formats/headline.h"
-#include "formats/html/html_activity.h"
+#include "formats/html/html_annotations.h"
 #include "formats/html/html_text.h"
 #include "util/alloc.h"
 

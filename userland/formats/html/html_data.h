@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "capture/ranking.h"
+#include "analysis/ranking.h"
 
 /* The JSON that page.js reads. Its layout is private to the two of them. */
 void html_data_write(FILE *out, const struct ranking *ranking);

@@ -3,7 +3,7 @@
 #ifndef LIB_TRACE_CAPTURE_FILE_H
 #define LIB_TRACE_CAPTURE_FILE_H
 
-#include "capture/format.h"
+#include "file/format.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -21,7 +21,7 @@ struct saving {
 	uint32_t nr_names;
 	uint32_t *tids; /* sorted; task n is the nth */
 	size_t nr_tids;
-	uint64_t nr_marks;
+	uint64_t nr_annotations;
 };
 
 static uint64_t fit_time(uint64_t ns)
@@ -88,17 +88,18 @@ static void save_threads(struct saving *saving)
 	}
 }
 
-static void save_mark(struct saving *saving, struct file_mark *mark, uint32_t name, uint32_t tid)
+static void save_annotation(struct saving *saving, struct file_annotation *annotation,
+			    uint32_t name, uint32_t tid)
 {
 	if (name > saving->nr_names)
 		name = 0;
 	if (!saving->strings[name])
 		saving->strings[name] = kontend_file_string(saving->file, kontend_name_text(name));
-	mark->name = saving->strings[name];
-	mark->node = saving->period.node;
-	mark->task = task_of(saving, tid);
-	mark->seq = saving->nr_marks++;
-	kontend_file_put(saving->file, FILE_MARK, mark, sizeof(*mark));
+	annotation->name = saving->strings[name];
+	annotation->node = saving->period.node;
+	annotation->task = task_of(saving, tid);
+	annotation->seq = saving->nr_annotations++;
+	kontend_file_put(saving->file, FILE_ANNOTATION, annotation, sizeof(*annotation));
 }
 
 static void save_contents(struct saving *saving)
@@ -114,24 +115,24 @@ static void save_contents(struct saving *saving)
 
 	for (size_t i = 0; i < profiler->nr_intervals; i++) {
 		const struct interval *interval = &profiler->intervals[i];
-		struct file_mark mark = {
-			.kind = MARK_INTERVAL,
+		struct file_annotation annotation = {
+			.kind = ANNOTATION_INTERVAL,
 			.cpu = interval->cpu,
 			.level = interval->level,
 			.time_ns = fit_time(interval->end_ns),
 			.values = { fit_time(interval->start_ns), fit_time(interval->end_ns) },
 		};
 
-		save_mark(saving, &mark, interval->name, interval->tid);
+		save_annotation(saving, &annotation, interval->name, interval->tid);
 	}
 	for (size_t i = 0; i < profiler->nr_counters; i++) {
-		struct file_mark mark = {
-			.kind = MARK_COUNTER,
+		struct file_annotation annotation = {
+			.kind = ANNOTATION_COUNTER,
 			.time_ns = saving->period.end_ns,
 			.values = { profiler->counters[i].value },
 		};
 
-		save_mark(saving, &mark, profiler->counters[i].name, getpid());
+		save_annotation(saving, &annotation, profiler->counters[i].name, getpid());
 	}
 	if (loss.count)
 		kontend_file_put(saving->file, FILE_LOSS, &loss, sizeof(loss));

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/comparison.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/alloc.h"
+#include "util/units.h"
+
+struct change_key {
+	uint32_t labels[NR_KEYS];
+	uint32_t type;
+	uint32_t named_by;
+};
+
+double per_second(const struct summary *summary, uint64_t amount)
+{
+	return (long double)amount * NS_PER_SECOND / summary->duration_ns;
+}
+
+double growth_percent(double before, double after)
+{
+	if (!before)
+		return after ? INFINITY : 0;
+	return (after - before) * 100 / before;
+}
+
+uint64_t unfinished_wait_ns(const struct summary *summary)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < summary->nr_unfinished; i++) {
+		uint64_t elapsed_ns = summary->unfinished[i].elapsed_ns;
+
+		sum += elapsed_ns < summary->duration_ns ? elapsed_ns : summary->duration_ns;
+	}
+	return sum;
+}
+
+static size_t length_without_id(enum key key, const char *label)
+{
+	bool has_id = key == KEY_THREAD || key == KEY_PROCESS || key == KEY_HOLDER;
+	const char *slash = has_id ? strrchr(label, '/') : NULL;
+
+	return slash ? (size_t)(slash - label) : strlen(label);
+}
+
+static void add_group(struct comparison *comparison, enum side side, const struct group *group)
+{
+	const struct capture *capture = comparison->capture;
+	const struct query *query = &comparison->query;
+	struct change_key key = { .type = group->type };
+	struct change *change;
+
+	for (size_t i = 0; i < query->nr_keys; i++)
+		key.labels[i] = intern_add(&comparison->labels, group->labels[i],
+					   length_without_id(query->keys[i], group->labels[i]));
+	if (query_has_key(query, KEY_LOCK))
+		key.named_by =
+			capture_lock(capture, capture_site(capture, group->site)->lock)->named_by;
+
+	change = intern_get(&comparison->rows, &key, sizeof(key), NULL);
+	for (size_t i = 0; i < query->nr_keys; i++)
+		change->labels[i] = intern_key(&comparison->labels, key.labels[i], NULL);
+	change->type = group->type;
+	change->site = group->site;
+	stats_merge(&change->stats[side], &group->stats);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct change *a = *(struct change *const *)left, *b = *(struct change *const *)right;
+	int order = (fabs(a->growth_ns) < fabs(b->growth_ns)) -
+		    (fabs(a->growth_ns) > fabs(b->growth_ns));
+
+	for (size_t i = 0; !order && i < NR_KEYS && a->labels[i]; i++)
+		order = strverscmp(a->labels[i], b->labels[i]);
+	return order ?: (int)a->type - (int)b->type;
+}
+
+struct comparison *comparison_new(const struct summary *before, const struct summary *after,
+				  const struct query *query)
+{
+	struct comparison *comparison = xcalloc(1, sizeof(*comparison));
+
+	*comparison = (struct comparison){
+		.summaries = { before, after },
+		.capture = before->capture,
+		.query = *query,
+		.rows.value_size = sizeof(struct change),
+	};
+	for (enum side side = BEFORE; side < NR_SIDES; side++) {
+		struct ranking *ranking = ranking_new(comparison->summaries[side], query);
+
+		for (size_t i = 0; i < ranking->nr_all_groups; i++)
+			add_group(comparison, side, &ranking->groups[i]);
+		ranking_free(ranking);
+	}
+
+	comparison->nr_changes = comparison->rows.count;
+	comparison->changes = xcalloc(comparison->nr_changes, sizeof(void *));
+	for (size_t i = 0; i < comparison->nr_changes; i++) {
+		struct change *change = intern_value(&comparison->rows, i);
+
+		change->growth_ns = per_second(after, change->stats[AFTER].wait_ns) -
+				    per_second(before, change->stats[BEFORE].wait_ns);
+		comparison->changes[i] = change;
+	}
+	qsort(comparison->changes, comparison->nr_changes, sizeof(void *), largest_first);
+	return comparison;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+	if (!comparison)
+		return;
+	for (size_t i = 0; i < comparison->nr_changes; i++) {
+		stats_clear(&comparison->changes[i]->stats[BEFORE]);
+		stats_clear(&comparison->changes[i]->stats[AFTER]);
+	}
+	free(comparison->changes);
+	intern_clear(&comparison->rows);
+	intern_clear(&comparison->labels);
+	free(comparison);
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Two summaries side by side, per second. Rows are matched by lock type and names, never
+ * by ids or addresses, so the two may come from different boots and machines.
+ */
+#ifndef ANALYSIS_COMPARISON_H
+#define ANALYSIS_COMPARISON_H
+
+#include "analysis/ranking.h"
+
+enum side {
+	BEFORE,
+	AFTER,
+	NR_SIDES
+};
+
+struct change {
+	const char *labels[NR_KEYS]; /* as a group's, but threads and processes have no ids */
+	uint32_t type;
+	uint32_t site; /* one of its sites, on either side */
+	struct stats stats[NR_SIDES];
+	double growth_ns; /* of the wait per second */
+};
+
+struct comparison {
+	const struct summary *summaries[NR_SIDES];
+	const struct capture *capture;
+	struct query query;
+	struct change **changes; /* by the size of their growth, whatever its sign */
+	size_t nr_changes;
+	/* private: */
+	struct intern labels;
+	struct intern rows;
+};
+
+/* The summaries must share their capture, last some time, and outlive the result. */
+struct comparison *comparison_new(const struct summary *before, const struct summary *after,
+				  const struct query *query);
+void comparison_free(struct comparison *comparison);
+
+double per_second(const struct summary *summary, uint64_t amount);
+/* Infinite if there was nothing before and is something after. */
+double growth_percent(double before, double after);
+/* How long the unfinished waits have lasted within the summary's time. */
+uint64_t unfinished_wait_ns(const struct summary *summary);
+
+#endif

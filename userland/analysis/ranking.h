@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A summary's rows, grouped by keys and sorted: what every table shows. */
+#ifndef ANALYSIS_RANKING_H
+#define ANALYSIS_RANKING_H
+
+#include "analysis/query.h"
+#include "analysis/summary.h"
+
+/*
+ * Rows with the same lock type and labels. Under KEY_LOCK they also share named_by, under
+ * KEY_ADDRESS the lock's name too, under KEY_CGROUP the pod, and under KEY_HOLDER the
+ * holder's state and cgroup: read those from @site.
+ */
+struct group {
+	const char *labels[NR_KEYS]; /* key_label() for each of the query's keys, in their order */
+	uint32_t site; /* with @cpu, the row that waited longest */
+	uint32_t cpu;
+	uint32_t type;
+	uint32_t instances; /* distinct locks; 0 if some were merged while recording */
+	struct stats stats;
+};
+
+struct ranking {
+	const struct summary *summary;
+	const struct capture *capture;
+	struct query query;
+	struct group *groups;
+	size_t nr_groups; /* within the limit */
+	size_t nr_all_groups; /* @groups holds these too; with the dropped, they make the totals */
+	/* private: */
+	struct intern labels;
+	uint32_t *row_groups;
+};
+
+/* @summary must outlive the result. Later changes to it do not reach the groups. */
+struct ranking *ranking_new(const struct summary *summary, const struct query *query);
+void ranking_free(struct ranking *ranking);
+
+/* The sum of the groups beyond the limit. */
+struct summary_slot ranking_omitted(const struct ranking *ranking);
+
+/* The group of summary_row(@index), as the summary then was. */
+const struct group *ranking_group_of(const struct ranking *ranking, size_t index);
+
+#endif

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Who is behind whom, among the waits that one scan found open. */
+#ifndef ANALYSIS_WAIT_GRAPH_H
+#define ANALYSIS_WAIT_GRAPH_H
+
+#include "capture/stream.h"
+#include "util/intern.h"
+
+struct wait_node {
+	struct capture_waiter waiter;
+	struct wait_node *ahead; /* its holder's own wait, or NULL */
+	struct wait_node *first_behind; /* the waits for its locks, but for the one in its cycle */
+	struct wait_node *next_behind;
+	struct wait_node *cycle; /* the first node of the cycle that it is part of, or NULL */
+	bool deadlocked; /* its cycle was the same in an earlier scan */
+	bool shown;
+	size_t visit; /* private */
+};
+
+struct wait_graph {
+	struct capture_sink sink; /* takes the scan's waiters */
+	const struct capture *capture;
+	struct wait_node *nodes; /* once linked, the longest wait first */
+	size_t count;
+	/* private: */
+	size_t capacity;
+	struct intern by_tid;
+};
+
+void wait_graph_init(struct wait_graph *graph, const struct capture *capture);
+void wait_graph_destroy(struct wait_graph *graph);
+
+/* Call once, after the scan. Returns true if there is a cycle. */
+bool wait_graph_link(struct wait_graph *graph);
+/*
+ * A scan takes time, so it can join waits that were never open together. A cycle is a
+ * deadlock only if @earlier has each of its waits, behind the same holder.
+ */
+void wait_graph_confirm(struct wait_graph *graph, const struct wait_graph *earlier);
+/* Show @node, and all that it is waiting behind. */
+void wait_graph_show(struct wait_node *node);
+
+#endif

@@ -1,0 +1,482 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "file/decoder.h"
+
+#include <errno.h>
+#include <linux/kontend_annotation.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "file/wait_codec.h"
+#include "file/format.h"
+#include "util/alloc.h"
+
+/*
+ * The helpers note the first fault and give a harmless value, so that a record is
+ * checked in one run of statements. Nothing is used while there is a fault.
+ */
+static void require(struct decoder *decoder, bool condition, const char *fault)
+{
+	if (!condition && !decoder->fault)
+		decoder->fault = fault;
+}
+
+static void translate(struct decoder *decoder, enum capture_kind kind, uint32_t *id)
+{
+	bool known = *id <= decoder->maps[kind].count;
+
+	require(decoder, known, "a record refers to a name that was never given");
+	*id = known && *id ? decoder->maps[kind].ids[*id - 1] : 0;
+}
+
+static void check_cpu(struct decoder *decoder, uint32_t cpu)
+{
+	require(decoder, cpu < KONTEND_MAX_CPUS, "a CPU's number is out of range");
+}
+
+static void check_time(struct decoder *decoder, uint64_t ns)
+{
+	require(decoder, ns < FILE_MAX_TIME_NS, "a time is out of range");
+}
+
+static void limit(uint64_t *part, uint64_t whole)
+{
+	if (*part > whole)
+		*part = whole;
+}
+
+/* A later release may have made the record longer. */
+static void get_body(struct decoder *decoder, const struct file_record *record, void *body,
+		     size_t size)
+{
+	bool fits = record->size >= sizeof(*record) + size;
+
+	require(decoder, fits, "a record is too short for its type");
+	if (fits)
+		memcpy(body, record + 1, size);
+	else
+		memset(body, 0, size);
+}
+
+static const void *get_list(struct decoder *decoder, const struct file_record *record,
+			    size_t element_size, size_t max_count, size_t *count)
+{
+	struct file_list list;
+
+	get_body(decoder, record, &list, sizeof(list));
+	require(decoder, !(list.offset % 8) && list.offset + list.bytes <= record->size,
+		"a list lies outside its record");
+	require(decoder, !(list.bytes % element_size) && list.bytes / element_size <= max_count,
+		"a list has an impossible length");
+	*count = decoder->fault ? 0 : list.bytes / element_size;
+	return (const char *)record + (decoder->fault ? 0 : list.offset);
+}
+
+static uint32_t decode_string(struct decoder *decoder, const struct file_record *record)
+{
+	size_t length;
+	const char *text = get_list(decoder, record, 1, FILE_MAX_STRING_BYTES, &length);
+
+	return capture_add_string(decoder->capture, text, length);
+}
+
+static uint32_t decode_node(struct decoder *decoder, const struct file_record *record)
+{
+	struct capture_node node = { 0 };
+	bool labelled = record->size >= sizeof(*record) + sizeof(node);
+
+	get_body(decoder, record, &node, labelled ? sizeof(node) : FILE_MIN_NODE_BYTES);
+	translate(decoder, CAPTURE_STRING, &node.worker_type);
+	translate(decoder, CAPTURE_STRING, &node.tag);
+	node.is_worker = !!node.is_worker;
+	node.reserved = 0;
+	translate(decoder, CAPTURE_STRING, &node.name);
+	translate(decoder, CAPTURE_STRING, &node.kernel_release);
+	translate(decoder, CAPTURE_STRING, &node.cpu_model);
+	translate(decoder, CAPTURE_STRING, &node.command);
+	require(decoder, node.nr_cpus <= KONTEND_MAX_CPUS, "a machine has too many CPUs");
+	require(decoder, file_can_hold_wall_offset(node.wall_offset_ns),
+		"a machine's clock is out of range");
+	return decoder->fault ? 0 : capture_add_node(decoder->capture, &node);
+}
+
+static uint32_t decode_frame(struct decoder *decoder, const struct file_record *record)
+{
+	struct capture_frame frame;
+
+	get_body(decoder, record, &frame, sizeof(frame));
+	translate(decoder, CAPTURE_STRING, &frame.function);
+	translate(decoder, CAPTURE_STRING, &frame.object);
+	frame.user = !!frame.user;
+	return capture_add_frame(decoder->capture, &frame);
+}
+
+static uint32_t decode_stack(struct decoder *decoder, const struct file_record *record)
+{
+	uint32_t frames[FILE_MAX_STACK_FRAMES];
+	size_t count;
+	const void *list = get_list(decoder, record, sizeof(*frames), ARRAY_SIZE(frames), &count);
+
+	memcpy(frames, list, count * sizeof(*frames));
+	for (size_t i = 0; i < count; i++)
+		translate(decoder, CAPTURE_FRAME, &frames[i]);
+	return capture_add_stack(decoder->capture, frames, count);
+}
+
+static uint32_t decode_lock(struct decoder *decoder, const struct file_record *record)
+{
+	struct capture_lock lock;
+
+	get_body(decoder, record, &lock, sizeof(lock));
+	translate(decoder, CAPTURE_STRING, &lock.name);
+	return capture_add_lock(decoder->capture, &lock);
+}
+
+static uint32_t decode_task(struct decoder *decoder, const struct file_record *record)
+{
+	struct capture_task task;
+
+	get_body(decoder, record, &task, sizeof(task));
+	translate(decoder, CAPTURE_STRING, &task.comm);
+	translate(decoder, CAPTURE_STRING, &task.process_comm);
+	translate(decoder, CAPTURE_STRING, &task.cgroup);
+	translate(decoder, CAPTURE_STRING, &task.pod);
+	return capture_add_task(decoder->capture, &task);
+}
+
+static uint32_t decode_site(struct decoder *decoder, const struct file_record *record)
+{
+	struct capture_site site = { 0 };
+
+	get_body(decoder, record, &site, FILE_SITE_BYTES);
+	translate(decoder, CAPTURE_NODE, &site.node);
+	translate(decoder, CAPTURE_LOCK, &site.lock);
+	translate(decoder, CAPTURE_STACK, &site.stack);
+	translate(decoder, CAPTURE_TASK, &site.waiter);
+	translate(decoder, CAPTURE_TASK, &site.holder);
+	require(decoder, site.type < FILE_MAX_LOCK_TYPES, "a lock's type is out of range");
+	require(decoder, site.context <= KONTEND_CONTEXT_NMI, "a wait's context is out of range");
+	site.reserved = 0;
+	return decoder->fault ? 0 : capture_add_site(decoder->capture, &site);
+}
+
+static void decode_entry(struct decoder *decoder, const struct file_record *record)
+{
+	static uint32_t (*const decoders[])(struct decoder *, const struct file_record *) = {
+		[CAPTURE_STRING] = decode_string, [CAPTURE_NODE] = decode_node,
+		[CAPTURE_FRAME] = decode_frame,	  [CAPTURE_STACK] = decode_stack,
+		[CAPTURE_LOCK] = decode_lock,	  [CAPTURE_TASK] = decode_task,
+		[CAPTURE_SITE] = decode_site,
+	};
+	enum capture_kind kind = record->type - FILE_ENTRY;
+	typeof(&decoder->maps[0]) map = &decoder->maps[kind];
+	uint32_t id = decoders[kind](decoder, record);
+
+	require(decoder, record->id == map->count + 1, "names are out of sequence");
+	map->ids = xgrow(map->ids, &map->capacity, map->count + 1, sizeof(*map->ids));
+	map->ids[map->count++] = id;
+}
+
+static void check_place(struct decoder *decoder, bool in_period)
+{
+	require(decoder, decoder->in_period == in_period, "records are out of order");
+}
+
+/*
+ * Each item of the stream takes the same steps: copy its body out of the record, check its
+ * place, translate its ids, bound its values, and pass it on unless there is a fault.
+ */
+static int decode_period(struct decoder *decoder, const struct file_record *record,
+			 struct capture_sink *sink)
+{
+	struct capture_period period;
+
+	get_body(decoder, record, &period, sizeof(period));
+	check_place(decoder, false);
+	translate(decoder, CAPTURE_NODE, &period.node);
+	check_time(decoder, period.end_ns);
+	require(decoder, period.start_ns <= period.end_ns, "a period ends before it starts");
+	limit(&period.dropped_spin_ns, period.dropped_wait_ns);
+	decoder->in_period = true;
+	return decoder->fault ? 0 : sink_period(sink, &period);
+}
+
+static const void *get_buckets(struct decoder *decoder, const struct file_record *record,
+			       size_t bucket_size, uint32_t first, size_t *count)
+{
+	const void *buckets = get_list(decoder, record, bucket_size, KONTEND_NR_BUCKETS, count);
+
+	require(decoder, first <= KONTEND_NR_BUCKETS - *count, "a histogram is out of range");
+	return buckets;
+}
+
+static int decode_row(struct decoder *decoder, const struct file_record *record,
+		      struct capture_sink *sink)
+{
+	struct capture_row row;
+	struct file_row body;
+	size_t nr_buckets;
+
+	get_body(decoder, record, &body, sizeof(body));
+	row = (struct capture_row){
+		.site = body.site,
+		.cpu = body.cpu,
+		.count = body.count,
+		.failed = body.failed,
+		.wait_ns = body.wait_ns,
+		.spin_ns = body.spin_ns,
+		.min_ns = body.min_ns,
+		.max_ns = body.max_ns,
+		.first_bucket = body.first_bucket,
+		.buckets = get_buckets(decoder, record, sizeof(uint32_t), body.first_bucket,
+				       &nr_buckets),
+	};
+	row.nr_buckets = nr_buckets;
+	check_place(decoder, true);
+	translate(decoder, CAPTURE_SITE, &row.site);
+	check_cpu(decoder, row.cpu);
+	limit(&row.spin_ns, row.wait_ns);
+	limit(&row.min_ns, row.max_ns);
+	return decoder->fault ? 0 : sink_row(sink, &row);
+}
+
+static int decode_waiter(struct decoder *decoder, const struct file_record *record,
+			 struct capture_sink *sink)
+{
+	struct capture_waiter waiter;
+
+	get_body(decoder, record, &waiter, sizeof(waiter));
+	check_place(decoder, true);
+	translate(decoder, CAPTURE_SITE, &waiter.site);
+	translate(decoder, CAPTURE_STACK, &waiter.holder_stack);
+	check_cpu(decoder, waiter.cpu);
+	check_time(decoder, waiter.time_ns);
+	if (waiter.elapsed_ns != CAPTURE_ELAPSED_UNKNOWN)
+		check_time(decoder, waiter.elapsed_ns);
+	return decoder->fault ? 0 : sink_waiter(sink, &waiter);
+}
+
+static int decode_events(struct decoder *decoder, const struct file_record *record,
+			 struct capture_sink *sink)
+{
+	struct wait_codec codec = { 0 };
+	struct file_waits body;
+	size_t size;
+	const uint8_t *in = get_list(decoder, record, 1, SIZE_MAX, &size), *end = in + size;
+	int error = 0;
+
+	get_body(decoder, record, &body, sizeof(body));
+	check_place(decoder, false);
+	require(decoder, body.nr_fields >= EVENT_NR_FIELDS, "events lack fields");
+	sink = sink_taking(sink, wait);
+	if (decoder->fault || !sink)
+		return 0;
+	for (unsigned int i = 0; i < body.nr_events && !error; i++) {
+		struct capture_wait wait;
+
+		in = wait_decode(&codec, in, end, body.nr_fields, &wait);
+		require(decoder, in, "events run past the end of their record");
+		if (!in)
+			break;
+		translate(decoder, CAPTURE_SITE, &wait.site);
+		check_cpu(decoder, wait.cpu);
+		check_time(decoder, wait.time_ns | wait.wait_ns | wait.nested_ns);
+		if (decoder->fault)
+			break;
+		error = sink->wait(sink, &wait);
+	}
+	return error;
+}
+
+static int decode_loss(struct decoder *decoder, const struct file_record *record,
+		       struct capture_sink *sink)
+{
+	struct capture_loss loss;
+
+	get_body(decoder, record, &loss, sizeof(loss));
+	check_place(decoder, false);
+	translate(decoder, CAPTURE_NODE, &loss.node);
+	translate(decoder, CAPTURE_TASK, &loss.task);
+	check_cpu(decoder, loss.cpu);
+	check_time(decoder, loss.time_ns);
+	return decoder->fault ? 0 : sink_loss(sink, &loss);
+}
+
+static int decode_annotation(struct decoder *decoder, const struct file_record *record,
+			     struct capture_sink *sink)
+{
+	struct capture_annotation annotation;
+	struct file_annotation body;
+	size_t bytes;
+	const char *text = get_list(decoder, record, 1, KONTEND_MAX_MESSAGE_BYTES, &bytes);
+
+	get_body(decoder, record, &body, sizeof(body));
+	annotation = (struct capture_annotation){
+		.node = body.node,
+		.task = body.task,
+		.cpu = body.cpu,
+		.name = body.name,
+		.kind = body.kind,
+		.flags = body.flags,
+		.context = body.context,
+		.level = body.level,
+		.time_ns = body.time_ns,
+		.seq = body.seq,
+	};
+	if (annotation.kind == ANNOTATION_MESSAGE) {
+		annotation.message.text = text;
+		annotation.message.bytes = bytes;
+	} else if (annotation.kind == ANNOTATION_ENTRY) {
+		annotation.entry.key = body.values[0];
+		annotation.entry.data = body.values[1];
+	} else if (annotation.kind == ANNOTATION_INTERVAL) {
+		annotation.interval.start_ns = body.values[0];
+		annotation.interval.end_ns = body.values[1];
+		check_time(decoder, annotation.interval.end_ns);
+		require(decoder, annotation.interval.start_ns <= annotation.interval.end_ns,
+			"an interval ends before it starts");
+	} else if (annotation.kind == ANNOTATION_COUNTER) {
+		annotation.value = body.values[0];
+	}
+	check_place(decoder, false);
+	translate(decoder, CAPTURE_NODE, &annotation.node);
+	translate(decoder, CAPTURE_TASK, &annotation.task);
+	translate(decoder, CAPTURE_STRING, &annotation.name);
+	check_cpu(decoder, annotation.cpu);
+	check_time(decoder, annotation.time_ns);
+	require(decoder, annotation.context <= KONTEND_CONTEXT_NMI,
+		"an event's context is out of range");
+	return decoder->fault || annotation.kind >= NR_ANNOTATION_KINDS ?
+		       0 :
+		       sink_annotation(sink, &annotation);
+}
+
+static int decode_timer(struct decoder *decoder, const struct file_record *record,
+			struct capture_sink *sink)
+{
+	struct capture_timer timer;
+	struct file_timer body;
+	size_t nr_buckets;
+
+	get_body(decoder, record, &body, sizeof(body));
+	timer = (struct capture_timer){
+		.node = body.node,
+		.task = body.task,
+		.owner = body.owner,
+		.name = body.name,
+		.description = body.description,
+		.first_bucket = body.first_bucket,
+		.count = body.count,
+		.total_ns = body.total_ns,
+		.min_ns = body.min_ns,
+		.max_ns = body.max_ns,
+		.buckets = get_buckets(decoder, record, sizeof(uint64_t), body.first_bucket,
+				       &nr_buckets),
+	};
+	timer.nr_buckets = nr_buckets;
+	check_place(decoder, true);
+	translate(decoder, CAPTURE_NODE, &timer.node);
+	translate(decoder, CAPTURE_TASK, &timer.task);
+	translate(decoder, CAPTURE_STRING, &timer.owner);
+	translate(decoder, CAPTURE_STRING, &timer.name);
+	translate(decoder, CAPTURE_STRING, &timer.description);
+	limit(&timer.min_ns, timer.max_ns);
+	return decoder->fault ? 0 : sink_timer(sink, &timer);
+}
+
+static int decode_counter(struct decoder *decoder, const struct file_record *record,
+			  struct capture_sink *sink)
+{
+	struct capture_counter counter;
+
+	get_body(decoder, record, &counter, sizeof(counter));
+	check_place(decoder, false);
+	translate(decoder, CAPTURE_NODE, &counter.node);
+	translate(decoder, CAPTURE_STRING, &counter.name);
+	translate(decoder, CAPTURE_STRING, &counter.absent);
+	if (counter.unit >= NR_UNITS)
+		counter.unit = UNIT_COUNT;
+	return decoder->fault || counter.scope >= NR_SCOPES ? 0 : sink_counter(sink, &counter);
+}
+
+static int decode_sample(struct decoder *decoder, const struct file_record *record,
+			 struct capture_sink *sink)
+{
+	struct capture_sample sample;
+
+	get_body(decoder, record, &sample, sizeof(sample));
+	check_place(decoder, false);
+	translate(decoder, CAPTURE_NODE, &sample.node);
+	translate(decoder, CAPTURE_STRING, &sample.name);
+	if (sample.scope == SCOPE_THREAD || sample.scope == SCOPE_PROCESS)
+		translate(decoder, CAPTURE_TASK, &sample.subject);
+	else if (sample.scope == SCOPE_CGROUP)
+		translate(decoder, CAPTURE_STRING, &sample.subject);
+	else
+		sample.subject = 0;
+	check_time(decoder, sample.time_ns);
+	return decoder->fault || sample.scope >= NR_SCOPES ? 0 : sink_sample(sink, &sample);
+}
+
+static int decode_record(struct decoder *decoder, const struct file_record *record,
+			 struct capture_sink *sink)
+{
+	switch (record->type) {
+	case FILE_ENTRY ... FILE_ENTRY + CAPTURE_NR_KINDS - 1:
+		decode_entry(decoder, record);
+		return 0;
+	case FILE_PERIOD:
+		return decode_period(decoder, record, sink);
+	case FILE_ROW:
+		return decode_row(decoder, record, sink);
+	case FILE_WAITER:
+		return decode_waiter(decoder, record, sink);
+	case FILE_PERIOD_END:
+		check_place(decoder, true);
+		decoder->in_period = false;
+		return decoder->fault ? 0 : sink_period_end(sink);
+	case FILE_WAITS:
+		return decode_events(decoder, record, sink);
+	case FILE_LOSS:
+		return decode_loss(decoder, record, sink);
+	case FILE_ANNOTATION:
+		return decode_annotation(decoder, record, sink);
+	case FILE_TIMER:
+		return decode_timer(decoder, record, sink);
+	case FILE_COUNTER:
+		return decode_counter(decoder, record, sink);
+	case FILE_SAMPLE:
+		return decode_sample(decoder, record, sink);
+	case FILE_END:
+		decoder->ended = true;
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+int decoder_run(struct decoder *decoder, const uint8_t *records, size_t size,
+		struct capture_sink *sink)
+{
+	int error = 0;
+
+	while (size && !error) {
+		const struct file_record *record = (const void *)records;
+
+		require(decoder,
+			size >= sizeof(*record) && record->size && !(record->size % 8) &&
+				record->size <= size,
+			"a record has an impossible size");
+		if (decoder->fault)
+			break;
+		error = decode_record(decoder, record, sink);
+		records += record->size;
+		size -= record->size;
+	}
+	return decoder->fault ? -EBADMSG : error;
+}
+
+void decoder_clear(struct decoder *decoder)
+{
+	for (int kind = 0; kind < CAPTURE_NR_KINDS; kind++)
+		free(decoder->maps[kind].ids);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The records of a capture file, which are untrusted, as dictionary entries and a stream. */
+#ifndef FILE_DECODER_H
+#define FILE_DECODER_H
+
+#include "capture/stream.h"
+
+/* Start with all zero but @capture. */
+struct decoder {
+	struct capture *capture;
+	const char *fault; /* what was wrong, after -EBADMSG */
+	bool in_period;
+	bool ended;
+	/* private: the capture's id for each of the file's, from 1 */
+	struct {
+		uint32_t *ids;
+		size_t count;
+		size_t capacity;
+	} maps[CAPTURE_NR_KINDS];
+};
+
+/* @records are aligned to 8 bytes. Returns 0, -EBADMSG, or the sink's error. */
+int decoder_run(struct decoder *decoder, const uint8_t *records, size_t size,
+		struct capture_sink *sink);
+void decoder_clear(struct decoder *decoder);
+
+#endif

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * The layout of a capture file, which Documentation/capture-format.rst describes.
+ * It is permanent: a record may only grow at its end. The library saves profilers in it,
+ * so this header and those that it includes need only libc.
+ */
+#ifndef FILE_FORMAT_H
+#define FILE_FORMAT_H
+
+#include <assert.h>
+
+#include "capture/stream.h"
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "capture files are little-endian");
+
+#define FILE_MAGIC "\x89KONTEND"
+#define FILE_VERSION 1
+#define CHUNK_MAGIC "CHNK"
+
+#define CHUNK_MAX_RAW_BYTES (1U << 20)
+#define CHUNK_MAX_STORED_BYTES (CHUNK_MAX_RAW_BYTES + (64U << 10))
+#define FILE_MAX_STRING_BYTES 4096
+#define FILE_MAX_STACK_FRAMES 256
+#define FILE_MAX_LOCK_TYPES 32
+/* With these, no sum or difference of two times overflows. */
+#define FILE_MAX_TIME_NS (1LL << 60)
+#define FILE_MAX_WALL_NS (1LL << 62)
+
+static inline bool file_can_hold_wall_offset(int64_t ns)
+{
+	return ns > -FILE_MAX_TIME_NS && ns < FILE_MAX_WALL_NS;
+}
+
+/* In a header's flags: every wait that the rows count is also an event, or counted in a loss. */
+#define CAPTURE_HAS_EVENTS (1U << 0)
+
+/* The same in every version. */
+struct file_header {
+	char magic[8];
+	uint32_t version;
+	uint32_t flags;
+	int64_t start_wall_ns;
+	uint32_t reserved;
+	uint32_t crc; /* of the fields above */
+};
+
+/* Followed by one zstd frame, which holds whole records. */
+struct chunk_header {
+	char magic[4];
+	uint32_t number;
+	uint32_t stored_bytes;
+	uint32_t raw_bytes;
+	int64_t end_wall_ns; /* of the latest period so far */
+	uint32_t stored_crc;
+	uint32_t crc; /* of the fields above */
+};
+
+/* For those that have zlib. */
+#define HEADER_CRC(header) crc32(0, (const Bytef *)(header), offsetof(typeof(*(header)), crc))
+
+enum file_record_type {
+	/* Plus an enum capture_kind. Strings and stacks are lists, the rest structures. */
+	FILE_ENTRY = 0x4000,
+	FILE_PERIOD = 0x4100, /* struct capture_period */
+	FILE_ROW, /* struct file_row */
+	FILE_WAITER, /* struct capture_waiter */
+	FILE_PERIOD_END,
+	FILE_WAITS, /* struct file_events */
+	FILE_LOSS, /* struct capture_loss */
+	FILE_END,
+	FILE_ANNOTATION, /* struct file_mark */
+	FILE_TIMER, /* struct file_timer */
+	FILE_COUNTER, /* struct capture_counter */
+	FILE_SAMPLE, /* struct capture_sample */
+};
+
+/* Starts as struct kontend_record does. The body that the type names follows. */
+struct file_record {
+	uint16_t type;
+	uint16_t size;
+	uint32_t id; /* of a dictionary entry; else 0 */
+};
+
+/* The variable part of a record, which comes first in any body that has one. */
+struct file_list {
+	uint16_t offset; /* from the record's start, a multiple of 8 */
+	uint16_t bytes;
+};
+
+struct file_row {
+	struct file_list buckets;
+	uint32_t first_bucket;
+	uint32_t site;
+	uint32_t cpu;
+	uint64_t count;
+	uint64_t failed;
+	uint64_t wait_ns;
+	uint64_t spin_ns;
+	uint64_t min_ns;
+	uint64_t max_ns;
+};
+
+/* Each event is @nr_fields varints: see file/wait_codec.h. */
+struct file_waits {
+	struct file_list varints;
+	uint16_t nr_events;
+	uint16_t nr_fields;
+};
+
+struct file_annotation {
+	struct file_list text; /* of a message; else empty */
+	uint32_t node;
+	uint32_t task;
+	uint32_t cpu;
+	uint32_t name;
+	uint8_t kind;
+	uint8_t flags;
+	uint8_t context;
+	uint8_t level;
+	uint64_t time_ns;
+	uint64_t seq;
+	uint64_t values[2]; /* key and data; start and end; a counter's value and 0; else 0 */
+};
+
+struct file_timer {
+	struct file_list buckets; /* 64 bits each */
+	uint32_t first_bucket;
+	uint32_t node;
+	uint32_t task;
+	uint32_t owner;
+	uint32_t name;
+	uint32_t description;
+	uint32_t reserved;
+	uint64_t count;
+	uint64_t total_ns;
+	uint64_t min_ns;
+	uint64_t max_ns;
+};
+
+/* A node's record may end before its worker's labels. A site's ends before its interval. */
+#define FILE_MIN_NODE_BYTES offsetof(struct capture_node, worker_type)
+#define FILE_SITE_BYTES offsetof(struct capture_site, interval)
+
+/* These are stored as they are in memory. */
+static_assert(sizeof(struct capture_node) == 56, "a node's layout is permanent");
+static_assert(sizeof(struct capture_frame) == 24, "a frame's layout is permanent");
+static_assert(sizeof(struct capture_lock) == 16, "a lock's layout is permanent");
+static_assert(sizeof(struct capture_task) == 24, "a task's layout is permanent");
+static_assert(FILE_SITE_BYTES == 24, "a site's layout is permanent");
+static_assert(sizeof(struct capture_period) == 56, "a period's layout is permanent");
+static_assert(sizeof(struct capture_waiter) == 40, "a waiter's layout is permanent");
+static_assert(sizeof(struct capture_loss) == 32, "a loss's layout is permanent");
+static_assert(sizeof(struct capture_counter) == 16, "a counter's layout is permanent");
+static_assert(sizeof(struct capture_sample) == 40, "a sample's layout is permanent");
+
+#endif

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "formats/diff.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "formats/table_cells.h"
+#include "formats/grid.h"
+#include "formats/headline.h"
+#include "formats/report_json.h"
+#include "formats/site_json.h"
+#include "formats/stack_text.h"
+#include "util/alloc.h"
+#include "util/escape.h"
+
+#define DIFF_VERSION 1
+#define STACK_INDENT 8
+
+static const char *const side_names[NR_SIDES] = { "before", "after" };
+
+static uint64_t rounded(double value)
+{
+	return value < (double)INT64_MAX ? llround(value) : INT64_MAX;
+}
+
+struct unit_text rate_text(double ns)
+{
+	return format_duration(rounded(ns));
+}
+
+struct unit_text growth_text(double before, double after)
+{
+	double percent = growth_percent(before, after);
+	struct unit_text result = { "new" };
+
+	if (before && !after)
+		return (struct unit_text){ "gone" };
+	/* While any is left, it has not fallen by 100%. */
+	if (isfinite(percent))
+		snprintf(result.text, sizeof(result.text), "%+.*f%%",
+			 fabs(percent) < 9.95 || percent <= -99.5, fmax(percent, -99.9));
+	return result;
+}
+
+static struct unit_text count_rate_text(double rate)
+{
+	struct unit_text result;
+
+	if (rate >= 9.95)
+		return format_count(rounded(rate));
+	snprintf(result.text, sizeof(result.text), "%.2g", rate);
+	return result;
+}
+
+static double wait_rate(const struct comparison *comparison, const struct change *change,
+			enum side side)
+{
+	return per_second(comparison->summaries[side], change->stats[side].wait_ns);
+}
+
+static double total_rate(const struct comparison *comparison, enum side side)
+{
+	const struct summary *summary = comparison->summaries[side];
+
+	return per_second(summary, summary->totals.wait_ns);
+}
+
+static uint32_t stack_of(const struct comparison *comparison, const struct change *change)
+{
+	return capture_site(comparison->capture, change->site)->stack;
+}
+
+static void add_figures(struct grid *grid, const struct comparison *comparison,
+			const struct change *change)
+{
+	double before = wait_rate(comparison, change, BEFORE);
+	double after = wait_rate(comparison, change, AFTER);
+	struct unit_text counts[NR_SIDES];
+	char text[80];
+
+	snprintf(text, sizeof(text), "%c%s", change->growth_ns < 0 ? '-' : '+',
+		 rate_text(fabs(change->growth_ns)).text);
+	grid_add_figure(grid, text);
+	grid_add_figure(grid, growth_text(before, after).text);
+	grid_add_figure(grid, before ? rate_text(before).text : "-");
+	grid_add_figure(grid, after ? rate_text(after).text : "-");
+	for (enum side side = BEFORE; side < NR_SIDES; side++)
+		counts[side] = count_rate_text(
+			per_second(comparison->summaries[side], change->stats[side].count));
+	snprintf(text, sizeof(text), "%s -> %s", counts[BEFORE].text, counts[AFTER].text);
+	grid_add_figure(grid, text);
+}
+
+/* Add @change's row to @grid, or the titles if it is NULL. */
+static void add_row(struct grid *grid, const struct comparison *comparison,
+		    const struct change *change)
+{
+	static const char *const titles[] = { "WAIT/S", "CHANGE", "BEFORE", "AFTER", "COUNT/S" };
+	const struct query *query = &comparison->query;
+
+	if (change)
+		add_figures(grid, comparison, change);
+	for (size_t i = 0; !change && i < ARRAY_SIZE(titles); i++)
+		grid_add_figure(grid, titles[i]);
+	grid_add_text(grid, change ? lock_type_name(change->type) : "TYPE");
+	for (size_t i = 0; i < query->nr_keys; i++) {
+		enum key key = query->keys[i];
+
+		if (key == KEY_TYPE || key == KEY_STACK)
+			continue;
+		if (change && key == KEY_LOCK)
+			grid_add_name(grid, site_cell(comparison->capture, key, change->site, 0));
+		else
+			grid_add_text(grid, change ? change->labels[i] : key_title(key).text);
+	}
+	grid_end_row(grid);
+}
+
+/* The changes whose growth has this @sign. */
+static void print_section(FILE *out, const struct comparison *comparison, const char *title,
+			  int sign)
+{
+	const struct change **shown = xcalloc(comparison->nr_changes, sizeof(void *));
+	size_t count = 0, hidden = 0, limit = comparison->query.limit ?: SIZE_MAX;
+	struct grid grid = { 0 };
+
+	add_row(&grid, comparison, NULL);
+	for (size_t i = 0; i < comparison->nr_changes; i++) {
+		const struct change *change = comparison->changes[i];
+
+		if (change->growth_ns * sign <= 0)
+			continue;
+		if (count == limit) {
+			hidden++;
+			continue;
+		}
+		shown[count++] = change;
+		add_row(&grid, comparison, change);
+	}
+	fprintf(out, count ? "\n%s:\n" : "\n%s: nothing.\n", title);
+	for (size_t row = 0; count && row <= count; row++) {
+		grid_print_row(&grid, out, row);
+		fputc('\n', out);
+		if (row && query_has_key(&comparison->query, KEY_STACK))
+			stack_text_write(out, comparison->capture,
+					 stack_of(comparison, shown[row - 1]), STACK_INDENT);
+	}
+	grid_print_hidden(out, hidden);
+	grid_clear(&grid);
+	free(shown);
+}
+
+void changes_write_table(FILE *out, const struct comparison *comparison)
+{
+	double before = total_rate(comparison, BEFORE), after = total_rate(comparison, AFTER);
+
+	if (before == after)
+		fprintf(out, "Waiting stayed at %s a second.\n\n", rate_text(after).text);
+	else
+		fprintf(out, "Waiting %s from %s to %s a second (%s).\n\n",
+			after > before ? "rose" : "fell", rate_text(before).text,
+			rate_text(after).text, growth_text(before, after).text);
+	for (enum side side = BEFORE; side < NR_SIDES; side++) {
+		char *text;
+
+		for (size_t i = 0; (text = summary_remark(comparison->summaries[side], i)); i++) {
+			fprintf(out, "%-8s", i ? "" : side == BEFORE ? "Before:" : "After:");
+			escape_print(out, text, 0);
+			fputc('\n', out);
+			free(text);
+		}
+	}
+	print_section(out, comparison, "Worse", 1);
+	print_section(out, comparison, "Better", -1);
+}
+
+static void write_growth(struct json *json, double before, double after)
+{
+	json_double(json, "change_ns_per_second", after - before);
+	json_double(json, "change_percent", growth_percent(before, after));
+}
+
+static void write_rates(struct json *json, const struct summary *summary, const struct stats *stats)
+{
+	json_double(json, "count_per_second", per_second(summary, stats->count));
+	json_double(json, "wait_ns_per_second", per_second(summary, stats->wait_ns));
+}
+
+static void write_keys(struct json *json, const struct comparison *comparison,
+		       const struct change *change)
+{
+	const struct query *query = &comparison->query;
+
+	json_string(json, "type", lock_type_name(change->type));
+	for (size_t i = 0; i < query->nr_keys; i++) {
+		const struct capture *capture = comparison->capture;
+		enum key key = query->keys[i];
+
+		if (key == KEY_STACK)
+			site_json_stack(json, "stack", capture, stack_of(comparison, change));
+		else if (key == KEY_CPU)
+			json_uint(json, "cpu", strtoul(change->labels[i], NULL, 10));
+		else if (key != KEY_TYPE)
+			json_string(json, key_name(key), change->labels[i]);
+		if (key == KEY_LOCK) {
+			uint32_t lock = capture_site(capture, change->site)->lock;
+
+			json_string(json, "named_by",
+				    named_by_name(capture_lock(capture, lock)->named_by));
+		}
+	}
+}
+
+static void write_change(struct json *json, const struct comparison *comparison,
+			 const struct change *change)
+{
+	json_newline(json);
+	json_object_begin(json, NULL);
+	write_keys(json, comparison, change);
+	write_growth(json, wait_rate(comparison, change, BEFORE),
+		     wait_rate(comparison, change, AFTER));
+	for (enum side side = BEFORE; side < NR_SIDES; side++) {
+		const struct stats *stats = &change->stats[side];
+
+		json_object_begin(json, side_names[side]);
+		write_rates(json, comparison->summaries[side], stats);
+		json_uint(json, "count", stats->count);
+		json_uint(json, "wait_ns", stats->wait_ns);
+		json_uint(json, "max_ns", stats->max_ns);
+		json_uint(json, "p50_ns", stats_percentile(stats, 50));
+		json_uint(json, "p99_ns", stats_percentile(stats, 99));
+		json_object_end(json);
+	}
+	json_object_end(json);
+}
+
+void changes_write_json(FILE *out, const struct comparison *comparison)
+{
+	size_t limit = comparison->query.limit ?: SIZE_MAX;
+	struct json json = { .out = out };
+
+	json_object_begin(&json, NULL);
+	json_uint(&json, "version", DIFF_VERSION);
+	write_growth(&json, total_rate(comparison, BEFORE), total_rate(comparison, AFTER));
+	for (enum side side = BEFORE; side < NR_SIDES; side++) {
+		const struct summary *summary = comparison->summaries[side];
+
+		json_newline(&json);
+		json_object_begin(&json, side_names[side]);
+		report_json_totals(&json, summary);
+		write_rates(&json, summary, &summary->totals);
+		json_uint(&json, "unfinished_count", summary->nr_unfinished);
+		json_uint(&json, "unfinished_wait_ns", unfinished_wait_ns(summary));
+		json_object_end(&json);
+	}
+	json_newline(&json);
+	json_array_begin(&json, "rows");
+	for (size_t i = 0; i < comparison->nr_changes && i < limit; i++)
+		write_change(&json, comparison, comparison->changes[i]);
+	json_array_end(&json);
+	json_object_end(&json);
+}

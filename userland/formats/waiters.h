@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The shown nodes of a linked wait graph. Write errors are left in the stream. */
+#ifndef FORMATS_WAITERS_H
+#define FORMATS_WAITERS_H
+
+#include <stdio.h>
+
+#include "analysis/wait_graph.h"
+
+/* Holders that do not run get their stacks; with @all_stacks, so does every waiter. */
+void chains_write_text(FILE *out, const struct wait_graph *graph, bool all_stacks);
+void chains_write_json(FILE *out, const struct wait_graph *graph);
+
+#endif

@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * A request is one packet, which carries a socket for the reply. A worker gives up when the
+ * other end of that closes, and the collector ends when the requests do. Neither heeds the
+ * signals that end the server, so the module is never left behind by a Ctrl-C.
+ */
+#include "serve/collector.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "formats/pprof.h"
+#include "source/live.h"
+#include "util/alloc.h"
+#include "util/memstream.h"
+#include "util/message.h"
+#include "util/privileges.h"
+#include "util/units.h"
+#include "serve/metrics.h"
+
+#define MAX_WORKERS 4
+
+/* Each profile takes one of the module's few recorders. */
+static const size_t most_workers[NR_JOBS] = { [JOB_METRICS] = MAX_WORKERS, [JOB_PROFILE] = 2 };
+
+struct request {
+	uint32_t job;
+	uint32_t seconds;
+};
+
+/* The body follows. */
+struct reply {
+	int64_t error;
+	uint64_t length;
+};
+
+struct packet {
+	struct request request;
+	struct iovec vector;
+	struct msghdr header;
+	char control[CMSG_SPACE(sizeof(int))] __attribute__((aligned(sizeof(size_t))));
+};
+
+static void packet_init(struct packet *packet)
+{
+	*packet = (struct packet){
+		.vector = { .iov_base = &packet->request, .iov_len = sizeof(packet->request) },
+		.header = { .msg_iov = &packet->vector,
+			    .msg_iovlen = 1,
+			    .msg_control = packet->control,
+			    .msg_controllen = sizeof(packet->control) },
+	};
+}
+
+static bool send_request(int socket, struct request request, int reply_fd)
+{
+	struct cmsghdr *control;
+	struct packet packet;
+
+	packet_init(&packet);
+	packet.request = request;
+	control = CMSG_FIRSTHDR(&packet.header);
+	control->cmsg_len = CMSG_LEN(sizeof(reply_fd));
+	control->cmsg_level = SOL_SOCKET;
+	control->cmsg_type = SCM_RIGHTS;
+	memcpy(CMSG_DATA(control), &reply_fd, sizeof(reply_fd));
+	return sendmsg(socket, &packet.header, MSG_NOSIGNAL) == sizeof(request);
+}
+
+/* Returns the reply's socket, or -1 at the end of the requests or at a bad one. */
+static int receive_request(const struct collector *collector, struct request *request)
+{
+	struct cmsghdr *control;
+	struct packet packet;
+	int reply_fd;
+
+	packet_init(&packet);
+	if (recvmsg(collector->socket, &packet.header, 0) != sizeof(*request))
+		return -1;
+	*request = packet.request;
+	control = CMSG_FIRSTHDR(&packet.header);
+	if (!control || control->cmsg_type != SCM_RIGHTS ||
+	    control->cmsg_len != CMSG_LEN(sizeof(reply_fd)) || request->job >= NR_JOBS ||
+	    request->seconds > collector->max_seconds)
+		return -1;
+	memcpy(&reply_fd, CMSG_DATA(control), sizeof(reply_fd));
+	return reply_fd;
+}
+
+static void send_reply(int fd, int error, const char *body, size_t length)
+{
+	struct reply reply = { .error = error, .length = length };
+
+	if (send(fd, &reply, sizeof(reply), MSG_NOSIGNAL) == sizeof(reply))
+		send(fd, body, length, MSG_NOSIGNAL);
+}
+
+static int record(struct live *live, struct capture_sink *sink, unsigned int seconds, int reply_fd)
+{
+	struct pollfd abandoned = { .fd = reply_fd, .events = POLLIN };
+	int error = live_start(live);
+	uint64_t now = kontend_now_ns(live_device(live)), end = now + seconds * NS_PER_SECOND;
+
+	for (; !error && now < end; now = kontend_now_ns(live_device(live))) {
+		error = live_wait(live, sink, (end - now) / NS_PER_MS + 1, reply_fd);
+		if (poll(&abandoned, 1, 0) > 0)
+			return -ECANCELED;
+	}
+	return error ?: live_stop(live, sink);
+}
+
+static int write_profile(FILE *out, const struct collector *collector, unsigned int seconds,
+			 int reply_fd)
+{
+	struct capture *capture = capture_new();
+	struct summary *summary = summary_new(capture);
+	struct live *live = live_open(capture, &collector->config);
+	int error = live ? record(live, &summary->sink, seconds, reply_fd) : -EIO;
+
+	live_close(live);
+	if (!error) {
+		struct ranking *ranking = ranking_new(summary, &PPROF_QUERY);
+
+		pprof_write(out, ranking);
+		ranking_free(ranking);
+	}
+	summary_free(summary);
+	capture_free(capture);
+	return error;
+}
+
+static _Noreturn void run_worker(const struct collector *collector, const struct request *request,
+				 int reply_fd)
+{
+	int error = privileges_limit(~CAPABILITY(CAP_SYS_MODULE));
+	size_t length;
+	char *body;
+	FILE *out = xopen_memstream(&body, &length);
+
+	close(collector->socket);
+	if (!error && request->job == JOB_METRICS)
+		error = metrics_write(out, collector->most_locks);
+	else if (!error)
+		error = write_profile(out, collector, request->seconds, reply_fd);
+	xclose_memstream(out);
+	send_reply(reply_fd, error ? -EIO : 0, body, length);
+	_exit(EXIT_SUCCESS);
+}
+
+static pid_t *find_free_worker(pid_t *workers, size_t nr_workers)
+{
+	for (size_t i = 0; i < nr_workers; i++)
+		if (workers[i] && waitpid(workers[i], NULL, WNOHANG))
+			workers[i] = 0;
+	for (size_t i = 0; i < nr_workers; i++)
+		if (!workers[i])
+			return &workers[i];
+	return NULL;
+}
+
+static void serve_requests(const struct collector *collector)
+{
+	pid_t workers[NR_JOBS][MAX_WORKERS] = { 0 };
+	struct request request;
+	int reply_fd;
+
+	while ((reply_fd = receive_request(collector, &request)) >= 0) {
+		pid_t *worker = find_free_worker(workers[request.job], most_workers[request.job]);
+		pid_t pid = worker ? fork() : -1;
+
+		if (pid < 0)
+			send_reply(reply_fd, -EBUSY, NULL, 0);
+		else if (!pid)
+			run_worker(collector, &request, reply_fd);
+		else
+			*worker = pid;
+		close(reply_fd);
+	}
+	close(collector->socket);
+	while (wait(NULL) > 0)
+		continue;
+}
+
+/* What a worker needs to open the device and to name things, and we to unload the module. */
+static uint64_t needed_capabilities(void)
+{
+	uint64_t device = CAPABILITY(CAP_PERFMON) | CAPABILITY(CAP_SYSLOG);
+	uint64_t needed = device | CAPABILITY(CAP_DAC_READ_SEARCH);
+
+	if ((privileges_held() & device) != device)
+		needed |= CAPABILITY(CAP_SYS_ADMIN);
+	if (geteuid())
+		needed |= CAPABILITY(CAP_DAC_OVERRIDE);
+	if (device_unloads_on_close())
+		needed |= CAPABILITY(CAP_SYS_MODULE);
+	return needed;
+}
+
+static _Noreturn void run_collector(const struct collector *collector)
+{
+	static const int ignored[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	struct kontend *device;
+	bool ready;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
+		signal(ignored[i], SIG_IGN);
+	device = device_open(DEVICE_LOAD);
+	ready = device && !privileges_limit(needed_capabilities()) &&
+		send(collector->socket, "", 1, MSG_NOSIGNAL) == 1;
+	if (ready)
+		serve_requests(collector);
+	device_close(device);
+	_exit(ready ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+int collector_start(struct collector *collector, int unwanted_fd)
+{
+	int ends[2];
+	char ready;
+
+	/* An ignored SIGCHLD is inherited, and would hide every child's end. */
+	signal(SIGCHLD, SIG_DFL);
+	collector->pid = socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) ?: fork();
+	if (collector->pid < 0) {
+		message("cannot start the collecting process: %s", strerror(errno));
+		return -EAGAIN;
+	}
+	collector->socket = ends[!collector->pid];
+	close(ends[!!collector->pid]);
+	if (!collector->pid) {
+		close(unwanted_fd);
+		run_collector(collector);
+	}
+	if (recv(collector->socket, &ready, 1, 0) == 1)
+		return 0;
+	collector_finish(collector);
+	return -EIO;
+}
+
+void collector_shut_down(struct collector *collector)
+{
+	shutdown(collector->socket, SHUT_RDWR);
+}
+
+int collector_finish(struct collector *collector)
+{
+	int status = 0;
+
+	close(collector->socket);
+	waitpid(collector->pid, &status, 0);
+	if (WIFSIGNALED(status))
+		message("the collecting process ended: %s; start 'kontend serve' again",
+			strsignal(WTERMSIG(status)));
+	return status ? -EIO : 0;
+}
+
+static int receive_reply(const struct collector *collector, int reply_fd, int client_fd,
+			 char **body, size_t *length)
+{
+	struct pollfd fds[] = { { .fd = reply_fd, .events = POLLIN },
+				{ .fd = client_fd, .events = POLLRDHUP },
+				{ .fd = collector->socket, .events = POLLRDHUP } };
+	struct reply reply;
+
+	while (poll(fds, ARRAY_SIZE(fds), -1) < 0)
+		if (errno != EINTR)
+			return -EIO;
+	if (!fds[0].revents)
+		return -ECANCELED;
+	if (recv(reply_fd, &reply, sizeof(reply), MSG_WAITALL) != sizeof(reply))
+		return -EIO;
+	if (reply.error)
+		return reply.error;
+	*length = reply.length;
+	*body = xcalloc(reply.length, 1);
+	if (recv(reply_fd, *body, reply.length, MSG_WAITALL) == (ssize_t)reply.length)
+		return 0;
+	free(*body);
+	return -EIO;
+}
+
+int collector_ask(const struct collector *collector, enum job job, unsigned int seconds,
+		  int client_fd, char **body, size_t *length)
+{
+	int ends[2], error = -ECANCELED;
+	bool sent;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
+		return -EBUSY;
+	sent = send_request(collector->socket, (struct request){ job, seconds }, ends[1]);
+	close(ends[1]);
+	/* A client that only stops sending still wants its answer, so quick jobs always finish. */
+	if (sent)
+		error = receive_reply(collector, ends[0], job == JOB_PROFILE ? client_fd : -1, body,
+				      length);
+	close(ends[0]);
+	return error;
+}

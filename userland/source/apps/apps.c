@@ -1,0 +1,473 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "source/apps/apps.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "lib/merge.h"
+#include "source/apps/counter_values.h"
+#include "source/apps/listener.h"
+#include "source/apps/open_waits.h"
+#include "source/apps/app_filter.h"
+#include "source/apps/rings.h"
+#include "source/apps/targets.h"
+#include "source/apps/totals.h"
+#include "source/machine.h"
+#include "util/alloc.h"
+#include "util/message.h"
+#include "util/units.h"
+
+/* At once; those that have ended make room. */
+#define MAX_APPS 8192
+#define MAX_APPS_OF_PROCESS 256 /* it may call exec many times before we look */
+#define MAX_RINGS 16384
+#define MAX_FROZEN_BYTES (256U << 20)
+/* A busy thread must not fill its ring while we wait for a CPU. */
+#define COMMAND_RING_BYTES (4U << 20)
+/* Of the processes that cannot be followed, this many are named. */
+#define MAX_REFUSED 10
+
+#define POLL_NS (5 * NS_PER_MS)
+#define POLL_NS_PER_RING (10 * NS_PER_US)
+#define CROWDED_POLL_NS NS_PER_MS
+/* How often to look for exits and for new memory; the latter in at most 1% of the time. */
+#define SEARCH_NS (100 * NS_PER_MS)
+#define SEARCH_SHARE 100
+/* How far an application's clock may be from ours. */
+#define CLOCK_SLACK_NS NS_PER_SECOND
+
+struct apps {
+	struct live_context *context;
+	struct app_outlet outlet;
+	struct listener *listener; /* or NULL */
+	struct targets targets;
+	uint64_t next_search_ns;
+	uint64_t next_reaping_ns;
+	uint64_t start_ns; /* 0 if history is wanted */
+	bool found_any;
+	struct intern refused; /* pids */
+
+	struct app **items;
+	size_t count;
+	size_t capacity;
+	size_t nr_rings;
+
+	struct ring_merge merge;
+	size_t merge_capacity;
+	uint64_t newest_ns;
+	bool ends_period;
+	bool lists_waiters;
+	bool has_reaped; /* in this pass */
+	bool crowded;
+};
+
+struct apps *apps_new(struct live_context *context)
+{
+	struct apps *apps = xcalloc(1, sizeof(*apps));
+
+	apps->context = context;
+	app_outlet_init(&apps->outlet, context);
+	return apps;
+}
+
+static void free_app(struct apps *apps, struct app *app)
+{
+	apps->nr_rings -= app->nr_rings;
+	app_close(app);
+	free(app);
+}
+
+void apps_free(struct apps *apps)
+{
+	if (!apps)
+		return;
+	for (size_t i = 0; i < apps->count; i++)
+		free_app(apps, apps->items[i]);
+	listener_close(apps->listener);
+	targets_destroy(&apps->targets);
+	app_outlet_destroy(&apps->outlet);
+	intern_clear(&apps->refused);
+	free(apps->merge.rings);
+	free(apps->items);
+	free(apps);
+}
+
+void apps_renew(struct apps *apps)
+{
+	app_outlet_destroy(&apps->outlet);
+	app_outlet_init(&apps->outlet, apps->context);
+	for (size_t i = 0; i < apps->count; i++)
+		app_renew(apps->items[i]);
+}
+
+static struct app *new_app(struct apps *apps, uint32_t pid, const char *path)
+{
+	struct app *app = xcalloc(1, sizeof(*app));
+
+	app->context = apps->context;
+	app->pid = pid;
+	app->path = path;
+	apps->found_any = true;
+	return app;
+}
+
+/* Keep @app, unless there is a @fault. Returns that. */
+static const char *adopt(struct apps *apps, struct app *app, const char *fault)
+{
+	if (fault) {
+		free_app(apps, app);
+		return fault;
+	}
+	apps->items = xgrow(apps->items, &apps->capacity, apps->count + 1, sizeof(void *));
+	apps->items[apps->count++] = app;
+	return NULL;
+}
+
+static const char *map_app(struct app *app, int fd, const struct stat *status)
+{
+	/* A process's mapping grows with what it uses. */
+	size_t bytes = app->pid ? sizeof(struct app_header) :
+				  MIN((uint64_t)status->st_size, APP_MAX_BYTES);
+	int err;
+
+	if (!S_ISREG(status->st_mode))
+		return "it is not a regular file";
+	app->device = status->st_dev;
+	app->inode = status->st_ino;
+	err = mapping_open(&app->mapping, fd, bytes);
+	return err ? strerror(-err) : app_open(app, app->mapping.base, bytes);
+}
+
+const char *apps_add_file(struct apps *apps, const char *path, int fd)
+{
+	struct app *app = new_app(apps, 0, path);
+	struct stat status;
+
+	return adopt(apps, app, fstat(fd, &status) ? strerror(errno) : map_app(app, fd, &status));
+}
+
+const char *apps_add_memory(struct apps *apps, const char *name, const void *memory, size_t bytes)
+{
+	struct app *app = new_app(apps, 0, name);
+
+	return adopt(apps, app, app_open(app, memory, bytes));
+}
+
+static bool is_followed(const struct apps *apps, const struct stat *status)
+{
+	for (size_t i = 0; i < apps->count; i++)
+		if (apps->items[i]->inode == status->st_ino &&
+		    apps->items[i]->device == status->st_dev)
+			return true;
+	return false;
+}
+
+static size_t count_unended(const struct apps *apps, uint32_t pid)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < apps->count; i++)
+		count += apps->items[i]->pid == pid && !apps->items[i]->ended;
+	return count;
+}
+
+/* A process with new memory has called exec, or has two copies of the library. */
+static void end_replaced(struct apps *apps, uint32_t pid)
+{
+	struct intern mapped = { 0 };
+
+	if (!search_shared_inodes(pid, &mapped))
+		return;
+	for (size_t i = 0; i < apps->count; i++) {
+		struct app *app = apps->items[i];
+		uint64_t inode = app->inode;
+
+		/* On some file systems, /proc gives a mapped file another inode number. */
+		if (app->pid == pid && app->is_memfd &&
+		    !intern_find(&mapped, &inode, sizeof(inode)))
+			app->ended = true;
+	}
+	intern_clear(&mapped);
+}
+
+static uint32_t ring_bytes_wanted(const struct apps *apps)
+{
+	uint32_t bytes = apps->context->config.ring_bytes;
+
+	return bytes ? MIN(MAX(bytes, APP_MIN_RING_BYTES), APP_MAX_RING_BYTES) : 0;
+}
+
+static const char *follow(struct apps *apps, uint32_t pid, int fd, const struct stat *status)
+{
+	const struct target *target = targets_find(&apps->targets, pid);
+	uint32_t ring_bytes = ring_bytes_wanted(apps);
+	size_t others = count_unended(apps, pid);
+	const char *fault;
+	struct app *app;
+
+	if (others >= MAX_APPS_OF_PROCESS)
+		return "it has too many pieces";
+	if (others)
+		end_replaced(apps, pid);
+	if (apps->count == MAX_APPS)
+		return "too many processes are being followed at once";
+	app = new_app(apps, pid, NULL);
+	app->only_tids = target && target->kind == TARGET_THREADS;
+	app->is_memfd = fcntl(fd, F_GET_SEALS) >= 0;
+	fault = adopt(apps, app, map_app(app, fd, status));
+	if (!fault && target && ring_bytes)
+		search_request(fd, offsetof(struct app_requests, ring_bytes), ring_bytes);
+	return fault;
+}
+
+static void found_memory(void *data, uint32_t pid, int fd)
+{
+	struct apps *apps = data;
+	struct stat status;
+	const char *fault;
+	bool added = false;
+
+	if (fstat(fd, &status) || is_followed(apps, &status))
+		return;
+	fault = follow(apps, pid, fd, &status);
+	if (!fault)
+		return;
+	apps->context->pending.period.blind |= CAPTURE_BLIND_APPLICATION;
+	if (apps->refused.count < MAX_REFUSED)
+		intern_get(&apps->refused, &pid, sizeof(pid), &added);
+	if (added)
+		message("the memory of process %u is left out, because %s; check that it uses this release's libkontend, and makes no stray writes",
+			pid, fault);
+}
+
+void apps_follow_commands(struct apps *apps)
+{
+	uint32_t ring_bytes = ring_bytes_wanted(apps);
+	char text[16];
+
+	apps->listener = listener_open();
+	if (!apps->listener)
+		apps->context->pending.period.blind |= CAPTURE_BLIND_APPLICATION;
+	snprintf(text, sizeof(text), "%u", ring_bytes ?: COMMAND_RING_BYTES);
+	/* Memory is taken only as a ring fills, but a file's room is taken at once. */
+	if (ring_bytes || !getenv(APP_ENV_RING))
+		setenv(APP_ENV_RING_SIZE, text, ring_bytes != 0);
+}
+
+void apps_set_command(struct apps *apps, uint32_t pid)
+{
+	if (!apps->listener)
+		return;
+	targets_add_command(&apps->targets, pid);
+	apps->next_search_ns = machine_now_ns() + SEARCH_NS;
+}
+
+void apps_follow_targets(struct apps *apps)
+{
+	targets_init(&apps->targets, &apps->context->config);
+	targets_search(&apps->targets, found_memory, apps);
+}
+
+void apps_search_harder(struct apps *apps)
+{
+	if (targets_search_mappings(&apps->targets, found_memory, apps))
+		apps->found_any = true;
+}
+
+bool apps_found_any(const struct apps *apps)
+{
+	return apps->found_any;
+}
+
+bool apps_have_process(const struct apps *apps, uint32_t pid)
+{
+	for (size_t i = 0; i < apps->count; i++)
+		if (apps->items[i]->pid == pid)
+			return true;
+	return false;
+}
+
+static void update(struct apps *apps, struct app *app)
+{
+	size_t before = app->nr_rings;
+
+	app_update(app, MAX_RINGS - apps->nr_rings);
+	apps->nr_rings += app->nr_rings - before;
+}
+
+void apps_start(struct apps *apps)
+{
+	apps->start_ns = machine_now_ns();
+	for (size_t i = 0; i < apps->count; i++) {
+		update(apps, apps->items[i]);
+		app_skip_history(apps->items[i]);
+	}
+}
+
+void apps_list_waiters(struct apps *apps)
+{
+	apps->lists_waiters = true;
+}
+
+void apps_stop(struct apps *apps)
+{
+	apps->next_search_ns = 0;
+}
+
+void apps_freeze(struct apps *apps)
+{
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < apps->count; i++) {
+		struct app *app = apps->items[i];
+
+		update(apps, app);
+		for (size_t j = 0; j < app->nr_rings && bytes < MAX_FROZEN_BYTES; j++)
+			bytes += kontend_ring_freeze(&app->rings[j]->ring);
+	}
+}
+
+int apps_fd(const struct apps *apps)
+{
+	return listener_fd(apps->listener);
+}
+
+uint64_t apps_deadline_ns(const struct apps *apps, uint64_t now_ns)
+{
+	if (apps->crowded)
+		return now_ns + CROWDED_POLL_NS;
+	if (apps->count)
+		return now_ns + POLL_NS + apps->nr_rings * POLL_NS_PER_RING;
+	return apps->targets.count ? apps->next_search_ns : UINT64_MAX;
+}
+
+bool apps_are_crowded(const struct apps *apps)
+{
+	return apps->crowded;
+}
+
+static uint64_t cpu_time_ns(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
+static void search(struct apps *apps)
+{
+	uint64_t now_ns = machine_now_ns(), cost_ns;
+
+	apps->has_reaped = now_ns >= apps->next_reaping_ns || apps->ends_period;
+	if (apps->has_reaped) {
+		for (size_t i = 0; i < apps->count; i++)
+			if (kill(apps->items[i]->pid, 0) && errno == ESRCH)
+				apps->items[i]->ended = true;
+		apps->next_reaping_ns = now_ns + SEARCH_NS;
+	}
+	if (now_ns < apps->next_search_ns)
+		return;
+	cost_ns = cpu_time_ns();
+	targets_search(&apps->targets, found_memory, apps);
+	cost_ns = cpu_time_ns() - cost_ns;
+	apps->next_search_ns = machine_now_ns() + MAX(SEARCH_NS, cost_ns * SEARCH_SHARE);
+}
+
+void apps_prepare_pass(struct apps *apps, bool ends_period)
+{
+	apps->ends_period = ends_period;
+	listener_receive(apps->listener, found_memory, apps);
+	if (apps->start_ns)
+		search(apps);
+	for (size_t i = 0; i < apps->count; i++) {
+		struct app *app = apps->items[i];
+
+		if (!ends_period && !app->ended)
+			continue;
+		update(apps, app);
+		totals_before_pass(app);
+		gauges_before_pass(app);
+	}
+}
+
+static void begin_pass(struct apps *apps, struct app *app)
+{
+	update(apps, app);
+	if (apps->start_ns) {
+		app->earliest_ns = apps->start_ns - MIN(apps->start_ns, CLOCK_SLACK_NS);
+		app->latest_ns = machine_now_ns() + CLOCK_SLACK_NS;
+	}
+	app_begin_pass(app);
+	apps->merge.rings =
+		xgrow(apps->merge.rings, &apps->merge_capacity, apps->nr_rings + 1, sizeof(void *));
+	for (size_t i = 0; i < app->nr_rings; i++)
+		kontend_merge_add(&apps->merge, &app->rings[i]->ring);
+}
+
+void apps_begin_pass(struct apps *apps)
+{
+	if (context_wants(apps->context, KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS))
+		for (size_t i = 0; i < apps->count; i++)
+			begin_pass(apps, apps->items[i]);
+}
+
+int apps_pass_until(struct apps *apps, uint64_t time_ns, struct capture_sink *sink)
+{
+	struct ring *ring;
+	int err = 0;
+
+	while (!err && (ring = kontend_merge_oldest(&apps->merge)) &&
+	       ring->front->time <= time_ns) {
+		struct app_ring_reader *reader = container_of(ring, struct app_ring_reader, ring);
+
+		apps->newest_ns = MAX(apps->newest_ns, ring->front->time);
+		err = app_pass_front(reader,
+				     app_outlet_to(&apps->outlet, sink, reader->app->only_tids));
+		kontend_merge_update(&apps->merge);
+	}
+	return err;
+}
+
+int apps_end_pass(struct apps *apps, uint64_t time_ns, struct capture_sink *sink)
+{
+	uint64_t seen_ns = apps->ends_period ? apps->context->pending.period.end_ns : time_ns;
+	size_t kept = 0;
+	int err = 0;
+
+	apps->merge.count = 0;
+	apps->crowded = false;
+	for (size_t i = 0; i < apps->count; i++) {
+		struct app *app = apps->items[i];
+		struct capture_sink *filtered = app_outlet_to(&apps->outlet, sink, app->only_tids);
+		bool is_over = app->ended && app_is_drained(app);
+
+		if (apps->ends_period || is_over) {
+			totals_after_pass(app);
+			if (!err)
+				err = gauges_after_pass(app, time_ns, filtered);
+		}
+		if (apps->has_reaped || apps->lists_waiters || is_over)
+			open_waits_look(app, seen_ns, apps->lists_waiters, filtered);
+		err = err ?: app_end_pass(app, time_ns, app_outlet_to(&apps->outlet, sink, false));
+		apps->crowded |= app->crowded;
+		if (is_over)
+			free_app(apps, app);
+		else
+			apps->items[kept++] = app;
+	}
+	apps->count = kept;
+	apps->lists_waiters = false;
+	return err;
+}
+
+uint64_t apps_newest_ns(const struct apps *apps)
+{
+	return apps->newest_ns;
+}

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "source/apps/totals.h"
+
+#include <string.h>
+
+/* A NULL @sink discards what it has measured. */
+static void read_timer(struct app *app, const struct region_block *block, struct capture_sink *sink)
+{
+	const struct app_timer *shared = (const void *)(app->region.base + block->offset);
+	uint64_t buckets[KONTEND_NR_BUCKETS];
+	struct capture_timer timer;
+	struct times_sum sum;
+
+	if (!region_sum(&app->region, APP_BLOCK_TIMES, block->id, &sum) || app->mapping.cut)
+		return;
+	timer = (struct capture_timer){
+		.node = context_node(app->context),
+		.nr_buckets = KONTEND_NR_BUCKETS,
+		.count = sum.count,
+		.total_ns = sum.total_ns,
+		.min_ns = sum.min_ns,
+		.max_ns = sum.max_ns,
+		.buckets = sum.buckets,
+	};
+	if (!timer_log_update(&app->timers, block->id, &timer, buckets) || !sink)
+		return;
+	if (!app_may_name(app)) {
+		app->context->pending.period.blind |= CAPTURE_BLIND_APPLICATION;
+		return;
+	}
+	timer.task = app_task(app, app->region.header.pid);
+	timer.owner = capture_task(app->context->capture, timer.task)->process_comm;
+	timer.name = app_name(app, block->id);
+	timer.description = app_name(app, load_relaxed(shared->description));
+	sink_timer(sink, &timer);
+}
+
+static void read_timers(struct app *app, struct capture_sink *sink)
+{
+	const struct region_blocks *timers = &app->region.timers;
+	struct intern seen = { 0 };
+
+	/* Damaged blocks that share an id must not have its shares added up over and over. */
+	for (size_t i = 0; i < timers->count; i++) {
+		bool added;
+
+		intern_get(&seen, &timers->items[i].id, sizeof(uint32_t), &added);
+		if (added)
+			read_timer(app, &timers->items[i], sink);
+	}
+	intern_clear(&seen);
+}
+
+void totals_before_pass(struct app *app)
+{
+	for (uint32_t i = 0; i < NR_APP_LOCK_TYPES; i++) {
+		struct times_sum sum;
+
+		if (region_sum(&app->region, APP_BLOCK_WAITS, KONTEND_LOCK_USER + i, &sum))
+			app->waited[i] = (struct wait_totals){ sum.count, sum.total_ns };
+	}
+}
+
+void totals_skip_history(struct app *app)
+{
+	totals_before_pass(app);
+	memcpy(app->accounted, app->waited, sizeof(app->accounted));
+	read_timers(app, NULL);
+}
+
+void totals_count_wait(struct app *app, const struct kontend_wait_record *wait)
+{
+	struct wait_totals *accounted = &app->accounted[wait->key.type - KONTEND_LOCK_USER];
+
+	accounted->count++;
+	accounted->wait_ns += wait->wait_ns;
+}
+
+static void drop_unread_waits(struct app *app, uint32_t type)
+{
+	struct wait_totals *accounted = &app->accounted[type - KONTEND_LOCK_USER];
+	const struct wait_totals *waited = &app->waited[type - KONTEND_LOCK_USER];
+	struct capture_period *period = &app->context->pending.period;
+	uint32_t type_mask = app->context->config.type_mask;
+	uint64_t wait_ns;
+
+	if (waited->count <= accounted->count || (type_mask && !(type_mask >> type & 1)))
+		return;
+	wait_ns = waited->wait_ns > accounted->wait_ns ? waited->wait_ns - accounted->wait_ns : 0;
+	period->dropped_count += waited->count - accounted->count;
+	period->dropped_wait_ns += wait_ns;
+	period->dropped_spin_ns += type == KONTEND_LOCK_PTHREAD_SPINLOCK ? wait_ns : 0;
+	accounted->count = waited->count;
+	accounted->wait_ns += wait_ns;
+}
+
+static void report_drops(struct app *app)
+{
+	const struct app_drops *drops = &region_shared(&app->region)->drops;
+
+	if (app->drops_reported || app->region.fault ||
+	    !(load_relaxed(drops->measurements) | load_relaxed(drops->counter_changes) |
+	      load_relaxed(drops->names)))
+		return;
+	app->drops_reported = true;
+	app->context->pending.period.blind |= CAPTURE_BLIND_APPLICATION;
+	app_explain(app, "lacks some names or measurements", "they found no room",
+		    "use fewer names, or a smaller KONTEND_RING_SIZE");
+}
+
+void totals_after_pass(struct app *app)
+{
+	/* Unless it has lost something, what was not read is only a little ahead of our clock. */
+	if (context_wants(app->context, KONTEND_CONFIG_STATS) &&
+	    (app->has_lost || app_is_drained(app)))
+		for (uint32_t i = 0; i < NR_APP_LOCK_TYPES; i++)
+			drop_unread_waits(app, KONTEND_LOCK_USER + i);
+	read_timers(app, &app->context->pending.sink);
+	report_drops(app);
+}

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "source/counters/cgroup_counters.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "names/cgroups.h"
+#include "util/alloc.h"
+#include "util/units.h"
+
+#define FILE_BYTES 1024
+#define NO_CONTROLLER "the cgroup has no cpu controller"
+#define NO_PRESSURE "pressure is not tracked; boot with psi=1"
+
+enum file {
+	CPU_STAT,
+	CPU_PRESSURE,
+	MEMORY_PRESSURE,
+	IO_PRESSURE,
+	NR_FILES
+};
+
+static const char *const file_names[] = { "cpu.stat", "cpu.pressure", "memory.pressure",
+					  "io.pressure" };
+
+/* The number follows @key, on the line that has @line. Times are in microseconds. */
+static const struct field {
+	struct counter_kind kind;
+	enum file file;
+	const char *line;
+	const char *key;
+} fields[] = {
+	{ { "throttled", SCOPE_CGROUP, UNIT_COUNT, true }, CPU_STAT, "nr_throttled", " " },
+	{ { "throttled_ns", SCOPE_CGROUP, UNIT_NS, true }, CPU_STAT, "throttled_usec", " " },
+	{ { "cpu_some_ns", SCOPE_CGROUP, UNIT_NS, true }, CPU_PRESSURE, "some", "total=" },
+	{ { "cpu_full_ns", SCOPE_CGROUP, UNIT_NS, true }, CPU_PRESSURE, "full", "total=" },
+	{ { "memory_some_ns", SCOPE_CGROUP, UNIT_NS, true }, MEMORY_PRESSURE, "some", "total=" },
+	{ { "memory_full_ns", SCOPE_CGROUP, UNIT_NS, true }, MEMORY_PRESSURE, "full", "total=" },
+	{ { "io_some_ns", SCOPE_CGROUP, UNIT_NS, true }, IO_PRESSURE, "some", "total=" },
+	{ { "io_full_ns", SCOPE_CGROUP, UNIT_NS, true }, IO_PRESSURE, "full", "total=" },
+};
+
+struct cgroup {
+	char *path;
+	uint64_t id;
+	int fds[NR_FILES];
+	struct logged logged[ARRAY_SIZE(fields)];
+};
+
+struct cgroup_counters {
+	char *mount; /* or NULL */
+	struct cgroup *list;
+	size_t count;
+	uint32_t provided; /* a bit for each field that some cgroup had when it was added */
+};
+
+/* Returns a bit for each value that it could read. */
+static uint32_t read_values(const struct cgroup *cgroup, int64_t *values)
+{
+	char texts[NR_FILES][FILE_BYTES];
+	uint32_t mask = 0;
+
+	for (int file = 0; file < NR_FILES; file++) {
+		ssize_t length = pread(cgroup->fds[file], texts[file], FILE_BYTES - 1, 0);
+
+		texts[file][length > 0 ? length : 0] = '\0';
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		const struct field *field = &fields[i];
+		const char *line = strstr(texts[field->file], field->line);
+		const char *key = line ? strstr(line, field->key) : NULL;
+
+		if (!key)
+			continue;
+		values[i] = strtoull(key + strlen(field->key), NULL, 10) *
+			    (field->kind.unit == UNIT_NS ? NS_PER_US : 1);
+		mask |= 1U << i;
+	}
+	return mask;
+}
+
+struct cgroup_counters *cgroup_counters_new(void)
+{
+	struct cgroup_counters *cgroups = xcalloc(1, sizeof(*cgroups));
+
+	cgroups->mount = cgroups_find_mount();
+	return cgroups;
+}
+
+void cgroup_counters_free(struct cgroup_counters *cgroups)
+{
+	for (size_t i = 0; i < cgroups->count; i++) {
+		for (int file = 0; file < NR_FILES; file++)
+			if (cgroups->list[i].fds[file] >= 0)
+				close(cgroups->list[i].fds[file]);
+		free(cgroups->list[i].path);
+	}
+	free(cgroups->list);
+	free(cgroups->mount);
+	free(cgroups);
+}
+
+static void add_directory(struct cgroup_counters *cgroups, int directory, const char *path)
+{
+	int64_t values[ARRAY_SIZE(fields)];
+	struct cgroup *cgroup;
+	struct stat status;
+
+	if (fstat(directory, &status))
+		return;
+	for (size_t i = 0; i < cgroups->count; i++)
+		if (cgroups->list[i].id == status.st_ino)
+			return;
+	cgroups->list = xreallocarray(cgroups->list, cgroups->count + 1, sizeof(*cgroup));
+	cgroup = &cgroups->list[cgroups->count++];
+	*cgroup = (struct cgroup){ .path = xasprintf("%s", path), .id = status.st_ino };
+	for (int file = 0; file < NR_FILES; file++)
+		cgroup->fds[file] = openat(directory, file_names[file], O_RDONLY | O_CLOEXEC);
+	cgroups->provided |= read_values(cgroup, values);
+}
+
+void cgroup_counters_add(struct cgroup_counters *cgroups, const char *path)
+{
+	char *full;
+	int directory;
+
+	if (!cgroups->mount || path[0] != '/')
+		return;
+	full = xasprintf("%s%s", cgroups->mount, path);
+	directory = open(full, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	free(full);
+	if (directory < 0)
+		return;
+	add_directory(cgroups, directory, path);
+	close(directory);
+}
+
+static const char *why_absent(const struct cgroup_counters *cgroups, size_t index)
+{
+	if (cgroups->provided & 1U << index)
+		return NULL;
+	if (!cgroups->mount)
+		return "the cgroup2 file system is not mounted";
+	if (!cgroups->count)
+		return "the target's cgroup is not visible from here";
+	return fields[index].file == CPU_STAT ? NO_CONTROLLER : NO_PRESSURE;
+}
+
+int cgroup_counters_list(const struct cgroup_counters *cgroups, const struct outlet *outlet)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields) && !err; i++)
+		err = outlet_list(outlet, &fields[i].kind, why_absent(cgroups, i));
+	return err;
+}
+
+int cgroup_counters_sample(struct cgroup_counters *cgroups, const struct outlet *outlet)
+{
+	int err = 0;
+
+	for (size_t index = 0; index < cgroups->count; index++) {
+		struct cgroup *cgroup = &cgroups->list[index];
+		uint32_t path = capture_add_text(outlet->capture, cgroup->path);
+		int64_t values[ARRAY_SIZE(fields)];
+		uint32_t mask = read_values(cgroup, values) & cgroups->provided;
+
+		for (size_t i = 0; i < ARRAY_SIZE(fields) && !err; i++) {
+			const struct counter_kind *kind = &fields[i].kind;
+			struct logged *logged = &cgroup->logged[i];
+
+			if (mask & 1U << i)
+				err = outlet_log(outlet, kind, cgroup->id, path, logged, values[i]);
+			else
+				err = outlet_finish(outlet, kind, cgroup->id, path, logged);
+		}
+	}
+	return err;
+}

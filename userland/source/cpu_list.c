@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "source/cpu_list.h"
+
+#include <ctype.h>
+#include <linux/kontend.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static bool parse_cpu(const char **text, unsigned long *cpu)
+{
+	char *end;
+
+	while (**text == ' ')
+		++*text;
+	if (!isdigit((unsigned char)**text))
+		return false;
+	*cpu = strtoul(*text, &end, 10);
+	*text = end;
+	return *cpu < KONTEND_MAX_CPUS;
+}
+
+bool cpu_list_parse(const char *text, uint64_t *mask)
+{
+	for (;; text++) {
+		unsigned long first, last;
+
+		if (!parse_cpu(&text, &first))
+			return false;
+		last = first;
+		if (*text == '-') {
+			text++;
+			if (!parse_cpu(&text, &last) || last < first)
+				return false;
+		}
+		for (unsigned long cpu = first; cpu <= last; cpu++)
+			mask[cpu / 64] |= 1ULL << cpu % 64;
+		if (*text != ',')
+			return !*text;
+	}
+}
+
+bool cpu_list_online(uint64_t *mask)
+{
+	FILE *file = fopen("/sys/devices/system/cpu/online", "re");
+	char *list = NULL;
+	bool parsed;
+
+	if (!file)
+		return false;
+	parsed = fscanf(file, "%ms", &list) == 1 && cpu_list_parse(list, mask);
+	free(list);
+	fclose(file);
+	return parsed;
+}

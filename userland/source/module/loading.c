@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "source/module/loading.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libkmod.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "source/module/module_file.h"
+#include "util/alloc.h"
+#include "util/message.h"
+#include "util/small_file.h"
+
+#define AUTOLOADED_PATH MODULE_SYSFS "/parameters/autoloaded"
+/* Any file would do that goes with the module, and that only root can open. */
+#define LOCK_PATH MODULE_SYSFS "/uevent"
+#define SIGNING_ADVICE \
+	"sign it with a key that this machine trusts with mokutil, as 'kontend doctor' explains"
+
+bool kernel_locked_down(const char *level)
+{
+	char chosen[32];
+
+	snprintf(chosen, sizeof(chosen), "[%s]", level);
+	return small_file_has("/sys/kernel/security/lockdown", chosen);
+}
+
+bool module_is_loaded(void)
+{
+	return !access(MODULE_SYSFS, F_OK);
+}
+
+bool module_is_autoloaded(void)
+{
+	return small_file_has(AUTOLOADED_PATH, "Y") || small_file_has(AUTOLOADED_PATH, "1");
+}
+
+/* Returns a descriptor to close, or -1 if the module is gone or the caller is not root. */
+static int lock_module(void)
+{
+	for (;;) {
+		int fd = open(LOCK_PATH, O_WRONLY | O_CLOEXEC);
+		struct stat locked, now;
+
+		if (fd < 0)
+			return -1;
+		/* The last holder may have unloaded it, and somebody else loaded it again. */
+		if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) || fstat(fd, &locked) ||
+		    (!stat(LOCK_PATH, &now) && now.st_ino == locked.st_ino))
+			return fd;
+		close(fd);
+	}
+}
+
+static void unlock_module(int lock)
+{
+	if (lock >= 0)
+		close(lock);
+}
+
+static int clear_autoloaded(void)
+{
+	int fd, err = 0;
+
+	if (!module_is_autoloaded())
+		return 0;
+	fd = open(AUTOLOADED_PATH, O_WRONLY | O_CLOEXEC);
+	if (fd < 0 || write(fd, "0", 1) < 0) {
+		err = -errno;
+		message("cannot write %s: %s; run this as root to keep the module loaded",
+			AUTOLOADED_PATH, strerror(-err));
+	}
+	if (fd >= 0)
+		close(fd);
+	return err;
+}
+
+/* The caller's open device defeats an unload that has been decided on; later ones know better. */
+int module_keep(void)
+{
+	int lock = lock_module(), err = clear_autoloaded();
+
+	unlock_module(lock);
+	return err;
+}
+
+static void explain_missing(const char *release)
+{
+	char *built = module_file_built_release();
+
+	if (built)
+		message("the module was built for Linux %s, but this is %s; install linux-headers-%s and run 'make' again",
+			built, release, release);
+	else
+		message("found no module for Linux %s; install linux-headers-%s, then kontend-dkms, or run 'make install' in kontend's source",
+			release, release);
+	free(built);
+}
+
+static void explain_refusal(const struct module_file *file, int err, bool has_parameters)
+{
+	const char *path = file->path, *release = file->kernel.release;
+	bool locked = kernel_locked_down("integrity") || kernel_locked_down("confidentiality");
+	char *other = module_file_other_release(file);
+
+	if (err == -EPERM && small_file_has("/proc/sys/kernel/modules_disabled", "1"))
+		message("this kernel loads no more modules (kernel.modules_disabled); load kontend at boot instead");
+	else if (err == -EPERM && locked && !geteuid())
+		message("the kernel is locked down, and refuses %s; " SIGNING_ADVICE, path);
+	else if (err == -EPERM || err == -EACCES)
+		message("loading the module needs CAP_SYS_MODULE; run this as root, for example with sudo");
+	else if (err == -EKEYREJECTED || err == -ENOKEY || err == -EBADMSG)
+		message("the kernel rejects the signature of %s, or its lack of one; " SIGNING_ADVICE,
+			path);
+	else if (other)
+		message("%s was built for Linux %s, but this is %s; install linux-headers-%s and build it again",
+			path, other, release, release);
+	else if (has_parameters && err != -ENOEXEC)
+		message("the module refuses these parameters: %s; see 'kontend load --help' and dmesg",
+			strerror(-err));
+	else
+		message("the kernel refuses %s: %s; see dmesg, and build it again with this kernel's headers",
+			path, strerror(-err));
+	free(other);
+}
+
+static int insert(const struct module_file *file, char *const *parameters, size_t nr_parameters,
+		  bool autoloaded)
+{
+	char *text = xasprintf("autoloaded=%d", autoloaded);
+	int err;
+
+	for (size_t i = 0; i < nr_parameters; i++) {
+		char *longer = xasprintf("%s %s", text, parameters[i]);
+
+		free(text);
+		text = longer;
+	}
+	/* Only the installed module takes options from modprobe.d. */
+	if (file->installed)
+		err = kmod_module_probe_insert_module(file->module, KMOD_PROBE_FAIL_ON_LOADED, text,
+						      NULL, NULL, NULL);
+	else
+		err = kmod_module_insert_module(file->module, 0, text);
+	free(text);
+	/* A positive result is the exit status of an "install" line there. */
+	if (err > 0)
+		err = -ECANCELED;
+	if (err && err != -EEXIST)
+		explain_refusal(file, err, nr_parameters);
+	return err;
+}
+
+static int find_and_insert(char *const *parameters, size_t nr_parameters, bool autoloaded)
+{
+	struct module_file file;
+	int err = module_file_open(&file);
+
+	if (err && !file.path)
+		explain_missing(file.kernel.release);
+	else if (err)
+		message("cannot read %s as a module: %s; build and install it again", file.path,
+			strerror(-err));
+
+	/* The kernel would load the module all the same, and ignore the parameter. */
+	for (size_t i = 0; i < nr_parameters && !err; i++) {
+		if (module_file_has_parameter(&file, parameters[i]))
+			continue;
+		message("'%s' is not a parameter of the module; 'kontend load --help' lists them",
+			parameters[i]);
+		err = -EINVAL;
+	}
+	if (!err)
+		err = insert(&file, parameters, nr_parameters, autoloaded);
+	module_file_close(&file);
+	return err;
+}
+
+int module_load(char *const *parameters, size_t nr_parameters)
+{
+	return find_and_insert(parameters, nr_parameters, false);
+}
+
+int module_autoload(void)
+{
+	return find_and_insert(NULL, 0, true);
+}
+
+static int remove_module(void)
+{
+	struct kmod_ctx *context = module_quiet_context();
+	struct kmod_module *module = NULL;
+	int err;
+
+	if (!context)
+		return -ENOMEM;
+	err = kmod_module_new_from_name(context, MODULE_NAME, &module);
+	if (!err)
+		err = kmod_module_remove_module(module, KMOD_REMOVE_NOWAIT);
+	kmod_module_unref(module);
+	kmod_unref(context);
+	return err;
+}
+
+int module_unload(bool (*may_go)(void))
+{
+	int lock = lock_module(), err = may_go() ? remove_module() : -ECANCELED;
+
+	unlock_module(lock);
+	return err;
+}

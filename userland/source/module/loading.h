@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Loading and unloading kontend.ko. A module that a command loaded for its own use
+ * has the parameter "autoloaded" set, which tells the last user to unload it.
+ */
+#ifndef SOURCE_MODULE_LOADING_H
+#define SOURCE_MODULE_LOADING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define MODULE_SYSFS "/sys/module/kontend"
+
+/* Also while it is coming or going. */
+bool module_is_loaded(void);
+bool module_is_autoloaded(void);
+
+/*
+ * Load the module beside the executable, or else the installed one. @parameters read
+ * "NAME=VALUE". Returns 0, -EEXIST if it is loaded, or another errno after a message.
+ */
+int module_load(char *const *parameters, size_t nr_parameters);
+int module_autoload(void);
+/*
+ * Keep it until "kontend unload". Unless the caller has the device open, it may have gone
+ * already. Returns 0, or a negative errno after a message.
+ */
+int module_keep(void);
+/*
+ * Unload it if @may_go says so (else -ECANCELED), with no module_keep() in between.
+ * Prints nothing. -EAGAIN if it is in use, -ENOENT if it is not loaded.
+ */
+int module_unload(bool (*may_go)(void));
+
+/* Is the kernel locked down at @level, "integrity" or "confidentiality"? */
+bool kernel_locked_down(const char *level);
+
+#endif

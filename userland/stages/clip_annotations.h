@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Applies a time range to marks and samples. An interval is kept whole if the range touches
+ * it. A sampled value holds until the next, so each counter gets a sample at either bound.
+ */
+#ifndef STAGES_CLIP_ANNOTATIONS_H
+#define STAGES_CLIP_ANNOTATIONS_H
+
+#include "capture/stream.h"
+#include "util/intern.h"
+
+struct window {
+	struct capture_sink sink;
+	/* private: */
+	const struct capture *capture;
+	int64_t since_ns;
+	int64_t until_ns;
+	struct intern latest; /* struct capture_sample, by counter and subject */
+};
+
+/* The bounds are on the wall clock, and @until_ns is outside the range. */
+void window_init(struct window *window, const struct capture *capture, int64_t since_ns,
+		 int64_t until_ns, struct capture_sink *next);
+void window_clear(struct window *window);
+
+#endif

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Applies a minimum wait and a time range, which cut through rows. A period whose events
+ * are complete gets new rows, summed from them. Any other keeps its own: they are kept
+ * whole if the range touches the period, and cut at the minimum by their histograms.
+ * Timers are kept whole with their periods.
+ */
+#ifndef STAGES_CLIP_WAITS_H
+#define STAGES_CLIP_WAITS_H
+
+#include "stages/filter.h"
+#include "stages/clip_annotations.h"
+
+struct refine {
+	struct capture_sink sink;
+	/* What was not exact. */
+	uint64_t widened_ns; /* time outside the range that was kept */
+	uint64_t estimated_waits; /* waits kept from rows that the minimum cut through */
+
+	/* private: */
+	const struct capture *capture;
+	uint64_t min_wait_ns;
+	int64_t since_ns;
+	int64_t until_ns;
+	bool has_events;
+	bool has_annotations;
+	struct window window;
+
+	/*
+	 * Waits that rows have counted, less events and reported losses. A ring reports a loss
+	 * only when it is next written to, so a rise in this is the first sign of one.
+	 */
+	uint64_t owed; /* wraps below 0 while events are ahead */
+	int64_t owed_before;
+
+	/* The period is held back until its end, when it is clear which sums to use. */
+	struct capture_period period;
+	uint64_t lost_events;
+	struct intern event_sums; /* by site and CPU */
+	struct intern row_sums;
+	struct capture_waiter *waiters;
+	size_t nr_waiters;
+	size_t nr_cut; /* the first of them, made from events that ended after the range */
+	size_t waiters_capacity;
+	struct held_timer *timers;
+	size_t nr_timers;
+	size_t timers_capacity;
+};
+
+/* For one file, which was recorded with events if @has_events. */
+void refine_init(struct refine *refine, const struct capture *capture, const struct filter *filter,
+		 bool has_events, struct capture_sink *next);
+void refine_clear(struct refine *refine);
+
+#endif

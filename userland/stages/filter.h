@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Which waits to keep. An all-zero filter keeps everything. */
+#ifndef STAGES_FILTER_H
+#define STAGES_FILTER_H
+
+#include "capture/stream.h"
+
+#define FILTER_MAX_PATTERNS 16
+
+/* Plain data; it borrows its strings. A wait must pass each part that is set. */
+struct filter {
+	/* A waiter in either list passes. Like @cgroup, they leave out interrupts. */
+	uint32_t pids[KONTEND_MAX_FILTER_IDS];
+	uint32_t tids[KONTEND_MAX_FILTER_IDS];
+	uint32_t nr_pids;
+	uint32_t nr_tids;
+	const char *cgroup; /* this path and all below it, with or without /sys/fs/cgroup */
+	bool has_cpus;
+	uint64_t cpu_mask[KONTEND_MAX_CPUS / 64];
+	uint32_t type_mask;
+	/*
+	 * Comma-separated lists, such as "inode.*,mmap_lock". Each item is a shell pattern for
+	 * the whole name, or a run of the name's dot-separated parts, less any index or offset:
+	 * so "mmap_lock" finds "mm.mmap_lock", and "inode" finds "inode.i_rwsem".
+	 */
+	const char *locks[FILTER_MAX_PATTERNS];
+	const char *callers[FILTER_MAX_PATTERNS];
+	uint32_t nr_locks;
+	uint32_t nr_callers;
+	/* Rows cannot be cut by these, so they are applied by stages/clip_waits.h alone. */
+	uint64_t min_wait_ns;
+	int64_t since_ns; /* wall clock; 0 for no bound */
+	int64_t until_ns;
+};
+
+/*
+ * A sink that passes to @next the events, rows and waiters whose site and CPU pass, and
+ * all periods and losses. Marks, timers and samples need pass only by their task, CPU
+ * or cgroup. It keeps a copy of @filter.
+ */
+struct capture_sink *filter_sink_new(const struct capture *capture, const struct filter *filter,
+				     struct capture_sink *next);
+void filter_sink_free(struct capture_sink *sink);
+
+#endif
