@@ -9,7 +9,7 @@
 
 #include "file/writer.h"
 #include "fuzz/fuzz.h"
-#include "lib/trace/layout.h"
+#include "layout/ring_file.h"
 #include "source/apps/snapshot.h"
 #include "util/alloc.h"
 

@@ -8,7 +8,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "file/format.h"
+#include "layout/capture_file.h"
 #include "file/writer.h"
 #include "fuzz/fuzz.h"
 #include "util/alloc.h"

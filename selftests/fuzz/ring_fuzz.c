@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "fuzz/fuzz.h"
-#include "lib/ring.h"
+#include "ring/ring.h"
 
 #define PASSES 7
 

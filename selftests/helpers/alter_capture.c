@@ -15,7 +15,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "file/format.h"
+#include "layout/capture_file.h"
 
 #define GROWTH 16
 

@@ -4,7 +4,7 @@
 #include <sched.h>
 
 #include "kselftest_harness.h"
-#include "lib/ring.h"
+#include "ring/ring.h"
 
 #define DATA_BYTES 4096
 #define RACED_EVENTS 2000000

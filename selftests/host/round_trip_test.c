@@ -111,7 +111,7 @@ static int spell_period_end(struct capture_sink *sink)
 }
 
 static struct capture_sink speller = {
-	NULL,	     spell_wait,   spell_loss,	      spell_period,
+	NULL,	     spell_wait,    spell_loss,	      spell_period,
 	spell_row,   spell_waiter,  spell_period_end, spell_annotation,
 	spell_timer, spell_counter, spell_sample,
 };

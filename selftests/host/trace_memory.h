@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A reader's view of an application's memory: a mapping of its own, read by lib/ring.c. */
+/* A reader's view of an application's memory: a mapping of its own, read by ring/ring.c. */
 #ifndef SELFTESTS_TRACE_MEMORY_H
 #define SELFTESTS_TRACE_MEMORY_H
 
@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/ring.h"
-#include "lib/trace/layout.h"
+#include "ring/ring.h"
+#include "layout/ring_file.h"
 
 #define MAX_TEST_THREADS 64
 

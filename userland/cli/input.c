@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "file/format.h"
+#include "layout/capture_file.h"
 #include "stages/infer_holder.h"
 #include "file/reader.h"
 #include "stages/clip_waits.h"

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "file/wait_codec.h"
-#include "file/format.h"
+#include "layout/capture_file.h"
 #include "util/alloc.h"
 
 /*

@@ -12,7 +12,7 @@
 #include <zstd.h>
 
 #include "file/decoder.h"
-#include "file/format.h"
+#include "layout/capture_file.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/units.h"

@@ -10,7 +10,7 @@
 #include <zstd.h>
 
 #include "file/wait_codec.h"
-#include "file/format.h"
+#include "layout/capture_file.h"
 #include "util/alloc.h"
 
 /* The recorder shares the machine that it measures. */

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "file/format.h"
+#include "layout/capture_file.h"
 
 struct writer;
 

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "lib/merge.h"
+#include "ring/merge.h"
 
 struct kontend_reader {
 	struct kontend *device;

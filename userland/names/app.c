@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "capture/labels.h"
-#include "lib/locks/wait_record.h"
+#include "layout/wait_record.h"
 #include "names/app_places.h"
 #include "names/app_threads.h"
 #include "names/internal.h"

@@ -3,7 +3,7 @@
 #ifndef SOURCE_RECORDS_H
 #define SOURCE_RECORDS_H
 
-#include "file/format.h"
+#include "layout/capture_file.h"
 #include "capture/stream.h"
 
 /* No time or length in a capture reaches this. */

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "lib/locks/wait_record.h"
+#include "layout/wait_record.h"
 
 struct app_wait {
 	struct app_wait_record record;

@@ -15,7 +15,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "lib/trace/layout.h"
+#include "layout/ring_file.h"
 #include "lib/trace/system.h"
 
 /* Out of the way of a program that counts on getting the lowest descriptors. */

@@ -3,7 +3,7 @@
 #ifndef LIB_TRACE_CAPTURE_FILE_H
 #define LIB_TRACE_CAPTURE_FILE_H
 
-#include "file/format.h"
+#include "layout/capture_file.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-#include "lib/trace/layout.h"
+#include "layout/ring_file.h"
 
 /*
  * Define this as true in a program or library that holds a private copy of libkontend, which

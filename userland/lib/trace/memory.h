@@ -6,7 +6,7 @@
 #ifndef LIB_TRACE_MEMORY_H
 #define LIB_TRACE_MEMORY_H
 
-#include "lib/trace/layout.h"
+#include "layout/ring_file.h"
 #include "lib/trace/system.h"
 
 #pragma GCC visibility push(hidden)

@@ -9,7 +9,7 @@
 #include <sys/types.h>
 #include <time.h>
 
-#include "lib/ordering.h"
+#include "ring/ordering.h"
 
 #pragma GCC visibility push(hidden)
 

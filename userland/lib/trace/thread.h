@@ -8,7 +8,7 @@
 #define LIB_TRACE_THREAD_H
 
 #include "lib/trace/clock.h"
-#include "lib/trace/layout.h"
+#include "layout/ring_file.h"
 
 #pragma GCC visibility push(hidden)
 

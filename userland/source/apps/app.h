@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "lib/ring.h"
+#include "ring/ring.h"
 #include "source/apps/shm_map.h"
 #include "source/apps/shm_index.h"
 #include "source/context.h"

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "lib/merge.h"
+#include "ring/merge.h"
 #include "source/apps/counter_values.h"
 #include "source/apps/listener.h"
 #include "source/apps/open_waits.h"

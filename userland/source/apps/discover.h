@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "lib/trace/layout.h"
+#include "layout/ring_file.h"
 #include "util/intern.h"
 
 /* @fd is open for reading, and stays the caller's. */

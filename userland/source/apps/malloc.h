@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "lib/trace/layout.h"
+#include "layout/ring_file.h"
 
 /*
  * Ask process @pid to publish its malloc statistics, and copy the latest, which are its own

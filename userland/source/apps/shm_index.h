@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * An index of the memory that lib/trace/layout.h describes. The application may write anything
+ * An index of the memory that layout/ring_file.h describes. The application may write anything
  * there at any time, so each value is read once and then bounded. Only offsets are kept.
  */
 #ifndef SOURCE_APPS_SHM_INDEX_H
@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "lib/ordering.h"
+#include "ring/ordering.h"
 #include "lib/trace/internal.h"
 #include "util/intern.h"
 

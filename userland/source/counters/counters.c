@@ -8,7 +8,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "lib/trace/layout.h"
+#include "layout/ring_file.h"
 #include "source/counters/cgroup_counters.h"
 #include "source/counters/control.h"
 #include "source/counters/process_memory.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The reading side of one ring. The protocol is drawn in <linux/kontend_ring.h>. */
-#ifndef LIB_RING_H
-#define LIB_RING_H
+#ifndef RING_RING_H
+#define RING_RING_H
 
 #include <kontend/kontend.h>
 #include <stdbool.h>

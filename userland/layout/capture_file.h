@@ -4,8 +4,8 @@
  * It is permanent: a record may only grow at its end. The library saves profilers in it,
  * so this header and those that it includes need only libc.
  */
-#ifndef FILE_FORMAT_H
-#define FILE_FORMAT_H
+#ifndef LAYOUT_CAPTURE_FILE_H
+#define LAYOUT_CAPTURE_FILE_H
 
 #include <assert.h>
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Merges rings in time order, one pass at a time. */
-#ifndef LIB_MERGE_H
-#define LIB_MERGE_H
+#ifndef RING_MERGE_H
+#define RING_MERGE_H
 
-#include "lib/ring.h"
+#include "ring/ring.h"
 
 /* A heap of the rings that have a front. The caller provides room in @rings for them all. */
 struct ring_merge {

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "lib/ring.h"
+#include "ring/ring.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/ordering.h"
+#include "ring/ordering.h"
 
 #define RECORD_ALIGN 8
 /* The writer reads the position for each record, so storing it as often would slow it. */

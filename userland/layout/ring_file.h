@@ -8,8 +8,8 @@
  * nanoseconds of the initial time namespace's CLOCK_MONOTONIC, and every thread and process
  * id is as the application sees it. A reader must trust none of it.
  */
-#ifndef LIB_TRACE_LAYOUT_H
-#define LIB_TRACE_LAYOUT_H
+#ifndef LAYOUT_RING_FILE_H
+#define LAYOUT_RING_FILE_H
 
 #include <assert.h>
 #include <linux/kontend_annotation.h>

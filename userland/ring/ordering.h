@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Access to memory that another thread, process or signal handler uses at the same time. */
-#ifndef LIB_ORDERING_H
-#define LIB_ORDERING_H
+#ifndef RING_ORDERING_H
+#define RING_ORDERING_H
 
 #define load_relaxed(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define load_acquire(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "lib/merge.h"
+#include "ring/merge.h"
 
 static bool is_older(const struct ring *a, const struct ring *b)
 {
