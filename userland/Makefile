@@ -10,12 +10,12 @@ VERSION := $(shell packaging/version.sh)
 SONAME := libkontend.so.0
 
 CFLAGS ?= -O2 -g
-PACKAGES := libkmod libbpf libdw libelf zlib libzstd ncursesw libmicrohttpd
+PACKAGES := libkmod libbpf libdw libelf zlib libzstd ncursesw libmicrohttpd libcap libutf8proc
 BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DKONTEND_VERSION=\"$(VERSION)\" \
 	-I$(CURDIR) -I$(CURDIR)/lib/include -I$(abspath ../uapi) \
 	-Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wno-format-nonliteral \
 	-Wmissing-prototypes -Wstrict-prototypes -Wvla $(if $(WERROR),-Werror) \
-	$(filter-out -D_XOPEN_SOURCE%,$(shell pkg-config --silence-errors --cflags $(PACKAGES)))
+	$(filter-out -D_XOPEN_SOURCE% -DUTF8PROC_EXPORTS,$(shell pkg-config --silence-errors --cflags $(PACKAGES)))
 COMMAND_LIBS = $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
 # "make -s" names no files.

@@ -1,45 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "util/escape.h"
 
-#include <locale.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wchar.h>
+#include <utf8proc.h>
 
 #include "util/alloc.h"
 
 #define ELLIPSIS "..."
 
-/* One character of a name, or one byte that is none. */
-struct piece {
+/* One character of a name, or one byte that has to be escaped. */
+struct character {
 	size_t length;
 	size_t columns;
 	bool escaped;
 };
 
-static locale_t utf8_locale;
-
 size_t utf8_decode(const char *text, uint32_t *code)
 {
-	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	const unsigned char *bytes = (const unsigned char *)text;
-	size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+	utf8proc_ssize_t length;
 
-	*code = bytes[0];
-	if (bytes[0] < 0x80)
+	/* Nearly every name is ASCII, and exports decode millions of them. */
+	*code = (unsigned char)*text;
+	if (*code < 0x80)
 		return 1;
-	if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
-		return 0;
-	*code &= 0x7f >> length;
-	for (size_t i = 1; i < length; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-		*code = *code << 6 | (bytes[i] & 0x3f);
-	}
-	if (*code < smallest[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
-		return 0;
-	return length;
+	length = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, (utf8proc_int32_t *)code);
+	return length < 0 ? 0 : length;
 }
 
 bool escape_is_control(uint32_t code)
@@ -61,51 +47,31 @@ bool escape_is_control(uint32_t code)
 	}
 }
 
-static void open_utf8_locale(void)
-{
-	utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-}
-
-/* Output is UTF-8 whatever the user's locale, so wcwidth() is asked in one of our own. */
-static size_t character_columns(uint32_t code)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	locale_t previous;
-	int columns;
-
-	if (code < 0x80)
-		return 1;
-	pthread_once(&once, open_utf8_locale);
-	previous = uselocale(utf8_locale);
-	columns = wcwidth(code);
-	uselocale(previous);
-	return columns < 0 ? 1 : columns;
-}
-
-static struct piece next_piece(const char *text)
+static struct character next_character(const char *text)
 {
 	uint32_t code;
 	size_t length = utf8_decode(text, &code);
 
 	if (length && !escape_is_control(code))
-		return (struct piece){ length, character_columns(code), false };
-	return (struct piece){ 1, ESCAPE_GROWTH, true };
+		return (struct character){ length, code < 0x80 ? 1 : utf8proc_charwidth(code),
+					   false };
+	return (struct character){ 1, ESCAPE_GROWTH, true };
 }
 
 /* Write at @end as much of @text as fits in @columns. Returns the new end, unterminated. */
 static char *append(char *end, const char *text, size_t columns)
 {
 	while (*text) {
-		struct piece piece = next_piece(text);
+		struct character character = next_character(text);
 
-		if (piece.columns > columns)
+		if (character.columns > columns)
 			break;
-		if (piece.escaped)
+		if (character.escaped)
 			end += sprintf(end, "\\x%02x", (unsigned char)*text);
 		else
-			end = mempcpy(end, text, piece.length);
-		columns -= piece.columns;
-		text += piece.length;
+			end = mempcpy(end, text, character.length);
+		columns -= character.columns;
+		text += character.length;
 	}
 	return end;
 }
@@ -133,10 +99,10 @@ size_t escape_width(const char *text)
 	size_t columns = 0;
 
 	while (*text) {
-		struct piece piece = next_piece(text);
+		struct character character = next_character(text);
 
-		columns += piece.columns;
-		text += piece.length;
+		columns += character.columns;
+		text += character.length;
 	}
 	return columns;
 }

@@ -5,35 +5,49 @@
 #include <grp.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "util/alloc.h"
 #include "util/message.h"
+
+#define MAX_CAPABILITIES 64
 
 uint64_t privileges_held(void)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct halves[2] = { 0 };
+	cap_t state = cap_get_proc();
+	uint64_t held = 0;
 
-	syscall(SYS_capget, &header, halves);
-	return halves[0].effective | (uint64_t)halves[1].effective << 32;
+	for (cap_value_t number = 0; state && number < MAX_CAPABILITIES; number++) {
+		cap_flag_value_t value;
+
+		if (!cap_get_flag(state, number, CAP_EFFECTIVE, &value) && value == CAP_SET)
+			held |= CAPABILITY(number);
+	}
+	cap_free(state);
+	return held;
 }
 
 int privileges_limit(uint64_t capabilities)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	uint64_t kept = capabilities & privileges_held();
-	struct __user_cap_data_struct halves[2] = {
-		{ .effective = kept, .permitted = kept },
-		{ .effective = kept >> 32, .permitted = kept >> 32 },
-	};
+	cap_t state = cap_init();
+	int err = 0;
 
-	/* Emptying the inheritable set empties the ambient one too. */
-	if (syscall(SYS_capset, &header, halves) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)) {
-		message("cannot give up capabilities: %s", strerror(errno));
-		return -EPERM;
+	if (!state)
+		out_of_memory();
+	for (cap_value_t number = 0; number < MAX_CAPABILITIES; number++) {
+		if (!(kept & CAPABILITY(number)))
+			continue;
+		cap_set_flag(state, CAP_PERMITTED, 1, &number, CAP_SET);
+		cap_set_flag(state, CAP_EFFECTIVE, 1, &number, CAP_SET);
 	}
-	return 0;
+	/* The inheritable set is left empty, which empties the ambient one too. */
+	if (cap_set_proc(state) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)) {
+		message("cannot give up capabilities: %s", strerror(errno));
+		err = -EPERM;
+	}
+	cap_free(state);
+	return err;
 }
 
 int privileges_drop(uid_t uid, gid_t gid)

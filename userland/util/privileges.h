@@ -3,8 +3,8 @@
 #ifndef UTIL_PRIVILEGES_H
 #define UTIL_PRIVILEGES_H
 
-#include <linux/capability.h>
 #include <stdint.h>
+#include <sys/capability.h>
 #include <sys/types.h>
 
 #define CAPABILITY(number) (1ULL << (number))
