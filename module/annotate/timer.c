@@ -4,8 +4,9 @@
 #include <linux/percpu.h>
 #include <linux/printk.h>
 
-#include "annotate/milliseconds.h"
 #include "clock.h"
+#include "shared/percentile.h"
+#include "shared/timer_text.h"
 
 /* One field of struct kontend_figures, folded over all CPUs by @operation. */
 #define FOLD(timer, field, operation, start)                                             \
@@ -20,8 +21,10 @@
 	})
 #define PLUS(a, b) ((a) + (b))
 
-static u64 count_in(const struct kontend_timer *timer, unsigned int bucket)
+static u64 count_in(const void *data, unsigned int bucket)
 {
+	const struct kontend_timer *timer = data;
+
 	return FOLD(timer, buckets[bucket], PLUS, 0);
 }
 
@@ -161,16 +164,15 @@ static struct kontend_timer_summary summarize(const struct kontend_timer *timer)
 static u64 percentile(const struct kontend_timer *timer,
 		      const struct kontend_timer_summary *summary, unsigned int percent)
 {
-	u64 rank = DIV_ROUND_UP(summary->count * percent, 100), seen = 0, middle;
-	unsigned int bucket;
+	const struct kontend_histogram histogram = {
+		.count_in = count_in,
+		.counts = timer,
+		.end = KONTEND_NR_BUCKETS,
+		.min_ns = summary->min_ns,
+		.max_ns = summary->max_ns,
+	};
 
-	for (bucket = 0; bucket < KONTEND_NR_BUCKETS - 1; bucket++) {
-		seen += count_in(timer, bucket);
-		if (seen >= rank)
-			break;
-	}
-	middle = (kontend_bucket_floor(bucket) + kontend_bucket_floor(bucket + 1)) / 2;
-	return clamp(middle, summary->min_ns, summary->max_ns);
+	return kontend_percentile(&histogram, percent);
 }
 
 int kontend_timer_read(struct kontend_timer *timer, struct kontend_timer_summary *summary)
@@ -189,16 +191,11 @@ EXPORT_SYMBOL_GPL(kontend_timer_read);
 static void print(const struct kontend_timer *timer)
 {
 	struct kontend_timer_summary summary = summarize(timer);
-	char measured[3 * (KONTEND_MILLISECONDS_BYTES + sizeof("Mean:\t ms\n"))] = "";
 
-	if (summary.count)
-		snprintf(measured, sizeof(measured), "Mean:\t%s ms\nMin:\t%s ms\nMax:\t%s ms\n",
-			 kontend_milliseconds(summary.total_ns, summary.count).text,
-			 kontend_milliseconds(summary.min_ns, 1).text,
-			 kontend_milliseconds(summary.max_ns, 1).text);
-	pr_info("%s: %s\nEvents:\t%llu\nTotal:\t%s ms\n%s", kontend_name_text(timer->name) ?: "",
-		kontend_name_text(timer->description) ?: "", summary.count,
-		kontend_milliseconds(summary.total_ns, 1).text, measured);
+	pr_info("%s: %s\n%s", kontend_name_text(timer->name) ?: "",
+		kontend_name_text(timer->description) ?: "",
+		kontend_timer_text(summary.count, summary.total_ns, summary.min_ns, summary.max_ns)
+			.text);
 }
 
 static void print_late(struct irq_work *work)

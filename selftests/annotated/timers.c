@@ -60,6 +60,21 @@ static bool is_near(u64 ns, u64 truth)
 	return ns >= truth - truth / 8 && ns <= truth + truth / 8;
 }
 
+/* Of ten measurements, p90 is a bucket's middle and p99 is the longest, which is exact. */
+static bool knows_the_longest(void)
+{
+	struct kontend_timer *timer = kontend_timer("few", NULL, KONTEND_TIMER_NO_SUMMARY);
+	struct kontend_timer_summary few = { .size = sizeof(few) };
+	int i;
+
+	kontend_timer_add(timer, 100);
+	for (i = 0; i < 8; i++)
+		kontend_timer_add(timer, 1000);
+	kontend_timer_add(timer, 5000);
+	return HOLDS(!kontend_timer_read(timer, &few)) && HOLDS(few.p90_ns == 960) &&
+	       HOLDS(few.p99_ns == 5000);
+}
+
 int annotated_operations(u64 unused)
 {
 	struct kontend_timer_summary ramp = { .size = sizeof(ramp) };
@@ -84,7 +99,7 @@ int annotated_operations(u64 unused)
 	    HOLDS(ramp.count == 1000 && ramp.total_ns == 500500000) &&
 	    HOLDS(ramp.min_ns == 1000 && ramp.max_ns == 1000000) &&
 	    HOLDS(is_near(ramp.p50_ns, 500000) && is_near(ramp.p90_ns, 900000)) &&
-	    HOLDS(is_near(ramp.p99_ns, 990000)) &&
+	    HOLDS(is_near(ramp.p99_ns, 990000)) && knows_the_longest() &&
 	    HOLDS(kontend_timer_read(NULL, &ramp) == -EINVAL))
 		return 0;
 	return -EDOM;

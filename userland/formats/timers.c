@@ -1,19 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "formats/timers.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "formats/table_cells.h"
 #include "formats/grid.h"
 #include "formats/site_json.h"
+#include "shared/timer_text.h"
 #include "util/alloc.h"
 #include "util/escape.h"
-
-static void print_time(FILE *out, const char *title, double ns)
-{
-	fprintf(out, "%s:\t%g ms\n", title, ns / NS_PER_MS);
-}
 
 void timers_write_text(FILE *out, const struct summary *summary)
 {
@@ -26,13 +21,10 @@ void timers_write_text(FILE *out, const struct summary *summary)
 		escape_print(out, capture_string(summary->capture, timer->name), 0);
 		fputs(": ", out);
 		escape_print(out, capture_string(summary->capture, timer->description), 0);
-		fprintf(out, "\nEvents:\t%" PRIu64 "\n", stats->count);
-		print_time(out, "Total", stats->wait_ns);
-		if (!stats->count)
-			continue;
-		print_time(out, "Mean", (double)stats->wait_ns / stats->count);
-		print_time(out, "Min", stats->min_ns);
-		print_time(out, "Max", stats->max_ns);
+		fprintf(out, "\n%s",
+			kontend_timer_text(stats->count, stats->wait_ns, stats->min_ns,
+					   stats->max_ns)
+				.text);
 	}
 }
 
