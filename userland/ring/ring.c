@@ -333,7 +333,7 @@ void kontend_ring_release(struct ring *ring)
 	store_release(ring->consumer->position, ring->released); /* A */
 }
 
-bool kontend_ring_is_crowded(const struct ring *ring)
+bool kontend_ring_is_backlogged(const struct ring *ring)
 {
 	return ring->cursor.position + ring->data_bytes / 4 <= ring->limit;
 }

@@ -66,7 +66,7 @@ void kontend_ring_consume(struct ring *ring);
 /* Give the writer the room that has been read. */
 void kontend_ring_release(struct ring *ring);
 /* Has this pass left a quarter of the ring unread? */
-bool kontend_ring_is_crowded(const struct ring *ring);
+bool kontend_ring_is_backlogged(const struct ring *ring);
 
 int kontend_ring_add_accounts(const struct ring *ring, struct kontend_accounts *accounts);
 

@@ -2,7 +2,6 @@
 #include "util/progress.h"
 
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "util/units.h"
@@ -11,26 +10,18 @@
 #define DELAY_NS (100 * NS_PER_MS)
 #define ERASE_LINE "\033[K"
 
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
-
 void progress_start(struct progress *progress, const char *verb, uint64_t total_bytes)
 {
 	*progress = (struct progress){ .verb = verb, .total_bytes = total_bytes };
 	/* This also fails for a job in the background, which should keep quiet. */
 	if (tcgetpgrp(STDERR_FILENO) == getpgrp())
-		progress->next_ns = now_ns() + FIRST_DELAY_NS;
+		progress->next_ns = read_clock_ns(CLOCK_MONOTONIC) + FIRST_DELAY_NS;
 }
 
 void progress_add(struct progress *progress, uint64_t bytes)
 {
 	progress->done_bytes += bytes;
-	if (!progress->next_ns || now_ns() < progress->next_ns)
+	if (!progress->next_ns || read_clock_ns(CLOCK_MONOTONIC) < progress->next_ns)
 		return;
 	/* The cursor goes back to the start, so that a message, which is longer, covers this. */
 	if (progress->done_bytes <= progress->total_bytes)
@@ -41,7 +32,7 @@ void progress_add(struct progress *progress, uint64_t bytes)
 		fprintf(stderr, ERASE_LINE "%s: %s\r", progress->verb,
 			format_size(progress->done_bytes).text);
 	progress->shown = true;
-	progress->next_ns = now_ns() + DELAY_NS;
+	progress->next_ns = read_clock_ns(CLOCK_MONOTONIC) + DELAY_NS;
 }
 
 void progress_end(struct progress *progress)

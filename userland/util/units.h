@@ -6,9 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define NS_PER_US 1000ULL
-#define NS_PER_MS 1000000ULL
-#define NS_PER_SECOND 1000000000ULL
+#include "os/clock.h"
 
 /*
  * These return 0, or -EINVAL after a message that starts with @option and names

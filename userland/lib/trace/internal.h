@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-#include "layout/ring_file.h"
+#include "layout/shard_sum.h"
 
 /*
  * Define this as true in a program or library that holds a private copy of libkontend, which
@@ -41,14 +41,7 @@ void kontend_open_wait_hide(void);
 /* Add a wait to the totals of @type, a KONTEND_LOCK_* from 16 to 31. It needs no ring. */
 void kontend_waits_add(unsigned int type, uint64_t wait_ns);
 
-/* Measurements, added up over all threads. */
-struct times_sum {
-	uint64_t count;
-	uint64_t total_ns;
-	uint64_t min_ns; /* 0 if there are none */
-	uint64_t max_ns;
-	uint64_t buckets[KONTEND_NR_BUCKETS];
-};
+#define times_sum shard_sum
 
 /* The totals of @type since the process started or was forked. */
 void kontend_waits_sum(unsigned int type, struct times_sum *sum);

@@ -2,15 +2,12 @@
 #include "lib/trace/system.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -119,17 +116,6 @@ void *kontend_map(int fd, uint64_t offset, size_t bytes)
 	return map == -1 ? NULL : (void *)map;
 }
 
-ssize_t kontend_read_text(const char *path, char *text, size_t capacity)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? -1 : read(fd, text, capacity - 1);
-
-	if (fd >= 0)
-		close(fd);
-	text[length < 0 ? 0 : length] = '\0';
-	return length;
-}
-
 static struct iovec part_of(const char *text)
 {
 	return (struct iovec){ (char *)text, strlen(text) };
@@ -148,28 +134,4 @@ void kontend_warn(const char *first, ...)
 	va_end(more);
 	parts[count++] = part_of("\n");
 	(void)!writev(STDERR_FILENO, parts, count);
-}
-
-/* Not so between unshare() and fork(), or on older kernels even after exec(). */
-static bool children_share_time_namespace(void)
-{
-	struct stat ours, theirs;
-
-	return !stat("/proc/self/ns/time", &ours) &&
-	       !stat("/proc/self/ns/time_for_children", &theirs) && ours.st_ino == theirs.st_ino;
-}
-
-void kontend_read_time_offset(int64_t *offset_ns)
-{
-	static const char label[] = "monotonic";
-	char text[128], *rest;
-	long long seconds;
-
-	/* The file describes the children's namespace. */
-	if (!children_share_time_namespace() ||
-	    kontend_read_text("/proc/self/timens_offsets", text, sizeof(text)) <= 0 ||
-	    strncmp(text, label, strlen(label)) != 0)
-		return;
-	seconds = strtoll(text + strlen(label), &rest, 10);
-	*offset_ns = seconds * NS_PER_SECOND + strtoll(rest, NULL, 10);
 }

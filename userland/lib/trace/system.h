@@ -6,15 +6,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/types.h>
-#include <time.h>
 
+#include "os/clock.h"
+#include "os/read_text.h"
 #include "ring/ordering.h"
 
 #pragma GCC visibility push(hidden)
-
-#define NS_PER_MS 1000000LL
-#define NS_PER_SECOND 1000000000LL
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -41,21 +38,8 @@ void kontend_setup_unlock(void);
 
 /* Zeroed private memory if @fd is -1, else that part of the file, shared. NULL on failure. */
 void *kontend_map(int fd, uint64_t offset, size_t bytes);
-/* The start of a file as a string. Returns its length, or -1 with @text empty. */
-ssize_t kontend_read_text(const char *path, char *text, size_t capacity);
 /* Print the strings up to a NULL as one line on standard error. */
 __attribute__((sentinel)) void kontend_warn(const char *first, ...);
-
-/* What this time namespace adds to CLOCK_MONOTONIC. @offset_ns stays as it is if unknown. */
-void kontend_read_time_offset(int64_t *offset_ns);
-
-static inline uint64_t read_clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
 
 #pragma GCC visibility pop
 

@@ -10,6 +10,8 @@
 #include "lib/trace/malloc_stats.h"
 #include "lib/trace/memory.h"
 #include "lib/trace/times.h"
+#include "shared/percentile.h"
+#include "shared/timer_text.h"
 
 /* By number, from 1. An entry never changes once @nr_timers covers it. */
 static struct timer {
@@ -129,22 +131,22 @@ void kontend_timer_merge(uint32_t into, uint32_t from)
 		add_relaxed(kontend_memory()->drops.measurements, sum.count);
 }
 
-/* The middle of the bucket that holds it, unless it is the longest, which is known exactly. */
-static uint64_t percentile(const struct times_sum *sum, unsigned int percent)
+static __u64 count_in(const void *sum, unsigned int bucket)
 {
-	uint64_t rank = sum->count / 100 * percent + (sum->count % 100 * percent + 99) / 100;
-	uint64_t seen = 0, middle;
+	return ((const struct shard_sum *)sum)->buckets[bucket];
+}
 
-	for (unsigned int i = 0; rank < sum->count && i < KONTEND_NR_BUCKETS - 1; i++) {
-		seen += sum->buckets[i];
-		if (seen < rank)
-			continue;
-		middle = (kontend_bucket_floor(i) + kontend_bucket_floor(i + 1)) / 2;
-		if (middle < sum->max_ns)
-			return middle > sum->min_ns ? middle : sum->min_ns;
-		break;
-	}
-	return sum->max_ns;
+static uint64_t percentile(const struct shard_sum *sum, unsigned int percent)
+{
+	const struct kontend_histogram histogram = {
+		.count_in = count_in,
+		.counts = sum,
+		.end = KONTEND_NR_BUCKETS,
+		.min_ns = sum->min_ns,
+		.max_ns = sum->max_ns,
+	};
+
+	return kontend_percentile(&histogram, percent);
 }
 
 int kontend_timer_read(uint32_t timer, struct kontend_timer_summary *summary)
@@ -185,24 +187,15 @@ static bool print_name(uint32_t name, const char *after, FILE *file)
 	return fprintf(file, "%s%s", line, after) >= 0;
 }
 
-static bool print_time(const char *label, double ns, FILE *file)
-{
-	return fprintf(file, "%s:\t%g ms\n", label, ns / NS_PER_MS) >= 0;
-}
-
 static int print_sum(const struct timer *timer, const struct times_sum *sum, FILE *file)
 {
+	struct kontend_timer_text figures =
+		kontend_timer_text(sum->count, sum->total_ns, sum->min_ns, sum->max_ns);
 	bool written;
 
 	flockfile(file);
 	written = print_name(timer->name, ": ", file) &&
-		  print_name(timer->description, "\n", file) &&
-		  fprintf(file, "Events:\t%" PRIu64 "\n", sum->count) >= 0 &&
-		  print_time("Total", sum->total_ns, file);
-	if (written && sum->count)
-		written = print_time("Mean", (double)sum->total_ns / sum->count, file) &&
-			  print_time("Min", sum->min_ns, file) &&
-			  print_time("Max", sum->max_ns, file);
+		  print_name(timer->description, "\n", file) && fputs(figures.text, file) >= 0;
 	funlockfile(file);
 	return written && !fflush(file) ? 0 : -(errno ?: EIO);
 }

@@ -65,28 +65,6 @@ void kontend_times_merge(struct app_times *times, const struct times_sum *sum)
 		add_own(&times->buckets[i], sum->buckets[i]);
 }
 
-static void add_share(struct times_sum *sum, const struct app_times *times)
-{
-	uint64_t count = 0, min_ns, max_ns;
-
-	for (int i = 0; i < KONTEND_NR_BUCKETS; i++) {
-		uint64_t in_bucket = load_acquire(times->buckets[i]);
-
-		sum->buckets[i] += in_bucket;
-		count += in_bucket;
-	}
-	if (!count)
-		return;
-	min_ns = load_relaxed(times->min_ns);
-	max_ns = load_relaxed(times->max_ns);
-	if (!sum->count || min_ns < sum->min_ns)
-		sum->min_ns = min_ns;
-	if (max_ns > sum->max_ns)
-		sum->max_ns = max_ns;
-	sum->count += count;
-	sum->total_ns += load_relaxed(times->total_ns);
-}
-
 void kontend_times_sum(unsigned int slot, struct times_sum *sum)
 {
 	memset(sum, 0, sizeof(*sum));
@@ -94,7 +72,7 @@ void kontend_times_sum(unsigned int slot, struct times_sum *sum)
 		const struct app_times *times = load_acquire(thread->times[slot]);
 
 		if (times)
-			add_share(sum, times);
+			shard_sum_add(sum, times);
 	}
 }
 
@@ -122,7 +100,7 @@ void kontend_waits_sum(unsigned int type, struct times_sum *sum)
 
 	kontend_times_sum(NR_TIMER_SLOTS + index, sum);
 	if (load_acquire(has_spare_waits))
-		add_share(sum, &spare_waits[index]);
+		shard_sum_add(sum, &spare_waits[index]);
 }
 
 static void forget_spare_waits(void)

@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "lib/trace/system.h"
+#include "os/clock.h"
 
 #define BATCH_BYTES (4 * KONTEND_MIN_READ_BYTES)
 
@@ -139,7 +139,7 @@ int kontend_resident_attach(struct kontend *device)
 	return request(device, KONTEND_IOC_RESIDENT_ATTACH, NULL);
 }
 
-static int pass_records(const char *buffer, size_t used, kontend_record_fn callback, void *data)
+static int call_for_each(const char *buffer, size_t used, kontend_record_fn callback, void *data)
 {
 	const struct kontend_record *record;
 	int result = 0;
@@ -184,7 +184,7 @@ int kontend_read_stats(struct kontend *device, struct kontend_read_stats *stats,
 		stats->duration_ns += step.duration_ns;
 		stats->blind |= step.blind;
 		batch.cursor = step.batch.cursor;
-		result = pass_records(buffer, step.batch.used, callback, data);
+		result = call_for_each(buffer, step.batch.used, callback, data);
 	} while (!result && batch.cursor);
 	free(buffer);
 	return result;
@@ -203,7 +203,7 @@ static int read_list(struct kontend *device, unsigned long command, void *step,
 	do {
 		result = request(device, command, step);
 		if (!result)
-			result = pass_records(buffer, batch->used, callback, data);
+			result = call_for_each(buffer, batch->used, callback, data);
 	} while (!result && batch->cursor);
 	free(buffer);
 	return result;
