@@ -11,7 +11,7 @@
 struct change_key {
 	uint32_t labels[NR_KEYS];
 	uint32_t type;
-	uint32_t named_by;
+	uint32_t fields[NR_KEYS][KEY_MAX_FIELDS]; /* only those that are stable */
 };
 
 double per_second(const struct summary *summary, uint64_t amount)
@@ -40,8 +40,7 @@ uint64_t unfinished_wait_ns(const struct summary *summary)
 
 static size_t length_without_id(enum key key, const char *label)
 {
-	bool has_id = key == KEY_THREAD || key == KEY_PROCESS || key == KEY_HOLDER;
-	const char *slash = has_id ? strrchr(label, '/') : NULL;
+	const char *slash = key_has(key, KEY_ENDS_IN_ID) ? strrchr(label, '/') : NULL;
 
 	return slash ? (size_t)(slash - label) : strlen(label);
 }
@@ -53,18 +52,28 @@ static void add_group(struct comparison *comparison, enum side side, const struc
 	struct change_key key = { .type = group->type };
 	struct change *change;
 
-	for (size_t i = 0; i < query->nr_keys; i++)
+	for (size_t i = 0; i < query->nr_keys; i++) {
+		enum key by = query->keys[i];
+		struct key_value value = key_value(capture, by, group->site, group->cpu);
+		uint32_t *id = key.fields[i];
+
 		key.labels[i] = intern_add(&comparison->labels, group->labels[i],
-					   length_without_id(query->keys[i], group->labels[i]));
-	if (query_has_key(query, KEY_LOCK))
-		key.named_by =
-			capture_lock(capture, capture_site(capture, group->site)->lock)->named_by;
+					   length_without_id(by, group->labels[i]));
+		if (!key_has(by, KEY_STABLE_FIELDS))
+			continue;
+		for_each_key_field(field, by) {
+			const char *text = field->text(capture, value);
+
+			*id++ = intern_add(&comparison->labels, text, strlen(text));
+		}
+	}
 
 	change = intern_get(&comparison->rows, &key, sizeof(key), NULL);
 	for (size_t i = 0; i < query->nr_keys; i++)
 		change->labels[i] = intern_key(&comparison->labels, key.labels[i], NULL);
 	change->type = group->type;
 	change->site = group->site;
+	change->cpu = group->cpu;
 	stats_merge(&change->stats[side], &group->stats);
 }
 

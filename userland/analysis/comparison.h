@@ -17,7 +17,8 @@ enum side {
 struct change {
 	const char *labels[NR_KEYS]; /* as a group's, but threads and processes have no ids */
 	uint32_t type;
-	uint32_t site; /* one of its sites, on either side */
+	uint32_t site; /* with @cpu, one of its rows, on either side */
+	uint32_t cpu;
 	struct stats stats[NR_SIDES];
 	double growth_ns; /* of the wait per second */
 };

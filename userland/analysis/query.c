@@ -6,24 +6,18 @@
 #include "util/list.h"
 #include "util/message.h"
 
-static const char *const sort_names[NR_SORTS] = {
-	[SORT_WAIT] = "wait", [SORT_COUNT] = "count",	  [SORT_MEAN] = "mean",
-	[SORT_P50] = "p50",   [SORT_P99] = "p99",	  [SORT_MAX] = "max",
-	[SORT_SPIN] = "spin", [SORT_BLOCKED] = "blocked",
-};
-
-const char *sort_name(enum sort sort)
+int parse_sort(const char *option, const char *text, enum figure *sort)
 {
-	return sort_names[sort];
-}
+	const char *names[NR_FIGURES];
+	size_t nr_names = 0;
+	int choice;
 
-int parse_sort(const char *option, const char *text, enum sort *sort)
-{
-	int choice = parse_choice(option, text, strlen(text), sort_names, NR_SORTS);
-
+	for_each_figure(figure, FIGURES_SORT)
+		names[nr_names++] = figure_table[figure].name;
+	choice = parse_choice(option, text, strlen(text), names, nr_names);
 	if (choice < 0)
 		return choice;
-	*sort = choice;
+	*sort = figure_at(FIGURES_SORT, choice);
 	return 0;
 }
 
@@ -42,12 +36,58 @@ bool query_has_key(const struct query *query, enum key key)
 	return false;
 }
 
-bool query_suits_statistics(const struct query *query)
+bool query_has(const struct query *query, unsigned int flags)
 {
-	if (!query_has_key(query, KEY_INTERVAL))
-		return true;
-	message(INTERVAL_NEEDS_EVENTS);
+	for (size_t i = 0; i < query->nr_keys; i++) {
+		if (key_has(query->keys[i], flags))
+			return true;
+	}
 	return false;
+}
+
+unsigned int query_site_parts(const struct query *query)
+{
+	unsigned int parts = 0;
+
+	for (size_t i = 0; i < query->nr_keys; i++)
+		parts |= key_table[query->keys[i]].part;
+	return parts;
+}
+
+struct query query_with_implied_keys(const struct query *query)
+{
+	struct query full = *query;
+
+	for (size_t i = 0; i < query->nr_keys; i++) {
+		const struct key_info *implied = key_table[query->keys[i]].implies;
+
+		if (implied)
+			query_add_key(&full, implied - key_table);
+	}
+	for (enum key key = 0; key < NR_KEYS; key++) {
+		if (key_has(key, KEY_ALWAYS_SHOWN))
+			query_add_key(&full, key);
+	}
+	return full;
+}
+
+bool query_check_keys(const struct query *query, unsigned int refused)
+{
+	for (size_t i = 0; i < query->nr_keys; i++) {
+		const char *name = key_name(query->keys[i]);
+
+		if (key_has(query->keys[i], refused & KEY_NEEDS_EVENTS)) {
+			message("--by %s needs each wait's event; use 'kontend stat --by %s'", name,
+				name);
+			return false;
+		}
+		if (key_has(query->keys[i], refused & KEY_SHOWS_ADDRESS)) {
+			message("--by %s cannot be compared, since addresses change; use --by lock",
+				name);
+			return false;
+		}
+	}
+	return true;
 }
 
 int parse_keys(const char *option, const char *text, struct query *query)

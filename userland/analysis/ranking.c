@@ -8,16 +8,12 @@
 
 /* What rows must share to be summed. */
 struct group_key {
-	uint32_t labels[NR_KEYS];
 	uint32_t type;
-	uint32_t named_by;
-	uint32_t lock_name;
-	uint32_t pod;
-	uint32_t holder_state;
-	uint32_t holder_cgroup;
+	uint32_t texts[NR_KEYS]; /* for each of the query's keys, an id from text_id() */
 };
 
-struct tally {
+/* A group while it is being summed. */
+struct draft {
 	struct group group;
 	uint32_t id;
 	bool merged_instances;
@@ -27,145 +23,110 @@ struct tally {
 
 struct builder {
 	struct ranking *ranking;
-	struct intern tallies; /* by struct group_key */
-	struct intern label_ids; /* by key and what its label is made from */
+	struct intern drafts; /* by struct group_key */
+	struct intern text_ids; /* by key and struct key_value */
 	struct intern instances;
 };
 
-/* Rows for which this is equal have the same label under @key. */
-static uint64_t label_source(enum key key, const struct capture_site *site, uint32_t cpu)
+/* Append @text and its NUL to the @size bytes at @bytes, which move. */
+static char *append_string(char *bytes, size_t *size, const char *text)
 {
-	switch (key) {
-	case KEY_LOCK:
-	case KEY_ADDRESS:
-		return site->lock;
-	case KEY_TYPE:
-		return site->type;
-	case KEY_CALLER:
-	case KEY_STACK:
-		return site->stack;
-	case KEY_THREAD:
-	case KEY_PROCESS:
-	case KEY_CGROUP:
-		return (uint64_t)site->context << 32 | site->waiter;
-	case KEY_CPU:
-		return cpu;
-	case KEY_HOLDER:
-		return (uint64_t)site->holder_state << 32 | site->holder;
-	case KEY_NODE:
-		return site->node;
-	case KEY_INTERVAL:
-		return site->interval;
-	case NR_KEYS:
-		break;
-	}
-	abort();
+	size_t length = strlen(text) + 1;
+
+	bytes = xreallocarray(bytes, *size + length, 1);
+	memcpy(bytes + *size, text, length);
+	*size += length;
+	return bytes;
 }
 
-static uint32_t label_id(struct builder *builder, enum key key, const struct summary_row *row)
+/*
+ * Intern the label of @value, followed by its fields and by the implied key's label and
+ * fields. Rows that differ in any of these get different ids. The entry reads as the label.
+ */
+static uint32_t add_text(struct ranking *ranking, const struct key_info *key,
+			 struct key_value value)
 {
-	struct ranking *ranking = builder->ranking;
-	const struct capture_site *site = capture_site(ranking->capture, row->site);
-	const uint64_t source[] = { key, label_source(key, site, row->cpu) };
-	bool added;
-	uint32_t *id = intern_get(&builder->label_ids, source, sizeof(source), &added);
+	char *bytes = NULL;
+	size_t size = 0;
+	uint32_t id;
 
-	if (added) {
-		char *label = key_label(ranking->capture, key, row->site, row->cpu);
+	for (; key; key = key->implies) {
+		char *label = key->label(ranking->capture, value);
 
-		*id = intern_add(&ranking->labels, label, strlen(label));
+		bytes = append_string(bytes, &size, label);
 		free(label);
+		for (const struct key_field *field = key->fields; field->name; field++)
+			bytes = append_string(bytes, &size, field->text(ranking->capture, value));
 	}
+	id = intern_add(&ranking->labels, bytes, size);
+	free(bytes);
+	return id;
+}
+
+static uint32_t text_id(struct builder *builder, enum key key, const struct summary_row *row)
+{
+	struct key_value value = key_value(builder->ranking->capture, key, row->site, row->cpu);
+	const uint32_t source[] = { key, value.id, value.state, 0 };
+	bool added;
+	uint32_t *id = intern_get(&builder->text_ids, source, sizeof(source), &added);
+
+	if (added)
+		*id = add_text(builder->ranking, &key_table[key], value);
 	return *id;
 }
 
 static struct group_key group_key(struct builder *builder, const struct summary_row *row)
 {
-	const struct capture *capture = builder->ranking->capture;
 	const struct query *query = &builder->ranking->query;
-	const struct capture_site *site = capture_site(capture, row->site);
-	const struct capture_lock *lock = capture_lock(capture, site->lock);
-	struct group_key key = { .type = site->type };
+	struct group_key key = { .type = capture_site(builder->ranking->capture, row->site)->type };
 
-	for (size_t i = 0; i < query->nr_keys; i++) {
-		key.labels[i] = label_id(builder, query->keys[i], row);
-		if (query->keys[i] == KEY_LOCK || query->keys[i] == KEY_ADDRESS) {
-			key.named_by = lock->named_by;
-			key.lock_name = lock->name;
-		} else if (query->keys[i] == KEY_CGROUP) {
-			key.pod = capture_task(capture, site->waiter)->pod;
-		} else if (query->keys[i] == KEY_HOLDER) {
-			key.holder_state = site->holder_state;
-			key.holder_cgroup = capture_task(capture, site->holder)->cgroup;
-		}
-	}
+	for (size_t i = 0; i < query->nr_keys; i++)
+		key.texts[i] = text_id(builder, query->keys[i], row);
 	return key;
 }
 
-static void count_instance(struct builder *builder, struct tally *tally, uint32_t site_id)
+static void count_instance(struct builder *builder, struct draft *draft, uint32_t site_id)
 {
 	const struct capture *capture = builder->ranking->capture;
 	const struct capture_site *site = capture_site(capture, site_id);
 	uint64_t address = capture_lock(capture, site->lock)->address;
-	const uint64_t instance[] = { tally->id, capture_node(capture, site->node)->name, address };
+	const uint64_t instance[] = { draft->id, capture_node(capture, site->node)->name, address };
 	bool added;
 
 	intern_get(&builder->instances, instance, sizeof(instance), &added);
-	tally->merged_instances |= !address;
-	tally->group.instances = tally->merged_instances ? 0 : tally->group.instances + added;
+	draft->merged_instances |= !address;
+	draft->group.instances = draft->merged_instances ? 0 : draft->group.instances + added;
 }
 
-/* Returns the id of the row's tally. */
+/* Returns the id of the row's draft. */
 static uint32_t add_row(struct builder *builder, const struct summary_row *row)
 {
 	struct ranking *ranking = builder->ranking;
 	struct group_key key = group_key(builder, row);
 	bool added;
-	struct tally *tally = intern_get(&builder->tallies, &key, sizeof(key), &added);
+	struct draft *draft = intern_get(&builder->drafts, &key, sizeof(key), &added);
 
 	if (added) {
-		tally->id = builder->tallies.count - 1;
-		tally->group.type = key.type;
+		draft->id = builder->drafts.count - 1;
+		draft->group.type = key.type;
 		for (size_t i = 0; i < ranking->query.nr_keys; i++)
-			tally->group.labels[i] = intern_key(&ranking->labels, key.labels[i], NULL);
+			draft->group.labels[i] = intern_key(&ranking->labels, key.texts[i], NULL);
 	}
-	if (added || row->stats.wait_ns > tally->longest_row_ns) {
-		tally->longest_row_ns = row->stats.wait_ns;
-		tally->group.site = row->site;
-		tally->group.cpu = row->cpu;
+	if (added || row->stats.wait_ns > draft->longest_row_ns) {
+		draft->longest_row_ns = row->stats.wait_ns;
+		draft->group.site = row->site;
+		draft->group.cpu = row->cpu;
 	}
-	stats_merge(&tally->group.stats, &row->stats);
-	count_instance(builder, tally, row->site);
-	return tally->id;
-}
-
-static uint64_t sort_value(const struct stats *stats, enum sort sort)
-{
-	switch (sort) {
-	case SORT_COUNT:
-		return stats->count;
-	case SORT_MEAN:
-		return stats->count ? stats->wait_ns / stats->count : 0;
-	case SORT_P50:
-		return stats_percentile(stats, 50);
-	case SORT_P99:
-		return stats_percentile(stats, 99);
-	case SORT_MAX:
-		return stats->max_ns;
-	case SORT_SPIN:
-		return stats->spin_ns;
-	case SORT_BLOCKED:
-		return stats->wait_ns - stats->spin_ns;
-	default:
-		return stats->wait_ns;
-	}
+	stats_merge(&draft->group.stats, &row->stats);
+	count_instance(builder, draft, row->site);
+	return draft->id;
 }
 
 /* Ties go by name, so that equal rows keep their places from one refresh to the next. */
-static int compare_tallies(const void *left, const void *right)
+static int compare_drafts(const void *left, const void *right)
 {
-	const struct tally *a = *(const struct tally *const *)left;
-	const struct tally *b = *(const struct tally *const *)right;
+	const struct draft *a = *(const struct draft *const *)left;
+	const struct draft *b = *(const struct draft *const *)right;
 
 	if (a->sort_value != b->sort_value)
 		return a->sort_value < b->sort_value ? 1 : -1;
@@ -180,19 +141,19 @@ static int compare_tallies(const void *left, const void *right)
 	return (a->id > b->id) - (a->id < b->id);
 }
 
-/* Move the tallies' groups into the ranking, in order. */
+/* Move the builder's groups into the ranking, in order. */
 static void sort_groups(struct builder *builder)
 {
 	struct ranking *ranking = builder->ranking;
-	size_t count = builder->tallies.count, limit = ranking->query.limit;
-	struct tally **order = xcalloc(count, sizeof(void *));
+	size_t count = builder->drafts.count, limit = ranking->query.limit;
+	struct draft **order = xcalloc(count, sizeof(void *));
 	uint32_t *places = xcalloc(count, sizeof(*places));
 
 	for (size_t i = 0; i < count; i++) {
-		order[i] = intern_value(&builder->tallies, i);
-		order[i]->sort_value = sort_value(&order[i]->group.stats, ranking->query.sort);
+		order[i] = intern_value(&builder->drafts, i);
+		order[i]->sort_value = figure_value(ranking->query.sort, &order[i]->group.stats);
 	}
-	qsort(order, count, sizeof(void *), compare_tallies);
+	qsort(order, count, sizeof(void *), compare_drafts);
 
 	ranking->groups = xcalloc(count, sizeof(*ranking->groups));
 	ranking->nr_all_groups = count;
@@ -212,8 +173,8 @@ struct ranking *ranking_new(const struct summary *summary, const struct query *q
 	struct ranking *ranking = xcalloc(1, sizeof(*ranking));
 	struct builder builder = {
 		.ranking = ranking,
-		.tallies.value_size = sizeof(struct tally),
-		.label_ids.value_size = sizeof(uint32_t),
+		.drafts.value_size = sizeof(struct draft),
+		.text_ids.value_size = sizeof(uint32_t),
 	};
 
 	ranking->summary = summary;
@@ -222,10 +183,10 @@ struct ranking *ranking_new(const struct summary *summary, const struct query *q
 	ranking->row_groups = xcalloc(summary_nr_rows(summary), sizeof(*ranking->row_groups));
 	for (size_t i = 0; i < summary_nr_rows(summary); i++)
 		ranking->row_groups[i] = add_row(&builder, summary_row(summary, i));
-	intern_clear(&builder.label_ids);
+	intern_clear(&builder.text_ids);
 	intern_clear(&builder.instances);
 	sort_groups(&builder);
-	intern_clear(&builder.tallies);
+	intern_clear(&builder.drafts);
 	return ranking;
 }
 

@@ -7,9 +7,8 @@
 #include "analysis/summary.h"
 
 /*
- * Rows with the same lock type and labels. Under KEY_LOCK they also share named_by, under
- * KEY_ADDRESS the lock's name too, under KEY_CGROUP the pod, and under KEY_HOLDER the
- * holder's state and cgroup: read those from @site.
+ * Rows with the same lock type and labels. They also agree on the keys' fields and on the
+ * implied keys, so those can be read from @site.
  */
 struct group {
 	const char *labels[NR_KEYS]; /* key_label() for each of the query's keys, in their order */
@@ -35,6 +34,14 @@ struct ranking {
 /* @summary must outlive the result. Later changes to it do not reach the groups. */
 struct ranking *ranking_new(const struct summary *summary, const struct query *query);
 void ranking_free(struct ranking *ranking);
+
+/* @slot as statistics, of which only FIGURES_SUMS mean anything. */
+static inline struct stats slot_stats(struct summary_slot slot)
+{
+	return (struct stats){ .count = slot.count,
+			       .wait_ns = slot.wait_ns,
+			       .spin_ns = slot.spin_ns };
+}
 
 /* The sum of the groups beyond the limit. */
 struct summary_slot ranking_omitted(const struct ranking *ranking);

@@ -153,26 +153,14 @@ const char *annotation_type_name(const struct capture *capture,
 	return annotation_kind_name(annotation->kind);
 }
 
-const char *key_name(enum key key)
-{
-	static const char *const names[NR_KEYS] = {
-		[KEY_LOCK] = "lock",	   [KEY_ADDRESS] = "address", [KEY_TYPE] = "type",
-		[KEY_CALLER] = "caller",   [KEY_STACK] = "stack",     [KEY_THREAD] = "thread",
-		[KEY_PROCESS] = "process", [KEY_CGROUP] = "cgroup",   [KEY_CPU] = "cpu",
-		[KEY_HOLDER] = "holder",   [KEY_NODE] = "node",	      [KEY_INTERVAL] = "interval",
-	};
-
-	return names[key];
-}
-
 static const char *string_or_unknown(const struct capture *capture, uint32_t string)
 {
 	return string ? capture_string(capture, string) : LABEL_UNKNOWN;
 }
 
-static char *copy(const char *text)
+char *string_label(const struct capture *capture, uint32_t string)
 {
-	return xasprintf("%s", text);
+	return xasprintf("%s", string_or_unknown(capture, string));
 }
 
 char *frame_label(const struct capture *capture, uint32_t frame)
@@ -181,42 +169,14 @@ char *frame_label(const struct capture *capture, uint32_t frame)
 
 	if (!entry->function && entry->object)
 		return xasprintf("%s+%#x", capture_string(capture, entry->object), entry->offset);
-	return copy(string_or_unknown(capture, entry->function));
+	return string_label(capture, entry->function);
 }
 
-static char *stack_label(const struct capture *capture, uint32_t stack, size_t max_frames)
-{
-	size_t nr_frames;
-	const uint32_t *frames = capture_stack(capture, stack, &nr_frames);
-	char *label = NULL;
-
-	for (size_t i = 0; i < nr_frames && i < max_frames; i++) {
-		char *frame = frame_label(capture, frames[i]);
-
-		xappendf(&label, "%s%s", i ? " <- " : "", frame);
-		free(frame);
-	}
-	return label ?: copy(LABEL_UNKNOWN);
-}
-
-static char *task_label(const struct capture *capture, uint32_t comm, uint32_t id)
+char *task_label(const struct capture *capture, uint32_t comm, uint32_t id)
 {
 	if (!comm && !id)
-		return copy(LABEL_UNKNOWN);
+		return xasprintf(LABEL_UNKNOWN);
 	return xasprintf("%s/%u", string_or_unknown(capture, comm), id);
-}
-
-char *actor_label(const struct capture *capture, enum key key, uint32_t id, unsigned int context)
-{
-	const struct capture_task *task = capture_task(capture, id);
-
-	if (context != KONTEND_CONTEXT_TASK)
-		return xasprintf("[%s]", context_name(context));
-	if (key == KEY_THREAD)
-		return task_label(capture, task->comm, task->tid);
-	if (key == KEY_PROCESS)
-		return task_label(capture, task->process_comm ?: task->comm, task->pid);
-	return copy(string_or_unknown(capture, task->cgroup));
 }
 
 char *subject_label(const struct capture *capture, const struct capture_sample *sample)
@@ -234,13 +194,13 @@ char *subject_label(const struct capture *capture, const struct capture_sample *
 	case SCOPE_NAMED:
 		return sample->subject ? actor_label(capture, KEY_PROCESS, sample->subject,
 						     KONTEND_CONTEXT_TASK) :
-					 copy("kernel");
+					 xasprintf("kernel");
 	case SCOPE_CPU:
 		return xasprintf("CPU %" PRIu64, sample->id);
 	case SCOPE_CGROUP:
-		return copy(string_or_unknown(capture, sample->subject));
+		return string_label(capture, sample->subject);
 	default:
-		return copy(scope_name(sample->scope));
+		return xasprintf("%s", scope_name(sample->scope));
 	}
 }
 
@@ -250,51 +210,11 @@ char *worker_label(const struct capture *capture, uint32_t id)
 	const char *name = string_or_unknown(capture, node->name);
 
 	if (!node->is_worker)
-		return copy(name);
+		return xasprintf("%s", name);
 	return xasprintf("%s %s %" PRId64 "%s%s%s", name,
 			 node->worker_type ? capture_string(capture, node->worker_type) : "worker",
 			 node->worker, node->tag ? " (" : "", capture_string(capture, node->tag),
 			 node->tag ? ")" : "");
-}
-
-char *key_label(const struct capture *capture, enum key key, uint32_t site, uint32_t cpu)
-{
-	const struct capture_site *entry = capture_site(capture, site);
-	const struct capture_lock *lock = capture_lock(capture, entry->lock);
-	const struct capture_task *holder = capture_task(capture, entry->holder);
-
-	switch (key) {
-	case KEY_LOCK:
-		return copy(string_or_unknown(capture, lock->name));
-	case KEY_ADDRESS:
-		return lock->address ? xasprintf("%#" PRIx64, lock->address) : copy(LABEL_UNKNOWN);
-	case KEY_TYPE:
-		return copy(lock_type_name(entry->type));
-	case KEY_CALLER:
-		return stack_label(capture, entry->stack, 1);
-	case KEY_STACK:
-		return stack_label(capture, entry->stack, SIZE_MAX);
-	case KEY_THREAD:
-	case KEY_PROCESS:
-	case KEY_CGROUP:
-		return actor_label(capture, key, entry->waiter, entry->context);
-	case KEY_CPU:
-		return xasprintf("%u", cpu);
-	case KEY_HOLDER:
-		if (entry->holder_state == KONTEND_HOLDER_READERS)
-			return copy(holder_state_name(entry->holder_state));
-		return task_label(capture, holder->comm, holder->tid);
-	case KEY_NODE:
-		return copy(string_or_unknown(capture, capture_node(capture, entry->node)->name));
-	case KEY_INTERVAL:
-		if (entry->interval == CAPTURE_INTERVAL_UNKNOWN)
-			return copy(LABEL_INTERVAL_LOST);
-		return copy(entry->interval ? capture_string(capture, entry->interval) :
-					      LABEL_NO_INTERVAL);
-	case NR_KEYS:
-		break;
-	}
-	abort();
 }
 
 int parse_lock_types(const char *option, const char *text, uint32_t *mask)

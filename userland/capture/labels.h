@@ -3,6 +3,7 @@
 #ifndef CAPTURE_LABELS_H
 #define CAPTURE_LABELS_H
 
+#include "capture/keys.h"
 #include "capture/stream.h"
 
 #define LABEL_UNKNOWN "unknown"
@@ -28,39 +29,17 @@ const char *hook_meaning(unsigned int hook);
 const char *annotation_type_name(const struct capture *capture,
 				 const struct capture_annotation *annotation);
 
-/* What rows can be grouped by. */
-enum key {
-	KEY_LOCK,
-	KEY_ADDRESS,
-	KEY_TYPE,
-	KEY_CALLER,
-	KEY_STACK,
-	KEY_THREAD,
-	KEY_PROCESS,
-	KEY_CGROUP,
-	KEY_CPU,
-	KEY_HOLDER,
-	KEY_NODE,
-	KEY_INTERVAL, /* needs summary_charge_intervals() */
-	NR_KEYS,
-};
+/* The functions below return allocated text, which is not escaped. */
 
-const char *key_name(enum key key);
-
-/*
- * What @site, on @cpu, is called under @key; the caller frees it. Any bytes but NUL.
- * Threads, processes and holders read "name/id", a wait in an interrupt "[softirq]",
- * "[hardirq]" or "[nmi]", a lock held for reading "readers", and a stack its frames,
- * leaf first, with " <- " between them. Only KEY_ADDRESS gives a kernel address.
- */
-char *key_label(const struct capture *capture, enum key key, uint32_t site, uint32_t cpu);
-/* The same for a task in a KONTEND_CONTEXT_*, under KEY_THREAD, KEY_PROCESS or KEY_CGROUP. */
-char *actor_label(const struct capture *capture, enum key key, uint32_t id, unsigned int context);
-/* What was sampled: "name/id", "CPU 3", a cgroup's path or "system". The caller frees it. */
+/* The dictionary's @string, or LABEL_UNKNOWN if it is empty. */
+char *string_label(const struct capture *capture, uint32_t string);
+/* "name/id" */
+char *task_label(const struct capture *capture, uint32_t comm, uint32_t id);
+/* What was sampled: "name/id", "CPU 3", a cgroup's path or "system". */
 char *subject_label(const struct capture *capture, const struct capture_sample *sample);
-/* A node's name, and a worker's labels: "host loader 3 (tag)". The caller frees it. */
+/* A node's name, and a worker's labels: "host loader 3 (tag)". */
 char *worker_label(const struct capture *capture, uint32_t id);
-/* A bare function name, else "object+0xoffset", else LABEL_UNKNOWN; the caller frees it. */
+/* A bare function name, else "object+0xoffset", else LABEL_UNKNOWN. */
 char *frame_label(const struct capture *capture, uint32_t frame);
 
 /* Add a list such as "mutex,rwsem:W" to @mask; "rwsem" means both. Fails as parse_choice(). */

@@ -144,7 +144,7 @@ static int check(const struct options *options, const struct command *command)
 		message("--json and --csv exclude each other; choose one");
 	else if (command->refusal && query_has_key(&options->query, command->refused_key))
 		message("%s", command->refusal);
-	else
+	else if (query_check_keys(&options->query, command->refused_keys))
 		return 0;
 	return -EINVAL;
 }
@@ -193,7 +193,8 @@ static char *list_keys(const struct command *command)
 	unsigned int count = 0;
 
 	for (enum key key = 0; key < NR_KEYS; key++) {
-		if (command->refusal && key == command->refused_key)
+		if (key_has(key, command->refused_keys) ||
+		    (command->refusal && key == command->refused_key))
 			continue;
 		if (count)
 			xappendf(&list, count % KEYS_PER_LINE ? ", " : ",\n");

@@ -49,7 +49,7 @@ struct command {
 	const char *operands; /* for the usage line, such as "FILE..."; NULL refuses any */
 	const char *help; /* whole lines, shown before the options */
 	uint32_t shared; /* the OPTION_* bits that it takes */
-	/* A key that its --by does not take, and the message for it; or no message. */
+	unsigned int refused_keys; /* its --by takes no key with these bits; see query_check_keys() */
 	enum key refused_key;
 	const char *refusal;
 	const struct command_option *options; /* ends with a NULL name; may be NULL */

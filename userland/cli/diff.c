@@ -156,8 +156,7 @@ static const struct command diff_command = {
 		"  kontend diff old.kontend new.kontend --fail-above 10% --fail-above 1ms\n",
 	.shared = OPTION_BY | OPTION_ROWS | OPTIONS_FILTERS | OPTIONS_TIME_RANGE |
 		  OPTION_INFER_HOLDERS | OPTION_OUTPUT | OPTION_JSON,
-	.refused_key = KEY_ADDRESS,
-	.refusal = "--by address cannot be compared, since addresses change; use --by lock",
+	.refused_keys = KEY_SHOWS_ADDRESS,
 	.options = diff_options,
 	.run = run_diff,
 };

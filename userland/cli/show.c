@@ -20,7 +20,7 @@ struct query show_query(const struct options *options, const struct summary *sum
 
 mode_t show_mode(const struct options *options)
 {
-	return query_has_key(&options->query, KEY_ADDRESS) ? 0600 : 0666;
+	return query_has(&options->query, KEY_SHOWS_ADDRESS) ? 0600 : 0666;
 }
 
 void show_notes(const struct summary *summary)

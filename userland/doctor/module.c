@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "doctor/checks.h"
-#include "lib/trace/system.h"
+#include "os/read_text.h"
 #include "source/module/loading.h"
 #include "source/module/module_file.h"
 #include "util/alloc.h"

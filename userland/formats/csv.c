@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/key_fields.h"
 #include "util/escape.h"
 
 /* Where the names at the start of a line come from. */
@@ -49,46 +48,36 @@ static void write_name(const struct names *names, const char *title, const char 
 
 static void write_key(const struct names *names, enum key key)
 {
-	struct details details = key_details(names->capture, key, names->site);
-	char *label = key_label(names->capture, key, names->site, names->cpu);
+	struct key_value value = key_value(names->capture, key, names->site, names->cpu);
+	char *label = key_table[key].label(names->capture, value);
 
-	write_name(names, key_name(key), label);
-	for (size_t i = 0; i < details.count; i++)
-		write_name(names, details.fields[i].name, details.fields[i].text);
+	write_name(names, key_table[key].json_name, label);
+	for_each_key_field(field, key)
+		write_name(names, field->name, field->text(names->capture, value));
 	free(label);
 }
 
 static void write_names(const struct names *names, const struct query *query)
 {
-	struct query full = with_implied_keys(query);
+	struct query full = query_with_implied_keys(query);
 
 	for (size_t i = 0; i < full.nr_keys; i++)
 		write_key(names, full.keys[i]);
 }
 
-static void write_number(FILE *out, uint64_t number)
+/* A field for each of a row's figures. Those that are not among the @known are empty. */
+static void write_figures(FILE *out, const struct stats *stats, enum figure_list known)
 {
-	fprintf(out, "%" PRIu64 ",", number);
-}
-
-static void write_sums(FILE *out, uint64_t count, uint64_t wait_ns, uint64_t spin_ns)
-{
-	write_number(out, count);
-	write_number(out, wait_ns);
-	write_number(out, spin_ns);
-	write_number(out, wait_ns - spin_ns);
+	for_each_figure(figure, FIGURES_ROW) {
+		if (figure_is_in(figure, known))
+			fprintf(out, "%" PRIu64, figure_value(figure, stats));
+		fputc(',', out);
+	}
 }
 
 static void write_group(FILE *out, const struct group *group)
 {
-	const struct stats *stats = &group->stats;
-
-	write_sums(out, stats->count, stats->wait_ns, stats->spin_ns);
-	write_number(out, stats->min_ns);
-	write_number(out, stats->max_ns);
-	write_number(out, stats_percentile(stats, 50));
-	write_number(out, stats_percentile(stats, 99));
-	write_number(out, stats->failed);
+	write_figures(out, &group->stats, FIGURES_ROW);
 	if (group->instances)
 		fprintf(out, "%u", group->instances);
 	fputs(",finished,\n", out);
@@ -98,11 +87,13 @@ static void write_group(FILE *out, const struct group *group)
 static void write_rest(const struct names *names, const struct query *query, const char *status,
 		       struct summary_slot rest)
 {
+	struct stats stats = slot_stats(rest);
+
 	if (!rest.count)
 		return;
 	write_names(names, query);
-	write_sums(names->out, rest.count, rest.wait_ns, rest.spin_ns);
-	fprintf(names->out, ",,,,,,%s,\n", status);
+	write_figures(names->out, &stats, FIGURES_SUMS);
+	fprintf(names->out, ",%s,\n", status);
 }
 
 void csv_write(FILE *out, const struct ranking *ranking)
@@ -111,8 +102,9 @@ void csv_write(FILE *out, const struct ranking *ranking)
 	struct names names = { .out = out, .capture = ranking->capture, .from = NAMES_TITLES };
 
 	write_names(&names, &ranking->query);
-	fputs("count,wait_ns,spin_ns,blocked_ns,min_ns,max_ns,p50_ns,p99_ns,failed,instances,status,elapsed_ns\n",
-	      out);
+	for_each_figure(figure, FIGURES_ROW)
+		fprintf(out, "%s,", figure_table[figure].json_name);
+	fputs("instances,status,elapsed_ns\n", out);
 
 	names.from = NAMES_SITE;
 	for (size_t i = 0; i < ranking->nr_groups; i++) {
@@ -128,7 +120,8 @@ void csv_write(FILE *out, const struct ranking *ranking)
 		names.site = waiter->site;
 		names.cpu = waiter->cpu;
 		write_names(&names, &ranking->query);
-		fputs("0,0,0,0,,,,,,,unfinished,", out);
+		write_figures(out, &(struct stats){ 0 }, FIGURES_SUMS);
+		fputs(",unfinished,", out);
 		if (waiter->elapsed_ns != CAPTURE_ELAPSED_UNKNOWN)
 			fprintf(out, "%" PRIu64, waiter->elapsed_ns);
 		fputc('\n', out);

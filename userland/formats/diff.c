@@ -9,7 +9,6 @@
 #include "formats/headline.h"
 #include "formats/report_json.h"
 #include "formats/site_json.h"
-#include "formats/stack_text.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
@@ -65,11 +64,6 @@ static double total_rate(const struct comparison *comparison, enum side side)
 	return per_second(summary, summary->totals.wait_ns);
 }
 
-static uint32_t stack_of(const struct comparison *comparison, const struct change *change)
-{
-	return capture_site(comparison->capture, change->site)->stack;
-}
-
 static void add_figures(struct grid *grid, const struct comparison *comparison,
 			const struct change *change)
 {
@@ -106,12 +100,13 @@ static void add_row(struct grid *grid, const struct comparison *comparison,
 	for (size_t i = 0; i < query->nr_keys; i++) {
 		enum key key = query->keys[i];
 
-		if (key == KEY_TYPE || key == KEY_STACK)
+		if (!key_has_column(key))
 			continue;
-		if (change && key == KEY_LOCK)
-			grid_add_name(grid, site_cell(comparison->capture, key, change->site, 0));
+		if (change && key_has(key, KEY_STABLE_FIELDS))
+			grid_add_name(grid, site_cell(comparison->capture, key, change->site,
+						      change->cpu));
 		else
-			grid_add_text(grid, change ? change->labels[i] : key_title(key).text);
+			grid_add_text(grid, change ? change->labels[i] : key_table[key].title);
 	}
 	grid_end_row(grid);
 }
@@ -141,9 +136,9 @@ static void print_section(FILE *out, const struct comparison *comparison, const 
 	for (size_t row = 0; count && row <= count; row++) {
 		grid_print_row(&grid, out, row);
 		fputc('\n', out);
-		if (row && query_has_key(&comparison->query, KEY_STACK))
-			stack_text_write(out, comparison->capture,
-					 stack_of(comparison, shown[row - 1]), STACK_INDENT);
+		if (row)
+			write_key_stacks(out, comparison->capture, &comparison->query,
+					 shown[row - 1]->site, STACK_INDENT);
 	}
 	grid_print_hidden(out, hidden);
 	grid_clear(&grid);
@@ -195,19 +190,12 @@ static void write_keys(struct json *json, const struct comparison *comparison,
 	for (size_t i = 0; i < query->nr_keys; i++) {
 		const struct capture *capture = comparison->capture;
 		enum key key = query->keys[i];
+		struct key_value value = key_value(capture, key, change->site, change->cpu);
 
-		if (key == KEY_STACK)
-			site_json_stack(json, "stack", capture, stack_of(comparison, change));
-		else if (key == KEY_CPU)
-			json_uint(json, "cpu", strtoul(change->labels[i], NULL, 10));
-		else if (key != KEY_TYPE)
-			json_string(json, key_name(key), change->labels[i]);
-		if (key == KEY_LOCK) {
-			uint32_t lock = capture_site(capture, change->site)->lock;
-
-			json_string(json, "named_by",
-				    named_by_name(capture_lock(capture, lock)->named_by));
-		}
+		if (!key_has(key, KEY_ALWAYS_SHOWN))
+			site_json_label(json, capture, key, value, change->labels[i]);
+		if (key_has(key, KEY_STABLE_FIELDS))
+			site_json_fields(json, capture, key, value);
 	}
 }
 
@@ -224,11 +212,7 @@ static void write_change(struct json *json, const struct comparison *comparison,
 
 		json_object_begin(json, side_names[side]);
 		write_rates(json, comparison->summaries[side], stats);
-		json_uint(json, "count", stats->count);
-		json_uint(json, "wait_ns", stats->wait_ns);
-		json_uint(json, "max_ns", stats->max_ns);
-		json_uint(json, "p50_ns", stats_percentile(stats, 50));
-		json_uint(json, "p99_ns", stats_percentile(stats, 99));
+		figures_json(json, FIGURES_DIFF, stats);
 		json_object_end(json);
 	}
 	json_object_end(json);

@@ -67,7 +67,7 @@ static void print_titles(struct event_lines *lines)
 	fprintf(lines->out, "%-*s  %*s  %*s", TIME_WIDTH, "TIME", CPU_WIDTH, "CPU", WAIT_WIDTH,
 		"WAIT");
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-		fprintf(lines->out, "  %-*s", columns[i].width, key_title(columns[i].key).text);
+		fprintf(lines->out, "  %-*s", columns[i].width, key_table[columns[i].key].title);
 	fputc('\n', lines->out);
 	lines->titled = true;
 }

@@ -58,12 +58,12 @@ static void fold(struct line *line, const struct ranking *ranking, const struct 
 
 	for (size_t i = 0; i < ranking->query.nr_keys; i++) {
 		enum key key = ranking->query.keys[i];
+		uint32_t id = key_value(capture, key, group->site, group->cpu).id;
 
-		if (key == KEY_STACK)
-			add_stack(line, capture, capture_site(capture, group->site)->stack,
-				  mark_kernel);
-		else if (key == KEY_CPU)
-			add_frame(line, xasprintf("cpu%u", group->cpu), "");
+		if (key_table[key].form == KEY_FORM_STACK)
+			add_stack(line, capture, id, mark_kernel);
+		else if (key_table[key].form == KEY_FORM_NUMBER)
+			add_frame(line, xasprintf("%s%u", key_name(key), id), "");
 		else
 			add_frame(line, site_cell(capture, key, group->site, group->cpu), "");
 	}

@@ -7,7 +7,6 @@
 #include <zlib.h>
 
 #include "formats/table_cells.h"
-#include "formats/key_fields.h"
 #include "formats/headline.h"
 #include "formats/protobuf.h"
 #include "util/alloc.h"
@@ -133,13 +132,13 @@ static void add_label(struct profile *profile, struct protobuf *sample, const ch
 }
 
 static void add_key(struct profile *profile, struct protobuf *sample, enum key key,
-		    const char *label, uint32_t site)
+		    const char *label, const struct group *group)
 {
-	struct details details = key_details(profile->capture, key, site);
+	struct key_value value = key_value(profile->capture, key, group->site, group->cpu);
 
-	add_label(profile, sample, key_name(key), label);
-	for (size_t i = 0; i < details.count; i++)
-		add_label(profile, sample, details.fields[i].name, details.fields[i].text);
+	add_label(profile, sample, key_table[key].json_name, label);
+	for_each_key_field(field, key)
+		add_label(profile, sample, field->name, field->text(profile->capture, value));
 }
 
 /* A stack with no frames gets one called @placeholder. Clears @sample. */
@@ -176,8 +175,8 @@ static void add_group(struct profile *profile, const struct query *query, const 
 
 	add_label(profile, &sample, key_name(KEY_TYPE), lock_type_name(group->type));
 	for (size_t i = 0; i < query->nr_keys; i++) {
-		if (query->keys[i] != KEY_STACK && query->keys[i] != KEY_TYPE)
-			add_key(profile, &sample, query->keys[i], group->labels[i], group->site);
+		if (query->keys[i] != KEY_STACK && !key_has(query->keys[i], KEY_ALWAYS_SHOWN))
+			add_key(profile, &sample, query->keys[i], group->labels[i], group);
 	}
 	add_sample(profile, &sample, site->stack, LABEL_UNKNOWN, group->stats.count,
 		   group->stats.wait_ns);

@@ -6,12 +6,11 @@
 
 #define REPORT_VERSION 1
 
-static void write_sums(struct json *json, uint64_t count, uint64_t wait_ns, uint64_t spin_ns)
+static void write_sums(struct json *json, struct summary_slot sums)
 {
-	json_uint(json, "count", count);
-	json_uint(json, "wait_ns", wait_ns);
-	json_uint(json, "spin_ns", spin_ns);
-	json_uint(json, "blocked_ns", wait_ns - spin_ns);
+	struct stats stats = slot_stats(sums);
+
+	figures_json(json, FIGURES_SUMS, &stats);
 }
 
 void report_json_blind(struct json *json, uint32_t blind)
@@ -52,19 +51,16 @@ static void write_nodes(struct json *json, const struct summary *summary)
 
 void report_json_totals(struct json *json, const struct summary *summary)
 {
-	const struct summary_slot *dropped = &summary->dropped;
-	const struct stats *totals = &summary->totals;
-
 	json_uint(json, "version", REPORT_VERSION);
 	json_uint(json, "duration_ns", summary->duration_ns);
 	json_uint(json, "cpus", summary->nr_cpus);
 	json_newline(json);
 	json_object_begin(json, "totals");
-	write_sums(json, totals->count, totals->wait_ns, totals->spin_ns);
+	figures_json(json, FIGURES_SUMS, &summary->totals);
 	json_object_end(json);
 	json_newline(json);
 	json_object_begin(json, "dropped");
-	write_sums(json, dropped->count, dropped->wait_ns, dropped->spin_ns);
+	write_sums(json, summary->dropped);
 	json_object_end(json);
 	json_uint(json, "missed", summary->missed);
 	json_uint(json, "lost_events", summary->lost_events);
@@ -101,9 +97,7 @@ static void write_row(struct json *json, const struct ranking *ranking, const st
 	json_newline(json);
 	json_object_begin(json, NULL);
 	site_json_keys(json, ranking->capture, &ranking->query, group->site, group->cpu);
-	write_sums(json, stats->count, stats->wait_ns, stats->spin_ns);
-	stats_json_spread(json, stats);
-	json_uint(json, "failed", stats->failed);
+	figures_json(json, FIGURES_ROW, stats);
 	if (group->instances)
 		json_uint(json, "instances", group->instances);
 	else
@@ -116,12 +110,10 @@ static void write_row(struct json *json, const struct ranking *ranking, const st
 /* What -n left out, so that the figures still add up. */
 static void write_omitted(struct json *json, const struct ranking *ranking)
 {
-	struct summary_slot omitted = ranking_omitted(ranking);
-
 	json_newline(json);
 	json_object_begin(json, "omitted");
 	json_uint(json, "rows", ranking->nr_all_groups - ranking->nr_groups);
-	write_sums(json, omitted.count, omitted.wait_ns, omitted.spin_ns);
+	write_sums(json, ranking_omitted(ranking));
 	json_object_end(json);
 }
 
@@ -133,7 +125,7 @@ static void write_unfinished(struct json *json, const struct ranking *ranking)
 		json_newline(json);
 		json_object_begin(json, NULL);
 		site_json_waiter(json, ranking->capture, &ranking->summary->unfinished[i],
-				 query_has_key(&ranking->query, KEY_ADDRESS));
+				 query_has(&ranking->query, KEY_SHOWS_ADDRESS));
 		json_object_end(json);
 	}
 	json_array_end(json);

@@ -3,17 +3,6 @@
 
 #include <stdlib.h>
 
-#include "formats/key_fields.h"
-
-static void write_label(struct json *json, const struct capture *capture, enum key key,
-			uint32_t site)
-{
-	char *label = key_label(capture, key, site, 0);
-
-	json_string(json, key_name(key), label);
-	free(label);
-}
-
 void site_json_stack(struct json *json, const char *key, const struct capture *capture,
 		     uint32_t stack)
 {
@@ -30,29 +19,48 @@ void site_json_stack(struct json *json, const char *key, const struct capture *c
 	json_array_end(json);
 }
 
+void site_json_label(struct json *json, const struct capture *capture, enum key key,
+		     struct key_value value, const char *label)
+{
+	const struct key_info *info = &key_table[key];
+
+	if (info->form == KEY_FORM_STACK)
+		site_json_stack(json, info->json_name, capture, value.id);
+	else if (info->form == KEY_FORM_NUMBER)
+		json_uint(json, info->json_name, value.id);
+	else
+		json_string(json, info->json_name, label);
+}
+
+void site_json_fields(struct json *json, const struct capture *capture, enum key key,
+		      struct key_value value)
+{
+	for_each_key_field(field, key) {
+		const char *text = field->text(capture, value);
+
+		if (*text)
+			json_string(json, field->name, text);
+		else
+			json_null(json, field->name);
+	}
+}
+
 static void write_key(struct json *json, const struct capture *capture, enum key key, uint32_t site,
 		      uint32_t cpu)
 {
-	struct details details = key_details(capture, key, site);
+	const struct key_info *info = &key_table[key];
+	struct key_value value = key_value(capture, key, site, cpu);
+	char *label = info->form == KEY_FORM_TEXT ? info->label(capture, value) : NULL;
 
-	if (key == KEY_STACK)
-		site_json_stack(json, key_name(key), capture, capture_site(capture, site)->stack);
-	else if (key == KEY_CPU)
-		json_uint(json, key_name(key), cpu);
-	else
-		write_label(json, capture, key, site);
-	for (size_t i = 0; i < details.count; i++) {
-		if (*details.fields[i].text)
-			json_string(json, details.fields[i].name, details.fields[i].text);
-		else
-			json_null(json, details.fields[i].name);
-	}
+	site_json_label(json, capture, key, value, label);
+	site_json_fields(json, capture, key, value);
+	free(label);
 }
 
 void site_json_keys(struct json *json, const struct capture *capture, const struct query *query,
 		    uint32_t site, uint32_t cpu)
 {
-	struct query full = with_implied_keys(query);
+	struct query full = query_with_implied_keys(query);
 
 	for (size_t i = 0; i < full.nr_keys; i++)
 		write_key(json, capture, full.keys[i], site, cpu);
@@ -64,7 +72,7 @@ void site_json_all(struct json *json, const struct capture *capture, uint32_t si
 	const struct capture_task *waiter = capture_task(capture, entry->waiter);
 
 	for (enum key key = 0; key < NR_KEYS; key++) {
-		if (key != KEY_CPU && key != KEY_INTERVAL && (key != KEY_ADDRESS || address))
+		if (key_has(key, KEY_IN_WAIT_JSON) && (address || !key_has(key, KEY_SHOWS_ADDRESS)))
 			write_key(json, capture, key, site, 0);
 	}
 	json_uint(json, "pid", waiter->pid);
@@ -96,10 +104,8 @@ void node_json(struct json *json, const struct capture *capture, uint32_t id)
 	json_int(json, "worker", node->worker);
 }
 
-void stats_json_spread(struct json *json, const struct stats *stats)
+void figures_json(struct json *json, enum figure_list list, const struct stats *stats)
 {
-	json_uint(json, "min_ns", stats->min_ns);
-	json_uint(json, "max_ns", stats->max_ns);
-	json_uint(json, "p50_ns", stats_percentile(stats, 50));
-	json_uint(json, "p99_ns", stats_percentile(stats, 99));
+	for_each_figure(figure, list)
+		json_uint(json, figure_table[figure].json_name, figure_value(figure, stats));
 }

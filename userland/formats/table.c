@@ -7,7 +7,6 @@
 #include "formats/table_cells.h"
 #include "formats/grid.h"
 #include "formats/headline.h"
-#include "formats/stack_text.h"
 #include "formats/text_histogram.h"
 #include "util/alloc.h"
 #include "util/units.h"
@@ -34,7 +33,7 @@ static void add_row(struct grid *grid, const struct ranking *ranking, const stru
 	const struct query *query = &ranking->query;
 
 	for (enum figure figure = 0; figure < NR_FIGURES; figure++) {
-		if (figure > FIGURE_MAX && figure != figure_of_sort(query->sort))
+		if (!figure_has_column(figure, query))
 			continue;
 		if (group)
 			grid_add_figure(grid,
@@ -46,16 +45,16 @@ static void add_row(struct grid *grid, const struct ranking *ranking, const stru
 	for (size_t i = 0; i < query->nr_keys; i++) {
 		enum key key = query->keys[i];
 
-		if (key != KEY_TYPE && key != KEY_STACK)
+		if (key_has_column(key))
 			grid_add_name(grid, group ? group_cell(ranking, group, key) :
-						    xasprintf("%s", key_title(key).text));
+						    xasprintf("%s", key_table[key].title));
 	}
 	grid_end_row(grid);
 }
 
 static void print_rows(FILE *out, const struct ranking *ranking, bool histograms)
 {
-	bool stacks = query_has_key(&ranking->query, KEY_STACK);
+	bool stacks = query_has_stacks(&ranking->query);
 	struct grid grid = { 0 };
 
 	add_row(&grid, ranking, NULL);
@@ -64,14 +63,13 @@ static void print_rows(FILE *out, const struct ranking *ranking, bool histograms
 	grid_print_titles(&grid, out);
 	for (size_t i = 0; i < ranking->nr_groups; i++) {
 		const struct group *group = &ranking->groups[i];
-		uint32_t stack = capture_site(ranking->capture, group->site)->stack;
 
 		if (i && (stacks || histograms))
 			fputc('\n', out);
 		grid_print_row(&grid, out, i + 1);
 		fputc('\n', out);
-		if (stacks)
-			stack_text_write(out, ranking->capture, stack, DETAIL_INDENT);
+		write_key_stacks(out, ranking->capture, &ranking->query, group->site,
+				 DETAIL_INDENT);
 		if (histograms)
 			text_histogram_write(out, &group->stats.histogram, DETAIL_INDENT);
 	}
@@ -94,8 +92,8 @@ static void print_footnotes(FILE *out, const struct ranking *ranking)
 			     NAMED_BY_CALLER;
 		inferred |= site->holder_state == CAPTURE_HOLDER_INFERRED;
 	}
-	by_caller &= query_has_key(query, KEY_LOCK) || query_has_key(query, KEY_ADDRESS);
-	inferred &= query_has_key(query, KEY_HOLDER);
+	by_caller &= !!(query_site_parts(query) & SITE_PART_LOCK);
+	inferred &= !!(query_site_parts(query) & SITE_PART_HOLDER);
 
 	if (nr_hidden || by_caller || inferred || totals->failed)
 		fputc('\n', out);
@@ -131,7 +129,7 @@ static void gather_queues(struct intern *queues, const struct summary *summary)
 /* Add @queue's row to @grid, or the titles if it is NULL. */
 static void add_queue(struct grid *grid, const struct ranking *ranking, const struct queue *queue)
 {
-	enum key lock = query_has_key(&ranking->query, KEY_ADDRESS) ? KEY_ADDRESS : KEY_LOCK;
+	enum key lock = query_has(&ranking->query, KEY_SHOWS_ADDRESS) ? KEY_ADDRESS : KEY_LOCK;
 	const enum key keys[] = { KEY_TYPE, lock, KEY_CALLER, KEY_THREAD, KEY_HOLDER, KEY_NODE };
 	size_t nr_keys = ARRAY_SIZE(keys) - (ranking->summary->nr_machines <= 1);
 
@@ -142,7 +140,7 @@ static void add_queue(struct grid *grid, const struct ranking *ranking, const st
 			grid_add_name(grid, site_cell(ranking->capture, keys[i],
 						      queue->longest->site, 0));
 		else
-			grid_add_text(grid, key_title(keys[i]).text);
+			grid_add_text(grid, key_table[keys[i]].title);
 	}
 	grid_end_row(grid);
 }
@@ -162,12 +160,11 @@ static void print_unfinished(FILE *out, const struct ranking *ranking)
 	grid_print_titles(&grid, out);
 	for (uint32_t i = 0; i < queues.count; i++) {
 		const struct queue *queue = intern_value(&queues, i);
-		uint32_t stack = capture_site(ranking->capture, queue->longest->site)->stack;
 
 		grid_print_row(&grid, out, i + 1);
 		fputc('\n', out);
-		if (query_has_key(&ranking->query, KEY_STACK))
-			stack_text_write(out, ranking->capture, stack, DETAIL_INDENT);
+		write_key_stacks(out, ranking->capture, &ranking->query, queue->longest->site,
+				 DETAIL_INDENT);
 	}
 	grid_clear(&grid);
 	intern_clear(&queues);

@@ -1,126 +1,68 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "formats/table_cells.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/stack_text.h"
 #include "util/alloc.h"
 
-const char *figure_title(enum figure figure)
+bool figure_has_column(enum figure figure, const struct query *query)
 {
-	static const char *const titles[NR_FIGURES] = {
-		[FIGURE_WAIT] = "WAIT", [FIGURE_SHARE] = "SHARE", [FIGURE_COUNT] = "COUNT",
-		[FIGURE_P50] = "P50",	[FIGURE_P99] = "P99",	  [FIGURE_MAX] = "MAX",
-		[FIGURE_MEAN] = "MEAN", [FIGURE_SPIN] = "SPIN",	  [FIGURE_BLOCKED] = "BLOCKED",
-	};
-
-	return titles[figure];
-}
-
-enum figure figure_of_sort(enum sort sort)
-{
-	static const enum figure figures[NR_SORTS] = {
-		[SORT_WAIT] = FIGURE_WAIT, [SORT_COUNT] = FIGURE_COUNT,
-		[SORT_MEAN] = FIGURE_MEAN, [SORT_P50] = FIGURE_P50,
-		[SORT_P99] = FIGURE_P99,   [SORT_MAX] = FIGURE_MAX,
-		[SORT_SPIN] = FIGURE_SPIN, [SORT_BLOCKED] = FIGURE_BLOCKED,
-	};
-
-	return figures[sort];
+	return figure_is_in(figure, FIGURES_COLUMNS) || figure == query->sort;
 }
 
 struct unit_text figure_text(const struct summary *summary, const struct stats *stats,
 			     enum figure figure)
 {
-	switch (figure) {
-	case FIGURE_SHARE:
-		return format_percent(stats->wait_ns, summary->totals.wait_ns);
-	case FIGURE_COUNT:
-		return format_count(stats->count);
-	case FIGURE_P50:
-		return format_duration(stats_percentile(stats, 50));
-	case FIGURE_P99:
-		return format_duration(stats_percentile(stats, 99));
-	case FIGURE_MAX:
-		return format_duration(stats->max_ns);
-	case FIGURE_MEAN:
-		return format_duration(stats->count ? stats->wait_ns / stats->count : 0);
-	case FIGURE_SPIN:
-		return format_duration(stats->spin_ns);
-	case FIGURE_BLOCKED:
-		return format_duration(stats->wait_ns - stats->spin_ns);
+	uint64_t value = figure_value(figure, stats);
+
+	switch (figure_table[figure].unit) {
+	case FIGURE_UNIT_PERCENT:
+		return format_percent(value, figure_value(figure, &summary->totals));
+	case FIGURE_UNIT_COUNT:
+		return format_count(value);
 	default:
-		return format_duration(stats->wait_ns);
+		return format_duration(value);
 	}
 }
 
-struct unit_text key_title(enum key key)
+bool key_has_column(enum key key)
 {
-	struct unit_text title;
-
-	snprintf(title.text, sizeof(title.text), "%s", key_name(key));
-	for (char *letter = title.text; *letter; letter++)
-		*letter = toupper(*letter);
-	return title;
+	return !key_has(key, KEY_ALWAYS_SHOWN) && key_table[key].form != KEY_FORM_STACK;
 }
 
-static char *lock_cell(const struct capture *capture, uint32_t site)
+bool query_has_stacks(const struct query *query)
 {
-	const struct capture_lock *lock = capture_lock(capture, capture_site(capture, site)->lock);
-	char *name = key_label(capture, KEY_LOCK, site, 0), *marked;
-
-	if (lock->named_by != NAMED_BY_CALLER)
-		return name;
-	marked = xasprintf("(in %s)", name);
-	free(name);
-	return marked;
-}
-
-static void append_holder_details(char **text, const struct capture *capture,
-				  const struct capture_site *site)
-{
-	const char *cgroup = capture_string(capture, capture_task(capture, site->holder)->cgroup);
-
-	if (site->holder_state < KONTEND_HOLDER_RUNNING)
-		return;
-	xappendf(text, " (%s", holder_state_name(site->holder_state));
-	if (*cgroup && strcmp(cgroup, "/") != 0)
-		xappendf(text, ", in %s", cgroup);
-	xappendf(text, ")");
-}
-
-char *site_cell(const struct capture *capture, enum key key, uint32_t site, uint32_t cpu)
-{
-	const struct capture_site *entry = capture_site(capture, site);
-	uint32_t pod = capture_task(capture, entry->waiter)->pod;
-	char *text;
-
-	if (key == KEY_LOCK)
-		return lock_cell(capture, site);
-	text = key_label(capture, key, site, cpu);
-	if (key == KEY_ADDRESS) {
-		char *lock = lock_cell(capture, site);
-
-		xappendf(&text, " %s", lock);
-		free(lock);
-	} else if (key == KEY_CGROUP && pod) {
-		xappendf(&text, " (pod %s)", capture_string(capture, pod));
-	} else if (key == KEY_HOLDER) {
-		append_holder_details(&text, capture, entry);
+	for (size_t i = 0; i < query->nr_keys; i++) {
+		if (key_table[query->keys[i]].form == KEY_FORM_STACK)
+			return true;
 	}
-	return text;
+	return false;
+}
+
+void write_key_stacks(FILE *out, const struct capture *capture, const struct query *query,
+		      uint32_t site, int indent)
+{
+	for (size_t i = 0; i < query->nr_keys; i++) {
+		enum key key = query->keys[i];
+
+		if (key_table[key].form == KEY_FORM_STACK)
+			stack_text_write(out, capture, key_value(capture, key, site, 0).id, indent);
+	}
 }
 
 char *group_cell(const struct ranking *ranking, const struct group *group, enum key key)
 {
+	const struct key_info *implied = key_table[key].implies;
 	char *text;
 
-	if (key == KEY_ADDRESS && query_has_key(&ranking->query, KEY_LOCK))
+	/* The cell would repeat what the implied key's own column shows. */
+	if (implied && query_has_key(&ranking->query, implied - key_table))
 		return key_label(ranking->capture, key, group->site, group->cpu);
 	text = site_cell(ranking->capture, key, group->site, group->cpu);
-	if (key == KEY_LOCK && group->instances > 1)
+	if (key_has(key, KEY_COUNTS_LOCKS) && group->instances > 1)
 		xappendf(&text, " (%s locks)", format_count(group->instances).text);
 	return text;
 }

@@ -6,42 +6,29 @@
 #ifndef FORMATS_TABLE_CELLS_H
 #define FORMATS_TABLE_CELLS_H
 
+#include <stdio.h>
+
 #include "analysis/ranking.h"
 #include "util/units.h"
 
 /* Stands for the dropped waits where each wait needs a stack. */
 #define DROPPED_FRAME "[dropped]"
 
-/* The columns of numbers, in the table's order. */
-enum figure {
-	FIGURE_WAIT,
-	FIGURE_SHARE,
-	FIGURE_COUNT,
-	FIGURE_P50,
-	FIGURE_P99,
-	FIGURE_MAX,
-	/* Shown only when sorted by. */
-	FIGURE_MEAN,
-	FIGURE_SPIN,
-	FIGURE_BLOCKED,
-	NR_FIGURES,
-};
-
-const char *figure_title(enum figure figure); /* "WAIT" */
-enum figure figure_of_sort(enum sort sort);
-/* @summary is needed only for FIGURE_SHARE. */
+/* Whether a table for @query has a column for @figure. */
+bool figure_has_column(enum figure figure, const struct query *query);
+/* @summary is needed only for FIGURE_UNIT_PERCENT. */
 struct unit_text figure_text(const struct summary *summary, const struct stats *stats,
 			     enum figure figure);
 
-struct unit_text key_title(enum key key); /* "LOCK" */
-/*
- * key_label() and what people need beside it: "(in dput)" for a lock named after its
- * caller, an address's lock, a cgroup's pod, "name/12 (asleep, in /a.slice)" for a holder.
- */
-char *site_cell(const struct capture *capture, enum key key, uint32_t site, uint32_t cpu);
-/* The same for a group, and for a class its size: "dentry.d_lockref (412 locks)". */
+/* Whether @key gets a column of its own after the type's. A stack goes under its row. */
+bool key_has_column(enum key key);
+bool query_has_stacks(const struct query *query);
+/* Under a row, the frames of each of @query's keys that is a stack. */
+void write_key_stacks(FILE *out, const struct capture *capture, const struct query *query,
+		      uint32_t site, int indent);
+/* site_cell() for a group, with a class's size: "dentry.d_lockref (412 locks)". */
 char *group_cell(const struct ranking *ranking, const struct group *group, enum key key);
-/* Is anything known of who held the lock? */
+/* Whether anything is known of who held the lock. */
 bool site_has_holder(const struct capture *capture, uint32_t site);
 /* A counter's value for people: "1.5 GiB", "2.40 GHz", "0.52", "R". */
 struct unit_text quantity_text(enum capture_unit unit, int64_t value);

@@ -132,7 +132,7 @@ static void draw_settings(const struct top *top, int line)
 		plural(top->ranking->nr_all_groups));
 	for (size_t i = 0; i < top->query.nr_keys; i++)
 		fprintf(out, "%s,", key_name(top->query.keys[i]));
-	fprintf(out, " sorted by %s", sort_name(top->query.sort));
+	fprintf(out, " sorted by %s", figure_table[top->query.sort].name);
 	if (*top->filter)
 		fprintf(out, ", filter: %s", top->filter);
 	xclose_memstream(out);
@@ -145,7 +145,7 @@ static char *cell_text(const struct top *top, const struct column *column,
 		       const struct group *group)
 {
 	if (!group)
-		return xasprintf("%s", column->is_name ? key_title(column->what).text :
+		return xasprintf("%s", column->is_name ? key_table[column->what].title :
 							 figure_title(column->what));
 	if (column->is_name)
 		return group_cell(top->ranking, group, column->what);
@@ -167,7 +167,9 @@ static void add_column(const struct top *top, struct layout *layout, bool is_nam
 	struct column *column = &layout->columns[layout->nr_columns++];
 
 	/* Most figures fit in 7 columns, which keeps them in place from second to second. */
-	*column = (struct column){ is_name, what, is_name || what == FIGURE_SHARE ? 0 : 7 };
+	*column = (struct column){ is_name, what, 0 };
+	if (!is_name && figure_table[what].unit != FIGURE_UNIT_PERCENT)
+		column->width = 7;
 	for (int row = -1; row < 0 || group_on(top, row); row++) {
 		char *text = cell_text(top, column, group_on(top, row));
 		int width = escape_width(text);
@@ -194,25 +196,42 @@ static int layout_width(const struct layout *layout, int widest_name)
 	return total;
 }
 
+/* Hide the least needed figure, but never the most needed one or the one that is sorted by. */
+static bool hide_a_figure(const struct top *top, struct layout *layout)
+{
+	struct column *least_needed = NULL;
+	unsigned int last_place = 1;
+
+	for (size_t i = 0; i < layout->nr_columns; i++) {
+		struct column *column = &layout->columns[i];
+
+		if (column->is_name || !column->width || column->what == (int)top->query.sort)
+			continue;
+		if (figure_table[column->what].places[FIGURES_COLUMNS] > last_place) {
+			last_place = figure_table[column->what].places[FIGURES_COLUMNS];
+			least_needed = column;
+		}
+	}
+	if (least_needed)
+		least_needed->width = 0;
+	return least_needed;
+}
+
 static void lay_out(const struct top *top, struct layout *layout)
 {
-	static const enum figure dispensable[] = { FIGURE_P50, FIGURE_MAX, FIGURE_P99, FIGURE_SHARE,
-						   FIGURE_COUNT };
-	enum figure sorted = figure_of_sort(top->query.sort);
 	int widest_name = terminal_width();
 
 	for (enum figure figure = 0; figure < NR_FIGURES; figure++)
-		if (figure <= FIGURE_MAX || figure == sorted)
+		if (figure_has_column(figure, &top->query))
 			add_column(top, layout, false, figure);
 	add_column(top, layout, true, KEY_TYPE);
 	for (size_t i = 0; i < top->query.nr_keys; i++)
-		if (top->query.keys[i] != KEY_TYPE)
+		if (!key_has(top->query.keys[i], KEY_ALWAYS_SHOWN))
 			add_column(top, layout, true, top->query.keys[i]);
 
-	for (size_t i = 0; i < ARRAY_SIZE(dispensable); i++)
-		if (dispensable[i] != sorted &&
-		    layout_width(layout, COMFORTABLE_NAME) > terminal_width())
-			layout->columns[dispensable[i]].width = 0;
+	while (layout_width(layout, COMFORTABLE_NAME) > terminal_width())
+		if (!hide_a_figure(top, layout))
+			break;
 	while (widest_name > NARROWEST_NAME && layout_width(layout, widest_name) > terminal_width())
 		widest_name--;
 	for (size_t i = 0; i < layout->nr_columns; i++)
@@ -228,8 +247,7 @@ static void draw_row(const struct top *top, const struct layout *layout, int lin
 	put_line(line, style, "");
 	for (size_t i = 0; i < layout->nr_columns; i++) {
 		const struct column *column = &layout->columns[i];
-		bool sorted = !column->is_name &&
-			      column->what == (int)figure_of_sort(top->query.sort);
+		bool sorted = !column->is_name && column->what == (int)top->query.sort;
 		char *text;
 
 		if (!column->width)

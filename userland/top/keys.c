@@ -52,7 +52,11 @@ static void step_grouping(struct top *top, int step)
 
 static void step_sort(struct top *top, int step)
 {
-	top->query.sort = (top->query.sort + NR_SORTS + step) % NR_SORTS;
+	unsigned int index = figure_table[top->query.sort].places[FIGURES_SORT] - 1, count = 0;
+
+	while (figure_at(FIGURES_SORT, count) != NR_FIGURES)
+		count++;
+	top->query.sort = figure_at(FIGURES_SORT, (index + count + step) % count);
 	start_over(top);
 }
 
@@ -66,8 +70,8 @@ static void set_keys(struct top *top)
 {
 	struct query query = top->query;
 
-	if (parse_keys("by", top->input, &query) ||
-	    (!summary_has_intervals_charged(top->summary) && !query_suits_statistics(&query))) {
+	if (parse_keys("by", top->input, &query) || (!summary_has_intervals_charged(top->summary) &&
+						     !query_check_keys(&query, KEY_NEEDS_EVENTS))) {
 		top->notice = terminal_take_message();
 		return;
 	}

@@ -56,10 +56,9 @@ static void write_parts(FILE *out, const struct top *top, const struct group *gr
 		fprintf(out, "  %8s %5s %10s %-5s  ", format_duration(cell->wait_ns).text,
 			format_percent(cell->wait_ns, group->stats.wait_ns).text,
 			format_count(cell->count).text, cell->count == 1 ? "wait" : "waits");
-		if (key == KEY_STACK) {
+		if (key_table[key].form == KEY_FORM_STACK) {
 			fputc('\n', out);
-			stack_text_write(out, capture,
-					 capture_site(capture, cell->part->site)->stack, 6);
+			write_key_stacks(out, capture, &query, cell->part->site, 6);
 		} else {
 			write_and_free(out,
 				       site_cell(capture, key, cell->part->site, cell->part->cpu));
@@ -68,6 +67,23 @@ static void write_parts(FILE *out, const struct top *top, const struct group *gr
 	if (nr_parts > MOST_PARTS)
 		fprintf(out, "  and %s more\n", format_count(nr_parts - MOST_PARTS).text);
 	breakdown_free(breakdown);
+}
+
+/* Three to a line. */
+static void write_figures(FILE *out, const struct summary *summary, const struct stats *stats)
+{
+	unsigned int count = 0;
+
+	for (enum figure figure = 0; figure < NR_FIGURES; figure++) {
+		if (!figure_title(figure))
+			continue;
+		if (count)
+			fputs(count % 3 ? "    " : "\n", out);
+		fprintf(out, "  %-7s %10s", figure_title(figure),
+			figure_text(summary, stats, figure).text);
+		count++;
+	}
+	fputc('\n', out);
 }
 
 static void write_detail(FILE *out, const struct top *top)
@@ -79,10 +95,7 @@ static void write_detail(FILE *out, const struct top *top)
 		fputs("  No waits in this interval. Press c for the sum of all.\n", out);
 		return;
 	}
-	for (enum figure figure = 0; figure < NR_FIGURES; figure++)
-		fprintf(out, "  %-7s %10s%s", figure_title(figure),
-			figure_text(top->summary, &group->stats, figure).text,
-			figure % 3 == 2 || figure == NR_FIGURES - 1 ? "\n" : "    ");
+	write_figures(out, top->summary, &group->stats);
 	if (group->stats.failed)
 		fprintf(out, "  %s did not get the lock\n", format_count(group->stats.failed).text);
 	fputs("\nHistogram\n", out);

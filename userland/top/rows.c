@@ -17,7 +17,7 @@ static char *group_title(const struct top *top, const struct group *group)
 		enum key key = top->query.keys[i];
 		char *cell;
 
-		if (key == KEY_TYPE)
+		if (key_has(key, KEY_ALWAYS_SHOWN))
 			continue;
 		cell = site_cell(top->summary->capture, key, group->site, group->cpu);
 		xappendf(&title, "  %s", cell);

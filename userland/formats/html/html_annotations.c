@@ -31,7 +31,7 @@ static void put_durations(struct json *json, const char *key, const struct activ
 		put_origin(json, activity, ranked[i]->node);
 		json_uint(json, "count", ranked[i]->stats.count);
 		json_uint(json, "total_ns", ranked[i]->stats.wait_ns);
-		stats_json_spread(json, &ranked[i]->stats);
+		figures_json(json, FIGURES_SPREAD, &ranked[i]->stats);
 		json_object_end(json);
 	}
 	json_array_end(json);

@@ -9,6 +9,7 @@
 #include "formats/headline.h"
 #include "formats/html/html_annotations.h"
 #include "formats/html/html_text.h"
+#include "formats/site_json.h"
 #include "util/alloc.h"
 
 struct page {
@@ -69,15 +70,10 @@ static void put_row(struct page *page, const struct group *group)
 	json_string(json, "type", lock_type_name(group->type));
 	json_array_begin(json, "labels");
 	for (size_t i = 0; i < query->nr_keys; i++)
-		if (query->keys[i] != KEY_TYPE)
+		if (!key_has(query->keys[i], KEY_ALWAYS_SHOWN))
 			put_and_free(json, NULL, group_cell(page->ranking, group, query->keys[i]));
 	json_array_end(json);
-	json_uint(json, "count", stats->count);
-	json_uint(json, "wait_ns", stats->wait_ns);
-	json_uint(json, "spin_ns", stats->spin_ns);
-	json_uint(json, "p50_ns", stats_percentile(stats, 50));
-	json_uint(json, "p99_ns", stats_percentile(stats, 99));
-	json_uint(json, "max_ns", stats->max_ns);
+	figures_json(json, FIGURES_HTML, stats);
 	json_uint(json, "first_bucket", stats->histogram.first);
 	json_array_begin(json, "buckets");
 	for (uint32_t i = 0; i < stats->histogram.nr; i++)
@@ -93,10 +89,10 @@ static void put_rows(struct page *page)
 
 	json_array_begin(json, "keys");
 	for (size_t i = 0; i < ranking->query.nr_keys; i++)
-		if (ranking->query.keys[i] != KEY_TYPE)
+		if (!key_has(ranking->query.keys[i], KEY_ALWAYS_SHOWN))
 			json_string(json, NULL, key_name(ranking->query.keys[i]));
 	json_array_end(json);
-	json_string(json, "sort", sort_name(ranking->query.sort));
+	json_string(json, "sort", figure_table[ranking->query.sort].name);
 
 	json_array_begin(json, "bucket_floors");
 	for (unsigned int i = 0; i < KONTEND_NR_BUCKETS; i++)

@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "capture/keys.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "capture/labels.h"
+#include "util/alloc.h"
+
+static char *lock_label(const struct capture *capture, struct key_value lock)
+{
+	return string_label(capture, capture_lock(capture, lock.id)->name);
+}
+
+static char *lock_cell(const struct capture *capture, struct key_value lock)
+{
+	char *name = lock_label(capture, lock), *cell;
+
+	if (capture_lock(capture, lock.id)->named_by != NAMED_BY_CALLER)
+		return name;
+	cell = xasprintf("(in %s)", name);
+	free(name);
+	return cell;
+}
+
+static const char *lock_named_by(const struct capture *capture, struct key_value lock)
+{
+	return named_by_name(capture_lock(capture, lock.id)->named_by);
+}
+
+static char *address_label(const struct capture *capture, struct key_value lock)
+{
+	uint64_t address = capture_lock(capture, lock.id)->address;
+
+	return address ? xasprintf("%#" PRIx64, address) : xasprintf(LABEL_UNKNOWN);
+}
+
+static char *address_cell(const struct capture *capture, struct key_value lock)
+{
+	char *cell = address_label(capture, lock), *name = lock_cell(capture, lock);
+
+	xappendf(&cell, " %s", name);
+	free(name);
+	return cell;
+}
+
+static char *type_label(const struct capture *capture, struct key_value type)
+{
+	return xasprintf("%s", lock_type_name(type.id));
+}
+
+static char *frames_label(const struct capture *capture, uint32_t stack, size_t max_frames)
+{
+	size_t nr_frames;
+	const uint32_t *frames = capture_stack(capture, stack, &nr_frames);
+	char *label = NULL;
+
+	for (size_t i = 0; i < nr_frames && i < max_frames; i++) {
+		char *frame = frame_label(capture, frames[i]);
+
+		xappendf(&label, "%s%s", i ? " <- " : "", frame);
+		free(frame);
+	}
+	return label ?: xasprintf(LABEL_UNKNOWN);
+}
+
+static char *caller_label(const struct capture *capture, struct key_value stack)
+{
+	return frames_label(capture, stack.id, 1);
+}
+
+static char *stack_label(const struct capture *capture, struct key_value stack)
+{
+	return frames_label(capture, stack.id, SIZE_MAX);
+}
+
+/* NULL if the waiter is a task. */
+static char *interrupt_label(struct key_value waiter)
+{
+	if (waiter.state == KONTEND_CONTEXT_TASK)
+		return NULL;
+	return xasprintf("[%s]", context_name(waiter.state));
+}
+
+static char *thread_label(const struct capture *capture, struct key_value waiter)
+{
+	const struct capture_task *task = capture_task(capture, waiter.id);
+
+	return interrupt_label(waiter) ?: task_label(capture, task->comm, task->tid);
+}
+
+static char *process_label(const struct capture *capture, struct key_value waiter)
+{
+	const struct capture_task *task = capture_task(capture, waiter.id);
+	uint32_t comm = task->process_comm ?: task->comm;
+
+	return interrupt_label(waiter) ?: task_label(capture, comm, task->pid);
+}
+
+static char *cgroup_label(const struct capture *capture, struct key_value waiter)
+{
+	uint32_t cgroup = capture_task(capture, waiter.id)->cgroup;
+
+	return interrupt_label(waiter) ?: string_label(capture, cgroup);
+}
+
+static const char *cgroup_pod(const struct capture *capture, struct key_value waiter)
+{
+	return capture_string(capture, capture_task(capture, waiter.id)->pod);
+}
+
+static char *cgroup_cell(const struct capture *capture, struct key_value waiter)
+{
+	const char *pod = cgroup_pod(capture, waiter);
+	char *cell = cgroup_label(capture, waiter);
+
+	if (*pod)
+		xappendf(&cell, " (pod %s)", pod);
+	return cell;
+}
+
+static char *number_label(const struct capture *capture, struct key_value number)
+{
+	return xasprintf("%u", number.id);
+}
+
+static const char *holder_state(const struct capture *capture, struct key_value holder)
+{
+	return holder_state_name(holder.state);
+}
+
+static const char *holder_cgroup(const struct capture *capture, struct key_value holder)
+{
+	return capture_string(capture, capture_task(capture, holder.id)->cgroup);
+}
+
+static char *holder_label(const struct capture *capture, struct key_value holder)
+{
+	const struct capture_task *task = capture_task(capture, holder.id);
+
+	if (holder.state == KONTEND_HOLDER_READERS)
+		return xasprintf("%s", holder_state(capture, holder));
+	return task_label(capture, task->comm, task->tid);
+}
+
+static char *holder_cell(const struct capture *capture, struct key_value holder)
+{
+	const char *cgroup = holder_cgroup(capture, holder);
+	char *cell = holder_label(capture, holder);
+
+	if (holder.state < KONTEND_HOLDER_RUNNING)
+		return cell;
+	xappendf(&cell, " (%s", holder_state(capture, holder));
+	if (*cgroup && strcmp(cgroup, "/") != 0)
+		xappendf(&cell, ", in %s", cgroup);
+	xappendf(&cell, ")");
+	return cell;
+}
+
+static char *node_label(const struct capture *capture, struct key_value node)
+{
+	return string_label(capture, capture_node(capture, node.id)->name);
+}
+
+static char *interval_label(const struct capture *capture, struct key_value interval)
+{
+	if (interval.id == CAPTURE_INTERVAL_UNKNOWN)
+		return xasprintf(LABEL_INTERVAL_LOST);
+	return interval.id ? string_label(capture, interval.id) : xasprintf(LABEL_NO_INTERVAL);
+}
+
+/* clang-format off */
+const struct key_info key_table[NR_KEYS] = {
+	[KEY_LOCK] = {
+		"lock", "lock", "LOCK", "the name of the lock or of its class", SITE_PART_LOCK,
+		.flags = KEY_IN_WAIT_JSON | KEY_COUNTS_LOCKS | KEY_STABLE_FIELDS,
+		.label = lock_label,
+		.cell = lock_cell,
+		.fields = { { "named_by", lock_named_by } },
+	},
+	[KEY_ADDRESS] = {
+		"address", "address", "ADDRESS", "each single lock", SITE_PART_LOCK,
+		.flags = KEY_IN_WAIT_JSON | KEY_SHOWS_ADDRESS,
+		.label = address_label,
+		.cell = address_cell,
+		.implies = &key_table[KEY_LOCK],
+	},
+	[KEY_TYPE] = {
+		"type", "type", "TYPE", "the type of lock", SITE_PART_TYPE,
+		.flags = KEY_IN_WAIT_JSON | KEY_ALWAYS_SHOWN,
+		.label = type_label,
+	},
+	[KEY_CALLER] = {
+		"caller", "caller", "CALLER", "the function that took the lock", SITE_PART_STACK,
+		.flags = KEY_IN_WAIT_JSON,
+		.label = caller_label,
+	},
+	[KEY_STACK] = {
+		"stack", "stack", "STACK", "the whole stack of the wait", SITE_PART_STACK,
+		.form = KEY_FORM_STACK,
+		.flags = KEY_IN_WAIT_JSON,
+		.label = stack_label,
+	},
+	[KEY_THREAD] = {
+		"thread", "thread", "THREAD", "the thread that waited", SITE_PART_WAITER,
+		.flags = KEY_IN_WAIT_JSON | KEY_ENDS_IN_ID,
+		.label = thread_label,
+	},
+	[KEY_PROCESS] = {
+		"process", "process", "PROCESS", "the process that waited", SITE_PART_WAITER,
+		.flags = KEY_IN_WAIT_JSON | KEY_ENDS_IN_ID,
+		.label = process_label,
+	},
+	[KEY_CGROUP] = {
+		"cgroup", "cgroup", "CGROUP", "the cgroup that waited", SITE_PART_WAITER,
+		.flags = KEY_IN_WAIT_JSON,
+		.label = cgroup_label,
+		.cell = cgroup_cell,
+		.fields = { { "pod", cgroup_pod } },
+	},
+	[KEY_CPU] = {
+		"cpu", "cpu", "CPU", "the CPU on which the wait ended", SITE_PART_CPU,
+		.form = KEY_FORM_NUMBER,
+		.label = number_label,
+	},
+	[KEY_HOLDER] = {
+		"holder", "holder", "HOLDER", "the thread that held the lock", SITE_PART_HOLDER,
+		.flags = KEY_IN_WAIT_JSON | KEY_ENDS_IN_ID,
+		.label = holder_label,
+		.cell = holder_cell,
+		.fields = { { "holder_state", holder_state }, { "holder_cgroup", holder_cgroup } },
+	},
+	[KEY_NODE] = {
+		"node", "node", "NODE", "the machine", SITE_PART_NODE,
+		.flags = KEY_IN_WAIT_JSON,
+		.label = node_label,
+	},
+	[KEY_INTERVAL] = {
+		"interval", "interval", "INTERVAL", "the interval around the wait",
+		SITE_PART_INTERVAL,
+		.flags = KEY_NEEDS_EVENTS,
+		.label = interval_label,
+	},
+};
+/* clang-format on */
+
+struct key_value key_value(const struct capture *capture, enum key key, uint32_t site, uint32_t cpu)
+{
+	const struct capture_site *entry = capture_site(capture, site);
+
+	switch (key_table[key].part) {
+	case SITE_PART_LOCK:
+		return (struct key_value){ .id = entry->lock };
+	case SITE_PART_TYPE:
+		return (struct key_value){ .id = entry->type };
+	case SITE_PART_STACK:
+		return (struct key_value){ .id = entry->stack };
+	case SITE_PART_WAITER:
+		return (struct key_value){ entry->waiter, entry->context };
+	case SITE_PART_CPU:
+		return (struct key_value){ .id = cpu };
+	case SITE_PART_HOLDER:
+		return (struct key_value){ entry->holder, entry->holder_state };
+	case SITE_PART_NODE:
+		return (struct key_value){ .id = entry->node };
+	case SITE_PART_INTERVAL:
+		return (struct key_value){ .id = entry->interval };
+	}
+	abort();
+}
+
+char *key_label(const struct capture *capture, enum key key, uint32_t site, uint32_t cpu)
+{
+	return key_table[key].label(capture, key_value(capture, key, site, cpu));
+}
+
+char *site_cell(const struct capture *capture, enum key key, uint32_t site, uint32_t cpu)
+{
+	const struct key_info *info = &key_table[key];
+
+	return (info->cell ?: info->label)(capture, key_value(capture, key, site, cpu));
+}
+
+char *actor_label(const struct capture *capture, enum key key, uint32_t id, unsigned int context)
+{
+	return key_table[key].label(capture, (struct key_value){ id, context });
+}
