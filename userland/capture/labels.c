@@ -3,38 +3,11 @@
 
 #include <inttypes.h>
 #include <linux/kontend_annotation.h>
-#include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 #include "util/alloc.h"
-#include "util/list.h"
 
 #define NAME_OF(names, index) \
 	(((index) < ARRAY_SIZE(names) ? (names)[index] : NULL) ?: LABEL_UNKNOWN)
-
-static const char *const lock_types[] = {
-	[KONTEND_LOCK_SPINLOCK] = "spinlock",
-	[KONTEND_LOCK_RWLOCK_READ] = "rwlock:R",
-	[KONTEND_LOCK_RWLOCK_WRITE] = "rwlock:W",
-	[KONTEND_LOCK_MUTEX] = "mutex",
-	[KONTEND_LOCK_RWSEM_READ] = "rwsem:R",
-	[KONTEND_LOCK_RWSEM_WRITE] = "rwsem:W",
-	[KONTEND_LOCK_PERCPU_RWSEM_READ] = "percpu-rwsem:R",
-	[KONTEND_LOCK_PERCPU_RWSEM_WRITE] = "percpu-rwsem:W",
-	[KONTEND_LOCK_RT_MUTEX] = "rt-mutex",
-	[KONTEND_LOCK_SEMAPHORE] = "semaphore",
-	[KONTEND_LOCK_USER] = "user",
-	[KONTEND_LOCK_PTHREAD_MUTEX] = "pthread-mutex",
-	[KONTEND_LOCK_PTHREAD_SPINLOCK] = "pthread-spinlock",
-	[KONTEND_LOCK_PTHREAD_RWLOCK_READ] = "pthread-rwlock:R",
-	[KONTEND_LOCK_PTHREAD_RWLOCK_WRITE] = "pthread-rwlock:W",
-};
-
-const char *lock_type_name(unsigned int type)
-{
-	return NAME_OF(lock_types, type);
-}
 
 const char *holder_state_name(unsigned int state)
 {
@@ -215,27 +188,4 @@ char *worker_label(const struct capture *capture, uint32_t id)
 			 node->worker_type ? capture_string(capture, node->worker_type) : "worker",
 			 node->worker, node->tag ? " (" : "", capture_string(capture, node->tag),
 			 node->tag ? ")" : "");
-}
-
-int parse_lock_types(const char *option, const char *text, uint32_t *mask)
-{
-	const char *word;
-	size_t length;
-
-	while (next_list_item(&text, &word, &length)) {
-		uint32_t found = 0;
-
-		for (size_t type = 0; type < ARRAY_SIZE(lock_types); type++) {
-			const char *name = lock_types[type];
-
-			if (name && !strncasecmp(word, name, length) &&
-			    (!name[length] || name[length] == ':'))
-				found |= 1U << type;
-		}
-		if (!found)
-			return parse_choice(option, word, length, lock_types,
-					    ARRAY_SIZE(lock_types));
-		*mask |= found;
-	}
-	return 0;
 }

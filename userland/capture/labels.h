@@ -4,6 +4,7 @@
 #define CAPTURE_LABELS_H
 
 #include "capture/keys.h"
+#include "capture/lock_types.h"
 #include "capture/stream.h"
 
 #define LABEL_UNKNOWN "unknown"
@@ -14,7 +15,6 @@
 #define LABEL_BLIND_CLOCK "clock"
 
 /* Each gives LABEL_UNKNOWN for a number that it does not know. */
-const char *lock_type_name(unsigned int type); /* "rwsem:W" */
 const char *holder_state_name(unsigned int state); /* "running", "io", "lock-wait", "inferred" */
 const char *context_name(unsigned int context); /* "task", "softirq", "hardirq", "nmi" */
 const char *hook_name(unsigned int hook); /* "ftrace" */
@@ -41,8 +41,5 @@ char *subject_label(const struct capture *capture, const struct capture_sample *
 char *worker_label(const struct capture *capture, uint32_t id);
 /* A bare function name, else "object+0xoffset", else LABEL_UNKNOWN. */
 char *frame_label(const struct capture *capture, uint32_t frame);
-
-/* Add a list such as "mutex,rwsem:W" to @mask; "rwsem" means both. Fails as parse_choice(). */
-int parse_lock_types(const char *option, const char *text, uint32_t *mask);
 
 #endif

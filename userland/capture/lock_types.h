@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Lock types, from the list that the module shares. A file may hold a type that the list
+ * lacks. Such a type has none of the properties.
+ */
+#ifndef CAPTURE_LOCK_TYPES_H
+#define CAPTURE_LOCK_TYPES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "shared/lock_types.h"
+
+/* The size of an array by lock type: a mask has one bit for each. */
+#define MAX_LOCK_TYPES 32
+
+/* @types is a mask, such as KONTEND_KERNEL_TYPES or KONTEND_SPINNING_TYPES. */
+static inline bool lock_type_in(unsigned int type, uint32_t types)
+{
+	return type < MAX_LOCK_TYPES && (types & 1U << type);
+}
+
+/* The first of @types from @type on, or MAX_LOCK_TYPES. */
+static inline unsigned int next_lock_type(unsigned int type, uint32_t types)
+{
+	while (type < MAX_LOCK_TYPES && !lock_type_in(type, types))
+		type++;
+	return type;
+}
+
+#define for_each_lock_type(type, types)                                           \
+	for (unsigned int type = next_lock_type(0, types); type < MAX_LOCK_TYPES; \
+	     type = next_lock_type(type + 1, types))
+
+/* "rwsem:W", or LABEL_UNKNOWN. */
+const char *lock_type_name(unsigned int type);
+
+/*
+ * Add a list such as "mutex,rwsem:W" to @mask. What comes before a name's colon is an alias
+ * for all types that share it: "rwsem" means both. Fails as parse_choice() does.
+ */
+int parse_lock_types(const char *option, const char *text, uint32_t *mask);
+/* Every name and alias, as "spinlock, rwlock, rwlock:R". The caller frees it. */
+char *lock_type_choices(void);
+
+#endif
