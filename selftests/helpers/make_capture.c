@@ -254,7 +254,6 @@ static void add_unfinished(uint64_t time_ns)
 static void add_period(uint64_t start_ns, bool last)
 {
 	struct capture_period period = { node, 0, start_ns, start_ns + NS_PER_SECOND };
-	uint32_t buckets[KONTEND_NR_BUCKETS];
 
 	if (config.dropping) {
 		period.dropped_count = 3;
@@ -265,10 +264,9 @@ static void add_period(uint64_t start_ns, bool last)
 	sink_period(sink, &period);
 	for (uint32_t site = 0; site < NR_SITES; site++) {
 		for (uint32_t cpu = 0; cpu < NODE_CPUS; cpu++) {
-			struct capture_row row = { .site = sites[site], .cpu = cpu };
+			struct capture_row row = { sites[site], cpu, sums[site][cpu] };
 
-			stats_to_row(&sums[site][cpu], &row, buckets);
-			if (row.count)
+			if (row.stats.count)
 				sink_row(sink, &row);
 			stats_clear(&sums[site][cpu]);
 		}

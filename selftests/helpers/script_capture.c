@@ -146,8 +146,6 @@ static void add_wait(void)
 					   .seq = seq++,
 					   .wait_ns = moment(3) - moment(2) };
 	struct capture_row row = { .site = wait.site };
-	uint32_t buckets[KONTEND_NR_BUCKETS];
-	struct stats stats = { 0 };
 
 	if (!is(6, "lost"))
 		sink_wait(sink, &wait);
@@ -156,10 +154,9 @@ static void add_wait(void)
 		period.dropped_wait_ns += wait.wait_ns;
 		return;
 	}
-	stats_add_wait(&stats, &wait);
-	stats_to_row(&stats, &row, buckets);
+	stats_add_wait(&row.stats, &wait);
 	sink_row(&sums->sink, &row);
-	stats_clear(&stats);
+	stats_clear(&row.stats);
 }
 
 static void add_annotation(enum capture_annotation_kind kind)
@@ -230,19 +227,12 @@ static void add_sample(void)
 static void add_timer(void)
 {
 	struct capture_timer timer = { .node = period.node, .name = string(1) };
-	struct stats stats = { 0 };
 
 	for (int i = 2; i < MAX_WORDS && words[i]; i++)
-		stats_add_wait(&stats, &(struct capture_wait){ .wait_ns = number(i) * NS_PER_US });
-	timer.count = stats.count;
-	timer.total_ns = stats.wait_ns;
-	timer.min_ns = stats.min_ns;
-	timer.max_ns = stats.max_ns;
-	timer.first_bucket = stats.histogram.first;
-	timer.nr_buckets = stats.histogram.nr;
-	timer.buckets = stats.histogram.counts;
+		stats_add_wait(&timer.stats,
+			       &(struct capture_wait){ .wait_ns = number(i) * NS_PER_US });
 	sink_timer(&sums->sink, &timer);
-	stats_clear(&stats);
+	stats_clear(&timer.stats);
 }
 
 static void pass_timer(const struct duration_sum *sum)
@@ -253,13 +243,7 @@ static void pass_timer(const struct duration_sum *sum)
 		capture_add_text(capture, "app"),
 		sum->name,
 		capture_add_text(capture, "what it times"),
-		sum->stats.histogram.first,
-		sum->stats.histogram.nr,
-		sum->stats.count,
-		sum->stats.wait_ns,
-		sum->stats.min_ns,
-		sum->stats.max_ns,
-		sum->stats.histogram.counts,
+		sum->stats,
 	};
 
 	sink_timer(sink, &timer);
@@ -267,17 +251,11 @@ static void pass_timer(const struct duration_sum *sum)
 
 static void end_period(void)
 {
-	uint32_t buckets[KONTEND_NR_BUCKETS];
-
 	period.end_ns = moment(1);
 	period.blind = number(2);
 	sink_period(sink, &period);
-	for (size_t i = 0; i < summary_nr_rows(sums); i++) {
-		struct capture_row row = { .site = summary_row(sums, i)->site };
-
-		stats_to_row(&summary_row(sums, i)->stats, &row, buckets);
-		sink_row(sink, &row);
-	}
+	for (size_t i = 0; i < summary_nr_rows(sums); i++)
+		sink_row(sink, summary_row(sums, i));
 	for (uint32_t i = 0; i < sums->activity.timers.count; i++)
 		pass_timer(intern_value(&sums->activity.timers, i));
 	sink_period_end(sink);

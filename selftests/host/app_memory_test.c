@@ -44,7 +44,7 @@ static int take_loss(struct capture_sink *sink, const struct capture_loss *loss)
 
 static int take_timer(struct capture_sink *sink, const struct capture_timer *timer)
 {
-	TALLY(sink)->measurements += timer->count;
+	TALLY(sink)->measurements += timer->stats.count;
 	return 0;
 }
 

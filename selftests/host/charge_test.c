@@ -54,18 +54,16 @@ static struct capture_annotation end_interval(int thread, uint32_t name, uint64_
 /* Do the divided rows still add up to the totals? */
 static bool finish(void)
 {
-	uint32_t buckets[KONTEND_NR_BUCKETS];
 	struct stats sum = { 0 };
 
 	for (int i = 0; i < NR_THREADS; i++) {
-		struct capture_row row = { .site = sites[i] };
+		struct capture_row row = { .site = sites[i], .stats = rows[i] };
 
-		stats_to_row(&rows[i], &row, buckets);
 		sink_row(&summary->sink, &row);
 	}
 	summary_finish(summary);
 	for (size_t i = 0; i < summary_nr_rows(summary); i++) {
-		const struct summary_row *row = summary_row(summary, i);
+		const struct capture_row *row = summary_row(summary, i);
 		uint32_t interval = capture_site(capture, row->site)->interval;
 
 		charged_ns[interval == CAPTURE_INTERVAL_UNKNOWN ? LOST : interval] +=

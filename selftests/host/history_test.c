@@ -66,6 +66,7 @@ static void feed_period(struct feed *feed, uint32_t nr_waits)
 {
 	struct capture_sink *sink = history_sink(feed->history);
 	uint64_t start_ns = ++feed->second * NS_PER_SECOND;
+	uint64_t count = nr_waits;
 	char text[32];
 	uint32_t bytes = sprintf(text, "%lu", feed->second);
 	uint32_t name = capture_add_text(feed->capture, text), site = add_site(feed->capture, name);
@@ -77,8 +78,7 @@ static void feed_period(struct feed *feed, uint32_t nr_waits)
 							    .time_ns = start_ns + nr_waits,
 							    .message = { text, bytes } });
 	sink_period(sink, &(struct capture_period){ 1, 0, start_ns, start_ns + NS_PER_SECOND });
-	sink_row(sink, &(struct capture_row){ site, .count = nr_waits, .nr_buckets = 1,
-					      .buckets = &nr_waits });
+	sink_row(sink, &(struct capture_row){ site, 0, { count, .histogram = { &count, 0, 1 } } });
 	sink_period_end(sink);
 }
 
@@ -156,7 +156,7 @@ static int tally_period(struct capture_sink *sink, const struct capture_period *
 static int tally_row(struct capture_sink *sink, const struct capture_row *row)
 {
 	check_site(TALLY(sink), row->site, TALLY(sink)->second);
-	TALLY(sink)->counted += row->buckets[0];
+	TALLY(sink)->counted += row->stats.histogram.counts[0];
 	return 0;
 }
 

@@ -47,13 +47,14 @@ static int take_row(struct capture_sink *sink, const struct capture_row *row)
 {
 	uint64_t counted = 0;
 
-	for (uint32_t i = 0; i < row->nr_buckets; i++)
-		counted += row->buckets[i];
-	if (counted != row->count || row->min_ns * row->count > row->wait_ns ||
-	    row->max_ns * row->count < row->wait_ns)
+	for (uint32_t i = 0; i < row->stats.histogram.nr; i++)
+		counted += row->stats.histogram.counts[i];
+	if (counted != row->stats.count ||
+	    row->stats.min_ns * row->stats.count > row->stats.wait_ns ||
+	    row->stats.max_ns * row->stats.count < row->stats.wait_ns)
 		return -EDOM;
-	row_count[inferred_holder(row->site)] += row->count;
-	row_wait_ns[inferred_holder(row->site)] += row->wait_ns;
+	row_count[inferred_holder(row->site)] += row->stats.count;
+	row_wait_ns[inferred_holder(row->site)] += row->stats.wait_ns;
 	return 0;
 }
 
@@ -108,18 +109,17 @@ TEST_F(holders, previous_acquirer)
 
 TEST_F(holders, rows_keep_their_sums)
 {
-	uint32_t buckets[KONTEND_NR_BUCKETS] = { 0 };
+	uint64_t buckets[KONTEND_NR_BUCKETS] = { 0 };
 	struct capture_sink *sink = self->inference;
 	const struct capture_row row = {
 		.site = site(KONTEND_LOCK_SPINLOCK, 0x10, 2, 0),
 		.cpu = 2,
-		.count = 2,
-		.wait_ns = 57000,
-		.spin_ns = 57000,
-		.min_ns = 7000,
-		.max_ns = 50000,
-		.nr_buckets = KONTEND_NR_BUCKETS,
-		.buckets = buckets,
+		.stats.count = 2,
+		.stats.wait_ns = 57000,
+		.stats.spin_ns = 57000,
+		.stats.min_ns = 7000,
+		.stats.max_ns = 50000,
+		.stats.histogram = { .counts = buckets, .nr = KONTEND_NR_BUCKETS },
 	};
 
 	buckets[kontend_bucket(7000)] = 1;

@@ -88,19 +88,20 @@ static void put_annotation_body(const struct capture_annotation *annotation)
 		put_bytes(&annotation->entry, sizeof(annotation->entry));
 }
 
-static void put_timer_body(const struct capture_timer *timer)
+static void put_stats(const struct stats *stats)
 {
-	put_fields(&timer->count, "8888");
-	put_bytes(timer->buckets, timer->nr_buckets * sizeof(*timer->buckets));
+	put_fields(stats, "888888");
+	PUT(stats->histogram.first);
+	put_bytes(stats->histogram.counts, stats->histogram.nr * sizeof(uint64_t));
 }
 
 SPELL(wait, "w4888884", (void)0)
 SPELL(loss, "n4884t", (void)0)
 SPELL(period, "n4888888", (void)0)
-SPELL(row, "w488888844", put_bytes(it->buckets, it->nr_buckets * sizeof(*it->buckets)))
+SPELL(row, "w4", put_stats(&it->stats))
 SPELL(waiter, "w4k4888", (void)0)
 SPELL(annotation, "nt4s4488", put_annotation_body(it))
-SPELL(timer, "ntsss44", put_timer_body(it))
+SPELL(timer, "ntsss", put_stats(&it->stats))
 SPELL(counter, "nss3", (void)0)
 SPELL(sample, it->scope == SCOPE_CGROUP ? "nss4888" : "nst4888", (void)0)
 
@@ -248,21 +249,21 @@ static void add_sample(void)
 static void add_row(void)
 {
 	uint32_t first = up_to(KONTEND_NR_BUCKETS), count = up_to(KONTEND_NR_BUCKETS - first);
-	uint64_t wait_ns = any(), max_ns = any();
+	uint64_t wait_ns = any(), max_ns = any(), buckets[KONTEND_NR_BUCKETS];
+	struct stats stats = { any(), any(), wait_ns, up_to(wait_ns), up_to(max_ns), max_ns };
 
-	sink_row(&speller,
-		 &(struct capture_row){ SITE, any_cpu(), any(), any(), wait_ns, up_to(wait_ns),
-					up_to(max_ns), max_ns, first, count, noise(4 * count) });
+	stats.histogram = histogram_from_u32(buckets, noise(4UL * count), first, count);
+	sink_row(&speller, &(struct capture_row){ SITE, any_cpu(), stats });
 }
 
 static void add_timer(void)
 {
 	uint32_t first = up_to(KONTEND_NR_BUCKETS), count = up_to(KONTEND_NR_BUCKETS - first);
 	uint64_t max_ns = any();
+	struct stats stats = { any(), 0, any(), 0, up_to(max_ns), max_ns };
 
-	sink_timer(&speller,
-		   &(struct capture_timer){ NODE, TASK, STRING, STRING, STRING, first, count, any(),
-					    any(), up_to(max_ns), max_ns, noise(8 * count) });
+	stats.histogram = (struct histogram){ (uint64_t *)noise(8UL * count), first, count };
+	sink_timer(&speller, &(struct capture_timer){ NODE, TASK, STRING, STRING, STRING, stats });
 }
 
 static void add_waiter(void)

@@ -57,7 +57,7 @@ int live_wait(struct live *live, struct capture_sink *sink, int timeout_ms, int 
 
 		live->rows[live->nr_rows++] =
 			(struct capture_row){ .site = capture_add_site(live->capture, &site),
-					      .count = 1 };
+					      .stats.count = 1 };
 	}
 	return 0;
 }

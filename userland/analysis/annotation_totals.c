@@ -49,7 +49,7 @@ static int add_timer(struct capture_sink *sink, const struct capture_timer *time
 		.description = timer->description,
 	};
 
-	stats_add_timer(find_duration(&activity->timers, names), timer);
+	stats_merge(find_duration(&activity->timers, names), &timer->stats);
 	return 0;
 }
 

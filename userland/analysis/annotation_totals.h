@@ -8,7 +8,7 @@
 #ifndef ANALYSIS_ANNOTATION_TOTALS_H
 #define ANALYSIS_ANNOTATION_TOTALS_H
 
-#include "capture/stats.h"
+#include "capture/stream.h"
 #include "analysis/plot.h"
 #include "util/intern.h"
 

@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_FIGURES_H
 #define ANALYSIS_FIGURES_H
 
-#include "capture/stats.h"
+#include "capture/stream.h"
 
 /* In the order of a table's columns. The first is what a table is sorted by unless asked. */
 enum figure {

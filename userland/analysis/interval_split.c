@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/interval_split.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
+
+#include "util/alloc.h"
 
 /* One figure of a row, as it is dealt out. */
 struct pot {
@@ -11,10 +14,11 @@ struct pot {
 
 static struct share **first_share(struct shares *shares, uint32_t site, uint32_t cpu)
 {
-	const uint32_t key[] = { site, cpu };
+	uint32_t index = row_table_index(&shares->rows, site, cpu);
 
-	shares->rows.value_size = sizeof(void *);
-	return intern_get(&shares->rows, key, sizeof(key), NULL);
+	shares->firsts =
+		xgrow(shares->firsts, &shares->firsts_capacity, index + 1UL, sizeof(void *));
+	return &shares->firsts[index];
 }
 
 struct stats *shares_find(struct shares *shares, uint32_t site, uint32_t cpu, uint32_t interval)
@@ -116,11 +120,12 @@ const struct share *shares_of_row(struct shares *shares, uint32_t site, uint32_t
 				  const struct stats *row)
 {
 	struct share **first = first_share(shares, site, cpu);
-	struct stats seen = sum_shares(*first);
+	struct stats *seen = row_table_stats(&shares->rows, site, cpu);
 
-	if (seen.count < row->count)
-		add_unseen(shares_find(shares, site, cpu, CAPTURE_INTERVAL_UNKNOWN), row, &seen);
-	stats_clear(&seen);
+	*seen = sum_shares(*first);
+	if (seen->count < row->count)
+		add_unseen(shares_find(shares, site, cpu, CAPTURE_INTERVAL_UNKNOWN), row, seen);
+	stats_clear(seen);
 	fit(*first, row);
 	return *first;
 }
@@ -130,5 +135,7 @@ void shares_clear(struct shares *shares)
 	for (uint32_t i = 0; i < shares->shares.count; i++)
 		stats_clear(&((struct share *)intern_value(&shares->shares, i))->stats);
 	intern_clear(&shares->shares);
-	intern_clear(&shares->rows);
+	row_table_clear(&shares->rows);
+	free(shares->firsts);
+	*shares = (struct shares){ 0 };
 }

@@ -3,8 +3,7 @@
 #ifndef ANALYSIS_INTERVAL_SPLIT_H
 #define ANALYSIS_INTERVAL_SPLIT_H
 
-#include "capture/stats.h"
-#include "util/intern.h"
+#include "capture/row_table.h"
 
 struct share {
 	struct share *next; /* of the same row */
@@ -14,7 +13,9 @@ struct share {
 
 struct shares {
 	struct intern shares; /* by site, CPU and interval */
-	struct intern rows; /* each one's first share, by site and CPU */
+	struct row_table rows; /* shares_of_row() sums a row's shares here */
+	struct share **firsts; /* each row's first share, by its index */
+	size_t firsts_capacity;
 };
 
 struct stats *shares_find(struct shares *shares, uint32_t site, uint32_t cpu, uint32_t interval);

@@ -63,7 +63,7 @@ static uint32_t add_text(struct ranking *ranking, const struct key_info *key,
 	return id;
 }
 
-static uint32_t text_id(struct builder *builder, enum key key, const struct summary_row *row)
+static uint32_t text_id(struct builder *builder, enum key key, const struct capture_row *row)
 {
 	struct key_value value = key_value(builder->ranking->capture, key, row->site, row->cpu);
 	const uint32_t source[] = { key, value.id, value.state, 0 };
@@ -75,7 +75,7 @@ static uint32_t text_id(struct builder *builder, enum key key, const struct summ
 	return *id;
 }
 
-static struct group_key group_key(struct builder *builder, const struct summary_row *row)
+static struct group_key group_key(struct builder *builder, const struct capture_row *row)
 {
 	const struct query *query = &builder->ranking->query;
 	struct group_key key = { .type = capture_site(builder->ranking->capture, row->site)->type };
@@ -99,7 +99,7 @@ static void count_instance(struct builder *builder, struct draft *draft, uint32_
 }
 
 /* Returns the id of the row's draft. */
-static uint32_t add_row(struct builder *builder, const struct summary_row *row)
+static uint32_t add_row(struct builder *builder, const struct capture_row *row)
 {
 	struct ranking *ranking = builder->ranking;
 	struct group_key key = group_key(builder, row);

@@ -211,26 +211,16 @@ static int add_period(struct capture_sink *sink, const struct capture_period *pe
 	return 0;
 }
 
-static struct stats *find_row(struct summary *summary, uint32_t site, uint32_t cpu)
-{
-	const uint32_t key[] = { site, cpu };
-	struct summary_row *sum = intern_get(&summary->rows, key, sizeof(key), NULL);
-
-	sum->site = site;
-	sum->cpu = cpu;
-	return &sum->stats;
-}
-
 static int add_row(struct capture_sink *sink, const struct capture_row *row)
 {
 	struct summary *summary = summary_of(sink);
 
-	if (!row->count)
+	if (!row->stats.count)
 		return 0;
-	stats_add_row(find_row(summary, row->site, row->cpu), row);
-	stats_add_row(&summary->totals, row);
-	slot_add(&summary->period_sum,
-		 &(struct summary_slot){ row->count, row->wait_ns, row->spin_ns });
+	stats_merge(row_table_stats(&summary->rows, row->site, row->cpu), &row->stats);
+	stats_merge(&summary->totals, &row->stats);
+	slot_add(&summary->period_sum, &(struct summary_slot){ row->stats.count, row->stats.wait_ns,
+							       row->stats.spin_ns });
 	return 0;
 }
 
@@ -281,14 +271,7 @@ void summary_charge_intervals(struct summary *summary, struct capture *capture)
 	summary->sink.next = charge_sink(summary->charge);
 }
 
-static void clear_rows(struct intern *rows)
-{
-	for (uint32_t i = 0; i < rows->count; i++)
-		stats_clear(&((struct summary_row *)intern_value(rows, i))->stats);
-	intern_clear(rows);
-}
-
-static void add_shares(struct summary *summary, const struct summary_row *row)
+static void add_shares(struct summary *summary, const struct capture_row *row)
 {
 	const struct share *share =
 		shares_of_row(&summary->shares, row->site, row->cpu, &row->stats);
@@ -297,23 +280,24 @@ static void add_shares(struct summary *summary, const struct summary_row *row)
 	for (; share; share = share->next) {
 		site.interval = share->interval;
 		if (share->stats.count)
-			stats_merge(find_row(summary, capture_add_site(summary->charged, &site),
-					     row->cpu),
+			stats_merge(row_table_stats(&summary->rows,
+						    capture_add_site(summary->charged, &site),
+						    row->cpu),
 				    &share->stats);
 	}
 }
 
 static void divide_rows(struct summary *summary)
 {
-	struct intern whole = summary->rows;
+	struct row_table whole = summary->rows;
 
 	charge_finish(summary->charge);
 	summary->charge = NULL;
 	summary->sink.next = &summary->activity.sink;
-	summary->rows = (struct intern){ .value_size = whole.value_size };
-	for (uint32_t i = 0; i < whole.count; i++)
-		add_shares(summary, intern_value(&whole, i));
-	clear_rows(&whole);
+	summary->rows = (struct row_table){ 0 };
+	for (uint32_t i = 0; i < row_table_count(&whole); i++)
+		add_shares(summary, row_table_row(&whole, i));
+	row_table_clear(&whole);
 	shares_clear(&summary->shares);
 }
 
@@ -336,7 +320,7 @@ void summary_clear(struct summary *summary)
 		charge_finish(summary->charge);
 	shares_clear(&summary->shares);
 	activity_clear(&summary->activity);
-	clear_rows(&summary->rows);
+	row_table_clear(&summary->rows);
 	stats_clear(&summary->totals);
 	free(summary->nodes);
 	free(summary->unfinished);
@@ -348,7 +332,6 @@ void summary_clear(struct summary *summary)
 		.sink.waiter = add_waiter,
 		.sink.period_end = end_period,
 		.capture = summary->capture,
-		.rows.value_size = sizeof(struct summary_row),
 	};
 	activity_init(&summary->activity, summary->capture);
 }
@@ -377,10 +360,10 @@ bool summary_is_of_workers(const struct summary *summary)
 
 size_t summary_nr_rows(const struct summary *summary)
 {
-	return summary->rows.count;
+	return row_table_count(&summary->rows);
 }
 
-const struct summary_row *summary_row(const struct summary *summary, size_t index)
+const struct capture_row *summary_row(const struct summary *summary, size_t index)
 {
-	return intern_value(&summary->rows, index);
+	return row_table_row(&summary->rows, index);
 }

@@ -8,14 +8,9 @@
 
 #include "analysis/annotation_totals.h"
 #include "analysis/interval_attribution.h"
+#include "capture/row_table.h"
 
 #define SUMMARY_MAX_SLOTS 240
-
-struct summary_row {
-	uint32_t site;
-	uint32_t cpu;
-	struct stats stats;
-};
 
 struct summary_node {
 	uint32_t node;
@@ -69,7 +64,7 @@ struct summary {
 	struct activity activity;
 
 	/* private: */
-	struct intern rows;
+	struct row_table rows;
 	struct charge *charge;
 	struct shares shares;
 	struct capture *charged; /* @capture, to add sites to */
@@ -100,6 +95,6 @@ bool summary_has_several_names(const struct summary *summary);
 bool summary_is_of_workers(const struct summary *summary);
 
 size_t summary_nr_rows(const struct summary *summary);
-const struct summary_row *summary_row(const struct summary *summary, size_t index);
+const struct capture_row *summary_row(const struct summary *summary, size_t index);
 
 #endif

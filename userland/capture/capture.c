@@ -5,16 +5,9 @@
 #include <string.h>
 
 #include "util/alloc.h"
-#include "util/intern.h"
 
-struct capture {
-	struct intern tables[CAPTURE_NR_KINDS];
-};
-
-struct capture *capture_new(void)
+static void add_empty_entries(struct capture *capture)
 {
-	struct capture *capture = xcalloc(1, sizeof(*capture));
-
 	capture_add_string(capture, "", 0);
 	capture_add_node(capture, &(struct capture_node){ 0 });
 	capture_add_frame(capture, &(struct capture_frame){ 0 });
@@ -22,16 +15,34 @@ struct capture *capture_new(void)
 	capture_add_lock(capture, &(struct capture_lock){ 0 });
 	capture_add_task(capture, &(struct capture_task){ 0 });
 	capture_add_site(capture, &(struct capture_site){ 0 });
+}
+
+static void clear_tables(struct capture *capture)
+{
+	for (int kind = 0; kind < CAPTURE_NR_KINDS; kind++)
+		intern_clear(&capture->tables[kind]);
+}
+
+struct capture *capture_new(void)
+{
+	struct capture *capture = xcalloc(1, sizeof(*capture));
+
+	add_empty_entries(capture);
 	return capture;
 }
 
 void capture_free(struct capture *capture)
 {
-	if (!capture)
-		return;
-	for (int kind = 0; kind < CAPTURE_NR_KINDS; kind++)
-		intern_clear(&capture->tables[kind]);
+	if (capture)
+		clear_tables(capture);
 	free(capture);
+}
+
+void capture_reset(struct capture *capture)
+{
+	clear_tables(capture);
+	add_empty_entries(capture);
+	capture->generation++;
 }
 
 bool capture_exceeds(const struct capture *capture, uint32_t limit)

@@ -2,10 +2,9 @@
 /*
  * A capture's dictionary: everything that its rows and events refer to.
  *
- * Entries are interned, so equal things have equal ids, and never change or go
- * away. Id 0 of each kind is its empty entry: "", no frames, nobody. Pointers
- * to entries last as long as the capture. Strings are any bytes but NUL, and each
- * output escapes them.
+ * Entries are interned, so equal things have equal ids. Id 0 of each kind is its empty
+ * entry: "", no frames, nobody. Ids and pointers to entries stay valid until capture_reset().
+ * Strings are any bytes but NUL, and each output escapes them.
  */
 #ifndef CAPTURE_CAPTURE_H
 #define CAPTURE_CAPTURE_H
@@ -15,7 +14,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct capture;
+#include "util/intern.h"
 
 /* A machine that was measured, or one worker on it. Text fields are string ids, here and below. */
 struct capture_node {
@@ -98,8 +97,37 @@ enum capture_kind {
 	CAPTURE_NR_KINDS,
 };
 
+struct capture {
+	/* private: */
+	uint32_t generation;
+	struct intern tables[CAPTURE_NR_KINDS];
+};
+
 struct capture *capture_new(void);
 void capture_free(struct capture *capture);
+/*
+ * Empty the dictionary in place, nodes included, and start a new generation. Only the
+ * dictionary's owner calls this, between two periods.
+ */
+void capture_reset(struct capture *capture);
+
+/* How often the dictionary has been reset. */
+static inline uint32_t capture_generation(const struct capture *capture)
+{
+	return capture->generation;
+}
+
+/*
+ * Code that caches ids keeps a *@generation beside them, which starts at 0. This returns true
+ * once after a reset, when the cache must be emptied, and brings *@generation up to date.
+ */
+static inline bool capture_was_reset(const struct capture *capture, uint32_t *generation)
+{
+	if (*generation == capture->generation)
+		return false;
+	*generation = capture->generation;
+	return true;
+}
 
 /* Ids of a kind run from 0 to one less than this. */
 uint32_t capture_count(const struct capture *capture, enum capture_kind kind);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/stream.h"
+#include "shared/percentile.h"
 #include "util/alloc.h"
 
 static void widen(struct histogram *histogram, unsigned int bucket)
@@ -39,14 +41,12 @@ uint64_t histogram_count(const struct histogram *histogram, unsigned int bucket)
 	return index < histogram->nr ? histogram->counts[index] : 0;
 }
 
-uint64_t bucket_middle(unsigned int bucket, uint64_t min_ns, uint64_t max_ns)
+struct histogram histogram_from_u32(uint64_t wide[KONTEND_NR_BUCKETS], const uint32_t *counts,
+				    uint32_t first, uint32_t nr)
 {
-	uint64_t middle = (kontend_bucket_floor(bucket) + kontend_bucket_floor(bucket + 1)) / 2;
-
-	/* The last bucket has no upper end. */
-	if (middle > max_ns || bucket == KONTEND_NR_BUCKETS - 1)
-		return max_ns;
-	return middle < min_ns ? min_ns : middle;
+	for (uint32_t i = 0; i < nr; i++)
+		wide[i] = counts[i];
+	return (struct histogram){ .counts = wide, .first = first, .nr = nr };
 }
 
 static void add_waits(struct stats *stats, uint64_t count, uint64_t min_ns, uint64_t max_ns)
@@ -69,24 +69,6 @@ void stats_add_wait(struct stats *stats, const struct capture_wait *wait)
 	histogram_add(&stats->histogram, kontend_bucket(wait->wait_ns), 1);
 }
 
-void stats_add_row(struct stats *stats, const struct capture_row *row)
-{
-	add_waits(stats, row->count, row->min_ns, row->max_ns);
-	stats->failed += row->failed;
-	stats->wait_ns += row->wait_ns;
-	stats->spin_ns += row->spin_ns;
-	for (uint32_t i = 0; i < row->nr_buckets; i++)
-		histogram_add(&stats->histogram, row->first_bucket + i, row->buckets[i]);
-}
-
-void stats_add_timer(struct stats *stats, const struct capture_timer *timer)
-{
-	add_waits(stats, timer->count, timer->min_ns, timer->max_ns);
-	stats->wait_ns += timer->total_ns;
-	for (uint32_t i = 0; i < timer->nr_buckets; i++)
-		histogram_add(&stats->histogram, timer->first_bucket + i, timer->buckets[i]);
-}
-
 void stats_merge(struct stats *stats, const struct stats *other)
 {
 	const struct histogram *histogram = &other->histogram;
@@ -105,37 +87,31 @@ void stats_clear(struct stats *stats)
 	*stats = (struct stats){ 0 };
 }
 
-void stats_to_row(const struct stats *stats, struct capture_row *row,
-		  uint32_t buckets[KONTEND_NR_BUCKETS])
+struct stats stats_copy(const struct stats *stats)
 {
-	row->count = stats->count;
-	row->failed = stats->failed;
-	row->wait_ns = stats->wait_ns;
-	row->spin_ns = stats->spin_ns;
-	row->min_ns = stats->min_ns;
-	row->max_ns = stats->max_ns;
-	row->first_bucket = stats->histogram.first;
-	row->nr_buckets = stats->histogram.nr;
-	row->buckets = buckets;
-	for (uint32_t i = 0; i < row->nr_buckets; i++)
-		buckets[i] = stats->histogram.counts[i];
+	struct stats copy = *stats;
+
+	copy.histogram.counts = xcalloc(stats->histogram.nr, sizeof(uint64_t));
+	for (uint32_t i = 0; i < stats->histogram.nr; i++)
+		copy.histogram.counts[i] = stats->histogram.counts[i];
+	return copy;
 }
 
-uint64_t stats_percentile(const struct stats *stats, double percent)
+static __u64 count_in(const void *histogram, unsigned int bucket)
 {
-	const struct histogram *histogram = &stats->histogram;
-	double total = 0, seen = 0;
+	return histogram_count(histogram, bucket);
+}
 
-	for (uint32_t i = 0; i < histogram->nr; i++)
-		total += histogram->counts[i];
-	for (uint32_t i = 0; i < histogram->nr; i++) {
-		seen += histogram->counts[i];
-		if (seen * 100 < total * percent)
-			continue;
-		/* Where the answer is the longest wait of all, it is known exactly. */
-		if ((total - 1) * 100 < total * percent)
-			break;
-		return bucket_middle(histogram->first + i, stats->min_ns, stats->max_ns);
-	}
-	return stats->max_ns;
+uint64_t stats_percentile(const struct stats *stats, unsigned int percent)
+{
+	const struct kontend_histogram view = {
+		.count_in = count_in,
+		.counts = &stats->histogram,
+		.first = stats->histogram.first,
+		.end = stats->histogram.first + stats->histogram.nr,
+		.min_ns = stats->min_ns,
+		.max_ns = stats->max_ns,
+	};
+
+	return kontend_percentile(&view, percent);
 }

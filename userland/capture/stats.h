@@ -1,9 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Sums of waits. All-zero structures are empty; the buckets are kontend_bucket()'s. */
+/*
+ * The sums of waits, or of a timer's measurements. An all-zero structure is empty, and the
+ * buckets are those of kontend_bucket().
+ *
+ * Stats that the functions here fill in own their buckets, and stats_clear() frees them. Stats
+ * inside a stream's item only borrow theirs, so a sink merges or copies them.
+ */
 #ifndef CAPTURE_STATS_H
 #define CAPTURE_STATS_H
 
-#include "capture/stream.h"
+#include <linux/kontend.h>
+#include <stdint.h>
+
+struct capture_wait;
 
 /* Only the range of buckets in use is stored: counts[i] is bucket first + i. */
 struct histogram {
@@ -24,20 +33,18 @@ struct stats {
 
 void histogram_add(struct histogram *histogram, unsigned int bucket, uint64_t count);
 uint64_t histogram_count(const struct histogram *histogram, unsigned int bucket);
-/* The wait that stands for all of @bucket's, given the shortest and longest of any bucket. */
-uint64_t bucket_middle(unsigned int bucket, uint64_t min_ns, uint64_t max_ns);
+/* A histogram that borrows @wide, and holds the @nr 32-bit @counts from bucket @first on. */
+struct histogram histogram_from_u32(uint64_t wide[KONTEND_NR_BUCKETS], const uint32_t *counts,
+				    uint32_t first, uint32_t nr);
 
 void stats_add_wait(struct stats *stats, const struct capture_wait *wait);
-void stats_add_row(struct stats *stats, const struct capture_row *row);
-void stats_add_timer(struct stats *stats, const struct capture_timer *timer);
 void stats_merge(struct stats *stats, const struct stats *other);
 /* Frees the histogram, and leaves @stats empty. */
 void stats_clear(struct stats *stats);
-/* Fill in all of @row but its site and CPU. It borrows @buckets. */
-void stats_to_row(const struct stats *stats, struct capture_row *row,
-		  uint32_t buckets[KONTEND_NR_BUCKETS]);
+/* An exact copy of @stats, with buckets of its own. */
+struct stats stats_copy(const struct stats *stats);
 
 /* The wait that @percent of all do not exceed: within 12.5%, and from min_ns to max_ns. */
-uint64_t stats_percentile(const struct stats *stats, double percent);
+uint64_t stats_percentile(const struct stats *stats, unsigned int percent);
 
 #endif

@@ -10,6 +10,7 @@
 #define CAPTURE_STREAM_H
 
 #include "capture/capture.h"
+#include "capture/stats.h"
 
 /* Beside KONTEND_BLIND_*: the device was out of reach, so only applications were measured. */
 #define CAPTURE_BLIND_KERNEL (1U << 16)
@@ -35,15 +36,7 @@ struct capture_period {
 struct capture_row {
 	uint32_t site;
 	uint32_t cpu;
-	uint64_t count;
-	uint64_t failed;
-	uint64_t wait_ns;
-	uint64_t spin_ns;
-	uint64_t min_ns;
-	uint64_t max_ns;
-	uint32_t first_bucket;
-	uint32_t nr_buckets;
-	const uint32_t *buckets;
+	struct stats stats;
 };
 
 /* One wait. Where there are rows too, they already count it. */
@@ -135,13 +128,7 @@ struct capture_timer {
 	uint32_t owner; /* a string: its module or program */
 	uint32_t name;
 	uint32_t description;
-	uint32_t first_bucket;
-	uint32_t nr_buckets;
-	uint64_t count;
-	uint64_t total_ns;
-	uint64_t min_ns;
-	uint64_t max_ns;
-	const uint64_t *buckets;
+	struct stats stats; /* wait_ns is the total; failed and spin_ns are 0 */
 };
 
 enum capture_scope {

@@ -77,7 +77,7 @@ static int tally_period(struct capture_sink *sink, const struct capture_period *
 
 static int tally_row(struct capture_sink *sink, const struct capture_row *row)
 {
-	tally_of(sink)->waits += row->count;
+	tally_of(sink)->waits += row->stats.count;
 	return sink_row(sink->next, row);
 }
 

@@ -212,6 +212,8 @@ static const void *get_buckets(struct decoder *decoder, const struct file_record
 static int decode_row(struct decoder *decoder, const struct file_record *record,
 		      struct capture_sink *sink)
 {
+	uint64_t buckets[KONTEND_NR_BUCKETS];
+	const uint32_t *counts;
 	struct capture_row row;
 	struct file_row body;
 	size_t nr_buckets;
@@ -220,22 +222,20 @@ static int decode_row(struct decoder *decoder, const struct file_record *record,
 	row = (struct capture_row){
 		.site = body.site,
 		.cpu = body.cpu,
-		.count = body.count,
-		.failed = body.failed,
-		.wait_ns = body.wait_ns,
-		.spin_ns = body.spin_ns,
-		.min_ns = body.min_ns,
-		.max_ns = body.max_ns,
-		.first_bucket = body.first_bucket,
-		.buckets = get_buckets(decoder, record, sizeof(uint32_t), body.first_bucket,
-				       &nr_buckets),
+		.stats.count = body.count,
+		.stats.failed = body.failed,
+		.stats.wait_ns = body.wait_ns,
+		.stats.spin_ns = body.spin_ns,
+		.stats.min_ns = body.min_ns,
+		.stats.max_ns = body.max_ns,
 	};
-	row.nr_buckets = nr_buckets;
+	counts = get_buckets(decoder, record, sizeof(*counts), body.first_bucket, &nr_buckets);
+	row.stats.histogram = histogram_from_u32(buckets, counts, body.first_bucket, nr_buckets);
 	check_place(decoder, true);
 	translate(decoder, CAPTURE_SITE, &row.site);
 	check_cpu(decoder, row.cpu);
-	limit(&row.spin_ns, row.wait_ns);
-	limit(&row.min_ns, row.max_ns);
+	limit(&row.stats.spin_ns, row.stats.wait_ns);
+	limit(&row.stats.min_ns, row.stats.max_ns);
 	return decoder->fault ? 0 : sink_row(sink, &row);
 }
 
@@ -355,6 +355,7 @@ static int decode_timer(struct decoder *decoder, const struct file_record *recor
 {
 	struct capture_timer timer;
 	struct file_timer body;
+	const uint64_t *counts;
 	size_t nr_buckets;
 
 	get_body(decoder, record, &body, sizeof(body));
@@ -364,22 +365,21 @@ static int decode_timer(struct decoder *decoder, const struct file_record *recor
 		.owner = body.owner,
 		.name = body.name,
 		.description = body.description,
-		.first_bucket = body.first_bucket,
-		.count = body.count,
-		.total_ns = body.total_ns,
-		.min_ns = body.min_ns,
-		.max_ns = body.max_ns,
-		.buckets = get_buckets(decoder, record, sizeof(uint64_t), body.first_bucket,
-				       &nr_buckets),
+		.stats.count = body.count,
+		.stats.wait_ns = body.total_ns,
+		.stats.min_ns = body.min_ns,
+		.stats.max_ns = body.max_ns,
 	};
-	timer.nr_buckets = nr_buckets;
+	counts = get_buckets(decoder, record, sizeof(*counts), body.first_bucket, &nr_buckets);
+	timer.stats.histogram =
+		(struct histogram){ (uint64_t *)counts, body.first_bucket, nr_buckets };
 	check_place(decoder, true);
 	translate(decoder, CAPTURE_NODE, &timer.node);
 	translate(decoder, CAPTURE_TASK, &timer.task);
 	translate(decoder, CAPTURE_STRING, &timer.owner);
 	translate(decoder, CAPTURE_STRING, &timer.name);
 	translate(decoder, CAPTURE_STRING, &timer.description);
-	limit(&timer.min_ns, timer.max_ns);
+	limit(&timer.stats.min_ns, timer.stats.max_ns);
 	return decoder->fault ? 0 : sink_timer(sink, &timer);
 }
 

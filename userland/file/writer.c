@@ -9,6 +9,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "capture/scale.h"
 #include "file/wait_codec.h"
 #include "layout/capture_file.h"
 #include "util/alloc.h"
@@ -175,24 +176,59 @@ static int write_period(struct capture_sink *sink, const struct capture_period *
 	return put_structure(writer, FILE_PERIOD, period, sizeof(*period));
 }
 
+/* Move the sums of @count of the waits in @rest to @part. */
+static void split_off(struct file_row *part, struct file_row *rest, uint64_t count)
+{
+	double fraction = count < rest->count ? (double)count / rest->count : 1;
+
+	part->count = MIN(count, rest->count);
+	part->failed = share_of(rest->failed, fraction);
+	part->spin_ns = share_of(rest->spin_ns, fraction);
+	part->wait_ns = part->spin_ns + share_of(rest->wait_ns - rest->spin_ns, fraction);
+	rest->count -= part->count;
+	rest->failed -= part->failed;
+	rest->spin_ns -= part->spin_ns;
+	rest->wait_ns -= part->wait_ns;
+}
+
+/* A stored bucket has 32 bits. A row with a larger one becomes several that add up to it. */
 static int write_row(struct capture_sink *sink, const struct capture_row *row)
 {
+	const struct histogram *histogram = &row->stats.histogram;
 	struct writer *writer = writer_of(sink);
-	struct file_row body = {
-		.first_bucket = row->first_bucket,
+	struct file_row rest = {
+		.first_bucket = histogram->first,
 		.site = row->site,
 		.cpu = row->cpu,
-		.count = row->count,
-		.failed = row->failed,
-		.wait_ns = row->wait_ns,
-		.spin_ns = row->spin_ns,
-		.min_ns = row->min_ns,
-		.max_ns = row->max_ns,
+		.count = row->stats.count,
+		.failed = row->stats.failed,
+		.wait_ns = row->stats.wait_ns,
+		.spin_ns = row->stats.spin_ns,
+		.min_ns = row->stats.min_ns,
+		.max_ns = row->stats.max_ns,
 	};
+	int err = catch_up(writer);
+	bool more = true;
 
-	catch_up(writer);
-	return put_record(writer, FILE_ROW, 0, &body, sizeof(body),
-			  row->buckets ?: (const void *)"", row->nr_buckets * sizeof(uint32_t));
+	for (uint64_t written = 0; more && !err; written += UINT32_MAX) {
+		uint32_t buckets[KONTEND_NR_BUCKETS];
+		struct file_row part = rest;
+		uint64_t count = 0;
+
+		more = false;
+		for (uint32_t i = 0; i < histogram->nr; i++) {
+			uint64_t left = histogram->counts[i] - MIN(histogram->counts[i], written);
+
+			buckets[i] = MIN(left, UINT32_MAX);
+			count += buckets[i];
+			more |= left > UINT32_MAX;
+		}
+		if (more)
+			split_off(&part, &rest, count);
+		err = put_record(writer, FILE_ROW, 0, &part, sizeof(part), buckets,
+				 histogram->nr * sizeof(*buckets));
+	}
+	return err;
 }
 
 static int write_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
@@ -239,21 +275,21 @@ static int write_timer(struct capture_sink *sink, const struct capture_timer *ti
 {
 	struct writer *writer = writer_of(sink);
 	struct file_timer body = {
-		.first_bucket = timer->first_bucket,
+		.first_bucket = timer->stats.histogram.first,
 		.node = timer->node,
 		.task = timer->task,
 		.owner = timer->owner,
 		.name = timer->name,
 		.description = timer->description,
-		.count = timer->count,
-		.total_ns = timer->total_ns,
-		.min_ns = timer->min_ns,
-		.max_ns = timer->max_ns,
+		.count = timer->stats.count,
+		.total_ns = timer->stats.wait_ns,
+		.min_ns = timer->stats.min_ns,
+		.max_ns = timer->stats.max_ns,
 	};
 
 	catch_up(writer);
-	return put_record(writer, FILE_TIMER, 0, &body, sizeof(body), timer->buckets,
-			  timer->nr_buckets * sizeof(uint64_t));
+	return put_record(writer, FILE_TIMER, 0, &body, sizeof(body), timer->stats.histogram.counts,
+			  timer->stats.histogram.nr * sizeof(uint64_t));
 }
 
 static int write_counter(struct capture_sink *sink, const struct capture_counter *counter)

@@ -112,8 +112,8 @@ static int add_row(struct capture_sink *sink, const struct capture_row *row)
 {
 	struct chrome *chrome = chrome_of(sink);
 
-	chrome->period_wait_ns += row->wait_ns;
-	chrome->period_spin_ns += row->spin_ns;
+	chrome->period_wait_ns += row->stats.wait_ns;
+	chrome->period_spin_ns += row->stats.spin_ns;
 	return sink_row(sink->next, row);
 }
 

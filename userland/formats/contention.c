@@ -30,7 +30,7 @@ static struct sample *sum_by_stack(const struct summary *summary, size_t *nr_sam
 	struct sample *samples = xgrow(NULL, nr_samples, 1, sizeof(*samples));
 
 	for (size_t i = 0; i < summary_nr_rows(summary); i++) {
-		const struct summary_row *row = summary_row(summary, i);
+		const struct capture_row *row = summary_row(summary, i);
 		uint32_t stack = capture_site(summary->capture, row->site)->stack;
 
 		samples = xgrow(samples, nr_samples, stack + 1UL, sizeof(*samples));

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "capture/stats.h"
+#include "capture/stream.h"
 
 /* A line for each power of two, of @indent plus at most 72 columns. */
 void text_histogram_write(FILE *out, const struct histogram *histogram, int indent);

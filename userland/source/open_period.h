@@ -3,14 +3,13 @@
 #ifndef SOURCE_OPEN_PERIOD_H
 #define SOURCE_OPEN_PERIOD_H
 
-#include "capture/stream.h"
-#include "util/intern.h"
+#include "capture/row_table.h"
 
 struct pending {
 	struct capture_period period;
 	struct capture_sink sink; /* takes rows, waits to add to them, timers and waiters */
 	/* private: */
-	struct intern rows;
+	struct row_table rows;
 	struct capture_timer *timers; /* with their own buckets */
 	size_t nr_timers;
 	size_t timers_capacity;

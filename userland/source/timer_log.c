@@ -27,20 +27,21 @@ bool timer_log_update(struct timer_log *log, uint64_t id, struct capture_timer *
 {
 	bool added;
 	struct stats *last = last_reading(log, id, &added);
+	struct stats *now = &timer->stats;
 	uint32_t first = 0, end = 0;
 
-	if (!added && timer->count <= last->count)
+	if (!added && now->count <= last->count)
 		return false;
-	timer->count -= last->count;
-	timer->total_ns = growth(last->wait_ns, timer->total_ns);
-	last->count += timer->count;
-	last->wait_ns += timer->total_ns;
+	now->count -= last->count;
+	now->wait_ns = growth(last->wait_ns, now->wait_ns);
+	last->count += now->count;
+	last->wait_ns += now->wait_ns;
 
-	for (uint32_t i = 0; i < timer->nr_buckets; i++) {
-		uint32_t bucket = timer->first_bucket + i;
+	for (uint32_t i = 0; i < now->histogram.nr; i++) {
+		uint32_t bucket = now->histogram.first + i;
 
 		buckets[bucket] =
-			growth(histogram_count(&last->histogram, bucket), timer->buckets[i]);
+			growth(histogram_count(&last->histogram, bucket), now->histogram.counts[i]);
 		if (!buckets[bucket])
 			continue;
 		histogram_add(&last->histogram, bucket, buckets[bucket]);
@@ -48,8 +49,6 @@ bool timer_log_update(struct timer_log *log, uint64_t id, struct capture_timer *
 			first = bucket;
 		end = bucket + 1;
 	}
-	timer->first_bucket = first;
-	timer->nr_buckets = end - first;
-	timer->buckets = buckets + first;
+	now->histogram = (struct histogram){ buckets + first, first, end - first };
 	return true;
 }

@@ -2,16 +2,10 @@
 #include "stages/clip_waits.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "capture/stats.h"
 #include "capture/scale.h"
+#include "shared/percentile.h"
 #include "util/alloc.h"
-
-struct held_timer {
-	struct capture_timer timer;
-	uint64_t *buckets;
-};
 
 static struct refine *refine_of(struct capture_sink *sink)
 {
@@ -31,20 +25,6 @@ static int64_t site_wall_offset(const struct refine *refine, uint32_t site)
 static bool in_range(const struct refine *refine, int64_t wall_ns)
 {
 	return wall_ns >= refine->since_ns && wall_ns < refine->until_ns;
-}
-
-static struct stats *sum_of(struct intern *sums, uint32_t site, uint32_t cpu)
-{
-	const uint32_t key[] = { site, cpu };
-
-	return intern_get(sums, key, sizeof(key), NULL);
-}
-
-static void clear_sums(struct intern *sums)
-{
-	for (uint32_t i = 0; i < sums->count; i++)
-		stats_clear(intern_value(sums, i));
-	intern_clear(sums);
 }
 
 static int refine_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
@@ -87,7 +67,7 @@ static int refine_event(struct capture_sink *sink, const struct capture_wait *wa
 		if (!in_range(refine, wall_ns))
 			return keep_if_cut(refine, wait, wall_ns);
 	}
-	stats_add_wait(sum_of(&refine->event_sums, wait->site, wait->cpu), wait);
+	stats_add_wait(row_table_stats(&refine->event_sums, wait->site, wait->cpu), wait);
 	return sink_wait(refine->sink.next, wait);
 }
 
@@ -112,9 +92,9 @@ static int refine_row(struct capture_sink *sink, const struct capture_row *row)
 {
 	struct refine *refine = refine_of(sink);
 
-	refine->owed += row->count;
-	if (row->max_ns >= refine->min_wait_ns)
-		stats_add_row(sum_of(&refine->row_sums, row->site, row->cpu), row);
+	refine->owed += row->stats.count;
+	if (row->stats.max_ns >= refine->min_wait_ns)
+		stats_merge(row_table_stats(&refine->row_sums, row->site, row->cpu), &row->stats);
 	return 0;
 }
 
@@ -127,65 +107,65 @@ static int refine_annotation(struct capture_sink *sink, const struct capture_ann
 static int refine_timer(struct capture_sink *sink, const struct capture_timer *timer)
 {
 	struct refine *refine = refine_of(sink);
-	struct held_timer held = { *timer, xcalloc(timer->nr_buckets, sizeof(*timer->buckets)) };
 
-	if (timer->nr_buckets)
-		memcpy(held.buckets, timer->buckets, timer->nr_buckets * sizeof(*timer->buckets));
-	held.timer.buckets = held.buckets;
 	refine->timers = xgrow(refine->timers, &refine->timers_capacity, refine->nr_timers + 1,
-			       sizeof(held));
-	refine->timers[refine->nr_timers++] = held;
+			       sizeof(*timer));
+	refine->timers[refine->nr_timers] = *timer;
+	refine->timers[refine->nr_timers++].stats = stats_copy(&timer->stats);
 	return 0;
 }
 
 static void clear_timers(struct refine *refine)
 {
 	while (refine->nr_timers)
-		free(refine->timers[--refine->nr_timers].buckets);
+		stats_clear(&refine->timers[--refine->nr_timers].stats);
 }
 
 /* Keep the buckets whose middle reaches the minimum, with their share of the row's time. */
 static int pass_estimate(struct refine *refine, const struct capture_row *row)
 {
+	const struct stats *all = &row->stats;
+	struct capture_row estimate = *row;
+	struct stats *kept = &estimate.stats;
 	double all_ns = 0, kept_ns = 0;
-	struct capture_row kept = *row;
 
-	kept.count = 0;
-	for (uint32_t i = 0; i < row->nr_buckets; i++) {
-		uint64_t middle = bucket_middle(row->first_bucket + i, row->min_ns, row->max_ns);
+	kept->count = 0;
+	for (uint32_t i = 0; i < all->histogram.nr; i++) {
+		uint64_t middle =
+			kontend_bucket_middle(all->histogram.first + i, all->min_ns, all->max_ns);
+		uint64_t count = all->histogram.counts[i];
 
-		all_ns += (double)middle * row->buckets[i];
-		if (middle >= refine->min_wait_ns || i == row->nr_buckets - 1) {
-			kept_ns += (double)middle * row->buckets[i];
-			kept.count += row->buckets[i];
+		all_ns += (double)middle * count;
+		if (middle >= refine->min_wait_ns || i == all->histogram.nr - 1) {
+			kept_ns += (double)middle * count;
+			kept->count += count;
 		} else {
-			kept.first_bucket++;
-			kept.buckets++;
-			kept.nr_buckets--;
+			kept->histogram.first++;
+			kept->histogram.counts++;
+			kept->histogram.nr--;
 		}
 	}
-	if (!kept.count || !row->count || !all_ns)
+	if (!kept->count || !all->count || !all_ns)
 		return 0;
-	kept.failed = share_of(row->failed, (double)kept.count / row->count);
-	kept.wait_ns = share_of(row->wait_ns, kept_ns / all_ns);
-	kept.spin_ns = share_of(row->spin_ns, kept_ns / all_ns);
-	kept.min_ns = refine->min_wait_ns;
-	refine->estimated_waits += kept.count;
-	return sink_row(refine->sink.next, &kept);
+	kept->failed = share_of(all->failed, (double)kept->count / all->count);
+	kept->wait_ns = share_of(all->wait_ns, kept_ns / all_ns);
+	kept->spin_ns = share_of(all->spin_ns, kept_ns / all_ns);
+	kept->min_ns = refine->min_wait_ns;
+	refine->estimated_waits += kept->count;
+	return sink_row(refine->sink.next, &estimate);
 }
 
-static int pass_sums(struct refine *refine, const struct intern *sums)
+static int pass_sums(struct refine *refine, const struct row_table *sums)
 {
-	uint32_t buckets[KONTEND_NR_BUCKETS];
 	int error = 0;
 
-	for (uint32_t i = 0; i < sums->count && !error; i++) {
-		const uint32_t *key = intern_key(sums, i, NULL);
-		struct capture_row row = { .site = key[0], .cpu = key[1] };
+	for (uint32_t i = 0; i < row_table_count(sums) && !error; i++) {
+		const struct capture_row *row = row_table_row(sums, i);
 
-		stats_to_row(intern_value(sums, i), &row, buckets);
-		error = row.min_ns < refine->min_wait_ns ? pass_estimate(refine, &row) :
-							   sink_row(refine->sink.next, &row);
+		if (row->stats.min_ns < refine->min_wait_ns)
+			error = pass_estimate(refine, row);
+		else
+			error = sink_row(refine->sink.next, row);
 	}
 	return error;
 }
@@ -212,14 +192,14 @@ static int pass_waiters(struct refine *refine, size_t first, uint64_t end_ns)
 }
 
 static int pass_period(struct refine *refine, const struct capture_period *period,
-		       const struct intern *sums)
+		       const struct row_table *sums)
 {
 	/* A period's own rows count the waits that the range cuts. */
 	size_t first = sums == &refine->row_sums ? refine->nr_cut : 0;
 	int error = sink_period(refine->sink.next, period) ?: pass_sums(refine, sums);
 
 	for (size_t i = 0; i < refine->nr_timers && !error; i++)
-		error = sink_timer(refine->sink.next, &refine->timers[i].timer);
+		error = sink_timer(refine->sink.next, &refine->timers[i]);
 	if (!error && period->start_ns != period->end_ns)
 		error = pass_waiters(refine, first, period->end_ns);
 	return error ?: sink_period_end(refine->sink.next);
@@ -267,12 +247,12 @@ static int refine_period_end(struct capture_sink *sink)
 	if (touched && !complete) {
 		refine->widened_ns += (end - start) - (to - from);
 		error = pass_period(refine, period, &refine->row_sums);
-	} else if (touched || refine->event_sums.count) {
+	} else if (touched || row_table_count(&refine->event_sums)) {
 		/* An event can be stored with a neighbour of the period that it ended in. */
 		error = pass_period(refine, &cut, &refine->event_sums);
 	}
-	clear_sums(&refine->event_sums);
-	clear_sums(&refine->row_sums);
+	row_table_clear(&refine->event_sums);
+	row_table_clear(&refine->row_sums);
 	clear_timers(refine);
 	refine->nr_waiters = 0;
 	refine->nr_cut = 0;
@@ -297,16 +277,14 @@ void refine_init(struct refine *refine, const struct capture *capture, const str
 		.since_ns = filter->since_ns ?: INT64_MIN,
 		.until_ns = filter->until_ns ?: INT64_MAX,
 		.has_events = has_events,
-		.event_sums.value_size = sizeof(struct stats),
-		.row_sums.value_size = sizeof(struct stats),
 	};
 	window_init(&refine->window, capture, refine->since_ns, refine->until_ns, next);
 }
 
 void refine_clear(struct refine *refine)
 {
-	clear_sums(&refine->event_sums);
-	clear_sums(&refine->row_sums);
+	row_table_clear(&refine->event_sums);
+	row_table_clear(&refine->row_sums);
 	clear_timers(refine);
 	window_clear(&refine->window);
 	free(refine->timers);

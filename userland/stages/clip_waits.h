@@ -8,8 +8,9 @@
 #ifndef STAGES_CLIP_WAITS_H
 #define STAGES_CLIP_WAITS_H
 
-#include "stages/filter.h"
+#include "capture/row_table.h"
 #include "stages/clip_annotations.h"
+#include "stages/filter.h"
 
 struct refine {
 	struct capture_sink sink;
@@ -36,13 +37,13 @@ struct refine {
 	/* The period is held back until its end, when it is clear which sums to use. */
 	struct capture_period period;
 	uint64_t lost_events;
-	struct intern event_sums; /* by site and CPU */
-	struct intern row_sums;
+	struct row_table event_sums;
+	struct row_table row_sums;
 	struct capture_waiter *waiters;
 	size_t nr_waiters;
 	size_t nr_cut; /* the first of them, made from events that ended after the range */
 	size_t waiters_capacity;
-	struct held_timer *timers;
+	struct capture_timer *timers; /* with their own buckets */
 	size_t nr_timers;
 	size_t timers_capacity;
 };

@@ -116,58 +116,59 @@ static int on_loss(struct capture_sink *sink, const struct capture_loss *loss)
 	return sink_loss(next, loss);
 }
 
-/* Take a wait out of @row, unless the row cannot have counted it. */
-static bool take_wait(struct capture_row *row, uint32_t *buckets, uint64_t wait_ns)
+/* Take a wait out of @stats, unless they cannot have counted it. */
+static bool take_wait(struct stats *stats, uint64_t wait_ns)
 {
-	uint32_t bucket = kontend_bucket(wait_ns) - row->first_bucket;
+	unsigned int bucket = kontend_bucket(wait_ns);
 
-	if (bucket >= row->nr_buckets || !buckets[bucket] || row->count <= row->failed ||
-	    wait_ns < row->min_ns || wait_ns > row->max_ns || wait_ns > row->spin_ns ||
-	    wait_ns > row->wait_ns || (row->count == 1 && wait_ns != row->wait_ns))
+	if (!histogram_count(&stats->histogram, bucket) || stats->count <= stats->failed ||
+	    wait_ns < stats->min_ns || wait_ns > stats->max_ns || wait_ns > stats->spin_ns ||
+	    wait_ns > stats->wait_ns || (stats->count == 1 && wait_ns != stats->wait_ns))
 		return false;
-	buckets[bucket]--;
-	row->count--;
-	row->wait_ns -= wait_ns;
-	row->spin_ns -= wait_ns;
+	stats->histogram.counts[bucket - stats->histogram.first]--;
+	stats->count--;
+	stats->wait_ns -= wait_ns;
+	stats->spin_ns -= wait_ns;
 	return true;
 }
 
-/* Its shortest or longest wait may have gone: bound them by what is left. */
-static void narrow(struct capture_row *row)
+/* The shortest or longest wait may have been taken, so bound the extremes by what is left. */
+static void tighten_extremes(struct stats *stats)
 {
-	uint64_t floor_ns, ceiling_ns = row->wait_ns;
+	struct histogram *histogram = &stats->histogram;
+	uint64_t floor_ns, ceiling_ns = stats->wait_ns;
 	uint32_t end;
 
-	for (; row->nr_buckets && !row->buckets[0]; row->nr_buckets--) {
-		row->buckets++;
-		row->first_bucket++;
+	for (; histogram->nr && !histogram->counts[0]; histogram->nr--) {
+		histogram->counts++;
+		histogram->first++;
 	}
-	while (row->nr_buckets && !row->buckets[row->nr_buckets - 1])
-		row->nr_buckets--;
-	end = row->first_bucket + row->nr_buckets;
-	floor_ns = row->count == 1 ? row->wait_ns : kontend_bucket_floor(row->first_bucket);
+	while (histogram->nr && !histogram->counts[histogram->nr - 1])
+		histogram->nr--;
+	end = histogram->first + histogram->nr;
+	floor_ns = stats->count == 1 ? stats->wait_ns : kontend_bucket_floor(histogram->first);
 	if (end && end < KONTEND_NR_BUCKETS && kontend_bucket_floor(end) <= ceiling_ns)
 		ceiling_ns = kontend_bucket_floor(end) - 1;
-	if (row->min_ns < floor_ns)
-		row->min_ns = floor_ns;
-	if (row->max_ns > ceiling_ns)
-		row->max_ns = ceiling_ns;
+	if (stats->min_ns < floor_ns)
+		stats->min_ns = floor_ns;
+	if (stats->max_ns > ceiling_ns)
+		stats->max_ns = ceiling_ns;
 }
 
 static int pass_wait(struct capture_sink *next, const struct inferred_wait *wait, uint32_t cpu)
 {
-	static const uint32_t one = 1;
+	uint64_t one = 1;
 	const struct capture_row row = {
 		.site = wait->site,
 		.cpu = cpu,
-		.count = 1,
-		.wait_ns = wait->wait_ns,
-		.spin_ns = wait->wait_ns,
-		.min_ns = wait->wait_ns,
-		.max_ns = wait->wait_ns,
-		.first_bucket = kontend_bucket(wait->wait_ns),
-		.nr_buckets = 1,
-		.buckets = &one,
+		.stats.count = 1,
+		.stats.wait_ns = wait->wait_ns,
+		.stats.spin_ns = wait->wait_ns,
+		.stats.min_ns = wait->wait_ns,
+		.stats.max_ns = wait->wait_ns,
+		.stats.histogram = { .counts = &one,
+				     .first = kontend_bucket(wait->wait_ns),
+				     .nr = 1 },
 	};
 
 	return sink_row(next, &row);
@@ -179,25 +180,26 @@ static int on_row(struct capture_sink *sink, const struct capture_row *row)
 	struct row_key key = { row->site, row->cpu };
 	struct pending *pending = intern_find(&inference->pending, &key, sizeof(key));
 	struct capture_sink *next = sink->next;
-	uint32_t buckets[KONTEND_NR_BUCKETS];
+	const struct histogram *histogram = &row->stats.histogram;
+	uint64_t buckets[KONTEND_NR_BUCKETS];
 	struct capture_row rest = *row;
 	size_t kept = 0;
 	int err = 0;
 
-	if (!pending || !row->nr_buckets || row->nr_buckets > KONTEND_NR_BUCKETS)
+	if (!pending || !histogram->nr || histogram->nr > KONTEND_NR_BUCKETS)
 		return sink_row(next, row);
-	memcpy(buckets, row->buckets, row->nr_buckets * sizeof(*buckets));
-	rest.buckets = buckets;
+	memcpy(buckets, histogram->counts, histogram->nr * sizeof(*buckets));
+	rest.stats.histogram.counts = buckets;
 	for (size_t i = 0; i < pending->count && !err; i++) {
-		if (take_wait(&rest, buckets, pending->waits[i].wait_ns))
+		if (take_wait(&rest.stats, pending->waits[i].wait_ns))
 			err = pass_wait(next, &pending->waits[i], row->cpu);
 		else
 			pending->waits[kept++] = pending->waits[i];
 	}
 	pending->count = kept;
-	if (err || !rest.count)
+	if (err || !rest.stats.count)
 		return err;
-	narrow(&rest);
+	tighten_extremes(&rest.stats);
 	return sink_row(next, &rest);
 }
 

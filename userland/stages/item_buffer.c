@@ -92,12 +92,12 @@ static size_t find_extra(enum item_kind kind, const void *item, const void **ext
 		return annotation->message.bytes;
 	}
 	if (kind == ITEM_ROW) {
-		*extra = row->buckets;
-		return row->nr_buckets * sizeof(*row->buckets);
+		*extra = row->stats.histogram.counts;
+		return row->stats.histogram.nr * sizeof(*row->stats.histogram.counts);
 	}
 	if (kind == ITEM_TIMER) {
-		*extra = timer->buckets;
-		return timer->nr_buckets * sizeof(*timer->buckets);
+		*extra = timer->stats.histogram.counts;
+		return timer->stats.histogram.nr * sizeof(*timer->stats.histogram.counts);
 	}
 	return 0;
 }
@@ -149,10 +149,10 @@ static int pass_on(const struct label *label, struct capture_sink *sink)
 	case ITEM_PERIOD:
 		return sink_period(sink, &item.period);
 	case ITEM_ROW:
-		item.row.buckets = extra;
+		item.row.stats.histogram.counts = (uint64_t *)extra;
 		return sink_row(sink, &item.row);
 	case ITEM_TIMER:
-		item.timer.buckets = extra;
+		item.timer.stats.histogram.counts = (uint64_t *)extra;
 		return sink_timer(sink, &item.timer);
 	case ITEM_WAITER:
 		return sink_waiter(sink, &item.waiter);

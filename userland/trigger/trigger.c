@@ -172,7 +172,7 @@ static int watch_row(struct capture_sink *sink, const struct capture_row *row)
 	struct trigger *trigger = trigger_of(sink);
 
 	if (trigger->lacks_events)
-		check_wait(trigger, row->site, trigger->period.end_ns, row->max_ns);
+		check_wait(trigger, row->site, trigger->period.end_ns, row->stats.max_ns);
 	return sink_row(sink->next, row);
 }
 

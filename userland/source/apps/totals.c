@@ -15,12 +15,11 @@ static void read_timer(struct app *app, const struct region_block *block, struct
 		return;
 	timer = (struct capture_timer){
 		.node = context_node(app->context),
-		.nr_buckets = KONTEND_NR_BUCKETS,
-		.count = sum.count,
-		.total_ns = sum.total_ns,
-		.min_ns = sum.min_ns,
-		.max_ns = sum.max_ns,
-		.buckets = sum.buckets,
+		.stats.count = sum.count,
+		.stats.wait_ns = sum.total_ns,
+		.stats.min_ns = sum.min_ns,
+		.stats.max_ns = sum.max_ns,
+		.stats.histogram = { .counts = sum.buckets, .nr = KONTEND_NR_BUCKETS },
 	};
 	if (!timer_log_update(&app->timers, block->id, &timer, buckets) || !sink)
 		return;

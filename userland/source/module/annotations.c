@@ -96,13 +96,13 @@ static int take_timer(const struct kontend_record *record, void *data)
 		return 0;
 	timer = (struct capture_timer){
 		.node = context_node(annotations->context),
-		.first_bucket = raw->first_bucket,
-		.nr_buckets = raw->nr_buckets,
-		.count = raw->count,
-		.total_ns = raw->total_ns,
-		.min_ns = raw->min_ns,
-		.max_ns = raw->max_ns,
-		.buckets = (const void *)((const char *)raw + raw->buckets_offset),
+		.stats.count = raw->count,
+		.stats.wait_ns = raw->total_ns,
+		.stats.min_ns = raw->min_ns,
+		.stats.max_ns = raw->max_ns,
+		.stats.histogram.counts = (void *)((const char *)raw + raw->buckets_offset),
+		.stats.histogram.first = raw->first_bucket,
+		.stats.histogram.nr = raw->nr_buckets,
 	};
 	if (!timer_log_update(&annotations->timers, raw->id, &timer, buckets) ||
 	    !annotations->timer_sink)

@@ -168,22 +168,24 @@ static int take_row(const struct kontend_record *record, void *data)
 {
 	const struct kontend_row_record *row = (const void *)record;
 	struct live_context *context = data;
+	uint64_t buckets[KONTEND_NR_BUCKETS];
 	struct capture_row named;
+	const uint32_t *counts;
 
 	if (record->type != KONTEND_RECORD_ROW)
 		return 0;
+	counts = (const void *)((const char *)row + row->buckets_offset);
 	named = (struct capture_row){
 		.site = names_site(context->names, record, &row->key, &row->stack),
 		.cpu = record->cpu,
-		.count = row->count,
-		.failed = row->failed,
-		.wait_ns = row->wait_ns,
-		.spin_ns = row->spin_ns,
-		.min_ns = row->min_ns,
-		.max_ns = row->max_ns,
-		.first_bucket = row->first_bucket,
-		.nr_buckets = row->nr_buckets,
-		.buckets = (const void *)((const char *)row + row->buckets_offset),
+		.stats.count = row->count,
+		.stats.failed = row->failed,
+		.stats.wait_ns = row->wait_ns,
+		.stats.spin_ns = row->spin_ns,
+		.stats.min_ns = row->min_ns,
+		.stats.max_ns = row->max_ns,
+		.stats.histogram =
+			histogram_from_u32(buckets, counts, row->first_bucket, row->nr_buckets),
 	};
 	return sink_row(&context->pending.sink, &named);
 }

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "capture/row_table.h"
+
+uint32_t row_table_index(struct row_table *table, uint32_t site, uint32_t cpu)
+{
+	const uint32_t key[] = { site, cpu };
+	uint32_t count = table->rows.count, index;
+
+	table->rows.value_size = sizeof(struct capture_row);
+	index = intern_add(&table->rows, key, sizeof(key));
+	if (index == count)
+		*row_table_row(table, index) = (struct capture_row){ .site = site, .cpu = cpu };
+	return index;
+}
+
+struct stats *row_table_stats(struct row_table *table, uint32_t site, uint32_t cpu)
+{
+	return &row_table_row(table, row_table_index(table, site, cpu))->stats;
+}
+
+int row_table_emit(const struct row_table *table, struct capture_sink *sink)
+{
+	int err = 0;
+
+	for (uint32_t i = 0; i < row_table_count(table) && !err; i++)
+		err = sink_row(sink, row_table_row(table, i));
+	return err;
+}
+
+void row_table_clear(struct row_table *table)
+{
+	for (uint32_t i = 0; i < row_table_count(table); i++)
+		stats_clear(&row_table_row(table, i)->stats);
+	intern_clear(&table->rows);
+}
