@@ -123,6 +123,10 @@ test_bash_completion() {
 	expect_equal "$(offered 'kontend stat --sort=p')" 'p50 p99'
 	expect_equal "$(offered 'kontend stat --type rwsem:')" 'R W'
 	expect_equal "$(offered 'kontend report be')" ''
+	expect_equal "$(offered 'kontend export -f c')" 'contention chrome csv'
+	expect_equal "$(offered 'kontend diff --by a')" ''
+	# The types of dump are not lock types.
+	expect_equal "$(offered 'kontend dump --type mu')" ''
 	# All that is offered is accepted.
 	for option in --by --sort --type; do
 		for value in $(offered "kontend report $option "); do
@@ -145,9 +149,11 @@ test_zsh_completion() {
 	# shellcheck disable=SC2016 # zsh's
 	ZDOTDIR=$PWD timeout 60 zsh -fc 'zmodload zsh/zpty; zpty shell zsh -di
 		zpty -w shell "${(pj:\t:)@}"$'\''\t'\''exit; zpty -r shell >/dev/null; true' zsh \
-		'kontend doc' 'kontend stat --hist' 'kontend stat --by lock,ho' 'kontend export -f fo'
+		'kontend doc' 'kontend stat --hist' 'kontend stat --by lock,ho' 'kontend export -f fo' \
+		'kontend stat --type mutex,sem'
 	printf '%s\n' 'kontend doctor' 'kontend stat --histogram' 'kontend stat --by lock,holder' \
-		'kontend export -f folded' | diff -u - <(sed 's/[ ,]$//' lines)
+		'kontend export -f folded' 'kontend stat --type mutex,semaphore' |
+		diff -u - <(sed 's/[ ,]$//' lines)
 }
 
 test_units() {

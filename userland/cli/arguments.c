@@ -4,16 +4,11 @@
 #include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "util/alloc.h"
 #include "util/message.h"
 
-#define MAX_OPTIONS 64
 #define HELP_LETTER 'h'
-#define HELP_COLUMN 26
-#define KEYS_PER_LINE 6
 /* What getopt_long() returns for an operand, and for the first long option. */
 #define OPERAND 1
 #define FIRST_LONG 256
@@ -65,6 +60,7 @@ static void build_grammar(struct grammar *grammar, const struct command *command
 			.letter = shared->letter,
 			.argument = shared->argument,
 			.help = shared->help,
+			.choices = shared->choices,
 		};
 
 		if (command->shared & shared->bit)
@@ -114,7 +110,7 @@ static int apply(struct options *options, const struct entry *entry, int code, c
 		snprintf(spelling, sizeof(spelling), "--%s", option->name);
 	else
 		snprintf(spelling, sizeof(spelling), "-%c", option->letter);
-	/* An unset shell variable must not pass for "everything". */
+	/* An empty value is often an unset shell variable, and must not mean "no filter". */
 	if (option->argument && !*value) {
 		message("%s has an empty value; give it %s, or leave it out", spelling,
 			option->argument);
@@ -186,68 +182,13 @@ int arguments_parse(struct options *options, const struct command *command, int 
 	return check(options, command);
 }
 
-/* The help for --by. The caller frees it. */
-static char *list_keys(const struct command *command)
+size_t arguments_list_options(const struct command *command,
+			      struct command_option options[MAX_OPTIONS])
 {
-	char *list = NULL;
-	unsigned int count = 0;
-
-	for (enum key key = 0; key < NR_KEYS; key++) {
-		if (key_has(key, command->refused_keys) ||
-		    (command->refusal && key == command->refused_key))
-			continue;
-		if (count)
-			xappendf(&list, count % KEYS_PER_LINE ? ", " : ",\n");
-		xappendf(&list, "%s", key_name(key));
-		count++;
-	}
-	return list;
-}
-
-/*
- * The man pages and completions in packaging/ are read from these lines: one space comes
- * before an option's argument, and at least two before its help.
- */
-static void print_option(const struct command_option *option, const char *keys)
-{
-	int column = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
-	const char *line = option->help ?: keys;
-
-	column += printf("--%s", option->name);
-	if (option->argument)
-		column += printf(" %s", option->argument);
-	if (column + 2 > HELP_COLUMN) {
-		putchar('\n');
-		column = 0;
-	}
-	do {
-		int length = strcspn(line, "\n");
-
-		printf("%*s%.*s\n", HELP_COLUMN - column, "", length, line);
-		column = 0;
-		line += length;
-	} while (*line++);
-}
-
-void arguments_print_help(const struct command *command)
-{
-	char *keys = list_keys(command);
 	struct grammar grammar;
 
 	build_grammar(&grammar, command);
-	printf("kontend %s: %s\n\nUsage: kontend %s", command->name, command->summary,
-	       command->name);
-	if (grammar.nr_entries > 1)
-		printf(" [OPTION...]");
-	if (command->operands)
-		printf(" %s", command->operands);
-	if (command->shared & OPTION_COMMAND)
-		printf(" [-- COMMAND...]");
-	printf("\n\n");
-	if (command->help)
-		printf("%s\n", command->help);
-	printf("Options:\n");
 	for (size_t i = 0; i < grammar.nr_entries; i++)
-		print_option(&grammar.entries[i].option, keys);
-	free(keys);
+		options[i] = grammar.entries[i].option;
+	return grammar.nr_entries;
 }

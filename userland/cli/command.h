@@ -18,13 +18,15 @@ struct command_option {
 	const char *name; /* without the dashes */
 	char letter; /* or 0 */
 	const char *argument; /* its name in the help, such as "FILE"; NULL if it takes none */
-	const char *help; /* lower case, no full stop, at most 52 columns */
+	const char *help; /* lower case, no full stop, at most 52 columns; NULL lists @choices */
+	/* The values that shells offer, as "a, b", which the caller frees. May be NULL. */
+	char *(*choices)(const struct command *command);
 	/* Keep @value (NULL if it takes none), or explain what is wrong and return false. */
 	bool (*parse)(const char *value);
 	bool *flag; /* in place of @parse: set when the option is given */
 };
 
-/* Entries for a table of them. */
+/* Entries for a table of options. */
 #define PARSED_OPTION(name_, argument_, help_, parse_)                                       \
 	{                                                                                    \
 		.name = (name_), .argument = (argument_), .help = (help_), .parse = (parse_) \
@@ -48,6 +50,7 @@ struct command {
 	const char *summary; /* lower case, no full stop, at most 64 columns */
 	const char *operands; /* for the usage line, such as "FILE..."; NULL refuses any */
 	const char *help; /* whole lines, shown before the options */
+	char *(*help_head)(void); /* allocated lines that come before @help; may be NULL */
 	uint32_t shared; /* the OPTION_* bits that it takes */
 	unsigned int refused_keys; /* its --by takes no key with these bits; see query_check_keys() */
 	enum key refused_key;
@@ -62,8 +65,11 @@ struct command {
 	static const struct command *const registered_##definition \
 		__attribute__((used, section("kontend_commands"))) = &(definition)
 
-/* The linker gathers what REGISTER_COMMAND() leaves. */
+/* The linker gathers the pointers that REGISTER_COMMAND() defines into this array. */
 extern const struct command *const commands[] __asm__("__start_kontend_commands");
 extern const struct command *const commands_end[] __asm__("__stop_kontend_commands");
+
+#define for_each_command(entry) \
+	for (const struct command *const *entry = commands; entry != commands_end; entry++)
 
 #endif

@@ -21,14 +21,15 @@
 #include "util/output_file.h"
 #include "util/units.h"
 
-#define FORMAT_NAMES "pprof, contention, folded, chrome, json, csv or html"
-
 struct format {
 	const char *name;
-	const char *suffixes[3]; /* of the file names that imply it */
+	const char *suffixes[3]; /* of the file names that imply it; the help shows the first */
+	const char *help;
+	unsigned int help_line; /* from 0. Formats may share a line, and its first one's help. */
 	uint32_t query_options; /* those of OPTIONS_QUERY that mean something to it */
 	unsigned int output_flags;
 	bool has_addresses;
+	bool can_mark_kernel;
 	/* Adapt the query, whose keys are the user's if @by. May be NULL. */
 	void (*prepare)(struct query *query, bool by);
 	/* NULL for the timeline, which is written as the events are read. */
@@ -85,6 +86,8 @@ static const struct format formats[] = {
 	{
 		.name = "pprof",
 		.suffixes = { ".pb.gz", ".pprof", ".pprof.gz" },
+		.help = "for 'go tool pprof'; --by chooses the labels",
+		.help_line = 1,
 		.query_options = OPTION_BY,
 		.output_flags = OUTPUT_BINARY,
 		.prepare = prepare_pprof,
@@ -93,35 +96,47 @@ static const struct format formats[] = {
 	{
 		.name = "contention",
 		.suffixes = { ".contention" },
+		.help = "pprof's text form, with raw kernel addresses",
+		.help_line = 4,
 		.has_addresses = true,
 		.write = write_contention,
 	},
 	{
 		.name = "folded",
 		.suffixes = { ".folded" },
+		.help = "for flamegraph.pl; --by chooses the frames",
+		.help_line = 2,
 		.query_options = OPTION_BY,
+		.can_mark_kernel = true,
 		.prepare = prepare_folded,
 		.write = write_folded,
 	},
 	{
 		.name = "chrome",
 		.suffixes = { ".trace.json", ".chrome.json" },
+		.help = "a timeline of waits, intervals and counters",
+		.help_line = 3,
 	},
 	{
 		.name = "json",
 		.suffixes = { ".json" },
+		.help = "the report's rows",
+		.help_line = 5,
 		.query_options = OPTIONS_QUERY,
 		.write = write_json,
 	},
 	{
 		.name = "csv",
 		.suffixes = { ".csv" },
+		.help_line = 5,
 		.query_options = OPTIONS_QUERY,
 		.write = write_csv,
 	},
 	{
 		.name = "html",
 		.suffixes = { ".html", ".htm" },
+		.help = "one page with the table, flame graph and charts",
+		.help_line = 0,
 		.query_options = OPTIONS_QUERY,
 		.write = html_write,
 	},
@@ -138,6 +153,49 @@ static bool parse_format(const char *value)
 	if (index >= 0)
 		chosen = &formats[index];
 	return index >= 0;
+}
+
+static char *format_choices(const struct command *command)
+{
+	char *list = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		list_add_once(&list, formats[i].name);
+	return list;
+}
+
+static void ask_for_format(void)
+{
+	size_t last = ARRAY_SIZE(formats) - 1;
+	char *list = NULL;
+
+	for (size_t i = 0; i < last; i++)
+		list_add_once(&list, formats[i].name);
+	message("choose a format with --format: %s or %s", list, formats[last].name);
+	free(list);
+}
+
+static char *describe_formats(void)
+{
+	char *text = xasprintf("Formats, and the file names that imply them:\n");
+
+	for (unsigned int line = 0; line < ARRAY_SIZE(formats); line++) {
+		char *names = NULL, *suffixes = NULL;
+		const char *help = NULL;
+
+		for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+			if (formats[i].help_line != line)
+				continue;
+			list_add_once(&names, formats[i].name);
+			list_add_once(&suffixes, formats[i].suffixes[0]);
+			help = help ?: formats[i].help;
+		}
+		if (help)
+			xappendf(&text, "  %-12s%-13s%s\n", names, suffixes, help);
+		free(names);
+		free(suffixes);
+	}
+	return text;
 }
 
 static bool has_suffix(const char *path, const char *suffix)
@@ -164,14 +222,14 @@ static bool check_usage(const struct options *options, const struct format *form
 	if (!options->nr_operands)
 		message("name a capture to export; 'kontend record -o FILE' makes one");
 	else if (!format)
-		message("choose a format with --format: " FORMAT_NAMES);
+		ask_for_format();
 	else if (unused)
 		message("%s does not apply to --format %s; leave it out, or narrow the export with filters",
 			unused & OPTION_BY   ? "--by" :
 			unused & OPTION_SORT ? "--sort" :
 					       "-n",
 			format->name);
-	else if (mark_kernel && format->write != write_folded)
+	else if (mark_kernel && !format->can_mark_kernel)
 		message("--mark-kernel applies only to --format folded; leave it out");
 	else
 		return input_is_not_output(options);
@@ -184,7 +242,7 @@ static void remove_partial_file(int number)
 	raise(number);
 }
 
-/* Leave nothing behind when interrupted. */
+/* Remove the temporary file if a signal ends the export. */
 static void guard_partial_file(const struct output *output)
 {
 	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
@@ -254,7 +312,7 @@ static int run_export(struct options *options)
 		err = export_ranking(&input, capture, output.file, format, options);
 	else
 		err = export_timeline(&input, capture, output.file);
-	/* A failed write is output_close()'s to explain. */
+	/* If a write failed, output_close() prints the message. */
 	if (err && !ferror(output.file))
 		output_discard(&output);
 	else
@@ -268,6 +326,7 @@ static const struct command_option export_options[] = {
 	  .letter = 'f',
 	  .argument = "NAME",
 	  .help = "what to write; by default, what -o's name implies",
+	  .choices = format_choices,
 	  .parse = parse_format },
 	FLAG_OPTION("mark-kernel", "end the kernel's frames in _[k] (folded only)", &mark_kernel),
 	{ NULL },
@@ -278,14 +337,8 @@ static const struct command export_command = {
 	.group = COMMAND_CAPTURE,
 	.summary = "convert captures for a browser, pprof and other tools",
 	.operands = "FILE...",
-	.help = "Formats, and the file names that imply them:\n"
-		"  html        .html        one page with the table, flame graph and charts\n"
-		"  pprof       .pb.gz       for 'go tool pprof'; --by chooses the labels\n"
-		"  folded      .folded      for flamegraph.pl; --by chooses the frames\n"
-		"  chrome      .trace.json  a timeline of waits, intervals and counters\n"
-		"  contention  .contention  pprof's text form, with raw kernel addresses\n"
-		"  json, csv   .json, .csv  the report's rows\n"
-		"\n"
+	.help_head = describe_formats,
+	.help = "\n"
 		"Examples:\n"
 		"  kontend export night.kontend -o night.html\n"
 		"  kontend export night.kontend --format folded --by stack,lock | flamegraph.pl\n",

@@ -7,35 +7,13 @@
 #include <unistd.h>
 
 #include "cli/arguments.h"
+#include "cli/help.h"
 #include "util/message.h"
 #include "util/output_file.h"
 
-static const char *const group_titles[] = {
-	[COMMAND_MEASURE] = "Look at this machine now",
-	[COMMAND_CAPTURE] = "Record once, look later",
-	[COMMAND_MONITOR] = "Leave it on",
-	[COMMAND_MODULE] = "The module",
-};
-
-static void print_help(void)
-{
-	fputs("kontend: which lock is this machine waiting on, who waits, and who holds it\n\n"
-	      "Usage: kontend SUBCOMMAND [OPTION...]\n",
-	      stdout);
-	for (enum command_group group = 0; group <= COMMAND_MODULE; group++) {
-		printf("\n%s:\n", group_titles[group]);
-		for (const struct command *const *command = commands; command != commands_end;
-		     command++)
-			if ((*command)->group == group)
-				printf("  %-10s%s\n", (*command)->name, (*command)->summary);
-	}
-	fputs("\nStart with 'sudo kontend stat -d 10'. 'kontend SUBCOMMAND --help' lists its options.\n",
-	      stdout);
-}
-
 static const struct command *find_command(const char *name)
 {
-	for (const struct command *const *command = commands; command != commands_end; command++)
+	for_each_command(command)
 		if (!strcmp((*command)->name, name))
 			return *command;
 	if (name[0] == '-')
@@ -58,7 +36,7 @@ static int run_command(int argc, char **argv)
 		return command->run(&options);
 	if (result < 0)
 		return EXIT_USAGE;
-	arguments_print_help(command);
+	help_print(command);
 	return EXIT_SUCCESS;
 }
 
@@ -71,7 +49,7 @@ static int run(int argc, char **argv)
 	if (!strcmp(first, "help") && argc > 2)
 		return run_command(2, (char *[]){ argv[2], "--help", NULL });
 	if (!strcmp(first, "help") || !strcmp(first, "--help") || !strcmp(first, "-h"))
-		print_help();
+		help_print_overview();
 	else if (!strcmp(first, "--version") || !strcmp(first, "-V"))
 		puts("kontend " KONTEND_VERSION);
 	else
@@ -79,7 +57,10 @@ static int run(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-/* Else the next file opened would take a closed stream's place. Writing to these still fails. */
+/*
+ * Open /dev/null in place of each closed standard stream, or the next file would get its
+ * descriptor. It is read-only, so that writing to the stream still fails.
+ */
 static void fill_standard_streams(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -93,7 +74,7 @@ int main(int argc, char **argv)
 	int status;
 
 	fill_standard_streams();
-	/* Only for the widths of characters: numbers read the same everywhere. */
+	/* The locale decides only how characters are shown. Numbers read the same everywhere. */
 	setlocale(LC_CTYPE, "");
 	output_open(&standard, NULL, 0, 0);
 	status = run(argc, argv);

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "cli/command.h"
 #include "source/cpu_list.h"
 #include "util/list.h"
 #include "util/message.h"
@@ -13,7 +14,7 @@
 
 #define MIN_RING_BYTES 4096
 
-/* Are the @length bytes at @text a decimal number from 1 to @max? */
+/* Returns whether the @length bytes at @text are a decimal number from 1 to @max. */
 static bool read_number(const char *text, size_t length, uint32_t max, uint32_t *number)
 {
 	int64_t value = read_digits(text, length, max);
@@ -27,9 +28,30 @@ static int set_keys(struct options *options, const char *option, const char *val
 	return parse_keys(option, value, &options->query);
 }
 
+static char *key_choices(const struct command *command)
+{
+	char *list = NULL;
+
+	for (enum key key = 0; key < NR_KEYS; key++) {
+		if (!key_has(key, command->refused_keys) &&
+		    !(command->refusal && key == command->refused_key))
+			list_add_once(&list, key_name(key));
+	}
+	return list;
+}
+
 static int set_sort(struct options *options, const char *option, const char *value)
 {
 	return parse_sort(option, value, &options->query.sort);
+}
+
+static char *sort_choices(const struct command *command)
+{
+	char *list = NULL;
+
+	for_each_figure(figure, FIGURES_SORT)
+		list_add_once(&list, figure_table[figure].name);
+	return list;
 }
 
 static int set_rows(struct options *options, const char *option, const char *value)
@@ -98,6 +120,11 @@ static int add_cpus(struct options *options, const char *option, const char *val
 static int add_types(struct options *options, const char *option, const char *value)
 {
 	return parse_lock_types(option, value, &options->filter.type_mask);
+}
+
+static char *type_choices(const struct command *command)
+{
+	return lock_type_choices();
 }
 
 static int set_min_wait(struct options *options, const char *option, const char *value)
@@ -201,39 +228,43 @@ static int set_force(struct options *options, const char *option, const char *va
 
 const struct shared_option shared_options[] = {
 	{ OPTION_DURATION, 'd', "duration", "TIME", "stop after this long: 10, 1.5s, 2m",
-	  set_duration },
-	{ OPTION_BY, 0, "by", "KEY,...", NULL, set_keys },
-	{ OPTION_SORT, 0, "sort", "FIELD", "wait, count, mean, p50, p99, max, spin, blocked",
-	  set_sort },
-	{ OPTION_ROWS, 'n', "rows", "N", "show this many rows, or 'all'", set_rows },
-	{ OPTION_PID, 'p', "pid", "PID,...", "only these processes", add_pids },
-	{ OPTION_TID, 0, "tid", "TID,...", "only these threads", add_tids },
-	{ OPTION_CGROUP, 0, "cgroup", "PATH", "only this cgroup and those below it", set_cgroup },
-	{ OPTION_CPUS, 'C', "cpus", "LIST", "only these CPUs: 0-3,8", add_cpus },
+	  .parse = set_duration },
+	{ OPTION_BY, 0, "by", "KEY,...", NULL, .parse = set_keys, key_choices },
+	{ OPTION_SORT, 0, "sort", "FIELD", NULL, .parse = set_sort, sort_choices },
+	{ OPTION_ROWS, 'n', "rows", "N", "show this many rows, or 'all'", .parse = set_rows },
+	{ OPTION_PID, 'p', "pid", "PID,...", "only these processes", .parse = add_pids },
+	{ OPTION_TID, 0, "tid", "TID,...", "only these threads", .parse = add_tids },
+	{ OPTION_CGROUP, 0, "cgroup", "PATH", "only this cgroup and those below it",
+	  .parse = set_cgroup },
+	{ OPTION_CPUS, 'C', "cpus", "LIST", "only these CPUs: 0-3,8", .parse = add_cpus },
 	{ OPTION_TYPE, 0, "type", "TYPE,...", "only these lock types: spinlock, mutex, rwsem:W",
-	  add_types },
+	  .parse = add_types, type_choices },
 	{ OPTION_MIN_WAIT, 0, "min-wait", "TIME", "only waits at least this long: 250us, 1ms",
-	  set_min_wait },
-	{ OPTION_LOCK, 0, "lock", "NAME,...", "only these locks: mmap_lock, 'inode.*'", add_locks },
+	  .parse = set_min_wait },
+	{ OPTION_LOCK, 0, "lock", "NAME,...", "only these locks: mmap_lock, 'inode.*'",
+	  .parse = add_locks },
 	{ OPTION_CALLER, 0, "caller", "NAME,...", "only locks taken by these functions",
-	  add_callers },
+	  .parse = add_callers },
 	{ OPTION_SINCE, 0, "since", "TIME", "from this time of day (03:02) or offset (30s)",
-	  set_since },
-	{ OPTION_UNTIL, 0, "until", "TIME", "up to this time of day or offset", set_until },
-	{ OPTION_DEPTH, 0, "depth", "N", "frames in a stack, up to 64 (default 16)", set_depth },
+	  .parse = set_since },
+	{ OPTION_UNTIL, 0, "until", "TIME", "up to this time of day or offset",
+	  .parse = set_until },
+	{ OPTION_DEPTH, 0, "depth", "N", "frames in a stack, up to 64 (default 16)",
+	  .parse = set_depth },
 	{ OPTION_USER_STACKS, 0, "user-stacks", NULL, "continue stacks into the application",
-	  NULL },
-	{ OPTION_USER_LOCKS, 0, "user-locks", NULL, "also time the command's pthread locks", NULL },
+	  .parse = NULL },
+	{ OPTION_USER_LOCKS, 0, "user-locks", NULL, "also time the command's pthread locks",
+	  .parse = NULL },
 	{ OPTION_INFER_HOLDERS, 0, "infer-holders", NULL, "infer spinlocks' holders from events",
-	  NULL },
+	  .parse = NULL },
 	{ OPTION_TABLE_SIZE, 0, "table-size", "SIZE", "each CPU's table of statistics: 4M",
-	  set_table_size },
+	  .parse = set_table_size },
 	{ OPTION_RING_SIZE, 0, "ring-size", "SIZE", "each CPU's or thread's ring of events: 16M",
-	  set_ring_size },
-	{ OPTION_JSON, 0, "json", NULL, "print JSON", NULL },
-	{ OPTION_CSV, 0, "csv", NULL, "print comma-separated values", NULL },
+	  .parse = set_ring_size },
+	{ OPTION_JSON, 0, "json", NULL, "print JSON", .parse = NULL },
+	{ OPTION_CSV, 0, "csv", NULL, "print comma-separated values", .parse = NULL },
 	{ OPTION_OUTPUT, 'o', "output", "FILE", "write to this file; - is standard output",
-	  set_output },
-	{ OPTION_OUTPUT, 0, "force", NULL, "replace the file if it exists", set_force },
-	{ 0 },
+	  .parse = set_output },
+	{ OPTION_OUTPUT, 0, "force", NULL, "replace the file if it exists", .parse = set_force },
+	{ .parse = 0 },
 };

@@ -38,7 +38,7 @@
 #define OPTIONS_TIME_RANGE (OPTION_SINCE | OPTION_UNTIL)
 #define OPTIONS_STACKS (OPTION_DEPTH | OPTION_USER_STACKS)
 
-/* Its strings are those of the command line. */
+/* A parsed command line. The strings point into argv. */
 struct options {
 	uint32_t given; /* OPTION_* bits; --json and --csv are only here, and never both */
 	struct query query; /* its limit is 0 without -n, and with "-n all" */
@@ -56,14 +56,18 @@ struct options {
 	char **command; /* what follows "--", ending in NULL; or NULL */
 };
 
+struct command;
+
+/* Its fields are as in struct command_option. */
 struct shared_option {
 	uint32_t bit;
 	char letter;
 	const char *name;
 	const char *argument;
-	const char *help; /* NULL for --by, whose keys depend on the subcommand */
-	/* NULL if its bit says it all. Returns 0, or -EINVAL after a message that names @option. */
+	const char *help;
+	/* NULL if setting @bit is enough. Returns 0, or -EINVAL after a message that names @option. */
 	int (*parse)(struct options *options, const char *option, const char *value);
+	char *(*choices)(const struct command *command);
 };
 
 /* Ends with a NULL name. */

@@ -7,30 +7,34 @@ ZSHDIR ?= $(DATADIR)/zsh/site-functions
 EXAMPLEDIR ?= $(DATADIR)/doc/kontend/examples
 GENERATED := $(O)/userland/packaging
 
-# What the shells offer as values. Subcommands, options and keys they take from --help.
-SORTS := wait count mean p50 p99 max spin blocked
-FORMATS := pprof contention folded chrome json csv html
-TYPES := spinlock rwlock rwlock:R rwlock:W mutex rwsem rwsem:R rwsem:W percpu-rwsem \
-	percpu-rwsem:R percpu-rwsem:W rt-mutex semaphore user pthread-mutex pthread-spinlock \
-	pthread-rwlock pthread-rwlock:R pthread-rwlock:W
+GENERATE := $(GENERATED)/generate
 
 TEMPLATES := $(wildcard packaging/*.in packaging/*/*.in)
 HEADERS := $(wildcard lib/include/kontend/*.h)
 UAPI_HEADERS := $(wildcard ../uapi/linux/*.h)
 UNITS := kontend-serve.service kontend-flight.service
 
+$(GENERATE).o: ../module/main.c
+$(GENERATE): $(GENERATE).o $(filter-out %/cli/main.o,$(CLI_OBJECTS)) $(O)/userland/libcore.a \
+		$(O)/libkontend.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBS)
+
 .PHONY: templates manpages uninstall
-# Every time, since the directories may differ from the last.
-templates:
-	@mkdir -p $(GENERATED)
+# The templates are filled in every time, since the directories may have changed.
+templates: $(GENERATE)
+	@$(GENERATE) shell >$(GENERATED)/tables.sh
 	@for template in $(TEMPLATES); do \
-		sed $(foreach name,VERSION BINDIR LIBDIR INCLUDEDIR SORTS FORMATS TYPES, \
-			-e 's|@$(name)@|$($(name))|g') \
+		sed $(foreach name,VERSION BINDIR LIBDIR INCLUDEDIR,-e 's|@$(name)@|$($(name))|g') \
+			-e '/@TABLES@/{r $(GENERATED)/tables.sh' -e 'd;}' \
 			$$template >$(GENERATED)/$$(basename $$template .in) || exit; \
 	done
 
-manpages: $(O)/kontend
-	@packaging/build-manpages.sh $(O) $(GENERATED)/man
+# Sphinx writes the manual's reference pages, and the generator a page for each subcommand.
+manpages: $(GENERATE)
+	@command -v sphinx-build >/dev/null || \
+		{ echo "the man pages need Sphinx; run 'make deps'" >&2; exit 1; }
+	@sphinx-build -q -b man -d $(O)/doctrees -D version=$(VERSION) ../Documentation $(GENERATED)/man
+	@cd $(GENERATED)/man && ../generate man
 
 install: all templates manpages
 	install -Dm755 -t $(DESTDIR)$(BINDIR) $(O)/kontend
