@@ -22,7 +22,7 @@ COMMAND_LIBS = $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 announce := $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
 
 objects = $(patsubst %.c,$(O)/userland/%.o,$(wildcard $(addsuffix /*.c,$(1))))
-LIB_OBJECTS := $(call objects,os ring lib/device lib/trace lib/locks)
+LIB_OBJECTS := $(call objects,os ring lib/device lib/trace)
 # All of the command but its front end, which tests link too.
 CORE_OBJECTS := $(call objects,util capture file stages analysis names source source/module \
 	source/apps source/counters formats formats/html top serve doctor)

@@ -14,8 +14,8 @@
 		u64 result = start;                                                      \
 		unsigned int cpu;                                                        \
 		for_each_possible_cpu(cpu) {                                             \
-			u64 share = READ_ONCE(per_cpu_ptr((timer)->shares, cpu)->field); \
-			result = operation(result, share);                               \
+			u64 shard = READ_ONCE(per_cpu_ptr((timer)->shards, cpu)->field); \
+			result = operation(result, shard);                               \
 		}                                                                        \
 		result;                                                                  \
 	})
@@ -28,38 +28,38 @@ static u64 count_in(const void *data, unsigned int bucket)
 	return FOLD(timer, buckets[bucket], PLUS, 0);
 }
 
-/* A migration on the way does no harm, since only the extremes over all CPUs are shown. */
-static void widen(struct kontend_figures __percpu *shares, u64 min_ns, u64 max_ns)
+/* Widen the extremes. Migrating meanwhile is harmless, as only those over all CPUs are shown. */
+static void widen(struct kontend_figures __percpu *shards, u64 min_ns, u64 max_ns)
 {
 	u64 old;
 
 	do {
-		old = this_cpu_read(shares->min_ns);
-	} while (min_ns < old && this_cpu_cmpxchg(shares->min_ns, old, min_ns) != old);
+		old = this_cpu_read(shards->min_ns);
+	} while (min_ns < old && this_cpu_cmpxchg(shards->min_ns, old, min_ns) != old);
 	do {
-		old = this_cpu_read(shares->max_ns);
-	} while (max_ns > old && this_cpu_cmpxchg(shares->max_ns, old, max_ns) != old);
+		old = this_cpu_read(shards->max_ns);
+	} while (max_ns > old && this_cpu_cmpxchg(shards->max_ns, old, max_ns) != old);
 }
 
-static __always_inline bool is_extreme(struct kontend_figures __percpu *shares, u64 ns)
+static __always_inline bool is_extreme(struct kontend_figures __percpu *shards, u64 ns)
 {
-	return ns < this_cpu_read(shares->min_ns) || ns > this_cpu_read(shares->max_ns);
+	return ns < this_cpu_read(shards->min_ns) || ns > this_cpu_read(shards->max_ns);
 }
 
-static __always_inline void count(struct kontend_figures __percpu *shares, u64 ns)
+static __always_inline void count(struct kontend_figures __percpu *shards, u64 ns)
 {
-	this_cpu_add(shares->total_ns, ns);
-	this_cpu_inc(shares->buckets[kontend_bucket(ns)]);
+	this_cpu_add(shards->total_ns, ns);
+	this_cpu_inc(shards->buckets[kontend_bucket(ns)]);
 }
 
 void kontend_timer_add(struct kontend_timer *timer, u64 ns)
 {
 	if (unlikely(!timer))
 		return;
-	/* First, so that a reader who counts this measurement has extremes to show. */
-	if (unlikely(is_extreme(timer->shares, ns)))
-		widen(timer->shares, ns, ns);
-	count(timer->shares, ns);
+	/* The extremes come first, so that a reader who counts this measurement sees them too. */
+	if (unlikely(is_extreme(timer->shards, ns)))
+		widen(timer->shards, ns, ns);
+	count(timer->shards, ns);
 }
 EXPORT_SYMBOL_GPL(kontend_timer_add);
 
@@ -88,7 +88,7 @@ static noinline u64 end_now(struct kontend_timer *timer, u64 begin_ticks)
 	return end_at(timer, now - begin_ticks, now);
 }
 
-/* All that is rare is a tail call, so that the usual case saves no registers. */
+/* Every rare case is a tail call, so that the usual case saves no registers. */
 u64 __kontend_timer_end(struct kontend_timer *timer, u64 begin_ticks)
 {
 #ifdef CONFIG_X86
@@ -96,9 +96,9 @@ u64 __kontend_timer_end(struct kontend_timer *timer, u64 begin_ticks)
 		u64 now = rdtsc(), ticks = now - begin_ticks;
 		u64 ns = ticks * kontend_clock_mult >> KONTEND_CLOCK_SHIFT;
 
-		if (unlikely(ticks > S32_MAX || is_extreme(timer->shares, ns)))
+		if (unlikely(ticks > S32_MAX || is_extreme(timer->shards, ns)))
 			return end_at(timer, ticks, now);
-		count(timer->shares, ns);
+		count(timer->shards, ns);
 		return now;
 	}
 #endif
@@ -127,10 +127,10 @@ void kontend_timer_merge(struct kontend_timer *into, struct kontend_timer *from)
 
 	if (!into || !from)
 		return;
-	widen(into->shares, FOLD(from, min_ns, min, U64_MAX), FOLD(from, max_ns, max, 0));
-	this_cpu_add(into->shares->total_ns, FOLD(from, total_ns, PLUS, 0));
+	widen(into->shards, FOLD(from, min_ns, min, U64_MAX), FOLD(from, max_ns, max, 0));
+	this_cpu_add(into->shards->total_ns, FOLD(from, total_ns, PLUS, 0));
 	for (bucket = 0; bucket < KONTEND_NR_BUCKETS; bucket++)
-		this_cpu_add(into->shares->buckets[bucket], count_in(from, bucket));
+		this_cpu_add(into->shards->buckets[bucket], count_in(from, bucket));
 }
 EXPORT_SYMBOL_GPL(kontend_timer_merge);
 
@@ -145,7 +145,7 @@ void kontend_timer_sum(const struct kontend_timer *timer, struct kontend_figures
 	sum->max_ns = FOLD(timer, max_ns, max, 0);
 }
 
-/* All but the percentiles. A struct kontend_figures is too much for an interrupt's stack. */
+/* Sum all but the percentiles, without a struct kontend_figures: an interrupt's stack is small. */
 static struct kontend_timer_summary summarize(const struct kontend_timer *timer)
 {
 	struct kontend_timer_summary summary = { .size = sizeof(summary) };
@@ -187,7 +187,7 @@ int kontend_timer_read(struct kontend_timer *timer, struct kontend_timer_summary
 }
 EXPORT_SYMBOL_GPL(kontend_timer_read);
 
-/* In one message, so that no other comes between its lines. */
+/* The summary is one message, so that no other comes between its lines. */
 static void print(const struct kontend_timer *timer)
 {
 	struct kontend_timer_summary summary = summarize(timer);
@@ -219,27 +219,27 @@ int kontend_timer_init(struct kontend_timer *timer)
 {
 	unsigned int cpu;
 
-	/* Whole cache lines, so that no other CPU's writes come near. */
-	timer->shares =
-		__alloc_percpu(ALIGN(sizeof(*timer->shares), SMP_CACHE_BYTES), SMP_CACHE_BYTES);
-	if (!timer->shares)
+	/* Take whole cache lines, so that other CPUs' writes do not share them. */
+	timer->shards =
+		__alloc_percpu(ALIGN(sizeof(*timer->shards), SMP_CACHE_BYTES), SMP_CACHE_BYTES);
+	if (!timer->shards)
 		return -ENOMEM;
 	for_each_possible_cpu(cpu)
-		per_cpu_ptr(timer->shares, cpu)->min_ns = U64_MAX;
+		per_cpu_ptr(timer->shards, cpu)->min_ns = U64_MAX;
 	init_irq_work(&timer->print_work, print_late);
 	return 0;
 }
 
-/* Wait for a summary that was put off. With PREEMPT_RT each sync takes a grace period. */
+/* Wait for a deferred print. Test first: with PREEMPT_RT each sync takes a grace period. */
 void kontend_timer_flush(struct kontend_timer *timer)
 {
 	if (irq_work_is_busy(&timer->print_work))
 		irq_work_sync(&timer->print_work);
 }
 
-/* Nobody measures with it any more. The structure itself must last another grace period. */
+/* Call it once nobody measures. The structure itself must last another grace period. */
 void kontend_timer_destroy(struct kontend_timer *timer)
 {
 	kontend_timer_flush(timer);
-	free_percpu(timer->shares);
+	free_percpu(timer->shards);
 }

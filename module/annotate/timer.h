@@ -15,15 +15,15 @@ struct kontend_figures {
 
 struct kontend_timer {
 	/* Changed only by this_cpu operations, which neither an NMI nor a migration can tear. */
-	struct kontend_figures __percpu *shares;
+	struct kontend_figures __percpu *shards;
 	struct irq_work print_work;
 	u32 name;
 	u32 description;
 
-	/* The list's. */
+	/* The rest belongs to the list in timers.c. */
 	struct list_head node;
 	struct rcu_head rcu;
-	struct module *owner; /* NULL once its exit function has run */
+	struct module *owner; /* NULL once the module's exit function has run */
 	u32 owner_name;
 	u32 id;
 	u32 flags;

@@ -10,7 +10,7 @@
 #include "host/trace_memory.h"
 #include "kselftest_harness.h"
 #include "lib/trace/internal.h"
-#include "lib/trace/store.h"
+#include "lib/trace/profiler_data.h"
 
 KONTEND_TIMER_QUIET(work, "some work");
 
@@ -281,7 +281,7 @@ TEST(a_full_memory_counts_its_drops)
 {
 	const struct rlimit limit = { 256 << 10, 256 << 10 };
 	const struct app_header *memory;
-	struct times_sum waits;
+	struct shard_sum waits;
 	char name[16];
 
 	ASSERT_EQ(0, setrlimit(RLIMIT_FSIZE, &limit));

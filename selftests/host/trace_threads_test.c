@@ -52,7 +52,7 @@ TEST(counts_are_exact)
 {
 	const struct app_header *memory = own_memory();
 	struct kontend_accounts accounts;
-	struct times_sum waits;
+	struct shard_sum waits;
 	char name[16];
 
 	ASSERT_EQ(0, kontend_profiler_new(&shared_profiler));

@@ -100,7 +100,7 @@ void durations_json(struct json *json, const char *key, const struct activity *a
 		node_json(json, capture, sum->node);
 		json_uint(json, "count", sum->stats.count);
 		json_uint(json, "total_ns", sum->stats.wait_ns);
-		stats_json_spread(json, &sum->stats);
+		figures_json(json, FIGURES_SPREAD, &sum->stats);
 		json_object_end(json);
 	}
 	json_array_end(json);

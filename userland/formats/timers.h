@@ -6,7 +6,7 @@
 #include "analysis/summary.h"
 #include "util/json.h"
 
-/* Timer text, in the order in which the timers were first seen. */
+/* The summaries that instrumented code prints, in the order in which the timers were first seen. */
 void timers_write_text(FILE *out, const struct summary *summary);
 /* A table with percentiles, the longest total first. */
 void timers_write_table(FILE *out, const struct summary *summary);

@@ -52,7 +52,7 @@ struct app_requests {
 	uint32_t reserved;
 };
 
-/* What found no room, beyond what the rings count themselves. */
+/* Counts of what found no room, beyond what the rings count themselves. */
 struct app_drops {
 	uint64_t events; /* had no ring to go to */
 	uint64_t measurements; /* of timers and of lock waits */
@@ -60,7 +60,7 @@ struct app_drops {
 	uint64_t names; /* past APP_MAX_NAMES, or known only to the process */
 };
 
-/* As mallinfo2() gives them. */
+/* malloc's statistics. The comments give their names in mallinfo2(). */
 struct app_malloc {
 	uint64_t seq; /* odd while the rest changes; 0 if there never were any */
 	uint64_t time_ns;
@@ -114,8 +114,8 @@ struct app_block {
 /*
  * A ring in overwrite mode, on KONTEND_CLOCK_MONOTONIC, whose cpu is 0. One thread at a time
  * writes it, and when that has exited another carries on: only a record's own tid says whose
- * it is. A thread may have several. A KONTEND_RECORD_PAD may stand anywhere, and written
- * can count an event that is not there yet.
+ * it is. A thread may have several. A KONTEND_RECORD_PAD may stand anywhere, and the header's
+ * "written" can count an event that is not there yet.
  */
 struct app_ring {
 	struct app_block block;
@@ -151,8 +151,8 @@ struct app_timer {
 };
 
 /*
- * A share of a timer's measurements, or of all waits for one type of lock: add up the blocks
- * of one kind and id. The count is the sum of the buckets, which are written last.
+ * A shard: one thread's part of a timer's measurements, or of the waits for one type of lock. Add
+ * up the blocks of one kind and id. The count is the sum of the buckets, which are written last.
  */
 struct app_times {
 	struct app_block block;

@@ -6,8 +6,8 @@
  * Thread ids are those of the application's pid namespace, and all frames are return
  * addresses. The key may name a holder although its state is KONTEND_HOLDER_UNKNOWN.
  */
-#ifndef LOCKS_WAIT_RECORD_H
-#define LOCKS_WAIT_RECORD_H
+#ifndef LAYOUT_WAIT_RECORD_H
+#define LAYOUT_WAIT_RECORD_H
 
 #include <linux/kontend_record.h>
 

@@ -8,10 +8,10 @@
 #include "ring/ordering.h"
 
 #define RECORD_ALIGN 8
-/* The writer reads the position for each record, so storing it as often would slow it. */
+/* The position is stored only every so many bytes, as the writer loads it for each record. */
 #define RELEASE_BYTES 2048
 #define MAX_FOREIGN_RECORD_BYTES 8192
-/* Years of events at the highest rate. Beyond it, a foreign count is taken for damage. */
+/* This is years of events at the highest rate. A higher foreign count is taken for damage. */
 #define MAX_FOREIGN_EVENTS (1ULL << 52)
 #define FREEZE_ATTEMPTS 8
 
@@ -143,7 +143,7 @@ static int fetch(const struct ring *ring, struct ring_cursor *cursor, uint64_t l
 		 struct kontend_record *copy, size_t capacity)
 {
 	catch_up(ring, cursor);
-	/* Else a wrong head, or a scribbled consumer page, would send us round and round. */
+	/* Without this check a wrong head or consumer position would loop over the ring. */
 	if (cursor->position < limit && limit - cursor->position > ring->data_bytes)
 		return -EBADMSG;
 	while (cursor->position < limit) {
@@ -175,15 +175,15 @@ static uint64_t gap_before(const struct ring_cursor *cursor, uint64_t seq)
 	return cursor->jumped ? minus(seq, next_seq(cursor)) : 0;
 }
 
-static void pass_gap(struct ring_cursor *cursor, uint64_t seq)
+static void step_over_gap(struct ring_cursor *cursor, uint64_t seq)
 {
 	cursor->skipped += gap_before(cursor, seq);
 	cursor->jumped = false;
 }
 
-static void pass_record(struct ring_cursor *cursor, const struct kontend_record *record)
+static void step_over_record(struct ring_cursor *cursor, const struct kontend_record *record)
 {
-	pass_gap(cursor, record->seq);
+	step_over_gap(cursor, record->seq);
 	if (record->type == KONTEND_RECORD_LOSS)
 		cursor->reported += ((const struct kontend_loss_record *)record)->count;
 	else
@@ -206,7 +206,7 @@ int kontend_ring_refill(struct ring *ring)
 	uint64_t gap;
 	int found;
 
-	/* Fetching again would lose the race with a fast writer every time. */
+	/* The record after a gap is already copied. A fast writer would overtake a second fetch. */
 	if (ring->front == &ring->gap.header) {
 		ring->front = copy;
 		return 0;
@@ -220,7 +220,9 @@ int kontend_ring_refill(struct ring *ring)
 	copy->time = to_ns(&ring->clock, copy->time);
 	ring->front = copy;
 
-	/* Without overwriting, a gap is what an earlier reader took. */
+	/*
+	 * In a ring that does not overwrite, a gap is no loss: an earlier reader took the events.
+	 */
 	gap = gap_before(&ring->cursor, copy->seq);
 	if (gap && ring->overwrite) {
 		ring->gap = (struct kontend_loss_record){
@@ -237,7 +239,7 @@ int kontend_ring_refill(struct ring *ring)
 	return 0;
 }
 
-/* Returns false if the header makes no sense. */
+/* Take the sweep's limit from the header. Returns false if the header makes no sense. */
 static bool read_head(struct ring *ring)
 {
 	uint64_t tail;
@@ -285,7 +287,7 @@ size_t kontend_ring_freeze(struct ring *ring)
 			continue;
 		copy_unread(ring, copy);
 		catch_up(ring, &ring->cursor);
-		/* If we were preempted, most of it may be gone. */
+		/* Try again if most of the copy was overwritten, as after being preempted. */
 		if (minus(ring->limit, ring->cursor.position) < bytes / 2 &&
 		    attempt < FREEZE_ATTEMPTS)
 			continue;
@@ -315,10 +317,10 @@ uint64_t kontend_ring_skip(struct ring *ring)
 void kontend_ring_consume(struct ring *ring)
 {
 	if (ring->front == &ring->gap.header)
-		pass_gap(&ring->cursor, ring->copy->seq);
+		step_over_gap(&ring->cursor, ring->copy->seq);
 	else
-		pass_record(&ring->cursor, ring->copy);
-	/* A skip may have counted events that came after all. */
+		step_over_record(&ring->cursor, ring->copy);
+	/* kontend_ring_skip() may have counted events that appeared later. Resynchronize on seq. */
 	if (ring->foreign && ring->front == ring->copy)
 		ring->cursor.skipped -= next_seq(&ring->cursor) - (ring->copy->seq + 1);
 	if (ring->cursor.position - ring->released >= RELEASE_BYTES)
@@ -349,10 +351,10 @@ int kontend_ring_add_accounts(const struct ring *ring, struct kontend_accounts *
 	int found;
 
 	while ((found = fetch(ring, &end, head, &start.header, sizeof(start))) > 0)
-		pass_record(&end, &start.header);
+		step_over_record(&end, &start.header);
 	if (found < 0)
 		return found;
-	pass_gap(&end, written);
+	step_over_gap(&end, written);
 
 	/* A gap also spans the dropped events whose loss records were in it. */
 	unreported = minus(written, next_seq(&end));

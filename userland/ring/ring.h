@@ -10,7 +10,7 @@
 /* A place in a ring, and what became of the events before it. */
 struct ring_cursor {
 	uint64_t position;
-	uint64_t events; /* passed over one by one */
+	uint64_t events; /* stepped over one by one */
 	uint64_t reported; /* counted by the writer's loss records */
 	uint64_t skipped; /* known only from a gap in the sequence numbers */
 	bool jumped; /* the next record's sequence number tells how many were skipped */
@@ -22,22 +22,22 @@ struct ring {
 	struct kontend_ring_consumer *consumer; /* NULL if the ring has none */
 	uint64_t data_bytes;
 	bool overwrite;
-	bool foreign; /* an application's */
+	bool foreign; /* the ring is an application's, and is not trusted */
 	char *frozen; /* if not NULL, @data is this copy */
 
 	struct ring_cursor cursor;
 	uint64_t released; /* what the writer was last told of the position */
-	uint64_t limit; /* the head when this pass began */
-	struct kontend_clock clock; /* likewise */
-	uint64_t written; /* likewise */
+	uint64_t limit; /* the head when this sweep began */
+	struct kontend_clock clock; /* the clock at that time */
+	uint64_t written; /* the count of events at that time */
 
-	/* What comes next: @copy, or before it @gap. NULL at the end of the pass. */
+	/* What comes next: @copy, or before it @gap. NULL at the end of the sweep. */
 	const struct kontend_record *front;
 	struct kontend_record *copy;
 	struct kontend_loss_record gap;
 };
 
-/* The mappings stay the caller's. */
+/* Start reading a kernel ring. The caller still owns the mappings. */
 int kontend_ring_init(struct ring *ring, const void *map, size_t map_bytes, void *consumer);
 /*
  * The same for an application's ring, any byte of which may be wrong or changing. It overwrites,
@@ -45,7 +45,7 @@ int kontend_ring_init(struct ring *ring, const void *map, size_t map_bytes, void
  */
 int kontend_ring_init_foreign(struct ring *ring, const void *map, size_t map_bytes);
 void kontend_ring_destroy(struct ring *ring);
-/* The mapping is now at @map. */
+/* Follow the ring's mapping, which has moved to @map. */
 void kontend_ring_move(struct ring *ring, const void *map);
 /*
  * Copy what an overwriting ring holds now, and from here on read only that, so that the
@@ -53,7 +53,7 @@ void kontend_ring_move(struct ring *ring, const void *map);
  */
 size_t kontend_ring_freeze(struct ring *ring);
 /*
- * End the pass and go on from the head, as after damage. Returns the events passed over, or 0
+ * End the sweep and go on from the head, as after damage. Returns the events skipped, or 0
  * if the header claims more than the ring can hold.
  */
 uint64_t kontend_ring_skip(struct ring *ring);
@@ -65,7 +65,7 @@ int kontend_ring_refill(struct ring *ring);
 void kontend_ring_consume(struct ring *ring);
 /* Give the writer the room that has been read. */
 void kontend_ring_release(struct ring *ring);
-/* Has this pass left a quarter of the ring unread? */
+/* Has this sweep left a quarter of the ring unread? */
 bool kontend_ring_is_backlogged(const struct ring *ring);
 
 int kontend_ring_add_accounts(const struct ring *ring, struct kontend_accounts *accounts);

@@ -19,7 +19,7 @@
 
 #define PEEK(lock, field) __atomic_load_n(&(lock)->__data.field, __ATOMIC_RELAXED)
 
-/* 0 if it is free, or has been taken only just now. */
+/* The id of the owning thread; 0 if the mutex is free, or has been taken only just now. */
 static inline int mutex_owner(pthread_mutex_t *mutex)
 {
 	if (PEEK(mutex, __kind) & (MUTEX_ROBUST | MUTEX_INHERITS))

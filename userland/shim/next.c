@@ -8,8 +8,8 @@ void *shim_next[NR_FUNCTIONS];
 bool shim_next_found;
 
 /*
- * Other libraries' constructors, and the allocator, may lock before this has run as one.
- * A dlsym() that succeeds allocates nothing.
+ * This is also called on demand, since the allocator and other libraries' constructors may take a
+ * lock before this constructor has run. A dlsym() that succeeds allocates nothing.
  */
 __attribute__((constructor)) void shim_find_next(void)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The C library's own functions. The ways to them are inline, for the uncontended path's sake. */
+/* Calls to the C library's own functions. They are inline, to keep the uncontended path short. */
 #ifndef SHIM_NEXT_H
 #define SHIM_NEXT_H
 
@@ -46,7 +46,9 @@ static __always_inline int try_mutex(pthread_mutex_t *mutex)
 {
 	int kind = PEEK(mutex, __kind), owner;
 
-	/* glibc spares a lone thread the atomic instruction, but not in trylock. */
+	/*
+	 * In a process with one thread, glibc's lock needs no atomic instruction but trylock does.
+	 */
 	if (__libc_single_threaded && !(kind & MUTEX_SHARED) && !PEEK(mutex, __lock))
 		return NOT_TRIED;
 	if (likely(!(kind & (MUTEX_ROBUST | MUTEX_PROTECTS))))
@@ -56,7 +58,7 @@ static __always_inline int try_mutex(pthread_mutex_t *mutex)
 	return owner && owner != shim_own_tid() ? EBUSY : NOT_TRIED;
 }
 
-/* 0 if that got the lock, EBUSY if it would have to wait; else only shim_forward() can tell. */
+/* Try the lock: 0 if it is taken, EBUSY if that means waiting. Otherwise call shim_forward(). */
 static __always_inline int shim_try(const struct shim_call *call)
 {
 	switch (call->type) {

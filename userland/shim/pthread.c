@@ -5,20 +5,19 @@
  */
 #include "lib/trace/internal.h"
 #include "shim/next.h"
-#include "shim/wait.h"
 
 const bool kontend_private_copy = true;
 
-/* glibc refuses some of these even when the lock is free. */
+/* glibc may refuse a bad clock or deadline even when the lock is free, so it must see the call. */
 static __always_inline bool may_be_refused(const struct shim_call *call)
 {
 	if (call->variant == SHIM_PLAIN)
 		return false;
 	return (call->clock != CLOCK_REALTIME && call->clock != CLOCK_MONOTONIC) ||
-	       (call->deadline && (unsigned long)call->deadline->tv_nsec >= 1000000000);
+	       (call->deadline && (unsigned long)call->deadline->tv_nsec >= NS_PER_SECOND);
 }
 
-/* Has to be inlined, for the return address. */
+/* This must be inlined, so that the return address is the program's. */
 static __always_inline int enter(unsigned int type, void *lock, enum shim_variant variant,
 				 clockid_t clock, const struct timespec *deadline)
 {
@@ -32,7 +31,7 @@ static __always_inline int enter(unsigned int type, void *lock, enum shim_varian
 		return 0;
 	if (err != EBUSY)
 		return shim_forward(&call);
-	/* A copy, so that the paths above keep theirs in registers. */
+	/* Pass a copy, so that the paths above can keep @call in registers. */
 	return shim_wait(&(struct shim_call){ lock, type, variant, clock, deadline,
 					      __builtin_return_address(0) });
 }

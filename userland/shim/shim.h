@@ -26,4 +26,7 @@ struct shim_call {
 	const void *caller; /* its return address; set only once it has to wait */
 };
 
+/* Make @call, which found its lock taken, and record the wait. Returns the C library's result. */
+int shim_wait(const struct shim_call *call) __attribute__((visibility("hidden")));
+
 #endif

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Not through message(), which rests on escape.c and so on this file. */
+/* This avoids message(), which needs escape.c and so this file. */
 _Noreturn void out_of_memory(void)
 {
 	fputs("kontend: out of memory; use fewer --by keys, a filter or a shorter time\n", stderr);

@@ -39,8 +39,8 @@ bool escape_is_control(uint32_t code)
 	case 0x2028 ... 0x202e: /* line and paragraph separators, embeddings, overrides */
 	case 0x2060 ... 0x206f: /* invisible operators, isolates */
 	case 0xfeff: /* byte order mark */
-	case 0xfff9 ... 0xfffb: /* annotations */
-	case 0xfffe ... 0xffff: /* no characters */
+	case 0xfff9 ... 0xfffb: /* interlinear annotations */
+	case 0xfffe ... 0xffff: /* noncharacters */
 		return true;
 	default:
 		return false;

@@ -53,8 +53,8 @@ static uint32_t hash_bytes(const char *bytes, size_t size)
 }
 
 /* The slot that holds @key, or the empty one where it belongs. */
-static struct intern_slot *probe(const struct intern *table, const void *key, size_t size,
-				 uint32_t hash)
+static struct intern_slot *find_slot(const struct intern *table, const void *key, size_t size,
+				     uint32_t hash)
 {
 	for (uint32_t i = hash;; i++) {
 		struct intern_slot *slot = &table->slots[i & (table->nr_slots - 1)];
@@ -73,7 +73,7 @@ static struct intern_slot *probe(const struct intern *table, const void *key, si
 static void grow(struct intern *table)
 {
 	uint32_t nr_slots = table->nr_slots ? table->nr_slots * 2 : FIRST_SLOTS;
-	/* Ask for the impossible rather than let the number of slots wrap. */
+	/* If the number of slots wraps, ask for so much that the command runs out of memory. */
 	struct intern_slot *slots = xcalloc(nr_slots ?: SIZE_MAX, sizeof(*slots));
 
 	for (uint32_t old = 0; old < table->nr_slots; old++) {
@@ -91,7 +91,7 @@ static void grow(struct intern *table)
 	table->entries = xreallocarray(table->entries, nr_slots / 2, sizeof(void *));
 }
 
-/* Zeroed memory that lasts until intern_clear(). */
+/* Allocate zeroed memory that lasts until intern_clear(). */
 static void *allocate(struct intern *table, size_t size)
 {
 	struct intern_block *block = table->blocks;
@@ -133,7 +133,7 @@ uint32_t intern_add(struct intern *table, const void *key, size_t size)
 
 	if (table->count == table->nr_slots / 2)
 		grow(table);
-	slot = probe(table, key, size, hash);
+	slot = find_slot(table, key, size, hash);
 	if (slot->id_plus_one)
 		return slot->id_plus_one - 1;
 
@@ -161,7 +161,7 @@ void *intern_find(const struct intern *table, const void *key, size_t size)
 
 	if (!table->count)
 		return NULL;
-	slot = probe(table, key, size, hash_bytes(key, size));
+	slot = find_slot(table, key, size, hash_bytes(key, size));
 	return slot->id_plus_one ? intern_value(table, slot->id_plus_one - 1) : NULL;
 }
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 FILE *xopen_memstream(char **text, size_t *length) __attribute__((returns_nonnull));
-/* From here on the text is whole, and the caller's to free. */
+/* Close the stream. Its text is then complete, and the caller frees it. */
 void xclose_memstream(FILE *stream);
 
 #endif

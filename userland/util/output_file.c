@@ -12,7 +12,7 @@
 #include "util/alloc.h"
 #include "util/message.h"
 
-/* Such a name stands for a file that is open already, and is not ours to replace. */
+/* Such a name stands for a file that is open already, and must not be replaced. */
 static bool names_a_descriptor(const char *path)
 {
 	return !fnmatch("/dev/std*", path, 0) || !fnmatch("/dev/fd/*", path, 0) ||
@@ -33,10 +33,10 @@ static int open_temporary(struct output *output, mode_t mode)
 {
 	int fd;
 
-	/* The suffix keeps it out of the sight of whoever collects "*.prom". */
+	/* The suffix hides the unfinished file from a collector of "*.prom". */
 	output->temporary = xasprintf("%s.XXXXXX", output->path);
 	fd = mkostemp(output->temporary, O_CLOEXEC);
-	/* It can fail only where the file system keeps no modes. */
+	/* fchmod() fails only where the file system keeps no modes. */
 	if (fd >= 0)
 		fchmod(fd, mode);
 	return fd;

@@ -13,7 +13,7 @@
 void progress_start(struct progress *progress, const char *verb, uint64_t total_bytes)
 {
 	*progress = (struct progress){ .verb = verb, .total_bytes = total_bytes };
-	/* This also fails for a job in the background, which should keep quiet. */
+	/* The test also fails for a job in the background, which should keep quiet. */
 	if (tcgetpgrp(STDERR_FILENO) == getpgrp())
 		progress->next_ns = read_clock_ns(CLOCK_MONOTONIC) + FIRST_DELAY_NS;
 }

@@ -8,14 +8,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void read_and_tell(const char *path, int tell_fd)
+static void read_and_close(const char *path, int done_fd)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	char byte;
 
 	if (fd >= 0)
 		(void)!read(fd, &byte, 1);
-	close(tell_fd);
+	close(done_fd);
 	_exit(0);
 }
 
@@ -30,7 +30,7 @@ bool probe_read_blocks(const char *path, int timeout_ms)
 		return false;
 	child = fork();
 	if (!child)
-		read_and_tell(path, ends[1]);
+		read_and_close(path, ends[1]);
 	close(ends[1]);
 	closed.fd = ends[0];
 	blocks = child > 0 && !TEMP_FAILURE_RETRY(poll(&closed, 1, timeout_ms));

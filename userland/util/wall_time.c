@@ -12,7 +12,7 @@
 #include "util/message.h"
 
 #define SECOND ((int64_t)NS_PER_SECOND)
-/* The year 2116, which leaves room to add and subtract. */
+/* Times are capped in the year 2116, which leaves room to add and subtract. */
 #define MAX_NS (1LL << 62)
 
 struct typed_time {
@@ -152,10 +152,10 @@ static int64_t nearest_time_of_day(struct typed_time time, const struct moment_s
 static int parse_offset(const char *option, const char *text, const struct moment_span *span,
 			int64_t *ns)
 {
-	bool marked = strchr("@+-", *text);
+	bool prefixed = strchr("@+-", *text);
 	uint64_t offset;
 
-	if (parse_duration(option, text + marked, &offset))
+	if (parse_duration(option, text + prefixed, &offset))
 		return -EINVAL;
 	if (*text == '-' && !span->end_ns) {
 		message("%s: the end of a pipe is not known in advance; count from the start, or save the capture first",

@@ -190,7 +190,7 @@ int kontend_read_stats(struct kontend *device, struct kontend_read_stats *stats,
 	return result;
 }
 
-/* Repeat @command until its list ends. @batch is a member of @step. */
+/* Repeat @command until its list ends. @batch is a member of its argument @step. */
 static int read_list(struct kontend *device, unsigned long command, void *step,
 		     struct kontend_batch *batch, kontend_record_fn callback, void *data)
 {

@@ -46,7 +46,7 @@ static int map_ring(struct mapped_reader *mapped, const struct kontend_state *st
 	consumer = mmap64(NULL, getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, fd,
 			  offset + state->consumer_offset);
 	if (consumer == MAP_FAILED) {
-		/* The resident recorder has no such page, and overwriting needs none. */
+		/* The resident recorder has no consumer page, and overwriting needs none. */
 		if (errno == ENOMEM || !(header->flags & KONTEND_RING_OVERWRITE))
 			err = -errno;
 		consumer = NULL;

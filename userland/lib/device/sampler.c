@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* The sampler's ioctls and records. None of these is interrupted by a signal. */
+/* The sampler's ioctls, which no signal interrupts, and its records. */
 #include <kontend/sampler.h>
 
 #include <errno.h>

@@ -18,7 +18,7 @@
 #include "layout/ring_file.h"
 #include "lib/trace/system.h"
 
-/* Out of the way of a program that counts on getting the lowest descriptors. */
+/* The descriptor is moved this high, as a program may count on getting the lowest ones. */
 #define LOWEST_FD 100
 #define MAX_CLAIM_TRIES 8
 #define HAND_OVER_SECONDS 1
@@ -29,7 +29,7 @@ static struct stat identity;
 static char file_path[PATH_MAX + 16]; /* empty for a memfd */
 static bool parent_has_file;
 
-/* Passing RLIMIT_FSIZE would kill the program. */
+/* Growing a file past RLIMIT_FSIZE would kill the program. */
 static uint64_t size_limit(void)
 {
 	struct rlimit limit;
@@ -74,7 +74,10 @@ static int create_memfd(void)
 	return -1;
 }
 
-/* What the last run left may be why it died, so that is kept. Other files are left alone. */
+/*
+ * Rename a ring file that an earlier run left, since it may show why that run died. Returns -ESTALE
+ * once that is done, or -EEXIST for a file of any other kind.
+ */
 static int set_aside(int fd)
 {
 	static char old_path[sizeof(file_path) + sizeof(OLD_SUFFIX)];
@@ -87,7 +90,7 @@ static int set_aside(int fd)
 	return rename(file_path, old_path) ? -errno : -ESTALE;
 }
 
-/* The lock lasts as long as the mappings do. -ESTALE: the path now leads elsewhere. */
+/* The file lock lasts as long as the mappings do. -ESTALE: the path now names another file. */
 static int lock_empty_file(int fd)
 {
 	struct stat opened, named;
@@ -96,7 +99,7 @@ static int lock_empty_file(int fd)
 		return -errno;
 	if (!S_ISREG(opened.st_mode))
 		return -EEXIST;
-	/* Its owner could read the rings, and kill the program by truncating them. */
+	/* Another owner could read the rings, and kill the program by truncating them. */
 	if (opened.st_uid != geteuid())
 		return -EPERM;
 	if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
@@ -200,7 +203,7 @@ void kontend_backing_forget(void)
 	file_path[0] = '\0';
 }
 
-/* Anybody can take an abstract name once the reader has gone. */
+/* Anybody can bind the socket's abstract name once the reader has gone, so check who listens. */
 static bool peer_is_trusted(int connection)
 {
 	struct ucred peer;

@@ -8,17 +8,17 @@
 
 #pragma GCC visibility push(hidden)
 
-/* All but the last are called under the setup lock. */
+/* All but kontend_backing_forget() are called under the setup lock. */
 
-/* Returns how far the file may grow, or 0 if there is none. An empty @path asks for a memfd. */
+/* Create the file, or a memfd if @path is empty. Returns how far it may grow, or 0 on failure. */
 uint64_t kontend_backing_create(const char *path);
-/* Its descriptor, or -1 if the program has closed that and it cannot be opened again. */
+/* The file's descriptor, or -1 if the program has closed it and it cannot be opened again. */
 int kontend_backing_fd(void);
 /* Make sure that storing to this part cannot fault for want of disk space. */
 bool kontend_backing_reserve(uint64_t offset, uint64_t bytes);
-/* Give it to the reader that @address, a value of APP_ENV_READER, names. */
+/* Send the descriptor to the reader that @address, a value of APP_ENV_READER, names. */
 void kontend_backing_hand_over(const char *address);
-/* In a forked child. */
+/* Close the file, after a failure to map it or in a forked child. */
 void kontend_backing_forget(void);
 
 #pragma GCC visibility pop

@@ -16,15 +16,15 @@
 #define MAX_BRACKET_NS 200
 #define MIN_RATE_NS (SPAN_NS * 9 / 10)
 #define MAX_RATE_NS NS_PER_SECOND
-/* Two rates agree to one part in this. NTP may steer the system's clock by half as much. */
+/* A rate is steady if it is within one part in this of the last. NTP steers by half as much. */
 #define RATE_TOLERANCE 1000
-/* The most that a span can run ahead, with room to spare. More is a jump of the counter. */
+/* The clock runs ahead of the system's by less than this in a span, unless the counter jumps. */
 #define MAX_LEAD_NS 4000
 
 static bool examined;
 static bool counter_trusted;
 static int64_t namespace_offset_ns;
-/* Some thread's steady rate, which gives a new thread its start. */
+/* The first steady rate that any thread measured. New threads start with it. */
 static uint64_t known_mult;
 
 static void examine_system(void)
@@ -68,7 +68,7 @@ static uint64_t read_ticks_in_order(void)
 	return read_ticks();
 }
 
-/* Suspending or migrating the machine makes one measurement disagree with its neighbours. */
+/* Measure the counter's rate. After a suspend or a migration it is wrong once, and not steady. */
 static void measure_rate(struct clock *clock, uint64_t ticks, uint64_t ns)
 {
 	uint64_t elapsed_ns = ns - clock->rate_ns, mult, slack;

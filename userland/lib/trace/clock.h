@@ -13,12 +13,12 @@
 
 #define CLOCK_SHIFT 32
 
-/* Only its thread, and that thread's signal handlers, use it. All zero is a valid start. */
+/* A clock is used only by its thread and that thread's signal handlers. All zero is valid. */
 struct clock {
 	uint64_t base_ticks;
 	uint64_t base_ns;
 	uint64_t mult; /* nanoseconds in a tick, shifted left by CLOCK_SHIFT */
-	uint64_t span_ticks; /* how far past @base_ticks the rest holds */
+	uint64_t span_ticks; /* the fields above are valid for this many ticks */
 
 	uint64_t floor_ns; /* no earlier reading was higher */
 	uint64_t rate_ticks; /* where the measurement of the next @mult began */
@@ -41,8 +41,8 @@ static inline uint64_t read_ticks(void)
 }
 
 /*
- * Returns false if it is time for kontend_clock_renew(). A signal handler that renews the
- * clock meanwhile moves the base past @ticks, which is why that is loaded last.
+ * Returns false if it is time for kontend_clock_renew(). A signal handler that renews the clock
+ * meanwhile moves base_ticks past the reading. Loading base_ticks last detects that.
  */
 static inline bool clock_read(const struct clock *clock, uint64_t *now_ns)
 {
@@ -58,7 +58,7 @@ static inline bool clock_read(const struct clock *clock, uint64_t *now_ns)
 	return likely(ticks < span_ticks);
 }
 
-/* Returns the time. A signal handler must not call it while it runs. */
+/* Start a new span, and return the time. A signal handler must not reenter it. */
 uint64_t kontend_clock_renew(struct clock *clock);
 /* The same time, straight from the system. */
 uint64_t kontend_clock_system_ns(void);

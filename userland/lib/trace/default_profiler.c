@@ -4,14 +4,14 @@
 #include <errno.h>
 #include <string.h>
 
-#include "lib/trace/events.h"
+#include "lib/trace/annotations.h"
 #include "lib/trace/memory.h"
 #include "lib/trace/names.h"
 #include "lib/trace/writer.h"
 
 #define INTERVAL_WORDS (sizeof(struct kontend_interval_record) / sizeof(uint64_t))
 
-/* By name. */
+/* The counters in shared memory, indexed by the ids of their names. */
 static struct app_counter *counters[APP_MAX_NAMES + 1];
 static bool has_counters;
 
@@ -66,7 +66,7 @@ uint64_t kontend_default_base_ns(void)
 	return load_relaxed(kontend_memory()->base_ns);
 }
 
-/* The rings keep what they hold, for the flight recorder; reading back starts after it. */
+/* Make read_ring() start at the present head. The flight recorder keeps the older records. */
 static void skip_intervals(struct writer *writer)
 {
 	struct app_ring *ring = load_acquire(writer->ring);
@@ -90,7 +90,11 @@ void kontend_default_reset(uint64_t base_ns)
 			kontend_default_change(name, 0, false);
 }
 
-/* Copy as much of the record at @position as an interval has. Returns false if overtaken. */
+/*
+ * Copy as much of the record at @position as an interval has. Returns false if the writer has
+ * overtaken it. The reader in ring/ is not used here: it allocates, and ThreadSanitizer takes its
+ * memcpy() for a race with the writer.
+ */
 static bool copy_start(const struct app_ring *ring, uint64_t position,
 		       struct kontend_interval_record *record)
 {
@@ -115,10 +119,10 @@ static bool keep_interval(struct kontend_profiler *copy, const struct kontend_in
 		.cpu = from->annotation.header.cpu,
 	};
 
-	return !copy || kontend_store_interval(copy, &interval);
+	return !copy || kontend_append_interval(copy, &interval);
 }
 
-/* Add the intervals that are left since the reset to @copy, if any. Returns how many are not. */
+/* Add the intervals since the reset to @copy, unless it is NULL. Returns how many are lost. */
 static uint64_t read_ring(const struct writer *writer, struct kontend_profiler *copy)
 {
 	const struct app_ring *reset_ring = load_acquire(writer->reset_ring), *ring;

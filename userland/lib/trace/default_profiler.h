@@ -3,7 +3,7 @@
 #ifndef LIB_TRACE_DEFAULT_PROFILER_H
 #define LIB_TRACE_DEFAULT_PROFILER_H
 
-#include "lib/trace/store.h"
+#include "lib/trace/profiler_data.h"
 
 #pragma GCC visibility push(hidden)
 

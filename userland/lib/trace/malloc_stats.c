@@ -75,15 +75,16 @@ int kontend_publish_malloc(void)
 	sigfillset(&all);
 	pthread_attr_init(&attributes);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	err = pthread_attr_setsigmask_np(&attributes, &all) ?:
-		      pthread_create(&thread, &attributes, keep_publishing, NULL);
+	err = pthread_attr_setsigmask_np(&attributes, &all);
+	if (!err)
+		err = pthread_create(&thread, &attributes, keep_publishing, NULL);
 	pthread_attr_destroy(&attributes);
 	if (err)
 		store_release(started, false);
 	return -err;
 }
 
-/* A handler that is running has its signal blocked, unless its flags say otherwise. */
+/* A running signal handler has its signal blocked, unless it was installed with SA_NODEFER. */
 static bool may_be_in_handler(void)
 {
 	struct sigaction action;

@@ -19,10 +19,10 @@
 #define MAX_WINDOWS (2 * (APP_MAX_BYTES / WINDOW_BYTES) + 1)
 /* Once half of the memory is used, a ring takes no more than this part of the rest. */
 #define RING_SHARE 2048
-/* Rings leave this part of it to timers, counters and names. */
+/* Rings leave this part of the memory to timers, counters and names. */
 #define SPARED_SHARE 64
 
-/* The memory is mapped piece by piece, so that it takes no more address space than it needs. */
+/* The memory is mapped in windows, so that it takes no more address space than it needs. */
 static struct window {
 	char *start;
 	uint32_t offset;
@@ -31,11 +31,11 @@ static struct window {
 static unsigned int nr_windows;
 static bool is_shared;
 static uint64_t capacity;
-/* The header's copy is only ever written, as anybody may scribble on it. */
+/* The header has a copy of this, which is never read back as another process may change it. */
 static uint64_t used_bytes;
 
 static struct app_header *header;
-/* Counts the drops of a process that cannot map anything. */
+/* The header of a process that cannot map anything, where its drops are still counted. */
 static struct app_header last_resort;
 static struct publisher *publishers;
 static uint32_t ring_bytes;
@@ -62,7 +62,7 @@ static char *clone_window(const struct window *last, uint64_t offset, size_t byt
 	return start + overlap;
 }
 
-/* The address of @bytes after the used ones. */
+/* Map the @bytes that follow the used ones, and return their address or NULL. */
 static void *map_next(size_t bytes)
 {
 	struct window *window = &windows[nr_windows ? nr_windows - 1 : 0];
@@ -91,7 +91,7 @@ static void *map_next(size_t bytes)
 	return start + (used_bytes - offset);
 }
 
-/* Try a file, a memfd if @path is empty, or private memory if it is NULL. */
+/* Create the memory in the file @path, in a memfd if it is empty, or privately if it is NULL. */
 static struct app_header *map_header(const char *path)
 {
 	struct app_header *mapped;
@@ -149,7 +149,12 @@ static void create_memory(void)
 	const struct settings *settings = kontend_settings();
 	struct app_header *new = *settings->ring_path ? map_header(settings->ring_path) : NULL;
 
-	new = new ?: map_header("") ?: map_header(NULL) ?: &last_resort;
+	if (!new)
+		new = map_header("");
+	if (!new)
+		new = map_header(NULL);
+	if (!new)
+		new = &last_resort;
 	describe_process(new);
 	new->requests.level = load_relaxed(early_level);
 	new->requests.flags = settings->publish_malloc ? APP_REQUEST_MALLOC : 0;
@@ -256,7 +261,7 @@ AT_LOAD static void start_process(void)
 	kontend_setup_unlock();
 }
 
-/* The memory stays, as other threads may still be writing. */
+/* The memory stays mapped at exit, as other threads may still be writing. */
 AT_EXIT static void end_process(void)
 {
 	struct app_header *memory = kontend_memory_peek();

@@ -11,22 +11,22 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Creates the memory if need be. Never NULL. */
+/* The memory's header, which is never NULL. The first call creates the memory. */
 struct app_header *kontend_memory(void);
-/* NULL if it has not been created. */
+/* The header, or NULL if the memory has not been created. */
 struct app_header *kontend_memory_peek(void);
 
 #define count_drop(what) add_relaxed(kontend_memory()->drops.what, 1)
 
 /* The rest are called under the setup lock. */
 
-/* A zeroed block, or NULL. Readers see it once it is published, which comes before the next. */
+/* Add a zeroed block, or return NULL. Publish it to readers before adding another. */
 void *kontend_memory_add(enum app_block_kind kind, uint32_t id, size_t bytes);
 void kontend_memory_publish(void);
 /* The size for a new ring, which is smaller as the memory fills; 0 if there is no room. */
 uint32_t kontend_memory_ring_bytes(void);
 
-/* Keeps something that outlives forks, and copies it to the memory. */
+/* A table that is kept privately, so that it outlives a fork, and is copied to the memory. */
 struct publisher {
 	/* Publish what is new; with @afresh, all there is. */
 	void (*publish)(bool afresh);

@@ -16,7 +16,7 @@
 
 static const char *texts[APP_MAX_NAMES + 1];
 static uint32_t nr_names;
-/* Ids, by hash, with linear probing. */
+/* A hash table of ids, with linear probing. */
 static uint32_t slots[NR_SLOTS];
 static char *arena;
 static size_t arena_room;
@@ -102,7 +102,7 @@ static const char *copy_text(const char *text, size_t bytes)
 	}
 	arena_room -= bytes + 1;
 	copy = arena + arena_room;
-	/* A program's ThreadSanitizer would see a memcpy(), but not what orders it. */
+	/* A program's ThreadSanitizer would see a memcpy(), but not the atomics that order it. */
 	for (size_t i = 0; i < bytes; i++)
 		store_relaxed(copy[i], text[i]);
 	return copy;

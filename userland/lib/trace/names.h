@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-/* Ids run from 1 to this. */
+/* The number of names. Their ids run from 1 to this. */
 __attribute__((visibility("hidden"))) uint32_t kontend_count_names(void);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* The calls on a profiler, which hand NULL on to the default one. */
+/* The public calls on a profiler. NULL stands for the default profiler. */
 #include <kontend/trace.h>
 
 #include <errno.h>
@@ -7,12 +7,12 @@
 #include <stdlib.h>
 
 #include "lib/trace/default_profiler.h"
-#include "lib/trace/events.h"
+#include "lib/trace/annotations.h"
 #include "lib/trace/internal.h"
 #include "lib/trace/memory.h"
-#include "lib/trace/store.h"
+#include "lib/trace/profiler_data.h"
 
-/* fork() locks the list and then every profiler, so that the child gets them whole and free. */
+/* fork() locks the list and every profiler, so that the child gets them consistent. */
 static LIST_HEAD(profiler_list, kontend_profiler) profilers;
 static pthread_mutex_t profilers_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -84,7 +84,7 @@ static int copy_created(struct kontend_profiler *from, struct kontend_profiler *
 	copy->base_ns = from->base_ns;
 	copy->dropped = from->dropped;
 	for (size_t i = 0; whole && i < from->nr_intervals; i++)
-		whole = kontend_store_interval(copy, &from->intervals[i]);
+		whole = kontend_append_interval(copy, &from->intervals[i]);
 	for (size_t i = 0; whole && i < from->nr_counters; i++) {
 		struct counter *counter = kontend_find_counter(copy, from->counters[i].name, true);
 
@@ -96,7 +96,7 @@ static int copy_created(struct kontend_profiler *from, struct kontend_profiler *
 	return whole ? 0 : -ENOMEM;
 }
 
-/* Of two that end together, the inner one comes first. */
+/* Of two intervals that end together, the inner one comes first. */
 static int compare_ends(const void *left, const void *right)
 {
 	const struct interval *one = left, *other = right;
@@ -172,7 +172,7 @@ static void add_interval(struct kontend_profiler *profiler, uint32_t name, uint6
 	int error = lock(profiler), cpu = sched_getcpu();
 
 	interval.cpu = cpu < 0 ? 0 : cpu;
-	if (!kontend_store_interval(profiler, &interval))
+	if (!kontend_append_interval(profiler, &interval))
 		profiler->dropped++;
 	unlock(profiler, error);
 }

@@ -18,12 +18,12 @@ struct settings {
 };
 
 /*
- * Call it under the setup lock. A variable keeps the first value that it was seen to have, as
- * a daemon may clear its environment and change directory before its first event.
+ * Read the settings, under the setup lock. A variable keeps the first value that it was seen to
+ * have, as a daemon may clear its environment and change directory before its first event.
  */
 const struct settings *kontend_settings(void);
 
-/* The power of two that is nearest above @bytes and within a ring's limits. */
+/* Round @bytes up to a power of two, within a ring's limits. */
 uint32_t kontend_fit_ring_bytes(uint64_t bytes);
 
 #pragma GCC visibility pop

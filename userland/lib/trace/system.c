@@ -22,7 +22,7 @@ enum {
 
 static int lock_state;
 static __thread INITIAL_EXEC unsigned int lock_depth;
-/* What the holder gets back. */
+/* The state that unlocking restores to the lock's holder. */
 static struct interruptions {
 	sigset_t signals;
 	int cancel_state;
@@ -91,8 +91,8 @@ static void release_signals(void)
 }
 
 /*
- * A child must not run a signal handler until it has forgotten all that was its parent's.
- * The fork handlers that are registered last enclose the others.
+ * A child must not run a signal handler until the fork handlers have dropped its parent's state.
+ * These handlers are registered last, so they run around all the others.
  */
 AFTER_LOAD static void enclose_fork_handlers(void)
 {
@@ -100,8 +100,8 @@ AFTER_LOAD static void enclose_fork_handlers(void)
 }
 
 /*
- * Not through mmap(): allocators hook that, and ThreadSanitizer takes it for a write, which
- * it cannot see ordered unless this library was built with it too.
+ * This avoids mmap(). Allocators hook that function, and ThreadSanitizer takes it for a write that
+ * races, unless this library was built with ThreadSanitizer too.
  */
 void *kontend_map(int fd, uint64_t offset, size_t bytes)
 {

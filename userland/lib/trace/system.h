@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What the rest needs of the system, in forms that are safe in a signal handler or an allocator. */
+/* Locking, mapping and warning, in forms that are safe in a signal handler or an allocator. */
 #ifndef LIB_TRACE_SYSTEM_H
 #define LIB_TRACE_SYSTEM_H
 
@@ -19,10 +19,10 @@
 
 /* For thread-local variables: any other model may call malloc() at a thread's first access. */
 #define INITIAL_EXEC __attribute__((tls_model("initial-exec")))
-/* Before a statically linked program's own constructors, and after its destructors. */
+/* These run before a statically linked program's own constructors, and after its destructors. */
 #define AT_LOAD __attribute__((constructor(101)))
 #define AT_EXIT __attribute__((destructor(101)))
-/* After every AT_LOAD, which is where a file registers its fork handlers. */
+/* This runs after every AT_LOAD, which is where a file registers its fork handlers. */
 #define AFTER_LOAD __attribute__((constructor(102)))
 
 /*
@@ -36,7 +36,7 @@
 void kontend_setup_lock(void);
 void kontend_setup_unlock(void);
 
-/* Zeroed private memory if @fd is -1, else that part of the file, shared. NULL on failure. */
+/* Map zeroed private memory if @fd is -1, or else share part of the file. NULL on failure. */
 void *kontend_map(int fd, uint64_t offset, size_t bytes);
 /* Print the strings up to a NULL as one line on standard error. */
 __attribute__((sentinel)) void kontend_warn(const char *first, ...);

@@ -11,22 +11,22 @@
 #include <unistd.h>
 
 #include "lib/trace/internal.h"
-#include "lib/trace/roster.h"
+#include "lib/trace/thread_names.h"
 
-/* Setting a key past these makes glibc call malloc(). */
+/* Setting a pthread key past these makes glibc call malloc(). */
 #define NR_STATIC_KEYS 32
-/* Of destructors. Sanitizers take their own state down in the last. */
+/* Rounds of key destructors. The last is left out, as sanitizers free their own state in it. */
 #define EXIT_ROUNDS (PTHREAD_DESTRUCTOR_ITERATIONS - 1)
-#define MAX_PROBES 8
+#define MAX_EXIT_CHECKS 8
 #define MAX_NAME_PERIOD_NS NS_PER_SECOND
 
-static struct thread stand_in;
-__thread INITIAL_EXEC struct thread *kontend_this_thread = &stand_in;
+static struct thread no_thread;
+__thread INITIAL_EXEC struct thread *kontend_this_thread = &no_thread;
 
 static struct thread *all_threads;
 static unsigned int nr_threads;
 static struct thread *leaving_threads;
-static struct thread *last_probed;
+static struct thread *last_checked;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
@@ -36,20 +36,21 @@ struct thread *kontend_threads(void)
 }
 
 /*
- * It asks to be called again, to come after the program's own destructors. Even then the
- * thread keeps what it has until it is gone, as signal handlers and libc may still write.
+ * The destructor of exit_key. It sets the key again, so as to run after the program's own
+ * destructors. The thread keeps its state until it is gone, as signal handlers and libc may still
+ * write.
  */
 static void note_exit(void *unused)
 {
 	struct thread *thread = kontend_this_thread;
 
-	if (thread == &stand_in)
+	if (thread == &no_thread)
 		return;
 	if (++thread->exit_rounds < EXIT_ROUNDS && !pthread_setspecific(exit_key, thread))
 		return;
 	kontend_setup_lock();
-	thread_hide_wait(thread); /* it may have been cancelled in one */
-	kontend_roster_rename(thread->roster_place);
+	thread_hide_wait(thread); /* it may have been cancelled while waiting */
+	kontend_thread_name_update(thread->name_slot);
 	if (!thread->leaving) {
 		thread->leaving = true;
 		thread->next_leaving = leaving_threads;
@@ -74,11 +75,14 @@ static struct thread *take_over(uint32_t tid)
 			return thread;
 		}
 	}
-	/* Some exit unseen, such as those whose first call comes after their destructors. */
-	for (unsigned int probes = 0; probes < MAX_PROBES && probes < nr_threads; probes++) {
-		last_probed = last_probed && last_probed->next ? last_probed->next : all_threads;
-		if (!last_probed->leaving && is_gone(last_probed, tid))
-			return last_probed;
+	/*
+	 * note_exit() misses some threads, such as those that first call after their destructors.
+	 */
+	for (unsigned int checks = 0; checks < MAX_EXIT_CHECKS && checks < nr_threads; checks++) {
+		last_checked = last_checked && last_checked->next ? last_checked->next :
+								    all_threads;
+		if (!last_checked->leaving && is_gone(last_checked, tid))
+			return last_checked;
 	}
 	return NULL;
 }
@@ -111,8 +115,8 @@ static void attach(void)
 
 	if (!thread)
 		return;
-	kontend_roster_leave(thread->roster_place);
-	thread->roster_place = 0;
+	kontend_thread_name_release(thread->name_slot);
+	thread->name_slot = 0;
 	thread->exit_rounds = 0;
 	thread->leaving = false;
 	thread->renewing = false;
@@ -121,7 +125,7 @@ static void attach(void)
 	thread->start_ns = kontend_clock_renew(&thread->clock);
 	thread->next_name_ns = 0;
 	note_cpu(thread);
-	/* With no limit, the first write takes the slow way, which enters it in the roster. */
+	/* With a limit of 0 the first write takes the slow path, which adds the thread's name. */
 	for (int i = 0; i < NR_WRITERS; i++) {
 		thread->writers[i].idle = true;
 		thread->writers[i].limit = 0;
@@ -133,13 +137,13 @@ static void attach(void)
 
 struct thread *kontend_thread(void)
 {
-	if (likely(kontend_this_thread != &stand_in))
+	if (likely(kontend_this_thread != &no_thread))
 		return kontend_this_thread;
 	kontend_setup_lock();
-	if (kontend_this_thread == &stand_in)
+	if (kontend_this_thread == &no_thread)
 		attach();
 	kontend_setup_unlock();
-	return kontend_this_thread != &stand_in ? kontend_this_thread : NULL;
+	return kontend_this_thread != &no_thread ? kontend_this_thread : NULL;
 }
 
 uint32_t kontend_thread_id(void)
@@ -152,8 +156,8 @@ uint32_t kontend_process_id(void)
 	return kontend_this_thread->pid ?: (uint32_t)getpid();
 }
 
-/* Threads mostly get their names early in life, so the looks grow rarer. */
-static void look_around(struct thread *thread, uint64_t now_ns)
+/* Threads mostly get their names early in life, so the name is read less often as they age. */
+static void refresh_cpu_and_name(struct thread *thread, uint64_t now_ns)
 {
 	uint64_t age_ns = now_ns - thread->start_ns;
 
@@ -162,7 +166,7 @@ static void look_around(struct thread *thread, uint64_t now_ns)
 	if (now_ns < thread->next_name_ns)
 		return;
 	thread->next_name_ns = now_ns + (age_ns < MAX_NAME_PERIOD_NS ? age_ns : MAX_NAME_PERIOD_NS);
-	kontend_roster_rename(thread->roster_place);
+	kontend_thread_name_update(thread->name_slot);
 }
 
 static __attribute__((noinline)) uint64_t read_time_slowly(void)
@@ -174,11 +178,11 @@ static __attribute__((noinline)) uint64_t read_time_slowly(void)
 		return kontend_clock_system_ns();
 	thread->renewing = true;
 	signal_barrier();
-	/* A signal handler, or attaching, may have renewed it just now. */
+	/* A signal handler, or attach(), may have renewed the clock just now. */
 	if (!thread->clock.span_ticks || !clock_read(&thread->clock, &now_ns))
 		now_ns = kontend_clock_renew(&thread->clock);
 	if (now_ns >= thread->next_cpu_ns)
-		look_around(thread, now_ns);
+		refresh_cpu_and_name(thread, now_ns);
 	signal_barrier();
 	thread->renewing = false;
 	return now_ns;
@@ -193,7 +197,7 @@ uint64_t kontend_time_ns(void)
 
 static void forget_threads(void)
 {
-	kontend_this_thread = &stand_in;
+	kontend_this_thread = &no_thread;
 	while (all_threads) {
 		struct thread *thread = all_threads;
 
@@ -202,7 +206,7 @@ static void forget_threads(void)
 	}
 	nr_threads = 0;
 	leaving_threads = NULL;
-	last_probed = NULL;
+	last_checked = NULL;
 }
 
 AT_LOAD static void watch_threads(void)
@@ -215,7 +219,7 @@ AT_LOAD static void watch_threads(void)
 AT_EXIT static void stop_watching_threads(void)
 {
 	kontend_setup_lock();
-	kontend_roster_rename(kontend_this_thread->roster_place);
+	kontend_thread_name_update(kontend_this_thread->name_slot);
 	if (has_exit_key)
 		pthread_key_delete(exit_key);
 	has_exit_key = false;

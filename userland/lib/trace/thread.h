@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * What a thread writes to. It gets one at its first call, and when it is gone the next new
- * thread takes that over, rings and figures included. So memory follows the number of threads
- * alive at once, and nothing is lost when one exits.
+ * A thread's clock, rings and shards. A thread gets them at its first call, and when it is gone a
+ * new thread takes them over with their contents. So memory follows the number of threads alive at
+ * once, and nothing is lost when one exits.
  */
 #ifndef LIB_TRACE_THREAD_H
 #define LIB_TRACE_THREAD_H
@@ -13,7 +13,7 @@
 #pragma GCC visibility push(hidden)
 
 #define MAX_THREADS 16384
-/* One for the thread, and the rest for signal handlers that each interrupt a write. */
+/* One writer is the thread's, and the rest are for signal handlers that each interrupt a write. */
 #define NR_WRITERS 4
 #define NR_TIMER_SLOTS (APP_MAX_TIMERS + 1)
 #define NR_WAIT_SLOTS 16
@@ -29,7 +29,7 @@ struct writer {
 	uint32_t data_bytes;
 	uint64_t nr_intervals; /* ever written */
 
-	/* The default profiler's, and as they were at its reset. */
+	/* The ring, head and nr_intervals at the default profiler's last reset. */
 	struct app_ring *reset_ring;
 	uint64_t reset_head;
 	uint64_t reset_intervals;
@@ -41,29 +41,29 @@ struct thread {
 	uint32_t tid;
 	uint32_t pid;
 	struct writer writers[NR_WRITERS];
-	struct app_open_wait *open_wait; /* NULL until it has shown one */
+	struct app_open_wait *open_wait; /* NULL until the thread has shown a wait */
 	uint64_t open_wait_seq; /* its seq, which is never read back from shared memory */
 
-	bool renewing; /* the clock */
+	bool renewing; /* the clock is being renewed */
 	uint64_t start_ns;
 	uint64_t next_cpu_ns; /* when to look again at the CPU, and at the name */
 	uint64_t next_name_ns;
-	uint32_t roster_place; /* 0 until it has written to a ring */
+	uint32_t name_slot; /* 0 until it has written to a ring */
 	unsigned int exit_rounds;
 	bool leaving;
 	struct thread *next_leaving;
 	struct thread *next; /* never changes */
 
-	/* Timers by number, then lock types. Released, for those who add them up. */
-	struct app_times *times[NR_TIMER_SLOTS + NR_WAIT_SLOTS];
+	/* Indexed by timer and then by lock type. Released, for kontend_shard_sum(). */
+	struct app_times *shards[NR_TIMER_SLOTS + NR_WAIT_SLOTS];
 };
 
-/* Never NULL. It starts as an all-zero stand-in, with which every quick path fails. */
+/* Never NULL. It starts as an all-zero structure, with which every fast path fails. */
 extern __thread INITIAL_EXEC struct thread *kontend_this_thread;
 
-/* The caller's own, or NULL if there is no room for it. */
+/* The calling thread's state, which is set up if need be; or NULL if there is no room. */
 struct thread *kontend_thread(void);
-/* The first of all that there are. */
+/* The head of the list of all threads' states. */
 struct thread *kontend_threads(void);
 
 /* Withdraw the wait that the calling @thread shows to readers, if there is one. */

@@ -9,11 +9,11 @@
 
 #include "lib/trace/malloc_stats.h"
 #include "lib/trace/memory.h"
-#include "lib/trace/times.h"
+#include "lib/trace/timer_shard.h"
 #include "shared/percentile.h"
 #include "shared/timer_text.h"
 
-/* By number, from 1. An entry never changes once @nr_timers covers it. */
+/* Indexed by number, from 1. An entry never changes once @nr_timers covers it. */
 static struct timer {
 	uint32_t name;
 	uint32_t description;
@@ -74,23 +74,23 @@ static bool exists(uint32_t timer)
 	return timer && timer <= load_acquire(nr_timers);
 }
 
-static struct app_times *own_share(uint32_t timer)
+static struct app_times *own_shard(uint32_t timer)
 {
-	return exists(timer) ? kontend_times_get(timer, APP_BLOCK_TIMES, timers[timer].name) : NULL;
+	return exists(timer) ? kontend_shard_get(timer, APP_BLOCK_TIMES, timers[timer].name) : NULL;
 }
 
 void kontend_timer_add(uint32_t timer, uint64_t ns)
 {
-	struct app_times *times = own_share(timer);
+	struct app_times *shard = own_shard(timer);
 
-	if (times)
-		kontend_times_add(times, ns);
+	if (shard)
+		kontend_shard_add(shard, ns);
 	else
 		count_drop(measurements);
 	kontend_malloc_poll();
 }
 
-/* A pair that began in another thread may seem to end a few nanoseconds earlier. */
+/* A measurement that began in another thread may seem to end a few nanoseconds before that. */
 static __attribute__((noinline)) uint64_t end_at(uint32_t timer, uint64_t begin_ns, uint64_t now_ns)
 {
 	kontend_timer_add(timer, now_ns > begin_ns ? now_ns - begin_ns : 0);
@@ -105,28 +105,28 @@ static __attribute__((noinline)) uint64_t end_slowly(uint32_t timer, uint64_t be
 uint64_t kontend_timer_end(uint32_t timer, uint64_t begin_ns)
 {
 	struct thread *thread = kontend_this_thread;
-	struct app_times *times;
+	struct app_times *shard;
 	uint64_t now_ns;
 
 	if (!clock_read(&thread->clock, &now_ns) || unlikely(timer >= NR_TIMER_SLOTS))
 		return end_slowly(timer, begin_ns);
-	times = thread->times[timer];
-	if (!times_cover(times, now_ns - begin_ns))
+	shard = thread->shards[timer];
+	if (!shard_covers(shard, now_ns - begin_ns))
 		return end_at(timer, begin_ns, now_ns);
-	times_count(times, now_ns - begin_ns);
+	shard_count(shard, now_ns - begin_ns);
 	return now_ns;
 }
 
 void kontend_timer_merge(uint32_t into, uint32_t from)
 {
-	struct app_times *times = own_share(into);
-	struct times_sum sum;
+	struct app_times *shard = own_shard(into);
+	struct shard_sum sum;
 
 	if (!exists(from))
 		return;
-	kontend_times_sum(from, &sum);
-	if (times)
-		kontend_times_merge(times, &sum);
+	kontend_shard_sum(from, &sum);
+	if (shard)
+		kontend_shard_merge(shard, &sum);
 	else
 		add_relaxed(kontend_memory()->drops.measurements, sum.count);
 }
@@ -151,14 +151,14 @@ static uint64_t percentile(const struct shard_sum *sum, unsigned int percent)
 
 int kontend_timer_read(uint32_t timer, struct kontend_timer_summary *summary)
 {
-	struct times_sum sum;
+	struct shard_sum sum;
 	uint32_t size = summary->size;
 
 	if (size < sizeof(*summary))
 		return -EINVAL;
 	if (!exists(timer))
 		return -ENOENT;
-	kontend_times_sum(timer, &sum);
+	kontend_shard_sum(timer, &sum);
 	memset(summary, 0, size);
 	summary->size = size;
 	summary->count = sum.count;
@@ -171,7 +171,7 @@ int kontend_timer_read(uint32_t timer, struct kontend_timer_summary *summary)
 	return 0;
 }
 
-/* Escapes control characters: those of ASCII, and the second set as UTF-8 has them. */
+/* Print a name with its control characters escaped: those of ASCII, and C1 in UTF-8. */
 static bool print_name(uint32_t name, const char *after, FILE *file)
 {
 	const unsigned char *text = (const unsigned char *)(kontend_name_text(name) ?: "");
@@ -187,7 +187,7 @@ static bool print_name(uint32_t name, const char *after, FILE *file)
 	return fprintf(file, "%s%s", line, after) >= 0;
 }
 
-static int print_sum(const struct timer *timer, const struct times_sum *sum, FILE *file)
+static int print_sum(const struct timer *timer, const struct shard_sum *sum, FILE *file)
 {
 	struct kontend_timer_text figures =
 		kontend_timer_text(sum->count, sum->total_ns, sum->min_ns, sum->max_ns);
@@ -202,11 +202,11 @@ static int print_sum(const struct timer *timer, const struct times_sum *sum, FIL
 
 int kontend_timer_print(uint32_t timer, FILE *file)
 {
-	struct times_sum sum;
+	struct shard_sum sum;
 
 	if (!exists(timer))
 		return -ENOENT;
-	kontend_times_sum(timer, &sum);
+	kontend_shard_sum(timer, &sum);
 	return print_sum(&timers[timer], &sum, file);
 }
 
@@ -223,12 +223,12 @@ int kontend_print_timers(FILE *file)
 AT_EXIT static void print_at_exit(void)
 {
 	const struct app_header *memory = kontend_memory_peek();
-	struct times_sum sum;
+	struct shard_sum sum;
 
 	for (uint32_t timer = 1; exists(timer); timer++) {
 		if (timers[timer].flags & KONTEND_TIMER_NO_SUMMARY)
 			continue;
-		kontend_times_sum(timer, &sum);
+		kontend_shard_sum(timer, &sum);
 		if (sum.count || !forked)
 			print_sum(&timers[timer], &sum, stderr);
 	}

@@ -6,7 +6,7 @@
 
 #include "lib/trace/internal.h"
 #include "lib/trace/memory.h"
-#include "lib/trace/roster.h"
+#include "lib/trace/thread_names.h"
 
 #define MIN_SEGMENT_BYTES (8U << 10)
 #define MAX_SEGMENTS 32
@@ -33,14 +33,14 @@ static void add_ring(struct writer *writer, uint32_t data_bytes)
 	store_release(writer->ring, ring);
 }
 
-/* Enter the thread in the roster, and give @writer a ring of the size that is asked for. */
+/* Add the thread's name to the table, and give @writer a ring of the size that is asked for. */
 static void set_up(struct thread *thread, struct writer *writer)
 {
 	uint32_t data_bytes;
 
 	kontend_setup_lock();
-	if (!thread->roster_place)
-		thread->roster_place = kontend_roster_join(thread->tid, thread->start_ns);
+	if (!thread->name_slot)
+		thread->name_slot = kontend_thread_name_add(thread->tid, thread->start_ns);
 	data_bytes = kontend_memory_ring_bytes();
 	if (data_bytes > writer->data_bytes)
 		add_ring(writer, data_bytes);

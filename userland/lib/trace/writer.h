@@ -15,6 +15,12 @@
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words hold their first field lowest");
 
+/* Assert that @field of struct @type is the @bits bits from bit @shift of its word @word. */
+#define ASSERT_PACKED(type, field, word, shift, bits)                              \
+	static_assert(8 * offsetof(struct type, field) == 64 * (word) + (shift) && \
+			      8 * sizeof(((struct type *)0)->field) == (bits),     \
+		      #field " is packed elsewhere")
+
 #define RING_DATA_OFFSET round_up(sizeof(struct app_ring), APP_BLOCK_ALIGN)
 #define HEADER_WORDS (sizeof(struct kontend_record) / sizeof(uint64_t))
 
@@ -34,10 +40,10 @@ static inline void writer_release(struct writer *writer)
 	writer->idle = true;
 }
 
-/* A record on its way in. */
+/* A record that has been begun and not yet committed. */
 struct draft {
 	uint64_t *words;
-	uint64_t end; /* its position */
+	uint64_t end; /* the position that follows it */
 	uint64_t seq;
 };
 
@@ -45,6 +51,14 @@ static inline bool writer_has_room(const struct writer *writer, size_t size)
 {
 	return likely(writer->head + size <= writer->limit);
 }
+
+ASSERT_PACKED(kontend_record, type, 0, 0, 16);
+ASSERT_PACKED(kontend_record, size, 0, 16, 16);
+ASSERT_PACKED(kontend_record, cpu, 1, 0, 32);
+ASSERT_PACKED(kontend_record, tid, 1, 32, 32);
+ASSERT_PACKED(kontend_record, seq, 2, 0, 64);
+ASSERT_PACKED(kontend_record, time, 3, 0, 64);
+static_assert(HEADER_WORDS == 4, "write_header() fills the whole header");
 
 static inline void write_header(uint64_t *words, unsigned int type, size_t size,
 				uint64_t cpu_and_tid, uint64_t seq, uint64_t time_ns)
@@ -55,7 +69,7 @@ static inline void write_header(uint64_t *words, unsigned int type, size_t size,
 	store_relaxed(words[3], time_ns);
 }
 
-/* The last word is padded with zeros. */
+/* Copy @bytes by relaxed stores of whole words. The last word is padded with zeros. */
 void kontend_copy_words(uint64_t *to, const void *from, size_t bytes);
 
 /* Write the header of a record for which there is room. */
@@ -87,8 +101,8 @@ static inline void writer_commit(struct writer *writer, struct draft draft, unsi
 }
 
 /*
- * Write a record that is a header, @nr_words @words and then @text, from any state.
- * Returns false if it was dropped, which is counted.
+ * The slow path, which works in any state: write a header, @nr_words @words and then @text. Returns
+ * false if the record was dropped, which is counted.
  */
 bool kontend_write_record(unsigned int type, const uint64_t *words, size_t nr_words,
 			  const void *text, size_t text_bytes);

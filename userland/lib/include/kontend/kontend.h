@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * libkontend: the ioctls and rings of /dev/kontend. Link with -lkontend.
+ * libkontend's device client: the ioctls and rings of /dev/kontend. Link with -lkontend.
+ * These rules hold for the functions here and in <kontend/sampler.h>. The library's
+ * other half, the instrumentation in <kontend/trace.h>, has rules of its own.
  *
  * - A function that can fail returns a negative errno; <linux/kontend.h> says
- *   what each means. The library never prints, exits or loads the module.
+ *   what each means. None prints, exits or loads the module.
  * - Set the size field of every structure that you pass in, so that your program
  *   keeps working when the structure grows:
  *
  *	struct kontend_info info = { .size = sizeof(info) };
  *
- * - There is no global state. Any number of threads may use a device at once;
+ * - They keep no global state. Any number of threads may use a device at once;
  *   a reader belongs to one thread at a time.
  */
 #ifndef KONTEND_KONTEND_H
@@ -33,7 +35,7 @@ struct kontend;
 int kontend_open(struct kontend **device);
 /* Close its readers first. NULL is harmless. */
 void kontend_close(struct kontend *device);
-/* For poll(): readable when a ring holds wakeup_bytes. It stays the device's. */
+/* For poll(): readable when a ring holds wakeup_bytes. The device owns it. */
 int kontend_fd(const struct kontend *device);
 /* The time now, on the clock of records: CLOCK_MONOTONIC without a time namespace's offset. */
 uint64_t kontend_now_ns(const struct kontend *device);
@@ -71,18 +73,18 @@ int kontend_resident_attach(struct kontend *device);
 typedef int (*kontend_record_fn)(const struct kontend_record *record, void *data);
 
 /*
- * Pass all rows to @callback. Set @stats->flags; its batch is not used, and its
+ * Call @callback for each row. Set @stats->flags; its batch is not used, and its
  * other fields come back summed over the whole read. With KONTEND_STATS_CLEAR,
  * ending the read early loses the rest of the batch in hand.
  */
 int kontend_read_stats(struct kontend *device, struct kontend_read_stats *stats,
 		       kontend_record_fn callback, void *data);
-/* Pass all open waits to @callback. @flags are KONTEND_WAITERS_* bits. */
+/* Call @callback for each open wait. @flags are KONTEND_WAITERS_* bits. */
 int kontend_read_waiters(struct kontend *device, uint32_t flags, kontend_record_fn callback,
 			 void *data);
 /*
- * Pass to @callback the names that instrumented modules' records refer to, from the id
- * @from on, or those modules' timers. Both need KONTEND_FEATURE_ANNOTATIONS, and no recorder.
+ * Call @callback for the names that instrumented modules' records refer to, from the id
+ * @from on, or for those modules' timers. Both need KONTEND_FEATURE_ANNOTATIONS, and no recorder.
  */
 int kontend_read_names(struct kontend *device, uint32_t from, kontend_record_fn callback,
 		       void *data);
@@ -109,14 +111,14 @@ void kontend_reader_close(struct kontend_reader *reader);
 
 /*
  * Point *@record at the oldest unread record of any CPU and return 1, or return 0
- * at the end of a pass. A pass takes in what the rings held when it began, so it
+ * at the end of a sweep. A sweep takes in what the rings held when it began, so it
  * ends however fast they fill; the next call begins another. Without
- * KONTEND_READER_DRAIN it leaves the last 10 ms for later (less if they crowd a
- * ring), since another CPU may still be writing something older.
+ * KONTEND_READER_DRAIN it leaves the last 10 ms for later (less if a ring is
+ * filling up), since another CPU may still be writing something older.
  *
  * The record is a whole copy, valid until the next call, with its time in
  * nanoseconds of the initial time namespace's CLOCK_MONOTONIC. Every missing
- * event is reported by a KONTEND_RECORD_LOSS. It reads the clock once a pass, and
+ * event is reported by a KONTEND_RECORD_LOSS. It reads the clock once a sweep, and
  * never blocks. -EBADMSG: a ring is damaged.
  */
 int kontend_reader_next(struct kontend_reader *reader, uint32_t flags,

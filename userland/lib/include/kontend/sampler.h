@@ -25,7 +25,7 @@ typedef int (*kontend_value_fn)(const struct kontend_sample_record *record, unsi
 				uint64_t time_ns, int64_t value, void *data);
 
 /*
- * Pass @record's values to @callback, oldest first, and return its last result.
+ * Call @callback for each of @record's values, oldest first, and return its last result.
  * -EBADMSG: the record is too short for them.
  */
 int kontend_sample_values(const struct kontend_sample_record *record, kontend_value_fn callback,

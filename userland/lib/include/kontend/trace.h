@@ -6,6 +6,10 @@
  * - Any thread may call anything. Unless it says otherwise, a call also works in a signal
  *   handler, leaves errno alone and cannot fail: what finds no room is counted as dropped.
  * - A function that can fail returns a negative errno.
+ * - Unlike the device client in <kontend/kontend.h>, this half of the library has state for the
+ *   whole process, and prints to standard error: timers' summaries at exit, and warnings about
+ *   its environment variables. Loading libkontend.so reads those variables and registers fork
+ *   handlers, whichever half is used, and dlclose() leaves it loaded.
  * - With KONTEND_DISABLE defined, all of this compiles to nothing and needs no library.
  *   The arguments of the macros and of kontend_log*() are then checked, but not evaluated.
  */
@@ -138,7 +142,7 @@ struct kontend_interval {
 };
 
 /*
- * Pass a snapshot to @callback: intervals in the order of their ends, counters in that of
+ * Call @callback for a snapshot: intervals in the order of their ends, counters in that of
  * their names' ids. A result other than 0 ends the read, which then returns it.
  */
 typedef int (*kontend_interval_fn)(const struct kontend_interval *interval, void *data);
@@ -154,7 +158,7 @@ KONTEND__API(0, int kontend_profiler_save(struct kontend_profiler *profiler, con
 					  const char *tag, int64_t worker_number));
 
 /*
- * The flight recorder. Text is cut at KONTEND_MAX_MESSAGE_BYTES, and marked if so. The first
+ * The flight recorder. Text is cut at KONTEND_MAX_MESSAGE_BYTES, and flagged if so. The first
  * two are as safe in a signal handler as snprintf() is with their format.
  */
 KONTEND__API(, KONTEND__PRINTF(1, 2) void kontend_log(const char *format, ...));

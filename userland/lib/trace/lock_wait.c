@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "lib/locks/wait.h"
+#include "lib/trace/lock_wait.h"
 
 #include <stddef.h>
 #include <sys/prctl.h>
 #include <unwind.h>
 
 #include "lib/trace/internal.h"
+#include "lib/trace/memory.h"
+#include "lib/trace/writer.h"
 
-/* More than we ever have between the caller and the unwinder. */
+/* The library never has this many frames between the caller and the unwinder. */
 #define MAX_OWN_FRAMES 8
 
 struct walk {
@@ -24,7 +26,7 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *data)
 
 	if (!address)
 		return _URC_END_OF_STACK;
-	/* Where a signal struck is no return address, until it is made to look like one. */
+	/* Readers subtract 1 from return addresses, so add 1 to where a signal interrupted. */
 	if (walk->count)
 		walk->frames[walk->count++] = address + !!interrupted;
 	else if (address == walk->frames[0])
@@ -88,4 +90,38 @@ void kontend_wait_write(struct app_wait *wait, uint64_t wait_ns, uint64_t spin_n
 	record->spin_ns = spin_ns < wait_ns ? spin_ns : wait_ns;
 	record->result = -error;
 	kontend_ring_write(&record->header);
+}
+
+static struct app_open_wait *own_block(struct thread *thread)
+{
+	if (unlikely(!thread->open_wait)) {
+		kontend_setup_lock();
+		thread->open_wait = kontend_memory_add(APP_BLOCK_OPEN_WAIT, 0, APP_OPEN_WAIT_BYTES);
+		if (thread->open_wait)
+			kontend_memory_publish();
+		kontend_setup_unlock();
+	}
+	return thread->open_wait;
+}
+
+void kontend_open_wait_show(const struct kontend_record *record, uint64_t start_ns)
+{
+	struct thread *thread = kontend_thread();
+	struct app_open_wait *block = thread ? own_block(thread) : NULL;
+
+	if (!block) {
+		count_drop(measurements);
+		return;
+	}
+	thread_hide_wait(thread);
+	write_barrier(); /* pairs with the reader's, before it looks at seq again */
+	write_header(block->record, record->type, record->size, thread->cpu_and_tid, 0, start_ns);
+	kontend_copy_words(block->record + HEADER_WORDS, record + 1,
+			   record->size - sizeof(*record));
+	store_release(block->seq, ++thread->open_wait_seq);
+}
+
+void kontend_open_wait_hide(void)
+{
+	thread_hide_wait(kontend_this_thread);
 }

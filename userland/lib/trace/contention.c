@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /*
- * There are two tables. Waits go to the active one; a flush makes the other active, lets the
- * writers that are still in the first leave, and then has it to itself.
+ * The contention profile has two tables. Waits go to the active one. A flush makes the other
+ * active, waits for the writers that are still in the first, and then has that to itself.
  */
-#include "lib/locks/profile.h"
+#include "lib/trace/contention.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -18,7 +18,7 @@
 #define MAX_STACKS 4096
 #define NR_SLOTS (2 * MAX_STACKS)
 
-struct sample {
+struct stack {
 	uint64_t count;
 	uint64_t wait_ns;
 	uint32_t nr_frames;
@@ -28,9 +28,9 @@ struct sample {
 struct table {
 	uint64_t dropped;
 	uint64_t dropped_ns;
-	uint32_t nr_samples;
-	uint32_t slots[NR_SLOTS]; /* 1 + a sample's index, released once it has its frames; or 0 */
-	struct sample samples[MAX_STACKS];
+	uint32_t nr_stacks;
+	uint32_t slots[NR_SLOTS]; /* 1 + a stack's index, released once it has its frames; or 0 */
+	struct stack stacks[MAX_STACKS];
 };
 
 static struct {
@@ -50,69 +50,70 @@ static uint32_t hash(const uint64_t *frames, uint32_t nr_frames)
 	return value >> 32;
 }
 
-/* Returns what a slot holds for it, or 0 if the table is full. */
-static uint32_t new_sample(struct table *table, const uint64_t *frames, uint32_t nr_frames)
+/* Add a stack. Returns 1 + its index, or 0 if the table is full. */
+static uint32_t new_stack(struct table *table, const uint64_t *frames, uint32_t nr_frames)
 {
-	uint32_t index = load_relaxed(table->nr_samples);
+	uint32_t index = load_relaxed(table->nr_stacks);
 
 	do {
 		if (index == MAX_STACKS)
 			return 0;
-	} while (!__atomic_compare_exchange_n(&table->nr_samples, &index, index + 1, true,
+	} while (!__atomic_compare_exchange_n(&table->nr_stacks, &index, index + 1, true,
 					      __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-	table->samples[index].nr_frames = nr_frames;
-	memcpy(table->samples[index].frames, frames, nr_frames * sizeof(*frames));
+	table->stacks[index].nr_frames = nr_frames;
+	memcpy(table->stacks[index].frames, frames, nr_frames * sizeof(*frames));
 	return index + 1;
 }
 
-/* Of two that add one stack at once, the loser leaves a sample without a count. */
-static struct sample *find_sample(struct table *table, const uint64_t *frames, uint32_t nr_frames)
+/* If two threads add one stack at once, the loser leaves an entry whose count stays 0. */
+static struct stack *find_stack(struct table *table, const uint64_t *frames, uint32_t nr_frames)
 {
 	uint32_t own = 0;
 
 	for (uint32_t at = hash(frames, nr_frames);; at++) {
 		uint32_t *slot = &table->slots[at % NR_SLOTS];
 		uint32_t found = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
-		struct sample *sample;
+		struct stack *stack;
 
 		if (!found) {
-			own = own ?: new_sample(table, frames, nr_frames);
+			own = own ?: new_stack(table, frames, nr_frames);
 			if (!own)
 				return NULL;
 			if (__atomic_compare_exchange_n(slot, &found, own, false, __ATOMIC_ACQ_REL,
 							__ATOMIC_ACQUIRE))
 				found = own;
 		}
-		sample = &table->samples[found - 1];
-		if (sample->nr_frames == nr_frames &&
-		    !memcmp(sample->frames, frames, nr_frames * sizeof(*frames)))
-			return sample;
+		stack = &table->stacks[found - 1];
+		if (stack->nr_frames == nr_frames &&
+		    !memcmp(stack->frames, frames, nr_frames * sizeof(*frames)))
+			return stack;
 	}
 }
 
-static void add(struct table *table, struct sample *sample, uint64_t count, uint64_t wait_ns)
+static void add(struct table *table, struct stack *stack, uint64_t count, uint64_t wait_ns)
 {
-	__atomic_add_fetch(sample ? &sample->count : &table->dropped, count, __ATOMIC_RELAXED);
-	__atomic_add_fetch(sample ? &sample->wait_ns : &table->dropped_ns, wait_ns,
-			   __ATOMIC_RELAXED);
+	__atomic_add_fetch(stack ? &stack->count : &table->dropped, count, __ATOMIC_RELAXED);
+	__atomic_add_fetch(stack ? &stack->wait_ns : &table->dropped_ns, wait_ns, __ATOMIC_RELAXED);
 }
 
-bool kontend_profile_running(void)
+bool kontend_contention_running(void)
 {
 	return load_acquire(profile.starts);
 }
 
-void kontend_profile_add(const uint64_t *frames, uint32_t nr_frames, uint64_t wait_ns)
+void kontend_contention_add(const uint64_t *frames, uint32_t nr_frames, uint64_t wait_ns)
 {
 	for (bool done = false; !done;) {
 		unsigned int side = load_relaxed(profile.active);
 		struct table *table = &profile.tables[side];
 
-		/* Either this sees the switch in take_table(), or that sees this writer. */
+		/*
+		 * Either this writer sees take_table()'s switch, or take_table() sees this writer.
+		 */
 		__atomic_add_fetch(&profile.writers[side], 1, __ATOMIC_SEQ_CST);
 		done = __atomic_load_n(&profile.active, __ATOMIC_SEQ_CST) == side;
 		if (done)
-			add(table, find_sample(table, frames, nr_frames), 1, wait_ns);
+			add(table, find_stack(table, frames, nr_frames), 1, wait_ns);
 		__atomic_sub_fetch(&profile.writers[side], 1, __ATOMIC_RELEASE);
 	}
 }
@@ -129,8 +130,7 @@ static struct table *take_table(void)
 
 static void empty(struct table *table)
 {
-	memset(table, 0,
-	       offsetof(struct table, samples) + table->nr_samples * sizeof(struct sample));
+	memset(table, 0, offsetof(struct table, stacks) + table->nr_stacks * sizeof(struct stack));
 }
 
 static void give_back(const struct table *table)
@@ -138,16 +138,16 @@ static void give_back(const struct table *table)
 	struct table *active = &profile.tables[profile.active];
 
 	add(active, NULL, table->dropped, table->dropped_ns);
-	for (uint32_t i = 0; i < table->nr_samples; i++) {
-		const struct sample *sample = &table->samples[i];
+	for (uint32_t i = 0; i < table->nr_stacks; i++) {
+		const struct stack *stack = &table->stacks[i];
 
-		if (sample->count)
-			add(active, find_sample(active, sample->frames, sample->nr_frames),
-			    sample->count, sample->wait_ns);
+		if (stack->count)
+			add(active, find_stack(active, stack->frames, stack->nr_frames),
+			    stack->count, stack->wait_ns);
 	}
 }
 
-/* The child keeps profiling, but none of its parent's waits, nor its other threads. */
+/* A forked child keeps profiling, but has neither its parent's waits nor its other writers. */
 static void start_afresh(void)
 {
 	pthread_mutex_init(&profile.mutex, NULL);
@@ -196,16 +196,16 @@ int kontend_contention_stop(void)
 	return err;
 }
 
-static void write_samples(FILE *file, const struct table *table)
+static void write_stacks(FILE *file, const struct table *table)
 {
-	for (uint32_t i = 0; i < table->nr_samples; i++) {
-		const struct sample *sample = &table->samples[i];
+	for (uint32_t i = 0; i < table->nr_stacks; i++) {
+		const struct stack *stack = &table->stacks[i];
 
-		if (!sample->count)
+		if (!stack->count)
 			continue;
-		fprintf(file, "%" PRIu64 " %" PRIu64 " @", sample->wait_ns, sample->count);
-		for (uint32_t frame = 0; frame < sample->nr_frames; frame++)
-			fprintf(file, " 0x%" PRIx64, sample->frames[frame]);
+		fprintf(file, "%" PRIu64 " %" PRIu64 " @", stack->wait_ns, stack->count);
+		for (uint32_t frame = 0; frame < stack->nr_frames; frame++)
+			fprintf(file, " 0x%" PRIx64, stack->frames[frame]);
 		fputc('\n', file);
 	}
 	if (table->dropped)
@@ -213,7 +213,7 @@ static void write_samples(FILE *file, const struct table *table)
 			table->dropped_ns);
 }
 
-/* With this, pprof finds the symbols of position-independent code. */
+/* The memory map lets pprof find the symbols of position-independent code. */
 static void write_memory_map(FILE *file)
 {
 	FILE *maps = fopen("/proc/self/maps", "re");
@@ -242,8 +242,8 @@ int kontend_contention_flush(FILE *file, uint64_t *dropped)
 	errno = 0;
 	fputs("--- contention:\nsampling period = 1\ncycles/second = 1000000000\n", file);
 	fprintf(file, "discarded samples = %" PRIu64 "\n", discarded);
-	if (table && table->nr_samples) {
-		write_samples(file, table);
+	if (table && table->nr_stacks) {
+		write_stacks(file, table);
 		write_memory_map(file);
 	}
 	if (fflush(file) || ferror(file))

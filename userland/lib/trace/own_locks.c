@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <kontend/locks.h>
 
-#include "lib/locks/profile.h"
-#include "lib/locks/wait.h"
+#include "lib/trace/contention.h"
+#include "lib/trace/lock_wait.h"
 #include "lib/trace/internal.h"
 #include "lib/trace/system.h"
 
@@ -14,26 +14,26 @@
 __attribute__((noinline)) void kontend_lock_waited(const void *lock, uint64_t wait_ns,
 						   uint64_t spin_ns)
 {
-	bool profiled = kontend_profile_running(), recorded = kontend_ring_prepare();
+	bool profiled = kontend_contention_running(), recorded = kontend_ring_prepare();
 	int saved_errno = errno;
 	struct app_wait wait;
 
 	if (profiled || recorded)
 		kontend_wait_begin(&wait, KONTEND_LOCK_USER, lock, __builtin_return_address(0));
 	if (profiled)
-		kontend_profile_add(wait.frames, wait.record.wait.stack.nr_user, wait_ns);
+		kontend_contention_add(wait.frames, wait.record.wait.stack.nr_user, wait_ns);
 	if (recorded) {
 		kontend_wait_describe(&wait);
 		kontend_wait_write(&wait, wait_ns, spin_ns, 0);
 	}
-	/* Last, so that a reader never takes a wait that is on its way for a dropped one. */
+	/* The totals come last, or a reader would count a wait not yet in the ring as dropped. */
 	kontend_waits_add(KONTEND_LOCK_USER, wait_ns);
 	errno = saved_errno;
 }
 
 uint64_t kontend_lock_waits(void)
 {
-	struct times_sum sum;
+	struct shard_sum sum;
 
 	kontend_waits_sum(KONTEND_LOCK_USER, &sum);
 	return sum.count;
@@ -41,7 +41,7 @@ uint64_t kontend_lock_waits(void)
 
 uint64_t kontend_lock_wait_ns(void)
 {
-	struct times_sum sum;
+	struct shard_sum sum;
 
 	kontend_waits_sum(KONTEND_LOCK_USER, &sum);
 	return sum.total_ns;
@@ -49,10 +49,10 @@ uint64_t kontend_lock_wait_ns(void)
 
 int kontend_lock_metrics(FILE *file)
 {
-	struct times_sum sum;
+	struct shard_sum sum;
 
 	kontend_waits_sum(KONTEND_LOCK_USER, &sum);
-	/* Without %f, whose decimal point is the locale's. */
+	/* %f is avoided because its decimal point is the locale's. */
 	if (fprintf(file,
 		    "# HELP kontend_user_waits_total Waits for the program's own locks.\n"
 		    "# TYPE kontend_user_waits_total counter\n"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* Which file an address is in. Nothing about a library is kept, since it may be unloaded. */
+/* Finds the file that an address is in. Nothing is cached, since a library may be unloaded. */
 #include <dlfcn.h>
 #include <kontend/trace.h>
 #include <link.h>
@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lib/locks/wait.h"
+#include "lib/trace/lock_wait.h"
 #include "lib/trace/system.h"
 
 #define OWN_PROGRAM "/proc/self/exe"
@@ -28,8 +28,8 @@ struct search {
 
 #ifdef DLFO_EH_SEGMENT_TYPE
 
-/* This takes no lock. */
-static bool ask_loader(struct search *search)
+/* _dl_find_object() takes no lock. */
+static bool find_in_loader(struct search *search)
 {
 	struct dl_find_object found;
 	const elf_header_t *header;
@@ -75,7 +75,7 @@ static int try_object(struct dl_phdr_info *info, size_t size, void *data)
 	return 0;
 }
 
-static bool ask_loader(struct search *search)
+static bool find_in_loader(struct search *search)
 {
 	return dl_iterate_phdr(try_object, search);
 }
@@ -104,7 +104,10 @@ static void read_build_id(struct app_object *object, const elf_segment_t *segmen
 	}
 }
 
-/* If the directory has changed since the file was loaded, its identity tells the reader so. */
+/*
+ * Name a path, made absolute. If the working directory has changed since the file was loaded, the
+ * path is wrong, which the reader notices from the build id or inode.
+ */
 static uint32_t name_path(const char *path)
 {
 	char absolute[KONTEND_MAX_NAME_BYTES + 1];
@@ -133,7 +136,7 @@ static uint32_t name_program(void)
 	length = readlink(OWN_PROGRAM, path, sizeof(path));
 	name = length > 0 ? kontend_name_n(path, length) :
 			    name_path((const char *)getauxval(AT_EXECFN) ?: "");
-	/* Whoever acquires this may use the name. */
+	/* Pairs with the acquire above, so that other threads see the name complete. */
 	store_release(known, name);
 	return name;
 }
@@ -145,7 +148,7 @@ bool kontend_find_object(uint64_t address, struct app_object *object)
 
 	*object = (struct app_object){ 0 };
 	/* The vDSO has a name but no path. */
-	if (!ask_loader(&search) || (search.name[0] && !strchr(search.name, '/')))
+	if (!find_in_loader(&search) || (search.name[0] && !strchr(search.name, '/')))
 		return false;
 	for (size_t i = 0; i < search.nr_segments && !object->build_id_bytes; i++) {
 		if (search.segments[i].p_type == PT_NOTE)

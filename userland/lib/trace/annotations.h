@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The default profiler's way into the rings. Neither looks at the threshold. */
-#ifndef LIB_TRACE_EVENTS_H
-#define LIB_TRACE_EVENTS_H
+/* Writes the default profiler's intervals and counters to the rings, whatever the threshold. */
+#ifndef LIB_TRACE_ANNOTATIONS_H
+#define LIB_TRACE_ANNOTATIONS_H
 
 #include <linux/kontend_annotation.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* The records of <linux/kontend_annotation.h>. */
-#include "lib/trace/events.h"
+/* Writes the records of <linux/kontend_annotation.h>. */
+#include "lib/trace/annotations.h"
 
 #include <errno.h>
 #include <kontend/trace.h>
@@ -13,9 +13,25 @@
 #define ANNOTATION_WORDS (sizeof(struct kontend_annotation) / sizeof(uint64_t))
 #define SHORT_MESSAGE_BYTES 256
 
+ASSERT_PACKED(kontend_annotation, name, HEADER_WORDS, 0, 32);
+ASSERT_PACKED(kontend_annotation, pid, HEADER_WORDS, 32, 32);
+static_assert(ANNOTATION_WORDS == HEADER_WORDS + 1,
+	      "name_and_pid() is all that follows the header");
+ASSERT_PACKED(kontend_entry_record, key, ANNOTATION_WORDS, 0, 64);
+ASSERT_PACKED(kontend_entry_record, data, ANNOTATION_WORDS + 1, 0, 64);
+ASSERT_PACKED(kontend_interval_record, length_ns, ANNOTATION_WORDS, 0, 64);
+ASSERT_PACKED(kontend_interval_record, end_ns, ANNOTATION_WORDS + 1, 0, 64);
+ASSERT_PACKED(kontend_interval_record, level, ANNOTATION_WORDS + 2, 0, 32);
+ASSERT_PACKED(kontend_counter_record, value, ANNOTATION_WORDS, 0, 64);
+ASSERT_PACKED(kontend_message_record, text_offset, ANNOTATION_WORDS, 0, 16);
+ASSERT_PACKED(kontend_message_record, text_bytes, ANNOTATION_WORDS, 16, 16);
+ASSERT_PACKED(kontend_message_record, flags, ANNOTATION_WORDS, 32, 32);
+static_assert(sizeof(struct kontend_message_record) == (ANNOTATION_WORDS + 1) * sizeof(uint64_t),
+	      "a message's text follows those fields");
+
 uint64_t kontend_ringless_intervals;
 
-/* How many words follow the annotation. */
+/* The number of words that a record of @type has after its struct kontend_annotation. */
 static inline size_t count_values(unsigned int type)
 {
 	size_t size = type == KONTEND_RECORD_ENTRY    ? sizeof(struct kontend_entry_record) :
@@ -42,7 +58,7 @@ static __attribute__((noinline)) void write_slowly(uint32_t name, uint64_t first
 	kontend_malloc_poll();
 }
 
-/* Claim the thread's first writer and read the time, if nothing else needs doing. */
+/* Claim the thread's first writer and read the time. Returns false if the slow path is needed. */
 static inline bool start_quickly(struct thread *thread, unsigned int type, uint64_t *now_ns)
 {
 	struct writer *writer = thread->writers;
@@ -72,7 +88,7 @@ static inline void finish_quickly(struct thread *thread, unsigned int type, uint
 }
 
 static inline __attribute__((always_inline)) void
-write_event(unsigned int type, uint32_t name, uint64_t first, uint64_t second, uint64_t third)
+write_annotation(unsigned int type, uint32_t name, uint64_t first, uint64_t second, uint64_t third)
 {
 	struct thread *thread = kontend_this_thread;
 	uint64_t now_ns;
@@ -85,22 +101,22 @@ write_event(unsigned int type, uint32_t name, uint64_t first, uint64_t second, u
 
 void kontend__entry(uint32_t type, uint64_t key, uint64_t data)
 {
-	write_event(KONTEND_RECORD_ENTRY, type, key, data, 0);
+	write_annotation(KONTEND_RECORD_ENTRY, type, key, data, 0);
 }
 
 void kontend__call(uint32_t function)
 {
-	write_event(KONTEND_RECORD_CALL, function, 0, 0, 0);
+	write_annotation(KONTEND_RECORD_CALL, function, 0, 0, 0);
 }
 
 void kontend__return(uint32_t function)
 {
-	write_event(KONTEND_RECORD_RETURN, function, 0, 0, 0);
+	write_annotation(KONTEND_RECORD_RETURN, function, 0, 0, 0);
 }
 
 void kontend_write_counter(uint32_t name, int64_t value)
 {
-	write_event(KONTEND_RECORD_COUNTER, name, value, 0, 0);
+	write_annotation(KONTEND_RECORD_COUNTER, name, value, 0, 0);
 }
 
 static inline uint64_t length_of(uint64_t start_ns, uint64_t end_ns)
@@ -111,8 +127,8 @@ static inline uint64_t length_of(uint64_t start_ns, uint64_t end_ns)
 void kontend_write_interval(uint32_t name, uint64_t start_ns, uint64_t end_ns, unsigned int level)
 {
 	/* In the record, an end of 0 would mean now. */
-	write_event(KONTEND_RECORD_INTERVAL, name, length_of(start_ns, end_ns), end_ns ?: 1,
-		    fit_level(level));
+	write_annotation(KONTEND_RECORD_INTERVAL, name, length_of(start_ns, end_ns), end_ns ?: 1,
+			 fit_level(level));
 }
 
 void kontend__scope_end(uint32_t name, uint64_t start_ns, unsigned int level)
@@ -144,7 +160,7 @@ void kontend_log_message(uint32_t type, const void *text, size_t bytes)
 	kontend_malloc_poll();
 }
 
-/* Apart from the rest, so that most messages need little of a signal handler's stack. */
+/* The large buffer has its own frame, so short messages use little of a signal handler's stack. */
 static __attribute__((noinline)) void log_long_text(const char *format, va_list arguments)
 {
 	char text[KONTEND_MAX_MESSAGE_BYTES + 1];

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "lib/trace/store.h"
+#include "lib/trace/profiler_data.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define FIRST_ROOM 64
 
-/* @items, with room for one more than @count, or NULL. */
+/* Return @items with room for one more than @count, or NULL if memory has run out. */
 static void *grow(void *items, size_t count, size_t *room, size_t item_bytes)
 {
 	size_t wanted = *room ? 2 * *room : FIRST_ROOM;
@@ -19,7 +19,7 @@ static void *grow(void *items, size_t count, size_t *room, size_t item_bytes)
 	return items;
 }
 
-bool kontend_store_interval(struct kontend_profiler *profiler, const struct interval *interval)
+bool kontend_append_interval(struct kontend_profiler *profiler, const struct interval *interval)
 {
 	struct interval *intervals;
 
