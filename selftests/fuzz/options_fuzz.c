@@ -16,7 +16,7 @@
 
 static void parse_quantities(const char *word)
 {
-	static const struct moment_span span = { .start_ns = 1767322800000000000LL,
+	static const struct wall_time_span span = { .start_ns = 1767322800000000000LL,
 						 .end_ns = 1767409300000000000LL };
 	double percent;
 	uint64_t value;
@@ -28,8 +28,8 @@ static void parse_quantities(const char *word)
 		format_size(value);
 	if (!parse_percent("--percent", word, &percent) && !(percent >= 0))
 		abort();
-	if (!parse_moment("--since", word, &span, &moment))
-		format_moment(moment);
+	if (!parse_wall_time("--since", word, &span, &moment))
+		format_wall_time(moment);
 }
 
 /* The command stops at the first refusal, but the array's bound must not rely on that. */

@@ -52,7 +52,7 @@ static void take_step(struct ring *ring, const struct step *step, uint8_t *map, 
 		header->clock.seq &= ~1U;
 	if (step->freeze % 2 && !ring->frozen)
 		kontend_ring_freeze(ring);
-	for (err = kontend_ring_begin_pass(ring); !err && ring->front;
+	for (err = kontend_ring_begin_sweep(ring); !err && ring->front;
 	     err = kontend_ring_refill(ring)) {
 		check_record(ring);
 		kontend_ring_consume(ring);

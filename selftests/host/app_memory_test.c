@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "kselftest_harness.h"
-#include "lib/locks/wait.h"
+#include "lib/trace/lock_wait.h"
 #include "lib/trace/backing.h"
 #include "lib/trace/internal.h"
 #include "lib/trace/memory.h"
@@ -228,7 +228,7 @@ TEST_F(memory, names)
 
 TEST_F(memory, times)
 {
-	((struct app_times *)find_block(self->header, APP_BLOCK_TIMES))->buckets[9] = ~0ULL;
+	((struct app_shard *)find_block(self->header, APP_BLOCK_TIMER_SHARD))->buckets[9] = ~0ULL;
 	expect_damage(_metadata, self, 2 * EVENTS, 1);
 }
 

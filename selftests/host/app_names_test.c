@@ -4,7 +4,7 @@
 
 #include "capture/labels.h"
 #include "kselftest_harness.h"
-#include "lib/locks/wait.h"
+#include "lib/trace/lock_wait.h"
 #include "names/app.h"
 #include <kontend/trace.h>
 

@@ -12,10 +12,10 @@ TEST(only_a_silent_file_blocks_and_no_child_is_left)
 
 	ASSERT_EQ(0, pipe(ends));
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", ends[0]);
-	EXPECT_TRUE(probe_read_blocks(path, 10));
+	EXPECT_TRUE(read_would_block(path, 10));
 	ASSERT_EQ(1, write(ends[1], "x", 1));
-	EXPECT_FALSE(probe_read_blocks(path, 20000));
-	EXPECT_FALSE(probe_read_blocks("/proc/self/missing", 20000));
+	EXPECT_FALSE(read_would_block(path, 20000));
+	EXPECT_FALSE(read_would_block("/proc/self/missing", 20000));
 	EXPECT_EQ(-1, waitpid(-1, NULL, WNOHANG));
 	EXPECT_EQ(ECHILD, errno);
 }

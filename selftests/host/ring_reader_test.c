@@ -71,7 +71,7 @@ static bool is_whole(const struct kontend_record *record)
 /* Read up to @limit records. Each must be whole, and come just where the last one ended. */
 static int read_pass(FIXTURE_DATA(ring) * self, uint64_t limit)
 {
-	int err = kontend_ring_begin_pass(&self->ring);
+	int err = kontend_ring_begin_sweep(&self->ring);
 
 	for (; !err && self->ring.front && limit; limit--) {
 		const struct kontend_record *record = self->ring.front;
@@ -187,10 +187,10 @@ TEST_F(ring, times_convert_on_both_sides_of_the_base)
 	};
 	write_events(&self->shared, 1);
 	record->time = 12000000000004;
-	ASSERT_EQ(0, kontend_ring_begin_pass(&self->ring));
+	ASSERT_EQ(0, kontend_ring_begin_sweep(&self->ring));
 	EXPECT_EQ(8000000000003, self->ring.front->time);
 	record->time = 4000000000000;
-	ASSERT_EQ(0, kontend_ring_begin_pass(&self->ring));
+	ASSERT_EQ(0, kontend_ring_begin_sweep(&self->ring));
 	EXPECT_EQ(2000000000000, self->ring.front->time);
 }
 
@@ -202,7 +202,7 @@ TEST_F(ring, impossible_sizes_are_refused)
 	write_events(&self->shared, 1);
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
 		record->size = sizes[i];
-		EXPECT_EQ(-EBADMSG, kontend_ring_begin_pass(&self->ring));
+		EXPECT_EQ(-EBADMSG, kontend_ring_begin_sweep(&self->ring));
 	}
 }
 
@@ -219,9 +219,9 @@ TEST_F(ring, a_head_more_than_a_lap_ahead_is_refused)
 		ASSERT_EQ(0, open_ring(self, modes[i]));
 		self->shared.header.head = 2ULL * DATA_BYTES;
 		EXPECT_EQ(-EBADMSG, kontend_ring_add_accounts(&self->ring, &accounts));
-		EXPECT_EQ(-EBADMSG, kontend_ring_begin_pass(&self->ring));
+		EXPECT_EQ(-EBADMSG, kontend_ring_begin_sweep(&self->ring));
 		self->shared.header.head = DATA_BYTES;
-		EXPECT_EQ(0, kontend_ring_begin_pass(&self->ring));
+		EXPECT_EQ(0, kontend_ring_begin_sweep(&self->ring));
 		kontend_ring_release(&self->ring);
 	}
 }

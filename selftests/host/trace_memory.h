@@ -89,7 +89,7 @@ typedef void record_fn(const struct kontend_record *record, void *data);
 /* Pass on what @ring holds now, losses included. */
 static inline void read_pass(struct ring *ring, record_fn *callback, void *data)
 {
-	int err = kontend_ring_begin_pass(ring);
+	int err = kontend_ring_begin_sweep(ring);
 
 	for (; !err && ring->front; err = kontend_ring_refill(ring)) {
 		callback(ring->front, data);

@@ -77,8 +77,8 @@ TEST(counts_are_exact)
 	EXPECT_EQ(accounts.written, accounts.read + accounts.overwritten);
 
 	/* Each thread had its own, on cache lines of their own. */
-	EXPECT_EQ(2 * NR_WORKERS, count_blocks(memory, APP_BLOCK_TIMES));
-	for (struct app_block *block = NULL; (block = next_block(memory, block, APP_BLOCK_TIMES));)
+	EXPECT_EQ(2 * NR_WORKERS, count_blocks(memory, APP_BLOCK_TIMER_SHARD));
+	for (struct app_block *block = NULL; (block = next_block(memory, block, APP_BLOCK_TIMER_SHARD));)
 		EXPECT_EQ(0, ((uintptr_t)block | block->bytes) % 64);
 }
 
@@ -264,7 +264,7 @@ TEST(short_lived_threads_reuse_memory)
 	EXPECT_EQ(NR_SHORT_LIVES, count_named_threads(memory));
 	/* A joined thread lingers in the kernel for a moment. */
 	EXPECT_LE(count_blocks(memory, APP_BLOCK_RING), 64);
-	EXPECT_LE(count_blocks(memory, APP_BLOCK_TIMES), 64);
+	EXPECT_LE(count_blocks(memory, APP_BLOCK_TIMER_SHARD), 64);
 }
 
 static void *only_wait(void *unused)
@@ -278,7 +278,7 @@ TEST(timers_and_totals_need_no_ring)
 {
 	run_threads(4, only_wait);
 	EXPECT_EQ(0, count_blocks(own_memory(), APP_BLOCK_RING));
-	EXPECT_GE(count_blocks(own_memory(), APP_BLOCK_WAITS), 1);
+	EXPECT_GE(count_blocks(own_memory(), APP_BLOCK_WAIT_SHARD), 1);
 }
 
 static atomic_int nr_handled;

@@ -97,11 +97,11 @@ TEST(sizes)
 	check(_metadata, examples, parse_size);
 }
 
-static struct moment_span span;
+static struct wall_time_span span;
 
 static int parse_in_span(const char *option, const char *text, uint64_t *ns)
 {
-	return parse_moment(option, text, &span, (int64_t *)ns);
+	return parse_wall_time(option, text, &span, (int64_t *)ns);
 }
 
 /* The span is from 04:00 to 02:00 the next day, in a zone an hour east. */
@@ -134,7 +134,7 @@ TEST(times)
 	};
 
 	setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
-	span = (struct moment_span){ .start_ns = START, .end_ns = START + 22 * HOUR };
+	span = (struct wall_time_span){ .start_ns = START, .end_ns = START + 22 * HOUR };
 	check(_metadata, examples, parse_in_span);
 }
 

@@ -6,7 +6,7 @@
 #define BARRIER_A_WRITER 1 /* consumed_limit() */
 #define BARRIER_A_READER 2 /* kontend_ring_release() */
 #define BARRIER_B_WRITER 3 /* kontend_ring_commit() */
-#define BARRIER_B_READER 4 /* kontend_ring_begin_pass() */
+#define BARRIER_B_READER 4 /* kontend_ring_begin_sweep() */
 
 #include "ring.pml"
 

@@ -4,7 +4,7 @@
  * that the reader keeps is whole.
  */
 #define BARRIER_B_WRITER 1 /* kontend_ring_commit() */
-#define BARRIER_B_READER 2 /* kontend_ring_begin_pass() */
+#define BARRIER_B_READER 2 /* kontend_ring_begin_sweep() */
 #define BARRIER_C_WRITER 3 /* overwrite_limit() */
 #define BARRIER_C_READER 4 /* catch_up() */
 

@@ -109,7 +109,7 @@ static int open_files(struct files *files, struct input *input, struct capture *
 
 static int parse_range(const struct input *input, const struct files *files, struct filter *filter)
 {
-	struct moment_span span = { .start_ns = info_of(files, 0)->start_wall_ns };
+	struct wall_time_span span = { .start_ns = info_of(files, 0)->start_wall_ns };
 
 	for (size_t i = 0; i < files->count && files->bytes; i++) {
 		int64_t end = reader_end_wall_ns(files->readers[i]);
@@ -117,22 +117,22 @@ static int parse_range(const struct input *input, const struct files *files, str
 		if (end > span.end_ns)
 			span.end_ns = end;
 	}
-	if (input->since && parse_moment("--since", input->since, &span, &filter->since_ns))
+	if (input->since && parse_wall_time("--since", input->since, &span, &filter->since_ns))
 		return -EINVAL;
 	span.after_ns = filter->since_ns;
-	if (input->until && parse_moment("--until", input->until, &span, &filter->until_ns))
+	if (input->until && parse_wall_time("--until", input->until, &span, &filter->until_ns))
 		return -EINVAL;
 
 	if (span.end_ns && (filter->since_ns >= span.end_ns ||
 			    (filter->until_ns && filter->until_ns <= span.start_ns))) {
 		message("nothing was recorded in that time; choose one from %s to %s (%s)",
-			format_moment(span.start_ns).text, format_moment(span.end_ns).text,
+			format_wall_time(span.start_ns).text, format_wall_time(span.end_ns).text,
 			format_duration(span.end_ns - span.start_ns).text);
 		return -EINVAL;
 	}
 	if (filter->until_ns && filter->until_ns <= filter->since_ns) {
 		message("--until (%s) must be later than --since (%s)",
-			format_moment(filter->until_ns).text, format_moment(filter->since_ns).text);
+			format_wall_time(filter->until_ns).text, format_wall_time(filter->since_ns).text);
 		return -EINVAL;
 	}
 	return 0;

@@ -49,8 +49,8 @@ static void print_facts(FILE *out, const struct summary *summary)
 			print_worker(out, capture, node);
 		else
 			print_machine(out, capture, node);
-		print_fact(out, "from", format_moment(span->start_wall_ns).text);
-		print_fact(out, "to", format_moment(span->end_wall_ns).text);
+		print_fact(out, "from", format_wall_time(span->start_wall_ns).text);
+		print_fact(out, "to", format_wall_time(span->end_wall_ns).text);
 		fputc('\n', out);
 	}
 }

@@ -98,8 +98,8 @@ enum app_block_kind {
 	APP_BLOCK_NAMES, /* struct app_names */
 	APP_BLOCK_THREADS, /* struct app_threads */
 	APP_BLOCK_TIMER, /* struct app_timer; the id is that of its name */
-	APP_BLOCK_TIMES, /* struct app_times; the id is a timer's */
-	APP_BLOCK_WAITS, /* struct app_times; the id is a KONTEND_LOCK_* */
+	APP_BLOCK_TIMER_SHARD, /* struct app_shard; the id is a timer's */
+	APP_BLOCK_WAIT_SHARD, /* struct app_shard; the id is a KONTEND_LOCK_* */
 	APP_BLOCK_COUNTER, /* struct app_counter; the id is that of its name */
 	APP_BLOCK_OPEN_WAIT, /* struct app_open_wait */
 };
@@ -154,7 +154,7 @@ struct app_timer {
  * A shard: one thread's part of a timer's measurements, or of the waits for one type of lock. Add
  * up the blocks of one kind and id. The count is the sum of the buckets, which are written last.
  */
-struct app_times {
+struct app_shard {
 	struct app_block block;
 	uint64_t total_ns;
 	uint64_t min_ns; /* UINT64_MAX at first */
@@ -182,6 +182,6 @@ struct app_open_wait {
 static_assert(sizeof(struct app_header) == 344, "the header's layout is permanent");
 static_assert(sizeof(struct app_ring) == 112, "a ring's layout is permanent");
 static_assert(sizeof(struct app_thread) == 32, "a thread's layout is permanent");
-static_assert(sizeof(struct app_times) == 1320, "the layout of times is permanent");
+static_assert(sizeof(struct app_shard) == 1320, "the layout of a shard is permanent");
 
 #endif

@@ -25,7 +25,7 @@ struct shard_sum {
  * Add @shard, which its thread may be writing, to @sum. Returns false if the figures are
  * impossible, which tells a reader of another process's memory that it is damaged.
  */
-static inline bool shard_sum_add(struct shard_sum *sum, const struct app_times *shard)
+static inline bool shard_sum_add(struct shard_sum *sum, const struct app_shard *shard)
 {
 	uint64_t count = 0, count_bits = 0, total_ns, min_ns, max_ns;
 

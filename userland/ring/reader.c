@@ -4,7 +4,7 @@
 static int begin_sweep(struct kontend_reader *reader)
 {
 	for (size_t i = 0; i < reader->nr_rings; i++) {
-		int err = kontend_ring_begin_pass(&reader->rings[i]);
+		int err = kontend_ring_begin_sweep(&reader->rings[i]);
 
 		if (err)
 			return err;

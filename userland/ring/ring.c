@@ -253,7 +253,7 @@ static bool read_head(struct ring *ring)
 				  ring->written < MAX_FOREIGN_EVENTS);
 }
 
-int kontend_ring_begin_pass(struct ring *ring)
+int kontend_ring_begin_sweep(struct ring *ring)
 {
 	ring->front = NULL;
 	if (!read_head(ring))

@@ -59,7 +59,7 @@ size_t kontend_ring_freeze(struct ring *ring);
 uint64_t kontend_ring_skip(struct ring *ring);
 
 /* These two set @ring->front, and return 0 or -EBADMSG. */
-int kontend_ring_begin_pass(struct ring *ring);
+int kontend_ring_begin_sweep(struct ring *ring);
 int kontend_ring_refill(struct ring *ring);
 /* Count @ring->front as read. It stays intact until the ring is refilled. */
 void kontend_ring_consume(struct ring *ring);

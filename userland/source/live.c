@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "lib/reader.h"
+#include "ring/reader.h"
 #include "source/apps/apps.h"
 #include "source/apps/targets.h"
 #include "source/counters/counters.h"

@@ -19,7 +19,7 @@ static void read_and_close(const char *path, int done_fd)
 	_exit(0);
 }
 
-bool probe_read_blocks(const char *path, int timeout_ms)
+bool read_would_block(const char *path, int timeout_ms)
 {
 	struct pollfd closed = { .events = POLLIN };
 	bool blocks;

@@ -9,6 +9,6 @@
  * Does reading @path block for longer than @timeout_ms? Some files in /proc wait for a lock in
  * a way that only a fatal signal ends, so a child tries it.
  */
-bool probe_read_blocks(const char *path, int timeout_ms);
+bool read_would_block(const char *path, int timeout_ms);
 
 #endif

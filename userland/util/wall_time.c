@@ -85,7 +85,7 @@ static bool take_zone(const char **text, struct typed_time *time)
 	time->has_zone = true;
 	if (take(text, "Z") || take(text, "UTC") || take(text, "GMT"))
 		return true;
-	/* The local zone's own name, as format_moment() prints it. */
+	/* The local zone's own name, as format_wall_time() prints it. */
 	tzset();
 	for (int summer = 0; summer < 2; summer++) {
 		if (isalpha((unsigned char)tzname[summer][0]) && take(text, tzname[summer])) {
@@ -132,7 +132,7 @@ static int64_t to_ns(struct typed_time time)
 }
 
 /* The first such time of day inside the span, or else the one nearest to it. */
-static int64_t nearest_time_of_day(struct typed_time time, const struct moment_span *span)
+static int64_t nearest_time_of_day(struct typed_time time, const struct wall_time_span *span)
 {
 	int64_t from = span->after_ns > span->start_ns ? span->after_ns : span->start_ns;
 	int64_t to = span->end_ns > from ? span->end_ns : from;
@@ -149,7 +149,7 @@ static int64_t nearest_time_of_day(struct typed_time time, const struct moment_s
 	return after - to < from - before ? after : before;
 }
 
-static int parse_offset(const char *option, const char *text, const struct moment_span *span,
+static int parse_offset(const char *option, const char *text, const struct wall_time_span *span,
 			int64_t *ns)
 {
 	bool prefixed = strchr("@+-", *text);
@@ -171,7 +171,7 @@ static int parse_offset(const char *option, const char *text, const struct momen
 	return 0;
 }
 
-int parse_moment(const char *option, const char *text, const struct moment_span *span, int64_t *ns)
+int parse_wall_time(const char *option, const char *text, const struct wall_time_span *span, int64_t *ns)
 {
 	struct typed_time time;
 
@@ -190,7 +190,7 @@ int parse_moment(const char *option, const char *text, const struct moment_span 
 	return 0;
 }
 
-struct unit_text format_moment(int64_t ns)
+struct unit_text format_wall_time(int64_t ns)
 {
 	struct unit_text result = { "" };
 	time_t seconds = ns / SECOND;

@@ -6,7 +6,7 @@
 #include "util/units.h"
 
 /* What typed times are relative to. */
-struct moment_span {
+struct wall_time_span {
 	int64_t start_ns;
 	int64_t end_ns; /* 0 if it is not known */
 	int64_t after_ns; /* a time of day is the first from here on, if the span holds one */
@@ -17,9 +17,9 @@ struct moment_span {
  * time unless a zone is given), "@1767322920", "90s" or "+90s" after the span's start, or
  * "-90s" before its end. Returns 0, or -EINVAL after a message that starts with @option.
  */
-int parse_moment(const char *option, const char *text, const struct moment_span *span, int64_t *ns);
+int parse_wall_time(const char *option, const char *text, const struct wall_time_span *span, int64_t *ns);
 
 /* "2026-01-02 03:02:10 CET", in local time. */
-struct unit_text format_moment(int64_t ns);
+struct unit_text format_wall_time(int64_t ns);
 
 #endif

@@ -33,8 +33,6 @@ void kontend_ring_write(const struct kontend_record *record);
 /* Add a wait to the totals of @type, a KONTEND_LOCK_* from 16 to 31. It needs no ring. */
 void kontend_waits_add(unsigned int type, uint64_t wait_ns);
 
-#define times_sum shard_sum
-
 /* The totals of @type since the process started or was forked. */
 void kontend_waits_sum(unsigned int type, struct shard_sum *sum);
 

@@ -8,7 +8,7 @@
 
 #include "lib/trace/capture_file.h"
 #include "lib/trace/names.h"
-#include "lib/trace/store.h"
+#include "lib/trace/profiler_data.h"
 #include "lib/trace/system.h"
 
 struct saving {

@@ -55,7 +55,7 @@ struct thread {
 	struct thread *next; /* never changes */
 
 	/* Indexed by timer and then by lock type. Released, for kontend_shard_sum(). */
-	struct app_times *shards[NR_TIMER_SLOTS + NR_WAIT_SLOTS];
+	struct app_shard *shards[NR_TIMER_SLOTS + NR_WAIT_SLOTS];
 };
 
 /* Never NULL. It starts as an all-zero structure, with which every fast path fails. */

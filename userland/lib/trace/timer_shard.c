@@ -7,13 +7,13 @@
 #include "lib/trace/memory.h"
 
 /* Shards for the waits of threads that have no room for their own. Written under the setup lock. */
-static struct app_times spare_waits[NR_WAIT_SLOTS];
+static struct app_shard spare_waits[NR_WAIT_SLOTS];
 static bool has_spare_waits;
 
-struct app_times *kontend_shard_get(unsigned int slot, enum app_block_kind kind, uint32_t id)
+struct app_shard *kontend_shard_get(unsigned int slot, enum app_block_kind kind, uint32_t id)
 {
 	struct thread *thread = kontend_thread();
-	struct app_times *shard;
+	struct app_shard *shard;
 
 	if (!thread)
 		return NULL;
@@ -37,7 +37,7 @@ static bool replace(uint64_t *place, uint64_t *seen, uint64_t value)
 					   __ATOMIC_RELAXED);
 }
 
-static void widen(struct app_times *shard, uint64_t min_ns, uint64_t max_ns)
+static void widen(struct app_shard *shard, uint64_t min_ns, uint64_t max_ns)
 {
 	uint64_t seen = load_relaxed(shard->min_ns);
 
@@ -49,13 +49,13 @@ static void widen(struct app_times *shard, uint64_t min_ns, uint64_t max_ns)
 	signal_barrier();
 }
 
-void kontend_shard_add(struct app_times *shard, uint64_t ns)
+void kontend_shard_add(struct app_shard *shard, uint64_t ns)
 {
 	widen(shard, ns, ns);
 	shard_count(shard, ns);
 }
 
-void kontend_shard_merge(struct app_times *shard, const struct shard_sum *sum)
+void kontend_shard_merge(struct app_shard *shard, const struct shard_sum *sum)
 {
 	if (!sum->count)
 		return;
@@ -69,7 +69,7 @@ void kontend_shard_sum(unsigned int slot, struct shard_sum *sum)
 {
 	memset(sum, 0, sizeof(*sum));
 	for_each_thread(thread) {
-		const struct app_times *shard = load_acquire(thread->shards[slot]);
+		const struct app_shard *shard = load_acquire(thread->shards[slot]);
 
 		if (shard)
 			shard_sum_add(sum, shard);
@@ -79,7 +79,7 @@ void kontend_shard_sum(unsigned int slot, struct shard_sum *sum)
 void kontend_waits_add(unsigned int type, uint64_t wait_ns)
 {
 	unsigned int index = type % NR_WAIT_SLOTS;
-	struct app_times *shard = kontend_shard_get(NR_TIMER_SLOTS + index, APP_BLOCK_WAITS, type);
+	struct app_shard *shard = kontend_shard_get(NR_TIMER_SLOTS + index, APP_BLOCK_WAIT_SHARD, type);
 
 	if (likely(shard)) {
 		kontend_shard_add(shard, wait_ns);
@@ -87,7 +87,7 @@ void kontend_waits_add(unsigned int type, uint64_t wait_ns)
 	}
 	kontend_setup_lock();
 	for (int i = 0; !has_spare_waits && i < NR_WAIT_SLOTS; i++)
-		spare_waits[i] = (struct app_times){ .min_ns = UINT64_MAX };
+		spare_waits[i] = (struct app_shard){ .min_ns = UINT64_MAX };
 	store_release(has_spare_waits, true);
 	kontend_shard_add(&spare_waits[index], wait_ns);
 	count_drop(measurements);

@@ -19,21 +19,21 @@ static inline void add_own(uint64_t *sum, uint64_t amount)
 }
 
 /* Count a measurement that the extremes already cover. */
-static inline void shard_count(struct app_times *shard, uint64_t ns)
+static inline void shard_count(struct app_shard *shard, uint64_t ns)
 {
 	add_own(&shard->total_ns, ns);
 	add_own(&shard->buckets[kontend_bucket(ns)], 1);
 }
 
-static inline bool shard_covers(const struct app_times *shard, uint64_t ns)
+static inline bool shard_covers(const struct app_shard *shard, uint64_t ns)
 {
 	return likely(shard && ns >= shard->min_ns && ns <= shard->max_ns);
 }
 
 /* The calling thread's shard in @slot, first made as a block of @kind and @id; or NULL. */
-struct app_times *kontend_shard_get(unsigned int slot, enum app_block_kind kind, uint32_t id);
-void kontend_shard_add(struct app_times *shard, uint64_t ns);
-void kontend_shard_merge(struct app_times *shard, const struct shard_sum *sum);
+struct app_shard *kontend_shard_get(unsigned int slot, enum app_block_kind kind, uint32_t id);
+void kontend_shard_add(struct app_shard *shard, uint64_t ns);
+void kontend_shard_merge(struct app_shard *shard, const struct shard_sum *sum);
 void kontend_shard_sum(unsigned int slot, struct shard_sum *sum);
 
 #pragma GCC visibility pop

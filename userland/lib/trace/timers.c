@@ -74,14 +74,14 @@ static bool exists(uint32_t timer)
 	return timer && timer <= load_acquire(nr_timers);
 }
 
-static struct app_times *own_shard(uint32_t timer)
+static struct app_shard *own_shard(uint32_t timer)
 {
-	return exists(timer) ? kontend_shard_get(timer, APP_BLOCK_TIMES, timers[timer].name) : NULL;
+	return exists(timer) ? kontend_shard_get(timer, APP_BLOCK_TIMER_SHARD, timers[timer].name) : NULL;
 }
 
 void kontend_timer_add(uint32_t timer, uint64_t ns)
 {
-	struct app_times *shard = own_shard(timer);
+	struct app_shard *shard = own_shard(timer);
 
 	if (shard)
 		kontend_shard_add(shard, ns);
@@ -105,7 +105,7 @@ static __attribute__((noinline)) uint64_t end_slowly(uint32_t timer, uint64_t be
 uint64_t kontend_timer_end(uint32_t timer, uint64_t begin_ns)
 {
 	struct thread *thread = kontend_this_thread;
-	struct app_times *shard;
+	struct app_shard *shard;
 	uint64_t now_ns;
 
 	if (!clock_read(&thread->clock, &now_ns) || unlikely(timer >= NR_TIMER_SLOTS))
@@ -119,7 +119,7 @@ uint64_t kontend_timer_end(uint32_t timer, uint64_t begin_ns)
 
 void kontend_timer_merge(uint32_t into, uint32_t from)
 {
-	struct app_times *shard = own_shard(into);
+	struct app_shard *shard = own_shard(into);
 	struct shard_sum sum;
 
 	if (!exists(from))

@@ -103,7 +103,7 @@ static bool maps_are_locked(uint32_t pid)
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%u/maps", pid);
-	if (!proc_is_ours() || !probe_read_blocks(path, MAPS_PATIENCE_MS))
+	if (!proc_is_ours() || !read_would_block(path, MAPS_PATIENCE_MS))
 		return false;
 	message("process %u's mmap_lock stays held, so what it records is missed if it has closed its descriptors; attach again when the lock is free",
 		pid);

@@ -87,7 +87,7 @@ void app_begin_pass(struct app *app)
 
 		/* Threads are renamed, and captures replaced. */
 		app->rings[i]->task = 0;
-		check_front(app->rings[i], kontend_ring_begin_pass(ring));
+		check_front(app->rings[i], kontend_ring_begin_sweep(ring));
 		if (ring->front && ring->limit - ring->cursor.position >= ring->data_bytes / 16)
 			app->crowded = true;
 	}

@@ -109,9 +109,9 @@ static bool add_block(struct region *region, const struct region_block *block)
 			return false;
 		append(&region->open_waits, block);
 		return true;
-	case APP_BLOCK_TIMES:
-	case APP_BLOCK_WAITS:
-		if (block->bytes < sizeof(struct app_times))
+	case APP_BLOCK_TIMER_SHARD:
+	case APP_BLOCK_WAIT_SHARD:
+		if (block->bytes < sizeof(struct app_shard))
 			return false;
 		append(&region->times, block);
 		region->unsorted = true;
@@ -257,7 +257,7 @@ static int compare_blocks(const void *first, const void *second)
 	return (a->id > b->id) - (a->id < b->id);
 }
 
-static bool add_times(struct times_sum *sum, const struct app_times *times)
+static bool add_times(struct shard_sum *sum, const struct app_shard *times)
 {
 	uint64_t count = 0, total_ns, min_ns, max_ns;
 
@@ -283,12 +283,12 @@ static bool add_times(struct times_sum *sum, const struct app_times *times)
 	       (total_ns | sum->total_ns | max_ns) < MAX_TIME_NS;
 }
 
-bool region_sum(struct region *region, uint32_t kind, uint32_t id, struct times_sum *sum)
+bool region_sum(struct region *region, uint32_t kind, uint32_t id, struct shard_sum *sum)
 {
 	const struct region_block key = { .kind = kind, .id = id }, *block;
 	struct region_blocks *times = &region->times;
 
-	*sum = (struct times_sum){ 0 };
+	*sum = (struct shard_sum){ 0 };
 	if (!times->count)
 		return true;
 	if (region->unsorted)

@@ -76,7 +76,7 @@ void region_scan(struct region *region, uint64_t used_bytes);
 size_t region_name(struct region *region, uint32_t id, char text[KONTEND_MAX_NAME_BYTES]);
 /* The name of the latest thread with this id, which lasts until the next scan; or NULL. */
 const char *region_thread_name(struct region *region, uint32_t tid);
-/* Add up the blocks of @kind, APP_BLOCK_TIMES or APP_BLOCK_WAITS, and @id. False if absurd. */
-bool region_sum(struct region *region, uint32_t kind, uint32_t id, struct times_sum *sum);
+/* Add up the blocks of @kind, APP_BLOCK_TIMER_SHARD or APP_BLOCK_WAIT_SHARD, and @id. False if absurd. */
+bool region_sum(struct region *region, uint32_t kind, uint32_t id, struct shard_sum *sum);
 
 #endif

@@ -9,9 +9,9 @@ static void read_timer(struct app *app, const struct region_block *block, struct
 	const struct app_timer *shared = (const void *)(app->region.base + block->offset);
 	uint64_t buckets[KONTEND_NR_BUCKETS];
 	struct capture_timer timer;
-	struct times_sum sum;
+	struct shard_sum sum;
 
-	if (!region_sum(&app->region, APP_BLOCK_TIMES, block->id, &sum) || app->mapping.cut)
+	if (!region_sum(&app->region, APP_BLOCK_TIMER_SHARD, block->id, &sum) || app->mapping.cut)
 		return;
 	timer = (struct capture_timer){
 		.node = context_node(app->context),
@@ -53,9 +53,9 @@ static void read_timers(struct app *app, struct capture_sink *sink)
 void totals_before_pass(struct app *app)
 {
 	for (uint32_t i = 0; i < NR_APP_LOCK_TYPES; i++) {
-		struct times_sum sum;
+		struct shard_sum sum;
 
-		if (region_sum(&app->region, APP_BLOCK_WAITS, KONTEND_LOCK_USER + i, &sum))
+		if (region_sum(&app->region, APP_BLOCK_WAIT_SHARD, KONTEND_LOCK_USER + i, &sum))
 			app->waited[i] = (struct wait_totals){ sum.count, sum.total_ns };
 	}
 }

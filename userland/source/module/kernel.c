@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "lib/reader.h"
+#include "ring/reader.h"
 #include "source/module/annotations.h"
 #include "source/machine.h"
 #include "source/records.h"
@@ -129,7 +129,7 @@ uint64_t kernel_deadline_ns(const struct kernel *kernel, uint64_t now_ns)
 
 bool kernel_is_crowded(const struct kernel *kernel)
 {
-	return kernel->reader && kontend_reader_is_crowded(kernel->reader);
+	return kernel->reader && kernel->reader->backlogged;
 }
 
 int kernel_next_record(struct kernel *kernel, uint64_t horizon_ns,
