@@ -239,7 +239,7 @@ static int open_stripped(const char *name)
 {
 	char path[256];
 
-	snprintf(path, sizeof(path), "%s/stripped.ko", getenv("TMPDIR") ?: "/tmp");
+	snprintf(path, sizeof(path), "%s/%s.ko", getenv("TMPDIR") ?: "/tmp", basename(name));
 	setenv("NAME", name, 1);
 	setenv("STRIPPED", path, 1);
 	if (system("strip -g -o $STRIPPED $MODULES/$NAME.ko"))
@@ -286,10 +286,13 @@ TEST_F_TIMEOUT(faults, while_loading, 3000)
 			 "max_waiters=16 resident=1 resident_ring_kb=8 resident_table_kb=32");
 }
 
-/* The first one makes the module allocate for names and messages, and each has its timers. */
+/*
+ * Each has its timers, and the first also makes kontend.ko allocate for names and messages. That
+ * memory stays even if the load fails, so each fault gets a fresh kontend.ko.
+ */
 TEST_F_TIMEOUT(faults, while_loading_an_instrumented_module, 3000)
 {
-	int module = open_stripped(EXAMPLE_MODULE);
+	int kontend = open_stripped("kontend"), module = open_stripped(EXAMPLE_MODULE);
 	unsigned int nth = 0, refused = 0;
 	bool struck;
 
@@ -297,7 +300,10 @@ TEST_F_TIMEOUT(faults, while_loading_an_instrumented_module, 3000)
 	do {
 		int error;
 
-		fail_at(self->fail_nth, ++nth);
+		MUST(remove_module("kontend"));
+		MUST(syscall(SYS_finit_module, kontend, "totals=0 max_waiters=16", 0) ? -errno : 0);
+		nth += LOAD_STRIDE;
+		fail_at(self->fail_nth, nth);
 		error = syscall(SYS_finit_module, module, "", 0) ? errno : 0;
 		struck = stop_failing(self->fail_nth);
 		ASSERT_TRUE(!error || struck);
@@ -305,7 +311,7 @@ TEST_F_TIMEOUT(faults, while_loading_an_instrumented_module, 3000)
 		if (!error)
 			MUST(remove_module(basename(EXAMPLE_MODULE)));
 	} while (struck);
-	printf("# %u faults, %u refusals\n", nth - 1, refused);
+	printf("# %u faults, %u refusals\n", nth / LOAD_STRIDE - 1, refused);
 	EXPECT_GE(refused, scaled(10));
 	expect_exact_counts(_metadata);
 }
