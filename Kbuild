@@ -16,18 +16,19 @@ kontend-features := \
 subdir-ccflags-y += $(kontend-features)
 
 # These run inside a lock's slow path or the guard, where a function tracer must not follow.
-kontend-hot := dispatch.o
-kontend-hot += $(addprefix source/,spin.o sleep.o pending.o hook_ftrace.o hook_kretprobe.o tracepoints.o)
+kontend-hot := sleeper_table.o
 kontend-hot += $(addprefix describe/,class.o holder.o task.o stack.o frame_cache.o frame_rule.o)
 kontend-hot += describe/user_stack.o
-kontend-hot += $(addprefix recorder/,filter.o sink.o table.o ring.o)
-kontend-hot += $(addprefix annotate/,events.o timer.o)
-
-kontend-cold := main.o device.o ioctl.o batch.o waiters.o totals.o totals_read.o
-kontend-cold += clock.o guard.o symbol.o source/attach.o source/trial.o
-kontend-cold += $(addprefix describe/,frame_hash.o lock_text.o regions.o slab_layout.o)
-kontend-cold += $(addprefix recorder/,recorder.o config.o stats.o mapping.o resident.o)
-kontend-cold += $(addprefix annotate/,level.o milliseconds.o modules.o names.o oops.o profiler.o timers.o)
+kontend-hot += $(addprefix recorder/,add_wait.o dispatch.o filter.o table.o ring.o)
+kontend-hot += $(addprefix timing/,spin.o sleep.o)
+kontend-hot += $(addprefix source/,hook_ftrace.o hook_kretprobe.o selfcheck.o tracepoints.o)
+kontend-hot += $(addprefix annotate/,annotations.o timer.o)
+kontend-cold := main.o batch.o clock.o guard.o symbol.o
+kontend-cold += $(addprefix describe/,lock_text.o regions.o slab_layout.o)
+kontend-cold += recorder/config.o timing/pairing.o source/slow_path.o source/sources.o
+kontend-cold += $(addprefix control/,lifecycle.o resident.o totals.o)
+kontend-cold += $(addprefix device/,device.o ioctl.o mapping.o stats.o waiters.o)
+kontend-cold += $(addprefix annotate/,level.o modules.o names.o oops.o profiler.o timers.o)
 kontend-cold += $(addprefix sampler/,catalog.o follow.o machine.o sampler.o series.o tasks.o ticks.o watch.o)
 
 kontend-y := $(addprefix module/,$(kontend-hot) $(kontend-cold))

@@ -7,7 +7,7 @@
 #include <linux/kontend.h>
 #include <linux/types.h>
 
-/* Tells the first position of the first part from the end. */
+/* This bit tells position 0 of part 0 from a cursor of 0, which means the end. */
 #define KONTEND_BATCH_UNDER_WAY BIT_ULL(63)
 
 static inline u32 kontend_batch_part(const struct kontend_batch *batch)

@@ -27,7 +27,7 @@ static u32 stable_cycles_khz(void)
 	if (boot_cpu_has(X86_FEATURE_NONSTOP_TSC) && boot_cpu_has(X86_FEATURE_CONSTANT_TSC))
 		return tsc_khz;
 
-	/* Guests often hide those flags. It is enough that the kernel keeps time by it. */
+	/* Guests often hide the CPU's flags. It is enough that the kernel uses the counter. */
 	before = rdtsc_ordered();
 	ktime_get_snapshot(&snapshot);
 	return snapshot.cycles >= before && snapshot.cycles <= rdtsc_ordered() ? tsc_khz : 0;
@@ -74,7 +74,7 @@ u32 kontend_clock_id(void)
 							   KONTEND_CLOCK_MONOTONIC;
 }
 
-/* Read both clocks at one moment: the tightest of a few tries, as a vCPU can stall. */
+/* Read both clocks at the same time. A vCPU can stall, so keep the quickest of a few tries. */
 static void read_pair(u64 *ticks, u64 *ns)
 {
 	u64 best = U64_MAX;
@@ -94,8 +94,8 @@ static void read_pair(u64 *ticks, u64 *ns)
 }
 
 /*
- * Bring a conversion, zeroed at first, up to date. Its rate is the one measured
- * since the last call, so it follows NTP's corrections.
+ * Update the conversion in @clock, which starts zeroed. The new rate is the one measured since the
+ * last call, so it follows NTP's corrections.
  */
 void kontend_clock_synchronize(struct kontend_clock *clock)
 {

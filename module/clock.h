@@ -14,7 +14,7 @@
 DECLARE_STATIC_KEY_TRUE(kontend_clock_cycles);
 extern u32 kontend_clock_mult;
 
-/* Ticks. Safe in any context; two CPUs' readings may be slightly out of order. */
+/* Returns the time in ticks, in any context. Two CPUs' readings may be slightly out of order. */
 static __always_inline u64 kontend_clock_read(void)
 {
 #ifdef CONFIG_X86

@@ -27,7 +27,7 @@ static inline void kontend_vm_flags_mod(struct vm_area_struct *vma, unsigned lon
 #endif
 }
 
-/* Its entry in the queue, or NULL. By 7.3 a pointer has replaced the list's head. */
+/* Returns a mutex's first queued waiter, or NULL. By 7.3 a pointer has replaced the list head. */
 static inline const void *kontend_mutex_first_waiter(const struct mutex *mutex)
 {
 #ifdef CONFIG_PREEMPT_RT

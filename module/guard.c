@@ -22,7 +22,7 @@ struct guarded_call {
 	void *argument;
 };
 
-/* From a thread or an IPI, which cannot have broken in on the guard. */
+/* Call this from a thread or an IPI only: neither can have interrupted the guard. */
 void kontend_guard_call_here(void (*function)(void *), void *argument)
 {
 	unsigned long flags;
@@ -41,8 +41,8 @@ static void call_guarded(void *data)
 }
 
 /*
- * Run @function as the only writer of @cpu's memory. Sleeps. The caller keeps
- * two such calls for the same memory apart.
+ * Run @function as the only writer of @cpu's memory. This sleeps. The caller serialises calls that
+ * concern the same memory.
  */
 void kontend_guard_call(unsigned int cpu, void (*function)(void *), void *argument)
 {

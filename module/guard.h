@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The one way into a CPU's own tables, rings and caches.
+ * The guard protects a CPU's own tables, rings and caches.
  *
- * Interrupts stay off inside, which also makes it an RCU read-side section. What
- * can still break in (an NMI, a breakpoint) finds the CPU busy and must count a
- * miss. So each CPU's memory has one writer at a time, without atomics.
+ * Interrupts stay off inside it, which also makes it an RCU read-side section. An NMI or a
+ * breakpoint can still arrive; it finds the CPU busy and must count a miss. So each CPU's memory
+ * has one writer at a time, without atomics.
  */
 #ifndef KONTEND_GUARD_H
 #define KONTEND_GUARD_H
@@ -34,7 +34,7 @@ static __always_inline void kontend_guard_leave(unsigned long flags)
 	local_irq_restore(flags);
 }
 
-/* Count a wait that cannot be timed. Safe anywhere. */
+/* Count a wait that cannot be timed. This is safe in any context. */
 static __always_inline void kontend_miss(void)
 {
 	this_cpu_inc(kontend_misses);

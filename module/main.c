@@ -5,18 +5,20 @@
 #include "annotate/modules.h"
 #include "annotate/oops.h"
 #include "clock.h"
+#include "control/resident.h"
+#include "control/totals.h"
 #include "describe/slab_layout.h"
 #include "describe/stack.h"
-#include "device.h"
-#include "recorder/resident.h"
-#include "source/attach.h"
-#include "totals.h"
+#include "device/device.h"
+#include "sleeper_table.h"
+#include "source/slow_path.h"
+#include "timing/pairing.h"
 
 #if !defined(CONFIG_64BIT) || !defined(CONFIG_SMP)
 #error "kontend needs a 64-bit SMP kernel"
 #endif
 
-/* The module only keeps this note for the command. */
+/* The command sets and reads this. The module itself ignores it. */
 static bool autoloaded;
 module_param(autoloaded, bool, 0644);
 MODULE_PARM_DESC(autoloaded, "The last kontend command to finish may unload the module");
@@ -25,22 +27,28 @@ static int __init kontend_init(void)
 {
 	int err;
 
-	err = kontend_clock_init() ?: kontend_source_init();
+	err = kontend_clock_init();
+	if (err)
+		return err;
+	err = kontend_slow_path_init();
+	if (err)
+		return err;
+	err = kontend_sleepers_init();
 	if (err)
 		return err;
 	kontend_slab_layout_init();
 	err = kontend_stack_init();
 	if (err)
 		return err;
-	err = kontend_totals_init();
+	err = kontend_pairing_init();
 	if (err)
 		goto exit_stack;
-	err = kontend_totals_wanted ? kontend_source_get() : 0;
+	err = kontend_totals_init();
 	if (err)
-		goto exit_totals;
+		goto exit_pairing;
 	err = kontend_modules_init();
 	if (err)
-		goto put_source;
+		goto exit_totals;
 	err = kontend_resident_init(kontend_dump_on_oops);
 	if (err)
 		goto exit_modules;
@@ -58,11 +66,10 @@ exit_resident:
 	kontend_resident_exit();
 exit_modules:
 	kontend_modules_exit();
-put_source:
-	if (kontend_totals_wanted)
-		kontend_source_put();
 exit_totals:
 	kontend_totals_exit();
+exit_pairing:
+	kontend_pairing_exit();
 exit_stack:
 	kontend_stack_exit();
 	return err;
@@ -74,9 +81,8 @@ static void __exit kontend_exit(void)
 	kontend_oops_exit();
 	kontend_resident_exit();
 	kontend_modules_exit();
-	if (kontend_totals_wanted)
-		kontend_source_put();
 	kontend_totals_exit();
+	kontend_pairing_exit();
 	kontend_stack_exit();
 }
 

@@ -4,7 +4,7 @@
 #include <linux/string.h>
 #include <linux/tracepoint.h>
 
-/* The function around @ip, and its name. Fails without CONFIG_KALLSYMS. */
+/* Find the extent and name of the function that holds @ip. This needs CONFIG_KALLSYMS. */
 bool kontend_symbol_find(unsigned long ip, struct kontend_text *text, char name[KSYM_SYMBOL_LEN])
 {
 	unsigned long offset, bytes;
@@ -40,7 +40,7 @@ static void match_tracepoint(struct tracepoint *tracepoint, void *data)
 		search->found = tracepoint;
 }
 
-/* By name, since not every kernel exports the tracepoints that we use. */
+/* Find a tracepoint by name, since not every kernel exports those that the module uses. */
 struct tracepoint *kontend_symbol_tracepoint(const char *name)
 {
 	struct tracepoint_search search = { .name = name };

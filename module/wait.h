@@ -1,17 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A wait, as the source hands it on. It holds values, never pointers to a recorder. */
+/* One wait, from its start to its end. It holds values, never pointers to a recorder. */
 #ifndef KONTEND_WAIT_H
 #define KONTEND_WAIT_H
 
 #include <linux/instruction_pointer.h>
 #include <linux/kontend.h>
+#include <linux/log2.h>
+
+#include "shared/lock_types.h"
+
+/* The length of an array that the kernel's lock types index. */
+#define KONTEND_TYPE_LIMIT (const_ilog2(KONTEND_KERNEL_TYPES) + 1)
+#define KONTEND_KERNEL_SPINNING_TYPES (KONTEND_KERNEL_TYPES & KONTEND_SPINNING_TYPES)
 
 struct kontend_wait {
 	u64 id; /* unique, never 0 */
 	u64 open_id; /* @id while the wait is open and complete, for other CPUs to check */
 	struct task_struct *task; /* NULL in an interrupt */
 
-	/* In ticks. Phases are measured without the nested time. */
+	/* These times are in ticks. @phase_start and @spun leave out the nested time. */
 	u64 start;
 	u64 acquired; /* when a spin that is yet to be settled got its lock; else 0 */
 	u64 nested;
@@ -19,11 +26,11 @@ struct kontend_wait {
 	u64 spun;
 	struct kontend_wait *outer; /* the wait that this one is nested in */
 	bool spinning;
-	u8 totals_row;
+	u8 totals_index;
 
-	/* The dispatcher's note of who wants it. */
-	bool urgent; /* its end cannot be left for later */
-	unsigned long listeners;
+	/* The dispatcher sets these when the wait begins. */
+	bool commit_now; /* it is counted as it ends, and not settled later */
+	unsigned long recorders;
 	u64 epoch;
 
 	u64 kernel_hash; /* of the kernel frames */
@@ -31,9 +38,10 @@ struct kontend_wait {
 	unsigned int nr_user;
 
 	/*
-	 * Laid out as in a ring, to be copied in one go. The lock, type and context are always
-	 * there; the rest of the key and the frames only if someone listens. The end brings
-	 * the time in ticks, wait_ns, spin_ns and the result.
+	 * The record and the kernel frames are laid out as in a ring, so that one copy moves both.
+	 * The lock, type and context are always set; the rest of the key and the frames only if a
+	 * recorder wants the wait. Its end sets the time in ticks, wait_ns, spin_ns and the
+	 * result.
 	 */
 	struct kontend_wait_record record;
 	u64 kernel_frames[KONTEND_MAX_STACK_DEPTH];
@@ -45,8 +53,8 @@ struct kontend_origin {
 	unsigned long ip;
 	unsigned long sp;
 	unsigned long bp;
-	int lock_frames; /* this many are known to be lock code, wherever they were linked */
-	bool in_register; /* @ip is in no frame yet, so the unwinder passes over it */
+	int lock_frames; /* leading frames that are lock code, wherever they were linked */
+	bool in_register; /* @ip is in no frame yet, so the unwinder skips it */
 };
 
 /* The frame of this function's caller. */
@@ -61,10 +69,19 @@ struct kontend_origin {
 #define KONTEND_CALLER_ORIGIN() ((struct kontend_origin){ .ip = _RET_IP_ })
 #endif
 
-/* These types spin from start to end, so they stay on one CPU. */
+/* Is @type, which is below 32, in the constant @mask? */
+static __always_inline bool kontend_type_in(unsigned int type, u32 mask)
+{
+	/* One comparison is enough for a run of bits from bit 0. Compilers do not find this. */
+	if (mask && !(mask & (mask + 1)))
+		return type <= ilog2(mask);
+	return mask & BIT(type);
+}
+
+/* A wait of such a type spins from start to end, so it stays on one CPU. */
 static __always_inline bool kontend_type_spins(unsigned int type)
 {
-	return type <= KONTEND_LOCK_RWLOCK_WRITE;
+	return kontend_type_in(type, KONTEND_KERNEL_SPINNING_TYPES);
 }
 
 #endif

@@ -7,12 +7,12 @@
 #include <linux/mutex.h>
 #include <linux/notifier.h>
 
-#include "annotate/events.h"
+#include "annotate/annotations.h"
 #include "annotate/names.h"
 #include "annotate/profiler.h"
 #include "annotate/timers.h"
 
-/* Its address marks the parameters that <kontend/trace.h> made. */
+/* This function's address identifies the parameters that <kontend/trace.h> made. */
 int __kontend_declaration_set(const char *text, const struct kernel_param *parameter)
 {
 	return -EPERM;
@@ -25,7 +25,11 @@ static int allocate_shared_memory(void)
 	int err;
 
 	mutex_lock(&mutex);
-	err = kontend_names_alloc() ?: kontend_events_alloc() ?: kontend_profiler_alloc_default();
+	err = kontend_names_alloc();
+	if (!err)
+		err = kontend_annotations_alloc();
+	if (!err)
+		err = kontend_profiler_alloc_default();
 	mutex_unlock(&mutex);
 	return err;
 }
@@ -34,7 +38,7 @@ static int declare(struct module *module, struct __kontend_declaration *declarat
 {
 	int err = allocate_shared_memory();
 
-	/* One without a timer only says that the module is instrumented. */
+	/* A parameter without a declaration only says that the module is instrumented. */
 	if (err || !declaration)
 		return err;
 	declaration->timer = __kontend_timer(module, declaration->name, declaration->description,
@@ -61,7 +65,7 @@ static int admit(struct module *module)
 	return err;
 }
 
-/* A module comes before its parameters are parsed, and goes after its exit function. */
+/* MODULE_STATE_COMING precedes the parsing of parameters, and GOING follows the exit function. */
 static int module_changed(struct notifier_block *block, unsigned long state, void *module)
 {
 	if (state == MODULE_STATE_COMING)
@@ -83,6 +87,6 @@ void kontend_modules_exit(void)
 	unregister_module_notifier(&notifier);
 	kontend_timers_free();
 	kontend_profiler_free_default();
-	kontend_events_free();
+	kontend_annotations_free();
 	kontend_names_free();
 }

@@ -13,9 +13,9 @@
 
 #include "batch.h"
 
-/* At most half are ever taken, so every search ends. */
+/* At most half of the slots are ever taken, so every search ends. */
 #define NR_SLOTS (2 * KONTEND_NAME_IDS)
-/* The first name, which stands in for all that do not fit. */
+/* The first name stands in for all the names that do not fit. */
 #define OVERFLOW_ID 1
 #define OVERFLOW_TEXT "(too many names)"
 
@@ -77,7 +77,7 @@ static u32 look_up(const char *text, size_t limit, bool add)
 			fresh = fresh ?: append(text, bytes);
 			if (!fresh)
 				return OVERFLOW_ID;
-			/* Whoever loses a race for one name leaves an id that nothing uses. */
+			/* Losing a race to add a name leaves an id that nothing uses. */
 			id = cmpxchg(place, 0, fresh);
 			if (!id)
 				return fresh;
@@ -151,7 +151,7 @@ int kontend_names_read(struct kontend_read_list *request)
 	return err;
 }
 
-/* Repeating this is harmless, but the caller keeps two calls apart. */
+/* A second call is harmless, but the caller serialises calls. */
 int kontend_names_alloc(void)
 {
 	u32 text_bytes = clamp(names_kb, 64U, 32768U) * SZ_1K;

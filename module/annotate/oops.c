@@ -10,9 +10,9 @@
 #include <linux/panic_notifier.h>
 
 #include "clock.h"
-#include "recorder/resident.h"
+#include "control/resident.h"
 
-/* Escaped, this much still fits in one of the console's lines. */
+/* This much text still fits in one console line after escaping. */
 #define MAX_TEXT_BYTES 160
 #define MAX_NAME_BYTES 48
 
@@ -33,7 +33,7 @@ struct cursor {
 
 static DEFINE_PER_CPU(struct cursor, cursors);
 
-/* The event at the cursor, or NULL. A writer that was under way may have taken the oldest. */
+/* Returns the event at @cursor, or NULL. A writer may still have overwritten the oldest. */
 static const struct kontend_record *peek(struct cursor *cursor)
 {
 	while (cursor->position < cursor->end) {
@@ -155,13 +155,13 @@ static void print_event(const struct kontend_record *record, u64 now)
 		print_annotation(lead, (const void *)record);
 }
 
-/* The console is slow, and other CPUs would overwrite what it has yet to show. */
+/* Freeze the rings: the console is slow, and other CPUs would overwrite what it has yet to show. */
 static void freeze(struct kontend_recorder *recorder, bool frozen)
 {
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu)
-		WRITE_ONCE(kontend_recorder_sink(recorder, cpu)->ring.frozen, frozen);
+		WRITE_ONCE(kontend_recorder_cpu(recorder, cpu)->ring.frozen, frozen);
 }
 
 static void print_tail(struct kontend_recorder *recorder)
@@ -173,7 +173,7 @@ static void print_tail(struct kontend_recorder *recorder)
 	freeze(recorder, true);
 	for_each_possible_cpu(cpu)
 		left += rewind(per_cpu_ptr(&cursors, cpu),
-			       &kontend_recorder_sink(recorder, cpu)->ring, wanted);
+			       &kontend_recorder_cpu(recorder, cpu)->ring, wanted);
 	now = kontend_clock_read();
 
 	pr_crit("the last %llu events, oldest first; times are seconds before now\n",
@@ -192,7 +192,7 @@ static void dump(void)
 	static atomic_t dumping;
 	struct kontend_recorder *recorder;
 
-	/* An oops meanwhile is another CPU's, which would see the same events, or this code's. */
+	/* An oops during a dump is this code's own, or would print the same events again. */
 	if (!READ_ONCE(kontend_dump_on_oops) || atomic_xchg(&dumping, 1))
 		return;
 	/* The notifier chain holds RCU. */
@@ -201,7 +201,7 @@ static void dump(void)
 		print_tail(recorder);
 	else
 		pr_crit("no events to print: the resident recorder has no rings\n");
-	/* Pairs with the exchange above, and hands on the cursors. */
+	/* Pairs with the atomic_xchg() above, so that the next dump can reuse the cursors. */
 	atomic_set_release(&dumping, 0);
 }
 

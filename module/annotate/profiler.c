@@ -5,14 +5,14 @@
 #include <kontend/trace.h>
 #include <linux/vmalloc.h>
 
-#include "annotate/events.h"
+#include "annotate/annotations.h"
 #include "annotate/names.h"
 #include "describe/task.h"
 
 #define STAMP_BUSY U32_MAX
 
 struct slot {
-	/* The epoch that the rest belongs to, or STAMP_BUSY while someone writes it. */
+	/* The epoch of this slot's interval, or STAMP_BUSY while that is being written. */
 	u32 stamp;
 	u32 name;
 	u32 level;
@@ -94,7 +94,7 @@ static bool keep(struct kontend_profiler *profiler, const struct slot *interval)
 			return false;
 	} while (!atomic64_try_cmpxchg(&profiler->state, &state, state + 1));
 
-	/* Across a reset, two writers can come to one slot. The second gives up. */
+	/* Across a reset, two writers can get the same slot. The second drops its interval. */
 	slot = &profiler->slots[lower_32_bits(state)];
 	stamp = READ_ONCE(slot->stamp);
 	if (stamp > upper_32_bits(state) || cmpxchg(&slot->stamp, stamp, STAMP_BUSY) != stamp)
@@ -118,7 +118,7 @@ static bool read_slot(const struct kontend_profiler *profiler, s64 state, u32 in
 	/* Pairs with the release in keep(). */
 	if (smp_load_acquire(&slot->stamp) != upper_32_bits(state))
 		return false;
-	/* A torn copy is found out below. */
+	/* The second read of the stamp detects a torn copy. */
 	*copy = data_race(*slot);
 	/* Pairs with keep()'s cmpxchg() of the stamp. */
 	smp_rmb();
@@ -139,7 +139,7 @@ void kontend_profiler_interval(struct kontend_profiler *profiler, u32 name, u64 
 	if (interval.level < kontend_get_level())
 		return;
 	if (!profiler)
-		kontend_events_interval(name, start_ns, interval.end_ns, interval.level);
+		kontend_annotations_write_interval(name, start_ns, interval.end_ns, interval.level);
 	else if (!keep(profiler, &interval))
 		atomic64_inc(&profiler->dropped);
 }
@@ -188,7 +188,7 @@ static void change_counter(struct kontend_profiler *profiler, u32 name, s64 oper
 	else
 		atomic64_set(&own->counters[name], operand);
 	if (!profiler && kontend_enabled(KONTEND_LEVEL_IMPORTANT))
-		kontend_events_counter(name, &own->counters[name]);
+		kontend_annotations_write_counter(name, &own->counters[name]);
 }
 
 void kontend_profiler_add(struct kontend_profiler *profiler, u32 name, s64 delta)
@@ -251,7 +251,7 @@ int kontend_profiler_copy(struct kontend_profiler *profiler, struct kontend_prof
 }
 EXPORT_SYMBOL_GPL(kontend_profiler_copy);
 
-/* Repeating this is harmless, but the caller keeps two calls apart. */
+/* A second call is harmless, but the caller serialises calls. */
 int kontend_profiler_alloc_default(void)
 {
 	return default_profiler ? 0 : kontend_profiler_new_sized(&default_profiler, 0);

@@ -8,7 +8,7 @@
 #include "annotate/timer.h"
 #include "batch.h"
 
-/* In the order of their ids. Printing walks it under RCU; all else takes the mutex. */
+/* The timers by id. Printing walks this list under RCU; all else takes the mutex. */
 static LIST_HEAD(timers);
 static DEFINE_MUTEX(timers_mutex);
 static unsigned int nr_timers;
@@ -134,7 +134,7 @@ void kontend_timers_retire(struct module *owner, bool print)
 	mutex_unlock(&timers_mutex);
 }
 
-/* Every instrumented module has gone, since each holds on to this one. */
+/* Every instrumented module has been unloaded by now, since each holds a reference to this one. */
 void kontend_timers_free(void)
 {
 	struct kontend_timer *timer, *next;
@@ -188,7 +188,7 @@ static void describe(const struct kontend_timer *timer, struct description *out)
 	};
 }
 
-/* As many timers from @batch's position on as fit in @records. Returns their bytes. */
+/* Describe as many timers from @batch's position on as fit in @records. Returns their bytes. */
 static size_t describe_some(struct kontend_batch *batch, void *records)
 {
 	u32 first_id = kontend_batch_position(batch);
@@ -223,7 +223,7 @@ int kontend_timers_read(struct kontend_read_list *request)
 	records = kvmalloc(KONTEND_MIN_READ_BYTES, GFP_KERNEL);
 	if (!records)
 		return -ENOMEM;
-	/* Not held over the copy: a reader's page fault must not hold up a module's unloading. */
+	/* Copy without the mutex: a page fault must not delay a module's unloading. */
 	mutex_lock(&timers_mutex);
 	bytes = describe_some(&request->batch, records);
 	mutex_unlock(&timers_mutex);

@@ -11,9 +11,9 @@
 #include "describe/slab_layout.h"
 
 /*
- * A slab class's id is its cache's place in the direct map, in words, under the
- * low bits of its slot size. Those tell a cache from a later one in the same place.
- * arm64's direct map spans up to 52 bits, with the memory anywhere in it.
+ * A slab class's id has its cache's offset in the direct map, in words, in its low bits, and the
+ * low bits of the slot size above them. The size tells a cache from a later one at the same
+ * address. arm64's direct map spans up to 52 bits, with the memory anywhere in it.
  */
 #define ID_PLACE_BITS 49
 
@@ -23,7 +23,7 @@ static u64 class_id(const void *cache, u32 slot_bytes)
 	       (u64)(slot_bytes / sizeof(long)) << ID_PLACE_BITS;
 }
 
-/* The slot's size in @cache, which may be gone unless @alive; or 0. */
+/* Returns @cache's slot size, or 0 if it is unreadable. Unless @alive, the cache may be gone. */
 static __always_inline u32 slot_size(const void *cache, bool alive)
 {
 	const u32 *field = cache + kontend_slab_layout.slot_bytes;
@@ -34,12 +34,12 @@ static __always_inline u32 slot_size(const void *cache, bool alive)
 	return get_kernel_nofault(bytes, field) ? 0 : bytes;
 }
 
-/* Does it have a struct page? Memory in use has one if it is in the direct map at all. */
+/* Does @address have a struct page? Memory in use has one if it is in the direct map. */
 static __always_inline bool has_page(const void *address, bool alive)
 {
 	if (IS_ENABLED(CONFIG_X86) && alive)
 		return address >= (void *)PAGE_OFFSET && address < high_memory;
-	/* Those of memory that was plugged in but is not online yet hold garbage. */
+	/* The pages of memory that was plugged in but is not online yet hold garbage. */
 	return virt_addr_valid(address) && (alive || pfn_to_online_page(PHYS_PFN(__pa(address))));
 }
 
@@ -90,15 +90,15 @@ static __always_inline void describe(struct kontend_key *key, const struct task_
 	}
 }
 
-/* A lock that this context is about to wait for. @waiter is NULL in an interrupt. */
+/* Describe a lock that this context is about to wait for. @waiter is NULL in an interrupt. */
 void kontend_class_describe(struct kontend_key *key, const struct task_struct *waiter)
 {
 	describe(key, waiter, true);
 }
 
 /*
- * Another's lock. This cannot fault, but the wait may have ended: the caller must
- * check that afterwards, and discard the answer.
+ * Describe the lock of another context's wait. This cannot fault, but the wait may have ended: the
+ * caller must check that afterwards, and then discard the result.
  */
 void kontend_class_describe_remote(struct kontend_key *key, const struct task_struct *waiter)
 {

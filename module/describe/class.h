@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What a lock is part of. Takes no lock. */
+/* Finding the object that a lock is part of. None of these takes a lock. */
 #ifndef KONTEND_DESCRIBE_CLASS_H
 #define KONTEND_DESCRIBE_CLASS_H
 

@@ -20,14 +20,14 @@
 #define WAYS 3
 
 struct frame_cache {
-	/* Way after way, the newest first. An empty one is all ones. */
+	/* The ways follow each other, the newest first. An empty rule is all ones. */
 	struct kontend_frame_rule rules[WAYS * SETS];
 	unsigned long generation;
 	unsigned long irq_stack_end;
 };
 
 static struct frame_cache __percpu *caches __read_mostly;
-/* Changes before a module's addresses can mean something else. */
+/* The generation changes before a module's addresses can be reused for other code. */
 static atomic_long_t generation __read_mostly = ATOMIC_LONG_INIT(1);
 
 static int module_changed(struct notifier_block *block, unsigned long state, void *module)
@@ -71,7 +71,7 @@ static __always_inline const struct kontend_frame_rule *find_rule(const struct f
 	return rule[2 * SETS].ip == (s32)ip ? &rule[2 * SETS] : NULL;
 }
 
-/* The end of the task's or the interrupt stack, whichever holds @address; else 0. */
+/* Returns the end of the task's or the interrupt stack, whichever holds @address; else 0. */
 static __always_inline unsigned long stack_end(const struct frame_cache *cache,
 					       unsigned long address)
 {
@@ -87,11 +87,11 @@ static __always_inline unsigned long stack_word(unsigned long address)
 	return READ_ONCE_NOCHECK(*(unsigned long *)address);
 }
 
-/* A frame, the end of the stack that it is on, and the frames so far. */
+/* A walk's state: the current frame, the end of the stack that it is on, and the frames so far. */
 struct walk {
 	unsigned long ip, sp, bp, end;
 	u64 *next, *last;
-	u64 *bp_frame; /* the one that @bp belongs to: RULE_SP frames leave it behind */
+	u64 *bp_frame; /* the frame that @bp belongs to; RULE_SP steps do not update it */
 	u64 hash;
 };
 
@@ -257,7 +257,7 @@ static __always_inline struct pt_regs *add_frames(const struct frame_cache *cach
 	}
 }
 
-/* The same for @wait, from @origin on. The first stack has lock frames to skip. */
+/* Do as add_frames() for @wait, from @origin on. Only the first stack has lock frames to skip. */
 static __always_inline struct pt_regs *add_stack(struct kontend_wait *wait,
 						 const struct kontend_origin *origin,
 						 unsigned int depth, bool is_first)
@@ -318,7 +318,7 @@ bool kontend_frame_cache_walk(struct kontend_wait *wait, const struct kontend_or
 	return likely(!regs) || add_interrupted(wait, regs, depth);
 }
 
-/* Text that stays until the generation changes: no BPF, trampolines or module init code. */
+/* Does the text at @ip stay until the generation changes? BPF, trampolines and init code do not. */
 static bool is_lasting_text(unsigned long ip)
 {
 	struct module *module;
@@ -344,8 +344,8 @@ static void learn_frame(struct frame_cache *cache, const struct unwind_state *st
 		cache->irq_stack_end = (unsigned long)state->stack_info.end;
 
 	/*
-	 * Only addresses that the unwinder vouches for get a rule. A return trampoline's
-	 * never does, so a stack that holds one always takes the slow way.
+	 * Only addresses that the unwinder has confirmed get a rule. A return trampoline never
+	 * does, so a stack that holds one always goes through the unwinder.
 	 */
 	if (state->regs || find_rule(cache, state->ip) || !is_lasting_text(state->ip) ||
 	    !kontend_frame_rule_derive(state->ip, &rule))
@@ -355,7 +355,7 @@ static void learn_frame(struct frame_cache *cache, const struct unwind_state *st
 	set[0] = rule;
 }
 
-/* The same stack by the kernel's unwinder, keeping the rules for next time. */
+/* Save the stack from @origin with the kernel's unwinder, and cache its rules. */
 unsigned int kontend_frame_cache_learn(const struct kontend_origin *origin, u64 *frames,
 				       unsigned int depth)
 {

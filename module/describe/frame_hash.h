@@ -5,10 +5,8 @@
 
 #include <linux/types.h>
 
-/* Odd. */
+/* A random odd number, chosen when the module loads. */
 extern u64 kontend_frame_multiplier;
-
-void kontend_frame_hash_init(void);
 
 static __always_inline u64 kontend_hash_frame(u64 hash, u64 frame)
 {

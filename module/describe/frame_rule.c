@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The ORC tables are not exported. A rule is learned by having the unwinder take one
- * step on a dummy stack whose words say where they are.
+ * The ORC tables are not exported. A rule is learned by having the unwinder take one step on a
+ * dummy stack in which each word holds its own index.
  */
 #include "describe/frame_rule.h"
 
@@ -38,7 +38,7 @@ void __init kontend_frame_rule_init(void)
 		dummy_stack[DUMMY_BP - word] = (unsigned long)&dummy_stack[DUMMY_REALIGNED + word];
 }
 
-/* False if the unwinder does something for @ip that a rule cannot say. Any context. */
+/* Derive the rule for @ip, in any context. Returns false if no rule can express the step. */
 bool kontend_frame_rule_derive(unsigned long ip, struct kontend_frame_rule *rule)
 {
 	struct unwind_state state = {

@@ -15,7 +15,7 @@ enum kontend_rule_kind {
 	RULE_END, /* the stack's first frame */
 };
 
-/* Added to the bytes of every kind but RULE_SP, so that one bounds check also catches those. */
+/* Every kind but RULE_SP has this added to @bytes, so that the bounds check catches it too. */
 #define RULE_UNUSUAL 0x8000U
 
 struct kontend_frame_rule {

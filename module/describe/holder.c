@@ -7,14 +7,19 @@
 #include <linux/uaccess.h>
 
 #include "describe/task.h"
-#include "source/pending.h"
+#include "sleeper_table.h"
 
 /* Every owner field keeps flags in these bits. */
 #define OWNER_FLAGS 7UL
-/* In an rwsem's: the task is only some reader, and may be long gone. */
+/* In an rwsem's owner field, this bit says that the task is just some reader, and may be gone. */
 #define RWSEM_READER_OWNED 1UL
 
-/* Where a lock of this type keeps its owner, or -1. */
+static_assert((KONTEND_OWNED_TYPES & KONTEND_KERNEL_TYPES) ==
+		      (BIT(KONTEND_LOCK_MUTEX) | BIT(KONTEND_LOCK_RWSEM_READ) |
+		       BIT(KONTEND_LOCK_RWSEM_WRITE) | BIT(KONTEND_LOCK_RT_MUTEX)),
+	      "owner_offset() needs a case for each type that has an owner");
+
+/* Returns the offset of the owner field in a lock of @type, or -1 if it has none. */
 static long owner_offset(unsigned int type)
 {
 	switch (type) {
@@ -38,7 +43,7 @@ static long owner_offset(unsigned int type)
 
 static bool held_by_readers(unsigned int type, unsigned long owner)
 {
-	/* With PREEMPT_RT a writer's wait as such is only for the readers to leave. */
+	/* With PREEMPT_RT a wait of this type only covers waiting for the readers to leave. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		return type == KONTEND_LOCK_RWSEM_WRITE;
 	return (type == KONTEND_LOCK_RWSEM_READ || type == KONTEND_LOCK_RWSEM_WRITE) &&
@@ -47,7 +52,7 @@ static bool held_by_readers(unsigned int type, unsigned long owner)
 
 static u8 holder_state(const struct task_struct *holder)
 {
-	if (kontend_pending_find(holder))
+	if (kontend_sleepers_find(holder))
 		return KONTEND_HOLDER_LOCK_WAIT;
 	if (READ_ONCE(holder->on_cpu))
 		return KONTEND_HOLDER_RUNNING;
@@ -74,7 +79,7 @@ struct task_struct *kontend_holder_find(struct kontend_key *key, const struct ta
 	}
 
 	holder = (struct task_struct *)(owner & ~OWNER_FLAGS);
-	/* A running waiter that owns the lock was just handed it; a sleeping one is stuck. */
+	/* A running waiter that owns the lock was just handed it; a sleeping one is deadlocked. */
 	if ((holder == waiter && task_is_running(waiter)) || !kontend_task_is_live(holder))
 		return NULL;
 	kontend_task_describe(&key->holder, holder);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Who holds a lock, and what they are doing. Takes no lock and cannot fault. */
+/* Finding a lock's holder and its state. This takes no lock and cannot fault. */
 #ifndef KONTEND_DESCRIBE_HOLDER_H
 #define KONTEND_DESCRIBE_HOLDER_H
 
@@ -15,6 +15,7 @@ static __always_inline void kontend_holder_describe(struct kontend_key *key,
 {
 	key->holder_state = KONTEND_HOLDER_UNKNOWN;
 	key->holder = (struct kontend_task){};
+	BUILD_BUG_ON(KONTEND_KERNEL_SPINNING_TYPES & KONTEND_OWNED_TYPES);
 	if (kontend_type_spins(key->type))
 		return;
 	rcu_read_lock();

@@ -32,7 +32,7 @@ static unsigned long __init first_lock_function(unsigned long ip)
 	return ip;
 }
 
-/* They follow the one function of spinlock_debug.o that is always exported. */
+/* The do_raw_*() functions follow the one function of spinlock_debug.o that is always exported. */
 static void __init find_debug_lock_text(void)
 {
 #ifdef CONFIG_DEBUG_SPINLOCK

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The kernel's own lock code: the frames between a lock's caller and us. */
+/* The kernel's lock code, whose frames lie between a lock's caller and the module. */
 #ifndef KONTEND_DESCRIBE_LOCK_TEXT_H
 #define KONTEND_DESCRIBE_LOCK_TEXT_H
 
 #include "symbol.h"
 
 extern struct kontend_text kontend_lock_text;
-/* With CONFIG_DEBUG_SPINLOCK, do_raw_spin_lock() and its like, which are ordinary text. */
+/* With CONFIG_DEBUG_SPINLOCK, the do_raw_*() functions, which are outside the lock sections. */
 extern struct kontend_text kontend_debug_lock_text;
 
 static inline bool kontend_is_lock_text(unsigned long ip)

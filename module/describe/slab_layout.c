@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Finds the layout by experiment, so that it needs neither BTF nor a copy of private
- * structures: make a cache, and look for what we know of it.
+ * The slab allocator's layout is found by experiment, which needs neither BTF nor a copy of its
+ * private structures: make a cache, and search memory for its known address, sizes and name.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -13,7 +13,7 @@
 #include <linux/uaccess.h>
 
 #define PROBE_NAME "kontend_probe"
-/* Chosen so that the slot's size differs from the object's, and from any other field. */
+/* With these sizes, the slot's size differs from the object's and from any other field. */
 #define PROBE_OBJECT_BYTES 600
 #define PROBE_ALIGN 256
 #define PROBE_OBJECTS 16
@@ -59,7 +59,7 @@ static bool __init spaced_by(void *const objects[PROBE_OBJECTS], u32 bytes)
 	return true;
 }
 
-/* The slot's size stands just before the object's. */
+/* In struct kmem_cache, the slot's size comes just before the object's. */
 static bool __init find_sizes(struct kontend_slab_layout *layout, const void *cache,
 			      void *const objects[PROBE_OBJECTS])
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Where the slab allocator keeps what names an object. Its structures are private. */
+/* The offsets of the fields that name a slab object, in the allocator's private structures. */
 #ifndef KONTEND_DESCRIBE_SLAB_LAYOUT_H
 #define KONTEND_DESCRIBE_SLAB_LAYOUT_H
 

@@ -3,6 +3,7 @@
 
 #include <linux/moduleparam.h>
 #include <linux/percpu.h>
+#include <linux/random.h>
 #include <linux/sched/task_stack.h>
 #include <linux/stacktrace.h>
 
@@ -14,7 +15,7 @@
 #include <asm/unwind.h>
 #endif
 
-/* Frames of ours and of the lock code that can lie above the lock's caller. */
+/* At most this many frames of the module and of the lock code precede the lock's caller. */
 #define SPARE_FRAMES 24
 
 bool kontend_check_stacks __read_mostly;
@@ -31,12 +32,13 @@ struct stack_state {
 
 static struct stack_state __percpu *states __read_mostly;
 DEFINE_PER_CPU(unsigned long, kontend_stacks_cached);
+u64 kontend_frame_multiplier __ro_after_init;
 
 int __init kontend_stack_init(void)
 {
 	int err;
 
-	kontend_frame_hash_init();
+	kontend_frame_multiplier = get_random_u64() | 1;
 	kontend_lock_text_init();
 	states = alloc_percpu(struct stack_state);
 	if (!states)
@@ -70,7 +72,7 @@ void kontend_stack_get_info(struct kontend_info *info)
 	}
 }
 
-/* The portable way, which shares no code with the frame cache and so can check it. */
+/* Save the stack portably. This shares no code with the frame cache, and so can check it. */
 static unsigned int save_by_stack_trace(struct stack_state *state,
 					const struct kontend_origin *origin, u64 *frames,
 					unsigned int depth)
@@ -80,7 +82,7 @@ static unsigned int save_by_stack_trace(struct stack_state *state,
 #ifdef CONFIG_STACKTRACE
 	saved = stack_trace_save(state->scratch, SPARE_FRAMES + depth, 0);
 #endif
-	/* A tracer may have swapped the origin's address, so any lock frame will do too. */
+	/* A tracer may have replaced the origin's address, so stop at any lock frame too. */
 	while (from < saved && state->scratch[from] != origin->ip &&
 	       !kontend_is_lock_text(state->scratch[from]))
 		from++;
@@ -130,9 +132,9 @@ static unsigned int unwind_task(struct task_struct *task, u64 *frames, unsigned 
 	unsigned long flags;
 
 	/*
-	 * put_task_stack() is not exported. But a stack goes only once its task is TASK_DEAD,
-	 * and to become that it needs this lock, which get_wchan() also holds to unwind.
-	 * A scan must not wait for a lock that may be the stuck one.
+	 * put_task_stack() is not exported. But a stack is freed only once its task is TASK_DEAD,
+	 * and becoming that takes pi_lock, which get_wchan() also holds to unwind. This only tries
+	 * the lock, because a scan must not wait for a lock that may be the stuck one.
 	 */
 	if (!raw_spin_trylock_irqsave(&task->pi_lock, flags))
 		return 0;
@@ -156,7 +158,7 @@ static unsigned int unwind_task(struct task_struct *task, u64 *frames, unsigned 
 }
 #endif
 
-/* Another task's stack; nothing if it runs meanwhile. Under rcu_read_lock(). */
+/* Save another task's stack, or nothing if the task runs meanwhile. Needs rcu_read_lock(). */
 unsigned int kontend_stack_save_sleeper(struct task_struct *task, u64 *frames, unsigned int depth)
 {
 	unsigned long switches = READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
@@ -169,7 +171,7 @@ unsigned int kontend_stack_save_sleeper(struct task_struct *task, u64 *frames, u
 	return count;
 }
 
-/* Cut a sleeper's stack down to start at the lock's caller. Returns what is left. */
+/* Make a sleeper's stack start at the lock's caller. Returns the number of frames left. */
 unsigned int kontend_stack_trim(u64 *frames, unsigned int nr_frames)
 {
 	unsigned int from = 0;

@@ -4,8 +4,8 @@
 #include <linux/uaccess.h>
 
 /*
- * A lock's owner field can outlive its task. If this says yes, @candidate may be
- * read until the caller's rcu_read_unlock().
+ * A lock's owner field can outlive its task. If this returns true, @candidate may be read until
+ * the caller's rcu_read_unlock().
  */
 bool kontend_task_is_live(const struct task_struct *candidate)
 {

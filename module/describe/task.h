@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Who a thread is. None of these takes a lock; those that look at a task need RCU. */
+/* Describing a thread. None of these takes a lock; those that look at a task need RCU. */
 #ifndef KONTEND_DESCRIBE_TASK_H
 #define KONTEND_DESCRIBE_TASK_H
 
@@ -8,7 +8,7 @@
 #include <linux/pid_namespace.h>
 #include <linux/sched.h>
 
-/* With the initial namespace's ids. @task may be NULL, for nobody. */
+/* Describe @task with the initial namespace's ids. If @task is NULL, @out is zeroed. */
 static __always_inline void kontend_task_describe(struct kontend_task *out,
 						  struct task_struct *task)
 {
@@ -23,7 +23,7 @@ static __always_inline void kontend_task_describe(struct kontend_task *out,
 #else
 	out->cgroup_id = 0;
 #endif
-	/* A rename can tear this, but leaves the last byte NUL. */
+	/* A rename can tear the copy, but leaves the last byte NUL. */
 	memcpy(out->comm, task->comm, sizeof(out->comm));
 }
 

@@ -14,7 +14,7 @@ struct user_frame {
 	u64 return_address;
 };
 
-/* Pages that are not present stay so: the walk just ends there. */
+/* This does not fault pages in: the walk ends at one that is not present. */
 static bool read_frame(struct pt_regs *regs, u64 address, struct user_frame *frame)
 {
 #ifdef CONFIG_X86_64
@@ -47,7 +47,7 @@ static u64 first_frame(struct pt_regs *regs)
 #endif
 }
 
-/* In task context, inside the guard. */
+/* Save the application's frames. Runs in task context, inside the guard. */
 unsigned int kontend_user_stack_save(u64 *frames, unsigned int depth)
 {
 	struct pt_regs *regs = task_pt_regs(current);
@@ -60,7 +60,7 @@ unsigned int kontend_user_stack_save(u64 *frames, unsigned int depth)
 
 	frames[count++] = instruction_pointer(regs);
 	floor = user_stack_pointer(regs);
-	/* Code without frame pointers leaves anything there, so frames must go up the stack. */
+	/* Without frame pointers this register holds garbage, so frames must go up the stack. */
 	for (address = first_frame(regs); count < depth; address = frame.next) {
 		if (address < floor || !IS_ALIGNED(address, sizeof(u32)) ||
 		    !read_frame(regs, address, &frame) || !frame.return_address)

@@ -7,18 +7,39 @@
 #include <linux/sizes.h>
 
 #include "describe/user_stack.h"
-#include "recorder/sink.h"
+#include "recorder/recorder.h"
 
 #define DEFAULT_BYTES_PER_CPU SZ_2M
 #define DEFAULT_BYTES_IN_ALL SZ_256M
-/* The recorder's own structure, and the buffer that a read borrows. */
+/* This covers the recorder's own structure, and the temporary buffer of a read. */
 #define FIXED_BYTES SZ_64K
 #define MIN_RING_BYTES (2 * PAGE_SIZE)
 
 #define KNOWN_FLAGS (2 * KONTEND_CONFIG_NO_WAITS - 1)
 #define RING_FLAGS (KONTEND_CONFIG_OVERWRITE | KONTEND_CONFIG_ANNOTATIONS | KONTEND_CONFIG_NO_WAITS)
-/* Those above are applications', which a caller may name beside the kernel's. */
-#define UNKNOWN_TYPES GENMASK(15, KONTEND_NR_KERNEL_LOCK_TYPES)
+/* A type mask may also have any bit of the range that is reserved for applications. */
+#define KNOWN_TYPES (KONTEND_KERNEL_TYPES | GENMASK(31, 16))
+
+/* KONTEND_CONFIG_EVENTS asks for rings, and KONTEND_CONFIG_NO_WAITS keeps waits out of them. */
+bool kontend_config_rings_take_waits(const struct kontend_config *config)
+{
+	return (config->flags & KONTEND_CONFIG_EVENTS) &&
+	       !(config->flags & KONTEND_CONFIG_NO_WAITS);
+}
+
+/* Do waits go anywhere, into tables or rings? */
+bool kontend_config_wants_waits(const struct kontend_config *config)
+{
+	return (config->flags & KONTEND_CONFIG_STATS) || kontend_config_rings_take_waits(config);
+}
+
+/* The mask of the kernel's lock types whose waits are wanted. It can be empty. */
+u32 kontend_config_types(const struct kontend_config *config)
+{
+	if (!kontend_config_wants_waits(config))
+		return 0;
+	return (config->type_mask ?: U32_MAX) & KONTEND_KERNEL_TYPES;
+}
 
 bool kontend_config_has_cpu(const struct kontend_config *config, unsigned int cpu)
 {
@@ -39,7 +60,7 @@ static unsigned int count_cpus(const struct kontend_config *config)
 static u64 shared_bytes(const struct kontend_config *config)
 {
 	return FIXED_BYTES + kontend_filter_bytes(config) +
-	       num_possible_cpus() * sizeof(struct kontend_sink);
+	       num_possible_cpus() * sizeof(struct kontend_recorder_cpu);
 }
 
 /* The memory that a resolved configuration takes, at most. */
@@ -70,7 +91,7 @@ static bool is_valid(const struct kontend_config *config)
 	if (config->table_bytes &&
 	    (!(flags & KONTEND_CONFIG_STATS) || config->table_bytes < KONTEND_MIN_TABLE_BYTES))
 		return false;
-	if (config->type_mask & UNKNOWN_TYPES)
+	if (config->type_mask & ~KNOWN_TYPES)
 		return false;
 	if ((flags & KONTEND_CONFIG_NO_STACKS) && config->stack_depth)
 		return false;
@@ -106,7 +127,7 @@ static void choose_sizes(struct kontend_config *config, unsigned int nr_cpus)
 			ALIGN_DOWN(max_t(long, table, KONTEND_MIN_TABLE_BYTES), PAGE_SIZE);
 }
 
-/* Afterwards, two configurations that mean the same are equal byte for byte. */
+/* Check @config and fill in its defaults, so that equivalent ones are equal byte for byte. */
 int kontend_config_resolve(struct kontend_config *config)
 {
 	unsigned int nr_cpus;

@@ -8,5 +8,8 @@
 int kontend_config_resolve(struct kontend_config *config);
 bool kontend_config_has_cpu(const struct kontend_config *config, unsigned int cpu);
 u64 kontend_config_bytes(const struct kontend_config *config);
+bool kontend_config_rings_take_waits(const struct kontend_config *config);
+bool kontend_config_wants_waits(const struct kontend_config *config);
+u32 kontend_config_types(const struct kontend_config *config);
 
 #endif

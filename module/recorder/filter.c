@@ -36,7 +36,7 @@ bool kontend_filter_wants_task(const struct kontend_filter *filter, struct task_
 	return true;
 }
 
-/* Runs before the child does. It also makes a reused id forget its last owner. */
+/* A child inherits its parent's bit before it runs. This also resets the bit of a reused id. */
 static void probe_fork(void *data, struct task_struct *parent, struct task_struct *child)
 {
 	unsigned long *processes = data;
@@ -108,12 +108,12 @@ static int add_cgroup(struct kontend_filter *filter, u64 id)
 }
 
 /* @filter starts zeroed, and needs kontend_filter_destroy() even if this fails. */
-int kontend_filter_init(struct kontend_filter *filter, const struct kontend_config *config)
+int kontend_filter_init(struct kontend_filter *filter, const struct kontend_config *config,
+			u32 type_mask)
 {
 	int err;
 
-	if (kontend_filter_wants_waits(config))
-		filter->type_mask = config->type_mask ?: U32_MAX;
+	filter->type_mask = type_mask;
 	filter->by_task = config->nr_pids || config->nr_tids || config->cgroup_id;
 
 	err = add_threads(filter, config);

@@ -7,22 +7,17 @@
 #include <linux/sched.h>
 
 struct kontend_filter {
-	u32 type_mask;
+	u32 type_mask; /* the kernel's lock types that are wanted */
 	bool by_task;
 	struct cgroup *cgroup;
-	/* A bit for each process id in the initial namespace, kept right at every fork. */
+	/* This has a bit for each process id in the initial namespace, updated at every fork. */
 	unsigned long *processes;
 	unsigned int nr_threads;
 	struct pid *threads[KONTEND_MAX_FILTER_IDS];
 };
 
-/* Do waits go anywhere, into statistics or rings? */
-static inline bool kontend_filter_wants_waits(const struct kontend_config *config)
-{
-	return (config->flags & KONTEND_CONFIG_STATS) || !(config->flags & KONTEND_CONFIG_NO_WAITS);
-}
-
-int kontend_filter_init(struct kontend_filter *filter, const struct kontend_config *config);
+int kontend_filter_init(struct kontend_filter *filter, const struct kontend_config *config,
+			u32 type_mask);
 void kontend_filter_destroy(struct kontend_filter *filter);
 size_t kontend_filter_bytes(const struct kontend_config *config);
 bool kontend_filter_wants_task(const struct kontend_filter *filter, struct task_struct *task);

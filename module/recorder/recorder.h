@@ -1,67 +1,69 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One consumer's configuration, filters, tables and rings. All but the inlines may sleep. */
+/* A recorder is one consumer of waits: its configuration, filter, tables and rings. */
 #ifndef KONTEND_RECORDER_RECORDER_H
 #define KONTEND_RECORDER_RECORDER_H
 
 #include <linux/kref.h>
 #include <linux/mutex.h>
+#include <linux/percpu.h>
 #include <linux/workqueue.h>
 
-#include "recorder/sink.h"
+#include "recorder/filter.h"
+#include "recorder/ring.h"
+#include "recorder/table.h"
 
-/* Sums over the time that a recorder was enabled. */
-struct kontend_tally {
+struct kontend_sampler;
+
+/* A recorder's buffers on one CPU. A CPU that is filtered out has neither. */
+struct kontend_recorder_cpu {
+	struct kontend_table table;
+	struct kontend_ring ring;
+};
+
+/* How long a recorder was enabled, and how many waits could not be timed meanwhile. */
+struct kontend_coverage {
 	u64 duration_ns;
 	u64 missed;
 };
 
-/* A source that writes for one recorder alone, and lives and dies with it: its sampler. */
-struct kontend_companion {
-	/* Under the recorder's mutex. Once disabling returns, nothing more is written. */
-	void (*set_enabled)(struct kontend_companion *companion, bool enabled);
-	void (*destroy)(struct kontend_companion *companion);
+/* A sampler writes for one recorder alone, which starts, stops and frees it through these. */
+struct kontend_sampler_ops {
+	/* Runs under the recorder's mutex. Once disabling returns, nothing more is written. */
+	void (*set_enabled)(struct kontend_sampler *sampler, bool enabled);
+	void (*destroy)(struct kontend_sampler *sampler);
 };
 
 struct kontend_recorder {
-	struct kontend_listener listener;
+	/* Waits and annotations read these under RCU. They are constant while it is enabled. */
+	struct kontend_recorder_cpu __percpu *cpus;
+	u64 min_wait_ns;
+	u64 epoch; /* grows with each enable of any recorder */
+	unsigned int index; /* in kontend_recorders[], while it is enabled */
+	struct kontend_wait_format format;
+	struct kontend_filter filter;
+
 	struct kontend_config config;
 	struct kref users;
 	wait_queue_head_t readers;
 
-	/* Keeps the rings' clock conversion fresh. */
+	/* This work keeps the rings' clock conversion up to date. */
 	struct delayed_work clock_work;
 	struct kontend_clock clock;
 
-	struct mutex mutex; /* for what follows, and for reading the tables */
+	struct mutex mutex; /* protects the fields below, and serialises reads of the tables */
 	bool enabled;
-	struct kontend_companion *companion; /* or NULL */
+	struct kontend_sampler *sampler; /* or NULL */
+	const struct kontend_sampler_ops *sampler_ops;
 	u32 blind; /* since the last clear */
-	struct kontend_tally total;
-	struct kontend_tally cleared; /* @total at the last clear */
-	struct kontend_tally source; /* the clock and the source's misses when @total was updated */
+	struct kontend_coverage total;
+	struct kontend_coverage cleared; /* @total at the last clear */
+	struct kontend_coverage last_check; /* the time and the misses when @total was updated */
 };
 
-struct kontend_recorder *kontend_recorder_create(const struct kontend_config *config,
-						 struct pid_namespace *pid_ns);
-void kontend_recorder_put(struct kontend_recorder *recorder);
-int kontend_recorder_enable(struct kontend_recorder *recorder);
-void kontend_recorder_disable(struct kontend_recorder *recorder);
-void kontend_recorder_update_tally(struct kontend_recorder *recorder);
-int kontend_recorder_measure(struct kontend_recorder *recorder, u64 *wait_ns);
-void kontend_recorder_get_state(struct kontend_recorder *recorder, struct kontend_state *state);
-
-/* Like kontend_recorder_put(), this takes NULL. */
-static inline struct kontend_recorder *kontend_recorder_get(struct kontend_recorder *recorder)
+static inline struct kontend_recorder_cpu *
+kontend_recorder_cpu(const struct kontend_recorder *recorder, unsigned int cpu)
 {
-	if (recorder)
-		kref_get(&recorder->users);
-	return recorder;
-}
-
-static inline struct kontend_sink *kontend_recorder_sink(const struct kontend_recorder *recorder,
-							 unsigned int cpu)
-{
-	return per_cpu_ptr(recorder->listener.sinks, cpu);
+	return per_cpu_ptr(recorder->cpus, cpu);
 }
 
 #endif

@@ -36,7 +36,6 @@ int kontend_ring_init(struct kontend_ring *ring, const struct kontend_config *co
 	ring->woken_at = U64_MAX;
 	ring->cpu = cpu;
 	ring->overwrite = config->flags & KONTEND_CONFIG_OVERWRITE;
-	ring->takes_waits = !(config->flags & KONTEND_CONFIG_NO_WAITS);
 	ring->readers = readers;
 	init_irq_work(&ring->wakeup, wake_readers);
 
@@ -60,7 +59,7 @@ void kontend_ring_destroy(struct kontend_ring *ring)
 	vfree(ring->header);
 }
 
-/* From one worker at a time, on any CPU. Readers spin while the count is odd. */
+/* Publish a clock conversion, from one worker at a time. Readers spin while the count is odd. */
 void kontend_ring_set_clock(struct kontend_ring *ring, const struct kontend_clock *clock)
 {
 	struct kontend_clock *shared = &ring->header->clock;
@@ -80,14 +79,14 @@ void kontend_ring_set_clock(struct kontend_ring *ring, const struct kontend_cloc
 	preempt_enable();
 }
 
-/* Bytes past the consumer's position, which may be nonsense. From any CPU. */
+/* Returns the bytes past the consumer's position, which is untrusted. Any CPU may call this. */
 u64 kontend_ring_unread(const struct kontend_ring *ring)
 {
 	return READ_ONCE(ring->header->head) - READ_ONCE(ring->consumer->position);
 }
 
-/* The unread bytes may have reached the mark. */
-void kontend_ring_check_mark(struct kontend_ring *ring)
+/* Wake the reader if the unread bytes have reached wakeup_bytes. */
+void kontend_ring_check_wakeup(struct kontend_ring *ring)
 {
 	u64 position = READ_ONCE(ring->consumer->position);
 
@@ -124,7 +123,7 @@ static u64 consumed_limit(const struct kontend_ring *ring)
 	return position <= ring->head ? position + data_bytes(ring) : 0;
 }
 
-/* Give up the oldest records, until the writer may go to @end. User space cannot alter them. */
+/* Overwrite the oldest records until the writer may go to @end. User space cannot alter them. */
 static u64 overwrite_limit(struct kontend_ring *ring, u64 end)
 {
 	while (end > ring->tail + data_bytes(ring))
@@ -158,7 +157,7 @@ static bool claim(struct kontend_ring *ring, u32 size, u32 spare)
 		record_at(ring, ring->head)->size = start - ring->head;
 		ring->head = start;
 	}
-	/* The next lap starts with another visit here. */
+	/* Stop at the end of the data, so that the next lap calls this function again. */
 	ring->limit = min(limit, (start | ring->data_mask) + 1);
 	return true;
 }
@@ -208,14 +207,14 @@ bool kontend_ring_make_room(struct kontend_ring *ring, u32 size, u64 time)
 	}
 
 	/* The head has stopped, so no commit is left to wake the reader. */
-	kontend_ring_check_mark(ring);
+	kontend_ring_check_wakeup(ring);
 	count_drops(ring, 1);
-	/* Even an event that would fit must now come through here, to report the loss. */
+	/* Make even an event that would fit take this slow path, which reports the loss. */
 	ring->limit = 0;
 	return false;
 }
 
-/* Once no CPU writes any more: tell of drops that no later event did. */
+/* Report the drops that no later event has reported. No CPU may be writing any more. */
 void kontend_ring_report_loss(struct kontend_ring *ring)
 {
 	count_refused(ring);

@@ -12,7 +12,7 @@
 #include <linux/kontend.h>
 #include <linux/wait.h>
 
-/* The least that holds two of the longest messages. */
+/* The smallest ring that holds two of the longest messages. */
 #define KONTEND_MIN_ANNOTATED_RING_BYTES (16U << 10)
 
 /* The header's page and the consumer's. */
@@ -21,13 +21,13 @@
 struct kontend_ring {
 	/* The true positions and counts; the header only gets copies. */
 	u64 head;
-	u64 limit; /* records that end by here need no closer look */
+	u64 limit; /* records that end by here can take the fast path */
 	u64 written;
-	u64 next_check; /* where to see whether the reader needs waking */
+	u64 next_check; /* the position at which to check for waking the reader */
 	u64 woken_at; /* its position when it last did */
 	u64 tail;
 	u64 dropped;
-	u64 unreported; /* drops that no loss record tells of yet */
+	u64 unreported; /* drops that no loss record has reported yet */
 	local_t refused; /* drops by those who found the CPU busy, not yet in the counts above */
 
 	/* One allocation: the header's page, the data, the consumer's page. */
@@ -39,7 +39,7 @@ struct kontend_ring {
 	u32 cpu;
 	bool overwrite;
 	bool takes_waits;
-	bool frozen; /* being printed: drop the newest for now. Any CPU may set this. */
+	bool frozen; /* the ring is being printed: drop new events. Any CPU may set this. */
 
 	struct irq_work wakeup;
 	wait_queue_head_t *readers;
@@ -52,17 +52,17 @@ void kontend_ring_set_clock(struct kontend_ring *ring, const struct kontend_cloc
 void kontend_ring_report_loss(struct kontend_ring *ring);
 u64 kontend_ring_unread(const struct kontend_ring *ring);
 bool kontend_ring_make_room(struct kontend_ring *ring, u32 size, u64 time);
-void kontend_ring_check_mark(struct kontend_ring *ring);
+void kontend_ring_check_wakeup(struct kontend_ring *ring);
 
 /* Count an event as dropped from outside the guard, on the ring's CPU, as an NMI must. */
 static __always_inline void kontend_ring_refuse(struct kontend_ring *ring)
 {
 	local_inc(&ring->refused);
-	/* Should the interrupted writer undo this, the drop is reported a lap later. */
+	/* If the interrupted writer overwrites this limit, the drop is reported a lap later. */
 	WRITE_ONCE(ring->limit, 0);
 }
 
-/* Room for an event, to fill and then commit. NULL if it was dropped, and counted. */
+/* Reserve room for an event, to fill and commit. Without room, count a drop and return NULL. */
 static __always_inline void *kontend_ring_reserve(struct kontend_ring *ring, u32 size, u64 time)
 {
 	if (unlikely(ring->head + size > ring->limit) && !kontend_ring_make_room(ring, size, time))
@@ -83,7 +83,7 @@ static __always_inline void kontend_ring_commit(struct kontend_ring *ring,
 	/* B: pairs with the reader's acquire of head. */
 	smp_store_release(&header->head, head);
 	if (unlikely(head >= ring->next_check))
-		kontend_ring_check_mark(ring);
+		kontend_ring_check_wakeup(ring);
 }
 
 #endif

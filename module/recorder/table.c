@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A key's hash picks a set of a few rows. A full set gives up its lightest row, and
- * the newcomer inherits that weight (the Space-Saving algorithm), so that it is not
- * the next to go just for being new. The weight only decides who stays: what the old
- * row held is counted as dropped, and every figure remains an exact sum.
+ * A key's hash picks a set of a few rows. A full set drops its lightest row, and the new row
+ * inherits that weight (the Space-Saving algorithm), so that it is not dropped next just for being
+ * new. The weight only decides which row stays: what the old row held is counted as dropped, and
+ * every figure remains an exact sum.
  */
 #include "recorder/table.h"
 
@@ -13,7 +13,7 @@
 #include "describe/frame_hash.h"
 #include "describe/task.h"
 
-/* A row this full is left alone and another begun, so that no bucket overflows. */
+/* A row with this many waits is left alone and another is begun, so that no bucket overflows. */
 #define MAX_ROW_COUNT S32_MAX
 /* Bounds the time that one step of a read keeps interrupts off. */
 #define MAX_SETS_PER_READ 64
@@ -35,11 +35,11 @@ static struct kontend_row *row_at(const struct kontend_table *table, struct set 
 	return (struct kontend_row *)(set->rows + way * table->row_bytes);
 }
 
-int kontend_table_init(struct kontend_table *table, const struct kontend_shape *shape, size_t bytes,
-		       int node)
+int kontend_table_init(struct kontend_table *table, const struct kontend_wait_format *format,
+		       size_t bytes, int node)
 {
 	table->row_bytes =
-		sizeof(struct kontend_row) + (shape->depth + shape->user_depth) * sizeof(u64);
+		sizeof(struct kontend_row) + (format->depth + format->user_depth) * sizeof(u64);
 	table->set_bytes =
 		L1_CACHE_ALIGN(sizeof(struct set) + KONTEND_TABLE_WAYS * table->row_bytes);
 	table->nr_sets = max_t(size_t, bytes / table->set_bytes, 1);
@@ -53,7 +53,10 @@ void kontend_table_destroy(struct kontend_table *table)
 	vfree(table->sets);
 }
 
-/* Take in two words: both halves of their full product, each blinded by what came before. */
+/*
+ * Mix two words into @hash. They are XORed with the hash and the seed and then multiplied, and the
+ * two halves of the 128-bit product are folded together.
+ */
 static __always_inline u64 mix(u64 hash, u64 seed, u64 first, u64 second)
 {
 	unsigned __int128 product = (unsigned __int128)(hash ^ first) * (seed ^ second);
@@ -81,33 +84,33 @@ static __always_inline u64 row_lock(const struct kontend_key *key, u32 flags)
 	return (flags & KONTEND_CONFIG_MERGE_INSTANCES) && key->class_kind ? 0 : key->lock;
 }
 
-static __always_inline u64 hash_stack(const struct kontend_shape *shape,
+static __always_inline u64 hash_stack(const struct kontend_wait_format *format,
 				      const struct kontend_wait *wait)
 {
 	struct kontend_stack stack;
 	u64 hash;
 
-	if (likely(wait->nr_kernel && wait->nr_kernel <= shape->depth && !wait->nr_user))
+	if (likely(wait->nr_kernel && wait->nr_kernel <= format->depth && !wait->nr_user))
 		return wait->kernel_hash;
-	stack = kontend_shape_stack(shape, wait);
+	stack = kontend_format_stack(format, wait);
 	hash = kontend_hash_frames(0, wait->kernel_frames, stack.nr_kernel);
 	return kontend_hash_frames(hash, wait->user_frames, stack.nr_user);
 }
 
-/* Covers all that fill_row() keeps. Equal seeded 64-bit hashes are taken for equal keys. */
+/* The hash covers all that fill_row() keeps. Equal seeded 64-bit hashes count as equal keys. */
 static __always_inline u64 hash_wait(const struct kontend_table *table,
-				     const struct kontend_shape *shape,
+				     const struct kontend_wait_format *format,
 				     const struct kontend_wait *wait)
 {
 	const struct kontend_key *key = &wait->record.key;
 	u64 hash = table->seeds[0], seed = table->seeds[1];
 	u32 kinds = key->class_kind | key->type << 8 | key->context << 16;
 
-	hash = mix(hash, seed, row_lock(key, shape->flags), hash_stack(shape, wait));
+	hash = mix(hash, seed, row_lock(key, format->flags), hash_stack(format, wait));
 	hash = mix(hash, seed, key->class_id, (u64)kinds << 32 | key->class_offset);
-	if (!(shape->flags & KONTEND_CONFIG_MERGE_TASKS))
+	if (!(format->flags & KONTEND_CONFIG_MERGE_TASKS))
 		hash = mix_task(hash, seed, &key->waiter);
-	if (key->holder_state && !(shape->flags & KONTEND_CONFIG_MERGE_HOLDERS))
+	if (key->holder_state && !(format->flags & KONTEND_CONFIG_MERGE_HOLDERS))
 		hash = mix_task(mix(hash, seed, key->holder_state, 0), seed, &key->holder);
 	return hash | 1;
 }
@@ -122,14 +125,14 @@ static u64 row_weight(const struct kontend_row *row)
 	return row->inherited + row->wait_ns + row->count;
 }
 
-/* How many buckets, from *@first on, can be in use. */
+/* Returns how many buckets can be in use, and sets *@first to the first of them. */
 static unsigned int used_buckets(const struct kontend_row *row, unsigned int *first)
 {
 	*first = row->count ? kontend_bucket(row->min_ns) : 0;
 	return row->count ? kontend_bucket(row->max_ns) - *first + 1 : 0;
 }
 
-static void fill_row(struct kontend_row *row, const struct kontend_shape *shape,
+static void fill_row(struct kontend_row *row, const struct kontend_wait_format *format,
 		     const struct kontend_wait *wait, u64 inherited)
 {
 	unsigned int first, count = used_buckets(row, &first);
@@ -140,17 +143,17 @@ static void fill_row(struct kontend_row *row, const struct kontend_shape *shape,
 	row->inherited = inherited;
 
 	row->key = wait->record.key;
-	row->key.lock = row_lock(&wait->record.key, shape->flags);
-	if (shape->flags & KONTEND_CONFIG_MERGE_TASKS)
+	row->key.lock = row_lock(&wait->record.key, format->flags);
+	if (format->flags & KONTEND_CONFIG_MERGE_TASKS)
 		row->key.waiter = (struct kontend_task){};
-	if (shape->flags & KONTEND_CONFIG_MERGE_HOLDERS) {
+	if (format->flags & KONTEND_CONFIG_MERGE_HOLDERS) {
 		row->key.holder = (struct kontend_task){};
 		row->key.holder_state = KONTEND_HOLDER_UNKNOWN;
 	}
-	kontend_task_translate(&row->key, shape->pid_ns);
+	kontend_task_translate(&row->key, format->pid_ns);
 
-	row->stack = kontend_shape_stack(shape, wait);
-	kontend_shape_copy_frames(row->frames, wait, row->stack);
+	row->stack = kontend_format_stack(format, wait);
+	kontend_copy_frames(row->frames, wait, row->stack);
 }
 
 /* Returns the way that is now free. */
@@ -174,9 +177,9 @@ static unsigned int drop_lightest(const struct kontend_table *table, struct set 
 	return lightest;
 }
 
-/* @way is the first unused one, if there is any. */
+/* Add a row for @wait. @way is the first unused one, or KONTEND_TABLE_WAYS if the set is full. */
 static noinline struct kontend_row *add_row(struct kontend_table *table,
-					    const struct kontend_shape *shape,
+					    const struct kontend_wait_format *format,
 					    const struct kontend_wait *wait, struct set *set,
 					    unsigned int way, u64 tag)
 {
@@ -188,16 +191,16 @@ static noinline struct kontend_row *add_row(struct kontend_table *table,
 		way = drop_lightest(table, set, &inherited);
 	WRITE_ONCE(set->tags[way], tag);
 	row = row_at(table, set, way);
-	fill_row(row, shape, wait, inherited);
+	fill_row(row, format, wait, inherited);
 	return row;
 }
 
-/* The row for @wait, made if need be. It stays until the next call or read. */
+/* Find or add the row for @wait. It is valid until the next call, or the next read. */
 struct kontend_row *kontend_table_row(struct kontend_table *table,
-				      const struct kontend_shape *shape,
+				      const struct kontend_wait_format *format,
 				      const struct kontend_wait *wait)
 {
-	u64 tag = hash_wait(table, shape, wait);
+	u64 tag = hash_wait(table, format, wait);
 	struct set *set = set_at(table, reciprocal_scale(tag >> 32, table->nr_sets));
 	unsigned int way;
 
@@ -205,12 +208,13 @@ struct kontend_row *kontend_table_row(struct kontend_table *table,
 		if (set->tags[way] == tag && likely(row_at(table, set, way)->count < MAX_ROW_COUNT))
 			return row_at(table, set, way);
 	}
-	return add_row(table, shape, wait, set, way, tag);
+	return add_row(table, format, wait, set, way, tag);
 }
 
 /*
- * The first set from @set on that holds anything, or nr_sets. Any CPU may ask: what
- * it overlooks arrived during the read. So CPUs that never wait are not disturbed.
+ * Returns the first set from @set on that holds a row, or nr_sets. Any CPU may call this, since a
+ * row that it overlooks arrived during the read. So a read does not interrupt CPUs that never
+ * wait.
  */
 u32 kontend_table_next_used(const struct kontend_table *table, u32 set)
 {
@@ -245,13 +249,13 @@ static void append_row(struct kontend_table_read *read, const struct kontend_row
 	record->header.tid = row->key.waiter.tid;
 	record->stack.offset = sizeof(*record);
 	memcpy(bytes + sizeof(*record), row->frames, kontend_stack_bytes(row->stack));
-	/* An odd count leaves this as padding. */
+	/* Zero the padding that an odd number of buckets leaves. */
 	*(u32 *)(bytes + size - sizeof(u32)) = 0;
 	memcpy(bytes + buckets_offset, &row->buckets[first], count * sizeof(u32));
 	read->used += size;
 }
 
-/* Whole sets at a time, so that each wait is seen once: in a row, or as dropped. */
+/* Read whole sets at a time, so that each wait is seen once: in a row, or as dropped. */
 void kontend_table_read(void *data)
 {
 	struct kontend_table_read *read = data;

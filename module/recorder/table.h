@@ -6,7 +6,7 @@
 #ifndef KONTEND_RECORDER_TABLE_H
 #define KONTEND_RECORDER_TABLE_H
 
-#include "recorder/shape.h"
+#include "recorder/wait_format.h"
 
 #define KONTEND_TABLE_WAYS 8
 
@@ -31,7 +31,7 @@ struct kontend_dropped {
 };
 
 struct kontend_table {
-	/* The row found for this wait when it began. Whatever may move rows resets the id. */
+	/* The row that this wait found when it began. Anything that moves rows resets the id. */
 	u64 prepared_id;
 	struct kontend_row *prepared;
 
@@ -47,11 +47,11 @@ struct kontend_table_read {
 	struct kontend_table *table;
 	struct kontend_record header; /* for each row */
 	bool clear;
-	u32 set; /* where to go on */
+	u32 set; /* the next set to read */
 	void *buffer;
 	size_t capacity; /* at least KONTEND_TABLE_READ_BYTES */
 	size_t used;
-	struct kontend_dropped dropped; /* added to */
+	struct kontend_dropped dropped; /* each step adds to this */
 };
 
 /* The most that one set's rows can take as records. */
@@ -60,11 +60,11 @@ struct kontend_table_read {
 	 (sizeof(struct kontend_row_record) + 2 * KONTEND_MAX_STACK_DEPTH * sizeof(u64) + \
 	  KONTEND_NR_BUCKETS * sizeof(u32)))
 
-int kontend_table_init(struct kontend_table *table, const struct kontend_shape *shape, size_t bytes,
-		       int node);
+int kontend_table_init(struct kontend_table *table, const struct kontend_wait_format *format,
+		       size_t bytes, int node);
 void kontend_table_destroy(struct kontend_table *table);
 struct kontend_row *kontend_table_row(struct kontend_table *table,
-				      const struct kontend_shape *shape,
+				      const struct kontend_wait_format *format,
 				      const struct kontend_wait *wait);
 u32 kontend_table_next_used(const struct kontend_table *table, u32 set);
 void kontend_table_read(void *read);

@@ -106,7 +106,7 @@ static const struct counter {
 	LEVEL(CPU, PROCESSOR_MAX_FREQUENCY, "max_frequency_hz", HERTZ, CPUFREQ),
 };
 
-/* The switch is not exported, so see whether a wake-up is counted. */
+/* The schedstats static key is not exported, so see whether a wake-up is counted. */
 static bool schedstats_are_on(void)
 {
 #ifdef CONFIG_SCHEDSTATS
@@ -130,7 +130,7 @@ static bool any_cpu_has_frequency(void)
 	return false;
 }
 
-/* The list goes scope by scope. NULL past its end. */
+/* Returns counter @index of all the scopes' counters in turn, or NULL past the last. */
 static const struct counter *find(u32 index, u32 *scope)
 {
 	const struct counter *counter;
@@ -144,7 +144,7 @@ static const struct counter *find(u32 index, u32 *scope)
 	return NULL;
 }
 
-/* Sleeps. */
+/* This sleeps. */
 void kontend_catalog_init(struct kontend_catalog *catalog)
 {
 	const struct counter *counter;

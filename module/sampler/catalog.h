@@ -7,7 +7,7 @@
 
 #define KONTEND_NR_SCOPES (KONTEND_SCOPE_CPU + 1)
 
-/* Threads and processes both start with these. */
+/* The counters of threads and of processes both start with these. */
 enum {
 	SUM_USER,
 	SUM_SYSTEM,
@@ -79,7 +79,7 @@ enum {
 	NR_PROCESSOR_COUNTERS,
 };
 
-/* What the running kernel offers, as found at one moment. */
+/* The counters that the running kernel offered when the catalog was made. */
 struct kontend_catalog {
 	unsigned long facilities;
 	u64 provided[KONTEND_NR_SCOPES];

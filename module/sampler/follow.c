@@ -11,10 +11,10 @@
 #define PROCESSES_AT_ONCE 64
 #define SEARCH_TRIES 4
 
-/* Do the filters choose @task? */
+/* Do the recorder's filters match @task? */
 bool kontend_follow_wants(const struct kontend_sampler *sampler, struct task_struct *task)
 {
-	const struct kontend_filter *filter = &sampler->recorder->listener.filter;
+	const struct kontend_filter *filter = &sampler->recorder->filter;
 	bool wanted;
 
 	if (sampler->left_out && task_tgid(task) == sampler->left_out)
@@ -51,7 +51,7 @@ static struct sampled_process *add_process(struct kontend_sampler *sampler,
 	return process;
 }
 
-/* The process of @task, to which the caller has a reference; or an ERR_PTR(). */
+/* Find or add the process of @task, to which the caller has a reference; or an ERR_PTR(). */
 struct sampled_process *kontend_follow_process(struct kontend_sampler *sampler,
 					       struct task_struct *task)
 {
@@ -62,15 +62,15 @@ struct sampled_process *kontend_follow_process(struct kontend_sampler *sampler,
 		return process;
 	if (!pid)
 		return ERR_PTR(-ESRCH);
-	/* The id's last owner has gone. It stays on the list, for its closing values. */
+	/* The id's previous process has exited. It stays on the list, for its closing values. */
 	if (process)
 		xa_erase(&sampler->by_pid, task->tgid);
 	return add_process(sampler, task, pid) ?: ERR_PTR(-ENOMEM);
 }
 
 /*
- * A reference to the oldest thread that is not followed yet. The kernel adds threads
- * at the end of its list, so that one comes after the newest followed one that lives.
+ * Returns a reference to the oldest thread that is not followed yet. The kernel adds threads at
+ * the end of its list, so that thread comes after the newest followed one that is still alive.
  */
 static struct task_struct *get_new_thread(struct sampled_process *process)
 {
@@ -110,7 +110,7 @@ static struct sampled_thread *add_thread(struct kontend_sampler *sampler,
 		tid = task_pid_nr_ns(task, kontend_sampler_ns(sampler));
 		if (tid)
 			break;
-		/* It has just gone. */
+		/* The thread has just exited. */
 		put_task_struct(task);
 	}
 	if (sampler->nr_threads < KONTEND_MAX_SAMPLED_THREADS)
@@ -130,7 +130,10 @@ static struct sampled_thread *add_thread(struct kontend_sampler *sampler,
 	return thread;
 }
 
-/* The thread after @thread, or the first after NULL, new ones included. NULL, or an ERR_PTR(). */
+/*
+ * Returns the thread after @thread, or the first if @thread is NULL, new threads included. Returns
+ * NULL after the last, or an ERR_PTR().
+ */
 struct sampled_thread *kontend_follow_next(struct kontend_sampler *sampler,
 					   struct sampled_process *process,
 					   struct sampled_thread *thread)
@@ -142,7 +145,7 @@ struct sampled_thread *kontend_follow_next(struct kontend_sampler *sampler,
 	return add_thread(sampler, process);
 }
 
-/* It must not be watched any more. */
+/* Stop following a thread. The caller has taken it off the watch list. */
 void kontend_follow_drop_thread(struct kontend_sampler *sampler, struct sampled_thread *thread)
 {
 	list_del(&thread->link);
@@ -182,7 +185,7 @@ static void follow(struct kontend_sampler *sampler, struct task_struct *task)
 		sampler->nr_left_out += get_nr_threads(task);
 }
 
-/* False if the process at which it took a break left the kernel's list meanwhile. */
+/* Returns false if the process at which the search paused left the kernel's list meanwhile. */
 static bool search_processes(struct kontend_sampler *sampler)
 {
 	unsigned int processes = 0, threads = 0;
@@ -206,7 +209,7 @@ static bool search_processes(struct kontend_sampler *sampler)
 			put_task_struct(task);
 			return false;
 		}
-		/* Not the last reference: the kernel drops its own a grace period from now. */
+		/* The kernel holds another reference, for at least a grace period. */
 		put_task_struct(task);
 	}
 	rcu_read_unlock();
@@ -215,10 +218,10 @@ static bool search_processes(struct kontend_sampler *sampler)
 	return true;
 }
 
-/* Follow the processes that the filters have come to choose, and count them all. */
+/* Start following the processes that the filters match by now, and count all processes. */
 void kontend_follow_search(struct kontend_sampler *sampler)
 {
-	const struct kontend_filter *filter = &sampler->recorder->listener.filter;
+	const struct kontend_filter *filter = &sampler->recorder->filter;
 	unsigned int i;
 
 	for (i = 0; i < SEARCH_TRIES; i++) {

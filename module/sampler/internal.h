@@ -38,8 +38,8 @@ struct sampled_process {
 	pid_t global_pid;
 	unsigned int nr_watched;
 	/*
-	 * From SUM_RUN_QUEUE on, two accounts of threads that have exited: all of them as
-	 * they began to, and the followed ones as they ended.
+	 * Two sums of the exited threads' counters from SUM_RUN_QUEUE on: @exited has every thread
+	 * as it began to exit, and @retired has the followed ones as they ended.
 	 */
 	atomic64_t exited[NR_SUMS];
 	s64 retired[NR_SUMS];
@@ -62,13 +62,12 @@ struct sampler_rate {
 };
 
 struct kontend_sampler {
-	struct kontend_companion companion;
 	struct kontend_recorder *recorder;
 	struct kontend_catalog catalog;
 	struct task_struct *thread;
 	struct pid *left_out; /* a process, or NULL */
 	wait_queue_head_t closed;
-	/* The thread's own, for a normal pass to call between two subjects. */
+	/* A normal pass calls this between two subjects, on the sampler's thread. */
 	void (*yield)(struct kontend_sampler *sampler);
 
 	struct mutex mutex;
@@ -80,7 +79,7 @@ struct kontend_sampler {
 	struct sampler_rate normal;
 	struct sampler_rate fast;
 	unsigned int steps; /* calls of @yield */
-	u64 crowded_since_ns;
+	u64 backlogged_since_ns;
 	u64 undelivered;
 
 	struct list_head processes;
@@ -100,7 +99,7 @@ struct kontend_sampler {
 
 static inline struct pid_namespace *kontend_sampler_ns(const struct kontend_sampler *sampler)
 {
-	return sampler->recorder->listener.shape.pid_ns;
+	return sampler->recorder->format.pid_ns;
 }
 
 static inline bool kontend_sampler_is_fast(const struct kontend_sampler *sampler)

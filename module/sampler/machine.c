@@ -41,7 +41,7 @@ static void read_memory(s64 *values)
 	values[MACHINE_INACTIVE] = node_bytes(NR_INACTIVE_ANON) + node_bytes(NR_INACTIVE_FILE);
 }
 
-/* Not all_vm_events(), which waits for the hotplug lock and adds up a hundred others. */
+/* Avoid all_vm_events(), which waits for the hotplug lock and adds up a hundred other counts. */
 static void read_events(s64 *values)
 {
 #ifdef CONFIG_VM_EVENT_COUNTERS
@@ -113,7 +113,7 @@ static void sample_times(struct kontend_sampler *sampler, unsigned int cpu, bool
 
 	kcpustat_cpu_fetch(&stat, cpu);
 	values[PROCESSOR_BUSY] = times[CPUTIME_USER] + times[CPUTIME_NICE] + times[CPUTIME_SYSTEM];
-	/* Its two parts are read at two moments, and time moves between them. */
+	/* Time moves between idle and iowait, which are read apart, so never go back. */
 	values[PROCESSOR_IDLE] = max_t(s64, idle_ns(cpu, times), state->logged[PROCESSOR_IDLE]);
 	values[PROCESSOR_INTERRUPT] = times[CPUTIME_IRQ] + times[CPUTIME_SOFTIRQ];
 	values[PROCESSOR_STEAL] = times[CPUTIME_STEAL];

@@ -10,21 +10,14 @@
 
 #define KNOWN_FLAGS (2 * KONTEND_SAMPLER_PAUSED - 1)
 #define FIXED_FLAGS (KONTEND_SAMPLER_NOT_CALLER | KONTEND_SAMPLER_ALL_THREADS)
-/* Ahead of ordinary work, which matters most when that fills the CPUs. */
+/* The sampler runs ahead of ordinary work, which matters most when that fills the CPUs. */
 #define THREAD_NICE (-10)
 
-static struct kontend_sampler *to_sampler(struct kontend_companion *companion)
-{
-	return container_of(companion, struct kontend_sampler, companion);
-}
-
-/* Once set, it stays as long as the recorder. */
+/* Once a recorder has a sampler, it keeps it for life. */
 static struct kontend_sampler *sampler_of(struct kontend_recorder *recorder)
 {
 	/* Pairs with the release in kontend_sampler_set(). */
-	struct kontend_companion *companion = smp_load_acquire(&recorder->companion);
-
-	return companion ? to_sampler(companion) : NULL;
+	return smp_load_acquire(&recorder->sampler);
 }
 
 int kontend_sampler_get_counter(struct kontend_recorder *recorder,
@@ -51,7 +44,7 @@ static int watch_targets(struct kontend_sampler *sampler)
 		rcu_read_lock();
 		task = pid_task(find_pid_ns(config->pids[i], kontend_sampler_ns(sampler)),
 				PIDTYPE_PID);
-		/* The id may have gone to another since the recorder was configured. */
+		/* Another process may have got this id since the recorder was configured. */
 		if (task && kontend_follow_wants(sampler, task))
 			pid = task_tgid_nr_ns(task, kontend_sampler_ns(sampler));
 		rcu_read_unlock();
@@ -61,10 +54,8 @@ static int watch_targets(struct kontend_sampler *sampler)
 	return 0;
 }
 
-static void destroy(struct kontend_companion *companion)
+static void destroy(struct kontend_sampler *sampler)
 {
-	struct kontend_sampler *sampler = to_sampler(companion);
-
 	if (!IS_ERR_OR_NULL(sampler->thread))
 		kthread_stop(sampler->thread);
 	kontend_tasks_destroy(sampler);
@@ -94,7 +85,10 @@ static struct kontend_sampler *create(struct kontend_recorder *recorder, u32 fla
 	init_waitqueue_head(&sampler->closed);
 	kontend_catalog_init(&sampler->catalog);
 
-	err = kontend_machine_init(sampler) ?: watch_targets(sampler);
+	err = kontend_machine_init(sampler);
+	if (err)
+		goto destroy;
+	err = watch_targets(sampler);
 	if (err)
 		goto destroy;
 	sampler->thread = kthread_run(kontend_sampler_run, sampler, "kontend_sampler");
@@ -105,7 +99,7 @@ static struct kontend_sampler *create(struct kontend_recorder *recorder, u32 fla
 	return sampler;
 
 destroy:
-	destroy(&sampler->companion);
+	destroy(sampler);
 	return ERR_PTR(err);
 }
 
@@ -134,14 +128,17 @@ static void apply(struct kontend_sampler *sampler, const struct kontend_sampler_
 }
 
 /* Under the recorder's mutex, which also keeps the configuration as it is. */
-static void set_enabled(struct kontend_companion *companion, bool enabled)
+static void set_enabled(struct kontend_sampler *sampler, bool enabled)
 {
-	struct kontend_sampler *sampler = to_sampler(companion);
-
 	apply(sampler, &sampler->config, enabled);
 	if (!enabled)
 		wait_event(sampler->closed, !READ_ONCE(sampler->sampling));
 }
+
+static const struct kontend_sampler_ops sampler_ops = {
+	.set_enabled = set_enabled,
+	.destroy = destroy,
+};
 
 static bool resolve_period(u64 *ns, u64 default_ns)
 {
@@ -173,9 +170,9 @@ int kontend_sampler_set(struct kontend_recorder *recorder, struct kontend_sample
 		err = -EINVAL;
 	} else {
 		apply(sampler, config, recorder->enabled);
-		sampler->companion = (struct kontend_companion){ set_enabled, destroy };
+		recorder->sampler_ops = &sampler_ops;
 		/* Pairs with the acquire in sampler_of(). */
-		smp_store_release(&recorder->companion, &sampler->companion);
+		smp_store_release(&recorder->sampler, sampler);
 	}
 	mutex_unlock(&recorder->mutex);
 	return err;
@@ -205,7 +202,7 @@ int kontend_sampler_get_state(struct kontend_recorder *recorder,
 	state->nr_threads = sampler->nr_threads;
 	state->nr_left_out = sampler->nr_left_out;
 	for (i = 0; i < sampler->nr_watched; i++) {
-		/* A dead one may still be waiting for its last sample. */
+		/* A dead thread may still be on the list, waiting for its last sample. */
 		if (!READ_ONCE(sampler->watched[i]->task->exit_state))
 			state->watched[state->nr_watched++] = sampler->watched[i]->tid;
 	}

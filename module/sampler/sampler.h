@@ -7,7 +7,7 @@
 
 struct kontend_recorder;
 
-/* The ioctls. For the first, @recorder may be NULL. */
+/* The sampler's ioctls. Only kontend_sampler_get_counter() accepts a NULL @recorder. */
 int kontend_sampler_get_counter(struct kontend_recorder *recorder,
 				struct kontend_counter_info *info);
 int kontend_sampler_set(struct kontend_recorder *recorder, struct kontend_sampler_config *config);

@@ -5,17 +5,17 @@
 #include "guard.h"
 #include "sampler/internal.h"
 
-/* How long a reader may leave a crowded ring as it is before records are dropped instead. */
+/* The sampler waits this long for the reader of a backlogged ring, and then drops records. */
 #define PATIENCE_NS (2 * NSEC_PER_SEC)
 
 static struct kontend_ring *ring_of(const struct kontend_sampler *sampler, unsigned int cpu)
 {
-	return &kontend_recorder_sink(sampler->recorder, cpu)->ring;
+	return &kontend_recorder_cpu(sampler->recorder, cpu)->ring;
 }
 
 /*
- * A first pass can be larger than a ring, so the sampler goes no faster than the
- * reader, and leaves a quarter of the ring to those who cannot wait.
+ * A first pass can be larger than a ring, so the sampler goes no faster than the reader. It leaves
+ * a quarter of the ring to waits and annotations, which cannot be delayed.
  */
 bool kontend_series_should_wait(struct kontend_sampler *sampler)
 {
@@ -23,12 +23,12 @@ bool kontend_series_should_wait(struct kontend_sampler *sampler)
 	u32 ring_bytes = sampler->recorder->config.ring_bytes;
 
 	if (!ring->header || ring->overwrite || kontend_ring_unread(ring) < ring_bytes / 4 * 3) {
-		sampler->crowded_since_ns = 0;
+		sampler->backlogged_since_ns = 0;
 		return false;
 	}
-	if (!sampler->crowded_since_ns)
-		sampler->crowded_since_ns = ktime_get_ns();
-	return ktime_get_ns() - sampler->crowded_since_ns < PATIENCE_NS;
+	if (!sampler->backlogged_since_ns)
+		sampler->backlogged_since_ns = ktime_get_ns();
+	return ktime_get_ns() - sampler->backlogged_since_ns < PATIENCE_NS;
 }
 
 static bool is_repeat_due(const struct kontend_sampler *sampler,
@@ -36,7 +36,7 @@ static bool is_repeat_due(const struct kontend_sampler *sampler,
 {
 	const struct kontend_ring *ring;
 
-	/* Overwrite mode always has a time too. */
+	/* In overwrite mode repeat_ns is never 0. */
 	if (!sampler->config.repeat_ns)
 		return false;
 	if (now - series->full_ns >= sampler->config.repeat_ns)
@@ -53,7 +53,7 @@ static s64 *pack(s64 *to, const s64 *values, u64 mask)
 	return to;
 }
 
-/* Inside the guard. */
+/* Runs inside the guard. */
 static bool write_record(struct kontend_ring *ring, struct kontend_series *series,
 			 const struct kontend_reading *reading, u64 now, u64 mask, u64 held_mask)
 {

@@ -7,13 +7,13 @@
 
 struct kontend_sampler;
 
-/* Starts zeroed but for @values. It changes only when a record has been delivered. */
+/* A series starts zeroed, except for @values. It changes only when a record has been delivered. */
 struct kontend_series {
 	s64 *values;
 	u64 known; /* the counters in @values; none before the first record and after closing */
 	u64 unwritten; /* those whose sample at @read_ns was not written */
 	u64 read_ns;
-	/* When all were last written, and where. */
+	/* The time and the ring position at which all the counters were last written. */
 	u64 full_ns;
 	u64 full_position;
 	unsigned int full_cpu;

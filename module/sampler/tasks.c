@@ -10,16 +10,19 @@
 #include "sampler/internal.h"
 #include "symbol.h"
 
-/* A process's counters, while its threads are added up. CPU times are in ticks' worth so far. */
-struct tally {
+/*
+ * A process's counters while its threads are added up. The user and system times are tick-based
+ * until split_runtime() scales them.
+ */
+struct process_totals {
 	s64 values[NR_PROCESS_COUNTERS];
 	u64 runtime_ns;
-	s64 followed[NR_SUMS]; /* the second account of struct sampled_process */
+	s64 followed[NR_SUMS]; /* the sums of the live threads that are followed */
 	bool has_memory;
 	bool wanted;
 };
 
-/* Those from SUM_RUN_QUEUE on. */
+/* Read the counters from SUM_RUN_QUEUE on. */
 static void read_scheduling(const struct task_struct *task, s64 *values)
 {
 	memset(values + SUM_RUN_QUEUE, 0, (NR_SUMS - SUM_RUN_QUEUE) * sizeof(*values));
@@ -50,7 +53,7 @@ static void read_thread(struct task_struct *task, s64 *values)
 	values[THREAD_CPU] = task_cpu(task);
 }
 
-/* Its name and cgroup. Its ids are kept, as a thread that has gone no longer has any. */
+/* Update a thread's name and cgroup. Its ids are kept, since a thread that has exited has none. */
 static void describe(struct kontend_task *out, struct task_struct *task, u32 tid, u32 pid)
 {
 	rcu_read_lock();
@@ -100,7 +103,7 @@ void kontend_tasks_sample_watched(struct kontend_sampler *sampler)
 
 		read_thread(thread->task, values);
 		log_thread(sampler, thread, values, false);
-		/* The next normal pass closes it. */
+		/* The next normal pass writes an exited thread's closing values. */
 		if (READ_ONCE(thread->task->exit_state))
 			kontend_watch_remove(sampler, thread);
 	}
@@ -119,86 +122,86 @@ static void add_io(s64 *values, const struct task_io_accounting *io)
 }
 
 /*
- * Start with the threads that have gone. Those that are still there afterwards are not
- * among them, so none counts twice. One that goes in between is missing for one pass.
+ * Start with the sums of the threads that have exited. A thread that is still alive afterwards is
+ * not among them, so none counts twice. One that exits in between is missing for one pass.
  */
-static void start_tally(struct tally *tally, struct sampled_process *process)
+static void start_totals(struct process_totals *totals, struct sampled_process *process)
 {
 	struct signal_struct *signal = process->signal;
 	unsigned int seq, i;
 
 	do {
 		seq = read_seqbegin(&signal->stats_lock);
-		memset(tally, 0, sizeof(*tally));
-		tally->runtime_ns = signal->sum_sched_runtime;
-		tally->values[SUM_USER] = signal->utime;
-		tally->values[SUM_SYSTEM] = signal->stime;
-		tally->values[SUM_MINOR_FAULTS] = signal->min_flt;
-		tally->values[SUM_MAJOR_FAULTS] = signal->maj_flt;
-		tally->values[SUM_VOLUNTARY] = signal->nvcsw;
-		tally->values[SUM_INVOLUNTARY] = signal->nivcsw;
-		tally->values[PROCESS_THREADS] = signal->nr_threads;
-		add_io(tally->values, &signal->ioac);
+		memset(totals, 0, sizeof(*totals));
+		totals->runtime_ns = signal->sum_sched_runtime;
+		totals->values[SUM_USER] = signal->utime;
+		totals->values[SUM_SYSTEM] = signal->stime;
+		totals->values[SUM_MINOR_FAULTS] = signal->min_flt;
+		totals->values[SUM_MAJOR_FAULTS] = signal->maj_flt;
+		totals->values[SUM_VOLUNTARY] = signal->nvcsw;
+		totals->values[SUM_INVOLUNTARY] = signal->nivcsw;
+		totals->values[PROCESS_THREADS] = signal->nr_threads;
+		add_io(totals->values, &signal->ioac);
 	} while (read_seqretry(&signal->stats_lock, seq));
 
 	for (i = SUM_RUN_QUEUE; i < NR_SUMS; i++)
-		tally->values[i] = atomic64_read(&process->exited[i]);
+		totals->values[i] = atomic64_read(&process->exited[i]);
 	/* Pairs with the barrier in probe_exit(): a thread counted here shows PF_EXITING. */
 	smp_rmb();
 }
 
-static void read_memory(struct tally *tally, struct task_struct *task)
+static void read_memory(struct process_totals *totals, struct task_struct *task)
 {
 	struct mm_struct *mm;
 
-	/* Not get_task_mm(): the last mmput() would tear the address space down here. */
+	/* Avoid get_task_mm(), since the last mmput() would tear the address space down here. */
 	task_lock(task);
 	mm = task->mm;
 	if (mm) {
 		u64 shared = get_mm_counter(mm, MM_FILEPAGES) + get_mm_counter(mm, MM_SHMEMPAGES);
 
-		tally->values[PROCESS_SHARED] = shared << PAGE_SHIFT;
-		tally->values[PROCESS_RESIDENT] = (shared + get_mm_counter(mm, MM_ANONPAGES))
-						  << PAGE_SHIFT;
-		tally->has_memory = true;
+		totals->values[PROCESS_SHARED] = shared << PAGE_SHIFT;
+		totals->values[PROCESS_RESIDENT] = (shared + get_mm_counter(mm, MM_ANONPAGES))
+						   << PAGE_SHIFT;
+		totals->has_memory = true;
 	}
 	task_unlock(task);
 }
 
-static void add_thread(struct tally *tally, struct task_struct *task, const s64 *values)
+static void add_thread(struct process_totals *totals, struct task_struct *task, const s64 *values)
 {
 	bool exiting = READ_ONCE(task->flags) & PF_EXITING;
 	unsigned int i;
 
-	tally->runtime_ns += READ_ONCE(task->se.sum_exec_runtime);
-	tally->values[SUM_USER] += READ_ONCE(task->utime);
-	tally->values[SUM_SYSTEM] += READ_ONCE(task->stime);
+	totals->runtime_ns += READ_ONCE(task->se.sum_exec_runtime);
+	totals->values[SUM_USER] += READ_ONCE(task->utime);
+	totals->values[SUM_SYSTEM] += READ_ONCE(task->stime);
 	for (i = SUM_MINOR_FAULTS; i < SUM_RUN_QUEUE; i++)
-		tally->values[i] += values[i];
+		totals->values[i] += values[i];
 	for (; i < NR_SUMS; i++) {
-		tally->followed[i] += values[i];
+		totals->followed[i] += values[i];
 		if (!exiting)
-			tally->values[i] += values[i];
+			totals->values[i] += values[i];
 	}
-	add_io(tally->values, &task->ioac);
-	if (!tally->has_memory)
-		read_memory(tally, task);
+	add_io(totals->values, &task->ioac);
+	if (!totals->has_memory)
+		read_memory(totals, task);
 }
 
-/* Share out the exact run time as the ticks fell, so that neither part ever shrinks. */
-static void split_runtime(struct tally *tally, const s64 *last)
+/* Split the exact run time in the ratio of the ticks, so that neither part ever shrinks. */
+static void split_runtime(struct process_totals *totals, const s64 *last)
 {
-	u64 ticks = tally->values[SUM_USER] + tally->values[SUM_SYSTEM];
-	s64 total = max_t(s64, tally->runtime_ns, last[SUM_USER] + last[SUM_SYSTEM]);
-	s64 system = ticks ? mul_u64_u64_div_u64(tally->values[SUM_SYSTEM], total, ticks) : 0;
+	u64 ticks = totals->values[SUM_USER] + totals->values[SUM_SYSTEM];
+	s64 total = max_t(s64, totals->runtime_ns, last[SUM_USER] + last[SUM_SYSTEM]);
+	s64 system = ticks ? mul_u64_u64_div_u64(totals->values[SUM_SYSTEM], total, ticks) : 0;
 
 	system = clamp(system, last[SUM_SYSTEM], total - last[SUM_USER]);
-	tally->values[SUM_SYSTEM] = system;
-	tally->values[SUM_USER] = total - system;
+	totals->values[SUM_SYSTEM] = system;
+	totals->values[SUM_USER] = total - system;
 }
 
 static void log_process(struct kontend_sampler *sampler, struct sampled_process *process,
-			struct tally *tally, bool closing)
+			struct process_totals *totals, bool closing)
 {
 	struct kontend_reading reading = {
 		.task = &process->description,
@@ -206,26 +209,27 @@ static void log_process(struct kontend_sampler *sampler, struct sampled_process 
 		.id = process->description.pid,
 		.scope = KONTEND_SCOPE_PROCESS,
 		.closing = closing,
-		.values = tally->values,
+		.values = totals->values,
 	};
 	unsigned int i;
 
-	split_runtime(tally, process->sums);
-	/* Every account can fall short, and none overshoots. */
+	split_runtime(totals, process->sums);
+	/* Each way of summing can fall short and none overshoots, so take the highest. */
 	for (i = SUM_RUN_QUEUE; i < NR_SUMS; i++)
-		tally->values[i] = max(tally->values[i], tally->followed[i] + process->retired[i]);
+		totals->values[i] =
+			max(totals->values[i], totals->followed[i] + process->retired[i]);
 	for (i = 0; i < NR_PROCESS_SUMS; i++) {
-		process->sums[i] = max(process->sums[i], tally->values[i]);
-		tally->values[i] = process->sums[i];
+		process->sums[i] = max(process->sums[i], totals->values[i]);
+		totals->values[i] = process->sums[i];
 	}
 	if (process->pin->flags & PF_KTHREAD)
 		reading.mask &= ~(BIT_ULL(PROCESS_RESIDENT) | BIT_ULL(PROCESS_SHARED));
 	kontend_series_log(sampler, &process->series, &reading);
 }
 
-/* Returns false if it had gone, and has been dropped. */
+/* Sample one thread. Returns false if it had exited, and has been dropped. */
 static bool sample_thread(struct kontend_sampler *sampler, struct sampled_thread *thread,
-			  struct tally *tally, bool closing)
+			  struct process_totals *totals, bool closing)
 {
 	struct sampled_process *process = thread->process;
 	struct task_struct *task = thread->task;
@@ -237,9 +241,9 @@ static bool sample_thread(struct kontend_sampler *sampler, struct sampled_thread
 	if (alive) {
 		thread->wanted = kontend_follow_wants(sampler, task);
 		notice_new_id(sampler, thread, values);
-		add_thread(tally, task, values);
+		add_thread(totals, task, values);
 	}
-	tally->wanted |= thread->wanted;
+	totals->wanted |= thread->wanted;
 	if (thread_group_leader(task))
 		describe(&process->description, task, process->description.pid,
 			 process->description.pid);
@@ -279,12 +283,12 @@ static void sample_process(struct kontend_sampler *sampler, struct sampled_proce
 {
 	struct sampled_thread *thread, *last = NULL;
 	int seen = 0, expected;
-	struct tally tally;
+	struct process_totals totals;
 	bool wanted, gone;
 
-	start_tally(&tally, process);
-	/* Threads that come without end must not keep the pass from ending. */
-	expected = tally.values[PROCESS_THREADS];
+	start_totals(&totals, process);
+	/* Bound the loop, so that a stream of new threads cannot keep the pass from ending. */
+	expected = totals.values[PROCESS_THREADS];
 	while (seen <= expected) {
 		sampler->yield(sampler);
 		thread = kontend_follow_next(sampler, process, last);
@@ -292,19 +296,19 @@ static void sample_process(struct kontend_sampler *sampler, struct sampled_proce
 			sampler->nr_left_out += max(expected - seen, 1);
 		if (IS_ERR_OR_NULL(thread))
 			break;
-		if (sample_thread(sampler, thread, &tally, closing)) {
+		if (sample_thread(sampler, thread, &totals, closing)) {
 			last = thread;
 			seen++;
 		}
 	}
 
-	wanted = tally.wanted;
+	wanted = totals.wanted;
 	gone = !last && !READ_ONCE(process->signal->nr_threads);
 	/* Now the kernel's sums are final. */
 	if (gone)
-		start_tally(&tally, process);
+		start_totals(&totals, process);
 	if (wanted || process->series.known)
-		log_process(sampler, process, &tally, closing || gone || !wanted);
+		log_process(sampler, process, &totals, closing || gone || !wanted);
 	if (gone || (!wanted && !process->nr_watched))
 		drop_process(sampler, process);
 }
@@ -317,7 +321,7 @@ void kontend_tasks_sample(struct kontend_sampler *sampler, bool closing)
 		sample_process(sampler, process, closing);
 }
 
-/* Also sees the threads that come and go between two passes. */
+/* This probe also sees the threads that start and exit between two passes. */
 static void probe_exit(void *data, struct task_struct *task KONTEND_EXIT_PROBE_REST)
 {
 	struct kontend_sampler *sampler = data;
@@ -329,7 +333,7 @@ static void probe_exit(void *data, struct task_struct *task KONTEND_EXIT_PROBE_R
 	process = xa_load(&sampler->by_pid, task->tgid);
 	if (process && process->signal == task->signal) {
 		read_scheduling(task, values);
-		/* Pairs with the barrier in start_tally(). */
+		/* Pairs with the barrier in start_totals(). */
 		smp_wmb();
 		for (i = SUM_RUN_QUEUE; i < NR_SUMS; i++)
 			atomic64_add(values[i], &process->exited[i]);

@@ -39,13 +39,13 @@ static void pass_fast_if_due(struct kontend_sampler *sampler)
 	sampler->fast.passes++;
 }
 
-/* Between two subjects of a normal pass: let the reader, ioctls and high-frequency ticks in. */
+/* Between two subjects of a normal pass, make way for the reader, ioctls and fast passes. */
 static void take_a_break(struct kontend_sampler *sampler)
 {
 	bool wait;
 
 	do {
-		/* Whoever disables the recorder is not reading it. */
+		/* A caller that is disabling the recorder is not reading, so do not wait. */
 		wait = sampler->enabled && kontend_series_should_wait(sampler);
 		if (!wait && ++sampler->steps % STEPS_BETWEEN_BREAKS)
 			return;
@@ -68,7 +68,7 @@ static void pass(struct kontend_sampler *sampler, bool closing)
 	sampler->normal.passes++;
 }
 
-/* Returns when to come back. */
+/* Run the passes that are due. Returns the time of the next one. */
 static ktime_t work(struct kontend_sampler *sampler)
 {
 	if (kontend_sampler_should_run(sampler)) {
@@ -76,7 +76,7 @@ static ktime_t work(struct kontend_sampler *sampler)
 		if (take_tick(&sampler->normal, sampler->config.period_ns))
 			pass(sampler, false);
 	}
-	/* Either pass may have let in an ioctl that changed this. */
+	/* An ioctl during either pass may have changed whether the sampler should run. */
 	while (sampler->sampling && !kontend_sampler_should_run(sampler)) {
 		pass(sampler, true);
 		WRITE_ONCE(sampler->sampling, kontend_sampler_should_run(sampler));
@@ -90,8 +90,8 @@ static ktime_t work(struct kontend_sampler *sampler)
 }
 
 /*
- * Only the recorder's CPUs have rings, and hotplug can undo an affinity. While they are all
- * offline, records are counted as undelivered.
+ * Move this thread to the recorder's CPUs, since only those have rings and hotplug can undo an
+ * affinity. While they are all offline, records are counted as undelivered.
  */
 static void keep_to_rings(const struct kontend_config *config)
 {

@@ -4,7 +4,7 @@
 
 #include "sampler/internal.h"
 
-/* Harmless if it is not on the list. Those after it move up. */
+/* Remove a thread from the watch list, if it is there. The threads after it move up. */
 void kontend_watch_remove(struct kontend_sampler *sampler, struct sampled_thread *thread)
 {
 	unsigned int from, to = 0;

@@ -4,15 +4,16 @@
 
 #include "compat.h"
 #include "source/hook.h"
-#include "source/spin.h"
+#include "source/selfcheck.h"
 #include "symbol.h"
+#include "timing/spin.h"
 
 #if defined(KONTEND_SLOW_PATH) && \
 	(defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) || defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS))
 
 static struct kontend_text real_call __read_mostly;
 
-/* The only call that is let through, known by its return address. */
+/* This is the only call that is not redirected. Its return address identifies it. */
 static noinline __noclone void call_slow_path(struct qspinlock *lock, u32 value)
 {
 	KONTEND_SLOW_PATH(lock, value);
@@ -26,7 +27,7 @@ DEFINE_STATIC_CALL(kontend_slow_path, call_slow_path);
 #include <asm/ibt.h>
 #include <asm/text-patching.h>
 
-/* Once ftrace has its call in the slow path, enter just after it, and so only once. */
+/* Call the slow path just after ftrace's call in it, so that a wait enters ftrace only once. */
 static void skip_second_entry(void)
 {
 	const u8 *entry = (const u8 *)KONTEND_SLOW_PATH;
@@ -48,7 +49,7 @@ static void skip_second_entry(void)
 {
 }
 
-/* Here a kretprobe comes before ftrace, and has replaced the return address. */
+/* Except on x86 a kretprobe runs before ftrace, and may have replaced the return address. */
 static bool is_disguised_real_call(struct ftrace_regs *regs)
 {
 #ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
@@ -67,7 +68,8 @@ static void timed_slow_path(struct qspinlock *lock, u32 value)
 	struct kontend_wait *wait;
 
 	raw_cpu_write(kontend_hooked_lock, lock);
-	wait = kontend_spin_begin(lock, KONTEND_LOCK_SPINLOCK, KONTEND_CALLER_ORIGIN());
+	wait = kontend_spin_or_selfcheck_begin(lock, KONTEND_LOCK_SPINLOCK,
+					       KONTEND_CALLER_ORIGIN());
 	static_call(kontend_slow_path)(lock, value);
 	raw_cpu_write(kontend_hooked_lock, interrupted);
 	if (likely(wait))
@@ -95,7 +97,7 @@ int kontend_ftrace_attach(void)
 
 	if (!kontend_symbol_extent((unsigned long)call_slow_path, &real_call))
 		return -EOPNOTSUPP;
-	/* Afresh each time: ftrace_free_filter() leaves pointers to what it freed. */
+	/* Reset the structure, since ftrace_free_filter() leaves pointers to what it freed. */
 	redirect_ops = (struct ftrace_ops){ .func = redirect, .flags = FTRACE_OPS_FL_IPMODIFY };
 	if (!IS_ENABLED(CONFIG_DYNAMIC_FTRACE_WITH_ARGS))
 		redirect_ops.flags |= FTRACE_OPS_FL_SAVE_REGS;
@@ -114,7 +116,7 @@ void kontend_ftrace_detach(void)
 {
 	unregister_ftrace_function(&redirect_ops);
 	ftrace_free_filter(&redirect_ops);
-	/* Those still in the wrapper are spinning, with preemption off. */
+	/* CPUs that are still in the wrapper have preemption off, so this waits for them. */
 	synchronize_rcu();
 }
 

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A kretprobe on the slow path: dearer than the redirect, but it can share the function. */
+/* A kretprobe on the slow path costs more than the redirect, but can share it with a live patch. */
 #include <linux/kprobes.h>
 
 #include "compat.h"
 #include "source/hook.h"
-#include "source/spin.h"
+#include "source/selfcheck.h"
+#include "timing/spin.h"
 
 #if defined(KONTEND_SLOW_PATH) && defined(CONFIG_KRETPROBES)
 
@@ -40,7 +41,8 @@ static int enter_slow_path(struct kretprobe_instance *instance, struct pt_regs *
 		return 1;
 	call->interrupted = raw_cpu_read(kontend_hooked_lock);
 	raw_cpu_write(kontend_hooked_lock, lock);
-	call->wait = kontend_spin_begin(lock, KONTEND_LOCK_SPINLOCK, entry_origin(regs));
+	call->wait =
+		kontend_spin_or_selfcheck_begin(lock, KONTEND_LOCK_SPINLOCK, entry_origin(regs));
 	return 0;
 }
 
@@ -57,7 +59,7 @@ static int leave_slow_path(struct kretprobe_instance *instance, struct pt_regs *
 static struct kretprobe probe;
 static u64 earlier_misses;
 
-/* Calls that the probe had to skip. The tracepoint may still have seen some of them. */
+/* Returns the calls that the probe had to skip. The tracepoint may have seen some of them. */
 u64 kontend_kretprobe_misses(void)
 {
 	return earlier_misses + (unsigned int)READ_ONCE(probe.nmissed) +

@@ -1,31 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The lock tracepoints: every type but spinlocks, and those spinlock waits that no hook has. */
+/*
+ * The lock tracepoints report the waits for mutexes, semaphores, rwlocks and their variants, and
+ * those spinlock waits that no hook has taken.
+ */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/tracepoint.h>
 #include <trace/events/lock.h>
 
+#include "sleeper_table.h"
 #include "source/hook.h"
-#include "source/pairing.h"
-#include "source/pending.h"
-#include "source/sleep.h"
-#include "source/spin.h"
+#include "source/selfcheck.h"
+#include "source/source.h"
 #include "symbol.h"
+#include "timing/pairing.h"
+#include "timing/sleep.h"
+#include "timing/spin.h"
 
 /* A tracepoint that has several probes calls them from this function. */
 static struct kontend_text iterator __read_mostly;
 
 static unsigned int lock_type(unsigned int flags)
 {
-	unsigned int writes = !!(flags & LCB_F_WRITE);
+	bool writes = flags & LCB_F_WRITE;
 
 	if (flags & LCB_F_MUTEX)
 		return KONTEND_LOCK_MUTEX;
 	if (flags & LCB_F_PERCPU)
-		return KONTEND_LOCK_PERCPU_RWSEM_READ + writes;
-	if (flags & (LCB_F_READ | LCB_F_WRITE))
-		return (flags & LCB_F_SPIN ? KONTEND_LOCK_RWLOCK_READ : KONTEND_LOCK_RWSEM_READ) +
-		       writes;
+		return writes ? KONTEND_LOCK_PERCPU_RWSEM_WRITE : KONTEND_LOCK_PERCPU_RWSEM_READ;
+	if (flags & (LCB_F_READ | LCB_F_WRITE)) {
+		if (flags & LCB_F_SPIN)
+			return writes ? KONTEND_LOCK_RWLOCK_WRITE : KONTEND_LOCK_RWLOCK_READ;
+		return writes ? KONTEND_LOCK_RWSEM_WRITE : KONTEND_LOCK_RWSEM_READ;
+	}
 	if (flags & LCB_F_SPIN)
 		return KONTEND_LOCK_SPINLOCK;
 	return flags & LCB_F_RT ? KONTEND_LOCK_RT_MUTEX : KONTEND_LOCK_SEMAPHORE;
@@ -35,7 +42,7 @@ static unsigned int lock_type(unsigned int flags)
 static __always_inline bool is_free_mutex(void *lock, unsigned int flags)
 {
 	return IS_ENABLED(CONFIG_DEBUG_LOCK_ALLOC) && flags == (LCB_F_MUTEX | LCB_F_SPIN) &&
-	       !kontend_pending_find(current) && !mutex_is_locked((struct mutex *)lock);
+	       !kontend_sleepers_find(current) && !mutex_is_locked((struct mutex *)lock);
 }
 
 static noinline void begin_wait(void *lock, unsigned int flags, struct kontend_origin origin)
@@ -44,7 +51,7 @@ static noinline void begin_wait(void *lock, unsigned int flags, struct kontend_o
 
 	origin.lock_frames = 1 + kontend_text_has(&iterator, origin.ip);
 	if (kontend_type_spins(type))
-		kontend_spin_begin(lock, type, origin);
+		kontend_spin_or_selfcheck_begin(lock, type, origin);
 	else if (likely(kontend_in_thread()))
 		kontend_sleep_begin(lock, type, flags & LCB_F_SPIN, &origin);
 	else
@@ -57,14 +64,14 @@ static void probe_begin(void *data, void *lock, unsigned int flags)
 		begin_wait(lock, flags, KONTEND_CALLER_ORIGIN());
 }
 
-/* An end names no type. Spins first: a semaphore shares its address with its spinlock. */
+/* An end has no type. Try spins first, since a semaphore shares its spinlock's address. */
 static noinline void end_wait(void *lock, int result)
 {
 	struct kontend_wait *spin;
 
 	preempt_disable_notrace();
 	spin = raw_cpu_read(kontend_spin_top);
-	/* On a busy CPU this is an NMI, whose beginning was missed. */
+	/* If the guard is busy, this is the end of an NMI's wait, whose start was missed. */
 	if (kontend_spin_is_open(spin, lock) && !raw_cpu_read(kontend_busy))
 		kontend_spin_end(spin);
 	else if (kontend_in_thread())
@@ -80,7 +87,7 @@ static void probe_end(void *data, void *lock, int result)
 
 static struct tracepoint *begin, *end;
 
-int kontend_tracepoints_attach(void)
+static int attach(void)
 {
 	int err;
 
@@ -94,7 +101,7 @@ int kontend_tracepoints_attach(void)
 	check_trace_callback_type_contention_end(probe_end);
 	kontend_symbol_extent((unsigned long)begin->iterator, &iterator);
 
-	/* No wait may begin that cannot end. */
+	/* Register the end first, so that every wait that begins can end. */
 	err = tracepoint_probe_register(end, probe_end, NULL);
 	if (err)
 		return err;
@@ -106,9 +113,19 @@ int kontend_tracepoints_attach(void)
 	return err;
 }
 
-void kontend_tracepoints_detach(void)
+static void detach(void)
 {
 	tracepoint_probe_unregister(begin, probe_begin, NULL);
 	tracepoint_probe_unregister(end, probe_end, NULL);
 	tracepoint_synchronize_unregister();
 }
+
+const struct kontend_source kontend_tracepoint_source = {
+	.types = BIT(KONTEND_LOCK_SPINLOCK) | BIT(KONTEND_LOCK_RWLOCK_READ) |
+		 BIT(KONTEND_LOCK_RWLOCK_WRITE) | BIT(KONTEND_LOCK_MUTEX) |
+		 BIT(KONTEND_LOCK_RWSEM_READ) | BIT(KONTEND_LOCK_RWSEM_WRITE) |
+		 BIT(KONTEND_LOCK_PERCPU_RWSEM_READ) | BIT(KONTEND_LOCK_PERCPU_RWSEM_WRITE) |
+		 BIT(KONTEND_LOCK_RT_MUTEX) | BIT(KONTEND_LOCK_SEMAPHORE),
+	.attach = attach,
+	.detach = detach,
+};

@@ -181,4 +181,31 @@ TEST(without_totals_nothing_is_hooked_while_idle)
 	EXPECT_FALSE(slow_path_is_hooked());
 }
 
+TEST(sources_are_attached_only_for_the_kernels_types)
+{
+	struct kontend *application, *mutexes, *spinlocks;
+	uint64_t lock;
+
+	MUST(reload_module("totals=0"));
+	application = START(.type_mask = 1U << KONTEND_LOCK_PTHREAD_MUTEX);
+	EXPECT_EQ(module_info().hook, KONTEND_HOOK_IDLE);
+	EXPECT_FALSE(slow_path_is_hooked());
+
+	/* Spins inside a mutex's wait are subtracted from it, so they must be seen. */
+	mutexes = START(.type_mask = MUTEXES);
+	EXPECT_EQ(module_info().hook, KONTEND_HOOK_FTRACE);
+	EXPECT_TRUE(slow_path_is_hooked());
+
+	/* The paravirtual slow path is seen by the tracepoints alone, so they must stay. */
+	spinlocks = START(.type_mask = 1U << KONTEND_LOCK_SPINLOCK);
+	kontend_close(mutexes);
+	lock = PASS_THROUGH(.mode = FIXTURE_PASS_PARAVIRT, .rounds = 1).address;
+	EXPECT_EQ(SUM(spinlocks, .lock = lock).count, 1);
+
+	kontend_close(spinlocks);
+	EXPECT_EQ(module_info().hook, KONTEND_HOOK_IDLE);
+	EXPECT_FALSE(slow_path_is_hooked());
+	kontend_close(application);
+}
+
 TEST_HARNESS_MAIN

@@ -65,7 +65,7 @@
  * @size: in: the size of this structure
  * @abi_version: KONTEND_ABI_VERSION
  * @features: KONTEND_FEATURE_* bits
- * @hook: the KONTEND_HOOK_* that answered a trial just now
+ * @hook: the KONTEND_HOOK_* that sees spinlock waits, as tested by this call
  * @blind: KONTEND_BLIND_* bits that hold now
  * @clock: the KONTEND_CLOCK_* that times waits
  * @nr_cpus: one more than the highest possible CPU number
@@ -103,7 +103,7 @@ struct kontend_info {
 };
 
 #define KONTEND_CONFIG_STATS (1U << 0) /* keep statistics */
-#define KONTEND_CONFIG_EVENTS (1U << 1) /* write each wait to a ring */
+#define KONTEND_CONFIG_EVENTS (1U << 1) /* have rings, and write each wait to one */
 #define KONTEND_CONFIG_OVERWRITE (1U << 2) /* a full ring loses its oldest, not the newest */
 #define KONTEND_CONFIG_NO_STACKS (1U << 3) /* take no kernel stacks */
 #define KONTEND_CONFIG_CPU_FILTER (1U << 4) /* cpu_mask is valid */
@@ -112,8 +112,8 @@ struct kontend_info {
 #define KONTEND_CONFIG_MERGE_HOLDERS (1U << 6) /* the holder and its state */
 #define KONTEND_CONFIG_MERGE_INSTANCES (1U << 7) /* the address of a lock that has a class */
 /* These two need KONTEND_CONFIG_EVENTS. */
-#define KONTEND_CONFIG_ANNOTATIONS (1U << 8) /* the rings also get instrumented modules' events */
-#define KONTEND_CONFIG_NO_WAITS (1U << 9) /* they get no waits; without STATS, nothing is hooked */
+#define KONTEND_CONFIG_ANNOTATIONS (1U << 8) /* the rings also get modules' annotations */
+#define KONTEND_CONFIG_NO_WAITS (1U << 9) /* rings get no waits; without STATS, nothing is hooked */
 
 /**
  * struct kontend_config - what a recorder keeps
@@ -241,7 +241,7 @@ struct kontend_read_stats {
  * @batch: the buffer and the position
  *
  * No recorder is needed. If there is one, its filters apply. With totals=0,
- * waits are followed only while some recorder is enabled.
+ * waits are followed only while a recorder of the kernel's waits is enabled.
  */
 struct kontend_read_waiters {
 	__u32 size;
@@ -328,7 +328,7 @@ struct kontend_region {
  * @reserved: zero
  * @wait_ns: out: the time that a wait of no length takes, beyond that of a lock that is free
  *
- * The module passes through the slow path on a lock of its own, and takes the quickest of
+ * The module calls the slow path on a lock of its own, and takes the quickest of
  * several tries. These waits are in no totals. If this device has enabled a recorder of its
  * own, that one alone gets them, and its work is part of the cost.
  */
@@ -405,7 +405,7 @@ struct kontend_cost {
  * list is full. ENOENT: it is not on the list. EBUSY: it is a target's main thread.
  */
 #define KONTEND_IOC_WATCH _IO(KONTEND_IOC_TYPE, 19)
-/* struct kontend_cost. ENODATA: nothing sees such a wait just now. */
+/* struct kontend_cost. ENODATA: no source sees spinlock waits just now. */
 #define KONTEND_IOC_MEASURE_COST _IO(KONTEND_IOC_TYPE, 20)
 
 #endif /* _UAPI_LINUX_KONTEND_H */

@@ -19,7 +19,7 @@
 #define KONTEND_LEVEL_IMPORTANT 2
 
 /**
- * struct kontend_annotation - the start of each event that instrumented code writes
+ * struct kontend_annotation - the start of each record that instrumented code writes
  * @header: its type says which structure this starts
  * @name: the name's id
  * @pid: the process of @header.tid; 0 in an interrupt

@@ -40,7 +40,7 @@
  * @mult: nanoseconds in a tick, times 2 to the power of @shift
  * @shift: at most 32
  * @base_ticks: a recent reading of the ring's clock
- * @base_ns: CLOCK_MONOTONIC at that moment
+ * @base_ns: CLOCK_MONOTONIC at the time of that reading
  *
  * ns = base_ns + ((ticks - base_ticks) * mult >> shift), where the difference is
  * signed and the product needs 96 bits.

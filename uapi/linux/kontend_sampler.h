@@ -65,8 +65,8 @@ struct kontend_counter_info {
 /* Take every thread, whatever the filters say. */
 #define KONTEND_SAMPLER_ALL_THREADS (1U << 2)
 /*
- * Write the closing values and rest, without making the caller wait, so that it can
- * read them as they come. KONTEND_IOC_DISABLE also writes them, but only those that fit.
+ * Write the closing values and stop sampling. The ioctl does not wait for that, so the caller can
+ * read the values as they come. KONTEND_IOC_DISABLE also writes them, but only those that fit.
  */
 #define KONTEND_SAMPLER_PAUSED (1U << 3)
 
@@ -130,7 +130,7 @@ struct kontend_sampler_state {
 
 #define KONTEND_WATCH_ADD 0
 #define KONTEND_WATCH_REMOVE 1
-/* Add for good, as the main threads of the recorder's pids are from the start. */
+/* Add a thread that cannot be removed, as the main threads of the recorder's pids are. */
 #define KONTEND_WATCH_TARGET 2
 
 /**

@@ -20,7 +20,7 @@
 /* As a threshold: put nothing in the rings. Timers and counters keep their figures. */
 #define KONTEND_LEVEL_OFF 3
 
-/* A declaration, and then the body that it has with KONTEND_DISABLE. */
+/* This takes a declaration, and then the body that the function has with KONTEND_DISABLE. */
 #ifdef KONTEND_DISABLE
 #define __KONTEND_API(declaration, ...) \
 	static inline declaration       \
@@ -189,7 +189,7 @@ int __kontend_declaration_set(const char *text, const struct kernel_param *param
 #define __KONTEND_DECLARE(name, declaration) \
 	module_param_cb(name, &__kontend_declaration_ops, declaration, 0)
 #ifndef __KONTEND_ITSELF
-/* The module's own, since unloading it still reads this after it has let go of kontend.ko. */
+/* These are the module's own, since unloading reads them after it has released kontend.ko. */
 static const struct kernel_param_ops __kontend_declaration_ops = {
 	.set = __kontend_declaration_set,
 };
@@ -249,7 +249,7 @@ static __always_inline u32 __kontend_cached_name(u32 *cache, const char *text)
 #define KONTEND_TIMER_QUIET(name, description) \
 	__KONTEND_TIMER(name, description, KONTEND_TIMER_NO_SUMMARY)
 
-/* Beginning declares a variable, so it happens once in a block, and the end is in that block. */
+/* The begin macro declares a variable: use it once in a block, and end in the same block. */
 #define KONTEND_TIMER_BEGIN(name) const u64 __kontend_begin_##name = __kontend_ticks()
 #define KONTEND_TIMER_END(name) \
 	__KONTEND_DO(__kontend_timer_end(KONTEND_TIMER_ID(name), __kontend_begin_##name))
@@ -348,12 +348,12 @@ static __always_inline void __kontend_leave_function(const u32 *function)
 		__kontend_return(*function);
 }
 
-/* The function that these stand in was entered, or is left. */
+/* Record that the enclosing function was entered, or is being left. */
 #define KONTEND_FUNCTION_ENTER() \
 	__KONTEND_IF(KONTEND_LEVEL_IMPORTANT, __kontend_call(__KONTEND_CONSTANT_NAME(__func__)))
 #define KONTEND_FUNCTION_EXIT() \
 	__KONTEND_IF(KONTEND_LEVEL_IMPORTANT, __kontend_return(__KONTEND_CONSTANT_NAME(__func__)))
-/* Both: the first here, and the second wherever the block is left. */
+/* Record the function's entry here, and its return wherever the block is left. */
 #define KONTEND_FUNCTION()                                                            \
 	const u32 __UNIQUE_ID(kontend_function)                                       \
 	__maybe_unused __KONTEND_CLEANUP(__kontend_leave_function) =                  \

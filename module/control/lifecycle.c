@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "control/lifecycle.h"
+
+#include <linux/mm.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "clock.h"
+#include "recorder/config.h"
+#include "recorder/dispatch.h"
+#include "source/sources.h"
+
+static void refresh_clock(struct work_struct *work)
+{
+	struct kontend_recorder *recorder = container_of(work, typeof(*recorder), clock_work.work);
+	unsigned int cpu;
+
+	kontend_clock_synchronize(&recorder->clock);
+	for_each_possible_cpu(cpu) {
+		struct kontend_ring *ring = &kontend_recorder_cpu(recorder, cpu)->ring;
+
+		if (ring->header)
+			kontend_ring_set_clock(ring, &recorder->clock);
+	}
+	if (recorder->clock.id != KONTEND_CLOCK_MONOTONIC)
+		queue_delayed_work(system_power_efficient_wq, &recorder->clock_work, HZ);
+}
+
+/* Allocate for every possible CPU, since waits arrive before any hotplug callback could run. */
+static int alloc_buffers(struct kontend_recorder *recorder)
+{
+	const struct kontend_config *config = &recorder->config;
+	unsigned int cpu;
+	int err = 0;
+
+	for_each_possible_cpu(cpu) {
+		struct kontend_recorder_cpu *local = kontend_recorder_cpu(recorder, cpu);
+
+		if (!kontend_config_has_cpu(config, cpu))
+			continue;
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		if (config->flags & KONTEND_CONFIG_STATS)
+			err = kontend_table_init(&local->table, &recorder->format,
+						 config->table_bytes, cpu_to_node(cpu));
+		if (!err && (config->flags & KONTEND_CONFIG_EVENTS))
+			err = kontend_ring_init(&local->ring, config, cpu, &recorder->readers);
+		if (err)
+			return err;
+		local->ring.takes_waits = kontend_config_rings_take_waits(config);
+	}
+	return 0;
+}
+
+/* Fail if memory is short, rather than have the kernel reclaim or kill to make room. */
+static int alloc_buffers_if_they_fit(struct kontend_recorder *recorder)
+{
+	/* Without this mutex, several callers would each count on the same free memory. */
+	static DEFINE_MUTEX(one_at_a_time);
+	int err = -ENOMEM;
+
+	if (mutex_lock_killable(&one_at_a_time))
+		return -EINTR;
+	if (kontend_config_bytes(&recorder->config) >> PAGE_SHIFT <= si_mem_available() / 2)
+		err = alloc_buffers(recorder);
+	mutex_unlock(&one_at_a_time);
+	return err;
+}
+
+static void destroy(struct kref *users)
+{
+	struct kontend_recorder *recorder = container_of(users, typeof(*recorder), users);
+	unsigned int cpu;
+
+	/* Stop the writers, then the worker, then queued wake-ups, before freeing memory. */
+	kontend_recorder_disable(recorder);
+	if (recorder->sampler)
+		recorder->sampler_ops->destroy(recorder->sampler);
+	cancel_delayed_work_sync(&recorder->clock_work);
+	for_each_possible_cpu(cpu) {
+		kontend_ring_destroy(&kontend_recorder_cpu(recorder, cpu)->ring);
+		kontend_table_destroy(&kontend_recorder_cpu(recorder, cpu)->table);
+	}
+	/* The thread that ran a ring's wake-up may still be looking at it. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !arch_irq_work_has_interrupt())
+		synchronize_rcu();
+	free_percpu(recorder->cpus);
+	kontend_filter_destroy(&recorder->filter);
+	put_pid_ns(recorder->format.pid_ns);
+	mutex_destroy(&recorder->mutex);
+	kfree(recorder);
+}
+
+void kontend_recorder_put(struct kontend_recorder *recorder)
+{
+	if (recorder)
+		kref_put(&recorder->users, destroy);
+}
+
+/* @config has been resolved. Records will hold the ids of @pid_ns. */
+struct kontend_recorder *kontend_recorder_create(const struct kontend_config *config,
+						 struct pid_namespace *pid_ns)
+{
+	struct kontend_recorder *recorder;
+	int err;
+
+	recorder = kzalloc(sizeof(*recorder), GFP_KERNEL);
+	if (!recorder)
+		return ERR_PTR(-ENOMEM);
+	recorder->cpus = alloc_percpu(struct kontend_recorder_cpu);
+	if (!recorder->cpus) {
+		kfree(recorder);
+		return ERR_PTR(-ENOMEM);
+	}
+
+	recorder->config = *config;
+	recorder->min_wait_ns = config->min_wait_ns;
+	recorder->format = (struct kontend_wait_format){
+		.depth = config->stack_depth,
+		.user_depth = config->user_stack_depth,
+		.flags = config->flags,
+		.pid_ns = get_pid_ns(pid_ns),
+	};
+	kref_init(&recorder->users);
+	mutex_init(&recorder->mutex);
+	init_waitqueue_head(&recorder->readers);
+	INIT_DELAYED_WORK(&recorder->clock_work, refresh_clock);
+
+	err = kontend_filter_init(&recorder->filter, config, kontend_config_types(config));
+	if (!err)
+		err = alloc_buffers_if_they_fit(recorder);
+	if (err) {
+		kontend_recorder_put(recorder);
+		return ERR_PTR(err);
+	}
+	if (config->flags & KONTEND_CONFIG_EVENTS)
+		refresh_clock(&recorder->clock_work.work);
+	return recorder;
+}
+
+static struct kontend_coverage check_sources(struct kontend_recorder *recorder)
+{
+	struct kontend_sources_health health = {};
+
+	if (kontend_config_wants_waits(&recorder->config))
+		health = kontend_sources_check();
+	recorder->blind |= health.blind;
+	return (struct kontend_coverage){ ktime_get_ns(), health.missed };
+}
+
+void kontend_recorder_update_coverage(struct kontend_recorder *recorder)
+{
+	struct kontend_coverage now;
+
+	lockdep_assert_held(&recorder->mutex);
+	if (!recorder->enabled)
+		return;
+	now = check_sources(recorder);
+	recorder->total.duration_ns += now.duration_ns - recorder->last_check.duration_ns;
+	recorder->total.missed += now.missed - recorder->last_check.missed;
+	recorder->last_check = now;
+}
+
+int kontend_recorder_enable(struct kontend_recorder *recorder)
+{
+	int err = 0;
+
+	mutex_lock(&recorder->mutex);
+	if (recorder->enabled)
+		goto unlock;
+	err = kontend_sources_get(recorder->filter.type_mask);
+	if (err)
+		goto unlock;
+	recorder->last_check = check_sources(recorder);
+	err = kontend_dispatch_add(recorder);
+	if (err) {
+		kontend_sources_put(recorder->filter.type_mask);
+		goto unlock;
+	}
+	WRITE_ONCE(recorder->enabled, true);
+	if (recorder->sampler)
+		recorder->sampler_ops->set_enabled(recorder->sampler, true);
+unlock:
+	mutex_unlock(&recorder->mutex);
+	return err;
+}
+
+void kontend_recorder_disable(struct kontend_recorder *recorder)
+{
+	unsigned int cpu;
+
+	mutex_lock(&recorder->mutex);
+	if (recorder->enabled) {
+		kontend_recorder_update_coverage(recorder);
+		kontend_sources_settle();
+		kontend_dispatch_remove(recorder);
+		kontend_sources_put(recorder->filter.type_mask);
+		if (recorder->sampler)
+			recorder->sampler_ops->set_enabled(recorder->sampler, false);
+		for_each_possible_cpu(cpu)
+			kontend_ring_report_loss(&kontend_recorder_cpu(recorder, cpu)->ring);
+		WRITE_ONCE(recorder->enabled, false);
+		wake_up_interruptible_all(&recorder->readers);
+	}
+	mutex_unlock(&recorder->mutex);
+}
+
+void kontend_recorder_get_state(struct kontend_recorder *recorder, struct kontend_state *state)
+{
+	mutex_lock(&recorder->mutex);
+	kontend_recorder_update_coverage(recorder);
+	state->enabled = recorder->enabled;
+	state->blind = recorder->blind;
+	state->missed = recorder->total.missed;
+	mutex_unlock(&recorder->mutex);
+	state->memory_bytes = kontend_config_bytes(&recorder->config);
+}
+
+/* Measure what a wait costs with this recorder alone, or with none if it is disabled. */
+int kontend_recorder_measure(struct kontend_recorder *recorder, u64 *wait_ns)
+{
+	int err;
+
+	mutex_lock(&recorder->mutex);
+	err = kontend_sources_measure(recorder->enabled ? BIT(recorder->index) : 0, wait_ns);
+	mutex_unlock(&recorder->mutex);
+	return err;
+}
+
+bool kontend_recorder_has_stats(const struct kontend_recorder *recorder)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		const struct kontend_table *table = &kontend_recorder_cpu(recorder, cpu)->table;
+
+		if (kontend_table_next_used(table, 0) < table->nr_sets)
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Nothing is stopped for a scan. Each wait is copied, its lock and tasks are read by
+ * means that cannot fault, and the result is kept only if the wait is still open.
+ */
+#include "device/waiters.h"
+
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "batch.h"
+#include "clock.h"
+#include "describe/class.h"
+#include "describe/holder.h"
+#include "describe/stack.h"
+#include "describe/task.h"
+#include "recorder/config.h"
+#include "sleeper_table.h"
+#include "source/sources.h"
+#include "timing/pairing.h"
+#include "timing/spin.h"
+
+/* The cursor's parts, and what a position means in each. */
+enum {
+	PART_SLEEPING_WAITS, /* a slot */
+	PART_SPINS, /* a CPU and a level */
+	PART_SLEEPERS, /* a thread id */
+	NR_PARTS,
+};
+
+struct scan {
+	const struct kontend_recorder *recorder; /* whose filters apply, or NULL */
+	struct kontend_wait_format format;
+	bool attached;
+	bool sleepers;
+	struct kontend_wait wait;
+
+	/* The record being built: kernel, application and holder's frames follow it. */
+	struct kontend_waiter_record record;
+	u64 frames[3 * KONTEND_MAX_STACK_DEPTH];
+};
+
+#define MAX_RECORD_BYTES (sizeof(struct scan) - offsetof(struct scan, record))
+
+/* Returns the wait's id if it is open; still_open() then says whether @copy is whole. */
+static u64 snapshot_wait(const struct kontend_wait *wait, struct kontend_wait *copy)
+{
+	/* Pairs with the release in kontend_wait_open(). */
+	u64 id = smp_load_acquire(&wait->open_id);
+
+	if (!id)
+		return 0;
+	/* The waiter may be rewriting @wait, which still_open() then detects. */
+	data_race(*copy = *wait);
+	return id;
+}
+
+static bool still_open(const struct kontend_wait *wait, u64 id)
+{
+	/* Our reads come before these; pairs with the smp_wmb() in kontend_wait_open(). */
+	smp_rmb();
+	if (READ_ONCE(wait->acquired))
+		return false;
+	/* Pairs with the smp_wmb() in settle(). */
+	smp_rmb();
+	return READ_ONCE(wait->open_id) == id;
+}
+
+static bool matches_filters(const struct scan *scan, struct task_struct *task)
+{
+	const struct kontend_waiter_record *record = &scan->record;
+	const struct kontend_recorder *recorder = scan->recorder;
+
+	if (!recorder)
+		return true;
+	if (!kontend_config_has_cpu(&recorder->config, record->header.cpu))
+		return false;
+	/* A sleeper's lock type and time are not known here. */
+	if (record->header.type == KONTEND_RECORD_SLEEPER)
+		return !recorder->filter.by_task ||
+		       kontend_filter_wants_task(&recorder->filter, task);
+	return record->elapsed_ns >= recorder->config.min_wait_ns &&
+	       kontend_filter_wants(&recorder->filter, record->key.type, task);
+}
+
+/* A stack was taken when the wait began only if some recorder wanted one. */
+static void add_waiter_stack(struct scan *scan)
+{
+	struct kontend_wait *wait = &scan->wait;
+
+	if (!wait->nr_kernel && !kontend_type_spins(wait->record.key.type)) {
+		wait->nr_kernel = kontend_stack_save_sleeper(wait->task, wait->kernel_frames,
+							     KONTEND_MAX_STACK_DEPTH);
+		wait->nr_kernel = kontend_stack_trim(wait->kernel_frames, wait->nr_kernel);
+	}
+	scan->record.stack = kontend_format_stack(&scan->format, wait);
+	kontend_copy_frames(scan->frames, wait, scan->record.stack);
+}
+
+/* Build the record of @live, if it is open and matches. @cpu is where a spin is. Needs RCU. */
+static bool describe_wait(struct scan *scan, const struct kontend_wait *live, unsigned int cpu)
+{
+	struct kontend_waiter_record *record = &scan->record;
+	struct kontend_wait *wait = &scan->wait;
+	u64 id = live ? snapshot_wait(live, wait) : 0;
+	struct task_struct *holder;
+
+	if (!id || !still_open(live, id) || wait->totals_index == KONTEND_TOTALS_DISCARD)
+		return false;
+	/* An idle task has no id to be found by; one that died in an oops left its slot behind. */
+	if (!kontend_task_is_live(wait->task)) {
+		if (!kontend_type_spins(wait->record.key.type))
+			return false;
+		wait->task = NULL;
+	}
+
+	*record = (struct kontend_waiter_record){
+		.header.type = KONTEND_RECORD_WAITER,
+		.header.cpu = kontend_type_spins(wait->record.key.type) ? cpu :
+									  task_cpu(wait->task),
+		.key = { .lock = wait->record.key.lock,
+			 .type = wait->record.key.type,
+			 .context = wait->record.key.context },
+		.wait_id = id,
+		.elapsed_ns =
+			kontend_clock_to_ns(kontend_clock_sub(kontend_clock_read(), wait->start)),
+	};
+	if (!matches_filters(scan, wait->task))
+		return false;
+
+	kontend_task_describe(&record->key.waiter, wait->task);
+	kontend_class_describe_remote(&record->key, wait->task);
+	add_waiter_stack(scan);
+	holder = kontend_holder_find(&record->key, wait->task);
+	if (holder)
+		record->holder_stack.nr_kernel = kontend_stack_save_sleeper(
+			holder, scan->frames + record->stack.nr_kernel + record->stack.nr_user,
+			KONTEND_MAX_STACK_DEPTH);
+	return still_open(live, id);
+}
+
+/* The caller holds rcu_read_lock(). */
+static bool describe_sleeper(struct scan *scan, struct task_struct *task)
+{
+	struct kontend_waiter_record *record = &scan->record;
+
+	if (!task || task_is_running(task) || (scan->attached && kontend_sleepers_find(task)))
+		return false;
+	*record = (struct kontend_waiter_record){
+		.header.type = KONTEND_RECORD_SLEEPER,
+		.header.cpu = task_cpu(task),
+	};
+	if (!matches_filters(scan, task))
+		return false;
+	kontend_task_describe(&record->key.waiter, task);
+	record->stack.nr_kernel =
+		kontend_stack_save_sleeper(task, scan->frames, KONTEND_MAX_STACK_DEPTH);
+	return record->stack.nr_kernel;
+}
+
+/*
+ * Describe what is at *@position, or at the next one in use. Returns 1 if that made a record, 0 if
+ * not, and -ENOENT past the end of @part.
+ */
+static int describe_position(struct scan *scan, u32 part, u32 *position)
+{
+	unsigned int cpu = *position / KONTEND_MAX_SPINS;
+	struct pid *pid;
+
+	switch (part) {
+	case PART_SLEEPING_WAITS:
+		if (!scan->attached || *position >= kontend_sleepers_capacity())
+			return -ENOENT;
+		return describe_wait(scan, kontend_sleepers_at(*position), 0);
+	case PART_SPINS:
+		if (!scan->attached || cpu >= nr_cpu_ids)
+			return -ENOENT;
+		return cpu_possible(cpu) &&
+		       describe_wait(scan, kontend_spin_at(cpu, *position % KONTEND_MAX_SPINS),
+				     cpu);
+	default:
+		if (!scan->sleepers || *position >= PID_MAX_LIMIT)
+			return -ENOENT;
+		pid = find_ge_pid(*position, &init_pid_ns);
+		if (!pid)
+			return -ENOENT;
+		*position = pid_nr(pid);
+		return describe_sleeper(scan, pid_task(pid, PIDTYPE_PID));
+	}
+}
+
+/* The caller holds rcu_read_lock(). */
+static void finish_record(struct scan *scan)
+{
+	struct kontend_waiter_record *record = &scan->record;
+
+	kontend_task_translate(&record->key, scan->format.pid_ns);
+	record->stack.offset = sizeof(*record);
+	record->holder_stack.offset = sizeof(*record) + kontend_stack_bytes(record->stack);
+	record->header.size =
+		record->holder_stack.offset + kontend_stack_bytes(record->holder_stack);
+	record->header.tid = record->key.waiter.tid;
+	record->header.time = ktime_get_ns();
+}
+
+static int fill_batch(struct scan *scan, struct kontend_batch *batch)
+{
+	u32 part = kontend_batch_part(batch), position = kontend_batch_position(batch);
+	int found;
+
+	while (part < NR_PARTS) {
+		if (!kontend_batch_has_room(batch, MAX_RECORD_BYTES) ||
+		    fatal_signal_pending(current)) {
+			kontend_batch_resume_at(batch, part, position);
+			return 0;
+		}
+
+		rcu_read_lock();
+		found = describe_position(scan, part, &position);
+		if (found > 0)
+			finish_record(scan);
+		rcu_read_unlock();
+
+		if (found > 0 &&
+		    kontend_batch_append(batch, (void *)scan + offsetof(struct scan, record),
+					 scan->record.header.size))
+			return -EFAULT;
+		part += found < 0;
+		position = found < 0 ? 0 : position + 1;
+		cond_resched();
+	}
+	batch->cursor = 0;
+	return 0;
+}
+
+int kontend_waiters_read(struct kontend_read_waiters *request,
+			 const struct kontend_recorder *recorder, struct pid_namespace *reader_ns)
+{
+	struct scan *scan;
+	int err;
+
+	if (request->flags & ~KONTEND_WAITERS_SLEEPERS)
+		return -EINVAL;
+	err = kontend_batch_start(&request->batch);
+	if (err)
+		return err;
+	scan = kzalloc(sizeof(*scan), GFP_KERNEL);
+	if (!scan)
+		return -ENOMEM;
+
+	scan->recorder = recorder;
+	scan->format.depth = recorder ? recorder->config.stack_depth : KONTEND_MAX_STACK_DEPTH;
+	scan->format.user_depth = recorder ? recorder->config.user_stack_depth : 0;
+	scan->format.pid_ns = reader_ns;
+	scan->sleepers = request->flags & KONTEND_WAITERS_SLEEPERS;
+	scan->attached = kontend_sources_hold();
+	err = fill_batch(scan, &request->batch);
+	if (scan->attached)
+		kontend_sources_release();
+	kfree(scan);
+	return err;
+}

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "recorder/add_wait.h"
+
+void kontend_write_wait(struct kontend_ring *ring, const struct kontend_wait_format *format,
+			const struct kontend_wait *wait)
+{
+	__kontend_write_wait(ring, wait, kontend_format_stack(format, wait), format->pid_ns);
+}
+
+void kontend_recorder_add_wait(const struct kontend_recorder *recorder,
+			       const struct kontend_wait *wait, unsigned int bucket)
+{
+	struct kontend_recorder_cpu *local = raw_cpu_ptr(recorder->cpus);
+	struct kontend_row *row;
+
+	if (wait->record.wait_ns < recorder->min_wait_ns)
+		return;
+	if (local->table.sets) {
+		row = kontend_table_row(&local->table, &recorder->format, wait);
+		kontend_row_add(row, wait->record.wait_ns, bucket);
+		row->spin_ns += wait->record.spin_ns;
+		row->failed += !!wait->record.result;
+	}
+	if (local->ring.takes_waits)
+		kontend_write_wait(&local->ring, &recorder->format, wait);
+}

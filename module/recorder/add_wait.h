@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Adding a wait to one recorder's table and ring. All of these run inside the guard. */
+#ifndef KONTEND_RECORDER_ADD_WAIT_H
+#define KONTEND_RECORDER_ADD_WAIT_H
+
+#include "clock.h"
+#include "describe/task.h"
+#include "recorder/recorder.h"
+
+void kontend_recorder_add_wait(const struct kontend_recorder *recorder,
+			       const struct kontend_wait *wait, unsigned int bucket);
+void kontend_write_wait(struct kontend_ring *ring, const struct kontend_wait_format *format,
+			const struct kontend_wait *wait);
+
+/* Look up a spin's row when it begins, so that this need not be done with the lock held. */
+static __always_inline void kontend_recorder_prepare_row(const struct kontend_recorder *recorder,
+							 const struct kontend_wait *wait)
+{
+	struct kontend_table *table = &raw_cpu_ptr(recorder->cpus)->table;
+
+	/* A wait that turns out too short must not have pushed a row out. */
+	if (!table->sets || recorder->min_wait_ns)
+		return;
+	table->prepared = kontend_table_row(table, &recorder->format, wait);
+	table->prepared_id = wait->id;
+}
+
+/* This lets a copy omit the code for unaligned addresses. Sparse lacks the builtin. */
+#ifdef __CHECKER__
+#define KONTEND_WORDS(pointer) (pointer)
+#else
+#define KONTEND_WORDS(pointer) __builtin_assume_aligned(pointer, sizeof(u64))
+#endif
+
+static __always_inline void __kontend_write_wait(struct kontend_ring *ring,
+						 const struct kontend_wait *wait,
+						 struct kontend_stack stack,
+						 struct pid_namespace *pid_ns)
+{
+	u32 size = sizeof(wait->record) + kontend_stack_bytes(stack);
+	struct kontend_wait_record *record;
+
+	BUILD_BUG_ON(offsetof(typeof(*wait), kernel_frames) != offsetofend(typeof(*wait), record));
+	record = kontend_ring_reserve(ring, size, wait->record.header.time);
+	if (unlikely(!record))
+		return;
+	unsafe_memcpy(KONTEND_WORDS(record), KONTEND_WORDS(&wait->record),
+		      sizeof(*record) + stack.nr_kernel * sizeof(u64),
+		      /* the frames follow the record in both */);
+	if (stack.nr_user)
+		memcpy((u64 *)(record + 1) + stack.nr_kernel, wait->user_frames,
+		       stack.nr_user * sizeof(u64));
+
+	kontend_task_translate(&record->key, pid_ns);
+	record->header.type = KONTEND_RECORD_WAIT;
+	record->header.size = size;
+	record->header.context = record->key.context;
+	record->header.tid = record->key.waiter.tid;
+	if (unlikely(wait->nested))
+		record->nested_ns = kontend_clock_to_ns(wait->nested);
+	stack.offset = sizeof(*record);
+	record->stack = stack;
+	kontend_ring_commit(ring, &record->header, size);
+}
+
+/*
+ * Do as kontend_recorder_add_wait(), but faster for a spin whose prepared row is still valid. A
+ * recorder's rings take a spin only if it has @commit_now.
+ */
+static __always_inline void kontend_recorder_add_spin(const struct kontend_recorder *recorder,
+						      const struct kontend_wait *wait,
+						      unsigned int bucket, bool commit_now)
+{
+	struct kontend_recorder_cpu *local = raw_cpu_ptr(recorder->cpus);
+	const struct kontend_wait_format *format = &recorder->format;
+
+	if (unlikely(local->table.prepared_id != wait->id)) {
+		kontend_recorder_add_wait(recorder, wait, bucket);
+		return;
+	}
+	kontend_row_add(local->table.prepared, wait->record.wait_ns, bucket);
+	if (!commit_now || !local->ring.takes_waits)
+		return;
+
+	/* Inline the usual case with constants: a whole kernel stack, and no translation. */
+	if (likely(wait->nr_kernel <= format->depth && !wait->nr_user &&
+		   format->pid_ns == &init_pid_ns))
+		__kontend_write_wait(&local->ring, wait,
+				     (struct kontend_stack){ .nr_kernel = wait->nr_kernel },
+				     &init_pid_ns);
+	else
+		kontend_write_wait(&local->ring, format, wait);
+}
+
+#endif

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "recorder/dispatch.h"
+
+#include <linux/export.h>
+#include <linux/mutex.h>
+
+#include "describe/class.h"
+#include "describe/holder.h"
+#include "describe/stack.h"
+#include "describe/task.h"
+#include "describe/user_stack.h"
+#include "recorder/config.h"
+
+struct kontend_recorder __rcu *kontend_recorders[KONTEND_MAX_RECORDERS] __read_mostly;
+unsigned long kontend_type_recorders[KONTEND_TYPE_LIMIT] __read_mostly;
+unsigned long kontend_annotation_recorders __read_mostly;
+DEFINE_STATIC_KEY_FALSE(kontend_annotating);
+EXPORT_SYMBOL_GPL(kontend_annotating);
+
+/*
+ * What the enabled recorders need together, so that a wait does not have to look at each. It
+ * covers a recorder from before its bits are set in kontend_type_recorders until its pointer is
+ * NULL.
+ */
+static struct needs {
+	unsigned long by_task; /* these three are sets of recorders */
+	unsigned long user_stacks;
+	unsigned long commit_now;
+	u64 epoch;
+	unsigned int depth;
+	unsigned int user_depth;
+} needs __read_mostly;
+
+static DEFINE_MUTEX(dispatch_mutex);
+static unsigned long occupied;
+
+/*
+ * Must @recorder get each spin as it ends? Rings are read with no call that could settle a
+ * spin first, and a thread's id must be translated before it is reused.
+ */
+static bool needs_commit_now(const struct kontend_recorder *recorder)
+{
+	return kontend_config_rings_take_waits(&recorder->config) ||
+	       recorder->format.pid_ns != &init_pid_ns;
+}
+
+static void update_needs(void)
+{
+	struct needs sum = {};
+	unsigned int index;
+
+	for (index = 0; index < KONTEND_MAX_RECORDERS; index++) {
+		const struct kontend_recorder *recorder = rcu_dereference_protected(
+			kontend_recorders[index], lockdep_is_held(&dispatch_mutex));
+
+		if (!recorder)
+			continue;
+		__assign_bit(index, &sum.by_task, recorder->filter.by_task);
+		__assign_bit(index, &sum.user_stacks, recorder->format.user_depth);
+		__assign_bit(index, &sum.commit_now, needs_commit_now(recorder));
+		sum.depth = max(sum.depth, recorder->format.depth);
+		sum.user_depth = max(sum.user_depth, recorder->format.user_depth);
+	}
+	WRITE_ONCE(needs.by_task, sum.by_task);
+	WRITE_ONCE(needs.user_stacks, sum.user_stacks);
+	WRITE_ONCE(needs.commit_now, sum.commit_now);
+	WRITE_ONCE(needs.depth, sum.depth);
+	WRITE_ONCE(needs.user_depth, sum.user_depth);
+}
+
+int kontend_dispatch_add(struct kontend_recorder *recorder)
+{
+	unsigned int type;
+
+	mutex_lock(&dispatch_mutex);
+	recorder->index = ffz(occupied);
+	if (recorder->index >= KONTEND_MAX_RECORDERS) {
+		mutex_unlock(&dispatch_mutex);
+		return -EUSERS;
+	}
+	set_bit(recorder->index, &occupied);
+	recorder->epoch = needs.epoch + 1;
+	WRITE_ONCE(needs.epoch, recorder->epoch);
+	rcu_assign_pointer(kontend_recorders[recorder->index], recorder);
+	update_needs();
+	mutex_unlock(&dispatch_mutex);
+
+	/* Pairs with the acquire in kontend_dispatch_recorders(). */
+	smp_mb__before_atomic();
+	for (type = 0; type < KONTEND_TYPE_LIMIT; type++) {
+		if (recorder->filter.type_mask & BIT(type))
+			set_bit(recorder->index, &kontend_type_recorders[type]);
+	}
+	if (recorder->format.flags & KONTEND_CONFIG_ANNOTATIONS) {
+		set_bit(recorder->index, &kontend_annotation_recorders);
+		static_branch_inc(&kontend_annotating);
+	}
+	return 0;
+}
+
+/* When this returns, no CPU is using @recorder. */
+void kontend_dispatch_remove(struct kontend_recorder *recorder)
+{
+	unsigned int type;
+
+	if (test_and_clear_bit(recorder->index, &kontend_annotation_recorders))
+		static_branch_dec(&kontend_annotating);
+	for (type = 0; type < KONTEND_TYPE_LIMIT; type++)
+		clear_bit(recorder->index, &kontend_type_recorders[type]);
+
+	mutex_lock(&dispatch_mutex);
+	RCU_INIT_POINTER(kontend_recorders[recorder->index], NULL);
+	mutex_unlock(&dispatch_mutex);
+	synchronize_rcu();
+
+	/* Only now can the index be reused, so its next epoch is beyond any that a wait noted. */
+	mutex_lock(&dispatch_mutex);
+	update_needs();
+	clear_bit(recorder->index, &occupied);
+	mutex_unlock(&dispatch_mutex);
+}
+
+unsigned int kontend_dispatch_count(void)
+{
+	return hweight_long(READ_ONCE(occupied));
+}
+
+/* Returns those of @recorders whose filters match @task. */
+static noinline unsigned long filter_by_task(unsigned long recorders, struct task_struct *task)
+{
+	unsigned long left;
+
+	for (left = recorders & READ_ONCE(needs.by_task); left; left &= left - 1) {
+		const struct kontend_recorder *recorder =
+			rcu_dereference_sched(kontend_recorders[__ffs(left)]);
+
+		if (!recorder || !kontend_filter_wants_task(&recorder->filter, task))
+			recorders &= ~BIT(__ffs(left));
+	}
+	return recorders;
+}
+
+/* Save what must be known of a wait's start, once for all the recorders that want it. */
+void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_origin *origin,
+			       unsigned long recorders)
+{
+	unsigned int depth = READ_ONCE(needs.depth);
+
+	if (unlikely(recorders & READ_ONCE(needs.by_task))) {
+		recorders = filter_by_task(recorders, wait->task);
+		if (!recorders)
+			return;
+	}
+	wait->recorders = recorders;
+	wait->epoch = READ_ONCE(needs.epoch);
+	if (recorders & READ_ONCE(needs.commit_now))
+		wait->commit_now = true;
+
+	/* The holder comes first, since it may be gone by the end of a slow unwind. */
+	kontend_holder_describe(&wait->record.key, wait->task);
+	if (likely(depth))
+		kontend_stack_save(wait, origin, depth);
+	if (unlikely(recorders & READ_ONCE(needs.user_stacks)) && wait->task)
+		wait->nr_user =
+			kontend_user_stack_save(wait->user_frames, READ_ONCE(needs.user_depth));
+	kontend_task_describe(&wait->record.key.waiter, wait->task);
+	kontend_class_describe(&wait->record.key, wait->task);
+
+	if (!kontend_type_spins(wait->record.key.type))
+		return;
+	do {
+		const struct kontend_recorder *recorder =
+			rcu_dereference_sched(kontend_recorders[__ffs(recorders)]);
+
+		if (likely(recorder))
+			kontend_recorder_prepare_row(recorder, wait);
+		recorders &= recorders - 1;
+	} while (recorders);
+}

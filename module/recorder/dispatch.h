@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The dispatcher gives each wait to the enabled recorders that want it, inside the guard. A set of
+ * recorders is a mask of their indexes.
+ */
+#ifndef KONTEND_RECORDER_DISPATCH_H
+#define KONTEND_RECORDER_DISPATCH_H
+
+#include <linux/jump_label.h>
+#include <linux/rcupdate.h>
+
+#include "recorder/add_wait.h"
+#include "wait.h"
+
+#define KONTEND_MAX_RECORDERS 32
+
+extern struct kontend_recorder __rcu *kontend_recorders[KONTEND_MAX_RECORDERS];
+/* For each lock type, the set of recorders that want its waits. */
+extern unsigned long kontend_type_recorders[KONTEND_TYPE_LIMIT];
+/* The set of recorders that want annotations, and whether it has any. */
+extern unsigned long kontend_annotation_recorders;
+DECLARE_STATIC_KEY_FALSE(kontend_annotating);
+
+int kontend_dispatch_add(struct kontend_recorder *recorder);
+void kontend_dispatch_remove(struct kontend_recorder *recorder);
+unsigned int kontend_dispatch_count(void);
+
+void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_origin *origin,
+			       unsigned long recorders);
+
+/* Returns the recorders that want waits of @type. The set is valid while preemption is off. */
+static __always_inline unsigned long kontend_dispatch_recorders(unsigned int type)
+{
+	/* Pairs with the barrier in kontend_dispatch_add(). */
+	return smp_load_acquire(&kontend_type_recorders[type]);
+}
+
+static __always_inline void kontend_dispatch_begin(struct kontend_wait *wait,
+						   const struct kontend_origin *origin,
+						   unsigned long recorders)
+{
+	wait->recorders = 0;
+	wait->nr_kernel = 0;
+	wait->nr_user = 0;
+	if (recorders)
+		kontend_dispatch_describe(wait, origin, recorders);
+}
+
+/* The flags must be constants: the lock may be held by now, so each caller gets its own code. */
+static __always_inline void kontend_dispatch_end(const struct kontend_wait *wait,
+						 unsigned int bucket, bool is_spin, bool commit_now)
+{
+	unsigned long recorders;
+
+	for (recorders = wait->recorders; recorders; recorders &= recorders - 1) {
+		const struct kontend_recorder *recorder =
+			rcu_dereference_sched(kontend_recorders[__ffs(recorders)]);
+
+		/* A wait can outlast its recorder, and a later recorder can have that index. */
+		if (unlikely(!recorder || recorder->epoch > wait->epoch))
+			continue;
+		if (is_spin)
+			kontend_recorder_add_spin(recorder, wait, bucket, commit_now);
+		else
+			kontend_recorder_add_wait(recorder, wait, bucket);
+	}
+}
+
+#endif

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* How much of a wait one recorder keeps. More may have been saved for other recorders. */
+#ifndef KONTEND_RECORDER_WAIT_FORMAT_H
+#define KONTEND_RECORDER_WAIT_FORMAT_H
+
+#include <linux/minmax.h>
+#include <linux/string.h>
+
+#include "wait.h"
+
+struct kontend_wait_format {
+	unsigned int depth;
+	unsigned int user_depth;
+	u32 flags; /* KONTEND_CONFIG_* */
+	struct pid_namespace *pid_ns;
+};
+
+static __always_inline struct kontend_stack
+kontend_format_stack(const struct kontend_wait_format *format, const struct kontend_wait *wait)
+{
+	return (struct kontend_stack){
+		.nr_kernel = min(wait->nr_kernel, format->depth),
+		.nr_user = min(wait->nr_user, format->user_depth),
+	};
+}
+
+static __always_inline size_t kontend_stack_bytes(struct kontend_stack stack)
+{
+	return (stack.nr_kernel + stack.nr_user) * sizeof(u64);
+}
+
+static __always_inline void kontend_copy_frames(u64 *to, const struct kontend_wait *wait,
+						struct kontend_stack stack)
+{
+	if (stack.nr_kernel)
+		memcpy(to, wait->kernel_frames, stack.nr_kernel * sizeof(u64));
+	if (stack.nr_user)
+		memcpy(to + stack.nr_kernel, wait->user_frames, stack.nr_user * sizeof(u64));
+}
+
+#endif

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include "sleeper_table.h"
+
+#include <linux/hash.h>
+#include <linux/log2.h>
+#include <linux/moduleparam.h>
+#include <linux/vmalloc.h>
+
+#define MAX_PROBES 64
+#define MAX_SLOTS (1U << 20)
+
+/* Set in the owner of a slot while another of that task's waits is nested in it. */
+#define ENCLOSING 1UL
+
+static unsigned int max_waiters = 8192;
+module_param(max_waiters, uint, 0444);
+MODULE_PARM_DESC(max_waiters, "Sleeping waits that can be timed at once, about 1.2 KiB each");
+
+struct kontend_sleeper_slot *kontend_sleeper_slots __read_mostly;
+unsigned int kontend_sleeper_bits __read_mostly;
+static struct kontend_wait *waits __read_mostly;
+
+int __init kontend_sleepers_init(void)
+{
+	if (max_waiters < 2 || max_waiters > MAX_SLOTS) {
+		pr_err("max_waiters=%u: choose from 2 to %u\n", max_waiters, MAX_SLOTS);
+		return -EINVAL;
+	}
+	kontend_sleeper_bits = order_base_2(max_waiters);
+	return 0;
+}
+
+unsigned int kontend_sleepers_capacity(void)
+{
+	return BIT(kontend_sleeper_bits);
+}
+
+int kontend_sleepers_alloc(void)
+{
+	kontend_sleeper_slots = vzalloc(sizeof(*kontend_sleeper_slots) << kontend_sleeper_bits);
+	waits = vzalloc(sizeof(*waits) << kontend_sleeper_bits);
+	if (!kontend_sleeper_slots || !waits) {
+		kontend_sleepers_free();
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+void kontend_sleepers_free(void)
+{
+	vfree(waits);
+	vfree(kontend_sleeper_slots);
+}
+
+static unsigned int probe(unsigned int home, unsigned int step)
+{
+	return (home + step) & (BIT(kontend_sleeper_bits) - 1);
+}
+
+struct kontend_wait *kontend_sleepers_search(const struct task_struct *task, unsigned int home)
+{
+	unsigned int step;
+
+	for (step = 0; step < MAX_PROBES; step++) {
+		if (READ_ONCE(kontend_sleeper_slots[probe(home, step)].owner) ==
+		    (unsigned long)task)
+			return &waits[probe(home, step)];
+	}
+	return NULL;
+}
+
+/* Claim a slot for the current @task, nested in @outer if that is set. NULL if none is free. */
+struct kontend_wait *kontend_sleepers_push(const struct task_struct *task,
+					   struct kontend_wait *outer)
+{
+	unsigned int home = hash_ptr(task, kontend_sleeper_bits);
+	unsigned int step;
+
+	for (step = 0; step < MAX_PROBES; step++) {
+		unsigned int slot = probe(home, step);
+
+		/* Fully ordered; pairs with the release in kontend_sleepers_pop(). */
+		if (READ_ONCE(kontend_sleeper_slots[slot].owner) ||
+		    cmpxchg(&kontend_sleeper_slots[slot].owner, 0, (unsigned long)task))
+			continue;
+		atomic_inc(&kontend_sleeper_slots[home].nr_hashed_here);
+		if (outer)
+			WRITE_ONCE(kontend_sleeper_slots[outer - waits].owner,
+				   (unsigned long)task | ENCLOSING);
+		waits[slot].outer = outer;
+		return &waits[slot];
+	}
+	return NULL;
+}
+
+void kontend_sleepers_pop(struct kontend_wait *wait)
+{
+	if (wait->outer)
+		WRITE_ONCE(kontend_sleeper_slots[wait->outer - waits].owner,
+			   (unsigned long)wait->task);
+	atomic_dec(
+		&kontend_sleeper_slots[hash_ptr(wait->task, kontend_sleeper_bits)].nr_hashed_here);
+	/* We are done with the slot; pairs with the cmpxchg() of whoever claims it next. */
+	smp_store_release(&kontend_sleeper_slots[wait - waits].owner, 0);
+}
+
+/* Returns the wait in @slot to a scan, if it is some task's innermost wait just now. */
+const struct kontend_wait *kontend_sleepers_at(unsigned int slot)
+{
+	unsigned long owner = READ_ONCE(kontend_sleeper_slots[slot].owner);
+
+	return owner && !(owner & ENCLOSING) ? &waits[slot] : NULL;
+}
