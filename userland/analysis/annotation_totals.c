@@ -6,26 +6,26 @@
 
 #include "util/alloc.h"
 
-static struct activity *activity_of(struct capture_sink *sink)
+static struct annotation_totals *totals_of(struct capture_sink *sink)
 {
-	return container_of(sink, struct activity, sink);
+	return container_of(sink, struct annotation_totals, sink);
 }
 
-static uint32_t origin_of(struct activity *activity, uint32_t id)
+static uint32_t origin_of(struct annotation_totals *totals, uint32_t id)
 {
-	if (id != activity->last_node || !activity->origins.count) {
-		const struct capture_node *node = capture_node(activity->capture, id);
+	if (id != totals->last_node || !totals->origins.count) {
+		const struct capture_node *node = capture_node(totals->capture, id);
 		const int64_t key[] = { node->name, node->is_worker, node->worker_type, node->tag,
 					node->worker };
 		bool added;
-		uint32_t *origin = intern_get(&activity->origins, key, sizeof(key), &added);
+		uint32_t *origin = intern_get(&totals->origins, key, sizeof(key), &added);
 
 		if (added)
 			*origin = id;
-		activity->last_node = id;
-		activity->last_origin = *origin;
+		totals->last_node = id;
+		totals->last_origin = *origin;
 	}
-	return activity->last_origin;
+	return totals->last_origin;
 }
 
 static struct stats *find_duration(struct intern *sums, struct duration_sum names)
@@ -41,34 +41,35 @@ static struct stats *find_duration(struct intern *sums, struct duration_sum name
 
 static int add_timer(struct capture_sink *sink, const struct capture_timer *timer)
 {
-	struct activity *activity = activity_of(sink);
+	struct annotation_totals *totals = totals_of(sink);
 	const struct duration_sum names = {
-		.node = origin_of(activity, timer->node),
+		.node = origin_of(totals, timer->node),
 		.name = timer->name,
 		.owner = timer->owner,
 		.description = timer->description,
 	};
 
-	stats_merge(find_duration(&activity->timers, names), &timer->stats);
+	stats_merge(find_duration(&totals->timers, names), &timer->stats);
 	return 0;
 }
 
-static void add_interval(struct activity *activity, const struct capture_annotation *annotation)
+static void add_interval(struct annotation_totals *totals,
+			 const struct capture_annotation *annotation)
 {
-	const struct duration_sum names = { .node = origin_of(activity, annotation->node),
+	const struct duration_sum names = { .node = origin_of(totals, annotation->node),
 					    .name = annotation->name };
 	const struct capture_wait length = { .wait_ns = annotation->interval.end_ns -
 							annotation->interval.start_ns };
 
-	stats_add_wait(find_duration(&activity->intervals, names), &length);
+	stats_add_wait(find_duration(&totals->intervals, names), &length);
 }
 
-static struct counter_sum *find_counter(struct activity *activity, uint32_t node, uint8_t scope,
-					uint32_t name)
+static struct counter_sum *find_counter(struct annotation_totals *totals, uint32_t node,
+					uint8_t scope, uint32_t name)
 {
-	const uint32_t key[] = { origin_of(activity, node), scope, name };
+	const uint32_t key[] = { origin_of(totals, node), scope, name };
 	bool added;
-	struct counter_sum *sum = intern_get(&activity->counters, key, sizeof(key), &added);
+	struct counter_sum *sum = intern_get(&totals->counters, key, sizeof(key), &added);
 
 	if (added)
 		sum->info =
@@ -79,7 +80,7 @@ static struct counter_sum *find_counter(struct activity *activity, uint32_t node
 static int add_counter(struct capture_sink *sink, const struct capture_counter *counter)
 {
 	struct counter_sum *sum =
-		find_counter(activity_of(sink), counter->node, counter->scope, counter->name);
+		find_counter(totals_of(sink), counter->node, counter->scope, counter->name);
 
 	if (sum->nr_series)
 		return 0;
@@ -89,11 +90,11 @@ static int add_counter(struct capture_sink *sink, const struct capture_counter *
 	return 0;
 }
 
-static void begin_series(struct activity *activity, struct series *series,
+static void begin_series(struct annotation_totals *totals, struct series *series,
 			 const struct capture_sample *sample)
 {
-	struct counter_sum *sum = find_counter(activity, sample->node, sample->scope, sample->name);
-	uint32_t *nr_plots = &activity->nr_plots[sample->scope == SCOPE_NAMED];
+	struct counter_sum *sum = find_counter(totals, sample->node, sample->scope, sample->name);
+	uint32_t *nr_plots = &totals->nr_plots[sample->scope == SCOPE_NAMED];
 
 	*series = (struct series){ sum, *sample, sample->value, sample->value, sample->value, 0 };
 	if (sum->nr_series++)
@@ -103,7 +104,7 @@ static void begin_series(struct activity *activity, struct series *series,
 	sum->max = sample->value;
 	sum->most = series;
 	/* Threads' states, priorities and CPUs have no sum. */
-	if (*nr_plots < ACTIVITY_MAX_PLOTS &&
+	if (*nr_plots < MAX_COUNTER_PLOTS &&
 	    (sum->info.cumulative || sample->scope != SCOPE_THREAD)) {
 		sum->plot = xcalloc(1, sizeof(*sum->plot));
 		++*nr_plots;
@@ -111,12 +112,12 @@ static void begin_series(struct activity *activity, struct series *series,
 }
 
 /* Account for the time from the last sample of @series to the next, at @time_ns. */
-static void advance(struct activity *activity, struct series *series, uint64_t time_ns,
+static void advance(struct annotation_totals *totals, struct series *series, uint64_t time_ns,
 		    uint64_t rise)
 {
 	const struct capture_sample *last = &series->last;
 	struct counter_sum *sum = series->counter;
-	int64_t offset = capture_node(activity->capture, last->node)->wall_offset_ns;
+	int64_t offset = capture_node(totals->capture, last->node)->wall_offset_ns;
 
 	if (sum->plot)
 		plot_add(sum->plot, last->time_ns + offset, time_ns + offset,
@@ -126,18 +127,18 @@ static void advance(struct activity *activity, struct series *series, uint64_t t
 
 static int add_sample(struct capture_sink *sink, const struct capture_sample *sample)
 {
-	struct activity *activity = activity_of(sink);
+	struct annotation_totals *totals = totals_of(sink);
 	const struct series_key key = series_key(sample);
 	bool added;
-	struct series *series = intern_get(&activity->series, &key, sizeof(key), &added);
+	struct series *series = intern_get(&totals->series, &key, sizeof(key), &added);
 	struct counter_sum *sum;
 	uint64_t rise;
 
 	if (added)
-		begin_series(activity, series, sample);
+		begin_series(totals, series, sample);
 	sum = series->counter;
 	rise = sample_rise(&series->last, sample);
-	advance(activity, series, sample->time_ns, rise);
+	advance(totals, series, sample->time_ns, rise);
 	series->last = *sample;
 	series->min = MIN(series->min, sample->value);
 	series->max = MAX(series->max, sample->value);
@@ -152,11 +153,11 @@ static int add_sample(struct capture_sink *sink, const struct capture_sample *sa
 
 static int add_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
 {
-	struct activity *activity = activity_of(sink);
+	struct annotation_totals *totals = totals_of(sink);
 
-	activity->nr_annotations[annotation->kind]++;
+	totals->nr_annotations[annotation->kind]++;
 	if (annotation->kind == ANNOTATION_INTERVAL) {
-		add_interval(activity, annotation);
+		add_interval(totals, annotation);
 	} else if (annotation->kind == ANNOTATION_COUNTER) {
 		uint32_t task = annotation->flags & ANNOTATION_FROM_KERNEL ? 0 : annotation->task;
 		const struct capture_sample sample = {
@@ -164,7 +165,7 @@ static int add_annotation(struct capture_sink *sink, const struct capture_annota
 			.name = annotation->name,
 			.subject = task,
 			.scope = SCOPE_NAMED,
-			.id = capture_task(activity->capture, task)->pid,
+			.id = capture_task(totals->capture, task)->pid,
 			.time_ns = annotation->time_ns,
 			.value = annotation->value,
 		};
@@ -174,22 +175,22 @@ static int add_annotation(struct capture_sink *sink, const struct capture_annota
 	return 0;
 }
 
-void activity_hold(struct activity *activity, uint32_t node, uint64_t end_ns)
+void annotation_totals_hold(struct annotation_totals *totals, uint32_t node, uint64_t end_ns)
 {
-	for (uint32_t i = 0; i < activity->series.count; i++) {
-		struct series *series = intern_value(&activity->series, i);
+	for (uint32_t i = 0; i < totals->series.count; i++) {
+		struct series *series = intern_value(&totals->series, i);
 
 		if (series->last.node != node || series->last.scope != SCOPE_NAMED ||
 		    series->last.time_ns >= end_ns)
 			continue;
-		advance(activity, series, end_ns, 0);
+		advance(totals, series, end_ns, 0);
 		series->last.time_ns = end_ns;
 	}
 }
 
-void activity_init(struct activity *activity, const struct capture *capture)
+void annotation_totals_init(struct annotation_totals *totals, const struct capture *capture)
 {
-	*activity = (struct activity){
+	*totals = (struct annotation_totals){
 		.sink.annotation = add_annotation,
 		.sink.timer = add_timer,
 		.sink.counter = add_counter,
@@ -210,30 +211,30 @@ static void clear_durations(struct intern *sums)
 	intern_clear(sums);
 }
 
-void activity_clear(struct activity *activity)
+void annotation_totals_clear(struct annotation_totals *totals)
 {
-	clear_durations(&activity->timers);
-	clear_durations(&activity->intervals);
-	for (uint32_t i = 0; i < activity->counters.count; i++)
-		free(((struct counter_sum *)intern_value(&activity->counters, i))->plot);
-	intern_clear(&activity->counters);
-	intern_clear(&activity->series);
-	intern_clear(&activity->origins);
+	clear_durations(&totals->timers);
+	clear_durations(&totals->intervals);
+	for (uint32_t i = 0; i < totals->counters.count; i++)
+		free(((struct counter_sum *)intern_value(&totals->counters, i))->plot);
+	intern_clear(&totals->counters);
+	intern_clear(&totals->series);
+	intern_clear(&totals->origins);
 }
 
-bool activity_is_empty(const struct activity *activity)
+bool annotation_totals_is_empty(const struct annotation_totals *totals)
 {
 	for (int kind = 0; kind < NR_ANNOTATION_KINDS; kind++) {
-		if (activity->nr_annotations[kind])
+		if (totals->nr_annotations[kind])
 			return false;
 	}
-	return !activity->origins.count;
+	return !totals->origins.count;
 }
 
-bool activity_needs_origins(const struct activity *activity)
+bool annotation_totals_needs_origins(const struct annotation_totals *totals)
 {
-	return activity->origins.count > 1 ||
-	       capture_node(activity->capture, activity->last_origin)->is_worker;
+	return totals->origins.count > 1 ||
+	       capture_node(totals->capture, totals->last_origin)->is_worker;
 }
 
 static int longest_first(const void *left, const void *right)

@@ -12,8 +12,8 @@
 #include "analysis/plot.h"
 #include "util/intern.h"
 
-/* Of sampled counters, and as many of named ones. */
-#define ACTIVITY_MAX_PLOTS 128
+/* This many sampled counters get a plot, and as many named ones. */
+#define MAX_COUNTER_PLOTS 128
 
 /* A timer or an interval, over all processes. @stats.wait_ns is its total time. */
 struct duration_sum {
@@ -41,12 +41,12 @@ struct counter_sum {
 	int64_t min; /* of any one subject */
 	int64_t max;
 	uint64_t increase;
-	const struct series *most; /* which rose most if it is cumulative, or else was highest */
+	const struct series *most; /* the one that rose most, or was highest if not cumulative */
 	/* On the wall clock: its increase if it is cumulative, or else its integral. May be NULL. */
 	struct plot *plot;
 };
 
-struct activity {
+struct annotation_totals {
 	struct capture_sink sink;
 	const struct capture *capture;
 	struct intern timers; /* of struct duration_sum */
@@ -61,14 +61,14 @@ struct activity {
 	uint32_t nr_plots[2];
 };
 
-void activity_init(struct activity *activity, const struct capture *capture);
+void annotation_totals_init(struct annotation_totals *totals, const struct capture *capture);
 /* Let the named counters of @node keep their last values until @end_ns, on its clock. */
-void activity_hold(struct activity *activity, uint32_t node, uint64_t end_ns);
-void activity_clear(struct activity *activity);
+void annotation_totals_hold(struct annotation_totals *totals, uint32_t node, uint64_t end_ns);
+void annotation_totals_clear(struct annotation_totals *totals);
 
-bool activity_is_empty(const struct activity *activity);
-/* Do its sums need their nodes' labels to be understood? */
-bool activity_needs_origins(const struct activity *activity);
+bool annotation_totals_is_empty(const struct annotation_totals *totals);
+/* Whether the sums must be shown with their nodes' labels: there are several, or a worker. */
+bool annotation_totals_needs_origins(const struct annotation_totals *totals);
 /* The entries of @sums, the longest in total first. The caller frees the array. */
 const struct duration_sum **durations_ranked(const struct intern *sums);
 

@@ -8,7 +8,7 @@
 #include "util/alloc.h"
 #include "util/units.h"
 
-struct change_key {
+struct row_key {
 	uint32_t labels[NR_KEYS];
 	uint32_t type;
 	uint32_t fields[NR_KEYS][KEY_MAX_FIELDS]; /* only those that are stable */
@@ -49,8 +49,8 @@ static void add_group(struct comparison *comparison, enum side side, const struc
 {
 	const struct capture *capture = comparison->capture;
 	const struct query *query = &comparison->query;
-	struct change_key key = { .type = group->type };
-	struct change *change;
+	struct row_key key = { .type = group->type };
+	struct comparison_row *row;
 
 	for (size_t i = 0; i < query->nr_keys; i++) {
 		enum key by = query->keys[i];
@@ -68,18 +68,19 @@ static void add_group(struct comparison *comparison, enum side side, const struc
 		}
 	}
 
-	change = intern_get(&comparison->rows, &key, sizeof(key), NULL);
+	row = intern_get(&comparison->table, &key, sizeof(key), NULL);
 	for (size_t i = 0; i < query->nr_keys; i++)
-		change->labels[i] = intern_key(&comparison->labels, key.labels[i], NULL);
-	change->type = group->type;
-	change->site = group->site;
-	change->cpu = group->cpu;
-	stats_merge(&change->stats[side], &group->stats);
+		row->labels[i] = intern_key(&comparison->labels, key.labels[i], NULL);
+	row->type = group->type;
+	row->site = group->site;
+	row->cpu = group->cpu;
+	stats_merge(&row->stats[side], &group->stats);
 }
 
 static int largest_first(const void *left, const void *right)
 {
-	const struct change *a = *(struct change *const *)left, *b = *(struct change *const *)right;
+	const struct comparison_row *a = *(struct comparison_row *const *)left,
+				    *b = *(struct comparison_row *const *)right;
 	int order = (fabs(a->growth_ns) < fabs(b->growth_ns)) -
 		    (fabs(a->growth_ns) > fabs(b->growth_ns));
 
@@ -97,7 +98,7 @@ struct comparison *comparison_new(const struct summary *before, const struct sum
 		.summaries = { before, after },
 		.capture = before->capture,
 		.query = *query,
-		.rows.value_size = sizeof(struct change),
+		.table.value_size = sizeof(struct comparison_row),
 	};
 	for (enum side side = BEFORE; side < NR_SIDES; side++) {
 		struct ranking *ranking = ranking_new(comparison->summaries[side], query);
@@ -107,16 +108,16 @@ struct comparison *comparison_new(const struct summary *before, const struct sum
 		ranking_free(ranking);
 	}
 
-	comparison->nr_changes = comparison->rows.count;
-	comparison->changes = xcalloc(comparison->nr_changes, sizeof(void *));
-	for (size_t i = 0; i < comparison->nr_changes; i++) {
-		struct change *change = intern_value(&comparison->rows, i);
+	comparison->nr_rows = comparison->table.count;
+	comparison->rows = xcalloc(comparison->nr_rows, sizeof(void *));
+	for (size_t i = 0; i < comparison->nr_rows; i++) {
+		struct comparison_row *row = intern_value(&comparison->table, i);
 
-		change->growth_ns = per_second(after, change->stats[AFTER].wait_ns) -
-				    per_second(before, change->stats[BEFORE].wait_ns);
-		comparison->changes[i] = change;
+		row->growth_ns = per_second(after, row->stats[AFTER].wait_ns) -
+				 per_second(before, row->stats[BEFORE].wait_ns);
+		comparison->rows[i] = row;
 	}
-	qsort(comparison->changes, comparison->nr_changes, sizeof(void *), largest_first);
+	qsort(comparison->rows, comparison->nr_rows, sizeof(void *), largest_first);
 	return comparison;
 }
 
@@ -124,12 +125,12 @@ void comparison_free(struct comparison *comparison)
 {
 	if (!comparison)
 		return;
-	for (size_t i = 0; i < comparison->nr_changes; i++) {
-		stats_clear(&comparison->changes[i]->stats[BEFORE]);
-		stats_clear(&comparison->changes[i]->stats[AFTER]);
+	for (size_t i = 0; i < comparison->nr_rows; i++) {
+		stats_clear(&comparison->rows[i]->stats[BEFORE]);
+		stats_clear(&comparison->rows[i]->stats[AFTER]);
 	}
-	free(comparison->changes);
-	intern_clear(&comparison->rows);
+	free(comparison->rows);
+	intern_clear(&comparison->table);
 	intern_clear(&comparison->labels);
 	free(comparison);
 }

@@ -14,7 +14,7 @@ enum side {
 	NR_SIDES
 };
 
-struct change {
+struct comparison_row {
 	const char *labels[NR_KEYS]; /* as a group's, but threads and processes have no ids */
 	uint32_t type;
 	uint32_t site; /* with @cpu, one of its rows, on either side */
@@ -27,11 +27,11 @@ struct comparison {
 	const struct summary *summaries[NR_SIDES];
 	const struct capture *capture;
 	struct query query;
-	struct change **changes; /* by the size of their growth, whatever its sign */
-	size_t nr_changes;
+	struct comparison_row **rows; /* by the size of their growth, whatever its sign */
+	size_t nr_rows;
 	/* private: */
 	struct intern labels;
-	struct intern rows;
+	struct intern table; /* holds the rows */
 };
 
 /* The summaries must share their capture, last some time, and outlive the result. */
@@ -40,7 +40,7 @@ struct comparison *comparison_new(const struct summary *before, const struct sum
 void comparison_free(struct comparison *comparison);
 
 double per_second(const struct summary *summary, uint64_t amount);
-/* Infinite if there was nothing before and is something after. */
+/* The growth is infinite if only @before is 0. */
 double growth_percent(double before, double after);
 /* How long the unfinished waits have lasted within the summary's time. */
 uint64_t unfinished_wait_ns(const struct summary *summary);

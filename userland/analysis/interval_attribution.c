@@ -6,11 +6,11 @@
 
 #include "util/alloc.h"
 
-/* Waits and intervals are matched after this many more have come. */
+/* Held waits are attributed each time that this many waits and intervals have come. */
 #define BATCH (1U << 17)
-/* The latest of them stay as they are, since their partners may be on the way. */
+/* This many of the latest are kept whole, since a wait's interval may still be on its way. */
 #define RECENT (1U << 15)
-/* What older waits are merged down to, though each site keeps a run on each CPU. */
+/* Older waits are merged into this many runs, but each site keeps at least one on each CPU. */
 #define MAX_RUNS (1U << 15)
 /* How far outwards to look for an interval that can hold a wait. */
 #define MAX_SEARCH 64
@@ -33,7 +33,7 @@ struct held {
 	uint32_t site;
 	uint32_t cpu;
 	uint32_t interval;
-	bool charged;
+	bool attributed;
 	bool failed;
 	uint64_t interval_start_ns;
 	uint64_t interval_end_ns;
@@ -42,18 +42,18 @@ struct held {
 	struct stats *run; /* NULL for one wait */
 };
 
-/* Thread id 0 stands for the kernel's rings. */
+/* The losses in one thread's ring. Thread id 0 stands for the kernel's rings. */
 struct thread_losses {
 	uint64_t until_ns; /* of the latest loss, which may have taken intervals */
 	bool uses_kernel_rings;
 };
 
-struct charge {
+struct attribution {
 	struct capture_sink sink;
 	const struct capture *capture;
-	struct shares *shares;
+	struct interval_split *split;
 	uint64_t arrivals;
-	uint64_t matched; /* the arrivals at the last match */
+	uint64_t batch_start; /* @arrivals when the held waits were last attributed */
 	struct held *held;
 	size_t nr_held;
 	size_t held_capacity;
@@ -65,30 +65,31 @@ struct charge {
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-static struct charge *charge_of(struct capture_sink *sink)
+static struct attribution *attribution_of(struct capture_sink *sink)
 {
-	return container_of(sink, struct charge, sink);
+	return container_of(sink, struct attribution, sink);
 }
 
-static uint64_t thread_of(const struct charge *charge, uint32_t node, uint32_t task)
+static uint64_t thread_of(const struct attribution *attribution, uint32_t node, uint32_t task)
 {
-	return (uint64_t)node << 32 | capture_task(charge->capture, task)->tid;
+	return (uint64_t)node << 32 | capture_task(attribution->capture, task)->tid;
 }
 
-static bool is_recent(const struct charge *charge, const struct span *span)
+static bool is_recent(const struct attribution *attribution, const struct span *span)
 {
-	return charge->arrivals - span->arrival < RECENT;
+	return attribution->arrivals - span->arrival < RECENT;
 }
 
-/* Outer before inner. Of two that are alike, the inner one is reported first. */
+/* Sort outer spans before inner ones. Of two with equal times, the inner arrived first. */
 static int by_time(const void *left, const void *right)
 {
 	const struct span *a = left, *b = right;
 
-	return ORDER(a->thread, b->thread)	       ?:
-		       ORDER(a->start_ns, b->start_ns) ?:
-		       ORDER(b->end_ns, a->end_ns)     ?:
-							 ORDER(b->arrival, a->arrival);
+	if (a->thread != b->thread)
+		return ORDER(a->thread, b->thread);
+	if (a->start_ns != b->start_ns)
+		return ORDER(a->start_ns, b->start_ns);
+	return ORDER(b->end_ns, a->end_ns) ?: ORDER(b->arrival, a->arrival);
 }
 
 static int by_site(const void *left, const void *right)
@@ -98,14 +99,15 @@ static int by_site(const void *left, const void *right)
 	return ORDER(a->site, b->site) ?: ORDER(a->cpu, b->cpu) ?: by_time(left, right);
 }
 
-static void offer(struct held *held, const struct interval *interval)
+/* Give @held to @interval, unless it has an interval that lies further in. */
+static void attribute(struct held *held, const struct interval *interval)
 {
 	const struct span *span = &interval->span;
 
-	if (held->charged && (ORDER(span->start_ns, held->interval_start_ns) ?:
-				      ORDER(held->interval_end_ns, span->end_ns)) <= 0)
+	if (held->attributed && (ORDER(span->start_ns, held->interval_start_ns) ?:
+					 ORDER(held->interval_end_ns, span->end_ns)) <= 0)
 		return;
-	held->charged = true;
+	held->attributed = true;
 	held->interval = span->end_ns < held->span.end_ns ? CAPTURE_INTERVAL_UNKNOWN :
 							    interval->name;
 	held->interval_start_ns = span->start_ns;
@@ -113,28 +115,29 @@ static void offer(struct held *held, const struct interval *interval)
 }
 
 /* @open are the intervals that began by the time of @held, in that order. */
-static void offer_innermost(struct held *held, const struct interval **open, size_t depth)
+static void attribute_to_innermost(struct held *held, const struct interval **open, size_t depth)
 {
 	for (size_t i = 1; i <= MIN(depth, MAX_SEARCH); i++) {
 		const struct span *span = &open[depth - i]->span;
 
-		/* A short one, such as a signal handler's, is inside the wait and not around it. */
+		/* A short interval, such as a signal handler's, lies inside the wait. */
 		if (span->end_ns >= held->span.start_ns &&
 		    span->end_ns - span->start_ns >= held->wait_ns / 2) {
-			offer(held, open[depth - i]);
+			attribute(held, open[depth - i]);
 			return;
 		}
 	}
 }
 
-/* Match either the runs or the single waits with @count intervals. Both are sorted by time. */
-static void sweep(struct charge *charge, bool runs, const struct interval **intervals, size_t count)
+/* Attribute either the runs or the single waits to @count intervals. Both are sorted by time. */
+static void attribute_sorted(struct attribution *attribution, bool runs,
+			     const struct interval **intervals, size_t count)
 {
 	const struct interval **open = xcalloc(count, sizeof(void *));
 	size_t depth = 0, next = 0;
 
-	for (size_t i = 0; i < charge->nr_held; i++) {
-		struct held *held = &charge->held[i];
+	for (size_t i = 0; i < attribution->nr_held; i++) {
+		struct held *held = &attribution->held[i];
 		const struct span *span = &held->span;
 
 		if (!!held->run != runs)
@@ -148,41 +151,42 @@ static void sweep(struct charge *charge, bool runs, const struct interval **inte
 			open[depth++] = intervals[next++];
 		while (depth && open[depth - 1]->span.end_ns < span->start_ns)
 			depth--;
-		offer_innermost(held, open, depth);
+		attribute_to_innermost(held, open, depth);
 		if (next < count && intervals[next]->span.thread == span->thread &&
 		    intervals[next]->span.start_ns <= span->end_ns) {
-			held->charged = true;
+			held->attributed = true;
 			held->interval = CAPTURE_INTERVAL_UNKNOWN;
 		}
 	}
 	free(open);
 }
 
-static void match(struct charge *charge)
+static void attribute_held(struct attribution *attribution)
 {
 	const struct interval **chosen;
 	size_t count = 0;
 
-	if (!charge->nr_held || !charge->nr_intervals)
+	if (!attribution->nr_held || !attribution->nr_intervals)
 		return;
-	qsort(charge->held, charge->nr_held, sizeof(*charge->held), by_time);
-	qsort(charge->intervals, charge->nr_intervals, sizeof(*charge->intervals), by_time);
-	chosen = xcalloc(charge->nr_intervals, sizeof(void *));
-	for (size_t i = 0; i < charge->nr_intervals; i++)
-		chosen[i] = &charge->intervals[i];
-	sweep(charge, false, chosen, charge->nr_intervals);
+	qsort(attribution->held, attribution->nr_held, sizeof(*attribution->held), by_time);
+	qsort(attribution->intervals, attribution->nr_intervals, sizeof(*attribution->intervals),
+	      by_time);
+	chosen = xcalloc(attribution->nr_intervals, sizeof(void *));
+	for (size_t i = 0; i < attribution->nr_intervals; i++)
+		chosen[i] = &attribution->intervals[i];
+	attribute_sorted(attribution, false, chosen, attribution->nr_intervals);
 
-	/* A run has gaps for the intervals that were known when it was made. */
-	for (size_t i = 0; i < charge->nr_intervals; i++) {
-		if (charge->intervals[i].span.arrival > charge->matched)
-			chosen[count++] = &charge->intervals[i];
+	/* A run holds no wait of the intervals that were known when it was made, so skip those. */
+	for (size_t i = 0; i < attribution->nr_intervals; i++) {
+		if (attribution->intervals[i].span.arrival > attribution->batch_start)
+			chosen[count++] = &attribution->intervals[i];
 	}
-	sweep(charge, true, chosen, count);
+	attribute_sorted(attribution, true, chosen, count);
 	free(chosen);
 }
 
 /* Move the waits of @held into @stats. */
-static void pour(struct stats *stats, struct held *held)
+static void move_waits(struct stats *stats, struct held *held)
 {
 	const struct capture_wait wait = { .wait_ns = held->wait_ns,
 					   .spin_ns = held->spin_ns,
@@ -197,9 +201,10 @@ static void pour(struct stats *stats, struct held *held)
 	free(held->run);
 }
 
-static void release(struct charge *charge, struct held *held)
+static void release(struct attribution *attribution, struct held *held)
 {
-	pour(shares_find(charge->shares, held->site, held->cpu, held->interval), held);
+	move_waits(interval_split_stats(attribution->split, held->site, held->cpu, held->interval),
+		   held);
 }
 
 static uint64_t weight(const struct held *held)
@@ -207,16 +212,16 @@ static uint64_t weight(const struct held *held)
 	return held->run ? held->run->count : 1;
 }
 
-static void absorb(struct held *run, struct held *held)
+static void add_to_run(struct held *run, struct held *held)
 {
 	if (!run->run) {
 		struct stats *stats = xcalloc(1, sizeof(*stats));
 
-		pour(stats, run);
+		move_waits(stats, run);
 		run->run = stats;
 		run->wait_ns = 0;
 	}
-	pour(run->run, held);
+	move_waits(run->run, held);
 	run->span.end_ns = MAX(run->span.end_ns, held->span.end_ns);
 }
 
@@ -230,7 +235,7 @@ static size_t count_alike(const struct held *held, size_t count)
 	return alike;
 }
 
-/* The most runs that a site may have on a CPU. Only the busiest lose detail. */
+/* The most runs that a site may have on a CPU. Only the busiest sites lose detail. */
 static size_t find_quota(const struct held *held, size_t count)
 {
 	size_t quota;
@@ -264,7 +269,7 @@ static size_t merge_runs(struct held *held, size_t count)
 		for (size_t j = 0; j < alike; j++) {
 			if (j &&
 			    weight(&held[kept - 1]) + weight(&held[i + j]) <= 2 * total / quota)
-				absorb(&held[kept - 1], &held[i + j]);
+				add_to_run(&held[kept - 1], &held[i + j]);
 			else
 				held[kept++] = held[i + j];
 		}
@@ -272,52 +277,53 @@ static size_t merge_runs(struct held *held, size_t count)
 	return kept;
 }
 
-static void forget_old(struct charge *charge)
+static void forget_old(struct attribution *attribution)
 {
 	struct held *recent = xcalloc(RECENT, sizeof(*recent));
 	size_t nr_recent = 0, kept = 0;
 
-	for (size_t i = 0; i < charge->nr_held; i++) {
-		struct held *held = &charge->held[i];
+	for (size_t i = 0; i < attribution->nr_held; i++) {
+		struct held *held = &attribution->held[i];
 
-		if (is_recent(charge, &held->span))
+		if (is_recent(attribution, &held->span))
 			recent[nr_recent++] = *held;
-		else if (held->charged)
-			release(charge, held);
+		else if (held->attributed)
+			release(attribution, held);
 		else
-			charge->held[kept++] = *held;
+			attribution->held[kept++] = *held;
 	}
-	charge->nr_held = kept > MAX_RUNS ? merge_runs(charge->held, kept) : kept;
+	attribution->nr_held = kept > MAX_RUNS ? merge_runs(attribution->held, kept) : kept;
 	for (size_t i = 0; i < nr_recent; i++)
-		charge->held[charge->nr_held++] = recent[i];
+		attribution->held[attribution->nr_held++] = recent[i];
 	free(recent);
 
 	kept = 0;
-	for (size_t i = 0; i < charge->nr_intervals; i++) {
-		if (is_recent(charge, &charge->intervals[i].span))
-			charge->intervals[kept++] = charge->intervals[i];
+	for (size_t i = 0; i < attribution->nr_intervals; i++) {
+		if (is_recent(attribution, &attribution->intervals[i].span))
+			attribution->intervals[kept++] = attribution->intervals[i];
 	}
-	charge->nr_intervals = kept;
+	attribution->nr_intervals = kept;
 }
 
-static uint64_t next_arrival(struct charge *charge)
+static uint64_t next_arrival(struct attribution *attribution)
 {
-	if (charge->arrivals - charge->matched >= BATCH) {
-		match(charge);
-		forget_old(charge);
-		charge->matched = charge->arrivals;
+	if (attribution->arrivals - attribution->batch_start >= BATCH) {
+		attribute_held(attribution);
+		forget_old(attribution);
+		attribution->batch_start = attribution->arrivals;
 	}
-	return ++charge->arrivals;
+	return ++attribution->arrivals;
 }
 
-static int hold_event(struct capture_sink *sink, const struct capture_wait *wait)
+static int hold_wait(struct capture_sink *sink, const struct capture_wait *wait)
 {
-	struct charge *charge = charge_of(sink);
-	const struct capture_site *site = capture_site(charge->capture, wait->site);
+	struct attribution *attribution = attribution_of(sink);
+	const struct capture_site *site = capture_site(attribution->capture, wait->site);
 	uint64_t middle_ns =
 		wait->time_ns - MIN((wait->wait_ns + wait->nested_ns) / 2, wait->time_ns);
 	struct held held = {
-		.span = { thread_of(charge, site->node, site->waiter), middle_ns, middle_ns, 0 },
+		.span = { thread_of(attribution, site->node, site->waiter), middle_ns, middle_ns,
+			  0 },
 		.site = wait->site,
 		.cpu = wait->cpu,
 		.failed = wait->result,
@@ -326,96 +332,98 @@ static int hold_event(struct capture_sink *sink, const struct capture_wait *wait
 	};
 
 	if (!(uint32_t)held.span.thread) {
-		release(charge, &held);
+		release(attribution, &held);
 		return 0;
 	}
-	held.span.arrival = next_arrival(charge);
-	charge->held =
-		xgrow(charge->held, &charge->held_capacity, charge->nr_held + 1, sizeof(held));
-	charge->held[charge->nr_held++] = held;
+	held.span.arrival = next_arrival(attribution);
+	attribution->held = xgrow(attribution->held, &attribution->held_capacity,
+				  attribution->nr_held + 1, sizeof(held));
+	attribution->held[attribution->nr_held++] = held;
 	return 0;
 }
 
-static struct thread_losses *losses_of(struct charge *charge, uint64_t thread)
+static struct thread_losses *losses_of(struct attribution *attribution, uint64_t thread)
 {
-	return intern_get(&charge->losses, &thread, sizeof(thread), NULL);
+	return intern_get(&attribution->losses, &thread, sizeof(thread), NULL);
 }
 
-static void hold_interval(struct charge *charge, const struct capture_annotation *annotation)
+static void hold_interval(struct attribution *attribution,
+			  const struct capture_annotation *annotation)
 {
 	const struct interval interval = {
-		.span = { thread_of(charge, annotation->node, annotation->task),
+		.span = { thread_of(attribution, annotation->node, annotation->task),
 			  annotation->interval.start_ns, annotation->interval.end_ns,
-			  next_arrival(charge) },
+			  next_arrival(attribution) },
 		.name = annotation->name,
 	};
 
-	charge->intervals = xgrow(charge->intervals, &charge->intervals_capacity,
-				  charge->nr_intervals + 1, sizeof(interval));
-	charge->intervals[charge->nr_intervals++] = interval;
+	attribution->intervals = xgrow(attribution->intervals, &attribution->intervals_capacity,
+				       attribution->nr_intervals + 1, sizeof(interval));
+	attribution->intervals[attribution->nr_intervals++] = interval;
 	if (annotation->flags & ANNOTATION_FROM_KERNEL)
-		losses_of(charge, interval.span.thread)->uses_kernel_rings = true;
+		losses_of(attribution, interval.span.thread)->uses_kernel_rings = true;
 }
 
 static int take_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
 {
 	if (annotation->kind == ANNOTATION_INTERVAL)
-		hold_interval(charge_of(sink), annotation);
+		hold_interval(attribution_of(sink), annotation);
 	return sink_annotation(sink->next, annotation);
 }
 
 static int take_loss(struct capture_sink *sink, const struct capture_loss *loss)
 {
-	struct charge *charge = charge_of(sink);
-	struct thread_losses *losses = losses_of(charge, thread_of(charge, loss->node, loss->task));
+	struct attribution *attribution = attribution_of(sink);
+	struct thread_losses *losses =
+		losses_of(attribution, thread_of(attribution, loss->node, loss->task));
 
 	losses->until_ns = MAX(losses->until_ns, loss->time_ns);
 	return sink_loss(sink->next, loss);
 }
 
-static bool may_have_lost_interval(struct charge *charge, const struct span *span)
+static bool may_have_lost_interval(struct attribution *attribution, const struct span *span)
 {
-	const struct thread_losses *own = losses_of(charge, span->thread);
+	const struct thread_losses *own = losses_of(attribution, span->thread);
 
 	return span->start_ns < own->until_ns ||
 	       (own->uses_kernel_rings &&
-		span->start_ns < losses_of(charge, span->thread >> 32 << 32)->until_ns);
+		span->start_ns < losses_of(attribution, span->thread >> 32 << 32)->until_ns);
 }
 
-struct charge *charge_new(const struct capture *capture, struct shares *shares,
-			  struct capture_sink *next)
+struct attribution *attribution_new(const struct capture *capture, struct interval_split *split,
+				    struct capture_sink *next)
 {
-	struct charge *charge = xcalloc(1, sizeof(*charge));
+	struct attribution *attribution = xcalloc(1, sizeof(*attribution));
 
-	charge->sink = (struct capture_sink){
+	attribution->sink = (struct capture_sink){
 		.next = next,
-		.wait = hold_event,
+		.wait = hold_wait,
 		.loss = take_loss,
 		.annotation = take_annotation,
 	};
-	charge->capture = capture;
-	charge->shares = shares;
-	charge->losses.value_size = sizeof(struct thread_losses);
-	return charge;
+	attribution->capture = capture;
+	attribution->split = split;
+	attribution->losses.value_size = sizeof(struct thread_losses);
+	return attribution;
 }
 
-struct capture_sink *charge_sink(struct charge *charge)
+struct capture_sink *attribution_sink(struct attribution *attribution)
 {
-	return &charge->sink;
+	return &attribution->sink;
 }
 
-void charge_finish(struct charge *charge)
+void attribution_finish(struct attribution *attribution)
 {
-	match(charge);
-	for (size_t i = 0; i < charge->nr_held; i++) {
-		struct held *held = &charge->held[i];
+	attribute_held(attribution);
+	for (size_t i = 0; i < attribution->nr_held; i++) {
+		struct held *held = &attribution->held[i];
 
-		if (!held->charged && may_have_lost_interval(charge, &held->span))
+		if (!held->attributed && may_have_lost_interval(attribution, &held->span))
 			held->interval = CAPTURE_INTERVAL_UNKNOWN;
-		release(charge, held);
+		release(attribution, held);
 	}
-	intern_clear(&charge->losses);
-	free(charge->intervals);
-	free(charge->held);
-	free(charge);
+	intern_clear(&attribution->losses);
+	free(attribution->intervals);
+	free(attribution->held);
+	free(attribution);
 }

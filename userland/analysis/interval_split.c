@@ -6,37 +6,37 @@
 
 #include "util/alloc.h"
 
-/* One figure of a row, as it is dealt out. */
-struct pot {
-	uint64_t left;
-	uint64_t claims;
+/* An amount that is being divided in proportion to weights. */
+struct division {
+	uint64_t amount_left;
+	uint64_t weight_left;
 };
 
-static struct share **first_share(struct shares *shares, uint32_t site, uint32_t cpu)
+static struct interval_part **first_part(struct interval_split *split, uint32_t site, uint32_t cpu)
 {
-	uint32_t index = row_table_index(&shares->rows, site, cpu);
+	uint32_t index = row_table_index(&split->rows, site, cpu);
 
-	shares->firsts =
-		xgrow(shares->firsts, &shares->firsts_capacity, index + 1UL, sizeof(void *));
-	return &shares->firsts[index];
+	split->firsts = xgrow(split->firsts, &split->firsts_capacity, index + 1UL, sizeof(void *));
+	return &split->firsts[index];
 }
 
-struct stats *shares_find(struct shares *shares, uint32_t site, uint32_t cpu, uint32_t interval)
+struct stats *interval_split_stats(struct interval_split *split, uint32_t site, uint32_t cpu,
+				   uint32_t interval)
 {
 	const uint32_t key[] = { site, cpu, interval };
-	struct share *share;
+	struct interval_part *part;
 	bool added;
 
-	shares->shares.value_size = sizeof(*share);
-	share = intern_get(&shares->shares, key, sizeof(key), &added);
+	split->parts.value_size = sizeof(*part);
+	part = intern_get(&split->parts, key, sizeof(key), &added);
 	if (added) {
-		struct share **first = first_share(shares, site, cpu);
+		struct interval_part **first = first_part(split, site, cpu);
 
-		share->interval = interval;
-		share->next = *first;
-		*first = share;
+		part->interval = interval;
+		part->next = *first;
+		*first = part;
 	}
-	return &share->stats;
+	return &part->stats;
 }
 
 static uint64_t excess(uint64_t value, uint64_t other)
@@ -72,70 +72,74 @@ static void add_unseen(struct stats *rest, const struct stats *row, const struct
 	stats_clear(&unseen);
 }
 
-/* The part of what is left that @claim stands for, rounded down; nothing unless it @counts. */
-static uint64_t deal(struct pot *pot, uint64_t claim, bool counts, bool last)
+/*
+ * Take the portion that belongs to @weight, rounded down. The @last part takes all that is
+ * left. Any other gets nothing unless it @has_waits, so its portion goes to later parts.
+ */
+static uint64_t take_portion(struct division *division, uint64_t weight, bool has_waits, bool last)
 {
-	uint64_t part = 0;
+	uint64_t portion = 0;
 
 	if (last)
-		part = pot->left;
-	else if (counts && claim && claim <= pot->claims)
-		part = (__uint128_t)pot->left * claim / pot->claims;
-	pot->left -= part;
-	pot->claims -= claim;
-	return part;
+		portion = division->amount_left;
+	else if (has_waits && weight && weight <= division->weight_left)
+		portion = (__uint128_t)division->amount_left * weight / division->weight_left;
+	division->amount_left -= portion;
+	division->weight_left -= weight;
+	return portion;
 }
 
-static struct stats sum_shares(const struct share *share)
+static struct stats sum_parts(const struct interval_part *part)
 {
 	struct stats sum = { 0 };
 
-	for (; share; share = share->next)
-		stats_merge(&sum, &share->stats);
+	for (; part; part = part->next)
+		stats_merge(&sum, &part->stats);
 	return sum;
 }
 
-/* This changes nothing if the shares add up to @row already. */
-static void fit(struct share *share, const struct stats *row)
+/* Scale the parts so that they add up to @row. If they do already, nothing changes. */
+static void scale_parts(struct interval_part *part, const struct stats *row)
 {
-	struct stats sum = sum_shares(share);
-	struct pot count = { row->count, sum.count }, failed = { row->failed, sum.failed };
-	struct pot spin = { row->spin_ns, sum.spin_ns };
-	struct pot blocked = { blocked_ns(row), blocked_ns(&sum) };
+	struct stats sum = sum_parts(part);
+	struct division count = { row->count, sum.count }, failed = { row->failed, sum.failed };
+	struct division spin = { row->spin_ns, sum.spin_ns };
+	struct division blocked = { blocked_ns(row), blocked_ns(&sum) };
 
-	for (; share; share = share->next) {
-		struct stats *stats = &share->stats;
-		bool last = !share->next;
+	for (; part; part = part->next) {
+		struct stats *stats = &part->stats;
+		bool last = !part->next;
 
-		stats->count = deal(&count, stats->count, true, last);
-		stats->failed = deal(&failed, stats->failed, stats->count, last);
-		stats->wait_ns = deal(&blocked, blocked_ns(stats), stats->count, last);
-		stats->spin_ns = deal(&spin, stats->spin_ns, stats->count, last);
+		stats->count = take_portion(&count, stats->count, true, last);
+		stats->failed = take_portion(&failed, stats->failed, stats->count, last);
+		stats->wait_ns = take_portion(&blocked, blocked_ns(stats), stats->count, last);
+		stats->spin_ns = take_portion(&spin, stats->spin_ns, stats->count, last);
 		stats->wait_ns += stats->spin_ns;
 	}
 	stats_clear(&sum);
 }
 
-const struct share *shares_of_row(struct shares *shares, uint32_t site, uint32_t cpu,
-				  const struct stats *row)
+const struct interval_part *interval_split_row(struct interval_split *split, uint32_t site,
+					       uint32_t cpu, const struct stats *row)
 {
-	struct share **first = first_share(shares, site, cpu);
-	struct stats *seen = row_table_stats(&shares->rows, site, cpu);
+	struct interval_part **first = first_part(split, site, cpu);
+	struct stats *seen = row_table_stats(&split->rows, site, cpu);
 
-	*seen = sum_shares(*first);
+	*seen = sum_parts(*first);
 	if (seen->count < row->count)
-		add_unseen(shares_find(shares, site, cpu, CAPTURE_INTERVAL_UNKNOWN), row, seen);
+		add_unseen(interval_split_stats(split, site, cpu, CAPTURE_INTERVAL_UNKNOWN), row,
+			   seen);
 	stats_clear(seen);
-	fit(*first, row);
+	scale_parts(*first, row);
 	return *first;
 }
 
-void shares_clear(struct shares *shares)
+void interval_split_clear(struct interval_split *split)
 {
-	for (uint32_t i = 0; i < shares->shares.count; i++)
-		stats_clear(&((struct share *)intern_value(&shares->shares, i))->stats);
-	intern_clear(&shares->shares);
-	row_table_clear(&shares->rows);
-	free(shares->firsts);
-	*shares = (struct shares){ 0 };
+	for (uint32_t i = 0; i < split->parts.count; i++)
+		stats_clear(&((struct interval_part *)intern_value(&split->parts, i))->stats);
+	intern_clear(&split->parts);
+	row_table_clear(&split->rows);
+	free(split->firsts);
+	*split = (struct interval_split){ 0 };
 }

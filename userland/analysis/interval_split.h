@@ -1,31 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What events say of each row's division among intervals. Start with all zero. */
+/* The parts of each row that fell in each interval, summed from events. Start with all zero. */
 #ifndef ANALYSIS_INTERVAL_SPLIT_H
 #define ANALYSIS_INTERVAL_SPLIT_H
 
 #include "capture/row_table.h"
 
-struct share {
-	struct share *next; /* of the same row */
+struct interval_part {
+	struct interval_part *next; /* of the same row */
 	uint32_t interval; /* as in a site */
 	struct stats stats;
 };
 
-struct shares {
-	struct intern shares; /* by site, CPU and interval */
-	struct row_table rows; /* shares_of_row() sums a row's shares here */
-	struct share **firsts; /* each row's first share, by its index */
+struct interval_split {
+	struct intern parts; /* by site, CPU and interval */
+	struct row_table rows; /* interval_split_row() sums a row's parts here */
+	struct interval_part **firsts; /* each row's first part, by its index */
 	size_t firsts_capacity;
 };
 
-struct stats *shares_find(struct shares *shares, uint32_t site, uint32_t cpu, uint32_t interval);
+/* The part to which the waits of @site on @cpu in @interval are added. */
+struct stats *interval_split_stats(struct interval_split *split, uint32_t site, uint32_t cpu,
+				   uint32_t interval);
 /*
- * The shares of a row whose waits are @row, made to add up to it exactly. Waits that had no
- * events go to CAPTURE_INTERVAL_UNKNOWN. Where the row lacks some, as its table was full,
- * every share shrinks in proportion. Some may be left empty.
+ * The parts of a row whose waits are @row, made to add up to it exactly. Waits that had no
+ * events go to CAPTURE_INTERVAL_UNKNOWN. If the row has fewer waits than the events,
+ * because its table was full, every part shrinks in proportion. Some may be left empty.
  */
-const struct share *shares_of_row(struct shares *shares, uint32_t site, uint32_t cpu,
-				  const struct stats *row);
-void shares_clear(struct shares *shares);
+const struct interval_part *interval_split_row(struct interval_split *split, uint32_t site,
+					       uint32_t cpu, const struct stats *row);
+void interval_split_clear(struct interval_split *split);
 
 #endif

@@ -42,7 +42,7 @@ static uint64_t slots_between(const struct summary_timeline *timeline, int64_t s
 	return end > start ? (end - start - 1) / timeline->slot_ns + 1 : 0;
 }
 
-/* Files come one after another, so a period may also lie before all that was seen. */
+/* Extend the timeline over this time. With several files, it may have to grow backwards. */
 static void timeline_cover(struct summary_timeline *timeline, int64_t start, int64_t end)
 {
 	uint64_t before, after;
@@ -205,7 +205,7 @@ static int add_period(struct capture_sink *sink, const struct capture_period *pe
 	if (summary->nr_nodes != nr_nodes)
 		count_machines(summary);
 	measure_span(summary);
-	/* A period of no length only brings in stragglers. */
+	/* A period of no length only adds late rows, and does not list the open waits again. */
 	if (duration_ns)
 		forget_unfinished(summary, period->node);
 	return 0;
@@ -264,68 +264,69 @@ struct summary *summary_new(const struct capture *capture)
 	return summary;
 }
 
-void summary_charge_intervals(struct summary *summary, struct capture *capture)
+void summary_split_by_interval(struct summary *summary, struct capture *capture)
 {
-	summary->charged = capture;
-	summary->charge = charge_new(capture, &summary->shares, summary->sink.next);
-	summary->sink.next = charge_sink(summary->charge);
+	summary->writable = capture;
+	summary->attribution = attribution_new(capture, &summary->split, summary->sink.next);
+	summary->sink.next = attribution_sink(summary->attribution);
 }
 
-static void add_shares(struct summary *summary, const struct capture_row *row)
+static void add_parts(struct summary *summary, const struct capture_row *row)
 {
-	const struct share *share =
-		shares_of_row(&summary->shares, row->site, row->cpu, &row->stats);
+	const struct interval_part *part =
+		interval_split_row(&summary->split, row->site, row->cpu, &row->stats);
 	struct capture_site site = *capture_site(summary->capture, row->site);
 
-	for (; share; share = share->next) {
-		site.interval = share->interval;
-		if (share->stats.count)
+	for (; part; part = part->next) {
+		site.interval = part->interval;
+		if (part->stats.count)
 			stats_merge(row_table_stats(&summary->rows,
-						    capture_add_site(summary->charged, &site),
+						    capture_add_site(summary->writable, &site),
 						    row->cpu),
-				    &share->stats);
+				    &part->stats);
 	}
 }
 
-static void divide_rows(struct summary *summary)
+static void split_rows(struct summary *summary)
 {
 	struct row_table whole = summary->rows;
 
-	charge_finish(summary->charge);
-	summary->charge = NULL;
-	summary->sink.next = &summary->activity.sink;
+	attribution_finish(summary->attribution);
+	summary->attribution = NULL;
+	summary->sink.next = &summary->annotation_totals.sink;
 	summary->rows = (struct row_table){ 0 };
 	for (uint32_t i = 0; i < row_table_count(&whole); i++)
-		add_shares(summary, row_table_row(&whole, i));
+		add_parts(summary, row_table_row(&whole, i));
 	row_table_clear(&whole);
-	shares_clear(&summary->shares);
+	interval_split_clear(&summary->split);
 }
 
 void summary_finish(struct summary *summary)
 {
-	if (summary->charge)
-		divide_rows(summary);
+	if (summary->attribution)
+		split_rows(summary);
 	for (size_t i = 0; i < summary->nr_nodes; i++) {
 		const struct summary_node *node = &summary->nodes[i];
 
-		activity_hold(&summary->activity, node->node,
-			      node->end_wall_ns -
-				      capture_node(summary->capture, node->node)->wall_offset_ns);
+		annotation_totals_hold(
+			&summary->annotation_totals, node->node,
+			node->end_wall_ns -
+				capture_node(summary->capture, node->node)->wall_offset_ns);
 	}
 }
 
 void summary_clear(struct summary *summary)
 {
-	if (summary->charge)
-		charge_finish(summary->charge);
-	shares_clear(&summary->shares);
-	activity_clear(&summary->activity);
+	if (summary->attribution)
+		attribution_finish(summary->attribution);
+	interval_split_clear(&summary->split);
+	annotation_totals_clear(&summary->annotation_totals);
 	row_table_clear(&summary->rows);
 	stats_clear(&summary->totals);
 	free(summary->nodes);
 	free(summary->unfinished);
 	*summary = (struct summary){
-		.sink.next = &summary->activity.sink,
+		.sink.next = &summary->annotation_totals.sink,
 		.sink.loss = add_loss,
 		.sink.period = add_period,
 		.sink.row = add_row,
@@ -333,7 +334,7 @@ void summary_clear(struct summary *summary)
 		.sink.period_end = end_period,
 		.capture = summary->capture,
 	};
-	activity_init(&summary->activity, summary->capture);
+	annotation_totals_init(&summary->annotation_totals, summary->capture);
 }
 
 void summary_free(struct summary *summary)
@@ -343,9 +344,9 @@ void summary_free(struct summary *summary)
 	free(summary);
 }
 
-bool summary_has_intervals_charged(const struct summary *summary)
+bool summary_is_split_by_interval(const struct summary *summary)
 {
-	return summary->charged;
+	return summary->writable;
 }
 
 bool summary_has_several_names(const struct summary *summary)

@@ -42,7 +42,7 @@ struct summary {
 	struct stats totals;
 	struct summary_slot dropped;
 	uint64_t missed;
-	uint64_t lost_events; /* which the rows count all the same */
+	uint64_t lost_events; /* the rows count their waits all the same */
 	uint64_t lost_application_events; /* those among them from applications' rings */
 	uint32_t blind; /* KONTEND_BLIND_* and CAPTURE_BLIND_* */
 
@@ -61,13 +61,13 @@ struct summary {
 	size_t nr_unfinished;
 
 	struct summary_timeline timeline;
-	struct activity activity;
+	struct annotation_totals annotation_totals;
 
 	/* private: */
 	struct row_table rows;
-	struct charge *charge;
-	struct shares shares;
-	struct capture *charged; /* @capture, to add sites to */
+	struct attribution *attribution;
+	struct interval_split split;
+	struct capture *writable; /* @capture, to add sites to */
 	struct capture_period period;
 	struct summary_slot period_sum;
 	size_t nodes_capacity;
@@ -80,21 +80,26 @@ void summary_free(struct summary *summary);
 void summary_clear(struct summary *summary);
 
 /*
- * Divide the rows among intervals, for KEY_INTERVAL. Call it before the stream starts, which
+ * Split the rows among intervals, for KEY_INTERVAL. Call it before the stream starts, which
  * must have events. @capture is the summary's own.
  */
-void summary_charge_intervals(struct summary *summary, struct capture *capture);
-/* The stream is over. Only after this are the rows divided, and the plots whole. */
+void summary_split_by_interval(struct summary *summary, struct capture *capture);
+/* The stream is over. Only after this are the rows split and the plots complete. */
 void summary_finish(struct summary *summary);
 
-bool summary_has_intervals_charged(const struct summary *summary);
+bool summary_is_split_by_interval(const struct summary *summary);
 
-/* Were several machines merged, so that rows need KEY_NODE to be told apart? */
+/* Whether several machines were merged, so that rows need KEY_NODE to be told apart. */
 bool summary_has_several_names(const struct summary *summary);
-/* Has it only saved profilers, which measure no waits? */
+/* Whether it holds only saved profilers, which measure no waits. */
 bool summary_is_of_workers(const struct summary *summary);
 
 size_t summary_nr_rows(const struct summary *summary);
 const struct capture_row *summary_row(const struct summary *summary, size_t index);
+
+/* Former names, until their last users have gone. */
+#define activity annotation_totals
+#define activity_needs_origins annotation_totals_needs_origins
+#define summary_charge_intervals summary_split_by_interval
 
 #endif

@@ -42,7 +42,7 @@ static uint32_t holder_tid(const struct wait_graph *graph, const struct wait_nod
 		->tid;
 }
 
-/* Threads outside our pid namespace all have the id 0, which therefore finds nobody. */
+/* Threads outside our pid namespace all have the id 0, so that id finds no node. */
 static struct wait_node *find(const struct wait_graph *graph, uint32_t tid)
 {
 	struct wait_node **node = tid ? intern_find(&graph->by_tid, &tid, sizeof(tid)) : NULL;
@@ -60,7 +60,7 @@ static int compare_nodes(const void *left, const void *right, void *graph)
 	return a_tid < b_tid ? -1 : a_tid > b_tid;
 }
 
-/* Each node has one way on, so a walk that meets its own trail has found a cycle. */
+/* Each node has at most one ahead of it, so a walk that meets a node twice is in a cycle. */
 static bool find_cycles(struct wait_graph *graph)
 {
 	bool found = false;

@@ -13,7 +13,7 @@
 #define EXIT_WORSE 3
 #define DEFAULT_ROWS 10
 
-/* The growth that --fail-above allows. One that was not given allows none. */
+/* The growth that --fail-above allows. A limit that was not given is 0. */
 static struct {
 	bool given;
 	double percent;
@@ -31,8 +31,9 @@ static bool parse_fail_above(const char *value)
 }
 
 /*
- * Unfinished waits count here, or a deadlock would pass as an improvement. Dropped ones
- * belong to no row: under a filter they would only hide the growth of what was asked for.
+ * The waiting per second that --fail-above judges. It includes unfinished waits, or a deadlock
+ * would look like an improvement. Under a filter it leaves out dropped waits, which belong
+ * to no row and would hide the growth of what was asked for.
  */
 static double gated_rate(const struct summary *summary, bool filtered)
 {
@@ -92,7 +93,7 @@ static int read_side(const struct options *options, enum side side, struct captu
 	return -ENODATA;
 }
 
-static int print_changes(const struct options *options, struct summary *const summaries[NR_SIDES])
+static int print_diff(const struct options *options, struct summary *const summaries[NR_SIDES])
 {
 	struct query query = options->query;
 	struct comparison *comparison;
@@ -104,9 +105,9 @@ static int print_changes(const struct options *options, struct summary *const su
 		query.limit = DEFAULT_ROWS;
 	comparison = comparison_new(summaries[BEFORE], summaries[AFTER], &query);
 	if (options->given & OPTION_JSON)
-		changes_write_json(output.file, comparison);
+		diff_write_json(output.file, comparison);
 	else
-		changes_write_table(output.file, comparison);
+		diff_write_table(output.file, comparison);
 	comparison_free(comparison);
 	return output_close(&output) ? -EIO : 0;
 }
@@ -122,10 +123,11 @@ static int run_diff(struct options *options)
 	capture = capture_new();
 	summaries[BEFORE] = summary_new(capture);
 	summaries[AFTER] = summary_new(capture);
-	error = read_side(options, BEFORE, capture, summaries[BEFORE]) ?:
-			read_side(options, AFTER, capture, summaries[AFTER]);
+	error = read_side(options, BEFORE, capture, summaries[BEFORE]);
 	if (!error)
-		error = print_changes(options, summaries);
+		error = read_side(options, AFTER, capture, summaries[AFTER]);
+	if (!error)
+		error = print_diff(options, summaries);
 	status = error ? input_exit_status(error) :
 			 check_growth(summaries, options->given & OPTIONS_FILTERS);
 	summary_free(summaries[BEFORE]);

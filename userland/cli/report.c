@@ -89,8 +89,9 @@ static int run_report(struct options *options)
 		return EXIT_USAGE;
 	capture = capture_new();
 	summary = summary_new(capture);
-	error = input_summarize(&input, capture, summary, &options->query) ?:
-			print_report(options, summary);
+	error = input_summarize(&input, capture, summary, &options->query);
+	if (!error)
+		error = print_report(options, summary);
 	summary_free(summary);
 	capture_free(capture);
 	return input_exit_status(error);

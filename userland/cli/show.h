@@ -13,7 +13,7 @@
 struct query show_query(const struct options *options, const struct summary *summary);
 /* The mode for a file of rows: private if they show kernel addresses. */
 mode_t show_mode(const struct options *options);
-/* For formats with no place for it: say on standard error what the measurement could not see. */
+/* Say on standard error what the measurement could not see, if the format cannot. */
 void show_notes(const struct summary *summary);
 
 /* Rank @summary as the options ask, and print it as a table, or with --json or --csv. */

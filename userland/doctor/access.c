@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* May this process, where it runs, profile this kernel? */
+/* Checks that this process, where it runs, may profile this kernel. */
 #include <linux/kontend.h>
 #include <mntent.h>
 #include <stdlib.h>

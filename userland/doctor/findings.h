@@ -32,7 +32,7 @@ struct findings {
 
 void findings_add(struct findings *findings, enum verdict verdict, const char *topic,
 		  const char *format, ...) __attribute__((format(printf, 4, 5)));
-/* Say what to do about the last one. */
+/* Say what to do about the last finding. */
 void findings_advise(struct findings *findings, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 size_t findings_count(const struct findings *findings, enum verdict verdict);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Is there a module for this kernel, will the kernel take it, and is it the one that is loaded? */
+/* Checks that there is a module for this kernel, that it can be loaded, or that it is loaded. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +12,7 @@
 #include "util/alloc.h"
 #include "util/small_file.h"
 
-/* Four bytes of attributes, then 1 if it is on. */
+/* The variable holds four bytes of attributes, and then 1 if Secure Boot is on. */
 #define SECURE_BOOT_VARIABLE \
 	"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 #define DKMS_CERTIFICATE "/var/lib/dkms/mok.pub"

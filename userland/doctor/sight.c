@@ -97,7 +97,7 @@ static void add_absent(struct findings *findings, char *names, const char *reaso
 	free(names);
 }
 
-/* Neighbours that are absent for one reason make one note. */
+/* Consecutive counters that are absent for the same reason share a note. */
 static void check_counters(struct findings *findings, struct kontend *device)
 {
 	struct kontend_counter_info counter = { .size = sizeof(counter) };
@@ -120,7 +120,7 @@ static void check_counters(struct findings *findings, struct kontend *device)
 		     "the module can sample %u of the %u that it knows", provided, counter.index);
 }
 
-/* 0 if it cannot be measured. */
+/* The cost of one wait, or 0 if it cannot be measured. */
 static uint64_t measure_cost(struct kontend *device)
 {
 	struct kontend_cost cost = { .size = sizeof(cost) };
@@ -151,7 +151,9 @@ void check_sight(struct findings *findings, struct kontend *device)
 
 	findings->totals_cost_ns = measure_cost(device);
 	/* With totals=0, nothing is hooked until a recorder runs. */
-	err = kontend_configure(device, &config) ?: kontend_enable(device);
+	err = kontend_configure(device, &config);
+	if (!err)
+		err = kontend_enable(device);
 	if (err) {
 		findings_add(findings, VERDICT_PROBLEM, "recorder", "none can be started: %s",
 			     err == -EUSERS ? "all are in use" : strerror(-err));

@@ -27,7 +27,7 @@ char *message_text(struct message_text *buffer, const struct capture_annotation 
 	return buffer->text;
 }
 
-/* The text ends the line, so the newline that printf habits leave is dropped. */
+/* A message's final newline is dropped, since the line gets one anyway. */
 static void print_message(FILE *out, const struct capture_annotation *annotation)
 {
 	struct message_text buffer;
@@ -67,7 +67,7 @@ void annotation_print_body(FILE *out, const struct capture *capture,
 		fprintf(out, " = %" PRId64, annotation->value);
 }
 
-/* Many readers keep only 53 bits of a number. */
+/* A word is also written in hex, since many JSON readers keep only 53 bits of a number. */
 static void write_word(struct json *json, const char *key, const char *hex_key, uint64_t word)
 {
 	char hex[sizeof("0x") + 16];

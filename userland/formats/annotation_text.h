@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a mark or a loss says, spelled the same wherever it appears. */
+/* What an annotation or a loss says, spelled the same wherever it appears. */
 #ifndef FORMATS_ANNOTATION_TEXT_H
 #define FORMATS_ANNOTATION_TEXT_H
 
@@ -16,7 +16,7 @@ struct message_text {
 /* A message's bytes as a string, in which each NUL reads \x00. Returns @buffer's text. */
 char *message_text(struct message_text *buffer, const struct capture_annotation *annotation);
 
-/* What follows its type on a line: escaped, indented for @depth, and with no newline. */
+/* Print what follows an annotation's type on a line: escaped, indented for @depth, and with no newline. */
 void annotation_print_body(FILE *out, const struct capture *capture,
 			   const struct capture_annotation *annotation, uint32_t depth);
 /* The same as members of a JSON object, after "type" and "seq". */

@@ -22,21 +22,21 @@ static void begin_entry(struct json *json, const char *key, size_t *count,
 	node_json(json, capture, counter->node);
 }
 
-static void write_series(struct json *json, const char *key, const struct activity *activity,
+static void write_series(struct json *json, const char *key, const struct annotation_totals *totals,
 			 bool named)
 {
 	size_t count = 0;
 
-	for (uint32_t i = 0; i < activity->series.count; i++) {
-		const struct series *series = intern_value(&activity->series, i);
+	for (uint32_t i = 0; i < totals->series.count; i++) {
+		const struct series *series = intern_value(&totals->series, i);
 		const struct capture_counter *counter = &series->counter->info;
 		char *subject;
 
 		if ((counter->scope == SCOPE_NAMED) != named)
 			continue;
-		begin_entry(json, key, &count, activity->capture, counter);
+		begin_entry(json, key, &count, totals->capture, counter);
 		json_uint(json, named ? "pid" : "id", series->last.id);
-		subject = subject_label(activity->capture, &series->last);
+		subject = subject_label(totals->capture, &series->last);
 		json_string(json, named ? "process" : "subject", subject);
 		free(subject);
 		if (!named)
@@ -53,30 +53,30 @@ static void write_series(struct json *json, const char *key, const struct activi
 		json_array_end(json);
 }
 
-static void write_absent(struct json *json, const struct activity *activity)
+static void write_absent(struct json *json, const struct annotation_totals *totals)
 {
 	size_t count = 0;
 
-	for (uint32_t i = 0; i < activity->counters.count; i++) {
-		const struct counter_sum *sum = intern_value(&activity->counters, i);
+	for (uint32_t i = 0; i < totals->counters.count; i++) {
+		const struct counter_sum *sum = intern_value(&totals->counters, i);
 
 		if (!sum->info.absent)
 			continue;
-		begin_entry(json, "absent", &count, activity->capture, &sum->info);
-		json_string(json, "reason", capture_string(activity->capture, sum->info.absent));
+		begin_entry(json, "absent", &count, totals->capture, &sum->info);
+		json_string(json, "reason", capture_string(totals->capture, sum->info.absent));
 		json_object_end(json);
 	}
 	if (count)
 		json_array_end(json);
 }
 
-void activity_json(struct json *json, const struct activity *activity)
+void annotation_totals_json(struct json *json, const struct annotation_totals *totals)
 {
-	if (activity->intervals.count)
-		durations_json(json, "intervals", activity, &activity->intervals);
-	if (activity->timers.count)
-		durations_json(json, "timers", activity, &activity->timers);
-	write_series(json, "counters", activity, true);
-	write_series(json, "sampled", activity, false);
-	write_absent(json, activity);
+	if (totals->intervals.count)
+		durations_json(json, "intervals", totals, &totals->intervals);
+	if (totals->timers.count)
+		durations_json(json, "timers", totals, &totals->timers);
+	write_series(json, "counters", totals, true);
+	write_series(json, "sampled", totals, false);
+	write_absent(json, totals);
 }

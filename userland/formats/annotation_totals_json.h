@@ -7,6 +7,6 @@
 #include "util/json.h"
 
 /* "intervals", "timers", "counters", "sampled" and "absent". */
-void activity_json(struct json *json, const struct activity *activity);
+void annotation_totals_json(struct json *json, const struct annotation_totals *totals);
 
 #endif

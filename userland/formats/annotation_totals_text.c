@@ -11,19 +11,19 @@
 #include "util/escape.h"
 #include "util/units.h"
 
-#define MAX_READINGS 5
+#define MAX_INTERVAL_WAITS 5
 
-static void end_row(struct grid *grid, const struct activity *activity, const uint32_t *node)
+static void end_row(struct grid *grid, const struct annotation_totals *totals, const uint32_t *node)
 {
-	if (activity_needs_origins(activity))
+	if (annotation_totals_needs_origins(totals))
 		grid_add_name(grid,
-			      node ? worker_label(activity->capture, *node) : xasprintf("NODE"));
+			      node ? worker_label(totals->capture, *node) : xasprintf("NODE"));
 	grid_end_row(grid);
 }
 
-static void print_named_counters(FILE *out, const struct activity *activity, size_t limit)
+static void print_named_counters(FILE *out, const struct annotation_totals *totals, size_t limit)
 {
-	const struct capture *capture = activity->capture;
+	const struct capture *capture = totals->capture;
 	struct grid grid = { 0 };
 	size_t count = 0;
 
@@ -32,9 +32,9 @@ static void print_named_counters(FILE *out, const struct activity *activity, siz
 	grid_add_figure(&grid, "MAX");
 	grid_add_text(&grid, "COUNTER");
 	grid_add_text(&grid, "OF");
-	end_row(&grid, activity, NULL);
-	for (uint32_t i = 0; i < activity->series.count; i++) {
-		const struct series *series = intern_value(&activity->series, i);
+	end_row(&grid, totals, NULL);
+	for (uint32_t i = 0; i < totals->series.count; i++) {
+		const struct series *series = intern_value(&totals->series, i);
 
 		if (series->last.scope != SCOPE_NAMED || (++count > limit && limit))
 			continue;
@@ -43,7 +43,7 @@ static void print_named_counters(FILE *out, const struct activity *activity, siz
 		grid_add_figure(&grid, quantity_text(UNIT_COUNT, series->max).text);
 		grid_add_text(&grid, capture_string(capture, series->last.name));
 		grid_add_name(&grid, subject_label(capture, &series->last));
-		end_row(&grid, activity, &series->last.node);
+		end_row(&grid, totals, &series->last.node);
 	}
 	if (count) {
 		fputs("\nCounters:\n\n", out);
@@ -74,22 +74,22 @@ static void add_sampled(struct grid *grid, const struct summary *summary,
 	grid_add_text(grid, capture_string(summary->capture, sum->info.name));
 	grid_add_name(grid, counter_reading(sum, summary->duration_ns));
 	grid_add_name(grid, subject_text(summary->capture, sum));
-	end_row(grid, &summary->activity, &sum->info.node);
+	end_row(grid, &summary->annotation_totals, &sum->info.node);
 }
 
 static void print_sampled(FILE *out, const struct summary *summary, bool all)
 {
 	static const char *const titles[] = { "SCOPE", "COUNTER", "READING", "MOST IN" };
-	const struct activity *activity = &summary->activity;
+	const struct annotation_totals *totals = &summary->annotation_totals;
 	size_t count = 0, hidden = 0;
 	struct grid grid = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(titles); i++)
 		grid_add_text(&grid, titles[i]);
-	end_row(&grid, activity, NULL);
+	end_row(&grid, totals, NULL);
 	for (unsigned int scope = 0; scope < NR_SCOPES; scope++) {
-		for (uint32_t i = 0; i < activity->counters.count; i++) {
-			const struct counter_sum *sum = intern_value(&activity->counters, i);
+		for (uint32_t i = 0; i < totals->counters.count; i++) {
+			const struct counter_sum *sum = intern_value(&totals->counters, i);
 
 			if (sum->info.scope != scope || !sum->nr_series)
 				continue;
@@ -107,9 +107,9 @@ static void print_sampled(FILE *out, const struct summary *summary, bool all)
 	grid_clear(&grid);
 }
 
-static void print_absent(FILE *out, const struct activity *activity)
+static void print_absent(FILE *out, const struct annotation_totals *totals)
 {
-	char **notes = absence_notes(activity);
+	char **notes = absence_notes(totals);
 
 	for (size_t i = 0; notes[i]; i++) {
 		fputs(i ? "" : "\n", out);
@@ -133,28 +133,28 @@ static void print_log_size(FILE *out, const uint64_t *counts)
 			plural(counts[ANNOTATION_CALL]));
 }
 
-void activity_write_text(FILE *out, const struct summary *summary, size_t limit)
+void annotation_totals_write_text(FILE *out, const struct summary *summary, size_t limit)
 {
-	const struct activity *activity = &summary->activity;
+	const struct annotation_totals *totals = &summary->annotation_totals;
 
-	if (activity->intervals.count) {
+	if (totals->intervals.count) {
 		fputs("\nIntervals:\n\n", out);
-		durations_write_table(out, activity, &activity->intervals, limit);
+		durations_write_table(out, totals, &totals->intervals, limit);
 	}
-	if (activity->timers.count) {
+	if (totals->timers.count) {
 		fputs("\nTimers:\n\n", out);
-		durations_write_table(out, activity, &activity->timers, limit);
+		durations_write_table(out, totals, &totals->timers, limit);
 	}
-	print_named_counters(out, activity, limit);
+	print_named_counters(out, totals, limit);
 	print_sampled(out, summary, !limit);
-	print_absent(out, activity);
-	print_log_size(out, activity->nr_annotations);
+	print_absent(out, totals);
+	print_log_size(out, totals->nr_annotations);
 }
 
-static void print_reading(FILE *out, const struct ranking *ranking, const struct group *group,
-			  uint32_t interval)
+static void print_interval_wait(FILE *out, const struct ranking *ranking, const struct group *group,
+				uint32_t interval)
 {
-	const struct intern *intervals = &ranking->summary->activity.intervals;
+	const struct intern *intervals = &ranking->summary->annotation_totals.intervals;
 	char *lock = site_cell(ranking->capture, KEY_LOCK, group->site, 0);
 	uint64_t total_ns = 0;
 
@@ -172,7 +172,7 @@ static void print_reading(FILE *out, const struct ranking *ranking, const struct
 	free(lock);
 }
 
-void activity_write_readings(FILE *out, const struct summary *summary)
+void interval_waits_write_text(FILE *out, const struct summary *summary)
 {
 	const struct query query = { .keys = { KEY_INTERVAL, KEY_LOCK }, .nr_keys = 2 };
 	struct ranking *ranking = ranking_new(summary, &query);
@@ -188,10 +188,10 @@ void activity_write_readings(FILE *out, const struct summary *summary)
 			outside = true;
 		else if (interval == CAPTURE_INTERVAL_UNKNOWN)
 			lost = true;
-		else if (count++ < MAX_READINGS)
-			print_reading(out, ranking, &ranking->groups[i], interval);
+		else if (count++ < MAX_INTERVAL_WAITS)
+			print_interval_wait(out, ranking, &ranking->groups[i], interval);
 	}
-	if (!summary->activity.intervals.count)
+	if (!summary->annotation_totals.intervals.count)
 		fputs("No intervals were seen; a program marks them with KONTEND_SCOPE().\n", out);
 	if (outside)
 		fputs(LABEL_NO_INTERVAL ": outside every interval that had ended.\n", out);

@@ -9,10 +9,11 @@
 
 /*
  * A section each for the intervals, timers, named counters and sampled counters that there
- * are. With a @limit, sections have that many rows, and only telling sampled counters show.
+ * are. With a @limit, a section has at most that many rows, and only the sampled counters
+ * that counter_is_telling() picks are shown.
  */
-void activity_write_text(FILE *out, const struct summary *summary, size_t limit);
-/* "query lost 3.00 ms to mmap_lock", for the worst few. @summary has charged intervals. */
-void activity_write_readings(FILE *out, const struct summary *summary);
+void annotation_totals_write_text(FILE *out, const struct summary *summary, size_t limit);
+/* "query lost 3.00 ms to mmap_lock", for the worst few. @summary is split by interval. */
+void interval_waits_write_text(FILE *out, const struct summary *summary);
 
 #endif

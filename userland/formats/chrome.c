@@ -6,7 +6,6 @@
 #include "formats/annotation_totals_json.h"
 #include "formats/table_cells.h"
 #include "formats/chrome_annotations.h"
-#include "formats/event_json.h"
 #include "formats/annotation_text.h"
 #include "formats/report_json.h"
 #include "formats/site_json.h"
@@ -16,9 +15,9 @@ struct chrome {
 	struct capture_sink sink;
 	const struct capture *capture;
 	struct trace trace;
-	struct event_json encoder;
 	struct summary *summary;
-	struct intern names; /* each site's slice name, as a "char *" */
+	struct site_cache names; /* of the slices */
+	struct site_cache arguments;
 
 	struct capture_period period;
 	uint64_t period_wait_ns;
@@ -32,21 +31,24 @@ static struct chrome *chrome_of(struct capture_sink *sink)
 
 static const char *slice_name(struct chrome *chrome, uint32_t site)
 {
-	char **name = intern_get(&chrome->names, &site, sizeof(site), NULL);
+	char **name = site_cache_slot(&chrome->names, chrome->capture, site);
 
 	if (!*name)
 		*name = site_cell(chrome->capture, KEY_LOCK, site, 0);
 	return *name;
 }
 
-/* Threads outside our pid namespace have no ids, and while they sleep their waits overlap. */
+/*
+ * Threads outside our pid namespace have no ids, so they share their CPU's track. Their waits
+ * can overlap there, unless they spin in the kernel and so keep the CPU.
+ */
 static bool may_overlap(const struct track *track, const struct capture_site *site)
 {
 	return !track->task && site->context == KONTEND_CONTEXT_TASK &&
-	       site->type >= KONTEND_LOCK_MUTEX;
+	       !lock_type_in(site->type, KONTEND_SPINNING_TYPES & KONTEND_KERNEL_TYPES);
 }
 
-/* Begins the slice's "args" too. */
+/* Begin a wait's slice and its "args". */
 static void begin_slice(struct chrome *chrome, const char *category, uint32_t site, uint32_t cpu,
 			uint64_t end_ns, uint64_t length_ns)
 {
@@ -67,7 +69,7 @@ static int write_wait(struct capture_sink *sink, const struct capture_wait *wait
 
 	begin_slice(chrome, "wait", wait->site, wait->cpu, wait->time_ns,
 		    wait->wait_ns + wait->nested_ns);
-	event_json_wait(&chrome->encoder, &chrome->trace.json, wait);
+	site_json_wait(&chrome->trace.json, chrome->capture, wait, &chrome->arguments);
 	return trace_end_event(&chrome->trace);
 }
 
@@ -145,11 +147,9 @@ struct capture_sink *chrome_new(const struct capture *capture, FILE *out)
 	};
 	chrome->capture = capture;
 	chrome->trace.json.out = out;
-	chrome->encoder.capture = capture;
 	chrome->trace.tracks.capture = capture;
 	chrome->summary = summary_new(capture);
 	chrome->sink.next = chrome_annotations_new(&chrome->trace, &chrome->summary->sink);
-	chrome->names.value_size = sizeof(char *);
 	json_object_begin(&chrome->trace.json, NULL);
 	json_array_begin(&chrome->trace.json, "traceEvents");
 	return &chrome->sink;
@@ -188,7 +188,7 @@ void chrome_finish(struct capture_sink *sink)
 	json_string(json, "displayTimeUnit", "ns");
 	json_object_begin(json, "otherData");
 	report_json_totals(json, summary);
-	activity_json(json, &summary->activity);
+	annotation_totals_json(json, &summary->annotation_totals);
 	json_object_end(json);
 	json_object_end(json);
 }
@@ -197,10 +197,8 @@ void chrome_free(struct capture_sink *sink)
 {
 	struct chrome *chrome = chrome_of(sink);
 
-	for (uint32_t i = 0; i < chrome->names.count; i++)
-		free(*(char **)intern_value(&chrome->names, i));
-	intern_clear(&chrome->names);
-	event_json_clear(&chrome->encoder);
+	site_cache_clear(&chrome->names);
+	site_cache_clear(&chrome->arguments);
 	chrome_annotations_free(sink->next);
 	tracks_clear(&chrome->trace.tracks);
 	summary_free(chrome->summary);

@@ -7,7 +7,7 @@
 
 #include "capture/stream.h"
 
-/* It stops the source with a negative errno, unexplained, when a write fails. */
+/* When a write fails, it stops the source with a negative errno and prints no message. */
 struct capture_sink *chrome_new(const struct capture *capture, FILE *out);
 /* End the trace with its names, open waits and totals. */
 void chrome_finish(struct capture_sink *sink);

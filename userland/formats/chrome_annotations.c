@@ -9,7 +9,7 @@
 #include "util/alloc.h"
 #include "util/units.h"
 
-/* Deeper calls and their returns are instants. */
+/* Calls deeper than this, and their returns, are written as instants. */
 #define MAX_OPEN_CALLS 1024
 
 struct call {
@@ -24,7 +24,7 @@ struct call_stack {
 	size_t depth;
 	size_t capacity;
 	uint64_t too_deep;
-	uint64_t latest_ns; /* of any mark on the track */
+	uint64_t latest_ns; /* of any annotation on the track */
 };
 
 struct chrome_annotations {
@@ -105,7 +105,7 @@ static int take_call(struct chrome_annotations *annotations, struct call_stack *
 	return 0;
 }
 
-/* A return may have lost its call, and calls inside it their returns. */
+/* Events may have been lost, so a return may have no call, and inner calls no return. */
 static int take_return(struct chrome_annotations *annotations, struct call_stack *stack,
 		       const struct capture_annotation *annotation)
 {

@@ -6,7 +6,7 @@
 #include "capture/stream.h"
 #include "formats/chrome_events.h"
 
-/* It takes marks and samples, and passes all else to @next. */
+/* It takes annotations and samples, and forwards all else to @next. */
 struct capture_sink *chrome_annotations_new(struct trace *trace, struct capture_sink *next);
 /* Write the calls that never returned. */
 void chrome_annotations_finish(struct capture_sink *sink);

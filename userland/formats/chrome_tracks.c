@@ -15,8 +15,8 @@
 
 /* Clocks never disagree by this much: time going back further means another recording. */
 #define MAX_SKEW_NS NS_PER_MS
-/* How far the start of a slice may be moved, on a track that has exact ones. */
-#define MAX_MEND_NS (10 * NS_PER_US)
+/* How far the start of a slice may be moved, on a track that has exact spans. */
+#define MAX_CORRECTION_NS (10 * NS_PER_US)
 #define TRACK_MEMORY 256
 
 static uint32_t node_index(struct tracks *tracks, uint32_t node)
@@ -80,7 +80,10 @@ static void replace_spans(struct track *track, size_t first, size_t end, struct 
 	track->nr_spans += first + 1 - end;
 }
 
-/* An outer slice, which comes last, most likely starts among the oldest or the newest. */
+/*
+ * Bound a track's memory by merging spans from its middle. An outer slice that is still to
+ * come most likely starts among the oldest or the newest, so those are kept.
+ */
 static void merge_middle(struct track *track)
 {
 	size_t first = TRACK_MEMORY / 4, end = TRACK_MEMORY / 2;
@@ -90,7 +93,7 @@ static void merge_middle(struct track *track)
 				     true });
 }
 
-/* Waits alone come in the order of their ends, and always nest but for their clocks. */
+/* On a track of waits alone, they come in the order of their ends. Correct any clock skew. */
 static void follow_last_wait(struct track *track, struct span *span)
 {
 	uint64_t last_ns = track->nr_spans ? track->spans[track->nr_spans - 1].end_ns : 0;
@@ -101,14 +104,14 @@ static void follow_last_wait(struct track *track, struct span *span)
 		span->end_ns = last_ns;
 }
 
-/* @span starts inside @other and ends no sooner. Move its start out, if only clocks are to blame. */
-static bool mend_start(const struct track *track, struct span *span, const struct span *other)
+/* @span starts inside @other and ends no sooner. Move its start out, if clock skew explains that. */
+static bool correct_start(const struct track *track, struct span *span, const struct span *other)
 {
 	uint64_t inside_ns = span->start_ns - other->start_ns;
 	uint64_t overlap_ns = other->end_ns - span->start_ns;
 
 	if (track->has_exact &&
-	    ((span->exact && other->exact) || MIN(inside_ns, overlap_ns) > MAX_MEND_NS))
+	    ((span->exact && other->exact) || MIN(inside_ns, overlap_ns) > MAX_CORRECTION_NS))
 		return false;
 	span->start_ns = track->has_exact && inside_ns < overlap_ns ? other->start_ns :
 								      other->end_ns;
@@ -130,7 +133,7 @@ bool track_place(struct track *track, struct span *span)
 	for (first = end; first && spans[first - 1].start_ns >= span->start_ns;)
 		first--;
 	if (first && spans[first - 1].end_ns > span->start_ns) {
-		if (!mend_start(track, span, &spans[first - 1]))
+		if (!correct_start(track, span, &spans[first - 1]))
 			return false;
 		first -= span->start_ns == spans[first - 1].start_ns;
 	}

@@ -13,7 +13,7 @@ struct span {
 	bool exact; /* a program gave both times; a wait's start is only worked out */
 };
 
-/* A thread, or a CPU for the waits that are no thread's. */
+/* A thread, or a CPU for the waits that belong to no known thread. */
 struct track {
 	uint32_t pid; /* as the trace has them */
 	uint32_t tid;
@@ -35,7 +35,7 @@ struct tracks {
 };
 
 struct track *tracks_of_cpu(struct tracks *tracks, uint32_t node, uint32_t cpu);
-/* That of @cpu if @task has no id. */
+/* The track of @task, or that of @cpu if @task has no id. */
 struct track *tracks_of_task(struct tracks *tracks, uint32_t node, uint32_t task, uint32_t cpu);
 /* A time of @node on the trace's clock, which is that of the first node seen. */
 uint64_t tracks_time(struct tracks *tracks, uint32_t node, uint64_t time_ns);
@@ -46,7 +46,7 @@ void tracks_clear(struct tracks *tracks);
 /*
  * Slices on a track must nest. Make room for @span, or return false if it cannot nest. A
  * wait's start is worked out from its length, on another clock than its end, so a slight
- * overlap with a wait is mended by changing @span.
+ * overlap with a wait is corrected by changing @span.
  */
 bool track_place(struct track *track, struct span *span);
 

@@ -65,7 +65,7 @@ void contention_write(FILE *out, const struct summary *summary)
 		if (samples[i].count)
 			write_sample(out, summary->capture, &samples[i]);
 	}
-	/* The header has their count but no room for their time. This way each is told once. */
+	/* The header counts the dropped waits, so their sample has only their time. */
 	if (summary->dropped.count) {
 		fputs("# The delay of the discarded samples:\n", out);
 		write_sample(out, summary->capture,

@@ -71,7 +71,7 @@ static const struct column columns[NR_SCOPES][MOST_COLUMNS] = {
 };
 /* clang-format on */
 
-/* Where some columns of threads and processes are. */
+/* The indexes of the thread and process columns that the code refers to. */
 enum {
 	USER,
 	SYSTEM,
@@ -99,6 +99,7 @@ struct subject {
 struct table {
 	struct capture_sink sink;
 	const struct capture *capture;
+	uint32_t generation;
 	FILE *out;
 	size_t limit;
 	struct meaning meanings[NR_SCOPES][MOST_COLUMNS];
@@ -133,6 +134,31 @@ static int take_counter(struct capture_sink *sink, const struct capture_counter 
 	return 0;
 }
 
+static void forget_scope(struct intern *subjects, bool all)
+{
+	struct intern kept = { .value_size = subjects->value_size };
+
+	for (uint32_t id = 0; id < subjects->count; id++) {
+		struct subject *subject = intern_value(subjects, id);
+
+		subject->named_as = UINT32_MAX;
+		if (all || subject->gone)
+			free(subject->label);
+		else
+			memcpy(intern_get(&kept, &subject->id, sizeof(subject->id), NULL), subject,
+			       sizeof(*subject));
+	}
+	intern_clear(subjects);
+	*subjects = kept;
+}
+
+/* Free the subjects that have exited, or @all of them. The others will be named again. */
+static void forget_subjects(struct table *table, bool all)
+{
+	for (int scope = 0; scope < NR_SCOPES; scope++)
+		forget_scope(&table->subjects[scope], all);
+}
+
 static int take_sample(struct capture_sink *sink, const struct capture_sample *sample)
 {
 	struct table *table = table_of(sink);
@@ -141,6 +167,8 @@ static int take_sample(struct capture_sink *sink, const struct capture_sample *s
 
 	if (column < 0)
 		return 0;
+	if (capture_was_reset(table->capture, &table->generation))
+		forget_subjects(table, false);
 	subject =
 		intern_get(&table->subjects[sample->scope], &sample->id, sizeof(sample->id), NULL);
 	if (!subject->label || subject->named_as != sample->subject) {
@@ -151,7 +179,7 @@ static int take_sample(struct capture_sink *sink, const struct capture_sample *s
 	}
 	if (!(subject->known & 1U << column))
 		subject->earlier[column] = sample->value;
-	/* The id has a new owner. */
+	/* A counter that fell belongs to a new task with the same id. */
 	else if (sample->value < subject->values[column])
 		subject->earlier[column] = 0;
 	subject->known |= 1U << column;
@@ -301,35 +329,14 @@ struct capture_sink *counter_table_new(FILE *out, size_t limit)
 	return &table->sink;
 }
 
-/* A dictionary is replaced once it holds very many tasks, most of them long gone. So are ours. */
-static void forget(struct intern *subjects, bool all)
-{
-	struct intern kept = { .value_size = subjects->value_size };
-
-	for (uint32_t id = 0; id < subjects->count; id++) {
-		struct subject *subject = intern_value(subjects, id);
-
-		subject->named_as = UINT32_MAX;
-		if (all || subject->gone)
-			free(subject->label);
-		else
-			memcpy(intern_get(&kept, &subject->id, sizeof(subject->id), NULL), subject,
-			       sizeof(*subject));
-	}
-	intern_clear(subjects);
-	*subjects = kept;
-}
-
 void counter_table_use(struct capture_sink *sink, const struct capture *capture)
 {
 	table_of(sink)->capture = capture;
-	for (int scope = 0; scope < NR_SCOPES; scope++)
-		forget(&table_of(sink)->subjects[scope], false);
+	forget_subjects(table_of(sink), false);
 }
 
 void counter_table_free(struct capture_sink *sink)
 {
-	for (int scope = 0; scope < NR_SCOPES; scope++)
-		forget(&table_of(sink)->subjects[scope], true);
+	forget_subjects(table_of(sink), true);
 	free(table_of(sink));
 }

@@ -9,7 +9,7 @@
 
 /* Each table shows at most @limit processes or threads, the busiest. */
 struct capture_sink *counter_table_new(FILE *out, size_t limit);
-/* Call first, and whenever the dictionary is replaced. */
+/* Give it the dictionary, before the first item. */
 void counter_table_use(struct capture_sink *sink, const struct capture *capture);
 void counter_table_free(struct capture_sink *sink);
 

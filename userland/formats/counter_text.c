@@ -67,9 +67,9 @@ char *counter_reading(const struct counter_sum *sum, uint64_t duration_ns)
 	return xasprintf("%s (%s/s)", increase.text, quantity_text(unit, llround(rate)).text);
 }
 
-static char *absence_note(const struct activity *activity, uint32_t node, uint32_t reason)
+static char *absence_note(const struct annotation_totals *totals, uint32_t node, uint32_t reason)
 {
-	const struct capture *capture = activity->capture;
+	const struct capture *capture = totals->capture;
 	const char *separator = ": ";
 	unsigned int scope = NR_SCOPES;
 	size_t length;
@@ -77,11 +77,11 @@ static char *absence_note(const struct activity *activity, uint32_t node, uint32
 	FILE *out = xopen_memstream(&text, &length);
 
 	fputs("Not available", out);
-	if (activity_needs_origins(activity))
+	if (annotation_totals_needs_origins(totals))
 		fprintf(out, " on %s", capture_string(capture, capture_node(capture, node)->name));
 	fprintf(out, " (%s)", capture_string(capture, reason));
-	for (uint32_t i = 0; i < activity->counters.count; i++) {
-		const struct counter_sum *sum = intern_value(&activity->counters, i);
+	for (uint32_t i = 0; i < totals->counters.count; i++) {
+		const struct counter_sum *sum = intern_value(&totals->counters, i);
 
 		if (sum->info.node != node || sum->info.absent != reason)
 			continue;
@@ -97,13 +97,13 @@ static char *absence_note(const struct activity *activity, uint32_t node, uint32
 	return text;
 }
 
-char **absence_notes(const struct activity *activity)
+char **absence_notes(const struct annotation_totals *totals)
 {
 	char **notes = xcalloc(MAX_REASONS + 2, sizeof(*notes));
 	struct intern reasons = { 0 };
 
-	for (uint32_t i = 0; i < activity->counters.count && reasons.count <= MAX_REASONS; i++) {
-		const struct counter_sum *sum = intern_value(&activity->counters, i);
+	for (uint32_t i = 0; i < totals->counters.count && reasons.count <= MAX_REASONS; i++) {
+		const struct counter_sum *sum = intern_value(&totals->counters, i);
 		const uint32_t key[] = { sum->info.node, sum->info.absent };
 		uint32_t id;
 
@@ -113,7 +113,7 @@ char **absence_notes(const struct activity *activity)
 		if (id == MAX_REASONS)
 			notes[id] = xasprintf("More are not available; --json lists them all.");
 		else if (!notes[id])
-			notes[id] = absence_note(activity, key[0], key[1]);
+			notes[id] = absence_note(totals, key[0], key[1]);
 	}
 	intern_clear(&reasons);
 	return notes;

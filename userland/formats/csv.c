@@ -113,7 +113,7 @@ void csv_write(FILE *out, const struct ranking *ranking)
 		write_names(&names, &ranking->query);
 		write_group(out, &ranking->groups[i]);
 	}
-	/* Their sums are zero, so that each column still adds up to the totals. */
+	/* Unfinished waits have sums of zero, so that each column adds up to the totals. */
 	for (size_t i = 0; i < summary->nr_unfinished; i++) {
 		const struct capture_waiter *waiter = &summary->unfinished[i];
 

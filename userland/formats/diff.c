@@ -51,10 +51,10 @@ static struct unit_text count_rate_text(double rate)
 	return result;
 }
 
-static double wait_rate(const struct comparison *comparison, const struct change *change,
+static double wait_rate(const struct comparison *comparison, const struct comparison_row *row,
 			enum side side)
 {
-	return per_second(comparison->summaries[side], change->stats[side].wait_ns);
+	return per_second(comparison->summaries[side], row->stats[side].wait_ns);
 }
 
 static double total_rate(const struct comparison *comparison, enum side side)
@@ -65,87 +65,87 @@ static double total_rate(const struct comparison *comparison, enum side side)
 }
 
 static void add_figures(struct grid *grid, const struct comparison *comparison,
-			const struct change *change)
+			const struct comparison_row *row)
 {
-	double before = wait_rate(comparison, change, BEFORE);
-	double after = wait_rate(comparison, change, AFTER);
+	double before = wait_rate(comparison, row, BEFORE);
+	double after = wait_rate(comparison, row, AFTER);
 	struct unit_text counts[NR_SIDES];
 	char text[80];
 
-	snprintf(text, sizeof(text), "%c%s", change->growth_ns < 0 ? '-' : '+',
-		 rate_text(fabs(change->growth_ns)).text);
+	snprintf(text, sizeof(text), "%c%s", row->growth_ns < 0 ? '-' : '+',
+		 rate_text(fabs(row->growth_ns)).text);
 	grid_add_figure(grid, text);
 	grid_add_figure(grid, growth_text(before, after).text);
 	grid_add_figure(grid, before ? rate_text(before).text : "-");
 	grid_add_figure(grid, after ? rate_text(after).text : "-");
 	for (enum side side = BEFORE; side < NR_SIDES; side++)
 		counts[side] = count_rate_text(
-			per_second(comparison->summaries[side], change->stats[side].count));
+			per_second(comparison->summaries[side], row->stats[side].count));
 	snprintf(text, sizeof(text), "%s -> %s", counts[BEFORE].text, counts[AFTER].text);
 	grid_add_figure(grid, text);
 }
 
-/* Add @change's row to @grid, or the titles if it is NULL. */
+/* Add @row's row to @grid, or the titles if it is NULL. */
 static void add_row(struct grid *grid, const struct comparison *comparison,
-		    const struct change *change)
+		    const struct comparison_row *row)
 {
 	static const char *const titles[] = { "WAIT/S", "CHANGE", "BEFORE", "AFTER", "COUNT/S" };
 	const struct query *query = &comparison->query;
 
-	if (change)
-		add_figures(grid, comparison, change);
-	for (size_t i = 0; !change && i < ARRAY_SIZE(titles); i++)
+	if (row)
+		add_figures(grid, comparison, row);
+	for (size_t i = 0; !row && i < ARRAY_SIZE(titles); i++)
 		grid_add_figure(grid, titles[i]);
-	grid_add_text(grid, change ? lock_type_name(change->type) : "TYPE");
+	grid_add_text(grid, row ? lock_type_name(row->type) : "TYPE");
 	for (size_t i = 0; i < query->nr_keys; i++) {
 		enum key key = query->keys[i];
 
 		if (!key_has_column(key))
 			continue;
-		if (change && key_has(key, KEY_STABLE_FIELDS))
-			grid_add_name(grid, site_cell(comparison->capture, key, change->site,
-						      change->cpu));
+		if (row && key_has(key, KEY_STABLE_FIELDS))
+			grid_add_name(grid,
+				      site_cell(comparison->capture, key, row->site, row->cpu));
 		else
-			grid_add_text(grid, change ? change->labels[i] : key_table[key].title);
+			grid_add_text(grid, row ? row->labels[i] : key_table[key].title);
 	}
 	grid_end_row(grid);
 }
 
-/* The changes whose growth has this @sign. */
+/* The rows whose growth has this @sign. */
 static void print_section(FILE *out, const struct comparison *comparison, const char *title,
 			  int sign)
 {
-	const struct change **shown = xcalloc(comparison->nr_changes, sizeof(void *));
+	const struct comparison_row **shown = xcalloc(comparison->nr_rows, sizeof(void *));
 	size_t count = 0, hidden = 0, limit = comparison->query.limit ?: SIZE_MAX;
 	struct grid grid = { 0 };
 
 	add_row(&grid, comparison, NULL);
-	for (size_t i = 0; i < comparison->nr_changes; i++) {
-		const struct change *change = comparison->changes[i];
+	for (size_t i = 0; i < comparison->nr_rows; i++) {
+		const struct comparison_row *row = comparison->rows[i];
 
-		if (change->growth_ns * sign <= 0)
+		if (row->growth_ns * sign <= 0)
 			continue;
 		if (count == limit) {
 			hidden++;
 			continue;
 		}
-		shown[count++] = change;
-		add_row(&grid, comparison, change);
+		shown[count++] = row;
+		add_row(&grid, comparison, row);
 	}
 	fprintf(out, count ? "\n%s:\n" : "\n%s: nothing.\n", title);
-	for (size_t row = 0; count && row <= count; row++) {
-		grid_print_row(&grid, out, row);
+	for (size_t line = 0; count && line <= count; line++) {
+		grid_print_row(&grid, out, line);
 		fputc('\n', out);
-		if (row)
+		if (line)
 			write_key_stacks(out, comparison->capture, &comparison->query,
-					 shown[row - 1]->site, STACK_INDENT);
+					 shown[line - 1]->site, STACK_INDENT);
 	}
 	grid_print_hidden(out, hidden);
 	grid_clear(&grid);
 	free(shown);
 }
 
-void changes_write_table(FILE *out, const struct comparison *comparison)
+void diff_write_table(FILE *out, const struct comparison *comparison)
 {
 	double before = total_rate(comparison, BEFORE), after = total_rate(comparison, AFTER);
 
@@ -182,33 +182,32 @@ static void write_rates(struct json *json, const struct summary *summary, const 
 }
 
 static void write_keys(struct json *json, const struct comparison *comparison,
-		       const struct change *change)
+		       const struct comparison_row *row)
 {
 	const struct query *query = &comparison->query;
 
-	json_string(json, "type", lock_type_name(change->type));
+	json_string(json, "type", lock_type_name(row->type));
 	for (size_t i = 0; i < query->nr_keys; i++) {
 		const struct capture *capture = comparison->capture;
 		enum key key = query->keys[i];
-		struct key_value value = key_value(capture, key, change->site, change->cpu);
+		struct key_value value = key_value(capture, key, row->site, row->cpu);
 
 		if (!key_has(key, KEY_ALWAYS_SHOWN))
-			site_json_label(json, capture, key, value, change->labels[i]);
+			site_json_label(json, capture, key, value, row->labels[i]);
 		if (key_has(key, KEY_STABLE_FIELDS))
 			site_json_fields(json, capture, key, value);
 	}
 }
 
-static void write_change(struct json *json, const struct comparison *comparison,
-			 const struct change *change)
+static void write_row(struct json *json, const struct comparison *comparison,
+		      const struct comparison_row *row)
 {
 	json_newline(json);
 	json_object_begin(json, NULL);
-	write_keys(json, comparison, change);
-	write_growth(json, wait_rate(comparison, change, BEFORE),
-		     wait_rate(comparison, change, AFTER));
+	write_keys(json, comparison, row);
+	write_growth(json, wait_rate(comparison, row, BEFORE), wait_rate(comparison, row, AFTER));
 	for (enum side side = BEFORE; side < NR_SIDES; side++) {
-		const struct stats *stats = &change->stats[side];
+		const struct stats *stats = &row->stats[side];
 
 		json_object_begin(json, side_names[side]);
 		write_rates(json, comparison->summaries[side], stats);
@@ -218,7 +217,7 @@ static void write_change(struct json *json, const struct comparison *comparison,
 	json_object_end(json);
 }
 
-void changes_write_json(FILE *out, const struct comparison *comparison)
+void diff_write_json(FILE *out, const struct comparison *comparison)
 {
 	size_t limit = comparison->query.limit ?: SIZE_MAX;
 	struct json json = { .out = out };
@@ -239,8 +238,8 @@ void changes_write_json(FILE *out, const struct comparison *comparison)
 	}
 	json_newline(&json);
 	json_array_begin(&json, "rows");
-	for (size_t i = 0; i < comparison->nr_changes && i < limit; i++)
-		write_change(&json, comparison, comparison->changes[i]);
+	for (size_t i = 0; i < comparison->nr_rows && i < limit; i++)
+		write_row(&json, comparison, comparison->rows[i]);
 	json_array_end(&json);
 	json_object_end(&json);
 }

@@ -9,8 +9,8 @@
 #include "util/units.h"
 
 /* The query's limit applies to what got worse and to what got better, each. */
-void changes_write_table(FILE *out, const struct comparison *comparison);
-void changes_write_json(FILE *out, const struct comparison *comparison);
+void diff_write_table(FILE *out, const struct comparison *comparison);
+void diff_write_json(FILE *out, const struct comparison *comparison);
 
 /* "55.0 ms", from nanoseconds that need not be whole. */
 struct unit_text rate_text(double ns);

@@ -8,7 +8,6 @@
 
 #include "stages/call_depth.h"
 #include "formats/table_cells.h"
-#include "formats/event_json.h"
 #include "formats/headline.h"
 #include "formats/annotation_text.h"
 #include "formats/report_json.h"
@@ -19,7 +18,7 @@
 #include "util/output_file.h"
 #include "util/units.h"
 
-/* Lines cannot wait for the widest name, so the columns are as wide as most need. */
+/* Lines are printed as they come, so the columns have fixed widths that fit most names. */
 #define TIME_WIDTH 15
 #define CPU_WIDTH 3
 #define WAIT_WIDTH 8
@@ -43,8 +42,7 @@ struct event_lines {
 	const struct capture *capture;
 	FILE *out;
 	unsigned int flags;
-	struct event_json encoder;
-	struct intern sites; /* each one's columns, as a "char *" */
+	struct site_cache sites; /* each one's columns, or its JSON */
 	struct call_depths depths;
 	bool titled;
 	uint32_t blind; /* as last reported */
@@ -130,7 +128,7 @@ static void append_cell(char **text, const char *before, char *cell, int width)
 
 static const char *site_columns(struct event_lines *lines, uint32_t site)
 {
-	char **text = intern_get(&lines->sites, &site, sizeof(site), NULL);
+	char **text = site_cache_slot(&lines->sites, lines->capture, site);
 
 	if (*text)
 		return *text;
@@ -151,23 +149,23 @@ static void end_line(struct event_lines *lines, uint32_t site)
 				 capture_site(lines->capture, site)->stack, STACK_INDENT);
 }
 
-static int print_event(struct capture_sink *sink, const struct capture_wait *event)
+static int print_wait(struct capture_sink *sink, const struct capture_wait *wait)
 {
 	struct event_lines *lines = lines_of(sink);
-	const struct capture_site *site = capture_site(lines->capture, event->site);
-	int64_t wall_ns = wall_time(lines, site->node, event->time_ns);
+	const struct capture_site *site = capture_site(lines->capture, wait->site);
+	int64_t wall_ns = wall_time(lines, site->node, wait->time_ns);
 
 	if (lines->flags & EVENT_LINES_DUMP) {
-		begin_dump_line(lines, wall_ns, site->waiter, site->context, event->seq);
+		begin_dump_line(lines, wall_ns, site->waiter, site->context, wait->seq);
 		print_cell(lines, "wait", -TYPE_WIDTH);
-		print_cell(lines, format_duration(event->wait_ns).text, 0);
+		print_cell(lines, format_duration(wait->wait_ns).text, 0);
 	} else {
-		begin_line(lines, wall_ns, event->cpu, format_duration(event->wait_ns).text);
+		begin_line(lines, wall_ns, wait->cpu, format_duration(wait->wait_ns).text);
 	}
-	fputs(site_columns(lines, event->site), lines->out);
-	if (event->result)
-		fprintf(lines->out, "  failed (%s)", strerrorname_np(-event->result) ?: "error");
-	end_line(lines, event->site);
+	fputs(site_columns(lines, wait->site), lines->out);
+	if (wait->result)
+		fprintf(lines->out, "  failed (%s)", strerrorname_np(-wait->result) ?: "error");
+	end_line(lines, wait->site);
 	return stream_error(lines->out);
 }
 
@@ -215,7 +213,7 @@ static int print_loss(struct capture_sink *sink, const struct capture_loss *loss
 	return stream_error(lines->out);
 }
 
-/* What the lines before this one leave out. */
+/* Say what the period missed, and what the source has newly become blind to. */
 static int print_period(struct capture_sink *sink, const struct capture_period *period)
 {
 	struct event_lines *lines = lines_of(sink);
@@ -260,13 +258,13 @@ static int end_record(struct json *json)
 	return stream_error(json->out);
 }
 
-static int encode_event(struct capture_sink *sink, const struct capture_wait *event)
+static int encode_wait(struct capture_sink *sink, const struct capture_wait *wait)
 {
 	struct event_lines *lines = lines_of(sink);
-	uint32_t node = capture_site(lines->capture, event->site)->node;
-	struct json json = begin_record(lines, "wait", node, event->time_ns);
+	uint32_t node = capture_site(lines->capture, wait->site)->node;
+	struct json json = begin_record(lines, "wait", node, wait->time_ns);
 
-	event_json_wait(&lines->encoder, &json, event);
+	site_json_wait(&json, lines->capture, wait, &lines->sites);
 	return end_record(&json);
 }
 
@@ -325,7 +323,7 @@ struct capture_sink *event_lines_new(const struct capture *capture, FILE *out, u
 	struct event_lines *lines = xcalloc(1, sizeof(*lines));
 	bool json = flags & EVENT_LINES_JSON;
 
-	lines->sink.wait = json ? encode_event : print_event;
+	lines->sink.wait = json ? encode_wait : print_wait;
 	lines->sink.annotation = json ? encode_annotation : print_annotation;
 	lines->sink.loss = json ? encode_loss : print_loss;
 	lines->sink.period = json ? encode_period : print_period;
@@ -334,8 +332,6 @@ struct capture_sink *event_lines_new(const struct capture *capture, FILE *out, u
 	lines->capture = capture;
 	lines->out = out;
 	lines->flags = flags;
-	lines->encoder.capture = capture;
-	lines->sites.value_size = sizeof(char *);
 	tzset();
 	return &lines->sink;
 }
@@ -347,10 +343,7 @@ void event_lines_free(struct capture_sink *sink)
 	if (!sink)
 		return;
 	lines = lines_of(sink);
-	for (uint32_t i = 0; i < lines->sites.count; i++)
-		free(*(char **)intern_value(&lines->sites, i));
-	intern_clear(&lines->sites);
+	site_cache_clear(&lines->sites);
 	call_depths_clear(&lines->depths);
-	event_json_clear(&lines->encoder);
 	free(lines);
 }

@@ -15,7 +15,7 @@ struct line {
 };
 
 /* The format has no quoting: flamegraph.pl would take a last word like "12" for a weight. */
-static void disarm(char *frame)
+static void make_frame_safe(char *frame)
 {
 	char *word = strrchr(frame, ' ');
 
@@ -30,7 +30,7 @@ static void add_frame(struct line *line, char *name, const char *suffix)
 {
 	char *frame = escape_terminal(*name ? name : LABEL_UNKNOWN);
 
-	disarm(frame);
+	make_frame_safe(frame);
 	xappendf(&line->text, "%s%s%s", line->text ? ";" : "", frame, suffix);
 	free(frame);
 	free(name);

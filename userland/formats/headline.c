@@ -57,7 +57,7 @@ struct note {
 	const char *text;
 };
 
-/* The note that applies after skipping *@skip that do. If there is none, *@skip is what is left. */
+/* Skip *@skip of the notes that apply, counting it down, and return the next one or NULL. */
 static const char *pick_note(const struct note *notes, size_t count, unsigned int *skip)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -104,9 +104,9 @@ const char *headline_note(const struct summary *summary, unsigned int index)
 		{ summary->lost_application_events,
 		  "An application's ring lost events, so its intervals and messages are incomplete." },
 	};
+	const char *note = pick_blind_note(summary->blind, &index);
 
-	return pick_blind_note(summary->blind, &index) ?:
-							 pick_note(notes, ARRAY_SIZE(notes), &index);
+	return note ?: pick_note(notes, ARRAY_SIZE(notes), &index);
 }
 
 char *summary_remark(const struct summary *summary, size_t index)

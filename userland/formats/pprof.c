@@ -8,9 +8,9 @@
 
 #include "formats/table_cells.h"
 #include "formats/headline.h"
-#include "formats/protobuf.h"
 #include "util/alloc.h"
 #include "util/escape.h"
+#include "util/varint.h"
 
 /* Field numbers, from pprof's profile.proto. */
 enum {
@@ -44,6 +44,60 @@ enum {
 };
 
 #define KERNEL_OBJECT "[kernel]"
+#define WIRE_VARINT 0
+#define WIRE_BYTES 2
+
+/* One encoded Protocol Buffers message. An all-zero one is empty. */
+struct protobuf {
+	unsigned char *bytes;
+	size_t size;
+	size_t capacity;
+};
+
+static void protobuf_append(struct protobuf *message, const void *bytes, size_t size)
+{
+	if (!size)
+		return;
+	message->bytes = xgrow(message->bytes, &message->capacity, message->size + size, 1);
+	memcpy(message->bytes + message->size, bytes, size);
+	message->size += size;
+}
+
+/* Add a number with no tag, as in a packed list. */
+static void protobuf_varint(struct protobuf *message, uint64_t value)
+{
+	uint8_t bytes[VARINT_MAX_BYTES];
+	size_t size = varint_write(bytes, value) - bytes;
+
+	protobuf_append(message, bytes, size);
+}
+
+static void protobuf_uint(struct protobuf *message, unsigned int field, uint64_t value)
+{
+	protobuf_varint(message, field << 3 | WIRE_VARINT);
+	protobuf_varint(message, value);
+}
+
+static void protobuf_bytes(struct protobuf *message, unsigned int field, const void *bytes,
+			   size_t size)
+{
+	protobuf_varint(message, field << 3 | WIRE_BYTES);
+	protobuf_varint(message, size);
+	protobuf_append(message, bytes, size);
+}
+
+static void protobuf_clear(struct protobuf *message)
+{
+	free(message->bytes);
+	*message = (struct protobuf){ 0 };
+}
+
+/* Add @inner as a field, and clear it. */
+static void protobuf_move(struct protobuf *message, unsigned int field, struct protobuf *inner)
+{
+	protobuf_bytes(message, field, inner->bytes, inner->size);
+	protobuf_clear(inner);
+}
 
 /*
  * Each string, mapping and location is encoded when it is first used. Locations have no
@@ -57,7 +111,7 @@ struct profile {
 	struct intern locations;
 };
 
-/* pprof prints these to terminals as they are, so they get a terminal's escaping. */
+/* pprof prints its strings to terminals as they are, so they get a terminal's escaping. */
 static uint32_t add_string(struct profile *profile, const char *text)
 {
 	char *escaped = escape_terminal(text);

@@ -107,7 +107,7 @@ static void write_row(struct json *json, const struct ranking *ranking, const st
 	json_object_end(json);
 }
 
-/* What -n left out, so that the figures still add up. */
+/* The rows that -n left out are summed, so that the figures still add up. */
 static void write_omitted(struct json *json, const struct ranking *ranking)
 {
 	json_newline(json);
@@ -144,6 +144,6 @@ void report_json_write(FILE *out, const struct ranking *ranking, bool histograms
 	json_array_end(&json);
 	write_omitted(&json, ranking);
 	write_unfinished(&json, ranking);
-	activity_json(&json, &ranking->summary->activity);
+	annotation_totals_json(&json, &ranking->summary->annotation_totals);
 	json_object_end(&json);
 }

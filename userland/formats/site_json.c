@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "util/memstream.h"
+
 void site_json_stack(struct json *json, const char *key, const struct capture *capture,
 		     uint32_t stack)
 {
@@ -66,7 +68,9 @@ void site_json_keys(struct json *json, const struct capture *capture, const stru
 		write_key(json, capture, full.keys[i], site, cpu);
 }
 
-void site_json_all(struct json *json, const struct capture *capture, uint32_t site, bool address)
+/* All that is known of one wait's site, but for its CPU and, unless asked, the lock's address. */
+static void write_site(struct json *json, const struct capture *capture, uint32_t site,
+		       bool address)
 {
 	const struct capture_site *entry = capture_site(capture, site);
 	const struct capture_task *waiter = capture_task(capture, entry->waiter);
@@ -83,13 +87,41 @@ void site_json_all(struct json *json, const struct capture *capture, uint32_t si
 void site_json_waiter(struct json *json, const struct capture *capture,
 		      const struct capture_waiter *waiter, bool address)
 {
-	site_json_all(json, capture, waiter->site, address);
+	write_site(json, capture, waiter->site, address);
 	json_uint(json, "cpu", waiter->cpu);
 	if (waiter->elapsed_ns == CAPTURE_ELAPSED_UNKNOWN)
 		json_null(json, "elapsed_ns");
 	else
 		json_uint(json, "elapsed_ns", waiter->elapsed_ns);
 	site_json_stack(json, "holder_stack", capture, waiter->holder_stack);
+}
+
+static char *encode_site(const struct capture *capture, uint32_t site)
+{
+	char *text;
+	size_t size;
+	struct json members = { .out = xopen_memstream(&text, &size), .depth = 1 };
+
+	write_site(&members, capture, site, false);
+	xclose_memstream(members.out);
+	return text;
+}
+
+void site_json_wait(struct json *json, const struct capture *capture,
+		    const struct capture_wait *wait, struct site_cache *cache)
+{
+	char **site = site_cache_slot(cache, capture, wait->site);
+
+	if (!*site)
+		*site = encode_site(capture, wait->site);
+	json_uint(json, "cpu", wait->cpu);
+	json_uint(json, "seq", wait->seq);
+	json_uint(json, "wait_ns", wait->wait_ns);
+	json_uint(json, "spin_ns", wait->spin_ns);
+	json_uint(json, "blocked_ns", wait->wait_ns - wait->spin_ns);
+	json_uint(json, "nested_ns", wait->nested_ns);
+	json_int(json, "result", wait->result);
+	json_encoded(json, NULL, *site);
 }
 
 void node_json(struct json *json, const struct capture *capture, uint32_t id)

@@ -4,6 +4,7 @@
 #define FORMATS_SITE_JSON_H
 
 #include "analysis/query.h"
+#include "formats/site_cache.h"
 #include "util/json.h"
 
 /* "type", a member for each of @query's keys, and those that go with them, such as "named_by". */
@@ -14,9 +15,10 @@ void site_json_label(struct json *json, const struct capture *capture, enum key 
 		     struct key_value value, const char *label);
 void site_json_fields(struct json *json, const struct capture *capture, enum key key,
 		      struct key_value value);
-/* All that is known of one wait's site, but for its CPU and, unless asked, the lock's address. */
-void site_json_all(struct json *json, const struct capture *capture, uint32_t site, bool address);
-/* The same for an open wait, with "cpu", "elapsed_ns" and "holder_stack". */
+/* One wait and all that is known of its site, but for addresses. @cache keeps the site's members. */
+void site_json_wait(struct json *json, const struct capture *capture,
+		    const struct capture_wait *wait, struct site_cache *cache);
+/* An open wait and its site, with "cpu", "elapsed_ns" and "holder_stack". */
 void site_json_waiter(struct json *json, const struct capture *capture,
 		      const struct capture_waiter *waiter, bool address);
 /* The frames of @stack as an array, leaf first. */

@@ -186,8 +186,8 @@ void table_write(FILE *out, const struct ranking *ranking, bool histograms)
 		print_rows(out, ranking, histograms);
 		print_footnotes(out, ranking);
 		if (query_has_key(&ranking->query, KEY_INTERVAL))
-			activity_write_readings(out, summary);
-	} else if (!activity_is_empty(&summary->activity)) {
+			interval_waits_write_text(out, summary);
+	} else if (!annotation_totals_is_empty(&summary->annotation_totals)) {
 		if (!summary_is_of_workers(summary) && !summary->totals.count &&
 		    !summary->nr_unfinished)
 			fputs("\nNo lock contention was seen.\n", out);
@@ -198,5 +198,5 @@ void table_write(FILE *out, const struct ranking *ranking, bool histograms)
 	}
 	if (summary->nr_unfinished)
 		print_unfinished(out, ranking);
-	activity_write_text(out, summary, ranking->query.limit);
+	annotation_totals_write_text(out, summary, ranking->query.limit);
 }

@@ -11,7 +11,7 @@
 #include "analysis/ranking.h"
 #include "util/units.h"
 
-/* Stands for the dropped waits where each wait needs a stack. */
+/* The one frame of the dropped waits, in formats where each wait needs a stack. */
 #define DROPPED_FRAME "[dropped]"
 
 /* Whether a table for @query has a column for @figure. */

@@ -31,7 +31,7 @@ void text_histogram_write(FILE *out, const struct histogram *histogram, int inde
 		total += counts[line];
 	}
 	for (unsigned int line = first; line <= last; line++) {
-		/* A single wait still leaves a mark. */
+		/* A line with any waits gets a bar of at least one character. */
 		int length = (int)((double)counts[line] / tallest * BAR_WIDTH) ?: !!counts[line];
 
 		fprintf(out, "%*s%7s - %-7s |%-*.*s| %11s %5s\n", indent, "", line_floor(line).text,

@@ -115,7 +115,7 @@ static void print_holder(const struct page *page, const struct wait_node *node)
 }
 
 /* The waits whose holder waits for nothing, under a heading for each holder. */
-static void print_chains(const struct page *page)
+static void print_by_holder(const struct page *page)
 {
 	const struct wait_graph *graph = page->graph;
 	struct intern holders = { 0 };
@@ -141,7 +141,7 @@ static void print_chains(const struct page *page)
 	free(groups);
 }
 
-void chains_write_text(FILE *out, const struct wait_graph *graph, bool all_stacks)
+void waiters_write_text(FILE *out, const struct wait_graph *graph, bool all_stacks)
 {
 	const struct page page = { out, graph, all_stacks };
 	size_t shown = 0, deadlocks = 0;
@@ -162,7 +162,7 @@ void chains_write_text(FILE *out, const struct wait_graph *graph, bool all_stack
 	for (size_t i = 0; i < graph->count; i++)
 		if (starts_cycle(&graph->nodes[i]))
 			print_cycle(&page, &graph->nodes[i]);
-	print_chains(&page);
+	print_by_holder(&page);
 }
 
 /* The holders that @node is behind, nearest first, once round a cycle. */
@@ -184,7 +184,7 @@ static void json_chain(struct json *json, const char *key, const struct wait_gra
 	json_array_end(json);
 }
 
-void chains_write_json(FILE *out, const struct wait_graph *graph)
+void waiters_write_json(FILE *out, const struct wait_graph *graph)
 {
 	struct json json = { .out = out };
 

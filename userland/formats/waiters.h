@@ -7,8 +7,11 @@
 
 #include "analysis/wait_graph.h"
 
-/* Holders that do not run get their stacks; with @all_stacks, so does every waiter. */
-void chains_write_text(FILE *out, const struct wait_graph *graph, bool all_stacks);
-void chains_write_json(FILE *out, const struct wait_graph *graph);
+/* It shows the stack of each holder that is not running, and with @all_stacks of each waiter. */
+void waiters_write_text(FILE *out, const struct wait_graph *graph, bool all_stacks);
+void waiters_write_json(FILE *out, const struct wait_graph *graph);
+
+#define chains_write_text waiters_write_text
+#define chains_write_json waiters_write_json
 
 #endif

@@ -14,13 +14,13 @@
 
 #define GAP 2
 #define NARROWEST_NAME 6
-/* Figures give way until each name has this many columns, or all that it needs. */
+/* Figures are hidden until each name has this many columns, or all that it needs. */
 #define COMFORTABLE_NAME 18
 
 struct column {
 	bool is_name;
 	int what; /* an enum key, or else an enum figure */
-	int width; /* 0 if it gave way */
+	int width; /* 0 if it is hidden */
 };
 
 struct layout {
@@ -99,7 +99,7 @@ static int draw_headline(const struct top *top)
 	free(text);
 	for (unsigned int i = 0; headline_note(summary, i); i++)
 		line = put_paragraph(line, STYLE_ALARM, headline_note(summary, i));
-	/* Both come and go: leave room, so that the table does not jump. */
+	/* Notes come and go, so leave room for one. Otherwise the table would jump. */
 	if (top->feed && line < 2)
 		line = 2;
 	if (summary->nr_unfinished) {
@@ -295,7 +295,7 @@ static bool draw_page(struct top *top, int line)
 	return top->first_line + room < length;
 }
 
-/* Returns the column after it. */
+/* Returns the column after the prompt, where the cursor goes. */
 static int draw_prompt(const struct top *top)
 {
 	char *text = xasprintf("%s: %s",

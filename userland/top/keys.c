@@ -28,7 +28,7 @@ static void open_page(struct top *top, enum top_page page)
 	top_write_page(top);
 }
 
-/* After a change to the query or the filter. */
+/* Show the table from its top, after a change to the query or the filter. */
 static void start_over(struct top *top)
 {
 	top_unpick(top);
@@ -70,7 +70,7 @@ static void set_keys(struct top *top)
 {
 	struct query query = top->query;
 
-	if (parse_keys("by", top->input, &query) || (!summary_has_intervals_charged(top->summary) &&
+	if (parse_keys("by", top->input, &query) || (!summary_is_split_by_interval(top->summary) &&
 						     !query_check_keys(&query, KEY_NEEDS_EVENTS))) {
 		top->notice = terminal_take_message();
 		return;
@@ -168,7 +168,7 @@ static void go_back(struct top *top)
 	move_by(top, 0);
 }
 
-static void handle_feed_key(struct top *top, int key)
+static void handle_refresh_key(struct top *top, int key)
 {
 	if (!top->feed) {
 		top->notice = xasprintf("A capture does not change: that key is for the live view");
@@ -191,7 +191,7 @@ static void handle_command_key(struct top *top, int key)
 	case PRESSED_RIGHT:
 		if (top->page == PAGE_TABLE && top->nr_listed) {
 			top_move(top, 0);
-			open_page(top, PAGE_DETAIL);
+			open_page(top, PAGE_ROW);
 		}
 		break;
 	case ESCAPE:
@@ -222,7 +222,7 @@ static void handle_command_key(struct top *top, int key)
 	case ' ':
 	case 'p':
 	case 'c':
-		handle_feed_key(top, key);
+		handle_refresh_key(top, key);
 		break;
 	}
 }

@@ -86,7 +86,7 @@ static void write_figures(FILE *out, const struct summary *summary, const struct
 	fputc('\n', out);
 }
 
-static void write_detail(FILE *out, const struct top *top)
+static void write_row_page(FILE *out, const struct top *top)
 {
 	const struct group *group = top_picked_group(top);
 
@@ -134,8 +134,8 @@ void top_write_page(struct top *top)
 
 	free(top->text);
 	out = xopen_memstream(&top->text, &length);
-	if (top->page == PAGE_DETAIL)
-		write_detail(out, top);
+	if (top->page == PAGE_ROW)
+		write_row_page(out, top);
 	else if (top->page == PAGE_UNFINISHED)
 		write_unfinished(out, top->summary);
 	else if (top->page == PAGE_HELP)

@@ -10,7 +10,7 @@
 
 enum top_page {
 	PAGE_TABLE,
-	PAGE_DETAIL,
+	PAGE_ROW,
 	PAGE_UNFINISHED,
 	PAGE_HELP
 };
@@ -25,12 +25,13 @@ struct top {
 	const struct summary *summary;
 	struct query query;
 	char filter[TOP_INPUT_BYTES];
+	bool refreshes; /* @summary changes at each interval, so it can be paused and summed */
 	bool paused;
 	bool cumulative;
 	bool quit;
 
 	struct ranking *ranking;
-	size_t *listed; /* the indexes of the groups that pass the filter */
+	size_t *listed; /* the indexes of the groups that match the filter */
 	size_t nr_listed;
 	size_t cursor; /* among those */
 	size_t first_listed; /* the first on the screen */
@@ -47,7 +48,7 @@ struct top {
 	char *notice; /* shown until the next key */
 };
 
-/* top_rows.c */
+/* rows.c */
 /* Rank the summary again, and keep the cursor on the picked group. */
 void top_rank(struct top *top);
 /* Move the cursor by @rows, and pick the group there. */
@@ -56,13 +57,13 @@ void top_unpick(struct top *top);
 /* NULL if nothing is picked, or it had no waits in this interval. */
 const struct group *top_picked_group(const struct top *top);
 
-/* top_pages.c */
+/* pages.c */
 void top_write_page(struct top *top);
 
-/* top_keys.c: @key is from terminal_read_key(). */
+/* keys.c: @key is from terminal_read_key(). */
 void top_handle_key(struct top *top, int key);
 
-/* top_draw.c */
+/* draw.c */
 void top_draw(struct top *top);
 
 #endif

@@ -26,7 +26,7 @@ static FILE *keyboard;
 static attr_t attributes[NR_STYLES];
 static atomic_bool signalled;
 
-/* While the screen is ours, messages go to @held. They end at its file position. */
+/* While curses has the screen, messages go to the file @held, up to its position. */
 static int real_stderr = -1, held = -1;
 
 static void note_signal(int number)
@@ -63,7 +63,7 @@ static void choose_attributes(void)
 	attributes[STYLE_SORTED] = COLOR_PAIR(STYLE_SORTED);
 }
 
-/* If that cannot be done, messages spoil the screen, but are not lost. */
+/* If messages cannot be held back, they spoil the screen but are not lost. */
 static void hold_messages(void)
 {
 	real_stderr = dup(STDERR_FILENO);

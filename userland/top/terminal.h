@@ -33,15 +33,15 @@ enum {
 
 /* From here on, signals only make terminal_ended() true. terminal_open() does this too. */
 void terminal_catch_signals(void);
-/* Returns 0, or a negative errno after a message. Until the end, messages are held back. */
+/* Returns 0, or a negative errno after a message. Messages are held back until it is closed. */
 int terminal_open(void);
 void terminal_close(void);
 
-/* Readable when a key was pressed. */
+/* This descriptor is readable when a key was pressed. */
 int terminal_fd(void);
 /* The next key: a character, with Enter as '\n' and Backspace as '\b', or a PRESSED_*. */
 int terminal_read_key(void);
-/* Has a signal asked us to end, or the terminal gone away? */
+/* Whether a signal has asked us to end, or the terminal has gone away. */
 bool terminal_ended(void);
 /* Take back the last message(), to show it on the screen; the caller frees it. May be NULL. */
 char *terminal_take_message(void);

@@ -5,11 +5,27 @@
 #include <stdlib.h>
 
 #include "formats/html/html_data.h"
-#include "formats/html/html_files.h"
 #include "formats/table.h"
 #include "util/memstream.h"
 
 #define PLAIN_ROWS 50
+
+/* The page's files, as strings. Paths are relative to userland/. The scripts are joined into one. */
+__asm__(".pushsection .rodata\n"
+	"html_style: .incbin \"formats/html/page.css\"\n"
+	".byte 0\n"
+	"html_body: .incbin \"formats/html/page.html\"\n"
+	".byte 0\n"
+	"html_script: .incbin \"formats/html/common.js\"\n"
+	".incbin \"formats/html/listing.js\"\n"
+	".incbin \"formats/html/charts.js\"\n"
+	".incbin \"formats/html/plots.js\"\n"
+	".incbin \"formats/html/flame.js\"\n"
+	".incbin \"formats/html/page.js\"\n"
+	".byte 0\n"
+	".globl html_style, html_body, html_script\n"
+	".popsection");
+extern const char html_style[], html_body[], html_script[];
 
 /* The policy lets the page load nothing and send nothing. */
 static const char html_head[] =

@@ -7,10 +7,13 @@
 #include "analysis/breakdown.h"
 #include "formats/table_cells.h"
 #include "formats/headline.h"
-#include "formats/html/html_annotations.h"
-#include "formats/html/html_text.h"
+#include "formats/counter_text.h"
 #include "formats/site_json.h"
 #include "util/alloc.h"
+#include "util/escape.h"
+
+#define MAX_DURATIONS 1000
+#define PLOT_POINTS 240
 
 struct page {
 	struct json json;
@@ -27,6 +30,21 @@ enum frame_kind {
 	FRAME_USER,
 	FRAME_LOCK
 };
+
+/* Names are escaped, since a browser would hide control characters or obey them. */
+static void put_text(struct json *json, const char *key, const char *text)
+{
+	char *escaped = escape_terminal(text);
+
+	json_string(json, key, escaped);
+	free(escaped);
+}
+
+static void put_and_free(struct json *json, const char *key, char *text)
+{
+	put_text(json, key, text);
+	free(text);
+}
 
 static void put_header(struct page *page)
 {
@@ -126,6 +144,106 @@ static void put_timeline(struct page *page)
 	json_object_end(json);
 }
 
+static void put_origin(struct json *json, const struct annotation_totals *totals, uint32_t node)
+{
+	if (annotation_totals_needs_origins(totals))
+		put_and_free(json, "node", worker_label(totals->capture, node));
+}
+
+static void put_durations(struct json *json, const char *key,
+			  const struct annotation_totals *totals, const struct intern *sums)
+{
+	const struct duration_sum **ranked = durations_ranked(sums);
+
+	json_object_begin(json, key);
+	json_uint(json, "count", sums->count);
+	json_array_begin(json, "rows");
+	for (uint32_t i = 0; i < sums->count && i < MAX_DURATIONS; i++) {
+		json_newline(json);
+		json_object_begin(json, NULL);
+		put_text(json, "name", capture_string(totals->capture, ranked[i]->name));
+		put_origin(json, totals, ranked[i]->node);
+		json_uint(json, "count", ranked[i]->stats.count);
+		json_uint(json, "total_ns", ranked[i]->stats.wait_ns);
+		figures_json(json, FIGURES_SPREAD, &ranked[i]->stats);
+		json_object_end(json);
+	}
+	json_array_end(json);
+	json_object_end(json);
+	free(ranked);
+}
+
+/* A plot's points span the same time as the chart of waiting. One with no data is null. */
+static void put_points(struct json *json, const struct summary_timeline *timeline,
+		       const struct counter_sum *sum, bool mean)
+{
+	double step_ns = (double)timeline->slot_ns * timeline->nr_slots / PLOT_POINTS;
+	double scale = sum->info.cumulative ? 1e9 : mean ? 1.0 / sum->nr_series : 1;
+
+	json_array_begin(json, "points");
+	for (int i = 0; i < PLOT_POINTS; i++) {
+		double rate = plot_rate(sum->plot, timeline->start_wall_ns + (int64_t)(i * step_ns),
+					timeline->start_wall_ns + (int64_t)((i + 1) * step_ns));
+
+		json_double(json, NULL, rate * scale);
+	}
+	json_array_end(json);
+}
+
+static void put_plot(struct json *json, const struct summary *summary,
+		     const struct counter_sum *sum)
+{
+	bool mean = !sum->info.cumulative && sum->info.scope == SCOPE_CPU;
+
+	json_newline(json);
+	json_object_begin(json, NULL);
+	put_text(json, "name", capture_string(summary->capture, sum->info.name));
+	json_string(json, "scope",
+		    sum->info.scope == SCOPE_NAMED ? "named" : scope_name(sum->info.scope));
+	put_origin(json, &summary->annotation_totals, sum->info.node);
+	put_and_free(json, "most", subject_label(summary->capture, &sum->most->last));
+	json_uint(json, "subjects", sum->nr_series);
+	json_string(json, "unit", unit_name(sum->info.unit));
+	json_bool(json, "rate", sum->info.cumulative);
+	json_bool(json, "mean", mean);
+	json_bool(json, "telling",
+		  sum->info.scope == SCOPE_NAMED || counter_is_telling(summary->capture, sum));
+	put_points(json, &summary->timeline, sum, mean);
+	json_object_end(json);
+}
+
+static bool has_plot(const struct counter_sum *sum)
+{
+	return sum->plot && (!sum->info.cumulative || sum->increase);
+}
+
+/* Intervals, timers and counters. A counter has one plot for all its subjects, to bound the size. */
+static void put_annotation_totals(struct json *json, const struct summary *summary)
+{
+	const struct annotation_totals *totals = &summary->annotation_totals;
+	char **notes = absence_notes(totals);
+	size_t unplotted = 0;
+
+	put_durations(json, "intervals", totals, &totals->intervals);
+	put_durations(json, "timers", totals, &totals->timers);
+	json_array_begin(json, "plots");
+	for (uint32_t i = 0; i < totals->counters.count; i++) {
+		const struct counter_sum *sum = intern_value(&totals->counters, i);
+
+		if (has_plot(sum))
+			put_plot(json, summary, sum);
+		else
+			unplotted += !!sum->nr_series;
+	}
+	json_array_end(json);
+	json_uint(json, "unplotted", unplotted);
+	json_array_begin(json, "absent");
+	for (size_t i = 0; notes[i]; i++)
+		put_and_free(json, NULL, notes[i]);
+	json_array_end(json);
+	free(notes);
+}
+
 /* Frees @name. The key is a digit for the kind, then the name. */
 static void put_frame(struct page *page, enum frame_kind kind, char *name)
 {
@@ -154,7 +272,7 @@ static void put_stack(struct page *page, const char *key, uint32_t stack)
 	json_array_end(&page->json);
 }
 
-/* A stack has the lock for its leaf. Anything else is a thread. */
+/* A part is a stack, which gets the lock as its leaf, or else a thread. */
 static void put_part(struct page *page, enum key key, const struct group *part)
 {
 	char *cell =
@@ -235,7 +353,7 @@ void html_data_write(FILE *out, const struct ranking *ranking)
 	json_object_begin(&page.json, NULL);
 	put_header(&page);
 	put_timeline(&page);
-	html_activity_write(&page.json, page.summary);
+	put_annotation_totals(&page.json, page.summary);
 	put_rows(&page);
 	put_breakdown(&page, "stacks", KEY_STACK);
 	put_breakdown(&page, "waiters", KEY_THREAD);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Charging waits to intervals, against answers that the streams are built to have. */
+/* Attributing waits to intervals, against the results that the streams are built to have. */
 #include <malloc.h>
 #include <stdlib.h>
 
@@ -15,7 +15,7 @@ static struct capture *capture;
 static struct summary *summary;
 static uint32_t tasks[NR_THREADS], sites[NR_THREADS];
 static struct stats rows[NR_THREADS];
-static uint64_t expected_ns[NR_NAMES + 1], charged_ns[NR_NAMES + 1];
+static uint64_t expected_ns[NR_NAMES + 1], attributed_ns[NR_NAMES + 1];
 static uint64_t clocks[NR_THREADS];
 
 static void begin(void)
@@ -28,7 +28,7 @@ static void begin(void)
 		sites[i] = capture_add_site(capture, &(struct capture_site){ .waiter = tasks[i] });
 	}
 	summary = summary_new(capture);
-	summary_charge_intervals(summary, capture);
+	summary_split_by_interval(summary, capture);
 }
 
 static void add_wait(int thread, uint32_t interval)
@@ -66,7 +66,7 @@ static bool finish(void)
 		const struct capture_row *row = summary_row(summary, i);
 		uint32_t interval = capture_site(capture, row->site)->interval;
 
-		charged_ns[interval == CAPTURE_INTERVAL_UNKNOWN ? LOST : interval] +=
+		attributed_ns[interval == CAPTURE_INTERVAL_UNKNOWN ? LOST : interval] +=
 			row->stats.wait_ns;
 		stats_merge(&sum, &row->stats);
 	}
@@ -108,7 +108,7 @@ TEST(nested_intervals_reported_late_and_out_of_order)
 	ASSERT_TRUE(finish());
 	ASSERT_GT(summary->totals.count, 300000);
 	for (int i = 0; i <= NR_NAMES; i++)
-		EXPECT_EQ(expected_ns[i], charged_ns[i]);
+		EXPECT_EQ(expected_ns[i], attributed_ns[i]);
 }
 
 static size_t heap_bytes(void)
@@ -119,7 +119,7 @@ static size_t heap_bytes(void)
 }
 
 /* Thread 0 is too busy to be remembered wait by wait. That must not cost thread 1 anything. */
-TEST(long_intervals_are_charged_in_bounded_memory)
+TEST(long_intervals_are_attributed_in_bounded_memory)
 {
 	size_t early_bytes = 0;
 
@@ -139,10 +139,10 @@ TEST(long_intervals_are_charged_in_bounded_memory)
 	}
 	EXPECT_LT(heap_bytes(), early_bytes * 3 / 2);
 	ASSERT_TRUE(finish());
-	EXPECT_EQ(expected_ns[4], charged_ns[4]);
+	EXPECT_EQ(expected_ns[4], attributed_ns[4]);
 	for (int i = 0; i <= 3; i++) {
-		EXPECT_LE(charged_ns[i], expected_ns[i]);
-		EXPECT_GE(charged_ns[i], expected_ns[i] - expected_ns[i] / 1000);
+		EXPECT_LE(attributed_ns[i], expected_ns[i]);
+		EXPECT_GE(attributed_ns[i], expected_ns[i] - expected_ns[i] / 1000);
 	}
 }
 
