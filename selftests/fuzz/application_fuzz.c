@@ -10,8 +10,21 @@
 #include "file/writer.h"
 #include "fuzz/fuzz.h"
 #include "layout/ring_file.h"
-#include "source/apps/snapshot.h"
+#include "source/session.h"
 #include "util/alloc.h"
+
+static int read_memory(struct capture *capture, const void *memory, size_t bytes,
+		       struct capture_sink *sink)
+{
+	const struct request request = {
+		.origin = FROM_MEMORY,
+		.wants = WANT_RECORDING | WANT_TIMERS | WANT_WAITERS,
+		.memory = memory,
+		.memory_bytes = bytes,
+	};
+
+	return session_read_once(capture, &request, sink);
+}
 
 static const char *const ring_file_lines[] = { "dump FILE --last 20", "timers FILE --json" };
 static const char *const capture_lines[] = {
@@ -53,7 +66,7 @@ static bool record(const uint8_t *memory, size_t size)
 	fuzz_file_clear();
 	file = fopen(fuzz_file_path, "we");
 	writer = writer_new(capture, file, CAPTURE_HAS_EVENTS, 0);
-	err = snapshot_memory(capture, memory, size, writer_sink(writer)) ?: writer_finish(writer);
+	err = read_memory(capture, memory, size, writer_sink(writer)) ?: writer_finish(writer);
 	writer_free(writer);
 	fclose(file);
 	capture_free(capture);

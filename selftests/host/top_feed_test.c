@@ -1,83 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * Top over a long time. The live_*() functions here take the place of the running
- * machine, with one in which no thread is ever seen twice.
- */
+/* Top over a long time, on a machine in which no thread is ever seen twice. */
 #include <malloc.h>
 
 #include "kselftest_harness.h"
-#include "source/live.h"
+#include "source/session.h"
 #include "util/units.h"
 #include "top/feed.h"
 
 #define THREADS_PER_INTERVAL (TOP_FEED_LIMIT / 10)
 #define INTERVALS 60
 
-static struct live {
-	struct capture *capture;
-	uint32_t node;
-	uint32_t next_tid;
-	uint64_t now_ns;
-	struct capture_row rows[TOP_FEED_LIMIT + 2 * THREADS_PER_INTERVAL];
-	size_t nr_rows;
-} machine;
+static struct capture *capture;
+static uint32_t next_tid;
+static uint64_t now_ns;
 
-void live_renew(struct live *live, struct capture *capture)
+/* As a session does, this resets the dictionary between periods once it is large. */
+static void emit_period(struct capture_sink *sink)
 {
-	live->capture = capture;
-	live->node = capture_add_node(capture, &(struct capture_node){ .nr_cpus = 1 });
-}
+	const struct capture_period period = {
+		.node = capture_add_node(capture, &(struct capture_node){ .nr_cpus = 1 }),
+		.start_ns = now_ns,
+		.end_ns = now_ns + NS_PER_SECOND,
+	};
 
-struct live *live_open(struct capture *capture, const struct kontend_config *config)
-{
-	live_renew(&machine, capture);
-	return &machine;
-}
-
-void live_close(struct live *live)
-{
-}
-
-struct kontend *live_device(const struct live *live)
-{
-	return NULL;
-}
-
-int live_start(struct live *live)
-{
-	return 0;
-}
-
-int live_wait(struct live *live, struct capture_sink *sink, int timeout_ms, int wake_fd)
-{
-	for (int i = 0; i < THREADS_PER_INTERVAL; i++) {
-		struct capture_task task = { .tid = ++live->next_tid };
-		struct capture_site site = { .node = live->node,
-					     .waiter = capture_add_task(live->capture, &task) };
-
-		live->rows[live->nr_rows++] =
-			(struct capture_row){ .site = capture_add_site(live->capture, &site),
-					      .stats.count = 1 };
-	}
-	return 0;
-}
-
-int live_period(struct live *live, struct capture_sink *sink, bool waiters)
-{
-	struct capture_period period = { .node = live->node,
-					 .start_ns = live->now_ns,
-					 .end_ns = live->now_ns + NS_PER_SECOND };
-
-	live->now_ns = period.end_ns;
+	now_ns = period.end_ns;
 	sink_period(sink, &period);
-	while (live->nr_rows)
-		sink_row(sink, &live->rows[--live->nr_rows]);
-	return sink_period_end(sink);
+	for (int i = 0; i < THREADS_PER_INTERVAL; i++) {
+		struct capture_task task = { .tid = ++next_tid };
+		struct capture_site site = { .node = period.node,
+					     .waiter = capture_add_task(capture, &task) };
+
+		sink_row(sink, &(struct capture_row){ .site = capture_add_site(capture, &site),
+						      .stats.count = 1 });
+	}
+	sink_period_end(sink);
+	if (capture_exceeds(capture, SESSION_DICTIONARY_LIMIT))
+		capture_reset(capture);
 }
 
 static struct top_feed *open_feed(void)
 {
-	return top_feed_open(&(struct kontend_config){ 0 }, &(struct filter){ 0 });
+	capture = capture_new();
+	return top_feed_new(capture);
 }
 
 /* Returns the most memory that was allocated after any of them. */
@@ -88,8 +52,8 @@ static size_t run_intervals(struct top_feed *feed, int intervals, bool paused)
 	while (intervals--) {
 		struct mallinfo2 heap;
 
-		top_feed_wait(feed, 0, -1);
-		top_feed_advance(feed, paused);
+		top_feed_pause(feed, paused);
+		emit_period(top_feed_sink(feed));
 		heap = mallinfo2();
 		if (heap.uordblks + heap.hblkhd > peak)
 			peak = heap.uordblks + heap.hblkhd;
@@ -104,7 +68,7 @@ TEST(memory_stops_growing)
 	size_t late = run_intervals(feed, INTERVALS, false);
 
 	EXPECT_LT(late, early + early / 10);
-	top_feed_close(feed);
+	top_feed_free(feed);
 }
 
 TEST(the_sum_covers_the_time_that_it_states)
@@ -120,7 +84,7 @@ TEST(the_sum_covers_the_time_that_it_states)
 		ASSERT_EQ(sum->duration_ns / NS_PER_SECOND * THREADS_PER_INTERVAL,
 			  sum->totals.count);
 	}
-	top_feed_close(feed);
+	top_feed_free(feed);
 }
 
 TEST(a_long_pause_keeps_what_is_shown_and_no_more)
@@ -137,9 +101,9 @@ TEST(a_long_pause_keeps_what_is_shown_and_no_more)
 	EXPECT_LT(late, early + early / 10);
 
 	waiter = capture_site(shown->capture, summary_row(shown, 0)->site)->waiter;
-	EXPECT_EQ(THREADS_PER_INTERVAL, capture_task(shown->capture, waiter)->tid);
+	EXPECT_EQ(1, capture_task(shown->capture, waiter)->tid);
 	EXPECT_EQ(THREADS_PER_INTERVAL, shown->totals.count);
-	top_feed_close(feed);
+	top_feed_free(feed);
 }
 
 TEST_HARNESS_MAIN

@@ -32,7 +32,7 @@ static bool parse_sample_period(const char *value)
 
 static bool parse_expensive_period(const char *value)
 {
-	return parse_period("--expensive-period", value, &chosen.expensive_period_ns);
+	return parse_period("--expensive-period", value, &chosen.memory_period_ns);
 }
 
 static bool parse_fast_period(const char *value)
@@ -102,8 +102,7 @@ const char *counter_option_given(void)
 	return first_given;
 }
 
-const struct counters_options *counter_options(const struct options *options)
+const struct counters_options *counter_options(void)
 {
-	chosen.around_command = options->command;
 	return &chosen;
 }

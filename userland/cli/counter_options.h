@@ -4,15 +4,15 @@
 #define CLI_COUNTER_OPTIONS_H
 
 #include "cli/command.h"
-#include "source/counters/counters.h"
+#include "source/request.h"
 
 /* For the common_options of a struct command. */
 extern const struct command_option counter_option_table[];
 
 /* The first of them that was given, such as "--watch"; or NULL. */
 const char *counter_option_given(void);
-/* What they ask for. It lasts. */
-const struct counters_options *counter_options(const struct options *options);
+/* What the options ask for. The result stays valid. */
+const struct counters_options *counter_options(void);
 
 /* Add "12,34" to @list, or explain what is wrong with @option and return false. */
 bool counter_parse_tids(const char *option, const char *value, struct tid_list *list);

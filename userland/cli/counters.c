@@ -16,13 +16,13 @@
 #include "util/units.h"
 
 #define DEFAULT_ROWS 10
+#define DEFAULT_PERIOD_MS 1000
 #define JSON_FLUSH_MS 100
 
 static bool lists;
 static unsigned int period_ms;
 
 static struct measurement measurement;
-static struct capture_sink *table;
 static struct grid list_grid;
 static struct intern units = { .value_size = sizeof(uint8_t) }; /* by name */
 static struct intern absent = { .value_size = sizeof(char *) }; /* reason -> the names */
@@ -143,19 +143,6 @@ static int note_loss(struct capture_sink *sink, const struct capture_loss *loss)
 	return 0;
 }
 
-static struct capture_sink *renew(struct measurement *unused)
-{
-	static struct capture_sink json_lines = { .sample = print_json, .period_end = flush };
-	static struct capture_sink notes = { .counter = note_counter,
-					     .sample = note_sample,
-					     .loss = note_loss };
-
-	if (table)
-		counter_table_use(table, measurement.capture);
-	notes.next = table ?: &json_lines;
-	return &notes;
-}
-
 static int list_counters(bool as_json)
 {
 	struct capture_sink sink = { .counter = as_json ? list_as_json : list_as_text };
@@ -171,11 +158,19 @@ static int print_counters(const struct options *options)
 {
 	size_t rows = options->given & OPTION_ROWS ? options->query.limit ?: SIZE_MAX :
 						     DEFAULT_ROWS;
+	struct capture_sink json_lines = { .sample = print_json, .period_end = flush };
+	struct capture_sink notes = { .counter = note_counter,
+				      .sample = note_sample,
+				      .loss = note_loss };
+	struct capture_sink *table = NULL;
 	int err;
 
-	if (!(options->given & OPTION_JSON))
+	if (!(options->given & OPTION_JSON)) {
 		table = counter_table_new(measurement.output.file, rows);
-	err = measure_run(&measurement, renew(&measurement));
+		counter_table_use(table, measurement.capture);
+	}
+	notes.next = table ?: &json_lines;
+	err = measure_run(&measurement, &notes);
 	if (table)
 		counter_table_free(table);
 	if (missed_ticks)
@@ -190,6 +185,7 @@ static int print_counters(const struct options *options)
 static int run_counters(struct options *options)
 {
 	bool as_json = options->given & OPTION_JSON;
+	int status;
 
 	if (lists && (options->given & (OPTION_DURATION | OPTION_COMMAND))) {
 		message("--list measures nothing; leave out -d and the command");
@@ -199,21 +195,21 @@ static int run_counters(struct options *options)
 		message("--period and -n shape the table, and --json prints every sample; for fewer, use --sample-period");
 		return EXIT_USAGE;
 	}
+	if (!period_ms)
+		period_ms = DEFAULT_PERIOD_MS;
 	if (lists)
 		options->duration_ns = 1;
 	measurement = (struct measurement){
 		.options = options,
-		.flags = KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_NO_WAITS,
-		.counters = counter_options(options),
-		.period_ms = as_json   ? JSON_FLUSH_MS :
-			     period_ms ?:
-					 1000,
+		.request = { .counters = counter_options(),
+			     .period_ns = (as_json ? JSON_FLUSH_MS : period_ms) * NS_PER_MS,
+			     .bounded = true },
 		.output_mode = 0666,
-		.renew = lists ? NULL : renew,
 	};
-	return measure_open(&measurement) ?:
-					    measure_close(&measurement,
-					  lists ? list_counters(as_json) : print_counters(options));
+	status = measure_open(&measurement);
+	if (status)
+		return status;
+	return measure_close(&measurement, lists ? list_counters(as_json) : print_counters(options));
 }
 
 static const struct command_option counters_options[] = {

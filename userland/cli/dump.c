@@ -4,13 +4,13 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "stages/call_depth.h"
 #include "capture/labels.h"
-#include "stages/tail.h"
 #include "cli/command.h"
-#include "cli/file_or_pid.h"
+#include "cli/input.h"
 #include "formats/event_lines.h"
-#include "source/live.h"
+#include "source/session.h"
+#include "stages/call_depth.h"
+#include "stages/tail.h"
 #include "util/alloc.h"
 #include "util/list.h"
 #include "util/message.h"
@@ -130,14 +130,19 @@ static int count_loss(struct capture_sink *sink, const struct capture_loss *loss
 	return 0;
 }
 
-static int read_resident(struct capture *capture, struct selection *selection)
+static int read_events(const struct request *request, struct capture *capture,
+		       struct selection *selection)
 {
-	struct live *live = live_open_resident(capture);
-	int err = live ? live_read_resident_events(live, &selection->sink) : -ENODEV;
+	struct session *session;
+	int err = session_open(&session, capture, request);
 
-	if (!err && !selection->matches && !live_keeps_waits(live))
+	if (err)
+		return err;
+	err = session_read(session, &selection->sink);
+	if (!err && request->origin == FROM_RESIDENT && !selection->matches &&
+	    !session_has_waits(session))
 		message("note: the resident recorder keeps only instrumented modules' events; for lock waits too, enable it with --ring-size");
-	live_close(live);
+	session_close(session);
 	return err;
 }
 
@@ -154,7 +159,7 @@ static void explain_gaps(const struct selection *selection, uint64_t start_ns)
 			format_count(selection->lost).text);
 }
 
-static int print_events(const struct options *options, struct capture *capture, FILE *out)
+static int print_events(const struct request *request, struct capture *capture, FILE *out)
 {
 	struct capture_sink *lines = event_lines_new(capture, out, line_flags);
 	struct selection selection = {
@@ -168,8 +173,7 @@ static int print_events(const struct options *options, struct capture *capture, 
 
 	tail_init(&tail, last ?: 1);
 	selection.chosen = last ? &tail.sink : lines;
-	err = file_or_pid_given(options) ? file_or_pid_read(options, capture, &selection.sink) :
-					   read_resident(capture, &selection);
+	err = read_events(request, capture, &selection);
 	if (!err)
 		err = tail_pass_on(&tail, lines) ?: sink_period_end(lines);
 	if (!err)
@@ -182,11 +186,12 @@ static int print_events(const struct options *options, struct capture *capture, 
 
 static int run_dump(struct options *options)
 {
+	struct request request = { .origin = FROM_RESIDENT, .wants = WANT_EVENTS };
 	struct capture *capture;
 	struct output output;
 	int err;
 
-	if (!file_or_pid_check(options))
+	if (!input_choose_origin(options, &request))
 		return EXIT_USAGE;
 	filter = &options->filter;
 	if (options->given & OPTION_JSON)
@@ -194,7 +199,7 @@ static int run_dump(struct options *options)
 	if (output_open(&output, options->output, 0666, options->output_flags))
 		return EXIT_FAILURE;
 	capture = capture_new();
-	err = print_events(options, capture, output.file);
+	err = print_events(&request, capture, output.file);
 	capture_free(capture);
 	if (err && !ferror(output.file)) {
 		output_discard(&output);

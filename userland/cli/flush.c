@@ -8,7 +8,7 @@
 #include "cli/show.h"
 #include "cli/signals.h"
 #include "formats/contention.h"
-#include "source/live.h"
+#include "source/session.h"
 #include "util/message.h"
 #include "util/output_file.h"
 
@@ -42,7 +42,7 @@ static void print(FILE *out, const struct summary *summary, const struct options
 		contention_write(out, summary);
 }
 
-static int flush_to(struct output *output, struct live *live, struct capture *capture,
+static int flush_to(struct output *output, struct session *session, struct capture *capture,
 		    const struct options *options)
 {
 	struct summary *summary = summary_new(capture);
@@ -51,7 +51,7 @@ static int flush_to(struct output *output, struct live *live, struct capture *ca
 	/* From here on this process holds the only copy. */
 	signals_catch();
 	signal(SIGXFSZ, SIG_IGN);
-	read_err = live_read_resident(live, &summary->sink, !keep, true);
+	read_err = session_read(session, &summary->sink);
 	print(output->file, summary, options);
 	write_err = output_close(output);
 	if (write_err && !keep) {
@@ -64,19 +64,23 @@ static int flush_to(struct output *output, struct live *live, struct capture *ca
 
 static int run_flush(struct options *options)
 {
+	const struct request request = {
+		.origin = FROM_RESIDENT,
+		.wants = WANT_STATS | WANT_WAITERS,
+		.clear = !keep,
+	};
 	struct capture *capture;
-	struct live *live;
+	struct session *session;
 	struct output output;
 	bool flushed;
 
 	capture = capture_new();
-	live = live_open_resident(capture);
 	/* Rows that are not shown cannot be asked for again. */
 	if (wants_rows(options))
 		options->given |= OPTION_ROWS;
-	flushed = live && open_output(&output, options) &&
-		  !flush_to(&output, live, capture, options);
-	live_close(live);
+	flushed = !session_open(&session, capture, &request) && open_output(&output, options) &&
+		  !flush_to(&output, session, capture, options);
+	session_close(session);
 	capture_free(capture);
 	return flushed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
@@ -97,8 +101,7 @@ static const struct command flush_command = {
 		"  kontend flush --by lock,caller\n"
 		"  kontend flush --json >> hourly.jsonl\n",
 	.shared = OPTIONS_QUERY | OPTION_OUTPUT | OPTION_JSON | OPTION_CSV,
-	.refused_key = KEY_INTERVAL,
-	.refusal = INTERVAL_NEEDS_EVENTS,
+	.refused_keys = KEY_NEEDS_EVENTS,
 	.options = flush_options,
 	.run = run_flush,
 };

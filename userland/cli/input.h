@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Capture files, or one ring file, as the source of a subcommand. */
+/* The files that a subcommand's operands name: captures, or one ring file. */
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
 #include "analysis/summary.h"
 #include "cli/options.h"
+#include "source/request.h"
 
 struct input {
 	char *const *paths; /* "-" is standard input */
 	size_t nr_paths;
-	const struct filter *filter; /* may be NULL */
+	const struct filter *filter;
 	const char *since; /* as typed, or NULL */
 	const char *until;
 	bool infer_holders;
@@ -23,7 +24,7 @@ struct input input_from_options(const struct options *options);
 bool input_is_not_output(const struct options *options);
 
 /*
- * Pass what the filter and time range keep of each file to @sink, the earliest file first.
+ * Emit what the filter and time range keep of each file to @sink, the earliest file first.
  * Times stay on each node's own clock: add its wall_offset_ns to merge them. Shows progress
  * on a terminal. Returns 0, or a negative errno that has been explained unless it is the
  * sink's: -EINVAL if the command line is at fault.
@@ -34,5 +35,13 @@ int input_summarize(struct input *input, struct capture *capture, struct summary
 		    const struct query *query);
 /* The exit status for what input_read() returned. */
 int input_exit_status(int error);
+
+#define FILE_OR_PID_OPERANDS "[FILE | -p PID]"
+
+/*
+ * Point @request at the file or the processes that @options name, and leave it alone if they name
+ * neither. False, after a message, if they name too much.
+ */
+bool input_choose_origin(const struct options *options, struct request *request);
 
 #endif

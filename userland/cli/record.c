@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
-#include "file/writer.h"
 #include "cli/command.h"
 #include "cli/counter_options.h"
 #include "cli/measure.h"
-#include "trigger/trigger.h"
 #include "cli/trigger_options.h"
+#include "file/writer.h"
+#include "trigger/trigger.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/units.h"
@@ -120,22 +122,69 @@ static int write_capture(struct measurement *measurement)
 	return err;
 }
 
+static bool trigger_is_usable(const char *output)
+{
+	if (!trigger_options()->nr_conditions)
+		message("--before, --after, --hold-off, --keep and --window-size need --trigger; add one, such as --trigger 'wait>10ms'");
+	else if (no_events)
+		message("--trigger needs events; leave out --no-events");
+	else if (!strcmp(output, "-") || !strncmp(output, "/dev/std", strlen("/dev/std")))
+		message("--trigger saves a file for each hit, which a pipe cannot hold; give -o a name or a directory");
+	else
+		return true;
+	return false;
+}
+
+static int watch_for_hits(struct measurement *measurement, struct trigger *trigger)
+{
+	int err = measure_run(measurement, trigger_start(trigger, measurement->capture));
+	int save_err = trigger_finish(trigger);
+
+	if (measurement->started)
+		trigger_print_counts(trigger);
+	return err ?: save_err;
+}
+
+/* The trigger writes its own files, so the measurement gets no output. */
+static int record_hits(struct measurement *measurement, struct options *options)
+{
+	struct trigger *trigger;
+	int status;
+
+	if (!trigger_is_usable(options->output))
+		return EXIT_USAGE;
+	trigger = trigger_new(trigger_options(), options->output);
+	if (!trigger)
+		return EXIT_FAILURE;
+
+	options->output = NULL;
+	measurement->output_flags = 0;
+	measurement->request.period_ns = (period_ms ?: TRIGGER_PERIOD_MS) * NS_PER_MS;
+	measurement->request.bounded = true;
+	measurement->request.overwrite = true;
+	status = measure_open(measurement);
+	if (!status)
+		status = measure_close(measurement, watch_for_hits(measurement, trigger));
+	trigger_free(trigger);
+	return status;
+}
+
 static int run_record(struct options *options)
 {
 	struct measurement measurement = {
 		.options = options,
-		.flags = KONTEND_CONFIG_STATS |
-			 (no_events ? 0 : KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_ANNOTATIONS),
-		.node_name = node_name,
-		.period_ms = period_ms			      ?:
-				     trigger_options()->given ? TRIGGER_PERIOD_MS :
-								1000,
-		.counters = with_counters ? counter_options(options) : NULL,
-		/* A recording that is cut short must still show a stuck lock. */
-		.lists_waiters = true,
+		.request = {
+			/* A recording that is cut short must still show a stuck lock. */
+			.wants = WANT_STATS | WANT_TIMERS | WANT_WAITERS | WANT_PERIOD_WAITERS |
+				 (no_events ? 0 : WANT_EVENTS),
+			.period_ns = period_ms ? period_ms * NS_PER_MS : NS_PER_SECOND,
+			.counters = with_counters ? counter_options() : NULL,
+			.node_name = node_name,
+		},
 		.output_mode = 0600,
 		.output_flags = OUTPUT_BINARY,
 	};
+	int status;
 
 	if (!options->output) {
 		message("name the capture with -o FILE, or use '-o -' for a pipe");
@@ -153,9 +202,12 @@ static int run_record(struct options *options)
 		return EXIT_USAGE;
 	}
 	if (trigger_options()->given)
-		return trigger_record(&measurement);
-	return measure_open(&measurement) ?:
-					    measure_close(&measurement, write_capture(&measurement));
+		return record_hits(&measurement, options);
+
+	status = measure_open(&measurement);
+	if (status)
+		return status;
+	return measure_close(&measurement, write_capture(&measurement));
 }
 
 static const struct command_option record_options[] = {

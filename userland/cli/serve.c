@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/options_config.h"
+#include "cli/options_request.h"
+#include "serve/http.h"
+#include "serve/metrics.h"
 #include "util/message.h"
 #include "util/privileges.h"
 #include "util/units.h"
-#include "serve/http.h"
-#include "serve/metrics.h"
 
 #define DEFAULT_PORT "9747"
 #define LONGEST_PROFILE_SECONDS 3600
@@ -96,18 +96,19 @@ static void wait_for_end(const sigset_t *ending)
 
 static int run_serve(struct options *options)
 {
-	struct collector collector = { .max_seconds = max_seconds,
-				       .most_locks = options->given & OPTION_ROWS ?
-							     options->query.limit :
-							     METRICS_DEFAULT_LOCKS };
+	struct collector collector = {
+		.request = { .wants = WANT_STATS | WANT_WAITERS, .merges = MERGE_INSTANCES },
+		.max_seconds = max_seconds,
+		.most_locks = options->given & OPTION_ROWS ? options->query.limit :
+							     METRICS_DEFAULT_LOCKS,
+	};
 	struct MHD_Daemon *server = NULL;
 	sigset_t ending;
 	int socket;
 	uid_t uid;
 	gid_t gid;
 
-	if (options_to_config(options, KONTEND_CONFIG_STATS | KONTEND_CONFIG_MERGE_INSTANCES,
-			      &collector.config, NULL) ||
+	if (options_to_request(options, &collector.request) ||
 	    !choose_user(&uid, &gid))
 		return EXIT_USAGE;
 	socket = http_listen(address);

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/command.h"
 #include "cli/measure.h"
-#include "cli/options_config.h"
+#include "cli/options_request.h"
 #include "cli/show.h"
 #include "util/message.h"
+#include "util/units.h"
 
 static bool histograms;
 
@@ -11,10 +12,12 @@ static int run_stat(struct options *options)
 {
 	struct measurement measurement = {
 		.options = options,
-		.period_ms = 1000,
+		.request = { .wants = WANT_STATS | WANT_TIMERS | WANT_WAITERS,
+			     .merges = options_merges(options),
+			     .period_ns = NS_PER_SECOND },
 		.output_mode = show_mode(options),
 	};
-	bool by_interval = query_has_key(&options->query, KEY_INTERVAL);
+	bool by_interval = query_has(&options->query, KEY_NEEDS_EVENTS);
 	struct summary *summary;
 	int status, err;
 
@@ -26,9 +29,8 @@ static int run_stat(struct options *options)
 	}
 	if (histograms && options->given & OPTION_CSV)
 		message("note: --csv has no place for --histogram; --json has");
-	measurement.flags = KONTEND_CONFIG_STATS | options_merge_flags(options);
 	if (by_interval)
-		measurement.flags |= KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_ANNOTATIONS;
+		measurement.request.wants |= WANT_EVENTS;
 	status = measure_open(&measurement);
 	if (status)
 		return status;

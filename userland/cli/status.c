@@ -1,32 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <inttypes.h>
 #include <stdlib.h>
 
-#include "capture/stats.h"
 #include "capture/labels.h"
+#include "capture/lock_types.h"
+#include "capture/stats.h"
 #include "cli/command.h"
-#include "source/module/device.h"
-#include "source/module/loading.h"
 #include "names/cgroups.h"
+#include "source/module/control.h"
+#include "source/module/loading.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 #include "util/json.h"
 #include "util/units.h"
 
-struct type_totals {
-	uint64_t count;
-	uint64_t wait_ns;
+struct percentiles {
 	uint64_t p50_ns;
 	uint64_t p99_ns;
-};
-
-struct status {
-	struct kontend_info info;
-	bool autoloaded;
-	bool has_resident; /* it has been enabled at some time */
-	struct kontend_config resident;
-	struct kontend_state resident_state;
-	uint64_t duration_ns;
-	struct type_totals totals[KONTEND_NR_KERNEL_LOCK_TYPES];
 };
 
 /* These are in the order of their bits. */
@@ -36,68 +26,34 @@ static const char *const feature_names[] = { "totals",	    "frame-cache", "slab-
 static const char *const blind_names[] = { LABEL_BLIND_SPINLOCKS, LABEL_BLIND_CLOCK, NULL };
 static const char *const merge_names[] = { "tasks", "holders", "instances", NULL };
 
-static int read_totals(struct kontend *device, struct status *status, uint32_t type)
+static struct percentiles find_percentiles(const struct kontend_totals *totals)
 {
-	struct kontend_totals totals = { .size = sizeof(totals), .type = type };
-	struct stats stats = { 0 };
-	int err = kontend_get_totals(device, &totals);
+	struct stats stats = { .count = totals->count };
+	struct percentiles found;
 
-	if (err)
-		return err;
-	stats.count = totals.count;
 	for (unsigned int bucket = 0; bucket < KONTEND_NR_BUCKETS; bucket++) {
-		if (!totals.buckets[bucket])
+		if (!totals->buckets[bucket])
 			continue;
 		/* The totals keep no extremes, so the outer buckets' middles stand in. */
 		stats.max_ns =
 			(kontend_bucket_floor(bucket) + kontend_bucket_floor(bucket + 1)) / 2;
 		if (!stats.histogram.nr)
 			stats.min_ns = stats.max_ns;
-		histogram_add(&stats.histogram, bucket, totals.buckets[bucket]);
+		histogram_add(&stats.histogram, bucket, totals->buckets[bucket]);
 	}
-	status->duration_ns = totals.duration_ns;
-	status->totals[type] = (struct type_totals){
-		.count = totals.count,
-		.wait_ns = totals.wait_ns,
-		.p50_ns = stats_percentile(&stats, 50),
-		.p99_ns = stats_percentile(&stats, 99),
-	};
+	found = (struct percentiles){ stats_percentile(&stats, 50), stats_percentile(&stats, 99) };
 	stats_clear(&stats);
-	return 0;
+	return found;
 }
 
-static bool has_totals(const struct status *status)
+static bool has_totals(const struct module_status *status)
 {
 	return status->info.features & KONTEND_FEATURE_TOTALS;
-}
-
-static int read_status(struct kontend *device, struct status *status)
-{
-	int err;
-
-	*status = (struct status){
-		.info.size = sizeof(status->info),
-		.resident.size = sizeof(status->resident),
-		.resident_state.size = sizeof(status->resident_state),
-		.autoloaded = module_is_autoloaded(),
-	};
-	err = kontend_get_info(device, &status->info);
-	for (uint32_t type = 0; has_totals(status) && type < ARRAY_SIZE(status->totals); type++)
-		err = err ?: read_totals(device, status, type);
-	status->has_resident = !kontend_resident_attach(device) &&
-			       !kontend_get_config(device, &status->resident) &&
-			       !kontend_get_state(device, &status->resident_state);
-	return device_explain(err, "read the module's status");
 }
 
 static const char *clock_name(const struct kontend_info *info)
 {
 	return info->clock == KONTEND_CLOCK_CYCLES ? "cycles" : "monotonic";
-}
-
-static uint32_t merge_bits(const struct kontend_config *config)
-{
-	return config->flags / KONTEND_CONFIG_MERGE_TASKS;
 }
 
 static void print_bits(const char *title, const char *const *names, uint64_t bits)
@@ -120,43 +76,44 @@ static void print_ids(const char *option, const uint32_t *ids, uint32_t nr_ids)
 		printf("%s%u", i ? "," : option, ids[i]);
 }
 
-static void print_resident_options(const struct kontend_config *config)
+static void print_resident_options(const struct request *request)
 {
+	const struct filter *filter = &request->filter;
 	const char *separator = " --type ";
 
-	printf("  options  --depth %u --table-size %uK", config->stack_depth,
-	       config->table_bytes >> 10);
-	if (config->ring_bytes && !(config->flags & KONTEND_CONFIG_NO_WAITS))
-		printf(" --ring-size %uK", config->ring_bytes >> 10);
-	if (config->min_wait_ns)
-		printf(" --min-wait %lluns", config->min_wait_ns);
-	print_ids(" -p ", config->pids, config->nr_pids);
-	print_ids(" --tid ", config->tids, config->nr_tids);
-	for (unsigned int type = 0; type < KONTEND_NR_KERNEL_LOCK_TYPES; type++) {
-		if (config->type_mask >> type & 1) {
+	printf("  options  --depth %u --table-size %uK", request->stack_depth,
+	       request->table_bytes >> 10);
+	if (request->ring_bytes && (request->wants & WANT_WAITS))
+		printf(" --ring-size %uK", request->ring_bytes >> 10);
+	if (filter->min_wait_ns)
+		printf(" --min-wait %" PRIu64 "ns", filter->min_wait_ns);
+	print_ids(" -p ", filter->pids, filter->nr_pids);
+	print_ids(" --tid ", filter->tids, filter->nr_tids);
+	for_each_lock_type(type, KONTEND_KERNEL_TYPES) {
+		if (filter->type_mask >> type & 1) {
 			printf("%s%s", separator, lock_type_name(type));
 			separator = ",";
 		}
 	}
 	separator = " -C ";
 	for (unsigned int cpu = 0; cpu < KONTEND_MAX_CPUS; cpu++) {
-		if (config->cpu_mask[cpu / 64] >> cpu % 64 & 1) {
+		if (filter->cpu_mask[cpu / 64] >> cpu % 64 & 1) {
 			printf("%s%u", separator, cpu);
 			separator = ",";
 		}
 	}
-	if (config->cgroup_id) {
+	if (request->cgroup_id) {
 		struct cgroups *cgroups = cgroups_new();
 
 		printf(" --cgroup ");
-		escape_print(stdout, cgroups_path(cgroups, config->cgroup_id), 0);
+		escape_print(stdout, cgroups_path(cgroups, request->cgroup_id), 0);
 		cgroups_free(cgroups);
 	}
 	putchar('\n');
-	print_bits("  merged", merge_names, merge_bits(config));
+	print_bits("  merged", merge_names, request->merges);
 }
 
-static void print_resident(const struct status *status)
+static void print_resident(const struct module_status *status)
 {
 	const struct kontend_info *info = &status->info;
 
@@ -172,7 +129,7 @@ static void print_resident(const struct status *status)
 	print_resident_options(&status->resident);
 }
 
-static void print_totals(const struct status *status)
+static void print_totals(const struct module_status *status)
 {
 	static const char row[] = "%9s %15s %9s %9s  %s\n";
 
@@ -181,22 +138,23 @@ static void print_totals(const struct status *status)
 		return;
 	}
 	printf("\nIn the %s since the module was loaded:\n\n",
-	       format_duration(status->duration_ns).text);
+	       format_duration(status->totals[0].duration_ns).text);
 	printf(row, "WAIT", "COUNT", "P50", "P99", "TYPE");
-	for (unsigned int type = 0; type < ARRAY_SIZE(status->totals); type++) {
-		const struct type_totals *totals = &status->totals[type];
+	for_each_lock_type(type, KONTEND_KERNEL_TYPES) {
+		const struct kontend_totals *totals = &status->totals[type];
+		const struct percentiles percentiles = find_percentiles(totals);
 
 		if (totals->count)
 			printf(row, format_duration(totals->wait_ns).text,
 			       format_count(totals->count).text,
-			       format_duration(totals->p50_ns).text,
-			       format_duration(totals->p99_ns).text, lock_type_name(type));
+			       format_duration(percentiles.p50_ns).text,
+			       format_duration(percentiles.p99_ns).text, lock_type_name(type));
 		else
 			printf(row, "-", "0", "-", "-", lock_type_name(type));
 	}
 }
 
-static void print_text(const struct status *status)
+static void print_text(const struct module_status *status)
 {
 	const struct kontend_info *info = &status->info;
 
@@ -227,7 +185,7 @@ static void write_bits(struct json *json, const char *key, const char *const *na
 	json_array_end(json);
 }
 
-static void write_resident(struct json *json, const struct status *status)
+static void write_resident(struct json *json, const struct module_status *status)
 {
 	json_object_begin(json, "resident");
 	json_uint(json, "enables", status->info.resident_enables);
@@ -237,31 +195,32 @@ static void write_resident(struct json *json, const struct status *status)
 		json_uint(json, "depth", status->resident.stack_depth);
 		json_uint(json, "table_bytes", status->resident.table_bytes);
 		json_uint(json, "ring_bytes", status->resident.ring_bytes);
-		json_uint(json, "min_wait_ns", status->resident.min_wait_ns);
-		write_bits(json, "merged", merge_names, merge_bits(&status->resident));
+		json_uint(json, "min_wait_ns", status->resident.filter.min_wait_ns);
+		write_bits(json, "merged", merge_names, status->resident.merges);
 	}
 	json_object_end(json);
 }
 
-static void write_totals(struct json *json, const struct status *status)
+static void write_totals(struct json *json, const struct module_status *status)
 {
-	json_uint(json, "duration_ns", status->duration_ns);
+	json_uint(json, "duration_ns", status->totals[0].duration_ns);
 	json_array_begin(json, "totals");
-	for (unsigned int type = 0; type < ARRAY_SIZE(status->totals); type++) {
-		const struct type_totals *totals = &status->totals[type];
+	for_each_lock_type(type, KONTEND_KERNEL_TYPES) {
+		const struct kontend_totals *totals = &status->totals[type];
+		const struct percentiles percentiles = find_percentiles(totals);
 
 		json_object_begin(json, NULL);
 		json_string(json, "type", lock_type_name(type));
 		json_uint(json, "count", totals->count);
 		json_uint(json, "wait_ns", totals->wait_ns);
-		json_uint(json, "p50_ns", totals->p50_ns);
-		json_uint(json, "p99_ns", totals->p99_ns);
+		json_uint(json, "p50_ns", percentiles.p50_ns);
+		json_uint(json, "p99_ns", percentiles.p99_ns);
 		json_object_end(json);
 	}
 	json_array_end(json);
 }
 
-static void write_module(struct json *json, const struct status *status)
+static void write_module(struct json *json, const struct module_status *status)
 {
 	const struct kontend_info *info = &status->info;
 
@@ -287,7 +246,7 @@ static void write_module(struct json *json, const struct status *status)
 }
 
 /* @status is NULL if the module is not loaded. */
-static void print_status(const struct options *options, const struct status *status)
+static void print_status(const struct options *options, const struct module_status *status)
 {
 	struct json json = { .out = stdout };
 
@@ -307,20 +266,13 @@ static void print_status(const struct options *options, const struct status *sta
 
 static int run_status(struct options *options)
 {
-	struct kontend *device;
-	struct status status;
-	int err;
+	struct module_status status;
 
 	if (!module_is_loaded()) {
 		print_status(options, NULL);
 		return EXIT_SUCCESS;
 	}
-	device = device_open(DEVICE_LOADED);
-	if (!device)
-		return EXIT_FAILURE;
-	err = read_status(device, &status);
-	device_close(device);
-	if (err)
+	if (module_read_status(&status))
 		return EXIT_FAILURE;
 	print_status(options, &status);
 	return EXIT_SUCCESS;

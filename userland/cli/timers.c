@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <errno.h>
 #include <stdlib.h>
 
 #include "cli/command.h"
-#include "cli/file_or_pid.h"
+#include "cli/input.h"
 #include "formats/timers.h"
-#include "source/live.h"
 #include "source/module/loading.h"
+#include "source/session.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/output_file.h"
 
-/* It takes nothing but timers, so that no source reads events for it. */
+/* A stage that forwards only timers, so that no source decodes events for it. */
 struct reading {
 	struct capture_sink sink;
 	struct summary *summary;
@@ -22,21 +21,6 @@ static bool as_table;
 static int take_timer(struct capture_sink *sink, const struct capture_timer *timer)
 {
 	return sink_timer(&container_of(sink, struct reading, sink)->summary->sink, timer);
-}
-
-static int read_modules(struct capture *capture, struct capture_sink *sink)
-{
-	struct live *live;
-	int err;
-
-	if (!module_is_loaded()) {
-		message("the module is not loaded, so no module has timers; for a program's, give -p PID or a file");
-		return -ENOENT;
-	}
-	live = live_open_loaded(capture);
-	err = live ? live_read_timers(live, sink) : -ENODEV;
-	live_close(live);
-	return err;
 }
 
 static int print_timers(const struct options *options, const struct summary *summary)
@@ -59,20 +43,25 @@ static int print_timers(const struct options *options, const struct summary *sum
 
 static int run_timers(struct options *options)
 {
+	struct request request = { .origin = FROM_MODULE, .wants = WANT_TIMERS };
 	struct capture *capture;
 	struct reading reading = { .sink.timer = take_timer };
 	int err;
 
-	if (!file_or_pid_check(options))
+	if (!input_choose_origin(options, &request))
 		return EXIT_USAGE;
 	if (as_table && (options->given & OPTION_JSON)) {
 		message("--json and --table exclude each other; choose one");
 		return EXIT_USAGE;
 	}
+	if (request.origin == FROM_MODULE && !module_is_loaded()) {
+		message("the module is not loaded, so no module has timers; for a program's, give -p PID or a file");
+		return EXIT_FAILURE;
+	}
+
 	capture = capture_new();
 	reading.summary = summary_new(capture);
-	err = file_or_pid_given(options) ? file_or_pid_read(options, capture, &reading.sink) :
-					   read_modules(capture, &reading.sink);
+	err = session_read_once(capture, &request, &reading.sink);
 	if (!err)
 		err = print_timers(options, reading.summary);
 	summary_free(reading.summary);

@@ -5,15 +5,17 @@
 
 #include "cli/command.h"
 #include "cli/input.h"
-#include "cli/options_config.h"
+#include "cli/options_request.h"
 #include "cli/show.h"
-#include "util/message.h"
-#include "util/units.h"
 #include "top/terminal.h"
 #include "top/top.h"
+#include "util/message.h"
+#include "util/units.h"
 
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
 #define LONGEST_INTERVAL_NS (60 * NS_PER_SECOND)
+/* However long the intervals are, the first is short, so that there is soon something to see. */
+#define FIRST_INTERVAL_NS (500 * NS_PER_MS)
 #define LIVE_OPTIONS (OPTION_DURATION | OPTIONS_STACKS | OPTION_TABLE_SIZE)
 
 static uint64_t interval_ns;
@@ -45,23 +47,19 @@ static int browse_files(const struct options *options)
 
 static int watch_machine(const struct options *options)
 {
-	struct kontend_config config;
-	struct top_feed *feed;
-	struct filter rest;
-	int error;
-
 	/* Nothing is merged, since any key may be asked for later. */
-	if (options_to_config(options, KONTEND_CONFIG_STATS, &config, &rest))
+	struct request request = {
+		.wants = WANT_STATS | WANT_PERIOD_WAITERS,
+		.period_ns = interval_ns ?: NS_PER_SECOND,
+		.first_period_ns = FIRST_INTERVAL_NS,
+		.bounded = true,
+	};
+
+	if (options_to_request(options, &request))
 		return EXIT_USAGE;
 	/* An early Ctrl-C must not leave the module loaded. */
 	terminal_catch_signals();
-	feed = top_feed_open(&config, &rest);
-	if (!feed)
-		return EXIT_FAILURE;
-	error = top_watch(feed, &options->query, interval_ns ?: NS_PER_SECOND,
-			  options->duration_ns);
-	top_feed_close(feed);
-	return error ? EXIT_FAILURE : EXIT_SUCCESS;
+	return top_watch(&request, &options->query) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static int run_top(struct options *options)
@@ -74,7 +72,7 @@ static int run_top(struct options *options)
 		message("--since and --until are for captures; name a file from 'kontend record'");
 		return EXIT_USAGE;
 	}
-	if (!options->nr_operands && !query_suits_statistics(&options->query))
+	if (!options->nr_operands && !query_check_keys(&options->query, KEY_NEEDS_EVENTS))
 		return EXIT_USAGE;
 	if (!isatty(STDOUT_FILENO)) {
 		message("top needs a terminal; for a pipe or a file, use 'kontend %s'",

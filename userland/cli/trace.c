@@ -2,9 +2,12 @@
 #include "cli/command.h"
 #include "cli/measure.h"
 #include "formats/event_lines.h"
+#include "util/units.h"
+
+/* Lines are flushed as a period ends. */
+#define FLUSH_NS (200 * NS_PER_MS)
 
 static unsigned int line_flags;
-static struct capture_sink *lines;
 
 static bool parse_stacks(const char *value)
 {
@@ -12,22 +15,16 @@ static bool parse_stacks(const char *value)
 	return true;
 }
 
-static struct capture_sink *renew_lines(struct measurement *measurement)
-{
-	event_lines_free(lines);
-	lines = event_lines_new(measurement->capture, measurement->output.file, line_flags);
-	return lines;
-}
-
 static int run_trace(struct options *options)
 {
 	struct measurement measurement = {
 		.options = options,
-		.flags = KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_ANNOTATIONS,
-		.period_ms = 200, /* lines are flushed as a period ends */
+		.request = { .wants = WANT_EVENTS | WANT_TIMERS | WANT_WAITERS,
+			     .period_ns = FLUSH_NS,
+			     .bounded = true },
 		.output_mode = 0666,
-		.renew = renew_lines,
 	};
+	struct capture_sink *lines;
 	int status, err;
 
 	if (options->given & OPTION_JSON)
@@ -38,7 +35,8 @@ static int run_trace(struct options *options)
 	if (status)
 		return status;
 
-	err = measure_run(&measurement, renew_lines(&measurement));
+	lines = event_lines_new(measurement.capture, measurement.output.file, line_flags);
+	err = measure_run(&measurement, lines);
 	event_lines_free(lines);
 	return measure_close(&measurement, err);
 }

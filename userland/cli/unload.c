@@ -3,32 +3,16 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "source/module/control.h"
 #include "source/module/device.h"
 #include "source/module/loading.h"
 #include "util/message.h"
 
 static bool force;
 
-/* A module that cannot be asked, such as one of another version, must still be removable. */
-static bool would_lose_statistics(void)
-{
-	struct kontend_info info = { .size = sizeof(info) };
-	struct kontend *device;
-
-	if (kontend_open(&device))
-		return false;
-	kontend_get_info(device, &info);
-	kontend_close(device);
-	if (info.resident_enables)
-		message("the resident recorder is enabled; run 'kontend disable' and 'kontend flush' first, or add --force");
-	else if (info.resident_unflushed)
-		message("the resident recorder holds statistics; run 'kontend flush' first, or add --force to lose them");
-	return info.resident_enables || info.resident_unflushed;
-}
-
 static bool may_go(void)
 {
-	return force || !would_lose_statistics();
+	return force || !resident_is_in_use();
 }
 
 static int run_unload(struct options *options)

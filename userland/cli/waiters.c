@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "stages/filter.h"
 #include "cli/command.h"
 #include "formats/waiters.h"
-#include "source/live.h"
+#include "source/session.h"
+#include "stages/filter.h"
 #include "util/alloc.h"
 #include "util/output_file.h"
 
@@ -44,15 +44,15 @@ static void select_waiters(struct wait_graph *graph, const struct filter *filter
 }
 
 /* Fill in @first and, if it has a cycle, @second. Returns the last, or NULL on failure. */
-static struct wait_graph *scan(struct live *live, struct wait_graph *first,
+static struct wait_graph *scan(struct session *session, struct wait_graph *first,
 			       struct wait_graph *second)
 {
-	if (live_waiters(live, &first->sink))
+	if (session_read(session, &first->sink))
 		return NULL;
 	if (!wait_graph_link(first))
 		return first;
 	usleep(RESCAN_DELAY_US);
-	if (live_waiters(live, &second->sink))
+	if (session_read(session, &second->sink))
 		return NULL;
 	wait_graph_link(second);
 	wait_graph_confirm(second, first);
@@ -61,13 +61,14 @@ static struct wait_graph *scan(struct live *live, struct wait_graph *first,
 
 static bool write_waiters(FILE *out, const struct options *options)
 {
+	const struct request request = { .origin = FROM_MACHINE, .wants = WANT_WAITERS };
 	struct capture *capture = capture_new();
-	struct live *live = live_open(capture, NULL);
+	struct session *session;
 	struct wait_graph first, second, *graph;
 
 	wait_graph_init(&first, capture);
 	wait_graph_init(&second, capture);
-	graph = live ? scan(live, &first, &second) : NULL;
+	graph = session_open(&session, capture, &request) ? NULL : scan(session, &first, &second);
 	if (graph) {
 		select_waiters(graph, &options->filter);
 		if (options->given & OPTION_JSON)
@@ -77,7 +78,7 @@ static bool write_waiters(FILE *out, const struct options *options)
 		/* On a machine that is stuck, unloading the module may never return. */
 		fflush(out);
 	}
-	live_close(live);
+	session_close(session);
 	wait_graph_destroy(&first);
 	wait_graph_destroy(&second);
 	capture_free(capture);

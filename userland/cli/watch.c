@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cli/counter_options.h"
-#include "source/counters/control.h"
+#include "source/module/watch.h"
 #include "util/alloc.h"
 #include "util/json.h"
 #include "util/message.h"
@@ -46,7 +46,7 @@ static bool parse_recording(const char *value)
 static uint32_t find_recording(void)
 {
 	uint32_t pids[2];
-	size_t count = control_find(pids, ARRAY_SIZE(pids));
+	size_t count = watch_find(pids, ARRAY_SIZE(pids));
 
 	if (count == 1)
 		return pids[0];
@@ -58,10 +58,10 @@ static uint32_t find_recording(void)
 	return 0;
 }
 
-static int ask(uint32_t pid, enum control_action action, uint32_t argument,
+static int ask(uint32_t pid, enum watch_action action, uint32_t argument,
 	       struct kontend_sampler_state *state)
 {
-	int err = control_ask(pid, action, argument, state);
+	int err = watch_ask(pid, action, argument, state);
 
 	if (err == -ECONNREFUSED)
 		message("process %u samples no counters for this user; name a running 'kontend counters' or 'kontend record --counters', as its user",
@@ -70,7 +70,7 @@ static int ask(uint32_t pid, enum control_action action, uint32_t argument,
 		message("process %u does not answer; see whether it is stopped, or its output is blocked",
 			pid);
 	else
-		control_explain_watch(err, argument);
+		watch_explain(err, argument);
 	return err;
 }
 
@@ -109,13 +109,13 @@ static int run_watch(struct options *options)
 	struct kontend_sampler_state state;
 	bool failed = false;
 
-	if (!pid || ask(pid, CONTROL_SHOW, 0, &state))
+	if (!pid || ask(pid, WATCH_SHOW, 0, &state))
 		return EXIT_FAILURE;
 	for (uint32_t i = 0; i < removed.count; i++)
-		failed |= ask(pid, CONTROL_REMOVE, removed.tids[i], &state) != 0;
+		failed |= ask(pid, WATCH_REMOVE, removed.tids[i], &state) != 0;
 	for (uint32_t i = 0; i < added.count; i++)
-		failed |= ask(pid, CONTROL_ADD, added.tids[i], &state) != 0;
-	if (ask(pid, high_frequency < 0 ? CONTROL_SHOW : CONTROL_HIGH_FREQUENCY, high_frequency > 0,
+		failed |= ask(pid, WATCH_ADD, added.tids[i], &state) != 0;
+	if (ask(pid, high_frequency < 0 ? WATCH_SHOW : WATCH_HIGH_FREQUENCY, high_frequency > 0,
 		&state))
 		return EXIT_FAILURE;
 	if (options->given & OPTION_JSON)

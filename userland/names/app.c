@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "capture/labels.h"
+#include "capture/lock_types.h"
 #include "layout/wait_record.h"
 #include "names/app_places.h"
 #include "names/app_threads.h"
@@ -15,7 +16,8 @@
 #include "util/alloc.h"
 
 #define MAX_FILES 4096
-#define MAX_REMEMBERED_LOCKS (1U << 18)
+/* An application can vary its records without end and never add to the dictionary. */
+#define MAX_STACKS (1U << 16)
 /* Inlined functions make a stack longer than its record's. */
 #define MAX_FRAMES (2 * KONTEND_MAX_STACK_DEPTH)
 
@@ -23,6 +25,7 @@ struct names_app {
 	struct names *names;
 	names_app_lookup lookup;
 	void *data;
+	uint32_t generation; /* of the dictionary whose ids @threads, @stacks and @locks hold */
 	struct app_threads threads;
 	struct intern binaries; /* a set of struct binary *, each holding a reference */
 	struct intern files; /* struct app_object -> struct app_file */
@@ -144,7 +147,7 @@ static uint32_t name_stack(struct names_app *app, const struct wait *wait)
 	bool added;
 
 	memcpy(mempcpy(key, wait->frames, frame_bytes), wait->objects, object_bytes);
-	if (app->stacks.count >= MAX_REMEMBERED_STACKS)
+	if (app->stacks.count >= MAX_STACKS)
 		intern_clear(&app->stacks);
 	id = intern_get(&app->stacks, key, frame_bytes + object_bytes, &added);
 	if (added)
@@ -187,8 +190,6 @@ static uint32_t name_lock(struct names_app *app, const struct wait *wait, uint32
 
 	if (key.type == KONTEND_LOCK_PTHREAD_RWLOCK_WRITE)
 		key.type = KONTEND_LOCK_PTHREAD_RWLOCK_READ;
-	if (app->locks.count >= MAX_REMEMBERED_LOCKS)
-		intern_clear(&app->locks);
 	id = intern_get(&app->locks, &key, sizeof(key), &added);
 	if (added)
 		*id = name_new_lock(app, wait, stack);
@@ -209,8 +210,7 @@ static bool parse(const struct kontend_record *record, struct wait *wait)
 	wait->key = &whole->wait.key;
 	wait->nr_frames = whole->wait.stack.nr_user;
 	wait->nr_objects = whole->nr_objects;
-	if (wait->key->type < KONTEND_LOCK_USER ||
-	    wait->key->type > KONTEND_LOCK_PTHREAD_RWLOCK_WRITE || whole->wait.stack.nr_kernel ||
+	if (!lock_type_in(wait->key->type, KONTEND_APPLICATION_TYPES) || whole->wait.stack.nr_kernel ||
 	    wait->nr_frames > KONTEND_MAX_STACK_DEPTH || wait->nr_objects > APP_WAIT_MAX_OBJECTS ||
 	    !inside(record, whole->wait.stack.offset, wait->nr_frames * sizeof(*wait->frames)) ||
 	    !inside(record, whole->objects_offset, wait->nr_objects * sizeof(*wait->objects)))
@@ -224,6 +224,16 @@ static bool parse(const struct kontend_record *record, struct wait *wait)
 	return true;
 }
 
+static void check_generation(struct names_app *app)
+{
+	names_check_generation(app->names);
+	if (!capture_was_reset(app->names->capture, &app->generation))
+		return;
+	intern_clear(&app->stacks);
+	intern_clear(&app->locks);
+	app_threads_clear(&app->threads);
+}
+
 uint32_t names_app_site(struct names_app *app, const struct kontend_record *record)
 {
 	struct capture_site site = { .node = app->names->node };
@@ -231,6 +241,7 @@ uint32_t names_app_site(struct names_app *app, const struct kontend_record *reco
 
 	if (!parse(record, &wait))
 		return 0;
+	check_generation(app);
 	site.type = wait.key->type;
 	site.stack = name_stack(app, &wait);
 	site.lock = name_lock(app, &wait, site.stack);
@@ -244,6 +255,7 @@ uint32_t names_app_site(struct names_app *app, const struct kontend_record *reco
 
 uint32_t names_app_task(struct names_app *app, uint32_t own_tid, const char *comm)
 {
+	check_generation(app);
 	return app_threads_task(&app->threads, own_tid, comm);
 }
 
@@ -255,6 +267,7 @@ struct names_app *names_app_new(struct names *names, uint32_t pid, uint32_t own_
 	app->names = names;
 	app->lookup = lookup;
 	app->data = data;
+	app->generation = capture_generation(names->capture);
 	app->files.value_size = sizeof(struct app_file);
 	app->stacks.value_size = sizeof(uint32_t);
 	app->locks.value_size = sizeof(uint32_t);

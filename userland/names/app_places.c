@@ -6,7 +6,6 @@
 
 #include "util/alloc.h"
 
-#define MAX_REMEMBERED_PLACES (1U << 16)
 #define MAX_INLINED 32
 
 struct app_places {
@@ -55,8 +54,6 @@ size_t app_places_frames(struct app_places *places, const struct app_file *file,
 		const struct place place = { .file = *file, .address = address - bias - 1 };
 		bool added;
 
-		if (places->known.count >= MAX_REMEMBERED_PLACES)
-			intern_clear(&places->known);
 		functions = intern_get(&places->known, &place, sizeof(place), &added);
 		if (added)
 			find_functions(places->capture, &place, functions);

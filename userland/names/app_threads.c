@@ -8,8 +8,6 @@
 #include "names/internal.h"
 #include "names/proc.h"
 
-#define MAX_REMEMBERED_THREADS (1U << 15)
-
 struct thread {
 	uint32_t tid; /* in our pid namespace; 0 if it was gone before that was known */
 	uint32_t task;
@@ -54,8 +52,6 @@ uint32_t app_threads_task(struct app_threads *threads, uint32_t own_tid, const c
 
 	if (!own_tid)
 		return 0;
-	if (threads->known.count >= MAX_REMEMBERED_THREADS)
-		app_threads_clear(threads);
 	thread = get(threads, own_tid);
 	if (thread->task && (!named || !strncmp(comm, thread->comm, sizeof(thread->comm))))
 		return thread->task;

@@ -7,13 +7,11 @@
 #include "names/pods.h"
 #include "util/intern.h"
 
-#define MAX_REMEMBERED_STACKS (1U << 16)
-
 struct names {
 	struct capture *capture;
 	uint32_t node;
-	bool user_stacks;
-	struct kallsyms *kallsyms; /* NULL without a device */
+	uint32_t generation; /* of the dictionary whose ids the caches below hold */
+	struct kallsyms *kallsyms; /* NULL without a kernel layout */
 	struct locks *locks; /* likewise */
 	struct sideband *sideband; /* or NULL */
 	struct processes *processes;
@@ -25,5 +23,8 @@ struct names {
 	struct intern threads; /* the same, with only what names_thread() was given */
 	struct app_places *app_places;
 };
+
+/* Empty the caches if the dictionary has been reset. Call before using any of them. */
+void names_check_generation(struct names *names);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "capture/lock_types.h"
 #include "util/alloc.h"
 
 /* Lists are words with a space between them. */
@@ -78,7 +79,7 @@ static const struct type_list caller_types[] = {
 static const char lock_helpers[] =
 	"__wake_up __wake_up_common_lock __wake_up_sync __wake_up_sync_key prepare_to_wait prepare_to_wait_event prepare_to_wait_exclusive finish_wait prepare_to_swait_event finish_swait swake_up_one percpu_counter_add_batch __percpu_counter_sum __percpu_counter_limited_add add_wait_queue add_wait_queue_exclusive remove_wait_queue complete complete_all up_read up_write downgrade_write rwsem_wake mutex_unlock __mutex_unlock_slowpath percpu_rwsem_wait _atomic_dec_and_lock _atomic_dec_and_lock_irqsave refcount_dec_and_lock refcount_dec_and_mutex_lock";
 
-static const char *const lock_functions[KONTEND_NR_KERNEL_LOCK_TYPES] = {
+static const char *const lock_functions[MAX_LOCK_TYPES] = {
 	[KONTEND_LOCK_MUTEX] =
 		"__mutex_lock __mutex_lock_common __ww_mutex_lock mutex_lock mutex_lock_killable mutex_lock_interruptible",
 	[KONTEND_LOCK_RWSEM_READ] = "rwsem_down_read_slowpath __rwbase_read_lock down_read",
@@ -133,7 +134,7 @@ const char *known_caller_type(const char *function)
 
 int known_lock_function(const char *function)
 {
-	for (int type = 0; type < KONTEND_NR_KERNEL_LOCK_TYPES; type++)
+	for (int type = 0; type < MAX_LOCK_TYPES; type++)
 		if (has_word(lock_functions[type], function))
 			return type;
 	return -1;

@@ -2,7 +2,6 @@
 #include "names/locks.h"
 
 #include <inttypes.h>
-#include <kontend/kontend.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,22 +12,19 @@
 #include "util/alloc.h"
 #include "util/intern.h"
 
-/* Slab objects come and go without end, so remember only this many. */
-#define MAX_REMEMBERED_LOCKS (1U << 18)
-
 struct locks {
 	struct capture *capture;
-	struct kontend *device;
+	const struct kernel_layout *layout;
 	const struct kallsyms *kallsyms;
 	struct members *members;
 	struct kontend_region *regions;
 	size_t nr_regions;
-	struct intern instances; /* struct question -> lock id */
-	struct intern slab_classes; /* struct question without an address -> struct capture_lock */
+	struct intern instances; /* struct lock_facts -> lock id */
+	struct intern slab_classes; /* struct lock_facts without an address -> struct capture_lock */
 };
 
 /* All that a name depends on. */
-struct question {
+struct lock_facts {
 	uint64_t address;
 	uint64_t class_id;
 	uint32_t class_offset;
@@ -62,18 +58,18 @@ static struct capture_lock named_by_symbol(struct locks *locks, const struct ker
 	return named(locks, symbol->name, NAMED_BY_SYMBOL);
 }
 
-static struct capture_lock name_slab_class(struct locks *locks, const struct question *question)
+static struct capture_lock name_slab_class(struct locks *locks, const struct lock_facts *facts)
 {
-	struct kontend_cache cache = { .size = sizeof(cache), .class_id = question->class_id };
+	struct kontend_cache cache = { .size = sizeof(cache), .class_id = facts->class_id };
 	const struct slab_lock lock = {
 		.cache = &cache,
-		.offset = question->class_offset,
-		.type = question->type,
-		.caller_type = known_caller_type(capture_string(locks->capture, question->caller)),
+		.offset = facts->class_offset,
+		.type = facts->type,
+		.caller_type = known_caller_type(capture_string(locks->capture, facts->caller)),
 	};
 	char name[MEMBER_NAME_BYTES];
 
-	if (kontend_get_cache(locks->device, &cache))
+	if (locks->layout->get_cache(locks->layout, &cache))
 		return (struct capture_lock){ 0 };
 	cache.name[sizeof(cache.name) - 1] = '\0';
 	if (slab_name_member(locks->members, "/sys/kernel/slab", &lock, name))
@@ -81,29 +77,29 @@ static struct capture_lock name_slab_class(struct locks *locks, const struct que
 	return named_with_offset(locks, cache.name, lock.offset, NAMED_BY_CACHE);
 }
 
-static struct capture_lock name_in_slab(struct locks *locks, struct question question)
+static struct capture_lock name_in_slab(struct locks *locks, struct lock_facts facts)
 {
 	struct capture_lock *lock;
 	bool added;
 
-	question.address = 0;
-	if (!known_caller_type(capture_string(locks->capture, question.caller)))
-		question.caller = 0;
-	lock = intern_get(&locks->slab_classes, &question, sizeof(question), &added);
+	facts.address = 0;
+	if (!known_caller_type(capture_string(locks->capture, facts.caller)))
+		facts.caller = 0;
+	lock = intern_get(&locks->slab_classes, &facts, sizeof(facts), &added);
 	if (added)
-		*lock = name_slab_class(locks, &question);
+		*lock = name_slab_class(locks, &facts);
 	return *lock;
 }
 
 static struct capture_lock name_in_region(struct locks *locks, const struct kontend_region *region,
-					  const struct question *question)
+					  const struct lock_facts *facts)
 {
-	uint64_t offset = question->address - region->start;
+	uint64_t offset = facts->address - region->start;
 	const struct member_query node = {
 		.type = "pglist_data",
 		.max_size = UINT32_MAX,
 		.offset = offset,
-		.lock_type = question->type,
+		.lock_type = facts->type,
 	};
 	char name[MEMBER_NAME_BYTES];
 	struct kernel_symbol symbol;
@@ -122,44 +118,44 @@ static struct capture_lock name_in_region(struct locks *locks, const struct kont
 	return (struct capture_lock){ 0 };
 }
 
-static struct capture_lock name_by_address(struct locks *locks, const struct question *question)
+static struct capture_lock name_by_address(struct locks *locks, const struct lock_facts *facts)
 {
 	struct kernel_symbol symbol;
 
 	for (size_t i = 0; i < locks->nr_regions; i++) {
-		struct capture_lock lock = name_in_region(locks, &locks->regions[i], question);
+		struct capture_lock lock = name_in_region(locks, &locks->regions[i], facts);
 
 		if (lock.named_by)
 			return lock;
 	}
-	if (kallsyms_find(locks->kallsyms, question->address, &symbol) && !symbol.text)
+	if (kallsyms_find(locks->kallsyms, facts->address, &symbol) && !symbol.text)
 		return named_by_symbol(locks, &symbol);
 	return (struct capture_lock){ 0 };
 }
 
-static uint32_t answer(struct locks *locks, const struct question *question)
+static uint32_t resolve_lock(struct locks *locks, const struct lock_facts *facts)
 {
 	struct capture_lock lock = { 0 };
 
-	if (question->class_kind == KONTEND_CLASS_MMAP_LOCK)
+	if (facts->class_kind == KONTEND_CLASS_MMAP_LOCK)
 		lock = named(locks, "mm.mmap_lock", NAMED_BY_MEMBER);
-	else if (question->class_kind == KONTEND_CLASS_SIGLOCK)
+	else if (facts->class_kind == KONTEND_CLASS_SIGLOCK)
 		lock = named(locks, "sighand.siglock", NAMED_BY_MEMBER);
-	else if (question->class_kind == KONTEND_CLASS_SLAB)
-		lock = name_in_slab(locks, *question);
-	else if (question->address)
-		lock = name_by_address(locks, question);
+	else if (facts->class_kind == KONTEND_CLASS_SLAB)
+		lock = name_in_slab(locks, *facts);
+	else if (facts->address)
+		lock = name_by_address(locks, facts);
 
-	if (!lock.named_by && question->caller)
-		lock = (struct capture_lock){ .name = question->caller,
+	if (!lock.named_by && facts->caller)
+		lock = (struct capture_lock){ .name = facts->caller,
 					      .named_by = NAMED_BY_CALLER };
-	lock.address = question->address;
+	lock.address = facts->address;
 	return capture_add_lock(locks->capture, &lock);
 }
 
 uint32_t locks_name(struct locks *locks, const struct kontend_key *key, uint32_t caller)
 {
-	const struct question question = {
+	const struct lock_facts facts = {
 		.address = key->lock,
 		.class_id = key->class_id,
 		.class_offset = key->class_offset,
@@ -170,22 +166,20 @@ uint32_t locks_name(struct locks *locks, const struct kontend_key *key, uint32_t
 	uint32_t *id;
 	bool added;
 
-	if (locks->instances.count >= MAX_REMEMBERED_LOCKS)
-		intern_clear(&locks->instances);
-	id = intern_get(&locks->instances, &question, sizeof(question), &added);
+	id = intern_get(&locks->instances, &facts, sizeof(facts), &added);
 	if (added)
-		*id = answer(locks, &question);
+		*id = resolve_lock(locks, &facts);
 	return *id;
 }
 
-struct locks *locks_new(struct capture *capture, struct kontend *device,
+struct locks *locks_new(struct capture *capture, const struct kernel_layout *layout,
 			const struct kallsyms *kallsyms)
 {
 	struct locks *locks = xcalloc(1, sizeof(*locks));
 	size_t capacity = 0;
 
 	locks->capture = capture;
-	locks->device = device;
+	locks->layout = layout;
 	locks->kallsyms = kallsyms;
 	locks->members = members_new("/sys/kernel/btf");
 	locks->instances.value_size = sizeof(uint32_t);
@@ -194,14 +188,14 @@ struct locks *locks_new(struct capture *capture, struct kontend *device,
 		struct kontend_region region = { .size = sizeof(region),
 						 .index = locks->nr_regions };
 
-		if (kontend_get_region(device, &region))
+		if (layout->get_region(layout, &region))
 			return locks;
 		locks->regions = xgrow(locks->regions, &capacity, region.index + 1, sizeof(region));
 		locks->regions[locks->nr_regions++] = region;
 	}
 }
 
-static void forget_answers(struct locks *locks)
+void locks_forget_ids(struct locks *locks)
 {
 	intern_clear(&locks->instances);
 	intern_clear(&locks->slab_classes);
@@ -209,14 +203,8 @@ static void forget_answers(struct locks *locks)
 
 void locks_forget(struct locks *locks)
 {
-	forget_answers(locks);
+	locks_forget_ids(locks);
 	members_forget_modules(locks->members);
-}
-
-void locks_renew(struct locks *locks, struct capture *capture)
-{
-	forget_answers(locks);
-	locks->capture = capture;
 }
 
 void locks_free(struct locks *locks)

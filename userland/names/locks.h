@@ -6,16 +6,23 @@
 #include "capture/capture.h"
 
 struct kallsyms;
-struct kontend;
 struct locks;
 
-struct locks *locks_new(struct capture *capture, struct kontend *device,
+/* What only the module knows of the kernel's memory. Each returns 0 or a negative errno. */
+struct kernel_layout {
+	/* Describe the slab cache with @cache->class_id. */
+	int (*get_cache)(const struct kernel_layout *layout, struct kontend_cache *cache);
+	/* Describe the region with @region->index. It fails past the last one. */
+	int (*get_region)(const struct kernel_layout *layout, struct kontend_region *region);
+};
+
+struct locks *locks_new(struct capture *capture, const struct kernel_layout *layout,
 			const struct kallsyms *kallsyms);
 void locks_free(struct locks *locks);
 /* Call when modules have come or gone, and with them symbols, types and caches. */
 void locks_forget(struct locks *locks);
-/* From now on, give ids of @capture. */
-void locks_renew(struct locks *locks, struct capture *capture);
+/* Drop the cached ids, which a reset of the dictionary has made void. */
+void locks_forget_ids(struct locks *locks);
 
 /* The id of @key's lock. @caller is the string id of the function that took it, or 0. */
 uint32_t locks_name(struct locks *locks, const struct kontend_key *key, uint32_t caller);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/lock_types.h"
 #include "util/alloc.h"
 #include "util/intern.h"
 
@@ -46,7 +47,7 @@ struct search {
 };
 
 /* What the kernel passes to its slow path, for each type of lock. */
-static const char *const primitives[KONTEND_NR_KERNEL_LOCK_TYPES][2] = {
+static const char *const primitives[MAX_LOCK_TYPES][2] = {
 	[KONTEND_LOCK_SPINLOCK] = { "qspinlock" },
 	[KONTEND_LOCK_RWLOCK_READ] = { "qrwlock" },
 	[KONTEND_LOCK_RWLOCK_WRITE] = { "qrwlock" },
@@ -226,7 +227,7 @@ enum member_answer members_find(struct members *members, const struct member_que
 	if (!members->tried_kernel)
 		members->kernel = parse(members, "vmlinux", NULL);
 	members->tried_kernel = true;
-	if (!members->kernel || query->lock_type >= KONTEND_NR_KERNEL_LOCK_TYPES)
+	if (!members->kernel || query->lock_type >= MAX_LOCK_TYPES)
 		return MEMBER_NO_TYPE;
 
 	tag = intern_get(&members->tags, query->type, strlen(query->type), &added);

@@ -17,7 +17,9 @@
 #include "util/alloc.h"
 #include "util/message.h"
 
-/* As a key, it ends with its last address. */
+#define PODS_DIRECTORY "/var/log/pods"
+
+/* As a key of the cache, only the addresses in use count. */
 struct raw_stack {
 	uint32_t process_version; /* 0 without application frames */
 	uint32_t nr_kernel;
@@ -33,6 +35,26 @@ struct user_place {
 	struct binary *binary;
 	uint64_t file_offset;
 };
+
+void names_check_generation(struct names *names)
+{
+	if (!capture_was_reset(names->capture, &names->generation))
+		return;
+	intern_clear(&names->stacks);
+	intern_clear(&names->user_frames);
+	intern_clear(&names->tasks);
+	intern_clear(&names->threads);
+	if (names->locks)
+		locks_forget_ids(names->locks);
+	app_places_free(names->app_places);
+	names->app_places = app_places_new(names->capture);
+
+	/* These hold no ids, but they too would grow for as long as a session runs. */
+	cgroups_free(names->cgroups);
+	names->cgroups = cgroups_new();
+	pods_destroy(&names->pods);
+	pods_init(&names->pods, PODS_DIRECTORY);
+}
 
 static void hear(const struct news *news, void *data)
 {
@@ -133,6 +155,7 @@ static struct named_stack name_stack(struct names *names, const struct kontend_r
 	struct raw_stack raw;
 	bool added;
 
+	names_check_generation(names);
 	if (!count || count > ARRAY_SIZE(raw.addresses))
 		return (struct named_stack){ 0 };
 	raw.process_version = 0;
@@ -142,8 +165,6 @@ static struct named_stack name_stack(struct names *names, const struct kontend_r
 		hear_news(names);
 		raw.process_version = processes_version(names->processes, pid);
 	}
-	if (names->stacks.count >= MAX_REMEMBERED_STACKS)
-		intern_clear(&names->stacks);
 	named = intern_get(&names->stacks, &raw,
 			   offsetof(struct raw_stack, addresses) + count * sizeof(uint64_t),
 			   &added);
@@ -178,6 +199,7 @@ uint32_t names_task(struct names *names, const struct kontend_task *raw)
 
 	if (!raw->tid && !raw->cgroup_id && !raw->comm[0])
 		return 0;
+	names_check_generation(names);
 	id = intern_find(&names->tasks, raw, sizeof(*raw));
 	if (id)
 		return *id;
@@ -198,6 +220,7 @@ uint32_t names_thread(struct names *names, uint32_t tid, uint32_t pid, const cha
 
 	if (comm)
 		memcpy(raw.comm, comm, strnlen(comm, sizeof(raw.comm)));
+	names_check_generation(names);
 	id = intern_get(&names->threads, &raw, sizeof(raw), &added);
 	if (!added)
 		return *id;
@@ -305,53 +328,32 @@ int names_poll_fd(const struct names *names)
 	return names->sideband ? sideband_fd(names->sideband) : -1;
 }
 
-/* Takes over @kallsyms and @locks, which are NULL without a device. */
-static struct names *start(struct capture *capture, uint32_t node, struct kallsyms *kallsyms,
-			   struct locks *locks, bool user_stacks)
+struct names *names_new(struct capture *capture, const struct kernel_layout *layout, uint32_t node,
+			bool user_stacks)
 {
 	struct names *names = xcalloc(1, sizeof(*names));
 
 	names->capture = capture;
 	names->node = node;
-	names->kallsyms = kallsyms;
-	names->locks = locks;
-	names->user_stacks = user_stacks;
+	names->generation = capture_generation(capture);
 	names->stacks.value_size = sizeof(struct named_stack);
 	names->user_frames.value_size = sizeof(struct capture_frame);
 	names->tasks.value_size = sizeof(uint32_t);
 	names->threads.value_size = sizeof(uint32_t);
 	names->app_places = app_places_new(capture);
-	/* Listen first and look second, so that nothing falls in between. */
-	if (kallsyms)
+
+	/* Listen for changes before reading /proc, so that none falls in between. */
+	if (layout) {
+		names->kallsyms = kallsyms_new("/proc");
+		names->locks = locks_new(capture, layout, names->kallsyms);
 		names->sideband = sideband_open(user_stacks);
-	if (!names->sideband && user_stacks)
-		message("cannot follow new processes through perf events (%s), so frames of those that exit early will have no names; run as root, or lower kernel.perf_event_paranoid",
-			strerror(errno));
-	names->processes = processes_new(user_stacks);
+		if (!names->sideband && user_stacks)
+			message("cannot follow new processes through perf events (%s), so frames of those that exit early will have no names; run as root, or lower kernel.perf_event_paranoid",
+				strerror(errno));
+	}
+	names->processes = processes_new(layout && user_stacks);
 	names->cgroups = cgroups_new();
-	pods_init(&names->pods, "/var/log/pods");
-	return names;
-}
-
-struct names *names_new(struct capture *capture, struct kontend *device, uint32_t node,
-			bool user_stacks)
-{
-	struct kallsyms *kallsyms;
-
-	if (!device)
-		return start(capture, node, NULL, NULL, false);
-	kallsyms = kallsyms_new("/proc");
-	return start(capture, node, kallsyms, locks_new(capture, device, kallsyms), user_stacks);
-}
-
-struct names *names_succeed(struct names *old, struct capture *capture, uint32_t node)
-{
-	struct names *names = start(capture, node, old->kallsyms, old->locks, old->user_stacks);
-
-	old->kallsyms = NULL;
-	old->locks = NULL;
-	if (names->locks)
-		locks_renew(names->locks, capture);
+	pods_init(&names->pods, PODS_DIRECTORY);
 	return names;
 }
 

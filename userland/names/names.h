@@ -1,29 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Turns the module's addresses and ids into entries of a capture's dictionary,
- * by asking the running machine. Answers are remembered, so a repeat is cheap.
+ * from what the running machine knows. Results are cached until the dictionary is reset.
  */
 #ifndef NAMES_NAMES_H
 #define NAMES_NAMES_H
 
 #include "capture/stream.h"
 
-struct kontend;
+struct kernel_layout;
 struct names;
 
 /*
- * Call before recording starts; @capture and @device must outlive the result.
+ * Call before recording starts; @capture and @layout must outlive the result.
  * What cannot be named, such as symbols that the kernel hides, gets one warning
- * that says what to do, and is no error. With no @device, only tasks and
+ * that says what to do, and is no error. With no @layout, only tasks and
  * applications (names/app.h) can be named.
  */
-struct names *names_new(struct capture *capture, struct kontend *device, uint32_t node,
+struct names *names_new(struct capture *capture, const struct kernel_layout *layout, uint32_t node,
 			bool user_stacks);
-/*
- * The same for another @capture. It takes the kernel's symbols and types from @old, which can
- * then only be freed: they are megabytes, and slow to read. All that only grows starts afresh.
- */
-struct names *names_succeed(struct names *old, struct capture *capture, uint32_t node);
 void names_free(struct names *names);
 
 /* Catch up with modules and processes. Call before each batch of records. */

@@ -16,20 +16,21 @@
 #include <unistd.h>
 
 #include "formats/pprof.h"
-#include "source/live.h"
+#include "serve/metrics.h"
+#include "source/module/device.h"
+#include "source/session.h"
 #include "util/alloc.h"
 #include "util/memstream.h"
 #include "util/message.h"
 #include "util/privileges.h"
 #include "util/units.h"
-#include "serve/metrics.h"
 
 #define MAX_WORKERS 4
 
 /* Each profile takes one of the module's few recorders. */
 static const size_t most_workers[NR_JOBS] = { [JOB_METRICS] = MAX_WORKERS, [JOB_PROFILE] = 2 };
 
-struct request {
+struct job_request {
 	uint32_t job;
 	uint32_t seconds;
 };
@@ -41,7 +42,7 @@ struct reply {
 };
 
 struct packet {
-	struct request request;
+	struct job_request request;
 	struct iovec vector;
 	struct msghdr header;
 	char control[CMSG_SPACE(sizeof(int))] __attribute__((aligned(sizeof(size_t))));
@@ -58,7 +59,7 @@ static void packet_init(struct packet *packet)
 	};
 }
 
-static bool send_request(int socket, struct request request, int reply_fd)
+static bool send_request(int socket, struct job_request request, int reply_fd)
 {
 	struct cmsghdr *control;
 	struct packet packet;
@@ -74,7 +75,7 @@ static bool send_request(int socket, struct request request, int reply_fd)
 }
 
 /* Returns the reply's socket, or -1 at the end of the requests or at a bad one. */
-static int receive_request(const struct collector *collector, struct request *request)
+static int receive_request(const struct collector *collector, struct job_request *request)
 {
 	struct cmsghdr *control;
 	struct packet packet;
@@ -101,18 +102,12 @@ static void send_reply(int fd, int error, const char *body, size_t length)
 		send(fd, body, length, MSG_NOSIGNAL);
 }
 
-static int record(struct live *live, struct capture_sink *sink, unsigned int seconds, int reply_fd)
+/* The reply's socket turns readable when the other half stops waiting for the profile. */
+static int check_abandoned(struct session_driver *driver)
 {
-	struct pollfd abandoned = { .fd = reply_fd, .events = POLLIN };
-	int error = live_start(live);
-	uint64_t now = kontend_now_ns(live_device(live)), end = now + seconds * NS_PER_SECOND;
+	struct pollfd reply = { .fd = driver->wake_fd, .events = POLLIN };
 
-	for (; !error && now < end; now = kontend_now_ns(live_device(live))) {
-		error = live_wait(live, sink, (end - now) / NS_PER_MS + 1, reply_fd);
-		if (poll(&abandoned, 1, 0) > 0)
-			return -ECANCELED;
-	}
-	return error ?: live_stop(live, sink);
+	return poll(&reply, 1, 0) > 0 ? -ECANCELED : 0;
 }
 
 static int write_profile(FILE *out, const struct collector *collector, unsigned int seconds,
@@ -120,10 +115,19 @@ static int write_profile(FILE *out, const struct collector *collector, unsigned 
 {
 	struct capture *capture = capture_new();
 	struct summary *summary = summary_new(capture);
-	struct live *live = live_open(capture, &collector->config);
-	int error = live ? record(live, &summary->sink, seconds, reply_fd) : -EIO;
+	struct session_driver driver = { .check = check_abandoned, .wake_fd = reply_fd };
+	struct request request = collector->request;
+	struct session *session;
+	int error;
 
-	live_close(live);
+	/* A duration of 0 would mean no limit. */
+	request.duration_ns = seconds * NS_PER_SECOND ?: 1;
+	error = session_open(&session, capture, &request);
+	if (!error)
+		error = session_start(session, &summary->sink);
+	if (!error)
+		error = session_run(session, &driver);
+	session_close(session);
 	if (!error) {
 		struct ranking *ranking = ranking_new(summary, &PPROF_QUERY);
 
@@ -135,7 +139,7 @@ static int write_profile(FILE *out, const struct collector *collector, unsigned 
 	return error;
 }
 
-static _Noreturn void run_worker(const struct collector *collector, const struct request *request,
+static _Noreturn void run_worker(const struct collector *collector, const struct job_request *request,
 				 int reply_fd)
 {
 	int error = privileges_limit(~CAPABILITY(CAP_SYS_MODULE));
@@ -167,7 +171,7 @@ static pid_t *find_free_worker(pid_t *workers, size_t nr_workers)
 static void serve_requests(const struct collector *collector)
 {
 	pid_t workers[NR_JOBS][MAX_WORKERS] = { 0 };
-	struct request request;
+	struct job_request request;
 	int reply_fd;
 
 	while ((reply_fd = receive_request(collector, &request)) >= 0) {
@@ -293,7 +297,7 @@ int collector_ask(const struct collector *collector, enum job job, unsigned int 
 
 	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
 		return -EBUSY;
-	sent = send_request(collector->socket, (struct request){ job, seconds }, ends[1]);
+	sent = send_request(collector->socket, (struct job_request){ job, seconds }, ends[1]);
 	close(ends[1]);
 	/* A client that only stops sending still wants its answer, so quick jobs always finish. */
 	if (sent)

@@ -7,9 +7,10 @@
 #ifndef SERVE_COLLECTOR_H
 #define SERVE_COLLECTOR_H
 
-#include <linux/kontend.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+#include "source/request.h"
 
 enum job {
 	JOB_METRICS,
@@ -19,7 +20,7 @@ enum job {
 
 struct collector {
 	/* Set these before collector_start(). */
-	struct kontend_config config; /* of a profile's recorder */
+	struct request request; /* for a profile, whose job sets the duration */
 	unsigned int max_seconds;
 	size_t most_locks;
 	/* private: */

@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "serve/metrics.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "capture/labels.h"
+#include "capture/lock_types.h"
 #include "formats/table_cells.h"
-#include "source/live.h"
+#include "source/module/control.h"
+#include "source/session.h"
 #include "util/alloc.h"
 #include "util/escape.h"
-#include "util/message.h"
+#include "util/units.h"
 
 /* Histograms have a bound at each power of four from 256 ns to 17 s. */
 #define FIRST_BOUND_NS (1ULL << 8)
@@ -25,9 +26,7 @@ struct lock_sum {
 };
 
 struct snapshot {
-	struct kontend_info info;
-	struct kontend_totals totals[KONTEND_NR_KERNEL_LOCK_TYPES];
-	bool has_resident;
+	struct module_status module;
 	/* From a series' labels, as they are printed, to a struct lock_sum. */
 	struct intern locks;
 	struct lock_sum dropped;
@@ -86,36 +85,13 @@ static int read_resident(struct snapshot *snapshot, size_t most_locks)
 {
 	struct capture *capture = capture_new();
 	struct summary *summary = summary_new(capture);
-	struct live *live = live_open_resident(capture);
-	int error = live ? live_read_resident(live, &summary->sink, false, false) : -EIO;
+	const struct request request = { .origin = FROM_RESIDENT, .wants = WANT_STATS };
+	int error = session_read_once(capture, &request, &summary->sink);
 
 	if (!error)
 		sum_locks(snapshot, summary, most_locks);
-	live_close(live);
 	summary_free(summary);
 	capture_free(capture);
-	return error;
-}
-
-static int read_module(struct snapshot *snapshot, struct kontend *device)
-{
-	struct kontend_info *info = &snapshot->info;
-	int error;
-
-	info->size = sizeof(*info);
-	error = kontend_get_info(device, info);
-	for (uint32_t type = 0; !error && type < KONTEND_NR_KERNEL_LOCK_TYPES; type++) {
-		struct kontend_totals *totals = &snapshot->totals[type];
-
-		totals->size = sizeof(*totals);
-		totals->type = type;
-		if (info->features & KONTEND_FEATURE_TOTALS)
-			error = kontend_get_totals(device, totals);
-	}
-	if (error)
-		message("cannot read the module's totals: %s; see 'kontend status'",
-			strerror(-error));
-	snapshot->has_resident = info->resident_enables || info->resident_unflushed;
 	return error;
 }
 
@@ -180,16 +156,16 @@ static void write_histogram(FILE *out, const struct kontend_totals *totals)
 static void write_totals(FILE *out, const struct kontend_totals *totals)
 {
 	begin_family(out, "waits_total", "counter", "Lock waits since the module was loaded.");
-	for (int type = 0; type < KONTEND_NR_KERNEL_LOCK_TYPES; type++)
+	for_each_lock_type(type, KONTEND_KERNEL_TYPES)
 		fprintf(out, "kontend_waits_total{type=\"%s\"} %llu\n", lock_type_name(type),
 			totals[type].count);
 	begin_family(out, "wait_seconds_total", "counter",
 		     "Time spent waiting for locks since the module was loaded.");
-	for (int type = 0; type < KONTEND_NR_KERNEL_LOCK_TYPES; type++)
+	for_each_lock_type(type, KONTEND_KERNEL_TYPES)
 		fprintf(out, "kontend_wait_seconds_total{type=\"%s\"} %s\n", lock_type_name(type),
 			seconds(totals[type].wait_ns).text);
 	begin_family(out, "wait_duration_seconds", "histogram", "How long lock waits took.");
-	for (int type = 0; type < KONTEND_NR_KERNEL_LOCK_TYPES; type++)
+	for_each_lock_type(type, KONTEND_KERNEL_TYPES)
 		write_histogram(out, &totals[type]);
 }
 
@@ -224,19 +200,19 @@ static void write_resident(FILE *out, const struct snapshot *snapshot)
 int metrics_write(FILE *out, size_t most_locks)
 {
 	struct snapshot snapshot = { .locks = { .value_size = sizeof(struct lock_sum) } };
-	struct kontend *device = device_open(DEVICE_LOADED);
-	int error = device ? read_module(&snapshot, device) : -ENODEV;
+	const struct kontend_info *info = &snapshot.module.info;
+	int error = module_read_status(&snapshot.module);
+	bool has_resident = info->resident_enables || info->resident_unflushed;
 
-	if (!error && snapshot.has_resident)
+	if (!error && has_resident)
 		error = read_resident(&snapshot, most_locks);
-	device_close(device);
 	if (error)
 		return error;
 
-	write_state(out, &snapshot.info);
-	if (snapshot.info.features & KONTEND_FEATURE_TOTALS)
-		write_totals(out, snapshot.totals);
-	if (snapshot.has_resident)
+	write_state(out, info);
+	if (info->features & KONTEND_FEATURE_TOTALS)
+		write_totals(out, snapshot.module.totals);
+	if (has_resident)
 		write_resident(out, &snapshot);
 	intern_clear(&snapshot.locks);
 	return 0;

@@ -7,7 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "lib/trace/system.h"
+#include "os/clock.h"
+#include "os/read_text.h"
 #include "source/cpu_list.h"
 
 #define MAX_COMMAND_BYTES 1024
@@ -48,53 +49,32 @@ static uint32_t add_command_line(struct capture *capture)
 	return length > 0 ? capture_add_string(capture, line, length - 1) : 0;
 }
 
-static uint32_t count_cpus(const struct kontend_config *config)
+static uint32_t count_cpus(const struct filter *filter)
 {
 	uint64_t online[KONTEND_MAX_CPUS / 64] = { 0 };
 	uint32_t count = 0;
 
-	if (!(config->flags & KONTEND_CONFIG_CPU_FILTER))
+	if (!filter->has_cpus)
 		return sysconf(_SC_NPROCESSORS_ONLN);
 	if (!cpu_list_online(online))
 		memset(online, 0xff, sizeof(online));
 	for (size_t i = 0; i < KONTEND_MAX_CPUS / 64; i++)
-		count += __builtin_popcountll(online[i] & config->cpu_mask[i]);
+		count += __builtin_popcountll(online[i] & filter->cpu_mask[i]);
 	return count;
 }
 
-/* With totals=0 nothing is hooked until a recorder runs, so run one for a moment. */
-static uint32_t find_hook(struct kontend *device)
-{
-	const struct kontend_config trial = {
-		.size = sizeof(trial),
-		.flags = KONTEND_CONFIG_STATS | KONTEND_CONFIG_NO_STACKS,
-		.table_bytes = KONTEND_MIN_TABLE_BYTES,
-	};
-	struct kontend_info info = { .size = sizeof(info) };
-	struct kontend *other;
-
-	if (kontend_get_info(device, &info) || info.hook != KONTEND_HOOK_IDLE ||
-	    kontend_open(&other))
-		return info.hook;
-	if (!kontend_configure(other, &trial) && !kontend_enable(other))
-		kontend_get_info(other, &info);
-	kontend_close(other);
-	return info.hook;
-}
-
-uint32_t machine_add_node(struct capture *capture, struct kontend *device,
-			  const struct kontend_config *config, const char *name)
+uint32_t machine_add_node(struct capture *capture, const struct request *request, uint32_t hook)
 {
 	struct capture_node node = {
-		.nr_cpus = count_cpus(config),
-		.hook = device ? find_hook(device) : KONTEND_HOOK_IDLE,
+		.nr_cpus = count_cpus(&request->filter),
+		.hook = hook,
 		.cpu_model = add_cpu_model(capture),
 		.command = add_command_line(capture),
 	};
 	struct utsname system;
 
 	uname(&system);
-	node.name = capture_add_text(capture, name ?: system.nodename);
+	node.name = capture_add_text(capture, request->node_name ?: system.nodename);
 	node.kernel_release = capture_add_text(capture, system.release);
 	node.wall_offset_ns = read_clock_ns(CLOCK_REALTIME) - machine_now_ns();
 	return capture_add_node(capture, &node);

@@ -3,18 +3,12 @@
 #ifndef SOURCE_MACHINE_H
 #define SOURCE_MACHINE_H
 
-#include <kontend/kontend.h>
+#include "source/request.h"
 
-#include "capture/capture.h"
-
-/* As kontend_now_ns(), with no need for the device. */
+/* The time on the clock of records: CLOCK_MONOTONIC without a time namespace's offset. */
 uint64_t machine_now_ns(void);
 
-/*
- * Add this machine to @capture, as a recorder with @config sees it, and return its
- * node id. A NULL @name means the host name. @device may be NULL.
- */
-uint32_t machine_add_node(struct capture *capture, struct kontend *device,
-			  const struct kontend_config *config, const char *name);
+/* Add this machine to @capture, as @request measures it through @hook, and return its node id. */
+uint32_t machine_add_node(struct capture *capture, const struct request *request, uint32_t hook);
 
 #endif

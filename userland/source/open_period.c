@@ -7,7 +7,7 @@
 
 static struct stats *find_row(struct capture_sink *sink, uint32_t site, uint32_t cpu)
 {
-	return row_table_stats(&container_of(sink, struct pending, sink)->rows, site, cpu);
+	return row_table_stats(&container_of(sink, struct open_period, sink)->rows, site, cpu);
 }
 
 static int add_row(struct capture_sink *sink, const struct capture_row *row)
@@ -16,7 +16,7 @@ static int add_row(struct capture_sink *sink, const struct capture_row *row)
 	return 0;
 }
 
-static int add_event(struct capture_sink *sink, const struct capture_wait *wait)
+static int add_wait(struct capture_sink *sink, const struct capture_wait *wait)
 {
 	stats_add_wait(find_row(sink, wait->site, wait->cpu), wait);
 	return 0;
@@ -24,67 +24,67 @@ static int add_event(struct capture_sink *sink, const struct capture_wait *wait)
 
 static int add_timer(struct capture_sink *sink, const struct capture_timer *timer)
 {
-	struct pending *pending = container_of(sink, struct pending, sink);
+	struct open_period *open = container_of(sink, struct open_period, sink);
 
-	pending->timers = xgrow(pending->timers, &pending->timers_capacity, pending->nr_timers + 1,
+	open->timers = xgrow(open->timers, &open->timers_capacity, open->nr_timers + 1,
 				sizeof(*timer));
-	pending->timers[pending->nr_timers] = *timer;
-	pending->timers[pending->nr_timers++].stats = stats_copy(&timer->stats);
+	open->timers[open->nr_timers] = *timer;
+	open->timers[open->nr_timers++].stats = stats_copy(&timer->stats);
 	return 0;
 }
 
 static int add_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
 {
-	struct pending *pending = container_of(sink, struct pending, sink);
+	struct open_period *open = container_of(sink, struct open_period, sink);
 
-	pending->waiters = xgrow(pending->waiters, &pending->waiters_capacity,
-				 pending->nr_waiters + 1, sizeof(*waiter));
-	pending->waiters[pending->nr_waiters++] = *waiter;
+	open->waiters = xgrow(open->waiters, &open->waiters_capacity,
+				 open->nr_waiters + 1, sizeof(*waiter));
+	open->waiters[open->nr_waiters++] = *waiter;
 	return 0;
 }
 
-void pending_init(struct pending *pending)
+void open_period_init(struct open_period *open)
 {
-	*pending = (struct pending){
+	*open = (struct open_period){
 		.sink = { .row = add_row,
-			  .wait = add_event,
+			  .wait = add_wait,
 			  .timer = add_timer,
 			  .waiter = add_waiter },
 	};
 }
 
-static void clear(struct pending *pending)
+static void clear(struct open_period *open)
 {
-	row_table_clear(&pending->rows);
-	while (pending->nr_timers)
-		stats_clear(&pending->timers[--pending->nr_timers].stats);
-	pending->nr_waiters = 0;
+	row_table_clear(&open->rows);
+	while (open->nr_timers)
+		stats_clear(&open->timers[--open->nr_timers].stats);
+	open->nr_waiters = 0;
 }
 
-void pending_destroy(struct pending *pending)
+void open_period_destroy(struct open_period *open)
 {
-	clear(pending);
-	free(pending->timers);
-	free(pending->waiters);
+	clear(open);
+	free(open->timers);
+	free(open->waiters);
 }
 
-int pending_pass_on(struct pending *pending, struct capture_sink *sink)
+int open_period_emit(struct open_period *open, struct capture_sink *sink)
 {
-	int err = sink_period(sink, &pending->period);
+	int err = sink_period(sink, &open->period);
 
 	if (!err)
-		err = row_table_emit(&pending->rows, sink);
-	for (size_t i = 0; i < pending->nr_timers && !err; i++)
-		err = sink_timer(sink, &pending->timers[i]);
-	for (size_t i = 0; i < pending->nr_waiters && !err; i++)
-		err = sink_waiter(sink, &pending->waiters[i]);
+		err = row_table_emit(&open->rows, sink);
+	for (size_t i = 0; i < open->nr_timers && !err; i++)
+		err = sink_timer(sink, &open->timers[i]);
+	for (size_t i = 0; i < open->nr_waiters && !err; i++)
+		err = sink_waiter(sink, &open->waiters[i]);
 	if (!err)
 		err = sink_period_end(sink);
 
-	clear(pending);
-	pending->period = (struct capture_period){
-		.node = pending->period.node,
-		.start_ns = pending->period.end_ns,
+	clear(open);
+	open->period = (struct capture_period){
+		.node = open->period.node,
+		.start_ns = open->period.end_ns,
 	};
 	return err;
 }

@@ -5,7 +5,7 @@
 
 #include "capture/row_table.h"
 
-struct pending {
+struct open_period {
 	struct capture_period period;
 	struct capture_sink sink; /* takes rows, waits to add to them, timers and waiters */
 	/* private: */
@@ -18,10 +18,10 @@ struct pending {
 	size_t waiters_capacity;
 };
 
-void pending_init(struct pending *pending);
-void pending_destroy(struct pending *pending);
+void open_period_init(struct open_period *open);
+void open_period_destroy(struct open_period *open);
 
 /* Pass the period to @sink, and begin an empty one where it ended. */
-int pending_pass_on(struct pending *pending, struct capture_sink *sink);
+int open_period_emit(struct open_period *open, struct capture_sink *sink);
 
 #endif

@@ -1,30 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The running machine, for as long as top looks at it, in bounded memory. */
+/*
+ * The sink behind a live top: it sums the last period, and all periods, in bounded memory. The
+ * summaries have a dictionary of their own, so they stay readable when the session's is reset.
+ */
 #ifndef TOP_FEED_H
 #define TOP_FEED_H
 
-#include "stages/filter.h"
 #include "analysis/summary.h"
 
-/* Beyond this many rows, or entries of one kind in the dictionary, the feed starts afresh. */
+/* Beyond this many rows, or entries of one kind in its dictionary, the feed starts afresh. */
 #define TOP_FEED_LIMIT 100000
 
 struct top_feed;
 
-/* Start recording. NULL after a message. */
-struct top_feed *top_feed_open(const struct kontend_config *config, const struct filter *filter);
-/* NULL is harmless. */
-void top_feed_close(struct top_feed *feed);
+/* Items will have the ids of @capture. */
+struct top_feed *top_feed_new(const struct capture *capture);
+void top_feed_free(struct top_feed *feed);
+struct capture_sink *top_feed_sink(struct top_feed *feed);
 
-uint64_t top_feed_now_ns(const struct top_feed *feed);
-/* As live_wait(). */
-int top_feed_wait(struct top_feed *feed, int timeout_ms, int wake_fd);
-/*
- * End an interval, which voids whatever was made from the summaries. While @paused they stay
- * as they are and the interval goes on, unless it must start afresh. 0, or an explained errno.
- */
-int top_feed_advance(struct top_feed *feed, bool paused);
-/* The last interval, or the sum of all since the feed last started afresh. */
+/* Between two periods: while @paused, periods are discarded and the summaries stay as they are. */
+void top_feed_pause(struct top_feed *feed, bool paused);
+/* Has a period arrived since the last call? That voids whatever was made from the summaries. */
+bool top_feed_has_changed(struct top_feed *feed);
+
+/* The last period, or the sum of all since the feed last started afresh. */
 const struct summary *top_feed_summary(const struct top_feed *feed, bool cumulative);
 
 #endif

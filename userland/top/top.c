@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "top/top.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 
-#include "util/units.h"
-#include "top/terminal.h"
+#include "source/session.h"
 #include "top/state.h"
+#include "top/terminal.h"
+#include "util/alloc.h"
+#include "util/units.h"
 
 /* A signal that arrives just before we sleep is noticed after this long. */
 #define LONGEST_SLEEP_MS 250
-/* However long the intervals are, the first is short, so there is something to see. */
-#define FIRST_INTERVAL_NS (500 * NS_PER_MS)
 
-struct schedule {
-	uint64_t interval_ns;
-	uint64_t next_ns;
-	uint64_t end_ns;
+struct live_top {
+	struct top top;
+	struct session_driver driver;
 };
 
 static bool read_keys(struct top *top)
@@ -31,74 +31,95 @@ static bool read_keys(struct top *top)
 	return any;
 }
 
-/* Sleep for a while. Returns 1 if there is news to show, else 0 or a negative errno. */
-static int follow_feed(struct top *top, struct schedule *schedule)
+static int open_screen(struct top *top)
 {
-	uint64_t now = top_feed_now_ns(top->feed);
-	int error;
+	int err = terminal_open();
 
-	top->quit = now >= schedule->end_ns;
-	if (now < schedule->next_ns) {
-		uint64_t left_ms = (schedule->next_ns - now) / NS_PER_MS + 1;
-
-		return top_feed_wait(top->feed,
-				     left_ms < LONGEST_SLEEP_MS ? left_ms : LONGEST_SLEEP_MS,
-				     terminal_fd());
-	}
-	schedule->next_ns = now + schedule->interval_ns;
-	error = top_feed_advance(top->feed, top->paused);
-	if (error || top->paused)
-		return error;
-	top_rank(top);
-	top_write_page(top);
-	return 1;
-}
-
-static int run(struct top *top, struct schedule *schedule)
-{
-	int result = terminal_open();
-
-	if (result)
-		return result;
+	if (err)
+		return err;
 	top_rank(top);
 	top_draw(top);
-	while (result >= 0 && !top->quit && !terminal_ended()) {
-		struct pollfd keyboard = { .fd = terminal_fd(), .events = POLLIN };
+	return 0;
+}
 
-		if (read_keys(top) || result)
-			top_draw(top);
-		if (top->quit)
-			break;
-		if (top->feed)
-			result = follow_feed(top, schedule);
-		else
-			poll(&keyboard, 1, LONGEST_SLEEP_MS);
-	}
+static void close_screen(struct top *top)
+{
 	terminal_close();
-
 	ranking_free(top->ranking);
 	free(top->listed);
 	free(top->picked);
 	free(top->text);
 	free(top->notice);
-	return result < 0 ? result : 0;
+}
+
+/* Handle the keys that were pressed, and draw if need be. False once the user has left. */
+static bool update_screen(struct top *top, bool changed)
+{
+	if (terminal_ended())
+		return false;
+	if (read_keys(top) || changed)
+		top_draw(top);
+	return !top->quit;
 }
 
 int top_browse(const struct summary *summary, const struct query *query)
 {
 	struct top top = { .summary = summary, .query = *query };
+	int err = open_screen(&top);
 
-	return run(&top, NULL);
+	if (err)
+		return err;
+	while (update_screen(&top, false))
+		poll(&(struct pollfd){ .fd = terminal_fd(), .events = POLLIN }, 1, LONGEST_SLEEP_MS);
+	close_screen(&top);
+	return 0;
 }
 
-int top_watch(struct top_feed *feed, const struct query *query, uint64_t interval_ns,
-	      uint64_t duration_ns)
+static int show_feed(struct session_driver *driver)
 {
-	struct top top = { .feed = feed, .query = *query };
-	uint64_t now = top_feed_now_ns(feed);
-	struct schedule schedule = { .interval_ns = interval_ns,
-				     .next_ns = now + FIRST_INTERVAL_NS,
-				     .end_ns = duration_ns ? now + duration_ns : UINT64_MAX };
+	struct top *top = &container_of(driver, struct live_top, driver)->top;
+	bool changed = top_feed_has_changed(top->feed);
 
-	return run(&top, &schedule);
+	if (changed) {
+		top_rank(top);
+		top_write_page(top);
+	}
+	if (!update_screen(top, changed))
+		return -ECANCELED;
+	driver->paused = top->paused;
+	top_feed_pause(top->feed, top->paused);
+	return 0;
+}
+
+static int run_live(struct live_top *live, struct session *session)
+{
+	int err = session_start(session, top_feed_sink(live->top.feed));
+
+	if (!err)
+		err = open_screen(&live->top);
+	if (err)
+		return err;
+	live->driver = (struct session_driver){
+		.check = show_feed,
+		.wake_fd = terminal_fd(),
+		.max_sleep_ns = LONGEST_SLEEP_MS * NS_PER_MS,
+	};
+	err = session_run(session, &live->driver);
+	close_screen(&live->top);
+	return err == -ECANCELED ? 0 : err;
+}
+
+int top_watch(const struct request *request, const struct query *query)
+{
+	struct capture *capture = capture_new();
+	struct live_top live = { .top = { .feed = top_feed_new(capture), .query = *query } };
+	struct session *session;
+	int err = session_open(&session, capture, request);
+
+	if (!err)
+		err = run_live(&live, session);
+	session_close(session);
+	top_feed_free(live.top.feed);
+	capture_free(capture);
+	return err;
 }

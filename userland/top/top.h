@@ -4,11 +4,11 @@
 #define TOP_TOP_H
 
 #include "analysis/ranking.h"
+#include "source/request.h"
 #include "top/feed.h"
 
 int top_browse(const struct summary *summary, const struct query *query);
-/* Show a new interval every @interval_ns, for @duration_ns unless that is 0. */
-int top_watch(struct top_feed *feed, const struct query *query, uint64_t interval_ns,
-	      uint64_t duration_ns);
+/* Measure as @request says, and show each period as it ends. */
+int top_watch(const struct request *request, const struct query *query);
 
 #endif

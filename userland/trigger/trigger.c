@@ -9,7 +9,6 @@
 
 #include "stages/history.h"
 #include "trigger/files.h"
-#include "cli/trigger_options.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/units.h"
@@ -20,7 +19,7 @@
 /* A stage in front of the history, which looks for hits in what passes. */
 struct trigger {
 	struct capture_sink sink;
-	struct measurement measurement;
+	const struct capture *capture;
 	const struct trigger_options *options;
 	struct history *history;
 	struct trigger_files *files;
@@ -81,7 +80,7 @@ static void fire(struct trigger *trigger, uint64_t time_ns, char *reason)
 static char *describe_wait(const struct trigger *trigger, uint32_t site_id, const char *verb,
 			   uint64_t ns)
 {
-	const struct capture *capture = trigger->measurement.capture;
+	const struct capture *capture = trigger->capture;
 	const struct capture_site *site = capture_site(capture, site_id);
 	const struct capture_task *task = capture_task(capture, site->waiter);
 
@@ -102,7 +101,7 @@ static bool is_new_long_wait(const struct trigger *trigger, uint32_t site, uint6
 
 	return ns > limit_ns &&
 	       (time_ns > trigger->saved_until_ns + (ns - limit_ns) || !trigger->saved_until_ns ||
-		capture_site(trigger->measurement.capture, site)->type == KONTEND_LOCK_USER);
+		capture_site(trigger->capture, site)->type == KONTEND_LOCK_USER);
 }
 
 static void check_wait(struct trigger *trigger, uint32_t site, uint64_t end_ns, uint64_t ns)
@@ -111,7 +110,7 @@ static void check_wait(struct trigger *trigger, uint32_t site, uint64_t end_ns, 
 		fire(trigger, end_ns, describe_wait(trigger, site, "waited", ns));
 }
 
-static int watch_event(struct capture_sink *sink, const struct capture_wait *wait)
+static int watch_wait(struct capture_sink *sink, const struct capture_wait *wait)
 {
 	int err = sink_wait(sink->next, wait);
 
@@ -142,7 +141,7 @@ static int watch_annotation(struct capture_sink *sink, const struct capture_anno
 	int err = sink_annotation(sink->next, annotation);
 
 	if (annotation->kind == ANNOTATION_INTERVAL) {
-		const char *name = capture_string(trigger->measurement.capture, annotation->name);
+		const char *name = capture_string(trigger->capture, annotation->name);
 		uint64_t ns = annotation->interval.end_ns - annotation->interval.start_ns;
 
 		if (is_long_interval(trigger->options, name, ns) &&
@@ -206,7 +205,7 @@ static void check_signal(struct trigger *trigger)
 /* A failure does not end the watch: there may be room again by the next hit. */
 static void save(struct trigger *trigger)
 {
-	const struct capture_node *node = capture_node(trigger->measurement.capture, 1);
+	const struct capture_node *node = capture_node(trigger->capture, 1);
 
 	if (trigger_files_save(trigger->files, trigger->history,
 			       trigger->hit_ns + node->wall_offset_ns))
@@ -241,85 +240,58 @@ static int end_period(struct capture_sink *sink)
 	return err;
 }
 
-static struct capture_sink *renew(struct measurement *measurement)
+struct trigger *trigger_new(const struct trigger_options *options, const char *pattern)
 {
-	struct trigger *trigger = container_of(measurement, struct trigger, measurement);
+	const struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
+	struct trigger_files *files = trigger_files_new(pattern, options->keep);
+	struct trigger *trigger;
 
-	history_set_source(trigger->history, measurement->capture);
+	if (!files)
+		return NULL;
+	trigger = xcalloc(1, sizeof(*trigger));
+	trigger->options = options;
+	trigger->files = files;
+
+	sigaction(SIGUSR1, &action, NULL);
+	if (options->on_sigusr2)
+		sigaction(SIGUSR2, &action, NULL);
+	return trigger;
+}
+
+void trigger_free(struct trigger *trigger)
+{
+	if (trigger->history)
+		history_free(trigger->history);
+	trigger_files_free(trigger->files);
+	free(trigger);
+}
+
+struct capture_sink *trigger_start(struct trigger *trigger, const struct capture *capture)
+{
+	trigger->capture = capture;
+	trigger->history = history_new(capture, trigger->options->window_bytes);
+	trigger->sink = (struct capture_sink){
+		.next = history_sink(trigger->history),
+		.wait = watch_wait,
+		.loss = watch_loss,
+		.annotation = watch_annotation,
+		.period = watch_period,
+		.row = watch_row,
+		.waiter = watch_waiter,
+		.period_end = end_period,
+	};
 	return &trigger->sink;
 }
 
-static int watch(struct trigger *trigger)
+int trigger_finish(struct trigger *trigger)
 {
-	int err;
-
-	trigger->history =
-		history_new(trigger->measurement.capture, trigger->options->window_bytes);
-	trigger->sink.next = history_sink(trigger->history);
-	err = measure_run(&trigger->measurement, &trigger->sink);
 	if (trigger->saving && trigger->start_ns)
 		save(trigger);
-	history_free(trigger->history);
-
-	if (trigger->measurement.started)
-		message("files saved: %s; hits ignored in the hold-off: %s",
-			format_count(trigger->nr_saved).text,
-			format_count(trigger->nr_ignored).text);
-	return err ?: trigger->nr_failed ? -EIO : 0;
+	return trigger->nr_failed ? -EIO : 0;
 }
 
-static bool is_usable(const struct trigger_options *options, const struct measurement *measurement)
+void trigger_print_counts(const struct trigger *trigger)
 {
-	const char *output = measurement->options->output;
-
-	if (!options->nr_conditions) {
-		message("--before, --after, --hold-off, --keep and --window-size need --trigger; add one, such as --trigger 'wait>10ms'");
-		return false;
-	}
-	if (!(measurement->flags & KONTEND_CONFIG_EVENTS)) {
-		message("--trigger needs events; leave out --no-events");
-		return false;
-	}
-	if (!strcmp(output, "-") || !strncmp(output, "/dev/std", strlen("/dev/std"))) {
-		message("--trigger saves a file for each hit, which a pipe cannot hold; give -o a name or a directory");
-		return false;
-	}
-	return true;
-}
-
-int trigger_record(struct measurement *measurement)
-{
-	const struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
-	struct options without_output = *measurement->options;
-	struct trigger trigger = {
-		.sink = { .wait = watch_event,
-			  .loss = watch_loss,
-			  .annotation = watch_annotation,
-			  .period = watch_period,
-			  .row = watch_row,
-			  .waiter = watch_waiter,
-			  .period_end = end_period },
-		.measurement = *measurement,
-		.options = trigger_options(),
-	};
-	int status;
-
-	if (!is_usable(trigger.options, measurement))
-		return EXIT_USAGE;
-	trigger.files = trigger_files_new(without_output.output, trigger.options->keep);
-	if (!trigger.files)
-		return EXIT_FAILURE;
-	sigaction(SIGUSR1, &action, NULL);
-	if (trigger.options->on_sigusr2)
-		sigaction(SIGUSR2, &action, NULL);
-
-	without_output.output = NULL;
-	measurement = &trigger.measurement;
-	measurement->options = &without_output;
-	measurement->output_flags = 0;
-	measurement->renew = renew;
-	measurement->flags |= KONTEND_CONFIG_OVERWRITE;
-	status = measure_open(measurement) ?: measure_close(measurement, watch(&trigger));
-	trigger_files_free(trigger.files);
-	return status;
+	message("files saved: %s; hits ignored in the hold-off: %s",
+		format_count(trigger->nr_saved).text, format_count(trigger->nr_ignored).text);
 }

@@ -3,12 +3,48 @@
 #ifndef TRIGGER_TRIGGER_H
 #define TRIGGER_TRIGGER_H
 
-#include "cli/measure.h"
+#include "capture/stream.h"
 
 /* Files hold whole periods, and open waits are looked for at the end of each. */
 #define TRIGGER_PERIOD_MS 250
+#define MAX_CONDITIONS 16
 
-/* Run @measurement, which is set up as for a recording but not open. Returns the exit status. */
-int trigger_record(struct measurement *measurement);
+/* An interval that is longer than @ns. */
+struct interval_condition {
+	const char *name; /* NULL for any */
+	uint64_t ns;
+};
+
+struct trigger_options {
+	bool given; /* any of them */
+	unsigned int nr_conditions;
+	uint64_t wait_ns; /* a longer wait is a hit; UINT64_MAX if none is */
+	unsigned int nr_intervals;
+	struct interval_condition intervals[MAX_CONDITIONS];
+	uint64_t longest_ns; /* of those limits */
+	bool on_sigusr2; /* SIGUSR1 always is one */
+
+	uint64_t before_ns;
+	uint64_t after_ns;
+	uint64_t hold_off_ns;
+	unsigned int keep;
+	uint64_t window_bytes;
+};
+
+struct trigger;
+
+/*
+ * Files are named after @pattern, as trigger/files.h describes. NULL, after a message, if they
+ * cannot be written. It takes over SIGUSR1, and SIGUSR2 if that is a condition.
+ */
+struct trigger *trigger_new(const struct trigger_options *options, const char *pattern);
+void trigger_free(struct trigger *trigger);
+
+/* The sink for items with the ids of @capture, which may be reset between periods. Call once. */
+struct capture_sink *trigger_start(struct trigger *trigger, const struct capture *capture);
+/* Save the hit that is still being gathered. Returns -EIO if any file could not be saved. */
+int trigger_finish(struct trigger *trigger);
+/* Say on standard error how many hits were saved and ignored. */
+void trigger_print_counts(const struct trigger *trigger);
 
 #endif

@@ -48,15 +48,6 @@ uint32_t app_task(struct app *app, uint32_t own_tid)
 	return names_app_task(app->names, own_tid, region_thread_name(&app->region, own_tid));
 }
 
-void app_renew(struct app *app)
-{
-	const struct app_header *header = &app->region.header;
-
-	names_app_free(app->names);
-	app->names = names_app_new(app->context->names, app->pid, header->pid, header->comm,
-				   look_up_name, app);
-}
-
 const char *app_open(struct app *app, const void *memory, size_t bytes)
 {
 	const char *fault = region_init(&app->region, memory, bytes);
@@ -64,7 +55,8 @@ const char *app_open(struct app *app, const void *memory, size_t bytes)
 	if (fault)
 		return app->mapping.cut ? "it is cut short" : fault;
 	app->latest_ns = MAX_TIME_NS - 1;
-	app_renew(app);
+	app->names = names_app_new(app->context->names, app->pid, app->region.header.pid,
+				   app->region.header.comm, look_up_name, app);
 	return NULL;
 }
 

@@ -5,13 +5,12 @@
 
 #include <sys/types.h>
 
+#include "capture/lock_types.h"
 #include "ring/ring.h"
-#include "source/apps/shm_map.h"
 #include "source/apps/shm_index.h"
-#include "source/context.h"
+#include "source/apps/shm_map.h"
+#include "source/source.h"
 #include "source/timer_log.h"
-
-#define NR_APP_LOCK_TYPES (KONTEND_LOCK_PTHREAD_RWLOCK_WRITE + 1 - KONTEND_LOCK_USER)
 
 struct app_ring_reader {
 	struct ring ring;
@@ -28,7 +27,7 @@ struct wait_totals {
 
 struct app {
 	/* Set these before app_open(). */
-	struct live_context *context;
+	struct source_context *context;
 	uint32_t pid; /* in our pid namespace; 0 for a file */
 	const char *path; /* of that file, for messages */
 	struct mapping mapping; /* all zero if the memory is the caller's */
@@ -61,16 +60,13 @@ struct app {
 	struct intern gauges;
 	struct open_wait *open_waits; /* one for each of the region's */
 	size_t open_waits_capacity;
-	struct wait_totals waited[NR_APP_LOCK_TYPES]; /* by its own count, before this pass */
-	struct wait_totals accounted[NR_APP_LOCK_TYPES]; /* read, dropped, or before our time */
+	struct wait_totals waited[MAX_LOCK_TYPES]; /* by its own count, before this pass */
+	struct wait_totals accounted[MAX_LOCK_TYPES]; /* read, dropped, or before our time */
 };
 
 /* Returns NULL, or why it cannot be read. Either way, end with app_close(). */
 const char *app_open(struct app *app, const void *memory, size_t bytes);
 void app_close(struct app *app);
-/* The context has another capture and names. Call before the old ones are freed. */
-void app_renew(struct app *app);
-
 /* Has this pass left nothing behind? */
 bool app_is_drained(const struct app *app);
 

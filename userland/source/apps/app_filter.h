@@ -1,26 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Does for applications' events what a recorder does for the kernel's: it applies the
- * configuration's filters, adds the waits up in the pending period, and passes on what is wanted.
+ * Does for applications' events what a recorder does for the kernel's: it applies the request's
+ * filter, sums the waits in the open period, and forwards the events that are wanted.
  */
 #ifndef SOURCE_APPS_APP_FILTER_H
 #define SOURCE_APPS_APP_FILTER_H
 
-#include "source/context.h"
+#include "source/source.h"
 
-struct app_outlet {
-	struct live_context *context;
-	struct capture_sink end;
-	struct capture_sink *for_processes;
-	struct capture_sink *for_tids;
+struct app_filter {
+	struct capture_sink *all_threads; /* takes the events of a process that is wanted whole */
+	struct capture_sink *listed_threads; /* takes those of one that is wanted for its tids */
+
+	/* private: */
+	struct source_context *context;
+	struct capture_sink last;
 };
 
-/* It lasts as long as the context's capture. */
-void app_outlet_init(struct app_outlet *outlet, struct live_context *context);
-void app_outlet_destroy(struct app_outlet *outlet);
-
-/* Where a process's events go to reach @sink. With @only_tids, the configuration's count. */
-struct capture_sink *app_outlet_to(struct app_outlet *outlet, struct capture_sink *sink,
-				   bool only_tids);
+/* The context must have its sink. */
+void app_filter_init(struct app_filter *filter, struct source_context *context);
+/* Does nothing to one that is all zero. */
+void app_filter_destroy(struct app_filter *filter);
 
 #endif

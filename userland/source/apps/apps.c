@@ -11,15 +11,17 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "names/proc.h"
 #include "ring/merge.h"
+#include "source/apps/app_filter.h"
 #include "source/apps/counter_values.h"
 #include "source/apps/listener.h"
 #include "source/apps/open_waits.h"
-#include "source/apps/app_filter.h"
 #include "source/apps/rings.h"
 #include "source/apps/targets.h"
 #include "source/apps/totals.h"
 #include "source/machine.h"
+#include "source/records.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/units.h"
@@ -44,14 +46,15 @@
 #define CLOCK_SLACK_NS NS_PER_SECOND
 
 struct apps {
-	struct live_context *context;
-	struct app_outlet outlet;
+	struct source source;
+	struct source_context *context;
+	struct app_filter filter;
 	struct listener *listener; /* or NULL */
 	struct targets targets;
 	uint64_t next_search_ns;
 	uint64_t next_reaping_ns;
-	uint64_t start_ns; /* 0 if history is wanted */
-	bool found_any;
+	bool reads_history; /* all that the memory holds is read once, and nothing is followed */
+	uint64_t start_ns;
 	struct intern refused; /* pids */
 
 	struct app **items;
@@ -68,13 +71,9 @@ struct apps {
 	bool crowded;
 };
 
-struct apps *apps_new(struct live_context *context)
+static struct apps *apps_of(struct source *source)
 {
-	struct apps *apps = xcalloc(1, sizeof(*apps));
-
-	apps->context = context;
-	app_outlet_init(&apps->outlet, context);
-	return apps;
+	return container_of(source, struct apps, source);
 }
 
 static void free_app(struct apps *apps, struct app *app)
@@ -84,27 +83,19 @@ static void free_app(struct apps *apps, struct app *app)
 	free(app);
 }
 
-void apps_free(struct apps *apps)
+static void apps_close(struct source *source)
 {
-	if (!apps)
-		return;
+	struct apps *apps = apps_of(source);
+
 	for (size_t i = 0; i < apps->count; i++)
 		free_app(apps, apps->items[i]);
 	listener_close(apps->listener);
 	targets_destroy(&apps->targets);
-	app_outlet_destroy(&apps->outlet);
+	app_filter_destroy(&apps->filter);
 	intern_clear(&apps->refused);
 	free(apps->merge.rings);
 	free(apps->items);
 	free(apps);
-}
-
-void apps_renew(struct apps *apps)
-{
-	app_outlet_destroy(&apps->outlet);
-	app_outlet_init(&apps->outlet, apps->context);
-	for (size_t i = 0; i < apps->count; i++)
-		app_renew(apps->items[i]);
 }
 
 static struct app *new_app(struct apps *apps, uint32_t pid, const char *path)
@@ -114,7 +105,7 @@ static struct app *new_app(struct apps *apps, uint32_t pid, const char *path)
 	app->context = apps->context;
 	app->pid = pid;
 	app->path = path;
-	apps->found_any = true;
+	apps->context->found_apps = true;
 	return app;
 }
 
@@ -143,21 +134,6 @@ static const char *map_app(struct app *app, int fd, const struct stat *status)
 	app->inode = status->st_ino;
 	err = mapping_open(&app->mapping, fd, bytes);
 	return err ? strerror(-err) : app_open(app, app->mapping.base, bytes);
-}
-
-const char *apps_add_file(struct apps *apps, const char *path, int fd)
-{
-	struct app *app = new_app(apps, 0, path);
-	struct stat status;
-
-	return adopt(apps, app, fstat(fd, &status) ? strerror(errno) : map_app(app, fd, &status));
-}
-
-const char *apps_add_memory(struct apps *apps, const char *name, const void *memory, size_t bytes)
-{
-	struct app *app = new_app(apps, 0, name);
-
-	return adopt(apps, app, app_open(app, memory, bytes));
 }
 
 static bool is_followed(const struct apps *apps, const struct stat *status)
@@ -199,7 +175,7 @@ static void end_replaced(struct apps *apps, uint32_t pid)
 
 static uint32_t ring_bytes_wanted(const struct apps *apps)
 {
-	uint32_t bytes = apps->context->config.ring_bytes;
+	uint32_t bytes = apps->context->request.ring_bytes;
 
 	return bytes ? MIN(MAX(bytes, APP_MIN_RING_BYTES), APP_MAX_RING_BYTES) : 0;
 }
@@ -239,7 +215,7 @@ static void found_memory(void *data, uint32_t pid, int fd)
 	fault = follow(apps, pid, fd, &status);
 	if (!fault)
 		return;
-	apps->context->pending.period.blind |= CAPTURE_BLIND_APPLICATION;
+	apps->context->open.period.blind |= CAPTURE_BLIND_APPLICATION;
 	if (apps->refused.count < MAX_REFUSED)
 		intern_get(&apps->refused, &pid, sizeof(pid), &added);
 	if (added)
@@ -247,46 +223,46 @@ static void found_memory(void *data, uint32_t pid, int fd)
 			pid, fault);
 }
 
-void apps_follow_commands(struct apps *apps)
+/* Follow every process that descends from a command which is started from now on. */
+static void follow_commands(struct apps *apps)
 {
 	uint32_t ring_bytes = ring_bytes_wanted(apps);
 	char text[16];
 
 	apps->listener = listener_open();
 	if (!apps->listener)
-		apps->context->pending.period.blind |= CAPTURE_BLIND_APPLICATION;
+		apps->context->open.period.blind |= CAPTURE_BLIND_APPLICATION;
 	snprintf(text, sizeof(text), "%u", ring_bytes ?: COMMAND_RING_BYTES);
 	/* Memory is taken only as a ring fills, but a file's room is taken at once. */
 	if (ring_bytes || !getenv(APP_ENV_RING))
 		setenv(APP_ENV_RING_SIZE, text, ring_bytes != 0);
 }
 
-void apps_set_command(struct apps *apps, uint32_t pid)
+/* The command's processes are searched too, since they may lose the environment or the socket. */
+static int apps_set_command(struct source *source, uint32_t pid)
 {
-	if (!apps->listener)
-		return;
-	targets_add_command(&apps->targets, pid);
-	apps->next_search_ns = machine_now_ns() + SEARCH_NS;
+	struct apps *apps = apps_of(source);
+
+	if (apps->listener) {
+		targets_add_command(&apps->targets, pid);
+		apps->next_search_ns = machine_now_ns() + SEARCH_NS;
+	}
+	return 0;
 }
 
-void apps_follow_targets(struct apps *apps)
+static void follow_targets(struct apps *apps)
 {
-	targets_init(&apps->targets, &apps->context->config);
+	targets_init(&apps->targets, &apps->context->request.filter);
 	targets_search(&apps->targets, found_memory, apps);
 }
 
-void apps_search_harder(struct apps *apps)
+static void scan_mappings(struct apps *apps)
 {
 	if (targets_search_mappings(&apps->targets, found_memory, apps))
-		apps->found_any = true;
+		apps->context->found_apps = true;
 }
 
-bool apps_found_any(const struct apps *apps)
-{
-	return apps->found_any;
-}
-
-bool apps_have_process(const struct apps *apps, uint32_t pid)
+static bool has_process(const struct apps *apps, uint32_t pid)
 {
 	for (size_t i = 0; i < apps->count; i++)
 		if (apps->items[i]->pid == pid)
@@ -302,26 +278,8 @@ static void update(struct apps *apps, struct app *app)
 	apps->nr_rings += app->nr_rings - before;
 }
 
-void apps_start(struct apps *apps)
-{
-	apps->start_ns = machine_now_ns();
-	for (size_t i = 0; i < apps->count; i++) {
-		update(apps, apps->items[i]);
-		app_skip_history(apps->items[i]);
-	}
-}
-
-void apps_list_waiters(struct apps *apps)
-{
-	apps->lists_waiters = true;
-}
-
-void apps_stop(struct apps *apps)
-{
-	apps->next_search_ns = 0;
-}
-
-void apps_freeze(struct apps *apps)
+/* Copy the rings, so that one sweep gets all that they hold however fast they are rewritten. */
+static void freeze_rings(struct apps *apps)
 {
 	size_t bytes = 0;
 
@@ -334,23 +292,59 @@ void apps_freeze(struct apps *apps)
 	}
 }
 
-int apps_fd(const struct apps *apps)
+static int apps_start(struct source *source)
 {
-	return listener_fd(apps->listener);
+	struct apps *apps = apps_of(source);
+
+	app_filter_init(&apps->filter, apps->context);
+	if (apps->reads_history) {
+		if (context_wants(apps->context, WANT_RECORDING))
+			freeze_rings(apps);
+		return 0;
+	}
+
+	apps->start_ns = machine_now_ns();
+	for (size_t i = 0; i < apps->count; i++) {
+		update(apps, apps->items[i]);
+		app_skip_history(apps->items[i]);
+	}
+	return 0;
 }
 
-uint64_t apps_deadline_ns(const struct apps *apps, uint64_t now_ns)
+/* The last sweep must look for new memory. */
+static int apps_stop(struct source *source)
 {
+	apps_of(source)->next_search_ns = 0;
+	return 0;
+}
+
+/* The next sweep, which ends the period, lists them. */
+static int apps_list_waiters(struct source *source, bool thorough)
+{
+	apps_of(source)->lists_waiters = true;
+	return 0;
+}
+
+static int apps_fd(struct source *source)
+{
+	return listener_fd(apps_of(source)->listener);
+}
+
+static bool apps_are_backlogged(struct source *source)
+{
+	return apps_of(source)->crowded;
+}
+
+/* Applications wake nobody, so their rings are polled. */
+static uint64_t apps_deadline_ns(struct source *source, uint64_t now_ns)
+{
+	const struct apps *apps = apps_of(source);
+
 	if (apps->crowded)
 		return now_ns + CROWDED_POLL_NS;
 	if (apps->count)
 		return now_ns + POLL_NS + apps->nr_rings * POLL_NS_PER_RING;
 	return apps->targets.count ? apps->next_search_ns : UINT64_MAX;
-}
-
-bool apps_are_crowded(const struct apps *apps)
-{
-	return apps->crowded;
 }
 
 static uint64_t cpu_time_ns(void)
@@ -380,11 +374,14 @@ static void search(struct apps *apps)
 	apps->next_search_ns = machine_now_ns() + MAX(SEARCH_NS, cost_ns * SEARCH_SHARE);
 }
 
-void apps_prepare_pass(struct apps *apps, bool ends_period)
+static void apps_prepare_sweep(struct source *source, enum sweep sweep)
 {
+	struct apps *apps = apps_of(source);
+	bool ends_period = sweep != SWEEP_ROUTINE;
+
 	apps->ends_period = ends_period;
 	listener_receive(apps->listener, found_memory, apps);
-	if (apps->start_ns)
+	if (!apps->reads_history)
 		search(apps);
 	for (size_t i = 0; i < apps->count; i++) {
 		struct app *app = apps->items[i];
@@ -400,7 +397,7 @@ void apps_prepare_pass(struct apps *apps, bool ends_period)
 static void begin_pass(struct apps *apps, struct app *app)
 {
 	update(apps, app);
-	if (apps->start_ns) {
+	if (!apps->reads_history) {
 		app->earliest_ns = apps->start_ns - MIN(apps->start_ns, CLOCK_SLACK_NS);
 		app->latest_ns = machine_now_ns() + CLOCK_SLACK_NS;
 	}
@@ -411,33 +408,61 @@ static void begin_pass(struct apps *apps, struct app *app)
 		kontend_merge_add(&apps->merge, &app->rings[i]->ring);
 }
 
-void apps_begin_pass(struct apps *apps)
+static int apps_begin_sweep(struct source *source, uint64_t until_ns)
 {
-	if (context_wants(apps->context, KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS))
+	struct apps *apps = apps_of(source);
+
+	if (context_wants(apps->context, WANT_RECORDING))
 		for (size_t i = 0; i < apps->count; i++)
 			begin_pass(apps, apps->items[i]);
+	return 0;
 }
 
-int apps_pass_until(struct apps *apps, uint64_t time_ns, struct capture_sink *sink)
+static uint64_t apps_peek_time(struct source *source)
 {
-	struct ring *ring;
-	int err = 0;
+	const struct ring *ring = kontend_merge_oldest(&apps_of(source)->merge);
 
-	while (!err && (ring = kontend_merge_oldest(&apps->merge)) &&
-	       ring->front->time <= time_ns) {
-		struct app_ring_reader *reader = container_of(ring, struct app_ring_reader, ring);
+	return ring ? ring->front->time : NO_ITEM;
+}
 
-		apps->newest_ns = MAX(apps->newest_ns, ring->front->time);
-		err = app_pass_front(reader,
-				     app_outlet_to(&apps->outlet, sink, reader->app->only_tids));
-		kontend_merge_update(&apps->merge);
-	}
+static struct capture_sink *sink_for(const struct apps *apps, const struct app *app)
+{
+	return app->only_tids ? apps->filter.listed_threads : apps->filter.all_threads;
+}
+
+static int apps_emit_next(struct source *source)
+{
+	struct apps *apps = apps_of(source);
+	struct ring *ring = kontend_merge_oldest(&apps->merge);
+	struct app_ring_reader *reader = container_of(ring, struct app_ring_reader, ring);
+	int err;
+
+	apps->newest_ns = MAX(apps->newest_ns, ring->front->time);
+	err = app_emit_front(reader, sink_for(apps, reader->app));
+	kontend_merge_update(&apps->merge);
 	return err;
 }
 
-int apps_end_pass(struct apps *apps, uint64_t time_ns, struct capture_sink *sink)
+/* A ring file's period runs from its program's start, and any history ends at its newest record. */
+static uint64_t span_history(struct apps *apps)
 {
-	uint64_t seen_ns = apps->ends_period ? apps->context->pending.period.end_ns : time_ns;
+	struct capture_period *period = &apps->context->open.period;
+
+	if (apps->count && apps->items[0]->path) {
+		uint64_t start_ns = apps->items[0]->region.header.start_ns;
+
+		period->start_ns = start_ns < MAX_TIME_NS ? start_ns : 0;
+	}
+	period->end_ns = MAX(period->start_ns, apps->newest_ns);
+	return period->end_ns;
+}
+
+static int apps_end_sweep(struct source *source, enum sweep sweep, uint64_t reached_ns)
+{
+	struct apps *apps = apps_of(source);
+	uint64_t time_ns =
+		apps->reads_history ? span_history(apps) : MAX(reached_ns, apps->newest_ns);
+	uint64_t seen_ns = apps->ends_period ? apps->context->open.period.end_ns : time_ns;
 	size_t kept = 0;
 	int err = 0;
 
@@ -445,7 +470,7 @@ int apps_end_pass(struct apps *apps, uint64_t time_ns, struct capture_sink *sink
 	apps->crowded = false;
 	for (size_t i = 0; i < apps->count; i++) {
 		struct app *app = apps->items[i];
-		struct capture_sink *filtered = app_outlet_to(&apps->outlet, sink, app->only_tids);
+		struct capture_sink *filtered = sink_for(apps, app);
 		bool is_over = app->ended && app_is_drained(app);
 
 		if (apps->ends_period || is_over) {
@@ -455,7 +480,7 @@ int apps_end_pass(struct apps *apps, uint64_t time_ns, struct capture_sink *sink
 		}
 		if (apps->has_reaped || apps->lists_waiters || is_over)
 			open_waits_look(app, seen_ns, apps->lists_waiters, filtered);
-		err = err ?: app_end_pass(app, time_ns, app_outlet_to(&apps->outlet, sink, false));
+		err = err ?: app_end_pass(app, time_ns, apps->filter.all_threads);
 		apps->crowded |= app->crowded;
 		if (is_over)
 			free_app(apps, app);
@@ -467,7 +492,85 @@ int apps_end_pass(struct apps *apps, uint64_t time_ns, struct capture_sink *sink
 	return err;
 }
 
-uint64_t apps_newest_ns(const struct apps *apps)
+static const struct source_ops apps_ops = {
+	.start = apps_start,
+	.set_command = apps_set_command,
+	.stop = apps_stop,
+	.close = apps_close,
+	.fd = apps_fd,
+	.deadline_ns = apps_deadline_ns,
+	.is_backlogged = apps_are_backlogged,
+	.list_waiters = apps_list_waiters,
+	.prepare_sweep = apps_prepare_sweep,
+	.begin_sweep = apps_begin_sweep,
+	.peek_time = apps_peek_time,
+	.emit_next = apps_emit_next,
+	.end_sweep = apps_end_sweep,
+};
+
+static struct apps *add_source(struct source_context *context, bool reads_history)
 {
-	return apps->newest_ns;
+	struct apps *apps = xcalloc(1, sizeof(*apps));
+
+	source_add(context, &apps->source, &apps_ops);
+	apps->context = context;
+	apps->reads_history = reads_history;
+	context->has_waits |= reads_history;
+	return apps;
+}
+
+int apps_source_open(struct source_context *context, bool required)
+{
+	const struct filter *filter = &context->request.filter;
+	struct apps *apps = add_source(context, false);
+
+	/* With targets, a command only decides how long to measure. */
+	if (!request_has_targets(&context->request)) {
+		follow_commands(apps);
+		return 0;
+	}
+	follow_targets(apps);
+	scan_mappings(apps);
+	if (!required || context->found_apps)
+		return 0;
+	targets_explain_missing(filter->nr_pids ? filter->pids[0] : filter->tids[0]);
+	return -ESRCH;
+}
+
+int apps_source_open_processes(struct source_context *context)
+{
+	const struct filter *filter = &context->request.filter;
+	struct apps *apps = add_source(context, true);
+	int err = 0;
+
+	follow_targets(apps);
+	for (uint32_t i = 0; i < filter->nr_pids; i++) {
+		uint32_t pid = proc_status_id(filter->pids[i], "Tgid:");
+
+		if (!has_process(apps, pid))
+			scan_mappings(apps);
+		if (!has_process(apps, pid)) {
+			targets_explain_missing(filter->pids[i]);
+			err = -ESRCH;
+		}
+	}
+	return err;
+}
+
+const char *apps_source_open_file(struct source_context *context, const char *path, int fd)
+{
+	struct apps *apps = add_source(context, true);
+	struct app *app = new_app(apps, 0, path);
+	struct stat status;
+
+	return adopt(apps, app, fstat(fd, &status) ? strerror(errno) : map_app(app, fd, &status));
+}
+
+const char *apps_source_open_memory(struct source_context *context, const char *name)
+{
+	const struct request *request = &context->request;
+	struct apps *apps = add_source(context, true);
+	struct app *app = new_app(apps, 0, name);
+
+	return adopt(apps, app, app_open(app, request->memory, request->memory_bytes));
 }

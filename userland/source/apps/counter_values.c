@@ -20,7 +20,7 @@ static int64_t value_of(const struct app *app, const struct region_block *block)
 
 static size_t nr_wanted(const struct app *app)
 {
-	return context_wants(app->context, KONTEND_CONFIG_ANNOTATIONS) ?
+	return context_wants(app->context, WANT_ANNOTATIONS) ?
 		       app->region.counters.count :
 		       0;
 }

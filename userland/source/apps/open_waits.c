@@ -60,7 +60,7 @@ static bool list(struct app *app, const struct kontend_record *record, const str
 	    record->time >= MAX_TIME_NS)
 		return false;
 	waiter.site = names_app_site(app->names, record);
-	if (waiter.site && waiter.elapsed_ns >= app->context->config.min_wait_ns)
+	if (waiter.site && waiter.elapsed_ns >= app->context->request.filter.min_wait_ns)
 		sink_waiter(sink, &waiter);
 	return waiter.site;
 }
@@ -74,7 +74,7 @@ static void look(struct app *app, size_t index, uint64_t time_ns, bool all,
 	/* Pairs with the release that shows the wait. */
 	uint64_t seq = load_acquire(shared->seq);
 	struct open_wait *wait = &app->open_waits[index];
-	struct pending *pending = &app->context->pending;
+	struct open_period *open = &app->context->open;
 	union record_copy copy;
 	bool alive;
 
@@ -82,8 +82,8 @@ static void look(struct app *app, size_t index, uint64_t time_ns, bool all,
 		*wait = (struct open_wait){ .seq = seq };
 	if (seq % 2 == 0 || wait->dismissed)
 		return;
-	if (pending->nr_waiters >= MAX_LISTED || !app_may_name(app)) {
-		pending->period.blind |= CAPTURE_BLIND_APPLICATION;
+	if (open->nr_waiters >= MAX_LISTED || !app_may_name(app)) {
+		open->period.blind |= CAPTURE_BLIND_APPLICATION;
 		return;
 	}
 	/* Before the copy, or a thread that got its lock and then exited would seem to have died. */

@@ -141,7 +141,7 @@ static int pass_wait(struct app *app, const struct kontend_record *record,
 		return refuse_record(app);
 	totals_count_wait(app, wait);
 	event = wait_of_record(wait, site);
-	return event.wait_ns < app->context->config.min_wait_ns ? 0 : sink_wait(sink, &event);
+	return event.wait_ns < app->context->request.filter.min_wait_ns ? 0 : sink_wait(sink, &event);
 }
 
 static int pass_annotation(struct app_ring_reader *reader, const struct kontend_record *record,
@@ -172,7 +172,7 @@ static int pass_record(struct app_ring_reader *reader, const struct kontend_reco
 	if (!record->tid || record->cpu >= KONTEND_MAX_CPUS ||
 	    record->context != KONTEND_CONTEXT_TASK)
 		return refuse_record(app);
-	if (is_annotation ? !context_wants(app->context, KONTEND_CONFIG_ANNOTATIONS) :
+	if (is_annotation ? !context_wants(app->context, WANT_ANNOTATIONS) :
 			    record->type != KONTEND_RECORD_WAIT)
 		return 0;
 	if (!app_may_name(app)) {
@@ -182,7 +182,7 @@ static int pass_record(struct app_ring_reader *reader, const struct kontend_reco
 	return is_annotation ? pass_annotation(reader, record, sink) : pass_wait(app, record, sink);
 }
 
-int app_pass_front(struct app_ring_reader *reader, struct capture_sink *sink)
+int app_emit_front(struct app_ring_reader *reader, struct capture_sink *sink)
 {
 	int err = pass_record(reader, reader->ring.front, sink);
 
@@ -216,7 +216,7 @@ static void count_unwritten(struct app *app)
 static void report_fault(struct app *app)
 {
 	if (app->damaged || !app->fault_reported)
-		app->context->pending.period.blind |= CAPTURE_BLIND_APPLICATION;
+		app->context->open.period.blind |= CAPTURE_BLIND_APPLICATION;
 	if (app->fault_reported)
 		return;
 	app->fault_reported = true;

@@ -13,7 +13,7 @@ void app_skip_history(struct app *app);
 /* Set each ring's front. */
 void app_begin_pass(struct app *app);
 /* Pass on a ring's front, and refill it. */
-int app_pass_front(struct app_ring_reader *reader, struct capture_sink *sink);
+int app_emit_front(struct app_ring_reader *reader, struct capture_sink *sink);
 /* Report, as of @time_ns, what was lost outside the rings' own accounts. */
 int app_end_pass(struct app *app, uint64_t time_ns, struct capture_sink *sink);
 

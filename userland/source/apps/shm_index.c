@@ -5,13 +5,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "source/records.h"
 #include "util/alloc.h"
 
 #define MAX_BLOCKS (1U << 20)
 #define MAX_THREADS (1U << 16)
-/* No program does anything this often, and sums of many such counts still fit in 64 bits. */
-#define MAX_COUNT (1ULL << 46)
 
 void region_note_fault(struct region *region, const char *fault)
 {
@@ -257,32 +254,6 @@ static int compare_blocks(const void *first, const void *second)
 	return (a->id > b->id) - (a->id < b->id);
 }
 
-static bool add_times(struct shard_sum *sum, const struct app_shard *times)
-{
-	uint64_t count = 0, total_ns, min_ns, max_ns;
-
-	for (unsigned int i = 0; i < KONTEND_NR_BUCKETS; i++) {
-		uint64_t in_bucket = load_relaxed(times->buckets[i]);
-
-		if (in_bucket >= MAX_COUNT)
-			return false;
-		sum->buckets[i] += in_bucket;
-		count += in_bucket;
-	}
-	if (!count)
-		return true;
-	read_barrier(); /* the buckets are written last */
-	total_ns = load_relaxed(times->total_ns);
-	min_ns = load_relaxed(times->min_ns);
-	max_ns = load_relaxed(times->max_ns);
-	sum->min_ns = sum->count ? MIN(sum->min_ns, min_ns) : min_ns;
-	sum->max_ns = MAX(sum->max_ns, max_ns);
-	sum->count += count;
-	sum->total_ns += total_ns;
-	return sum->count < MAX_COUNT && min_ns <= max_ns &&
-	       (total_ns | sum->total_ns | max_ns) < MAX_TIME_NS;
-}
-
 bool region_sum(struct region *region, uint32_t kind, uint32_t id, struct shard_sum *sum)
 {
 	const struct region_block key = { .kind = kind, .id = id }, *block;
@@ -300,7 +271,7 @@ bool region_sum(struct region *region, uint32_t kind, uint32_t id, struct shard_
 	while (block > times->items && !compare_blocks(block - 1, &key))
 		block--;
 	for (; block < times->items + times->count && !compare_blocks(block, &key); block++) {
-		if (!add_times(sum, (const void *)(region->base + block->offset))) {
+		if (!shard_sum_add(sum, (const void *)(region->base + block->offset))) {
 			region_note_fault(region, "its timers or totals are damaged");
 			return false;
 		}

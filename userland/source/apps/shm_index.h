@@ -10,7 +10,7 @@
 #include <stddef.h>
 
 #include "ring/ordering.h"
-#include "lib/trace/internal.h"
+#include "layout/shard_sum.h"
 #include "util/intern.h"
 
 struct region_block {

@@ -37,13 +37,13 @@ static void add(struct targets *targets, uint32_t pid, enum target_kind kind)
 	targets->items[targets->count++] = (struct target){ pid, kind };
 }
 
-void targets_init(struct targets *targets, const struct kontend_config *config)
+void targets_init(struct targets *targets, const struct filter *filter)
 {
 	*targets = (struct targets){ 0 };
-	for (uint32_t i = 0; i < config->nr_pids; i++)
-		add(targets, proc_status_id(config->pids[i], "Tgid:"), TARGET_PROCESS);
-	for (uint32_t i = 0; i < config->nr_tids; i++)
-		add(targets, proc_status_id(config->tids[i], "Tgid:"), TARGET_THREADS);
+	for (uint32_t i = 0; i < filter->nr_pids; i++)
+		add(targets, proc_status_id(filter->pids[i], "Tgid:"), TARGET_PROCESS);
+	for (uint32_t i = 0; i < filter->nr_tids; i++)
+		add(targets, proc_status_id(filter->tids[i], "Tgid:"), TARGET_THREADS);
 }
 
 void targets_add_command(struct targets *targets, uint32_t pid)

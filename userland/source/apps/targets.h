@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The processes that a configuration's pids and tids stand for. As in the kernel, a pid
+ * The processes that a filter's pids and tids stand for. As in the kernel, a pid
  * includes what it forks from now on. Any of them may set up its memory at any time.
  */
 #ifndef SOURCE_APPS_TARGETS_H
 #define SOURCE_APPS_TARGETS_H
 
-#include <linux/kontend.h>
-
 #include "source/apps/discover.h"
+#include "stages/filter.h"
 
 enum target_kind {
 	TARGET_PROCESS,
@@ -29,7 +28,7 @@ struct targets {
 	bool overflowed;
 };
 
-void targets_init(struct targets *targets, const struct kontend_config *config);
+void targets_init(struct targets *targets, const struct filter *filter);
 /* Add a process that is new, and so has no children from before. */
 void targets_add_command(struct targets *targets, uint32_t pid);
 void targets_destroy(struct targets *targets);

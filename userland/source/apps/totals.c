@@ -24,7 +24,7 @@ static void read_timer(struct app *app, const struct region_block *block, struct
 	if (!timer_log_update(&app->timers, block->id, &timer, buckets) || !sink)
 		return;
 	if (!app_may_name(app)) {
-		app->context->pending.period.blind |= CAPTURE_BLIND_APPLICATION;
+		app->context->open.period.blind |= CAPTURE_BLIND_APPLICATION;
 		return;
 	}
 	timer.task = app_task(app, app->region.header.pid);
@@ -52,11 +52,11 @@ static void read_timers(struct app *app, struct capture_sink *sink)
 
 void totals_before_pass(struct app *app)
 {
-	for (uint32_t i = 0; i < NR_APP_LOCK_TYPES; i++) {
+	for_each_lock_type(type, KONTEND_APPLICATION_TYPES) {
 		struct shard_sum sum;
 
-		if (region_sum(&app->region, APP_BLOCK_WAIT_SHARD, KONTEND_LOCK_USER + i, &sum))
-			app->waited[i] = (struct wait_totals){ sum.count, sum.total_ns };
+		if (region_sum(&app->region, APP_BLOCK_WAIT_SHARD, type, &sum))
+			app->waited[type] = (struct wait_totals){ sum.count, sum.total_ns };
 	}
 }
 
@@ -69,7 +69,7 @@ void totals_skip_history(struct app *app)
 
 void totals_count_wait(struct app *app, const struct kontend_wait_record *wait)
 {
-	struct wait_totals *accounted = &app->accounted[wait->key.type - KONTEND_LOCK_USER];
+	struct wait_totals *accounted = &app->accounted[wait->key.type];
 
 	accounted->count++;
 	accounted->wait_ns += wait->wait_ns;
@@ -77,10 +77,10 @@ void totals_count_wait(struct app *app, const struct kontend_wait_record *wait)
 
 static void drop_unread_waits(struct app *app, uint32_t type)
 {
-	struct wait_totals *accounted = &app->accounted[type - KONTEND_LOCK_USER];
-	const struct wait_totals *waited = &app->waited[type - KONTEND_LOCK_USER];
-	struct capture_period *period = &app->context->pending.period;
-	uint32_t type_mask = app->context->config.type_mask;
+	struct wait_totals *accounted = &app->accounted[type];
+	const struct wait_totals *waited = &app->waited[type];
+	struct capture_period *period = &app->context->open.period;
+	uint32_t type_mask = app->context->request.filter.type_mask;
 	uint64_t wait_ns;
 
 	if (waited->count <= accounted->count || (type_mask && !(type_mask >> type & 1)))
@@ -88,7 +88,7 @@ static void drop_unread_waits(struct app *app, uint32_t type)
 	wait_ns = waited->wait_ns > accounted->wait_ns ? waited->wait_ns - accounted->wait_ns : 0;
 	period->dropped_count += waited->count - accounted->count;
 	period->dropped_wait_ns += wait_ns;
-	period->dropped_spin_ns += type == KONTEND_LOCK_PTHREAD_SPINLOCK ? wait_ns : 0;
+	period->dropped_spin_ns += lock_type_in(type, KONTEND_SPINNING_TYPES) ? wait_ns : 0;
 	accounted->count = waited->count;
 	accounted->wait_ns += wait_ns;
 }
@@ -102,7 +102,7 @@ static void report_drops(struct app *app)
 	      load_relaxed(drops->names)))
 		return;
 	app->drops_reported = true;
-	app->context->pending.period.blind |= CAPTURE_BLIND_APPLICATION;
+	app->context->open.period.blind |= CAPTURE_BLIND_APPLICATION;
 	app_explain(app, "lacks some names or measurements", "they found no room",
 		    "use fewer names, or a smaller KONTEND_RING_SIZE");
 }
@@ -110,10 +110,10 @@ static void report_drops(struct app *app)
 void totals_after_pass(struct app *app)
 {
 	/* Unless it has lost something, what was not read is only a little ahead of our clock. */
-	if (context_wants(app->context, KONTEND_CONFIG_STATS) &&
+	if (context_wants(app->context, WANT_STATS) &&
 	    (app->has_lost || app_is_drained(app)))
-		for (uint32_t i = 0; i < NR_APP_LOCK_TYPES; i++)
-			drop_unread_waits(app, KONTEND_LOCK_USER + i);
-	read_timers(app, &app->context->pending.sink);
+		for_each_lock_type(type, KONTEND_APPLICATION_TYPES)
+			drop_unread_waits(app, type);
+	read_timers(app, &app->context->open.sink);
 	report_drops(app);
 }

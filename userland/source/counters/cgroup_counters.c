@@ -150,22 +150,22 @@ static const char *why_absent(const struct cgroup_counters *cgroups, size_t inde
 	return fields[index].file == CPU_STAT ? NO_CONTROLLER : NO_PRESSURE;
 }
 
-int cgroup_counters_list(const struct cgroup_counters *cgroups, const struct outlet *outlet)
+int cgroup_counters_list(const struct cgroup_counters *cgroups, const struct sample_writer *writer)
 {
 	int err = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(fields) && !err; i++)
-		err = outlet_list(outlet, &fields[i].kind, why_absent(cgroups, i));
+		err = series_list(writer, &fields[i].kind, why_absent(cgroups, i));
 	return err;
 }
 
-int cgroup_counters_sample(struct cgroup_counters *cgroups, const struct outlet *outlet)
+int cgroup_counters_sample(struct cgroup_counters *cgroups, const struct sample_writer *writer)
 {
 	int err = 0;
 
 	for (size_t index = 0; index < cgroups->count; index++) {
 		struct cgroup *cgroup = &cgroups->list[index];
-		uint32_t path = capture_add_text(outlet->capture, cgroup->path);
+		uint32_t path = capture_add_text(writer->capture, cgroup->path);
 		int64_t values[ARRAY_SIZE(fields)];
 		uint32_t mask = read_values(cgroup, values) & cgroups->provided;
 
@@ -174,9 +174,9 @@ int cgroup_counters_sample(struct cgroup_counters *cgroups, const struct outlet 
 			struct logged *logged = &cgroup->logged[i];
 
 			if (mask & 1U << i)
-				err = outlet_log(outlet, kind, cgroup->id, path, logged, values[i]);
+				err = series_log(writer, kind, cgroup->id, path, logged, values[i]);
 			else
-				err = outlet_finish(outlet, kind, cgroup->id, path, logged);
+				err = series_finish(writer, kind, cgroup->id, path, logged);
 		}
 	}
 	return err;

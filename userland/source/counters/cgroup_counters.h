@@ -12,7 +12,7 @@ void cgroup_counters_free(struct cgroup_counters *cgroups);
 
 /* @path is from the mount point. One that is there already, or does not exist, is ignored. */
 void cgroup_counters_add(struct cgroup_counters *cgroups, const char *path);
-int cgroup_counters_list(const struct cgroup_counters *cgroups, const struct outlet *outlet);
-int cgroup_counters_sample(struct cgroup_counters *cgroups, const struct outlet *outlet);
+int cgroup_counters_list(const struct cgroup_counters *cgroups, const struct sample_writer *writer);
+int cgroup_counters_sample(struct cgroup_counters *cgroups, const struct sample_writer *writer);
 
 #endif

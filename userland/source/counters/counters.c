@@ -9,21 +9,20 @@
 #include <unistd.h>
 
 #include "layout/ring_file.h"
-#include "source/counters/cgroup_counters.h"
-#include "source/counters/control.h"
-#include "source/counters/process_memory.h"
-#include "source/counters/module_counters.h"
-#include "source/module/device.h"
-#include "source/records.h"
 #include "names/names.h"
+#include "source/counters/cgroup_counters.h"
+#include "source/counters/process_memory.h"
+#include "source/machine.h"
+#include "source/module/sampler.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/units.h"
 
-#define DEFAULT_EXPENSIVE_PERIOD_NS NS_PER_SECOND
-#define CLOSING_POLL_US 1000
+#define DEFAULT_MEMORY_PERIOD_NS NS_PER_SECOND
+/* A few samples in a ring wake nobody, so the rings are also read this often. */
+#define POLL_NS (100 * NS_PER_MS)
 
-/* One of userland's own rates. */
+/* The timer for a group of counters that userland reads itself. */
 struct rate {
 	int timer;
 	uint64_t missed;
@@ -32,190 +31,59 @@ struct rate {
 
 enum {
 	RATE_CGROUP,
-	RATE_EXPENSIVE,
+	RATE_MEMORY,
 	NR_RATES
 };
 
 static const struct counter_kind missed_kinds[] = {
 	[RATE_CGROUP] = { "missed_cgroup_ticks", SCOPE_SYSTEM, UNIT_COUNT, true },
-	[RATE_EXPENSIVE] = { "missed_expensive_ticks", SCOPE_SYSTEM, UNIT_COUNT, true },
+	[RATE_MEMORY] = { "missed_expensive_ticks", SCOPE_SYSTEM, UNIT_COUNT, true },
 };
 
 struct counters {
-	struct counters_options options;
-	struct kontend_config config;
-	struct kontend_sampler_config sampler;
-	struct kontend *device;
-	struct kontend_reader *reader;
+	struct source source;
+	const struct source_context *context;
+	const struct request *request;
+	struct sampler *sampler;
 	int epoll;
-	int control;
 	struct rate rates[NR_RATES];
 	uint32_t command; /* its process, or 0 */
-
-	struct outlet outlet;
-	bool listed; /* in this dictionary */
-	struct module_counters module;
+	struct sample_writer writer;
+	bool listed;
+	uint32_t listed_generation; /* of the dictionary in which the counters were listed */
 	struct cgroup_counters *cgroups;
-	struct expensive expensive;
+	struct process_memory memory;
 };
 
-static bool is_filtered(const struct kontend_config *config)
+static struct counters *counters_of(struct source *source)
 {
-	return config->nr_pids || config->nr_tids || config->cgroup_id;
-}
-
-static void choose_config(struct counters *counters, const struct kontend_config *given)
-{
-	const struct counters_options *options = &counters->options;
-	struct kontend_config *config = &counters->config;
-
-	*config = (struct kontend_config){
-		.size = sizeof(*config),
-		.flags = KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_NO_WAITS |
-			 (given->flags & (KONTEND_CONFIG_CPU_FILTER | KONTEND_CONFIG_OVERWRITE)),
-		.ring_bytes = given->ring_bytes,
-		.cgroup_id = given->cgroup_id,
-		.nr_pids = given->nr_pids,
-		.nr_tids = given->nr_tids,
-	};
-	memcpy(config->pids, given->pids, sizeof(config->pids));
-	memcpy(config->tids, given->tids, sizeof(config->tids));
-	memcpy(config->cpu_mask, given->cpu_mask, sizeof(config->cpu_mask));
-	counters->sampler = (struct kontend_sampler_config){
-		.size = sizeof(counters->sampler),
-		.flags = (options->high_frequency ? KONTEND_SAMPLER_HIGH_FREQUENCY : 0) |
-			 (options->all_threads ? KONTEND_SAMPLER_ALL_THREADS : 0),
-		.period_ns = options->period_ns ?: KONTEND_DEFAULT_PERIOD_NS,
-		.fast_period_ns = options->fast_period_ns,
-	};
-	/* The command has no id yet, but it and all that it starts descend from us. */
-	if (options->around_command && !options->all_threads && !is_filtered(config)) {
-		config->pids[config->nr_pids++] = getpid();
-		counters->sampler.flags |= KONTEND_SAMPLER_NOT_CALLER;
-	}
-	if (config->flags & KONTEND_CONFIG_OVERWRITE)
-		counters->outlet.repeat_ns = KONTEND_DEFAULT_REPEAT_NS;
-}
-
-static int open_sampler(struct counters *counters)
-{
-	const struct tid_list *watched = &counters->options.watched;
-	int err = device_explain(kontend_open(&counters->device), "open the device for counters");
-
-	if (err)
-		return err;
-	err = device_explain_config(kontend_configure(counters->device, &counters->config));
-	if (err)
-		return err;
-	err = device_explain(kontend_set_sampler(counters->device, &counters->sampler),
-			     "set up the sampler");
-	for (uint32_t i = 0; i < watched->count && !err; i++)
-		err = control_explain_watch(kontend_watch(counters->device, KONTEND_WATCH_ADD,
-							  watched->tids[i]),
-					    watched->tids[i]);
-	if (err)
-		return err;
-	err = kontend_reader_open(counters->device, &counters->reader);
-	return device_explain(err, "map the counters' rings");
-}
-
-static int wake_on(struct counters *counters, int fd)
-{
-	struct epoll_event event = { .events = EPOLLIN };
-
-	return fd < 0 || epoll_ctl(counters->epoll, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
-}
-
-static int open_descriptors(struct counters *counters)
-{
-	int err;
-
-	counters->epoll = epoll_create1(EPOLL_CLOEXEC);
-	err = counters->epoll < 0 ? -errno : wake_on(counters, kontend_fd(counters->device));
-	for (int i = 0; i < NR_RATES && !err; i++) {
-		counters->rates[i].timer =
-			timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
-		err = wake_on(counters, counters->rates[i].timer);
-	}
-	return device_explain(err, "set up the counters' timers");
-}
-
-struct counters *counters_open(const struct counters_options *options,
-			       const struct kontend_config *config)
-{
-	struct counters *counters = xcalloc(1, sizeof(*counters));
-
-	counters->options = *options;
-	counters->epoll = -1;
-	counters->control = -1;
-	for (int i = 0; i < NR_RATES; i++)
-		counters->rates[i].timer = -1;
-	counters->cgroups = cgroup_counters_new();
-	choose_config(counters, config);
-	if (open_sampler(counters) || open_descriptors(counters)) {
-		counters_close(counters);
-		return NULL;
-	}
-	if (options->around_command)
-		setenv(APP_ENV_MALLOC, "1", false);
-	return counters;
-}
-
-static void close_if_open(int fd)
-{
-	if (fd >= 0)
-		close(fd);
-}
-
-void counters_close(struct counters *counters)
-{
-	if (!counters)
-		return;
-	expensive_destroy(&counters->expensive);
-	cgroup_counters_free(counters->cgroups);
-	for (int i = 0; i < NR_RATES; i++)
-		close_if_open(counters->rates[i].timer);
-	control_close(counters->control);
-	close_if_open(counters->epoll);
-	kontend_reader_close(counters->reader);
-	kontend_close(counters->device);
-	free(counters);
-}
-
-void counters_renew(struct counters *counters, struct capture *capture, struct names *names,
-		    uint32_t node)
-{
-	if (!counters)
-		return;
-	counters->outlet.capture = capture;
-	counters->outlet.names = names;
-	counters->outlet.node = node;
-	counters->listed = false;
+	return container_of(source, struct counters, source);
 }
 
 static void add_cgroup_of(struct counters *counters, uint32_t task)
 {
-	const struct capture *capture = counters->outlet.capture;
+	const struct capture *capture = counters->writer.capture;
 
 	cgroup_counters_add(counters->cgroups,
 			    capture_string(capture, capture_task(capture, task)->cgroup));
 }
 
-/* The one named, or else the targets'. A command starts in ours. */
+/* Sample the cgroup that was named, or else those of the targets. A command starts in ours. */
 static void choose_cgroups(struct counters *counters)
 {
-	const struct kontend_config *config = &counters->config;
-	const struct kontend_task named = { .cgroup_id = config->cgroup_id };
-	struct names *names = counters->outlet.names;
+	const struct request *request = counters->request;
+	const struct kontend_task named = { .cgroup_id = request->cgroup_id };
+	const struct filter *filter = &request->filter;
+	struct names *names = counters->writer.names;
 
-	if (config->cgroup_id) {
+	if (request->cgroup_id) {
 		add_cgroup_of(counters, names_task(names, &named));
-	} else if (is_filtered(config)) {
-		for (uint32_t i = 0; i < config->nr_pids; i++)
-			add_cgroup_of(counters, names_thread(names, config->pids[i], 0, NULL));
-		for (uint32_t i = 0; i < config->nr_tids; i++)
-			add_cgroup_of(counters, names_thread(names, config->tids[i], 0, NULL));
-	} else if (counters->options.around_command) {
+	} else if (request_has_targets(request)) {
+		for (uint32_t i = 0; i < filter->nr_pids; i++)
+			add_cgroup_of(counters, names_thread(names, filter->pids[i], 0, NULL));
+		for (uint32_t i = 0; i < filter->nr_tids; i++)
+			add_cgroup_of(counters, names_thread(names, filter->tids[i], 0, NULL));
+	} else if (request->around_command) {
 		add_cgroup_of(counters, names_thread(names, getpid(), 0, NULL));
 	} else {
 		cgroup_counters_add(counters->cgroups, "/");
@@ -223,175 +91,211 @@ static void choose_cgroups(struct counters *counters)
 }
 
 /* The first tick is now, and the others are whole periods after it. */
-static int start_rate(struct rate *rate, uint64_t period_ns)
+static int start_rate(struct counters *counters, int index, uint64_t period_ns)
 {
 	const struct itimerspec times = {
 		.it_interval = { period_ns / NS_PER_SECOND, period_ns % NS_PER_SECOND },
 		.it_value = { 0, 1 },
 	};
+	struct epoll_event event = { .events = EPOLLIN };
+	int timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
 
-	return timerfd_settime(rate->timer, 0, &times, NULL) ? -errno : 0;
+	counters->rates[index].timer = timer;
+	if (timer < 0 || epoll_ctl(counters->epoll, EPOLL_CTL_ADD, timer, &event))
+		return -1;
+	return timerfd_settime(timer, 0, &times, NULL);
 }
 
-int counters_start(struct counters *counters)
+static int counters_start(struct source *source)
 {
-	uint64_t expensive_ns;
+	struct counters *counters = counters_of(source);
+	const struct counters_options *options = counters->request->counters;
 	int err;
 
-	if (!counters)
-		return 0;
+	counters->writer.sink = counters->context->sink;
 	choose_cgroups(counters);
-	counters->control = control_listen();
-	err = counters->control < 0 ? counters->control : wake_on(counters, counters->control);
-	if (err)
-		message("'kontend watch' will not reach this recording (%s); it needs a private kontend/counters in /run, or for a user in $XDG_RUNTIME_DIR",
-			strerror(-err));
-
-	expensive_ns = counters->options.expensive_period_ns ?: DEFAULT_EXPENSIVE_PERIOD_NS;
-	err = start_rate(&counters->rates[RATE_CGROUP], counters->sampler.period_ns);
-	if (!err)
-		err = start_rate(&counters->rates[RATE_EXPENSIVE], expensive_ns);
-	return device_explain(err ?: kontend_enable(counters->device), "start sampling");
+	counters->epoll = epoll_create1(EPOLL_CLOEXEC);
+	if (counters->epoll < 0 ||
+	    start_rate(counters, RATE_CGROUP, options->period_ns ?: KONTEND_DEFAULT_PERIOD_NS) ||
+	    start_rate(counters, RATE_MEMORY,
+		       options->memory_period_ns ?: DEFAULT_MEMORY_PERIOD_NS)) {
+		err = -errno;
+		message("cannot set up the counters' timers: %s; check 'ulimit -n'", strerror(-err));
+		return err;
+	}
+	err = sampler_start(counters->sampler);
+	return err ?: sampler_wake(counters->sampler, counters->epoll);
 }
 
-int counters_set_command(struct counters *counters, uint32_t pid)
+static int counters_set_command(struct source *source, uint32_t pid)
 {
-	if (!counters)
-		return 0;
-	/* With a filter, the command only sets the time. */
-	if (is_filtered(&counters->config) &&
-	    !(counters->sampler.flags & KONTEND_SAMPLER_NOT_CALLER))
+	struct counters *counters = counters_of(source);
+
+	/* With a filter, the command only decides how long to measure. */
+	if (request_filters_tasks(counters->request))
 		return 0;
 	counters->command = pid;
-	return control_explain_watch(kontend_watch(counters->device, KONTEND_WATCH_TARGET, pid),
-				     pid);
+	return sampler_follow(counters->sampler, pid);
 }
 
-int counters_fd(const struct counters *counters)
+static int counters_fd(struct source *source)
 {
-	return counters ? counters->epoll : -1;
+	return counters_of(source)->epoll;
 }
 
-static int list(struct counters *counters)
+static uint64_t counters_deadline_ns(struct source *source, uint64_t now_ns)
 {
-	const struct outlet *outlet = &counters->outlet;
-	bool has_target = is_filtered(&counters->config) || counters->options.around_command;
-	int err = module_counters_list(&counters->module, counters->device, outlet);
-
-	for (int i = 0; i < NR_RATES && !err; i++)
-		err = outlet_list(outlet, &missed_kinds[i], NULL);
-	if (!err)
-		err = cgroup_counters_list(counters->cgroups, outlet);
-	counters->listed = true;
-	return err ?: expensive_list(outlet, has_target ? NULL : "they need -p or a command");
+	return now_ns + POLL_NS;
 }
 
-/* Reading every process's mappings would be felt. */
-static bool is_target(const struct counters *counters, uint32_t pid)
+/* Emit the list of counters, unless this dictionary has had it. */
+static int list_once(struct counters *counters)
 {
-	const struct kontend_config *config = &counters->config;
-
-	for (uint32_t i = 0; i < config->nr_pids; i++)
-		if (config->pids[i] == pid)
-			return true;
-	return pid == counters->command || (is_filtered(config) && !counters->options.all_threads);
-}
-
-static int pass_record(struct counters *counters, const struct kontend_record *record)
-{
-	const struct kontend_sample_record *sample = (const void *)record;
-	struct outlet *outlet = &counters->outlet;
+	const struct sample_writer *writer = &counters->writer;
+	const struct request *request = counters->request;
+	bool has_target = request_filters_tasks(request) || request->around_command;
 	int err;
 
-	if (record->type == KONTEND_RECORD_LOSS) {
-		const struct capture_loss loss = loss_of_record((const void *)record, outlet->node);
-
-		return sink_loss(outlet->sink, &loss);
-	}
-	if (record->type != KONTEND_RECORD_SAMPLE)
+	if (!capture_was_reset(writer->capture, &counters->listed_generation) && counters->listed)
 		return 0;
-	err = module_counters_pass(&counters->module, outlet, sample);
-	if (err || sample->scope != KONTEND_SCOPE_PROCESS || !is_target(counters, sample->id))
-		return err;
-	outlet->now_ns = kontend_now_ns(counters->device);
-	return expensive_follow(&counters->expensive, outlet, sample);
+	counters->listed = true;
+
+	err = sampler_list(counters->sampler);
+	for (int i = 0; i < NR_RATES && !err; i++)
+		err = series_list(writer, &missed_kinds[i], NULL);
+	if (!err)
+		err = cgroup_counters_list(counters->cgroups, writer);
+	return err ?: process_memory_list(writer, has_target ? NULL : "they need -p or a command");
 }
 
-/* @flags are KONTEND_READER_* bits. */
-static int pass_records(struct counters *counters, struct capture_sink *sink, uint32_t flags)
+/* Only the targets' memory is sampled: reading every process's mappings would be felt. */
+static bool is_target(const struct counters *counters, uint32_t pid)
 {
-	const struct kontend_record *record;
-	int found = 0, err;
+	const struct request *request = counters->request;
 
-	counters->outlet.sink = sink;
-	err = counters->listed ? 0 : list(counters);
-	while (!err && (found = kontend_reader_next(counters->reader, flags, &record)) > 0)
-		err = pass_record(counters, record);
-	return err ?: device_explain(found, "read the counters' rings");
+	for (uint32_t i = 0; i < request->filter.nr_pids; i++)
+		if (request->filter.pids[i] == pid)
+			return true;
+	if (pid == counters->command)
+		return true;
+	return (request_filters_tasks(request) || request->around_command) &&
+	       !request->counters->all_threads;
 }
 
+static int found_process(void *data, const struct kontend_sample_record *record)
+{
+	struct counters *counters = data;
+
+	if (!is_target(counters, record->id))
+		return 0;
+	counters->writer.now_ns = machine_now_ns();
+	return process_memory_follow(&counters->memory, &counters->writer, record);
+}
+
+/* Sample the counters of one rate, if its timer has fired or these are the closing values. */
 static int tick(struct counters *counters, int index)
 {
+	struct sample_writer *writer = &counters->writer;
 	struct rate *rate = &counters->rates[index];
-	struct outlet *outlet = &counters->outlet;
 	uint64_t ticks;
 	int err;
 
 	if (read(rate->timer, &ticks, sizeof(ticks)) == sizeof(ticks))
 		rate->missed += ticks - 1;
-	else if (!outlet->closing)
+	else if (!writer->closing)
 		return 0;
-	outlet->now_ns = kontend_now_ns(counters->device);
-	err = outlet_log(outlet, &missed_kinds[index], 0, 0, &rate->logged, rate->missed);
+
+	writer->now_ns = machine_now_ns();
+	err = series_log(writer, &missed_kinds[index], 0, 0, &rate->logged, rate->missed);
 	if (err)
 		return err;
 	if (index == RATE_CGROUP)
-		return cgroup_counters_sample(counters->cgroups, outlet);
-	return expensive_sample(&counters->expensive, outlet);
+		return cgroup_counters_sample(counters->cgroups, writer);
+	return process_memory_sample(&counters->memory, writer);
 }
 
-/* The module's samples, and then those of our own rates that are due. */
-static int pass_samples(struct counters *counters, struct capture_sink *sink, uint32_t flags)
+static int tick_all(struct counters *counters)
 {
-	int err = pass_records(counters, sink, flags);
+	int err = 0;
 
 	for (int i = 0; i < NR_RATES && !err; i++)
 		err = tick(counters, i);
 	return err;
 }
 
-int counters_pass(struct counters *counters, struct capture_sink *sink)
+static int counters_end_sweep(struct source *source, enum sweep sweep, uint64_t time_ns)
 {
-	if (!counters)
-		return 0;
-	if (counters->control >= 0)
-		control_serve(counters->control, counters->device);
-	return pass_samples(counters, sink, 0);
-}
-
-int counters_stop(struct counters *counters, struct capture_sink *sink)
-{
-	struct kontend_sampler_state state = { .size = sizeof(state) };
+	struct counters *counters = counters_of(source);
 	int err;
 
-	if (!counters)
+	/* counters_stop() has emitted everything by then. */
+	if (sweep == SWEEP_LAST)
 		return 0;
-	/* The closing values may be more than the rings hold, so read while they are written. */
-	counters->sampler.flags |= KONTEND_SAMPLER_PAUSED;
-	err = kontend_set_sampler(counters->device, &counters->sampler);
-	while (!err && !(err = kontend_get_sampler(counters->device, &state)) && state.sampling) {
-		int sink_err = pass_records(counters, sink, 0);
+	err = list_once(counters);
+	if (!err)
+		err = sampler_emit(counters->sampler);
+	return err ?: tick_all(counters);
+}
 
-		if (sink_err)
-			return sink_err;
-		usleep(CLOSING_POLL_US);
-	}
-	if (device_explain(err ?: kontend_disable(counters->device), "stop sampling"))
-		return err ?: -EIO;
-	if (state.nr_left_out)
-		message("%s threads were not sampled, beyond the limit of %s; choose fewer with -p or --cgroup",
-			format_count(state.nr_left_out).text,
-			format_count(KONTEND_MAX_SAMPLED_THREADS).text);
-	counters->outlet.closing = true;
-	return pass_samples(counters, sink, KONTEND_READER_DRAIN);
+static int counters_stop(struct source *source)
+{
+	struct counters *counters = counters_of(source);
+	int err = list_once(counters);
+
+	if (!err)
+		err = sampler_stop(counters->sampler);
+	counters->writer.closing = true;
+	return err ?: tick_all(counters);
+}
+
+static void counters_close(struct source *source)
+{
+	struct counters *counters = counters_of(source);
+
+	process_memory_destroy(&counters->memory);
+	cgroup_counters_free(counters->cgroups);
+	for (int i = 0; i < NR_RATES; i++)
+		if (counters->rates[i].timer >= 0)
+			close(counters->rates[i].timer);
+	if (counters->epoll >= 0)
+		close(counters->epoll);
+	sampler_close(counters->sampler);
+	free(counters);
+}
+
+static const struct source_ops counters_ops = {
+	.start = counters_start,
+	.set_command = counters_set_command,
+	.stop = counters_stop,
+	.close = counters_close,
+	.fd = counters_fd,
+	.deadline_ns = counters_deadline_ns,
+	.end_sweep = counters_end_sweep,
+};
+
+int counters_source_open(struct source_context *context)
+{
+	struct counters *counters = xcalloc(1, sizeof(*counters));
+	const struct request *request = &context->request;
+
+	source_add(context, &counters->source, &counters_ops);
+	counters->context = context;
+	counters->request = request;
+	counters->epoll = -1;
+	for (int i = 0; i < NR_RATES; i++)
+		counters->rates[i].timer = -1;
+	counters->cgroups = cgroup_counters_new();
+	counters->writer = (struct sample_writer){
+		.capture = context->capture,
+		.names = context->names,
+		.node = context_node(context),
+		.repeat_ns = request->overwrite ? KONTEND_DEFAULT_REPEAT_NS : 0,
+	};
+
+	counters->sampler = sampler_open(request, &counters->writer, found_process, counters);
+	if (!counters->sampler)
+		return -ENODEV;
+	if (request->around_command)
+		setenv(APP_ENV_MALLOC, "1", false);
+	return 0;
 }

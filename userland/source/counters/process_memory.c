@@ -31,39 +31,39 @@ static const struct counter_kind kinds[] = {
 	PROCESS_BYTES("malloc_releasable_bytes"),
 };
 
-struct expensive_process {
+struct followed_process {
 	struct kontend_task task;
 	int directory; /* its own in /proc, which the id's next owner does not inherit */
 	struct logged logged[ARRAY_SIZE(kinds)];
 };
 
-void expensive_destroy(struct expensive *expensive)
+void process_memory_destroy(struct process_memory *memory)
 {
-	while (expensive->count)
-		close(expensive->processes[--expensive->count].directory);
-	free(expensive->processes);
+	while (memory->count)
+		close(memory->processes[--memory->count].directory);
+	free(memory->processes);
 }
 
-int expensive_list(const struct outlet *outlet, const char *absent)
+int process_memory_list(const struct sample_writer *writer, const char *absent)
 {
 	int err = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !err; i++)
-		err = outlet_list(outlet, &kinds[i], absent);
+		err = series_list(writer, &kinds[i], absent);
 	return err;
 }
 
-static bool read_mappings(struct expensive *expensive, const struct expensive_process *process,
+static bool read_mappings(struct process_memory *memory, const struct followed_process *process,
 			  int64_t *bytes)
 {
 	int fd = openat(process->directory, "maps", O_RDONLY | O_CLOEXEC);
 	FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
 	bool found = maps && mappings_add_up(maps, bytes);
 
-	if (fd < 0 && errno == EACCES && !expensive->warned_denied) {
+	if (fd < 0 && errno == EACCES && !memory->warned_denied) {
 		message("the mappings of process %u are left out; reading them needs CAP_SYS_PTRACE",
 			process->task.pid);
-		expensive->warned_denied = true;
+		memory->warned_denied = true;
 	}
 	if (maps)
 		fclose(maps);
@@ -73,25 +73,25 @@ static bool read_mappings(struct expensive *expensive, const struct expensive_pr
 }
 
 /* With no @values, the counters from @first up to @end could not be read. */
-static int log_values(const struct outlet *outlet, struct expensive_process *process, size_t first,
+static int log_values(const struct sample_writer *writer, struct followed_process *process, size_t first,
 		      size_t end, const int64_t *values)
 {
-	uint32_t task = names_task(outlet->names, &process->task), pid = process->task.pid;
+	uint32_t task = names_task(writer->names, &process->task), pid = process->task.pid;
 	int err = 0;
 
 	for (size_t i = first; i < end && !err; i++) {
 		struct logged *logged = &process->logged[i];
 
-		err = values ? outlet_log(outlet, &kinds[i], pid, task, logged, values[i - first]) :
-			       outlet_finish(outlet, &kinds[i], pid, task, logged);
+		err = values ? series_log(writer, &kinds[i], pid, task, logged, values[i - first]) :
+			       series_finish(writer, &kinds[i], pid, task, logged);
 	}
 	return err;
 }
 
 /* The program takes these itself, at its own pace. */
-static int sample_malloc(const struct outlet *outlet, struct expensive_process *process, bool alive)
+static int sample_malloc(const struct sample_writer *writer, struct followed_process *process, bool alive)
 {
-	struct outlet then = *outlet;
+	struct sample_writer then = *writer;
 	struct app_malloc found;
 	int err = 0;
 
@@ -99,89 +99,89 @@ static int sample_malloc(const struct outlet *outlet, struct expensive_process *
 		const int64_t values[] = { found.arena_bytes, found.mapped_bytes, found.used_bytes,
 					   found.free_bytes, found.releasable_bytes };
 
-		then.now_ns = MIN(found.time_ns, outlet->now_ns);
+		then.now_ns = MIN(found.time_ns, writer->now_ns);
 		err = log_values(&then, process, NR_MAPPING_KINDS, ARRAY_SIZE(kinds), values);
 	}
-	if (err || !outlet->closing)
+	if (err || !writer->closing)
 		return err;
-	return log_values(outlet, process, NR_MAPPING_KINDS, ARRAY_SIZE(kinds), NULL);
+	return log_values(writer, process, NR_MAPPING_KINDS, ARRAY_SIZE(kinds), NULL);
 }
 
-static int sample_process(struct expensive *expensive, const struct outlet *outlet,
-			  struct expensive_process *process)
+static int sample_process(struct process_memory *memory, const struct sample_writer *writer,
+			  struct followed_process *process)
 {
 	int64_t bytes[NR_MAPPING_KINDS];
-	bool found = read_mappings(expensive, process, bytes);
+	bool found = read_mappings(memory, process, bytes);
 
-	return log_values(outlet, process, 0, NR_MAPPING_KINDS, found ? bytes : NULL) ?:
-		       sample_malloc(outlet, process, found);
+	return log_values(writer, process, 0, NR_MAPPING_KINDS, found ? bytes : NULL) ?:
+		       sample_malloc(writer, process, found);
 }
 
-int expensive_sample(struct expensive *expensive, const struct outlet *outlet)
+int process_memory_sample(struct process_memory *memory, const struct sample_writer *writer)
 {
 	int err = 0;
 
-	for (size_t i = 0; i < expensive->count && !err; i++)
-		err = sample_process(expensive, outlet, &expensive->processes[i]);
+	for (size_t i = 0; i < memory->count && !err; i++)
+		err = sample_process(memory, writer, &memory->processes[i]);
 	return err;
 }
 
-static struct expensive_process *add_process(struct expensive *expensive, uint32_t pid)
+static struct followed_process *add_process(struct process_memory *memory, uint32_t pid)
 {
-	struct expensive_process *process;
+	struct followed_process *process;
 	char path[32];
 	int directory;
 
-	if (expensive->count == EXPENSIVE_MAX_PROCESSES) {
-		if (!expensive->warned_full)
+	if (memory->count == MAX_FOLLOWED_PROCESSES) {
+		if (!memory->warned_full)
 			message("mappings and malloc statistics are sampled for only %d processes at a time; choose fewer with -p",
-				EXPENSIVE_MAX_PROCESSES);
-		expensive->warned_full = true;
+				MAX_FOLLOWED_PROCESSES);
+		memory->warned_full = true;
 		return NULL;
 	}
 	snprintf(path, sizeof(path), "/proc/%u", pid);
 	directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (directory < 0)
 		return NULL;
-	expensive->processes = xgrow(expensive->processes, &expensive->capacity,
-				     expensive->count + 1, sizeof(*process));
-	process = &expensive->processes[expensive->count++];
-	*process = (struct expensive_process){ .directory = directory };
+	memory->processes = xgrow(memory->processes, &memory->capacity,
+				     memory->count + 1, sizeof(*process));
+	process = &memory->processes[memory->count++];
+	*process = (struct followed_process){ .directory = directory };
 	return process;
 }
 
-static int close_process(struct expensive *expensive, const struct outlet *outlet,
-			 struct expensive_process *process)
+static int close_process(struct process_memory *memory, const struct sample_writer *writer,
+			 struct followed_process *process)
 {
-	struct outlet closing = *outlet;
+	struct sample_writer closing = *writer;
 	int err;
 
 	closing.closing = true;
-	err = sample_process(expensive, &closing, process);
+	err = sample_process(memory, &closing, process);
 	close(process->directory);
-	*process = expensive->processes[--expensive->count];
+	*process = memory->processes[--memory->count];
 	return err;
 }
 
-int expensive_follow(struct expensive *expensive, const struct outlet *outlet,
+int process_memory_follow(struct process_memory *memory, const struct sample_writer *writer,
 		     const struct kontend_sample_record *record)
 {
-	struct expensive_process *process = NULL;
+	struct followed_process *process = NULL;
 	bool first = record->flags & KONTEND_SAMPLE_FIRST;
 	int err = 0;
 
-	for (size_t i = 0; i < expensive->count && !process; i++)
-		if (expensive->processes[i].task.pid == record->id)
-			process = &expensive->processes[i];
+	for (size_t i = 0; i < memory->count && !process; i++)
+		if (memory->processes[i].task.pid == record->id)
+			process = &memory->processes[i];
 	if (first) {
 		/* The closing record of the id's last owner may have been lost. */
-		err = process ? close_process(expensive, outlet, process) : 0;
-		process = add_process(expensive, record->id);
+		err = process ? close_process(memory, writer, process) : 0;
+		process = add_process(memory, record->id);
 	}
 	if (err || !process)
 		return err;
 	process->task = record->task;
 	if (record->flags & KONTEND_SAMPLE_CLOSING)
-		return close_process(expensive, outlet, process);
-	return first ? sample_process(expensive, outlet, process) : 0;
+		return close_process(memory, writer, process);
+	return first ? sample_process(memory, writer, process) : 0;
 }

@@ -5,24 +5,24 @@
 
 #include "source/counters/series.h"
 
-#define EXPENSIVE_MAX_PROCESSES 256
+#define MAX_FOLLOWED_PROCESSES 256
 
 /* Starts zeroed. */
-struct expensive {
-	struct expensive_process *processes;
+struct process_memory {
+	struct followed_process *processes;
 	size_t count;
 	size_t capacity;
 	bool warned_full;
 	bool warned_denied;
 };
 
-void expensive_destroy(struct expensive *expensive);
+void process_memory_destroy(struct process_memory *memory);
 
 /* @absent is why no process will be sampled, or NULL. */
-int expensive_list(const struct outlet *outlet, const char *absent);
+int process_memory_list(const struct sample_writer *writer, const char *absent);
 /* Begin or end with a process, or learn its new name, as the module's @record tells. */
-int expensive_follow(struct expensive *expensive, const struct outlet *outlet,
+int process_memory_follow(struct process_memory *memory, const struct sample_writer *writer,
 		     const struct kontend_sample_record *record);
-int expensive_sample(struct expensive *expensive, const struct outlet *outlet);
+int process_memory_sample(struct process_memory *memory, const struct sample_writer *writer);
 
 #endif

@@ -6,7 +6,7 @@
 #include "capture/stream.h"
 
 /* Where samples go, and how. */
-struct outlet {
+struct sample_writer {
 	struct capture *capture;
 	struct names *names;
 	uint32_t node;
@@ -31,12 +31,12 @@ struct logged {
 };
 
 /* @absent is the reason, or NULL if it is provided. */
-int outlet_list(const struct outlet *outlet, const struct counter_kind *kind, const char *absent);
-/* A sample, as of the outlet's time. @id and @subject are as in struct capture_sample. */
-int outlet_log(const struct outlet *outlet, const struct counter_kind *kind, uint64_t id,
+int series_list(const struct sample_writer *writer, const struct counter_kind *kind, const char *absent);
+/* A sample, as of the writer's time. @id and @subject are as in struct capture_sample. */
+int series_log(const struct sample_writer *writer, const struct counter_kind *kind, uint64_t id,
 	       uint32_t subject, struct logged *logged, int64_t value);
 /* For what can no longer be read: write its last sample, unless that has been done. */
-int outlet_finish(const struct outlet *outlet, const struct counter_kind *kind, uint64_t id,
+int series_finish(const struct sample_writer *writer, const struct counter_kind *kind, uint64_t id,
 		  uint32_t subject, struct logged *logged);
 
 #endif

@@ -10,7 +10,7 @@
 #include "util/alloc.h"
 
 struct annotations {
-	struct live_context *context;
+	struct source_context *context;
 	struct kontend *device;
 	struct intern names; /* the module's id -> its text, allocated */
 	uint32_t next_name; /* all below it have been read */
@@ -18,7 +18,7 @@ struct annotations {
 	struct capture_sink *timer_sink;
 };
 
-struct annotations *annotations_new(struct live_context *context, struct kontend *device)
+struct annotations *annotations_new(struct source_context *context, struct kontend *device)
 {
 	struct annotations *annotations = xcalloc(1, sizeof(*annotations));
 
@@ -68,11 +68,11 @@ static uint32_t find_name(struct annotations *annotations, uint32_t id)
 	return text ? capture_add_text(annotations->context->capture, *text) : 0;
 }
 
-int annotations_pass_annotation(struct annotations *annotations,
+int annotations_emit(struct annotations *annotations,
 				const struct kontend_record *record, struct capture_sink *sink)
 {
 	const struct kontend_annotation *annotation = (const void *)record;
-	struct live_context *context = annotations->context;
+	struct source_context *context = annotations->context;
 	struct capture_annotation item;
 
 	if (!sink_taking(sink, annotation) || !annotation_of_record(record, &item))
@@ -113,7 +113,7 @@ static int take_timer(const struct kontend_record *record, void *data)
 	return sink_timer(annotations->timer_sink, &timer);
 }
 
-int annotations_pass_timers(struct annotations *annotations, struct capture_sink *sink)
+int annotations_emit_timers(struct annotations *annotations, struct capture_sink *sink)
 {
 	annotations->timer_sink = sink;
 	return device_explain(kontend_read_timers(annotations->device, take_timer, annotations),

@@ -2,13 +2,17 @@
 #include "source/module/kernel.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
-#include "ring/reader.h"
-#include "source/module/annotations.h"
-#include "source/machine.h"
-#include "source/records.h"
+#include "names/locks.h"
 #include "names/names.h"
+#include "ring/reader.h"
+#include "source/machine.h"
+#include "source/module/annotations.h"
+#include "source/module/config.h"
+#include "source/records.h"
+#include "util/alloc.h"
 #include "util/message.h"
 #include "util/units.h"
 
@@ -16,158 +20,101 @@
 #define FIRST_COLLECT_NS (50 * NS_PER_MS)
 #define MIN_COLLECT_NS (5 * NS_PER_MS)
 #define MAX_COLLECT_NS (250 * NS_PER_MS)
-/* A few events wake nobody. */
+/* A few events in a ring wake nobody, so the rings are also read this often. */
 #define EVENT_POLL_NS (100 * NS_PER_MS)
+/* Modules come and go even while there are no events, so names are refreshed this often. */
+#define REFRESH_NS (50 * NS_PER_MS)
 
-/* What a callback of the library needs. */
-struct delivery {
-	struct kernel *kernel;
-	struct capture_sink *sink;
-	int sink_error;
+struct kernel {
+	struct source source;
+	struct source_context *context;
+	struct kontend *device;
+	struct kernel_layout layout;
+	struct annotations *annotations;
+	bool has_recorder; /* one of its own, and not the resident one */
+	uint64_t collect_interval_ns;
+	uint64_t next_collect_ns;
+	uint64_t next_refresh_ns;
+	bool sleepers_gone; /* the last scan found no wait that the module had not seen begin */
+	uint64_t missed; /* without statistics, the recorder's count at the last period's end */
+
+	struct kontend_reader *reader; /* NULL without events */
+	uint64_t until_ns; /* of this sweep */
+	const struct kontend_record *next; /* NULL when the sweep has ended */
 };
 
-bool kernel_open(struct kernel *kernel, struct live_context *context, enum device_mode mode)
+static struct kernel *kernel_of(struct source *source)
 {
-	*kernel = (struct kernel){ .device = device_open(mode), .context = context };
-	if (kernel->device)
-		kernel->annotations = annotations_new(context, kernel->device);
-	return kernel->device;
-}
-
-void kernel_close(struct kernel *kernel)
-{
-	annotations_free(kernel->annotations);
-	kontend_reader_close(kernel->reader);
-	device_close(kernel->device);
-}
-
-static int map_rings(struct kernel *kernel)
-{
-	return device_explain(kontend_reader_open(kernel->device, &kernel->reader),
-			      "map the rings");
-}
-
-int kernel_configure(struct kernel *kernel)
-{
-	struct kontend_config config = kernel->context->config;
-	int err;
-
-	if (!kernel->device)
-		return 0;
-	/* The size may be meant for applications alone. */
-	if (!(config.flags & KONTEND_CONFIG_EVENTS))
-		config.ring_bytes = 0;
-	err = device_explain_config(kontend_configure(kernel->device, &config));
-	return err || !(config.flags & KONTEND_CONFIG_EVENTS) ? err : map_rings(kernel);
-}
-
-int kernel_attach_resident(struct kernel *kernel)
-{
-	struct kontend_config *config = &kernel->context->config;
-	int err;
-
-	config->size = sizeof(*config);
-	err = kontend_resident_attach(kernel->device) ?: kontend_get_config(kernel->device, config);
-	if (err == -ENOENT)
-		message("the resident recorder has not been enabled; run 'kontend enable' first");
-	else
-		device_explain(err, "attach to the resident recorder");
-	return err;
-}
-
-int kernel_freeze_rings(struct kernel *kernel)
-{
-	int err = kontend_reader_open(kernel->device, &kernel->reader);
-
-	if (err == -ENODATA)
-		message("the resident recorder keeps no events; run 'kontend disable' and 'kontend flush', then 'kontend enable --ring-size 1M'");
-	else if (err == -EXDEV)
-		message("the resident recorder's events can be read only from the initial pid namespace; run this there");
-	else if (err)
-		device_explain(err, "map the rings");
-	else
-		kontend_reader_freeze(kernel->reader);
-	return err;
+	return container_of(source, struct kernel, source);
 }
 
 static bool keeps_stats(const struct kernel *kernel)
 {
-	return kernel->device && context_wants(kernel->context, KONTEND_CONFIG_STATS);
+	return kernel->has_recorder && context_wants(kernel->context, WANT_STATS);
 }
 
-int kernel_skip_timers(struct kernel *kernel)
+static int kernel_start(struct source *source)
 {
-	return kernel->annotations ? annotations_pass_timers(kernel->annotations, NULL) : 0;
-}
+	struct kernel *kernel = kernel_of(source);
 
-int kernel_start(struct kernel *kernel)
-{
-	if (!kernel->device)
+	if (!kernel->has_recorder)
 		return 0;
+	if (context_wants(kernel->context, WANT_TIMERS)) {
+		int err = annotations_emit_timers(kernel->annotations, NULL);
+
+		if (err)
+			return err;
+	}
 	kernel->collect_interval_ns = FIRST_COLLECT_NS;
 	kernel->next_collect_ns = machine_now_ns() + FIRST_COLLECT_NS;
 	return device_explain(kontend_enable(kernel->device), "start recording");
 }
 
-int kernel_stop(struct kernel *kernel)
+static int kernel_stop(struct source *source)
 {
-	return kernel->device ? device_explain(kontend_disable(kernel->device), "stop recording") :
-				0;
+	struct kernel *kernel = kernel_of(source);
+
+	if (!kernel->has_recorder)
+		return 0;
+	return device_explain(kontend_disable(kernel->device), "stop recording");
 }
 
-int kernel_fd(const struct kernel *kernel)
+static void kernel_close(struct source *source)
 {
+	struct kernel *kernel = kernel_of(source);
+
+	annotations_free(kernel->annotations);
+	kontend_reader_close(kernel->reader);
+	device_close(kernel->device);
+	free(kernel);
+}
+
+static int kernel_fd(struct source *source)
+{
+	struct kernel *kernel = kernel_of(source);
+
 	return kernel->reader ? kontend_fd(kernel->device) : -1;
 }
 
-uint64_t kernel_deadline_ns(const struct kernel *kernel, uint64_t now_ns)
+static uint64_t kernel_deadline_ns(struct source *source, uint64_t now_ns)
 {
+	struct kernel *kernel = kernel_of(source);
 	uint64_t deadline_ns = kernel->reader ? now_ns + EVENT_POLL_NS : UINT64_MAX;
 
 	return keeps_stats(kernel) ? MIN(deadline_ns, kernel->next_collect_ns) : deadline_ns;
 }
 
-bool kernel_is_crowded(const struct kernel *kernel)
+static bool kernel_is_backlogged(struct source *source)
 {
+	struct kernel *kernel = kernel_of(source);
+
 	return kernel->reader && kernel->reader->backlogged;
-}
-
-int kernel_next_record(struct kernel *kernel, uint64_t horizon_ns,
-		       const struct kontend_record **record)
-{
-	if (!kernel->reader)
-		return 0;
-	return device_explain(kontend_reader_next_until(kernel->reader, horizon_ns, record),
-			      "read the rings");
-}
-
-int kernel_pass_record(struct kernel *kernel, const struct kontend_record *record,
-		       struct capture_sink *sink)
-{
-	const struct live_context *context = kernel->context;
-
-	if (record->type == KONTEND_RECORD_WAIT && sink_taking(sink, wait)) {
-		const struct kontend_wait_record *wait = (const void *)record;
-		const struct capture_wait event = wait_of_record(
-			wait, names_site(context->names, record, &wait->key, &wait->stack));
-
-		return sink_wait(sink, &event);
-	}
-	if (record->type == KONTEND_RECORD_LOSS) {
-		const struct capture_loss loss =
-			loss_of_record((const void *)record, context_node(context));
-
-		return sink_loss(sink, &loss);
-	}
-	if (record_is_annotation(record))
-		return annotations_pass_annotation(kernel->annotations, record, sink);
-	return 0;
 }
 
 static int take_row(const struct kontend_record *record, void *data)
 {
 	const struct kontend_row_record *row = (const void *)record;
-	struct live_context *context = data;
+	struct source_context *context = data;
 	uint64_t buckets[KONTEND_NR_BUCKETS];
 	struct capture_row named;
 	const uint32_t *counts;
@@ -187,12 +134,12 @@ static int take_row(const struct kontend_record *record, void *data)
 		.stats.histogram =
 			histogram_from_u32(buckets, counts, row->first_bucket, row->nr_buckets),
 	};
-	return sink_row(&context->pending.sink, &named);
+	return sink_row(&context->open.sink, &named);
 }
 
 static int read_stats(struct kernel *kernel, struct kontend_read_stats *stats)
 {
-	struct capture_period *period = &kernel->context->pending.period;
+	struct capture_period *period = &kernel->context->open.period;
 	int err;
 
 	names_refresh(kernel->context->names);
@@ -205,6 +152,7 @@ static int read_stats(struct kernel *kernel, struct kontend_read_stats *stats)
 	return device_explain(err, "read the statistics");
 }
 
+/* Empty the tables, and do so sooner the next time if they overflowed. */
 static int collect_stats(struct kernel *kernel)
 {
 	struct kontend_read_stats stats = { .size = sizeof(stats), .flags = KONTEND_STATS_CLEAR };
@@ -220,7 +168,7 @@ static int collect_stats(struct kernel *kernel)
 /* Without statistics, the state tells what the events leave out. */
 static int collect_state(struct kernel *kernel)
 {
-	struct capture_period *period = &kernel->context->pending.period;
+	struct capture_period *period = &kernel->context->open.period;
 	struct kontend_state state = { .size = sizeof(state) };
 	int err = kontend_get_state(kernel->device, &state);
 
@@ -232,44 +180,34 @@ static int collect_state(struct kernel *kernel)
 	return 0;
 }
 
-int kernel_collect_if_due(struct kernel *kernel)
+/* The period is the time since the resident recorder's statistics were last cleared. */
+static int collect_resident(struct kernel *kernel)
 {
-	if (!keeps_stats(kernel) || machine_now_ns() < kernel->next_collect_ns)
-		return 0;
-	return collect_stats(kernel);
-}
-
-int kernel_collect(struct kernel *kernel)
-{
-	if (!kernel->device)
-		return 0;
-	return keeps_stats(kernel) ? collect_stats(kernel) : collect_state(kernel);
-}
-
-int kernel_collect_resident(struct kernel *kernel, bool clear, uint64_t *duration_ns)
-{
+	struct capture_period *period = &kernel->context->open.period;
 	struct kontend_read_stats stats = {
 		.size = sizeof(stats),
-		.flags = clear ? KONTEND_STATS_CLEAR : 0,
+		.flags = kernel->context->request.clear ? KONTEND_STATS_CLEAR : 0,
 	};
 	int err = read_stats(kernel, &stats);
 
-	*duration_ns = stats.duration_ns;
+	period->start_ns = period->end_ns - MIN(stats.duration_ns, period->end_ns);
 	return err;
 }
 
-int kernel_collect_timers(struct kernel *kernel)
+static int kernel_end_period(struct source *source)
 {
-	if (!kernel->annotations)
-		return 0;
-	return annotations_pass_timers(kernel->annotations, &kernel->context->pending.sink);
+	struct kernel *kernel = kernel_of(source);
+
+	if (kernel->has_recorder)
+		return keeps_stats(kernel) ? collect_stats(kernel) : collect_state(kernel);
+	return context_wants(kernel->context, WANT_STATS) ? collect_resident(kernel) : 0;
 }
 
 static int take_waiter(const struct kontend_record *record, void *data)
 {
-	struct delivery *delivery = data;
-	struct live_context *context = delivery->kernel->context;
-	uint32_t types = context->config.type_mask;
+	struct kernel *kernel = data;
+	struct source_context *context = kernel->context;
+	uint32_t types = context->request.filter.type_mask;
 	struct capture_waiter waiter;
 
 	if (record->type != KONTEND_RECORD_WAITER && record->type != KONTEND_RECORD_SLEEPER)
@@ -280,22 +218,222 @@ static int take_waiter(const struct kontend_record *record, void *data)
 	if (types && !(types >> capture_site(context->capture, waiter.site)->type & 1))
 		return 0;
 	if (record->type == KONTEND_RECORD_SLEEPER)
-		delivery->kernel->sleepers_gone = false;
-	delivery->sink_error = sink_waiter(delivery->sink, &waiter);
-	return delivery->sink_error;
+		kernel->sleepers_gone = false;
+	return sink_waiter(&context->open.sink, &waiter);
 }
 
-int kernel_pass_waiters(struct kernel *kernel, struct capture_sink *sink, bool thorough)
+static int kernel_list_waiters(struct source *source, bool thorough)
 {
+	struct kernel *kernel = kernel_of(source);
 	/* Unwinding every sleeping thread is costly, and finds only waits older than the hooks. */
 	uint32_t flags = thorough || !kernel->sleepers_gone ? KONTEND_WAITERS_SLEEPERS : 0;
-	struct delivery delivery = { .kernel = kernel, .sink = sink };
-	int err;
 
-	if (!kernel->device || !sink_taking(sink, waiter))
-		return 0;
 	names_refresh(kernel->context->names);
 	kernel->sleepers_gone = true;
-	err = kontend_read_waiters(kernel->device, flags, take_waiter, &delivery);
-	return delivery.sink_error ?: device_explain(err, "list the open waits");
+	return device_explain(kontend_read_waiters(kernel->device, flags, take_waiter, kernel),
+			      "list the open waits");
+}
+
+static int read_next(struct kernel *kernel)
+{
+	int found = kontend_reader_next_until(kernel->reader, kernel->until_ns, &kernel->next);
+
+	if (found > 0)
+		return 0;
+	kernel->next = NULL;
+	return device_explain(found, "read the rings");
+}
+
+static int kernel_begin_sweep(struct source *source, uint64_t until_ns)
+{
+	struct kernel *kernel = kernel_of(source);
+	uint64_t now_ns;
+	int err;
+
+	if (!kernel->reader)
+		return 0;
+	kernel->until_ns = until_ns;
+	err = read_next(kernel);
+
+	now_ns = machine_now_ns();
+	if (kernel->next || now_ns >= kernel->next_refresh_ns) {
+		names_refresh(kernel->context->names);
+		kernel->next_refresh_ns = now_ns + REFRESH_NS;
+	}
+	return err;
+}
+
+static uint64_t kernel_peek_time(struct source *source)
+{
+	const struct kontend_record *next = kernel_of(source)->next;
+
+	return next ? next->time : NO_ITEM;
+}
+
+static int emit_record(struct kernel *kernel, const struct kontend_record *record)
+{
+	const struct source_context *context = kernel->context;
+	struct capture_sink *sink = context->sink;
+
+	if (record->type == KONTEND_RECORD_WAIT && sink_taking(sink, wait)) {
+		const struct kontend_wait_record *raw = (const void *)record;
+		const struct capture_wait wait = wait_of_record(
+			raw, names_site(context->names, record, &raw->key, &raw->stack));
+
+		return sink_wait(sink, &wait);
+	}
+	if (record->type == KONTEND_RECORD_LOSS) {
+		const struct capture_loss loss =
+			loss_of_record((const void *)record, context_node(context));
+
+		return sink_loss(sink, &loss);
+	}
+	if (record_is_annotation(record))
+		return annotations_emit(kernel->annotations, record, sink);
+	return 0;
+}
+
+static int kernel_emit_next(struct source *source)
+{
+	struct kernel *kernel = kernel_of(source);
+	int err = emit_record(kernel, kernel->next);
+
+	return err ?: read_next(kernel);
+}
+
+static int kernel_end_sweep(struct source *source, enum sweep sweep, uint64_t time_ns)
+{
+	struct kernel *kernel = kernel_of(source);
+	struct source_context *context = kernel->context;
+
+	if (sweep != SWEEP_ROUTINE && context_wants(context, WANT_TIMERS))
+		return annotations_emit_timers(kernel->annotations, &context->open.sink);
+	if (sweep == SWEEP_ROUTINE && keeps_stats(kernel) &&
+	    machine_now_ns() >= kernel->next_collect_ns)
+		return collect_stats(kernel);
+	return 0;
+}
+
+static const struct source_ops kernel_ops = {
+	.start = kernel_start,
+	.stop = kernel_stop,
+	.close = kernel_close,
+	.fd = kernel_fd,
+	.deadline_ns = kernel_deadline_ns,
+	.is_backlogged = kernel_is_backlogged,
+	.list_waiters = kernel_list_waiters,
+	.end_period = kernel_end_period,
+	.begin_sweep = kernel_begin_sweep,
+	.peek_time = kernel_peek_time,
+	.emit_next = kernel_emit_next,
+	.end_sweep = kernel_end_sweep,
+	.ends_own_sweep = true,
+};
+
+static int get_cache(const struct kernel_layout *layout, struct kontend_cache *cache)
+{
+	return kontend_get_cache(container_of(layout, struct kernel, layout)->device, cache);
+}
+
+static int get_region(const struct kernel_layout *layout, struct kontend_region *region)
+{
+	return kontend_get_region(container_of(layout, struct kernel, layout)->device, region);
+}
+
+/* With totals=0 nothing is hooked until a recorder runs, so run one for a moment. */
+static uint32_t find_hook(struct kontend *device)
+{
+	const struct kontend_config brief = {
+		.size = sizeof(brief),
+		.flags = KONTEND_CONFIG_STATS | KONTEND_CONFIG_NO_STACKS,
+		.table_bytes = KONTEND_MIN_TABLE_BYTES,
+	};
+	struct kontend_info info = { .size = sizeof(info) };
+	struct kontend *other;
+
+	if (kontend_get_info(device, &info) || info.hook != KONTEND_HOOK_IDLE ||
+	    kontend_open(&other))
+		return info.hook;
+	if (!kontend_configure(other, &brief) && !kontend_enable(other))
+		kontend_get_info(other, &info);
+	kontend_close(other);
+	return info.hook;
+}
+
+static int open_recorder(struct kernel *kernel)
+{
+	const struct kontend_config config = config_of_request(&kernel->context->request);
+	int err = device_explain_config(kontend_configure(kernel->device, &config));
+
+	kernel->has_recorder = true;
+	kernel->context->has_waits = context_wants(kernel->context, WANT_WAITS);
+	if (err || !context_wants(kernel->context, WANT_EVENTS))
+		return err;
+	return device_explain(kontend_reader_open(kernel->device, &kernel->reader),
+			      "map the rings");
+}
+
+/* Copy what the resident recorder's rings hold now, since it goes on writing over them. */
+static int freeze_rings(struct kernel *kernel)
+{
+	int err = kontend_reader_open(kernel->device, &kernel->reader);
+
+	if (err == -ENODATA)
+		message("the resident recorder keeps no events; run 'kontend disable' and 'kontend flush', then 'kontend enable --ring-size 1M'");
+	else if (err == -EXDEV)
+		message("the resident recorder's events can be read only from the initial pid namespace; run this there");
+	else if (err)
+		device_explain(err, "map the rings");
+	else
+		kontend_reader_freeze(kernel->reader);
+	return err;
+}
+
+static int attach_resident(struct kernel *kernel)
+{
+	struct source_context *context = kernel->context;
+	struct kontend_config config = { .size = sizeof(config) };
+	int err = kontend_resident_attach(kernel->device);
+	struct request resident;
+
+	if (!err)
+		err = kontend_get_config(kernel->device, &config);
+	if (err == -ENOENT) {
+		message("the resident recorder has not been enabled; run 'kontend enable' first");
+		return err;
+	}
+	if (err)
+		return device_explain(err, "attach to the resident recorder");
+
+	/* What was asked when it was enabled decides what its data covers. */
+	resident = request_of_config(&config);
+	context->request.filter = resident.filter;
+	context->request.user_stacks = resident.user_stacks;
+	context->has_waits = resident.wants & WANT_WAITS;
+	return context_wants(context, WANT_EVENTS) ? freeze_rings(kernel) : 0;
+}
+
+int kernel_source_open(struct source_context *context, struct kontend *device)
+{
+	struct kernel *kernel = xcalloc(1, sizeof(*kernel));
+	int err = 0;
+
+	source_add(context, &kernel->source, &kernel_ops);
+	kernel->context = context;
+	kernel->device = device;
+	kernel->layout = (struct kernel_layout){ .get_cache = get_cache, .get_region = get_region };
+	kernel->annotations = annotations_new(context, device);
+
+	if (context->request.origin == FROM_RESIDENT)
+		err = attach_resident(kernel);
+	else if (context_wants(context, WANT_RECORDING))
+		err = open_recorder(kernel);
+	if (err)
+		return err;
+
+	/* The kernel's symbols and types are megabytes, and counters and timers need none. */
+	if (context_wants(context, WANT_RECORDING | WANT_WAITERS))
+		context->kernel = &kernel->layout;
+	context->hook = find_hook(device);
+	return 0;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "source/counters/control.h"
+#include "source/module/watch.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -20,7 +20,7 @@
 /* So that a flood of requests cannot keep the rings from being read. */
 #define REQUESTS_AT_ONCE 16
 
-struct request {
+struct watch_request {
 	uint32_t action;
 	uint32_t argument;
 };
@@ -146,7 +146,7 @@ static void remove_name(void)
 		unlink(address.sun_path);
 }
 
-int control_listen(void)
+int watch_listen(void)
 {
 	int err = make_directory();
 
@@ -157,7 +157,7 @@ int control_listen(void)
 	return open_socket(getpid(), SOCK_NONBLOCK, bind);
 }
 
-void control_close(int fd)
+void watch_close(int fd)
 {
 	if (fd < 0)
 		return;
@@ -181,27 +181,27 @@ static int switch_mode(struct kontend *device, bool high_frequency)
 	return err ?: kontend_set_sampler(device, &config);
 }
 
-static int carry_out(struct kontend *device, const struct request *request)
+static int carry_out(struct kontend *device, const struct watch_request *request)
 {
 	switch (request->action) {
-	case CONTROL_SHOW:
+	case WATCH_SHOW:
 		return 0;
-	case CONTROL_ADD:
+	case WATCH_ADD:
 		return kontend_watch(device, KONTEND_WATCH_ADD, request->argument);
-	case CONTROL_REMOVE:
+	case WATCH_REMOVE:
 		return kontend_watch(device, KONTEND_WATCH_REMOVE, request->argument);
-	case CONTROL_HIGH_FREQUENCY:
+	case WATCH_HIGH_FREQUENCY:
 		return switch_mode(device, request->argument);
 	default:
 		return -EINVAL;
 	}
 }
 
-void control_serve(int fd, struct kontend *device)
+void watch_serve(int fd, struct kontend *device)
 {
 	for (int i = 0; i < REQUESTS_AT_ONCE; i++) {
 		struct reply reply = { .state.size = sizeof(reply.state) };
-		struct request request;
+		struct watch_request request;
 		struct peer peer = { 0 };
 		ssize_t length = receive(fd, &request, sizeof(request), &peer);
 
@@ -218,7 +218,7 @@ void control_serve(int fd, struct kontend *device)
 	}
 }
 
-size_t control_find(uint32_t *pids, size_t most)
+size_t watch_find(uint32_t *pids, size_t most)
 {
 	struct sockaddr_un pattern;
 	size_t count = 0;
@@ -242,11 +242,11 @@ size_t control_find(uint32_t *pids, size_t most)
 	return count;
 }
 
-int control_ask(uint32_t pid, enum control_action action, uint32_t argument,
+int watch_ask(uint32_t pid, enum watch_action action, uint32_t argument,
 		struct kontend_sampler_state *state)
 {
 	const struct timeval patience = { .tv_sec = REPLY_SECONDS };
-	const struct request request = { action, argument };
+	const struct watch_request request = { action, argument };
 	int fd = open_socket(pid, 0, connect);
 	struct reply reply = { 0 };
 	struct peer peer = { 0 };
@@ -269,7 +269,7 @@ int control_ask(uint32_t pid, enum control_action action, uint32_t argument,
 	return reply.result;
 }
 
-int control_explain_watch(int err, uint32_t tid)
+int watch_explain(int err, uint32_t tid)
 {
 	if (err == -ESRCH)
 		message("there is no thread %u; 'ps -eL' lists threads", tid);

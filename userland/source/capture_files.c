@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "source/capture_files.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "file/reader.h"
+#include "layout/capture_file.h"
+#include "stages/clip_waits.h"
+#include "stages/infer_holder.h"
+#include "util/alloc.h"
+#include "util/message.h"
+#include "util/progress.h"
+#include "util/wall_time.h"
+
+struct files {
+	struct source source;
+	struct source_context *context;
+	struct filter filter; /* the request's, with the time range parsed */
+	struct reader **readers; /* the earliest first */
+	size_t count;
+	uint64_t bytes; /* 0 if there is a pipe among them */
+	struct progress progress;
+
+	/* The file being read, and the stages that are set up for it. */
+	size_t current;
+	struct capture_sink *sink; /* the first stage; NULL between two files */
+	struct capture_sink *inference;
+	struct refine clip;
+};
+
+static const struct reader_info *info_of(const struct files *files, size_t index)
+{
+	return reader_info(files->readers[index]);
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+	const struct reader_info *a = reader_info(*(struct reader *const *)left);
+	const struct reader_info *b = reader_info(*(struct reader *const *)right);
+
+	return (a->start_wall_ns > b->start_wall_ns) - (a->start_wall_ns < b->start_wall_ns);
+}
+
+bool is_same_file(const char *left, const char *right)
+{
+	struct stat a, b;
+
+	return !stat(left, &a) && !stat(right, &b) && S_ISREG(a.st_mode) && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
+static int check_paths(const struct request *request)
+{
+	if (!request->nr_paths) {
+		message("name a capture file, or - for standard input; 'kontend record -o FILE' makes one");
+		return -EINVAL;
+	}
+	for (size_t i = 0; i < request->nr_paths; i++) {
+		for (size_t j = 0; j < i; j++) {
+			if (strcmp(request->paths[i], request->paths[j]) != 0 &&
+			    !is_same_file(request->paths[i], request->paths[j]))
+				continue;
+			message("%s is named twice, which would count its waits twice; name it once",
+				request->paths[i]);
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+static int open_files(struct files *files, const struct request *request, struct capture *capture)
+{
+	bool has_pipe = false;
+
+	files->readers = xcalloc(request->nr_paths, sizeof(void *));
+	for (; files->count < request->nr_paths; files->count++) {
+		const struct reader_info *info;
+
+		files->readers[files->count] = reader_open(capture, request->paths[files->count]);
+		if (!files->readers[files->count])
+			return -EBADMSG;
+		info = info_of(files, files->count);
+		has_pipe |= !info->bytes;
+		files->bytes = has_pipe ? 0 : files->bytes + info->bytes;
+		files->context->has_waits |= info->flags & CAPTURE_HAS_EVENTS;
+	}
+	qsort(files->readers, files->count, sizeof(void *), earliest_first);
+	return 0;
+}
+
+static int parse_range(const struct request *request, const struct files *files, struct filter *filter)
+{
+	struct wall_time_span span = { .start_ns = info_of(files, 0)->start_wall_ns };
+
+	for (size_t i = 0; i < files->count && files->bytes; i++) {
+		int64_t end = reader_end_wall_ns(files->readers[i]);
+
+		if (end > span.end_ns)
+			span.end_ns = end;
+	}
+	if (request->since && parse_wall_time("--since", request->since, &span, &filter->since_ns))
+		return -EINVAL;
+	span.after_ns = filter->since_ns;
+	if (request->until && parse_wall_time("--until", request->until, &span, &filter->until_ns))
+		return -EINVAL;
+
+	if (span.end_ns && (filter->since_ns >= span.end_ns ||
+			    (filter->until_ns && filter->until_ns <= span.start_ns))) {
+		message("nothing was recorded in that time; choose one from %s to %s (%s)",
+			format_wall_time(span.start_ns).text, format_wall_time(span.end_ns).text,
+			format_duration(span.end_ns - span.start_ns).text);
+		return -EINVAL;
+	}
+	if (filter->until_ns && filter->until_ns <= filter->since_ns) {
+		message("--until (%s) must be later than --since (%s)",
+			format_wall_time(filter->until_ns).text, format_wall_time(filter->since_ns).text);
+		return -EINVAL;
+	}
+	return 0;
+}
+
+static void explain_approximations(const struct refine *refine, const struct reader_info *info)
+{
+	const char *cause = info->flags & CAPTURE_HAS_EVENTS ? "lost some events" : "has no events";
+
+	if (refine->widened_ns)
+		message("note: %s %s, so the time range was widened by %s to whole periods",
+			info->name, cause, format_duration(refine->widened_ns).text);
+	if (refine->estimated_waits)
+		message("note: %s %s, so --min-wait was estimated from histograms for %s of the waits kept",
+			info->name, cause, format_count(refine->estimated_waits).text);
+}
+
+static struct files *files_of(struct source *source)
+{
+	return container_of(source, struct files, source);
+}
+
+static void begin_file(struct files *files)
+{
+	const struct source_context *context = files->context;
+	const struct reader_info *info = info_of(files, files->current);
+	const struct filter *filter = &files->filter;
+	bool has_events = info->flags & CAPTURE_HAS_EVENTS;
+
+	files->sink = context->sink;
+	refine_init(&files->clip, context->capture, filter, has_events, files->sink);
+	if (filter->min_wait_ns || filter->since_ns || filter->until_ns)
+		files->sink = &files->clip.sink;
+
+	/* Inference comes first, since it needs the waits that the filters leave out. */
+	if (context->request.infer_holders && has_events) {
+		files->inference = infer_holder_new(context->capture, files->sink);
+		files->sink = files->inference;
+	} else if (context->request.infer_holders) {
+		message("note: %s has no events, so no holders can be inferred", info->name);
+	}
+}
+
+static void end_file(struct files *files)
+{
+	if (files->sink)
+		refine_clear(&files->clip);
+	infer_holder_free(files->inference);
+	reader_close(files->readers[files->current++]);
+	files->inference = NULL;
+	files->sink = NULL;
+}
+
+static int files_start(struct source *source)
+{
+	struct files *files = files_of(source);
+
+	progress_start(&files->progress, "reading", files->bytes);
+	return 0;
+}
+
+/* Files are never merged with another source, so their items need no times here. */
+static uint64_t files_peek_time(struct source *source)
+{
+	struct files *files = files_of(source);
+
+	return files->current < files->count ? 0 : NO_ITEM;
+}
+
+/* Emits a whole chunk. */
+static int files_emit_next(struct source *source)
+{
+	struct files *files = files_of(source);
+	long bytes;
+
+	if (!files->sink)
+		begin_file(files);
+	bytes = reader_next(files->readers[files->current], files->sink);
+	if (bytes < 0)
+		return bytes;
+	if (bytes) {
+		progress_add(&files->progress, bytes);
+		return 0;
+	}
+	explain_approximations(&files->clip, info_of(files, files->current));
+	end_file(files);
+	return 0;
+}
+
+static void files_close(struct source *source)
+{
+	struct files *files = files_of(source);
+
+	while (files->current < files->count)
+		end_file(files);
+	progress_end(&files->progress);
+	free(files->readers);
+	free(files);
+}
+
+static const struct source_ops files_ops = {
+	.start = files_start,
+	.close = files_close,
+	.peek_time = files_peek_time,
+	.emit_next = files_emit_next,
+};
+
+int capture_files_source_open(struct source_context *context)
+{
+	const struct request *request = &context->request;
+	struct files *files = xcalloc(1, sizeof(*files));
+	int err;
+
+	source_add(context, &files->source, &files_ops);
+	context->has_own_periods = true;
+	files->context = context;
+	files->filter = request->filter;
+
+	err = check_paths(request);
+	if (!err)
+		err = open_files(files, request, context->capture);
+	if (!err && (request->since || request->until))
+		err = parse_range(request, files, &files->filter);
+	return err;
+}

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "source/module/config.h"
+
+#include <string.h>
+
+#include "util/alloc.h"
+
+static const struct {
+	unsigned int merge;
+	uint32_t flag;
+} merge_flags[] = {
+	{ MERGE_TASKS, KONTEND_CONFIG_MERGE_TASKS },
+	{ MERGE_HOLDERS, KONTEND_CONFIG_MERGE_HOLDERS },
+	{ MERGE_INSTANCES, KONTEND_CONFIG_MERGE_INSTANCES },
+};
+
+/* KONTEND_CONFIG_EVENTS asks for rings, which get waits unless KONTEND_CONFIG_NO_WAITS is set. */
+static uint32_t flags_of_request(const struct request *request)
+{
+	uint32_t flags = 0;
+
+	if (request->wants & WANT_STATS)
+		flags |= KONTEND_CONFIG_STATS;
+	if (request->wants & WANT_WAITS)
+		flags |= KONTEND_CONFIG_EVENTS;
+	else if ((request->wants & WANT_RECORDING) != WANT_STATS)
+		flags |= KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_NO_WAITS;
+	if (request->wants & WANT_ANNOTATIONS)
+		flags |= KONTEND_CONFIG_ANNOTATIONS;
+	if (request->overwrite)
+		flags |= KONTEND_CONFIG_OVERWRITE;
+	if (request->filter.has_cpus)
+		flags |= KONTEND_CONFIG_CPU_FILTER;
+	for (size_t i = 0; i < ARRAY_SIZE(merge_flags); i++)
+		if (request->merges & merge_flags[i].merge)
+			flags |= merge_flags[i].flag;
+	return flags;
+}
+
+struct kontend_config config_of_request(const struct request *request)
+{
+	const struct filter *filter = &request->filter;
+	struct kontend_config config = {
+		.size = sizeof(config),
+		.flags = flags_of_request(request),
+		.stack_depth = request->stack_depth,
+		.table_bytes = request->table_bytes,
+		.type_mask = filter->type_mask,
+		.min_wait_ns = filter->min_wait_ns,
+		.cgroup_id = request->cgroup_id,
+		.nr_pids = filter->nr_pids,
+		.nr_tids = filter->nr_tids,
+	};
+
+	memcpy(config.pids, filter->pids, sizeof(config.pids));
+	memcpy(config.tids, filter->tids, sizeof(config.tids));
+	memcpy(config.cpu_mask, filter->cpu_mask, sizeof(config.cpu_mask));
+	/* Without rings here, the size is meant for applications alone. */
+	if (config.flags & KONTEND_CONFIG_EVENTS)
+		config.ring_bytes = request->ring_bytes;
+	if (request->user_stacks)
+		config.user_stack_depth = request->stack_depth ?: KONTEND_DEFAULT_STACK_DEPTH;
+	return config;
+}
+
+struct request request_of_config(const struct kontend_config *config)
+{
+	struct request request = {
+		.origin = FROM_RESIDENT,
+		.filter = { .nr_pids = config->nr_pids,
+			    .nr_tids = config->nr_tids,
+			    .has_cpus = config->flags & KONTEND_CONFIG_CPU_FILTER,
+			    .type_mask = config->type_mask,
+			    .min_wait_ns = config->min_wait_ns },
+		.cgroup_id = config->cgroup_id,
+		.stack_depth = config->stack_depth,
+		.table_bytes = config->table_bytes,
+		.ring_bytes = config->ring_bytes,
+		.user_stacks = config->user_stack_depth,
+		.overwrite = config->flags & KONTEND_CONFIG_OVERWRITE,
+	};
+
+	memcpy(request.filter.pids, config->pids, sizeof(config->pids));
+	memcpy(request.filter.tids, config->tids, sizeof(config->tids));
+	memcpy(request.filter.cpu_mask, config->cpu_mask, sizeof(config->cpu_mask));
+	if (config->flags & KONTEND_CONFIG_STATS)
+		request.wants |= WANT_STATS;
+	if ((config->flags & KONTEND_CONFIG_EVENTS) && !(config->flags & KONTEND_CONFIG_NO_WAITS))
+		request.wants |= WANT_WAITS;
+	if (config->flags & KONTEND_CONFIG_ANNOTATIONS)
+		request.wants |= WANT_ANNOTATIONS;
+	for (size_t i = 0; i < ARRAY_SIZE(merge_flags); i++)
+		if (config->flags & merge_flags[i].flag)
+			request.merges |= merge_flags[i].merge;
+	return request;
+}

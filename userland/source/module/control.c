@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "source/module/control.h"
+
+#include <errno.h>
+
+#include "source/module/config.h"
+#include "source/module/device.h"
+#include "source/module/loading.h"
+#include "util/message.h"
+
+static int read_status(struct kontend *device, struct module_status *status)
+{
+	struct kontend_config config = { .size = sizeof(config) };
+	int err = kontend_get_info(device, &status->info);
+
+	for_each_lock_type(type, KONTEND_KERNEL_TYPES) {
+		status->totals[type].size = sizeof(status->totals[type]);
+		status->totals[type].type = type;
+		if (!err && (status->info.features & KONTEND_FEATURE_TOTALS))
+			err = kontend_get_totals(device, &status->totals[type]);
+	}
+	status->has_resident = !kontend_resident_attach(device) &&
+			       !kontend_get_config(device, &config) &&
+			       !kontend_get_state(device, &status->resident_state);
+	status->resident = request_of_config(&config);
+	return device_explain(err, "read the module's status");
+}
+
+int module_read_status(struct module_status *status)
+{
+	struct kontend *device = device_open(DEVICE_LOADED);
+	int err;
+
+	if (!device)
+		return -ENODEV;
+	*status = (struct module_status){
+		.info.size = sizeof(status->info),
+		.resident_state.size = sizeof(status->resident_state),
+		.autoloaded = module_is_autoloaded(),
+	};
+	err = read_status(device, status);
+	device_close(device);
+	return err;
+}
+
+int resident_enable(const struct request *request)
+{
+	const struct kontend_config config = config_of_request(request);
+	struct kontend *device = device_open(DEVICE_LOAD);
+	int err;
+
+	if (!device)
+		return -ENODEV;
+	err = kontend_resident_enable(device, &config);
+	if (err == -EBUSY)
+		message("the resident recorder is enabled with other options; repeat those ('kontend status' shows them), or run 'kontend disable' and 'kontend flush' first");
+	else if (err == -ENOTEMPTY)
+		message("the resident recorder holds statistics taken with other options; run 'kontend flush' first");
+	else if (err == -EXDEV)
+		message("the resident recorder takes -p and --tid only from the initial pid namespace; run this there, or use --cgroup");
+	else if (err)
+		device_explain_config(err);
+	else
+		module_keep();
+	device_close(device);
+	return err;
+}
+
+int resident_disable(void)
+{
+	struct kontend *device = device_open(DEVICE_LOADED);
+	int err;
+
+	if (!device)
+		return -ENODEV;
+	err = kontend_resident_disable(device);
+	if (err == -EALREADY)
+		message("the resident recorder is not enabled; each 'kontend disable' undoes one 'kontend enable'");
+	else
+		device_explain(err, "disable the resident recorder");
+	device_close(device);
+	return err;
+}
+
+/* A module that cannot be asked, such as one of another version, must still be removable. */
+bool resident_is_in_use(void)
+{
+	struct kontend_info info = { .size = sizeof(info) };
+	struct kontend *device;
+
+	if (kontend_open(&device))
+		return false;
+	kontend_get_info(device, &info);
+	kontend_close(device);
+
+	if (info.resident_enables)
+		message("the resident recorder is enabled; run 'kontend disable' and 'kontend flush' first, or add --force");
+	else if (info.resident_unflushed)
+		message("the resident recorder holds statistics; run 'kontend flush' first, or add --force to lose them");
+	return info.resident_enables || info.resident_unflushed;
+}

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the user wants measured or read. It is plain data, and borrows what it points to. */
+#ifndef SOURCE_REQUEST_H
+#define SOURCE_REQUEST_H
+
+#include "stages/filter.h"
+
+/* Where the data comes from. Only the first is measured over time; the others are read once. */
+enum origin {
+	FROM_MACHINE, /* the kernel, loading the module if need be, and applications */
+	FROM_MODULE, /* a loaded module, with no recorder */
+	FROM_RESIDENT, /* the resident recorder */
+	FROM_PROCESSES, /* what the memory of the filter's pids holds now */
+	FROM_FILES, /* capture files, or one ring file */
+	FROM_MEMORY, /* the bytes of a ring file */
+};
+
+/* The items that are wanted. A source may emit more, if that costs nothing. */
+#define WANT_STATS (1U << 0)
+#define WANT_WAITS (1U << 1)
+#define WANT_ANNOTATIONS (1U << 2)
+#define WANT_TIMERS (1U << 3)
+#define WANT_WAITERS (1U << 4) /* the waits that are open at the end of the last period */
+#define WANT_PERIOD_WAITERS (1U << 5) /* those at the end of every other period */
+#define WANT_EVENTS (WANT_WAITS | WANT_ANNOTATIONS)
+#define WANT_RECORDING (WANT_STATS | WANT_EVENTS)
+
+/* The parts of a site that rows need not tell apart. */
+#define MERGE_TASKS (1U << 0)
+#define MERGE_HOLDERS (1U << 1)
+#define MERGE_INSTANCES (1U << 2)
+
+struct tid_list {
+	uint32_t count;
+	uint32_t tids[KONTEND_MAX_WATCHED];
+};
+
+/* How to sample counters. Times are 0 for the default. */
+struct counters_options {
+	uint64_t period_ns;
+	uint64_t fast_period_ns;
+	uint64_t memory_period_ns; /* of a process's mappings and malloc statistics */
+	bool high_frequency;
+	bool all_threads;
+	struct tid_list watched;
+};
+
+struct request {
+	enum origin origin;
+	unsigned int wants; /* WANT_* bits */
+	struct filter filter;
+	bool infer_holders;
+
+	/* FROM_MACHINE. The sizes are 0 for the default. */
+	uint64_t duration_ns; /* 0 for no limit */
+	uint64_t period_ns; /* 0 for a single period */
+	uint64_t first_period_ns; /* 0 if it is as long as the others */
+	uint64_t cgroup_id; /* of the filter's cgroup */
+	unsigned int merges; /* MERGE_* bits */
+	uint32_t stack_depth;
+	uint32_t table_bytes;
+	uint32_t ring_bytes;
+	bool user_stacks;
+	bool overwrite; /* a full ring loses its oldest events, not its newest */
+	const struct counters_options *counters; /* NULL to sample none */
+	const char *node_name; /* NULL for the host name */
+	bool around_command; /* a command will be started, with the environment as it is then */
+	bool expects_apps; /* the processes are instrumented, even if they never record anything */
+	/* The sink keeps no id past a period's end unchecked, so the dictionary may be reset. */
+	bool bounded;
+
+	/* FROM_RESIDENT */
+	bool clear; /* reading the statistics clears them */
+
+	/* FROM_FILES */
+	char *const *paths; /* "-" is standard input */
+	size_t nr_paths;
+	const char *since; /* as typed, or NULL */
+	const char *until;
+
+	/* FROM_MEMORY */
+	const void *memory; /* aligned to 8 bytes */
+	size_t memory_bytes;
+};
+
+/* Does the filter name processes or threads? */
+static inline bool request_has_targets(const struct request *request)
+{
+	return request->filter.nr_pids || request->filter.nr_tids;
+}
+
+/* Does it name any tasks, by their ids or by their cgroup? */
+static inline bool request_filters_tasks(const struct request *request)
+{
+	return request_has_targets(request) || request->cgroup_id;
+}
+
+#endif

@@ -1,0 +1,445 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "source/session.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "names/names.h"
+#include "ring/reader.h"
+#include "source/apps/apps.h"
+#include "source/apps/ring_file.h"
+#include "source/capture_files.h"
+#include "source/counters/counters.h"
+#include "source/machine.h"
+#include "source/module/kernel.h"
+#include "source/source.h"
+#include "stages/infer_holder.h"
+#include "util/alloc.h"
+#include "util/message.h"
+#include "util/units.h"
+
+struct session {
+	struct source_context context;
+	struct capture_sink *filter;
+	struct capture_sink *inference; /* or NULL */
+	bool lacks_kernel; /* the device was out of reach, so only applications are measured */
+};
+
+/* Run the body for each source that has the operation @op, in the order of their adding. */
+#define for_each_source(source, session, op)                                          \
+	for (size_t i_ = 0;                                                           \
+	     i_ < (session)->context.nr_sources && ((source) = (session)->context.sources[i_]); \
+	     i_++)                                                                    \
+		if ((source)->ops->op)
+
+static void add_machine(struct source_context *context)
+{
+	context->open.period.node =
+		machine_add_node(context->capture, &context->request, context->hook);
+}
+
+static void start_naming(struct source_context *context)
+{
+	add_machine(context);
+	context->names = names_new(context->capture, context->kernel, context_node(context),
+				   context->request.user_stacks);
+}
+
+static int open_machine(struct session *session)
+{
+	struct source_context *context = &session->context;
+	const struct request *request = &context->request;
+	bool follows_apps = context_wants(context, WANT_RECORDING) &&
+			    (request->around_command || request_has_targets(request));
+	struct kontend *device = device_open(request->origin == FROM_MACHINE ? DEVICE_LOAD :
+									       DEVICE_LOADED);
+	int err = 0;
+
+	if (!device && (!follows_apps || request->counters))
+		return -ENODEV;
+	session->lacks_kernel = !device;
+	if (device)
+		err = kernel_source_open(context, device);
+	if (err)
+		return err;
+
+	start_naming(context);
+	if (follows_apps)
+		err = apps_source_open(context, session->lacks_kernel);
+	if (!err && request->counters)
+		err = counters_source_open(context);
+	if (!err && session->lacks_kernel)
+		message("going on without the kernel's side, for what applications record themselves");
+	return err;
+}
+
+static int open_sources(struct session *session)
+{
+	struct source_context *context = &session->context;
+	const struct request *request = &context->request;
+
+	switch (request->origin) {
+	case FROM_PROCESSES:
+		start_naming(context);
+		return apps_source_open_processes(context);
+	case FROM_MEMORY:
+		return ring_file_source_open_memory(context);
+	case FROM_FILES:
+		if (request->nr_paths == 1 && is_ring_file(request->paths[0]))
+			return ring_file_source_open(context);
+		return capture_files_source_open(context);
+	default:
+		return open_machine(session);
+	}
+}
+
+int session_open(struct session **opened, struct capture *capture, const struct request *request)
+{
+	struct session *session = xcalloc(1, sizeof(*session));
+	int err;
+
+	session->context.request = *request;
+	session->context.capture = capture;
+	session->context.hook = KONTEND_HOOK_IDLE;
+	open_period_init(&session->context.open);
+
+	err = open_sources(session);
+	if (err)
+		session_close(session);
+	*opened = err ? NULL : session;
+	return err;
+}
+
+static void free_stages(struct session *session)
+{
+	infer_holder_free(session->inference);
+	filter_sink_free(session->filter);
+}
+
+void session_close(struct session *session)
+{
+	if (!session)
+		return;
+	for (size_t i = session->context.nr_sources; i--;)
+		session->context.sources[i]->ops->close(session->context.sources[i]);
+	free_stages(session);
+	names_free(session->context.names);
+	open_period_destroy(&session->context.open);
+	free(session);
+}
+
+bool session_sees_anything(const struct session *session)
+{
+	const struct source_context *context = &session->context;
+
+	return !session->lacks_kernel || context->request.expects_apps || context->found_apps;
+}
+
+bool session_has_waits(const struct session *session)
+{
+	return session->context.has_waits;
+}
+
+/*
+ * Sources on this machine match tasks, CPUs and types themselves, and unlike the filter stage they
+ * know a process's children. That leaves the names to the stage.
+ */
+static struct filter stage_filter(const struct request *request)
+{
+	struct filter filter = request->filter;
+
+	if (request->origin != FROM_FILES) {
+		filter.nr_pids = 0;
+		filter.nr_tids = 0;
+		filter.cgroup = NULL;
+		filter.has_cpus = false;
+		filter.type_mask = 0;
+	}
+	return filter;
+}
+
+/* Inference comes first, since it needs the waits that the filter leaves out. */
+static void connect_stages(struct session *session, struct capture_sink *sink)
+{
+	struct source_context *context = &session->context;
+	const struct filter filter = stage_filter(&context->request);
+
+	free_stages(session);
+	session->filter = filter_sink_new(context->capture, &filter, sink);
+	if (context->request.infer_holders && context->request.origin == FROM_MACHINE)
+		session->inference = infer_holder_new(context->capture, session->filter);
+	context->sink = session->inference ?: session->filter;
+}
+
+int session_start(struct session *session, struct capture_sink *sink)
+{
+	struct source *source;
+
+	connect_stages(session, sink);
+	/* This is read before any source starts, so that no event is older than its period. */
+	session->context.open.period.start_ns = machine_now_ns();
+	for_each_source(source, session, start) {
+		int err = source->ops->start(source);
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+int session_set_command(struct session *session, uint32_t pid)
+{
+	struct source *source;
+
+	for_each_source(source, session, set_command) {
+		int err = source->ops->set_command(source, pid);
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+/* The time up to which a sweep of this kind takes events. */
+static uint64_t find_horizon(struct session *session, enum sweep sweep)
+{
+	struct source *source;
+	bool backlogged = false;
+
+	if (sweep == SWEEP_DRAIN || sweep == SWEEP_LAST)
+		return machine_now_ns();
+	for_each_source(source, session, is_backlogged)
+		backlogged |= source->ops->is_backlogged(source);
+	return machine_now_ns() - kontend_hold_back_ns(backlogged);
+}
+
+/* The source with the oldest item, or NULL once every item up to @until_ns has been emitted. */
+static struct source *find_oldest(struct session *session, uint64_t until_ns)
+{
+	struct source *source, *oldest = NULL;
+	uint64_t oldest_ns = NO_ITEM;
+	bool due = false;
+
+	for_each_source(source, session, peek_time) {
+		uint64_t time_ns = source->ops->peek_time(source);
+
+		if (time_ns == NO_ITEM)
+			continue;
+		due |= time_ns <= until_ns || source->ops->ends_own_sweep;
+		if (time_ns <= oldest_ns) {
+			oldest = source;
+			oldest_ns = time_ns;
+		}
+	}
+	return due ? oldest : NULL;
+}
+
+/*
+ * Read all rings once, in time order. A source reads its rings' heads in begin_sweep(), so the
+ * heads of later sources cover all that is older than any item of an earlier one.
+ */
+static int sweep_rings(struct session *session, enum sweep sweep)
+{
+	bool drains = sweep == SWEEP_DRAIN || sweep == SWEEP_LAST;
+	struct source *source;
+	uint64_t horizon_ns;
+	int err;
+
+	for_each_source(source, session, prepare_sweep)
+		source->ops->prepare_sweep(source, sweep);
+	horizon_ns = find_horizon(session, sweep);
+	for_each_source(source, session, begin_sweep) {
+		err = source->ops->begin_sweep(source, drains ? UINT64_MAX : horizon_ns);
+		if (err)
+			return err;
+	}
+	while ((source = find_oldest(session, sweep == SWEEP_LAST ? UINT64_MAX : horizon_ns))) {
+		err = source->ops->emit_next(source);
+		if (err)
+			return err;
+	}
+	horizon_ns = MAX(horizon_ns, session->context.open.period.start_ns);
+	for_each_source(source, session, end_sweep) {
+		err = source->ops->end_sweep(source, sweep, horizon_ns);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+/* Sleep until a source has work, or until @until_ns. Returns true if the driver has work. */
+static bool sleep_until(struct session *session, uint64_t until_ns, int wake_fd)
+{
+	struct pollfd fds[2 + MAX_SOURCES] = {
+		{ .fd = wake_fd, .events = POLLIN },
+		{ .fd = names_poll_fd(session->context.names), .events = POLLIN },
+	};
+	uint64_t now_ns = machine_now_ns(), sleep_ns;
+	struct source *source;
+	nfds_t count = 2;
+
+	for_each_source(source, session, fd)
+		fds[count++] = (struct pollfd){ .fd = source->ops->fd(source), .events = POLLIN };
+	for_each_source(source, session, deadline_ns) {
+		uint64_t deadline_ns = source->ops->deadline_ns(source, now_ns);
+
+		until_ns = MIN(until_ns, deadline_ns);
+	}
+	sleep_ns = until_ns > now_ns ? MIN(until_ns - now_ns, NS_PER_SECOND) : 0;
+	if (poll(fds, count, howmany(sleep_ns, NS_PER_MS)) < 0)
+		return true;
+	if (fds[1].revents)
+		names_refresh(session->context.names);
+	return fds[0].revents;
+}
+
+/* Sweep as the sources need it, until @until_ns or until the driver is due. */
+static int follow_until(struct session *session, uint64_t until_ns,
+			const struct session_driver *driver)
+{
+	uint64_t check_ns = machine_now_ns() + driver->max_sleep_ns;
+	bool woken;
+	int err;
+
+	if (driver->max_sleep_ns)
+		until_ns = MIN(until_ns, check_ns);
+	do {
+		woken = sleep_until(session, until_ns, driver->wake_fd);
+		err = sweep_rings(session, SWEEP_ROUTINE);
+	} while (!err && !woken && machine_now_ns() < until_ns);
+	return err;
+}
+
+static int emit_period(struct session *session, enum sweep sweep)
+{
+	struct source_context *context = &session->context;
+	struct capture_period *period = &context->open.period;
+	struct source *source;
+	int err = 0, sink_err;
+
+	for_each_source(source, session, end_period)
+		err = err ?: source->ops->end_period(source);
+	if (session->lacks_kernel)
+		period->blind |= CAPTURE_BLIND_KERNEL;
+	if (!period->end_ns)
+		period->end_ns = machine_now_ns();
+	if (!err)
+		err = sweep_rings(session, sweep);
+	if (context->has_own_periods)
+		return err;
+
+	/* After a failure the open period may hold the only copy of statistics that were cleared. */
+	sink_err = open_period_emit(&context->open, context->sink);
+	names_end_period(context->names);
+	return err ?: sink_err;
+}
+
+static bool needs_reset(const struct source_context *context)
+{
+	return context->request.bounded &&
+	       capture_exceeds(context->capture, SESSION_DICTIONARY_LIMIT);
+}
+
+/* End a period that is not the last. This is the only place that resets the dictionary. */
+static int next_period(struct session *session)
+{
+	struct source_context *context = &session->context;
+	struct source *source;
+	int err = 0;
+
+	if (context_wants(context, WANT_PERIOD_WAITERS)) {
+		for_each_source(source, session, list_waiters)
+			err = err ?: source->ops->list_waiters(source, false);
+	}
+	/* The waits that rows count belong in the rows' period, so they cannot be held back. */
+	if (!err)
+		err = emit_period(session,
+				  context_wants(context, WANT_STATS) ? SWEEP_DRAIN : SWEEP_PERIOD);
+	if (!err && needs_reset(context)) {
+		capture_reset(context->capture);
+		add_machine(context);
+	}
+	return err;
+}
+
+static int run_periods(struct session *session, struct session_driver *driver)
+{
+	const struct request *request = &session->context.request;
+	uint64_t period_ns = request->period_ns, now_ns = machine_now_ns();
+	uint64_t end_ns = request->duration_ns ? now_ns + request->duration_ns : UINT64_MAX;
+	uint64_t period_end_ns = UINT64_MAX;
+
+	if (period_ns)
+		period_end_ns = now_ns + (request->first_period_ns ?: period_ns);
+	for (;;) {
+		int err = driver->check(driver);
+
+		if (err)
+			return MIN(err, 0);
+		now_ns = machine_now_ns();
+		if (now_ns >= end_ns)
+			return 0;
+		if (!period_ns || now_ns < period_end_ns) {
+			err = follow_until(session, MIN(period_end_ns, end_ns), driver);
+		} else {
+			/* After a stall, skip the periods that were missed. */
+			period_end_ns += ((now_ns - period_end_ns) / period_ns + 1) * period_ns;
+			if (!driver->paused || needs_reset(&session->context))
+				err = next_period(session);
+		}
+		if (err)
+			return err;
+	}
+}
+
+/* Every source is stopped, and the last period emitted, whichever step fails. */
+static int finish(struct session *session)
+{
+	struct source_context *context = &session->context;
+	int first_err = 0, err;
+
+	for (size_t i = context->nr_sources; i--;) {
+		struct source *source = context->sources[i];
+
+		/* This comes first: with totals=0, the module forgets open waits as it stops. */
+		if (source->ops->list_waiters && context_wants(context, WANT_WAITERS)) {
+			err = source->ops->list_waiters(source, true);
+			first_err = first_err ?: err;
+		}
+		if (source->ops->stop) {
+			err = source->ops->stop(source);
+			first_err = first_err ?: err;
+		}
+	}
+	context->open.period.end_ns = machine_now_ns();
+	err = emit_period(session, SWEEP_LAST);
+	return err ?: first_err;
+}
+
+int session_run(struct session *session, struct session_driver *driver)
+{
+	int err = driver ? run_periods(session, driver) : 0;
+
+	return err ?: finish(session);
+}
+
+int session_read(struct session *session, struct capture_sink *sink)
+{
+	int err = session_start(session, sink);
+
+	return err ?: session_run(session, NULL);
+}
+
+int session_read_once(struct capture *capture, const struct request *request,
+		      struct capture_sink *sink)
+{
+	struct session *session;
+	int err = session_open(&session, capture, request);
+
+	if (!err)
+		err = session_read(session, sink);
+	session_close(session);
+	return err;
+}
