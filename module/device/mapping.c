@@ -76,14 +76,14 @@ __poll_t kontend_mapping_poll(struct kontend_recorder *recorder, struct file *fi
 			      poll_table *table)
 {
 	unsigned int cpu;
-	u32 mark;
+	u32 watermark;
 
 	poll_wait(file, &recorder->readers, table);
-	mark = READ_ONCE(recorder->enabled) ? recorder->config.wakeup_bytes : 1;
+	watermark = READ_ONCE(recorder->enabled) ? recorder->config.wakeup_bytes : 1;
 	for_each_possible_cpu(cpu) {
 		const struct kontend_ring *ring = &kontend_recorder_cpu(recorder, cpu)->ring;
 
-		if (ring->header && kontend_ring_unread(ring) >= mark)
+		if (ring->header && kontend_ring_unread(ring) >= watermark)
 			return EPOLLIN | EPOLLRDNORM;
 	}
 	return 0;

@@ -256,8 +256,8 @@ static void end_period(void)
 	sink_period(sink, &period);
 	for (size_t i = 0; i < summary_nr_rows(sums); i++)
 		sink_row(sink, summary_row(sums, i));
-	for (uint32_t i = 0; i < sums->activity.timers.count; i++)
-		pass_timer(intern_value(&sums->activity.timers, i));
+	for (uint32_t i = 0; i < sums->annotation_totals.timers.count; i++)
+		pass_timer(intern_value(&sums->annotation_totals.timers, i));
 	sink_period_end(sink);
 	summary_clear(sums);
 	period = (struct capture_period){ .node = period.node, .start_ns = period.end_ns };

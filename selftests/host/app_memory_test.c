@@ -12,7 +12,7 @@
 
 #define EVENTS 100 /* in each of two rings */
 
-static int read_memory(struct capture *capture, const void *memory, size_t bytes,
+static int read_bytes(struct capture *capture, const void *memory, size_t bytes,
 		       struct capture_sink *sink)
 {
 	const struct request request = {
@@ -134,7 +134,7 @@ FIXTURE_TEARDOWN(memory)
 static int read_memory(FIXTURE_DATA(memory) * self)
 {
 	struct capture *capture = capture_new();
-	int err = read_memory(capture, self->header, self->bytes, &self->sink);
+	int err = read_bytes(capture, self->header, self->bytes, &self->sink);
 
 	capture_free(capture);
 	return err;
@@ -301,7 +301,7 @@ TEST_F(memory, full_dictionary_takes_no_more_names)
 
 	for (int i = 0; i <= 1 << 20; i++)
 		capture_add_string(capture, text, snprintf(text, sizeof(text), "%x", i));
-	ASSERT_EQ(0, read_memory(capture, self->header, self->bytes, &self->sink));
+	ASSERT_EQ(0, read_bytes(capture, self->header, self->bytes, &self->sink));
 	EXPECT_EQ(0, self->annotations + self->measurements + self->waiters);
 	EXPECT_EQ(CAPTURE_BLIND_APPLICATION, self->blind);
 	capture_free(capture);
@@ -329,7 +329,7 @@ TEST_F(memory, wall_clock_out_of_range)
 	struct capture *capture = capture_new();
 
 	self->header->wall_offset_ns = -(1LL << 61);
-	ASSERT_EQ(0, read_memory(capture, self->header, self->bytes, &self->sink));
+	ASSERT_EQ(0, read_bytes(capture, self->header, self->bytes, &self->sink));
 	EXPECT_EQ(0, capture_node(capture, self->node)->wall_offset_ns);
 	EXPECT_EQ(2 * EVENTS, self->annotations);
 	capture_free(capture);

@@ -173,7 +173,7 @@ static struct tally replay(struct __test_metadata *_metadata, struct feed *feed)
 		.capture = span.capture,
 	};
 
-	EXPECT_EQ(history_pass_on(feed->history, &tally.sink), 0);
+	EXPECT_EQ(history_emit(feed->history, &tally.sink), 0);
 	EXPECT_EQ(tally.wrong, 0);
 	EXPECT_EQ(tally.counters, 1);
 	EXPECT_EQ(tally.second, feed->second);

@@ -70,11 +70,11 @@ TEST(events_survive_their_encoding)
 	struct wait_codec encoder = { 0 }, decoder = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
-		uint8_t bytes[EVENT_MAX_BYTES], *end = wait_encode(&encoder, bytes, &events[i]);
+		uint8_t bytes[WAIT_MAX_BYTES], *end = wait_encode(&encoder, bytes, &events[i]);
 		struct capture_wait wait;
 
-		ASSERT_EQ(NULL, wait_decode(&decoder, bytes, end - 1, EVENT_NR_FIELDS, &wait));
-		ASSERT_EQ(end, wait_decode(&decoder, bytes, end, EVENT_NR_FIELDS, &wait));
+		ASSERT_EQ(NULL, wait_decode(&decoder, bytes, end - 1, WAIT_NR_FIELDS, &wait));
+		ASSERT_EQ(end, wait_decode(&decoder, bytes, end, WAIT_NR_FIELDS, &wait));
 		EXPECT_EQ(events[i].site, wait.site);
 		EXPECT_EQ(events[i].cpu, wait.cpu);
 		EXPECT_EQ(events[i].time_ns, wait.time_ns);

@@ -98,8 +98,5 @@ size_t summary_nr_rows(const struct summary *summary);
 const struct capture_row *summary_row(const struct summary *summary, size_t index);
 
 /* Former names, until their last users have gone. */
-#define activity annotation_totals
-#define activity_needs_origins annotation_totals_needs_origins
-#define summary_charge_intervals summary_split_by_interval
 
 #endif

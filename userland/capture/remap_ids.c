@@ -36,46 +36,46 @@ static const struct reference {
 };
 
 /* NOLINTBEGIN(misc-no-recursion): an entry refers only to kinds before its own */
-static uint32_t copy_entry(struct transplant *transplant, enum capture_kind kind, uint32_t id)
+static uint32_t copy_entry(struct id_map *map, enum capture_kind kind, uint32_t id)
 {
 	size_t size;
-	const void *entry = capture_entry(transplant->from, kind, id, &size);
+	const void *entry = capture_entry(map->from, kind, id, &size);
 	uint32_t *words = memcpy(xcalloc(size / sizeof(*words) + 1, sizeof(*words)), entry, size);
 
 	for (size_t i = 0; kind == CAPTURE_STACK && i < size / sizeof(*words); i++)
-		transplant_id(transplant, CAPTURE_FRAME, &words[i]);
+		remap_id(map, CAPTURE_FRAME, &words[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(references); i++) {
 		if (references[i].kind == kind)
-			transplant_id(transplant, references[i].target,
+			remap_id(map, references[i].target,
 				      &words[references[i].offset / sizeof(*words)]);
 	}
-	id = capture_add_entry(transplant->to, kind, words, size);
+	id = capture_add_entry(map->to, kind, words, size);
 	free(words);
 	return id;
 }
 
-void transplant_id(struct transplant *transplant, enum capture_kind kind, uint32_t *id)
+void remap_id(struct id_map *map, enum capture_kind kind, uint32_t *id)
 {
 	uint32_t *ids;
 
 	if (!*id)
 		return;
-	if (kind == CAPTURE_NODE && transplant->node) {
-		*id = transplant->node;
+	if (kind == CAPTURE_NODE && map->node) {
+		*id = map->node;
 		return;
 	}
-	ids = xgrow(transplant->maps[kind].ids, &transplant->maps[kind].capacity, *id + 1UL,
+	ids = xgrow(map->maps[kind].ids, &map->maps[kind].capacity, *id + 1UL,
 		    sizeof(*ids));
-	transplant->maps[kind].ids = ids;
+	map->maps[kind].ids = ids;
 	if (!ids[*id])
-		ids[*id] = copy_entry(transplant, kind, *id);
+		ids[*id] = copy_entry(map, kind, *id);
 	*id = ids[*id];
 }
 /* NOLINTEND(misc-no-recursion) */
 
-void transplant_clear(struct transplant *transplant)
+void id_map_clear(struct id_map *map)
 {
 	for (int kind = 0; kind < CAPTURE_NR_KINDS; kind++)
-		free(transplant->maps[kind].ids);
-	*transplant = (struct transplant){ 0 };
+		free(map->maps[kind].ids);
+	*map = (struct id_map){ 0 };
 }

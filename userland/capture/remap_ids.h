@@ -6,7 +6,7 @@
 #include "capture/capture.h"
 
 /* Set the first two. If @node is set too, it stands for every node of @from. */
-struct transplant {
+struct id_map {
 	const struct capture *from;
 	struct capture *to;
 	uint32_t node;
@@ -18,7 +18,7 @@ struct transplant {
 };
 
 /* Replace *@id, which is @from's, by @to's. */
-void transplant_id(struct transplant *transplant, enum capture_kind kind, uint32_t *id);
-void transplant_clear(struct transplant *transplant);
+void remap_id(struct id_map *map, enum capture_kind kind, uint32_t *id);
+void id_map_clear(struct id_map *map);
 
 #endif

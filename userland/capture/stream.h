@@ -97,8 +97,8 @@ struct capture_annotation {
 	uint32_t task; /* 0 in an interrupt */
 	uint32_t cpu;
 	uint32_t name; /* a string: the type, function, interval or counter; 0 for plain text */
-	uint8_t kind; /* enum capture_mark_kind */
-	uint8_t flags; /* MARK_* bits */
+	uint8_t kind; /* enum capture_annotation_kind */
+	uint8_t flags; /* ANNOTATION_* bits */
 	uint8_t context; /* KONTEND_CONTEXT_* */
 	uint8_t level; /* of an interval: KONTEND_LEVEL_* */
 	uint32_t depth; /* sources leave it 0: see stages/call_depth.h */
@@ -197,7 +197,7 @@ static inline uint64_t sample_rise(const struct capture_sample *from,
 }
 
 /*
- * Embed this in the consumer. For each period a source calls event(), mark() and
+ * Embed this in the consumer. For each period a source calls wait(), annotation() and
  * loss() in time order, among them counter() and sample(), which keep order only
  * within one counter of one subject. Then come period(), row() for each of its
  * rows, timer() for each timer that moved or is new, waiter() for each wait open at
@@ -238,7 +238,7 @@ struct capture_sink {
 		return sink ? sink->kind(sink, item) : 0;                \
 	}
 
-/* sink_event(sink, event) and so on pass an item to the first sink that takes it. */
+/* sink_wait(sink, wait) and so on emit an item to the first sink that takes it. */
 DEFINE_SINK_CALL(wait)
 DEFINE_SINK_CALL(loss)
 DEFINE_SINK_CALL(period)

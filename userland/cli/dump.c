@@ -95,7 +95,7 @@ static bool picks(struct selection *selection, uint32_t task, const char *type, 
 	return true;
 }
 
-static int select_event(struct capture_sink *sink, const struct capture_wait *wait)
+static int select_wait(struct capture_sink *sink, const struct capture_wait *wait)
 {
 	struct selection *selection = selection_of(sink);
 	const struct capture_site *site = capture_site(selection->capture, wait->site);
@@ -163,7 +163,7 @@ static int print_events(const struct request *request, struct capture *capture, 
 {
 	struct capture_sink *lines = event_lines_new(capture, out, line_flags);
 	struct selection selection = {
-		.sink = { .wait = select_event,
+		.sink = { .wait = select_wait,
 			  .annotation = select_annotation,
 			  .loss = count_loss },
 		.capture = capture,
@@ -175,7 +175,7 @@ static int print_events(const struct request *request, struct capture *capture, 
 	selection.chosen = last ? &tail.sink : lines;
 	err = read_events(request, capture, &selection);
 	if (!err)
-		err = tail_pass_on(&tail, lines) ?: sink_period_end(lines);
+		err = tail_emit(&tail, lines) ?: sink_period_end(lines);
 	if (!err)
 		explain_gaps(&selection, tail_start_ns(&tail));
 	tail_destroy(&tail);

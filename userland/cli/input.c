@@ -63,7 +63,7 @@ int input_summarize(struct input *input, struct capture *capture, struct summary
 	int error;
 
 	if (query_has(query, KEY_NEEDS_EVENTS))
-		summary_charge_intervals(summary, capture);
+		summary_split_by_interval(summary, capture);
 	error = input_read(input, capture, &summary->sink);
 	summary_finish(summary);
 	return error;

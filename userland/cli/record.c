@@ -14,7 +14,7 @@
 #include "util/units.h"
 
 /* Counts what goes into the file, for the closing message. */
-struct tally {
+struct record_counts {
 	struct capture_sink sink;
 	uint64_t duration_ns;
 	uint64_t waits;
@@ -48,63 +48,63 @@ static bool parse_period(const char *value)
 	return true;
 }
 
-static struct tally *tally_of(struct capture_sink *sink)
+static struct record_counts *counts_of(struct capture_sink *sink)
 {
-	return container_of(sink, struct tally, sink);
+	return container_of(sink, struct record_counts, sink);
 }
 
-static int tally_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
+static int count_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
 {
-	tally_of(sink)->annotations++;
+	counts_of(sink)->annotations++;
 	return sink_annotation(sink->next, annotation);
 }
 
-static int tally_loss(struct capture_sink *sink, const struct capture_loss *loss)
+static int count_loss(struct capture_sink *sink, const struct capture_loss *loss)
 {
 	/* Damage has had a message of its own. */
 	if (loss->reason != CAPTURE_LOSS_DAMAGED)
-		tally_of(sink)->lost_events += loss->count;
+		counts_of(sink)->lost_events += loss->count;
 	return sink_loss(sink->next, loss);
 }
 
-static int tally_period(struct capture_sink *sink, const struct capture_period *period)
+static int count_period(struct capture_sink *sink, const struct capture_period *period)
 {
-	struct tally *tally = tally_of(sink);
+	struct record_counts *counts = counts_of(sink);
 
-	tally->duration_ns += period->end_ns - period->start_ns;
-	tally->waits += period->dropped_count;
-	tally->dropped += period->dropped_count;
+	counts->duration_ns += period->end_ns - period->start_ns;
+	counts->waits += period->dropped_count;
+	counts->dropped += period->dropped_count;
 	return sink_period(sink->next, period);
 }
 
-static int tally_row(struct capture_sink *sink, const struct capture_row *row)
+static int count_row(struct capture_sink *sink, const struct capture_row *row)
 {
-	tally_of(sink)->waits += row->stats.count;
+	counts_of(sink)->waits += row->stats.count;
 	return sink_row(sink->next, row);
 }
 
-static void print_tally(const struct tally *tally, const char *name, uint64_t bytes)
+static void print_counts(const struct record_counts *counts, const char *name, uint64_t bytes)
 {
-	message("wrote %s waits over %s to %s (%s)", format_count(tally->waits).text,
-		format_duration(tally->duration_ns).text, name, format_size(bytes).text);
-	if (tally->annotations)
+	message("wrote %s waits over %s to %s (%s)", format_count(counts->waits).text,
+		format_duration(counts->duration_ns).text, name, format_size(bytes).text);
+	if (counts->annotations)
 		message("it also holds %s events of instrumented code",
-			format_count(tally->annotations).text);
-	if (tally->dropped)
+			format_count(counts->annotations).text);
+	if (counts->dropped)
 		message("%s waits are only in the totals, as a table or a program's ring was full; raise --table-size or --ring-size",
-			format_count(tally->dropped).text);
-	if (tally->lost_events)
+			format_count(counts->dropped).text);
+	if (counts->lost_events)
 		message("%s events were lost to a full ring, though the totals count every wait; raise --ring-size, or use --min-wait",
-			format_count(tally->lost_events).text);
+			format_count(counts->lost_events).text);
 }
 
 static int write_capture(struct measurement *measurement)
 {
-	struct tally tally = {
-		.sink = { .annotation = tally_annotation,
-			  .loss = tally_loss,
-			  .period = tally_period,
-			  .row = tally_row },
+	struct record_counts counts = {
+		.sink = { .annotation = count_annotation,
+			  .loss = count_loss,
+			  .period = count_period,
+			  .row = count_row },
 	};
 	struct writer *writer;
 	struct timespec now;
@@ -114,10 +114,10 @@ static int write_capture(struct measurement *measurement)
 	writer = writer_new(measurement->capture, measurement->output.file,
 			    no_events ? 0 : CAPTURE_HAS_EVENTS,
 			    now.tv_sec * NS_PER_SECOND + now.tv_nsec);
-	tally.sink.next = writer_sink(writer);
-	err = measure_run(measurement, &tally.sink) ?: writer_finish(writer);
+	counts.sink.next = writer_sink(writer);
+	err = measure_run(measurement, &counts.sink) ?: writer_finish(writer);
 	if (!err)
-		print_tally(&tally, measurement->output.name, writer_bytes(writer));
+		print_counts(&counts, measurement->output.name, writer_bytes(writer));
 	writer_free(writer);
 	return err;
 }

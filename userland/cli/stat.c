@@ -37,7 +37,7 @@ static int run_stat(struct options *options)
 
 	summary = summary_new(measurement.capture);
 	if (by_interval)
-		summary_charge_intervals(summary, measurement.capture);
+		summary_split_by_interval(summary, measurement.capture);
 	err = measure_run(&measurement, &summary->sink);
 	summary_finish(summary);
 	if (measurement.started)

@@ -32,7 +32,7 @@ static int print_timers(const struct options *options, const struct summary *sum
 		return err;
 	if (options->given & OPTION_JSON)
 		timers_write_json(output.file, summary);
-	else if (!summary->activity.timers.count)
+	else if (!summary->annotation_totals.timers.count)
 		message("there are no timers; code declares them with KONTEND_TIMER()");
 	else if (as_table)
 		timers_write_table(output.file, summary);

@@ -255,7 +255,7 @@ static int decode_waiter(struct decoder *decoder, const struct file_record *reco
 	return decoder->fault ? 0 : sink_waiter(sink, &waiter);
 }
 
-static int decode_events(struct decoder *decoder, const struct file_record *record,
+static int decode_waits(struct decoder *decoder, const struct file_record *record,
 			 struct capture_sink *sink)
 {
 	struct wait_codec codec = { 0 };
@@ -266,7 +266,7 @@ static int decode_events(struct decoder *decoder, const struct file_record *reco
 
 	get_body(decoder, record, &body, sizeof(body));
 	check_place(decoder, false);
-	require(decoder, body.nr_fields >= EVENT_NR_FIELDS, "events lack fields");
+	require(decoder, body.nr_fields >= WAIT_NR_FIELDS, "events lack fields");
 	sink = sink_taking(sink, wait);
 	if (decoder->fault || !sink)
 		return 0;
@@ -435,7 +435,7 @@ static int decode_record(struct decoder *decoder, const struct file_record *reco
 		decoder->in_period = false;
 		return decoder->fault ? 0 : sink_period_end(sink);
 	case FILE_WAITS:
-		return decode_events(decoder, record, sink);
+		return decode_waits(decoder, record, sink);
 	case FILE_LOSS:
 		return decode_loss(decoder, record, sink);
 	case FILE_ANNOTATION:

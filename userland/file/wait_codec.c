@@ -25,8 +25,8 @@ static uint64_t unzigzag(uint64_t value)
 
 uint8_t *wait_encode(struct wait_codec *codec, uint8_t *out, const struct capture_wait *wait)
 {
-	uint64_t *seq = &codec->seqs[wait->cpu % EVENT_SEQ_SLOTS];
-	const uint64_t fields[EVENT_NR_FIELDS] = {
+	uint64_t *seq = &codec->seqs[wait->cpu % WAIT_SEQ_SLOTS];
+	const uint64_t fields[WAIT_NR_FIELDS] = {
 		[SITE] = wait->site,
 		[CPU] = wait->cpu,
 		[TIME] = zigzag(wait->time_ns - codec->time_ns),
@@ -40,7 +40,7 @@ uint8_t *wait_encode(struct wait_codec *codec, uint8_t *out, const struct captur
 
 	codec->time_ns = wait->time_ns;
 	*seq = wait->seq;
-	for (int i = 0; i < EVENT_NR_FIELDS; i++)
+	for (int i = 0; i < WAIT_NR_FIELDS; i++)
 		out = varint_write(out, fields[i]);
 	return out;
 }
@@ -48,19 +48,19 @@ uint8_t *wait_encode(struct wait_codec *codec, uint8_t *out, const struct captur
 const uint8_t *wait_decode(struct wait_codec *codec, const uint8_t *in, const uint8_t *end,
 			   unsigned int nr_fields, struct capture_wait *wait)
 {
-	uint64_t fields[EVENT_NR_FIELDS], unknown, *seq;
+	uint64_t fields[WAIT_NR_FIELDS], unknown, *seq;
 
 	/* Unrolled, each field's usual length has a branch of its own to be predicted by. */
 #pragma GCC unroll 8
-	for (int i = 0; i < EVENT_NR_FIELDS; i++) {
+	for (int i = 0; i < WAIT_NR_FIELDS; i++) {
 		in = varint_read(in, end, &fields[i]);
 		if (!in)
 			return NULL;
 	}
-	for (; in && nr_fields > EVENT_NR_FIELDS; nr_fields--)
+	for (; in && nr_fields > WAIT_NR_FIELDS; nr_fields--)
 		in = varint_read(in, end, &unknown);
 
-	seq = &codec->seqs[fields[CPU] % EVENT_SEQ_SLOTS];
+	seq = &codec->seqs[fields[CPU] % WAIT_SEQ_SLOTS];
 	*seq += unzigzag(fields[SEQ]);
 	codec->time_ns += unzigzag(fields[TIME]);
 	*wait = (struct capture_wait){

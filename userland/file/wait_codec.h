@@ -9,19 +9,19 @@
 #include "capture/stream.h"
 #include "util/varint.h"
 
-#define EVENT_NR_FIELDS 8
-#define EVENT_MAX_BYTES (EVENT_NR_FIELDS * VARINT_MAX_BYTES)
-#define EVENT_SEQ_SLOTS 256
+#define WAIT_NR_FIELDS 8
+#define WAIT_MAX_BYTES (WAIT_NR_FIELDS * VARINT_MAX_BYTES)
+#define WAIT_SEQ_SLOTS 256
 
 struct wait_codec {
 	uint64_t time_ns;
-	uint64_t seqs[EVENT_SEQ_SLOTS]; /* by CPU, modulo their number */
+	uint64_t seqs[WAIT_SEQ_SLOTS]; /* by CPU, modulo their number */
 };
 
-/* Write at most EVENT_MAX_BYTES at @out, and return their end. */
+/* Write at most WAIT_MAX_BYTES at @out, and return their end. */
 uint8_t *wait_encode(struct wait_codec *codec, uint8_t *out, const struct capture_wait *wait);
 /*
- * Read an event of @nr_fields, at least EVENT_NR_FIELDS, at @in. Returns its end, or NULL
+ * Read an event of @nr_fields, at least WAIT_NR_FIELDS, at @in. Returns its end, or NULL
  * if it does not fit before @end.
  */
 const uint8_t *wait_decode(struct wait_codec *codec, const uint8_t *in, const uint8_t *end,

@@ -123,7 +123,7 @@ static void put_entry(struct writer *writer, enum capture_kind kind, uint32_t id
 /* Write all that the next record might refer to, and the events that came before it. */
 static int catch_up(struct writer *writer)
 {
-	struct file_waits events = { .nr_events = writer->nr_events, .nr_fields = EVENT_NR_FIELDS };
+	struct file_waits events = { .nr_events = writer->nr_events, .nr_fields = WAIT_NR_FIELDS };
 
 	for (int kind = 0; kind < CAPTURE_NR_KINDS; kind++) {
 		while (writer->next_ids[kind] < capture_count(writer->capture, kind))
@@ -149,14 +149,14 @@ static int put_structure(struct writer *writer, uint16_t type, const void *body,
 	return catch_up(writer) ?: put_record(writer, type, 0, body, size, NULL, 0);
 }
 
-static int write_event(struct capture_sink *sink, const struct capture_wait *wait)
+static int write_wait(struct capture_sink *sink, const struct capture_wait *wait)
 {
 	struct writer *writer = writer_of(sink);
 	uint8_t *end = wait_encode(&writer->codec, writer->batch + writer->batch_used, wait);
 
 	writer->batch_used = end - writer->batch;
 	writer->nr_events++;
-	if (writer->batch_used + EVENT_MAX_BYTES > sizeof(writer->batch))
+	if (writer->batch_used + WAIT_MAX_BYTES > sizeof(writer->batch))
 		return catch_up(writer);
 	return writer->error;
 }
@@ -326,7 +326,7 @@ struct writer *writer_new(const struct capture *capture, FILE *stream, uint32_t 
 	};
 
 	writer->sink = (struct capture_sink){
-		.wait = write_event,
+		.wait = write_wait,
 		.loss = write_loss,
 		.period = write_period,
 		.row = write_row,

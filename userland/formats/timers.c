@@ -12,7 +12,7 @@
 
 void timers_write_text(FILE *out, const struct summary *summary)
 {
-	const struct intern *timers = &summary->activity.timers;
+	const struct intern *timers = &summary->annotation_totals.timers;
 
 	for (uint32_t i = 0; i < timers->count; i++) {
 		const struct duration_sum *timer = intern_value(timers, i);
@@ -29,12 +29,12 @@ void timers_write_text(FILE *out, const struct summary *summary)
 }
 
 /* Add @sum's row to @grid, or the titles if it is NULL. */
-static void add_row(struct grid *grid, const struct activity *activity, bool timers,
+static void add_row(struct grid *grid, const struct annotation_totals *totals, bool timers,
 		    const struct duration_sum *sum)
 {
 	static const enum figure figures[] = { FIGURE_COUNT, FIGURE_MEAN, FIGURE_P50, FIGURE_P99,
 					       FIGURE_MAX };
-	const struct capture *capture = activity->capture;
+	const struct capture *capture = totals->capture;
 
 	grid_add_figure(grid, sum ? format_duration(sum->stats.wait_ns).text : "TOTAL");
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
@@ -48,7 +48,7 @@ static void add_row(struct grid *grid, const struct activity *activity, bool tim
 	grid_add_text(grid, sum	   ? capture_string(capture, sum->name) :
 			    timers ? "TIMER" :
 				     "INTERVAL");
-	if (activity_needs_origins(activity))
+	if (annotation_totals_needs_origins(totals))
 		grid_add_name(grid, sum ? worker_label(capture, sum->node) : xasprintf("NODE"));
 	if (timers) {
 		grid_add_text(grid, sum ? capture_string(capture, sum->owner) : "OWNER");
@@ -58,17 +58,17 @@ static void add_row(struct grid *grid, const struct activity *activity, bool tim
 	grid_end_row(grid);
 }
 
-void durations_write_table(FILE *out, const struct activity *activity, const struct intern *sums,
+void durations_write_table(FILE *out, const struct annotation_totals *totals, const struct intern *sums,
 			   size_t limit)
 {
 	const struct duration_sum **ranked = durations_ranked(sums);
 	size_t shown = limit && limit < sums->count ? limit : sums->count;
-	bool timers = sums == &activity->timers;
+	bool timers = sums == &totals->timers;
 	struct grid grid = { 0 };
 
-	add_row(&grid, activity, timers, NULL);
+	add_row(&grid, totals, timers, NULL);
 	for (size_t i = 0; i < shown; i++)
-		add_row(&grid, activity, timers, ranked[i]);
+		add_row(&grid, totals, timers, ranked[i]);
 	grid_print(&grid, out, sums->count - shown);
 	grid_clear(&grid);
 	free(ranked);
@@ -76,14 +76,14 @@ void durations_write_table(FILE *out, const struct activity *activity, const str
 
 void timers_write_table(FILE *out, const struct summary *summary)
 {
-	durations_write_table(out, &summary->activity, &summary->activity.timers, 0);
+	durations_write_table(out, &summary->annotation_totals, &summary->annotation_totals.timers, 0);
 }
 
-void durations_json(struct json *json, const char *key, const struct activity *activity,
+void durations_json(struct json *json, const char *key, const struct annotation_totals *totals,
 		    const struct intern *sums)
 {
 	const struct duration_sum **ranked = durations_ranked(sums);
-	const struct capture *capture = activity->capture;
+	const struct capture *capture = totals->capture;
 
 	json_newline(json);
 	json_array_begin(json, key);
@@ -93,7 +93,7 @@ void durations_json(struct json *json, const char *key, const struct activity *a
 		json_newline(json);
 		json_object_begin(json, NULL);
 		json_string(json, "name", capture_string(capture, sum->name));
-		if (sums == &activity->timers) {
+		if (sums == &totals->timers) {
 			json_string(json, "description", capture_string(capture, sum->description));
 			json_string(json, "owner", capture_string(capture, sum->owner));
 		}
@@ -113,6 +113,6 @@ void timers_write_json(FILE *out, const struct summary *summary)
 
 	json_object_begin(&json, NULL);
 	json_uint(&json, "version", 1);
-	durations_json(&json, "timers", &summary->activity, &summary->activity.timers);
+	durations_json(&json, "timers", &summary->annotation_totals, &summary->annotation_totals.timers);
 	json_object_end(&json);
 }

@@ -65,10 +65,10 @@ enum file_record_type {
 	FILE_ROW, /* struct file_row */
 	FILE_WAITER, /* struct capture_waiter */
 	FILE_PERIOD_END,
-	FILE_WAITS, /* struct file_events */
+	FILE_WAITS, /* struct file_waits */
 	FILE_LOSS, /* struct capture_loss */
 	FILE_END,
-	FILE_ANNOTATION, /* struct file_mark */
+	FILE_ANNOTATION, /* struct file_annotation */
 	FILE_TIMER, /* struct file_timer */
 	FILE_COUNTER, /* struct capture_counter */
 	FILE_SAMPLE, /* struct capture_sample */

@@ -42,7 +42,7 @@ struct tag {
 struct search {
 	const struct btf *btf;
 	uint8_t lock_type;
-	enum member_answer answer;
+	enum member_result result;
 	char *name;
 };
 
@@ -91,10 +91,10 @@ static bool is_primitive(const char *tag, uint8_t lock_type)
 
 static void note_lock(struct search *search, const char *path)
 {
-	if (search->answer == MEMBER_FOUND && strcmp(search->name, path) != 0) {
-		search->answer = MEMBER_UNSURE;
-	} else if (search->answer != MEMBER_UNSURE) {
-		search->answer = MEMBER_FOUND;
+	if (search->result == MEMBER_FOUND && strcmp(search->name, path) != 0) {
+		search->result = MEMBER_UNSURE;
+	} else if (search->result != MEMBER_UNSURE) {
+		search->result = MEMBER_FOUND;
 		snprintf(search->name, MEMBER_NAME_BYTES, "%s", path);
 	}
 }
@@ -195,10 +195,10 @@ static void collect(struct tag *tag, const char *name, const struct btf *btf, ui
 	}
 }
 
-static enum member_answer search_tag(const struct tag *tag, const struct member_query *query,
+static enum member_result search_tag(const struct tag *tag, const struct member_query *query,
 				     char *name)
 {
-	struct search search = { .lock_type = query->lock_type, .answer = MEMBER_NO_TYPE };
+	struct search search = { .lock_type = query->lock_type, .result = MEMBER_NO_TYPE };
 	bool raw = false;
 
 	search.name = name;
@@ -208,19 +208,19 @@ static enum member_answer search_tag(const struct tag *tag, const struct member_
 
 		if (size < query->min_size || size > query->max_size)
 			continue;
-		if (search.answer == MEMBER_NO_TYPE)
-			search.answer = MEMBER_NO_LOCK;
+		if (search.result == MEMBER_NO_TYPE)
+			search.result = MEMBER_NO_LOCK;
 		search.btf = definition->btf;
 		raw |= descend(&search, definition->id, query->offset, short_tag(query->type),
 			       false, 0);
 	}
-	return search.answer == MEMBER_NO_LOCK && raw ? MEMBER_UNSURE : search.answer;
+	return search.result == MEMBER_NO_LOCK && raw ? MEMBER_UNSURE : search.result;
 }
 
-enum member_answer members_find(struct members *members, const struct member_query *query,
+enum member_result members_find(struct members *members, const struct member_query *query,
 				char name[MEMBER_NAME_BYTES])
 {
-	enum member_answer answer;
+	enum member_result result;
 	struct tag *tag;
 	bool added;
 
@@ -233,9 +233,9 @@ enum member_answer members_find(struct members *members, const struct member_que
 	tag = intern_get(&members->tags, query->type, strlen(query->type), &added);
 	if (added)
 		collect(tag, query->type, members->kernel, 1);
-	answer = search_tag(tag, query, name);
-	if (answer != MEMBER_NO_TYPE || tag->searched_modules)
-		return answer;
+	result = search_tag(tag, query, name);
+	if (result != MEMBER_NO_TYPE || tag->searched_modules)
+		return result;
 
 	if (!members->tried_modules)
 		load_modules(members);

@@ -19,7 +19,7 @@ struct member_query {
 	uint8_t lock_type; /* KONTEND_LOCK_* */
 };
 
-enum member_answer {
+enum member_result {
 	MEMBER_NO_TYPE, /* there is no such structure, or no BTF */
 	MEMBER_NO_LOCK, /* it has no lock of that type at that offset */
 	MEMBER_UNSURE, /* it has raw bytes there, or more than one lock */
@@ -33,7 +33,7 @@ void members_free(struct members *members);
 void members_forget_modules(struct members *members);
 
 /* With MEMBER_FOUND, @name reads like "inode.i_rwsem". */
-enum member_answer members_find(struct members *members, const struct member_query *query,
+enum member_result members_find(struct members *members, const struct member_query *query,
 				char name[MEMBER_NAME_BYTES]);
 
 #endif

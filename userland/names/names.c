@@ -56,20 +56,20 @@ void names_check_generation(struct names *names)
 	pods_init(&names->pods, PODS_DIRECTORY);
 }
 
-static void hear(const struct news *news, void *data)
+static void apply_record(const struct sideband_record *record, void *data)
 {
 	struct names *names = data;
 
-	if (news->kind == NEWS_CGROUP)
-		cgroups_created(names->cgroups, news->cgroup_id, news->text);
+	if (record->kind == SIDEBAND_CGROUP)
+		cgroups_created(names->cgroups, record->cgroup_id, record->text);
 	else
-		processes_hear(names->processes, news);
+		processes_apply(names->processes, record);
 }
 
-/* This makes no system call unless there is news. */
-static void hear_news(struct names *names)
+/* This makes no system call unless a record is waiting. */
+static void read_sideband(struct names *names)
 {
-	if (names->sideband && sideband_read(names->sideband, hear, names))
+	if (names->sideband && sideband_read(names->sideband, apply_record, names))
 		intern_clear(&names->tasks);
 }
 
@@ -162,7 +162,7 @@ static struct named_stack name_stack(struct names *names, const struct kontend_r
 	raw.nr_kernel = stack->nr_kernel;
 	memcpy(raw.addresses, kontend_stack_frames(record, stack), count * sizeof(uint64_t));
 	if (stack->nr_user && pid) {
-		hear_news(names);
+		read_sideband(names);
 		raw.process_version = processes_version(names->processes, pid);
 	}
 	named = intern_get(&names->stacks, &raw,
@@ -203,7 +203,7 @@ uint32_t names_task(struct names *names, const struct kontend_task *raw)
 	id = intern_find(&names->tasks, raw, sizeof(*raw));
 	if (id)
 		return *id;
-	hear_news(names);
+	read_sideband(names);
 	id = intern_get(&names->tasks, raw, sizeof(*raw), NULL);
 	memcpy(comm, raw->comm, sizeof(raw->comm));
 	if (raw->pid && raw->pid != raw->tid)
@@ -308,14 +308,14 @@ static void forget_kernel_names(struct names *names)
 
 void names_refresh(struct names *names)
 {
-	hear_news(names);
+	read_sideband(names);
 	if (names->kallsyms && kallsyms_refresh(names->kallsyms))
 		forget_kernel_names(names);
 }
 
 void names_end_period(struct names *names)
 {
-	hear_news(names);
+	read_sideband(names);
 	if (names->kallsyms && kallsyms_end_period(names->kallsyms))
 		forget_kernel_names(names);
 	processes_end_period(names->processes);

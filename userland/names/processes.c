@@ -32,7 +32,7 @@ struct process {
 	char name[KONTEND_COMM_BYTES];
 	uint32_t version; /* 0 if this entry is unused */
 	unsigned int retired; /* as for its code, from when it is gone */
-	bool followed; /* the kernel's news keeps it up to date, and has not told of its exit */
+	bool followed; /* sideband records keep it up to date, and have not told of its exit */
 	struct code *code;
 	size_t nr_code;
 	size_t code_capacity;
@@ -43,7 +43,7 @@ struct processes {
 	struct binaries binaries;
 	uint32_t last_version;
 	bool mappings;
-	bool lost_news;
+	bool lost_records;
 	bool warned;
 };
 
@@ -134,7 +134,7 @@ static void look_at_all(struct processes *processes)
 		look_at(processes, get(processes, pid, false), pid);
 }
 
-static void hear_fork(struct processes *processes, struct process *child, uint32_t parent_pid)
+static void apply_fork(struct processes *processes, struct process *child, uint32_t parent_pid)
 {
 	const struct process *parent = get(processes, parent_pid, true);
 
@@ -150,25 +150,25 @@ static void hear_fork(struct processes *processes, struct process *child, uint32
 	}
 }
 
-void processes_hear(struct processes *processes, const struct news *news)
+void processes_apply(struct processes *processes, const struct sideband_record *record)
 {
 	struct process *process;
 
-	if (news->kind == NEWS_LOST) {
-		processes->lost_news = true;
+	if (record->kind == SIDEBAND_LOST) {
+		processes->lost_records = true;
 		return;
 	}
-	process = get(processes, news->pid, false);
-	if (news->kind == NEWS_FORK)
-		hear_fork(processes, process, news->parent);
-	if (news->kind == NEWS_EXEC)
+	process = get(processes, record->pid, false);
+	if (record->kind == SIDEBAND_FORK)
+		apply_fork(processes, process, record->parent);
+	if (record->kind == SIDEBAND_EXEC)
 		retire_code(process, 0, UINT64_MAX);
-	if (news->kind == NEWS_EXEC || news->kind == NEWS_RENAME)
-		snprintf(process->name, sizeof(process->name), "%s", news->text);
-	if (news->kind == NEWS_EXIT)
+	if (record->kind == SIDEBAND_EXEC || record->kind == SIDEBAND_RENAME)
+		snprintf(process->name, sizeof(process->name), "%s", record->text);
+	if (record->kind == SIDEBAND_EXIT)
 		process->followed = false;
-	if (news->kind == NEWS_MAPPING)
-		add_mapping(processes, process, news->pid, &news->mapping);
+	if (record->kind == SIDEBAND_MAPPING)
+		add_mapping(processes, process, record->pid, &record->mapping);
 }
 
 static void forget(struct process *process)
@@ -226,19 +226,19 @@ void processes_end_period(struct processes *processes)
 	for (uint32_t id = 0; id < table->count; id++) {
 		struct process *process = intern_value(table, id);
 
-		process->followed &= !processes->lost_news;
+		process->followed &= !processes->lost_records;
 		if (process->version)
 			age(processes, process, *(const uint32_t *)intern_key(table, id, NULL));
 		used += !!process->version;
 	}
 	if (table->count >= MIN_PROCESSES_TO_COMPACT && used < table->count / 2)
 		compact(table);
-	if (!processes->lost_news)
+	if (!processes->lost_records)
 		return;
 	if (processes->mappings && !processes->warned)
 		message("processes started faster than they could be followed, so some application frames have no names");
 	processes->warned = true;
-	processes->lost_news = false;
+	processes->lost_records = false;
 	look_at_all(processes);
 }
 

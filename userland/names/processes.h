@@ -14,7 +14,7 @@ void processes_free(struct processes *processes);
 /* The files of their code, which applications' names share. They stay @processes'. */
 struct binaries *processes_binaries(struct processes *processes);
 
-void processes_hear(struct processes *processes, const struct news *news);
+void processes_apply(struct processes *processes, const struct sideband_record *record);
 /* Forget what went before the previous call. */
 void processes_end_period(struct processes *processes);
 

@@ -215,8 +215,8 @@ static void parse_mapping(const struct mmap2_record *record, struct file_mapping
 	}
 }
 
-/* False for what is no news: other threads than the first, and processes that have no id here. */
-static bool parse(const struct perf_event_header *header, struct news *news)
+/* False for what does not matter: other threads than the first, and processes that have no id here. */
+static bool parse(const struct perf_event_header *header, struct sideband_record *record)
 {
 	const struct cgroup_record *cgroup = (const void *)header;
 	const struct mmap2_record *mmap2 = (const void *)header;
@@ -226,47 +226,47 @@ static bool parse(const struct perf_event_header *header, struct news *news)
 	switch (header->type) {
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
-		news->kind = header->type == PERF_RECORD_FORK ? NEWS_FORK : NEWS_EXIT;
-		news->pid = task->pid;
-		news->parent = task->parent;
+		record->kind = header->type == PERF_RECORD_FORK ? SIDEBAND_FORK : SIDEBAND_EXIT;
+		record->pid = task->pid;
+		record->parent = task->parent;
 		return (int32_t)task->pid > 0 && task->pid == task->tid;
 	case PERF_RECORD_COMM:
-		news->kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? NEWS_EXEC : NEWS_RENAME;
-		news->pid = comm->pid;
-		news->text = comm->comm;
+		record->kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? SIDEBAND_EXEC : SIDEBAND_RENAME;
+		record->pid = comm->pid;
+		record->text = comm->comm;
 		return (int32_t)comm->pid > 0 && comm->pid == comm->tid;
 	case PERF_RECORD_MMAP2:
-		news->kind = NEWS_MAPPING;
-		news->pid = mmap2->pid;
-		parse_mapping(mmap2, &news->mapping);
+		record->kind = SIDEBAND_MAPPING;
+		record->pid = mmap2->pid;
+		parse_mapping(mmap2, &record->mapping);
 		return (int32_t)mmap2->pid > 0;
 	case PERF_RECORD_CGROUP:
-		news->kind = NEWS_CGROUP;
-		news->cgroup_id = cgroup->id;
-		news->text = cgroup->path;
+		record->kind = SIDEBAND_CGROUP;
+		record->cgroup_id = cgroup->id;
+		record->text = cgroup->path;
 		return true;
 	default:
-		news->kind = NEWS_LOST;
+		record->kind = SIDEBAND_LOST;
 		return header->type == PERF_RECORD_LOST;
 	}
 }
 
-bool sideband_read(struct sideband *sideband, void (*callback)(const struct news *news, void *data),
+bool sideband_read(struct sideband *sideband, void (*callback)(const struct sideband_record *record, void *data),
 		   void *data)
 {
 	sideband->nr_bytes = 0;
 	sideband->nr_starts = 0;
-	/* The second pass gets what led up to the records that came during the first. */
+	/* The second reading gets what led up to the records that came during the first. */
 	for (size_t i = 0; i < 2 * sideband->nr_rings; i++)
 		drain(sideband, sideband->rings[i % sideband->nr_rings].page);
 	if (!sideband->nr_starts)
 		return false;
 	qsort_r(sideband->starts, sideband->nr_starts, sizeof(size_t), compare_records, sideband);
 	for (size_t i = 0; i < sideband->nr_starts; i++) {
-		struct news news = { 0 };
+		struct sideband_record record = { 0 };
 
-		if (parse(record_at(sideband, sideband->starts[i]), &news))
-			callback(&news, data);
+		if (parse(record_at(sideband, sideband->starts[i]), &record))
+			callback(&record, data);
 	}
 	return true;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The kernel's news of processes and cgroups, from a perf event that counts nothing.
+ * The kernel's records of processes and cgroups, from a perf event that counts nothing.
  * It tells of those that are gone by the time their waits are read.
  */
 #ifndef NAMES_SIDEBAND_H
@@ -10,19 +10,19 @@
 
 struct sideband;
 
-enum news_kind {
-	NEWS_FORK, /* pid, parent */
-	NEWS_EXEC, /* pid, text */
-	NEWS_RENAME, /* pid, text */
-	NEWS_EXIT, /* pid; of its first thread, which others may outlive */
-	NEWS_MAPPING, /* pid, mapping */
-	NEWS_CGROUP, /* cgroup_id, text */
-	NEWS_LOST,
+enum sideband_kind {
+	SIDEBAND_FORK, /* pid, parent */
+	SIDEBAND_EXEC, /* pid, text */
+	SIDEBAND_RENAME, /* pid, text */
+	SIDEBAND_EXIT, /* pid; of its first thread, which others may outlive */
+	SIDEBAND_MAPPING, /* pid, mapping */
+	SIDEBAND_CGROUP, /* cgroup_id, text */
+	SIDEBAND_LOST,
 };
 
 /* Ids are those of our pid namespace. Its strings last until the callback returns. */
-struct news {
-	enum news_kind kind;
+struct sideband_record {
+	enum sideband_kind kind;
 	uint32_t pid;
 	uint32_t parent;
 	uint64_t cgroup_id;
@@ -34,10 +34,10 @@ struct news {
 struct sideband *sideband_open(bool mappings);
 void sideband_close(struct sideband *sideband);
 
-/* Readable when news is piling up or, with mappings, as soon as there is any. */
+/* Readable when records pile up or, with mappings, as soon as there is any. */
 int sideband_fd(const struct sideband *sideband);
-/* Pass on all news in time order. Returns true if there was any. */
-bool sideband_read(struct sideband *sideband, void (*callback)(const struct news *news, void *data),
+/* Report every record in time order. Returns true if there was any. */
+bool sideband_read(struct sideband *sideband, void (*callback)(const struct sideband_record *record, void *data),
 		   void *data);
 
 #endif

@@ -24,7 +24,7 @@ struct inquiry {
 	DIR *sysfs;
 };
 
-static enum member_answer try_type(const struct inquiry *inquiry, const char *type, bool merged,
+static enum member_result try_type(const struct inquiry *inquiry, const char *type, bool merged,
 				   char *name)
 {
 	const struct kontend_cache *cache = inquiry->lock->cache;
@@ -47,21 +47,21 @@ static enum member_answer try_type(const struct inquiry *inquiry, const char *ty
 }
 
 /* Caches are called after their structures: ext4_inode_cache holds struct ext4_inode_info. */
-static enum member_answer try_user(const struct inquiry *inquiry, const char *user, bool merged,
+static enum member_result try_user(const struct inquiry *inquiry, const char *user, bool merged,
 				   char *name)
 {
 	const char *known = known_cache_type(user), *suffix = strrchr(user, '_');
 	int length = suffix && !strncmp(suffix, "_cache", strlen("_cache")) ? suffix - user :
 									      NAME_MAX;
-	enum member_answer answer;
+	enum member_result result;
 	char type[NAME_MAX + sizeof("_info")];
 
 	if (known)
 		return try_type(inquiry, known, merged, name);
 	snprintf(type, sizeof(type), "%.*s", length, user);
-	answer = try_type(inquiry, type, merged, name);
-	if (answer != MEMBER_NO_TYPE && (answer != MEMBER_NO_LOCK || !strstr(type, "_inode")))
-		return answer;
+	result = try_type(inquiry, type, merged, name);
+	if (result != MEMBER_NO_TYPE && (result != MEMBER_NO_LOCK || !strstr(type, "_inode")))
+		return result;
 	snprintf(type, sizeof(type), "%.*s_info", length, user);
 	return try_type(inquiry, type, merged, name);
 }
@@ -96,11 +96,11 @@ static bool name_in_merged(const struct inquiry *inquiry, const char *target, ch
 	while ((user = next_user(inquiry, target))) {
 		const char *type = known_cache_type(user) ?: user;
 		char other[MEMBER_NAME_BYTES];
-		enum member_answer answer = try_user(inquiry, user, true, other);
+		enum member_result result = try_user(inquiry, user, true, other);
 
-		if (answer == MEMBER_NO_LOCK)
+		if (result == MEMBER_NO_LOCK)
 			continue;
-		if (answer != MEMBER_FOUND) {
+		if (result != MEMBER_FOUND) {
 			certain = false;
 			continue;
 		}

@@ -28,7 +28,7 @@ struct files {
 	size_t current;
 	struct capture_sink *sink; /* the first stage; NULL between two files */
 	struct capture_sink *inference;
-	struct refine clip;
+	struct clip_waits clip;
 };
 
 static const struct reader_info *info_of(const struct files *files, size_t index)
@@ -122,7 +122,7 @@ static int parse_range(const struct request *request, const struct files *files,
 	return 0;
 }
 
-static void explain_approximations(const struct refine *refine, const struct reader_info *info)
+static void explain_approximations(const struct clip_waits *refine, const struct reader_info *info)
 {
 	const char *cause = info->flags & CAPTURE_HAS_EVENTS ? "lost some events" : "has no events";
 
@@ -147,7 +147,7 @@ static void begin_file(struct files *files)
 	bool has_events = info->flags & CAPTURE_HAS_EVENTS;
 
 	files->sink = context->sink;
-	refine_init(&files->clip, context->capture, filter, has_events, files->sink);
+	clip_waits_init(&files->clip, context->capture, filter, has_events, files->sink);
 	if (filter->min_wait_ns || filter->since_ns || filter->until_ns)
 		files->sink = &files->clip.sink;
 
@@ -163,7 +163,7 @@ static void begin_file(struct files *files)
 static void end_file(struct files *files)
 {
 	if (files->sink)
-		refine_clear(&files->clip);
+		clip_waits_clear(&files->clip);
 	infer_holder_free(files->inference);
 	reader_close(files->readers[files->current++]);
 	files->inference = NULL;

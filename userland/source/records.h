@@ -15,7 +15,7 @@ struct capture_loss loss_of_record(const struct kontend_loss_record *record, uin
 /* Does @record start with a struct kontend_annotation, by its type? */
 bool record_is_annotation(const struct kontend_record *record);
 /*
- * Fill in all of @mark but its node, task and name, from such a record. A message's text
+ * Fill in all of @annotation but its node, task and name, from such a record. A message's text
  * stays in @record. False if the record is malformed.
  */
 bool annotation_of_record(const struct kontend_record *record,

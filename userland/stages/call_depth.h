@@ -11,8 +11,8 @@ struct call_depths {
 };
 
 /*
- * The calls that are open around @mark; a call and its return are outside their own. Give it
- * every mark in order, also those that will not be shown. Interrupts count by CPU and context.
+ * The calls that are open around @annotation; a call and its return are outside their own. Give it
+ * every annotation in order, also those that will not be shown. Interrupts count by CPU and context.
  */
 uint32_t call_depth(struct call_depths *depths, const struct capture *capture,
 		    const struct capture_annotation *annotation);

@@ -12,7 +12,7 @@
 #include "stages/clip_annotations.h"
 #include "stages/filter.h"
 
-struct refine {
+struct clip_waits {
 	struct capture_sink sink;
 	/* What was not exact. */
 	uint64_t widened_ns; /* time outside the range that was kept */
@@ -25,7 +25,7 @@ struct refine {
 	int64_t until_ns;
 	bool has_events;
 	bool has_annotations;
-	struct window window;
+	struct clip_annotations annotations;
 
 	/*
 	 * Waits that rows have counted, less events and reported losses. A ring reports a loss
@@ -49,8 +49,8 @@ struct refine {
 };
 
 /* For one file, which was recorded with events if @has_events. */
-void refine_init(struct refine *refine, const struct capture *capture, const struct filter *filter,
+void clip_waits_init(struct clip_waits *clip, const struct capture *capture, const struct filter *filter,
 		 bool has_events, struct capture_sink *next);
-void refine_clear(struct refine *refine);
+void clip_waits_clear(struct clip_waits *clip);
 
 #endif

@@ -91,20 +91,20 @@ static const char *below(const char *path, const char *top)
 	return path + length;
 }
 
-static bool cgroup_passes(const struct capture *capture, const struct filter *filter, uint32_t path)
+static bool cgroup_matches(const struct capture *capture, const struct filter *filter, uint32_t path)
 {
 	return !filter->cgroup ||
 	       (path && below(capture_string(capture, path),
 			      below(filter->cgroup, CGROUP_MOUNT) ?: filter->cgroup));
 }
 
-static bool cpu_passes(const struct filter *filter, uint64_t cpu)
+static bool cpu_matches(const struct filter *filter, uint64_t cpu)
 {
 	return !filter->has_cpus ||
 	       (cpu < KONTEND_MAX_CPUS && filter->cpu_mask[cpu / 64] >> cpu % 64 & 1);
 }
 
-static bool task_passes(const struct capture *capture, const struct filter *filter, uint32_t id)
+static bool task_matches(const struct capture *capture, const struct filter *filter, uint32_t id)
 {
 	const struct capture_task *task = capture_task(capture, id);
 
@@ -112,15 +112,15 @@ static bool task_passes(const struct capture *capture, const struct filter *filt
 	    !(id && (has_id(filter->pids, filter->nr_pids, task->pid) ||
 		     has_id(filter->tids, filter->nr_tids, task->tid))))
 		return false;
-	return cgroup_passes(capture, filter, task->cgroup);
+	return cgroup_matches(capture, filter, task->cgroup);
 }
 
-static bool site_passes(const struct capture *capture, const struct filter *filter, uint32_t id)
+static bool site_matches(const struct capture *capture, const struct filter *filter, uint32_t id)
 {
 	const struct capture_site *site = capture_site(capture, id);
 
 	return (!filter->type_mask || filter->type_mask >> site->type & 1) &&
-	       task_passes(capture, filter, site->waiter) &&
+	       task_matches(capture, filter, site->waiter) &&
 	       label_matches(capture, KEY_LOCK, id, filter->locks, filter->nr_locks) &&
 	       label_matches(capture, KEY_CALLER, id, filter->callers, filter->nr_callers);
 }
@@ -130,38 +130,38 @@ static struct filter_sink *self_of(struct capture_sink *sink)
 	return container_of(sink, struct filter_sink, sink);
 }
 
-static bool passes(struct filter_sink *self, uint32_t site, uint32_t cpu)
+static bool matches(struct filter_sink *self, uint32_t site, uint32_t cpu)
 {
 	const struct filter *filter = &self->filter;
 
-	if (!cpu_passes(filter, cpu))
+	if (!cpu_matches(filter, cpu))
 		return false;
 	if (site >= self->nr_verdicts)
 		self->verdicts = xgrow(self->verdicts, &self->nr_verdicts, site + 1, 1);
 	if (self->verdicts[site] == UNDECIDED)
-		self->verdicts[site] = site_passes(self->capture, filter, site) ? KEEP : DISCARD;
+		self->verdicts[site] = site_matches(self->capture, filter, site) ? KEEP : DISCARD;
 	return self->verdicts[site] == KEEP;
 }
 
-static int filter_event(struct capture_sink *sink, const struct capture_wait *wait)
+static int filter_wait(struct capture_sink *sink, const struct capture_wait *wait)
 {
 	struct filter_sink *self = self_of(sink);
 
-	return passes(self, wait->site, wait->cpu) ? sink_wait(sink->next, wait) : 0;
+	return matches(self, wait->site, wait->cpu) ? sink_wait(sink->next, wait) : 0;
 }
 
 static int filter_row(struct capture_sink *sink, const struct capture_row *row)
 {
 	struct filter_sink *self = self_of(sink);
 
-	return passes(self, row->site, row->cpu) ? sink_row(sink->next, row) : 0;
+	return matches(self, row->site, row->cpu) ? sink_row(sink->next, row) : 0;
 }
 
 static int filter_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
 {
 	struct filter_sink *self = self_of(sink);
 
-	return passes(self, waiter->site, waiter->cpu) ? sink_waiter(sink->next, waiter) : 0;
+	return matches(self, waiter->site, waiter->cpu) ? sink_waiter(sink->next, waiter) : 0;
 }
 
 static int filter_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
@@ -169,9 +169,9 @@ static int filter_annotation(struct capture_sink *sink, const struct capture_ann
 	struct filter_sink *self = self_of(sink);
 
 	/* An interval may have run on any CPU before the one that it ended on. */
-	if (annotation->kind != ANNOTATION_INTERVAL && !cpu_passes(&self->filter, annotation->cpu))
+	if (annotation->kind != ANNOTATION_INTERVAL && !cpu_matches(&self->filter, annotation->cpu))
 		return 0;
-	return task_passes(self->capture, &self->filter, annotation->task) ?
+	return task_matches(self->capture, &self->filter, annotation->task) ?
 		       sink_annotation(sink->next, annotation) :
 		       0;
 }
@@ -180,21 +180,21 @@ static int filter_timer(struct capture_sink *sink, const struct capture_timer *t
 {
 	struct filter_sink *self = self_of(sink);
 
-	return task_passes(self->capture, &self->filter, timer->task) ?
+	return task_matches(self->capture, &self->filter, timer->task) ?
 		       sink_timer(sink->next, timer) :
 		       0;
 }
 
-static bool sample_passes(const struct filter_sink *self, const struct capture_sample *sample)
+static bool sample_matches(const struct filter_sink *self, const struct capture_sample *sample)
 {
 	switch (sample->scope) {
 	case SCOPE_THREAD:
 	case SCOPE_PROCESS:
-		return task_passes(self->capture, &self->filter, sample->subject);
+		return task_matches(self->capture, &self->filter, sample->subject);
 	case SCOPE_CPU:
-		return cpu_passes(&self->filter, sample->id);
+		return cpu_matches(&self->filter, sample->id);
 	case SCOPE_CGROUP:
-		return cgroup_passes(self->capture, &self->filter, sample->subject);
+		return cgroup_matches(self->capture, &self->filter, sample->subject);
 	default:
 		return true;
 	}
@@ -202,7 +202,7 @@ static bool sample_passes(const struct filter_sink *self, const struct capture_s
 
 static int filter_sample(struct capture_sink *sink, const struct capture_sample *sample)
 {
-	return sample_passes(self_of(sink), sample) ? sink_sample(sink->next, sample) : 0;
+	return sample_matches(self_of(sink), sample) ? sink_sample(sink->next, sample) : 0;
 }
 
 struct capture_sink *filter_sink_new(const struct capture *capture, const struct filter *filter,
@@ -213,7 +213,7 @@ struct capture_sink *filter_sink_new(const struct capture *capture, const struct
 	self->sink = (struct capture_sink){
 		.next = next,
 		/* A source need not decode the events that nobody wants. */
-		.wait = sink_taking(next, wait) ? filter_event : NULL,
+		.wait = sink_taking(next, wait) ? filter_wait : NULL,
 		.row = filter_row,
 		.waiter = filter_waiter,
 		.annotation = sink_taking(next, annotation) ? filter_annotation : NULL,

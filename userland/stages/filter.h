@@ -7,9 +7,9 @@
 
 #define FILTER_MAX_PATTERNS 16
 
-/* Plain data; it borrows its strings. A wait must pass each part that is set. */
+/* Plain data; it borrows its strings. A wait must match each part that is set. */
 struct filter {
-	/* A waiter in either list passes. Like @cgroup, they leave out interrupts. */
+	/* A waiter in either list matches. Like @cgroup, they leave out interrupts. */
 	uint32_t pids[KONTEND_MAX_FILTER_IDS];
 	uint32_t tids[KONTEND_MAX_FILTER_IDS];
 	uint32_t nr_pids;
@@ -34,8 +34,8 @@ struct filter {
 };
 
 /*
- * A sink that passes to @next the events, rows and waiters whose site and CPU pass, and
- * all periods and losses. Marks, timers and samples need pass only by their task, CPU
+ * A sink that emits to @next the waits, rows and waiters whose site and CPU match, and
+ * all periods and losses. Annotations, timers and samples need match only by their task, CPU
  * or cgroup. It keeps a copy of @filter.
  */
 struct capture_sink *filter_sink_new(const struct capture *capture, const struct filter *filter,

@@ -39,7 +39,7 @@ struct slice {
 struct history {
 	struct capture_sink sink;
 	struct capture *capture;
-	struct transplant intake; /* from the source to @capture */
+	struct id_map intake; /* from the source to @capture */
 	struct intern counters; /* the set of struct capture_counter, which every file needs */
 	uint32_t max_entries;
 
@@ -113,7 +113,7 @@ static void make_room(struct history *history)
 }
 
 static void pack(struct history *history, struct parcel *parcel, enum item_kind kind,
-		 const void *item, struct transplant *transplant)
+		 const void *item, struct id_map *transplant)
 {
 	history->bytes -= parcel->capacity;
 	parcel_add(parcel, kind, item, transplant);
@@ -173,13 +173,13 @@ static int take_loss(struct capture_sink *sink, const struct capture_loss *loss)
 }
 
 static void keep_counter(struct history *history, const struct capture_counter *counter,
-			 struct transplant *transplant)
+			 struct id_map *transplant)
 {
 	struct capture_counter copy = *counter;
 
-	transplant_id(transplant, CAPTURE_NODE, &copy.node);
-	transplant_id(transplant, CAPTURE_STRING, &copy.name);
-	transplant_id(transplant, CAPTURE_STRING, &copy.absent);
+	remap_id(transplant, CAPTURE_NODE, &copy.node);
+	remap_id(transplant, CAPTURE_STRING, &copy.name);
+	remap_id(transplant, CAPTURE_STRING, &copy.absent);
 	intern_add(&history->counters, &copy, sizeof(copy));
 }
 
@@ -230,14 +230,14 @@ static void rebuild(struct history *history, const struct capture *source)
 {
 	struct intern counters = history->counters;
 	struct capture *old = history->capture;
-	struct transplant move = { .from = old, .to = capture_new(), .node = NODE };
+	struct id_map move = { .from = old, .to = capture_new(), .node = NODE };
 	struct slice *slice;
 	struct block *block;
 
 	history->capture = move.to;
-	transplant_clear(&history->intake);
-	history->intake = (struct transplant){ .from = source, .to = history->capture };
-	transplant_id(&history->intake, CAPTURE_NODE, &(uint32_t){ NODE });
+	id_map_clear(&history->intake);
+	history->intake = (struct id_map){ .from = source, .to = history->capture };
+	remap_id(&history->intake, CAPTURE_NODE, &(uint32_t){ NODE });
 	history->intake.node = NODE;
 
 	STAILQ_FOREACH(slice, &history->slices, link) {
@@ -250,7 +250,7 @@ static void rebuild(struct history *history, const struct capture *source)
 		keep_counter(history, intern_key(&counters, i, NULL), &move);
 	history->max_entries = 2 * count_entries(history) + SLACK_ENTRIES;
 	intern_clear(&counters);
-	transplant_clear(&move);
+	id_map_clear(&move);
 	capture_free(old);
 }
 
@@ -294,7 +294,7 @@ void history_free(struct history *history)
 	while (!STAILQ_EMPTY(&history->slices))
 		drop_first_slice(history);
 	intern_clear(&history->counters);
-	transplant_clear(&history->intake);
+	id_map_clear(&history->intake);
 	capture_free(history->capture);
 	free(history);
 }
@@ -322,7 +322,7 @@ bool history_is_full(const struct history *history)
 
 void history_add_note(struct history *history, uint64_t time_ns, const char *type, const char *text)
 {
-	struct transplant as_it_is = { .from = history->capture, .to = history->capture };
+	struct id_map as_it_is = { .from = history->capture, .to = history->capture };
 	const struct capture_annotation note = {
 		.node = NODE,
 		.name = capture_add_text(history->capture, type),
@@ -332,7 +332,7 @@ void history_add_note(struct history *history, uint64_t time_ns, const char *typ
 	};
 
 	pack(history, &block_with_room(history)->parcel, ITEM_ANNOTATION, &note, &as_it_is);
-	transplant_clear(&as_it_is);
+	id_map_clear(&as_it_is);
 }
 
 void history_forget(struct history *history, uint64_t time_ns)
@@ -375,13 +375,13 @@ static int pass_slice(const struct slice *slice, struct capture_sink *sink)
 	const struct block *block;
 
 	STAILQ_FOREACH(block, &slice->blocks, link)
-		err = err ?: parcel_pass_on(&block->parcel, sink);
+		err = err ?: parcel_emit(&block->parcel, sink);
 	err = err ?: pass_loss(sink, slice->last_ns, slice->refused, KONTEND_LOSS_DROPPED);
-	err = err ?: parcel_pass_on(&slice->figures, sink);
+	err = err ?: parcel_emit(&slice->figures, sink);
 	return err ?: sink_period_end(sink);
 }
 
-int history_pass_on(const struct history *history, struct capture_sink *sink)
+int history_emit(const struct history *history, struct capture_sink *sink)
 {
 	const struct slice *slice = STAILQ_FIRST(&history->slices);
 	int err = 0;

@@ -41,6 +41,6 @@ struct history_span {
 /* Between two periods, when there is one: get ready to pass them on. */
 struct history_span history_prepare(struct history *history);
 /* With the ids of that span's capture. */
-int history_pass_on(const struct history *history, struct capture_sink *sink);
+int history_emit(const struct history *history, struct capture_sink *sink);
 
 #endif

@@ -86,7 +86,7 @@ static uint32_t infer(struct inference *inference, const struct capture_wait *ev
 	return capture_add_site(inference->capture, &site);
 }
 
-static int on_event(struct capture_sink *sink, const struct capture_wait *event)
+static int on_wait(struct capture_sink *sink, const struct capture_wait *event)
 {
 	struct inference *inference = inference_of(sink);
 	struct capture_sink *next = sink->next;
@@ -155,7 +155,7 @@ static void tighten_extremes(struct stats *stats)
 		stats->max_ns = ceiling_ns;
 }
 
-static int pass_wait(struct capture_sink *next, const struct inferred_wait *wait, uint32_t cpu)
+static int emit_wait(struct capture_sink *next, const struct inferred_wait *wait, uint32_t cpu)
 {
 	uint64_t one = 1;
 	const struct capture_row row = {
@@ -192,7 +192,7 @@ static int on_row(struct capture_sink *sink, const struct capture_row *row)
 	rest.stats.histogram.counts = buckets;
 	for (size_t i = 0; i < pending->count && !err; i++) {
 		if (take_wait(&rest.stats, pending->waits[i].wait_ns))
-			err = pass_wait(next, &pending->waits[i], row->cpu);
+			err = emit_wait(next, &pending->waits[i], row->cpu);
 		else
 			pending->waits[kept++] = pending->waits[i];
 	}
@@ -227,7 +227,7 @@ struct capture_sink *infer_holder_new(struct capture *capture, struct capture_si
 
 	inference->sink = (struct capture_sink){
 		.next = next,
-		.wait = on_event,
+		.wait = on_wait,
 		.loss = on_loss,
 		.row = sink_taking(next, row) ? on_row : NULL,
 		.period_end = on_period_end,

@@ -9,7 +9,7 @@
 #include "capture/stream.h"
 
 /*
- * A sink that passes everything on to @next, with CAPTURE_HOLDER_INFERRED holders
+ * A sink that emits everything to @next, with CAPTURE_HOLDER_INFERRED holders
  * in the spinlock events that allow it. Those waits are also split off their rows,
  * so sums stay as they were. It needs events, and rows that merge neither tasks
  * nor instances. @capture and @next must outlive it.

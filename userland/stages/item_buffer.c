@@ -35,9 +35,9 @@ static const size_t item_sizes[] = {
 };
 
 #define MOVE(type, field, kind) \
-	transplant_id(transplant, CAPTURE_##kind, &((struct capture_##type *)item)->field)
+	remap_id(transplant, CAPTURE_##kind, &((struct capture_##type *)item)->field)
 
-static void item_transplant(enum item_kind kind, void *item, struct transplant *transplant)
+static void item_transplant(enum item_kind kind, void *item, struct id_map *transplant)
 {
 	switch (kind) {
 	case ITEM_WAIT:
@@ -108,7 +108,7 @@ static struct label *label_at(const struct parcel *parcel, size_t offset)
 }
 
 void parcel_add(struct parcel *parcel, enum item_kind kind, const void *item,
-		struct transplant *transplant)
+		struct id_map *transplant)
 {
 	const void *extra = NULL;
 	size_t extra_bytes = find_extra(kind, item, &extra);
@@ -125,7 +125,7 @@ void parcel_add(struct parcel *parcel, enum item_kind kind, const void *item,
 	item_transplant(kind, label + 1, transplant);
 }
 
-void parcel_transplant(struct parcel *parcel, struct transplant *transplant)
+void parcel_transplant(struct parcel *parcel, struct id_map *transplant)
 {
 	for (size_t at = 0; at < parcel->used; at += label_at(parcel, at)->size)
 		item_transplant(label_at(parcel, at)->kind, label_at(parcel, at) + 1, transplant);
@@ -161,7 +161,7 @@ static int pass_on(const struct label *label, struct capture_sink *sink)
 	}
 }
 
-int parcel_pass_on(const struct parcel *parcel, struct capture_sink *sink)
+int parcel_emit(const struct parcel *parcel, struct capture_sink *sink)
 {
 	int err = 0;
 

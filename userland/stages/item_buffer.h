@@ -25,8 +25,8 @@ struct parcel {
 
 /* Add a copy of @item and of what it points to, with the ids that @transplant gives it. */
 void parcel_add(struct parcel *parcel, enum item_kind kind, const void *item,
-		struct transplant *transplant);
-void parcel_transplant(struct parcel *parcel, struct transplant *transplant);
-int parcel_pass_on(const struct parcel *parcel, struct capture_sink *sink);
+		struct id_map *transplant);
+void parcel_transplant(struct parcel *parcel, struct id_map *transplant);
+int parcel_emit(const struct parcel *parcel, struct capture_sink *sink);
 
 #endif

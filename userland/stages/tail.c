@@ -70,7 +70,7 @@ uint64_t tail_start_ns(const struct tail *tail)
 	return oldest->is_annotation ? oldest->annotation.time_ns : oldest->wait.time_ns;
 }
 
-int tail_pass_on(const struct tail *tail, struct capture_sink *sink)
+int tail_emit(const struct tail *tail, struct capture_sink *sink)
 {
 	int err = 0;
 

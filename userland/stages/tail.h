@@ -21,6 +21,6 @@ void tail_destroy(struct tail *tail);
 /* When the oldest item that it holds was written; 0 unless it is full. */
 uint64_t tail_start_ns(const struct tail *tail);
 /* Pass on what it holds, oldest first. */
-int tail_pass_on(const struct tail *tail, struct capture_sink *sink);
+int tail_emit(const struct tail *tail, struct capture_sink *sink);
 
 #endif

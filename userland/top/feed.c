@@ -15,7 +15,7 @@ enum {
 struct top_feed {
 	struct capture_sink sink;
 	const struct capture *source;
-	struct transplant remap;
+	struct id_map remap;
 	struct capture *shown;
 	struct summary *summaries[NR_SUMMARIES];
 	bool paused;
@@ -32,14 +32,14 @@ static void make_summaries(struct top_feed *feed)
 	feed->shown = capture_new();
 	for (int i = 0; i < NR_SUMMARIES; i++)
 		feed->summaries[i] = summary_new(feed->shown);
-	feed->remap = (struct transplant){ .from = feed->source, .to = feed->shown };
+	feed->remap = (struct id_map){ .from = feed->source, .to = feed->shown };
 }
 
 static void free_summaries(struct top_feed *feed)
 {
 	for (int i = 0; i < NR_SUMMARIES; i++)
 		summary_free(feed->summaries[i]);
-	transplant_clear(&feed->remap);
+	id_map_clear(&feed->remap);
 	capture_free(feed->shown);
 }
 
@@ -64,7 +64,7 @@ static int take_period(struct capture_sink *sink, const struct capture_period *p
 	summary_clear(feed->summaries[RECENT]);
 	feed->changed = true;
 
-	transplant_id(&feed->remap, CAPTURE_NODE, &copy.node);
+	remap_id(&feed->remap, CAPTURE_NODE, &copy.node);
 	/* Each generation of the source's dictionary has a node of its own for the same machine. */
 	feed->remap.node = copy.node;
 	for (int i = 0; i < NR_SUMMARIES && !err; i++)
@@ -80,7 +80,7 @@ static int take_row(struct capture_sink *sink, const struct capture_row *row)
 
 	if (feed->paused)
 		return 0;
-	transplant_id(&feed->remap, CAPTURE_SITE, &copy.site);
+	remap_id(&feed->remap, CAPTURE_SITE, &copy.site);
 	for (int i = 0; i < NR_SUMMARIES && !err; i++)
 		err = sink_row(&feed->summaries[i]->sink, &copy);
 	return err;
@@ -94,8 +94,8 @@ static int take_waiter(struct capture_sink *sink, const struct capture_waiter *w
 
 	if (feed->paused)
 		return 0;
-	transplant_id(&feed->remap, CAPTURE_SITE, &copy.site);
-	transplant_id(&feed->remap, CAPTURE_STACK, &copy.holder_stack);
+	remap_id(&feed->remap, CAPTURE_SITE, &copy.site);
+	remap_id(&feed->remap, CAPTURE_STACK, &copy.holder_stack);
 	for (int i = 0; i < NR_SUMMARIES && !err; i++)
 		err = sink_waiter(&feed->summaries[i]->sink, &copy);
 	return err;

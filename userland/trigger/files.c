@@ -86,12 +86,12 @@ static char *choose_path(const struct trigger_files *files, int64_t wall_ns)
 {
 	for (;; wall_ns += NS_PER_MS) {
 		time_t seconds = wall_ns / NS_PER_SECOND;
-		char moment[32], *path;
+		char stamp[32], *path;
 		struct stat status;
 		struct tm local;
 
-		strftime(moment, sizeof(moment), "%Y%m%d-%H%M%S", localtime_r(&seconds, &local));
-		path = xasprintf("%s-%s.%03d" EXTENSION, files->stem, moment,
+		strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&seconds, &local));
+		path = xasprintf("%s-%s.%03d" EXTENSION, files->stem, stamp,
 				 (int)(wall_ns % NS_PER_SECOND / NS_PER_MS));
 		if (lstat(path, &status))
 			return path;
@@ -124,7 +124,7 @@ static int write_file(struct saved_file *file, struct history *history)
 	if (err)
 		return err;
 	writer = writer_new(span.capture, output.file, CAPTURE_HAS_EVENTS, span.start_wall_ns);
-	err = history_pass_on(history, writer_sink(writer)) ?: writer_finish(writer);
+	err = history_emit(history, writer_sink(writer)) ?: writer_finish(writer);
 	writer_free(writer);
 	if (err) {
 		message("cannot write %s: %s; this hit is lost, and the next is tried again",

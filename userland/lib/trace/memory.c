@@ -23,7 +23,7 @@
 #define SPARED_SHARE 64
 
 /* The memory is mapped in windows, so that it takes no more address space than it needs. */
-static struct window {
+static struct clip_annotations {
 	char *start;
 	uint32_t offset;
 	uint32_t bytes;
@@ -46,7 +46,7 @@ static uint32_t early_level = KONTEND_LEVEL_INFO;
 const uint32_t *kontend__threshold = &early_level;
 
 /* A daemon may have closed the descriptor, but a shared mapping can be cloned without one. */
-static char *clone_window(const struct window *last, uint64_t offset, size_t bytes)
+static char *clone_window(const struct clip_annotations *last, uint64_t offset, size_t bytes)
 {
 	size_t overlap = getpagesize();
 	char *start;
@@ -65,7 +65,7 @@ static char *clone_window(const struct window *last, uint64_t offset, size_t byt
 /* Map the @bytes that follow the used ones, and return their address or NULL. */
 static void *map_next(size_t bytes)
 {
-	struct window *window = &windows[nr_windows ? nr_windows - 1 : 0];
+	struct clip_annotations *window = &windows[nr_windows ? nr_windows - 1 : 0];
 	size_t page = getpagesize();
 	uint64_t offset = used_bytes - used_bytes % page;
 	int fd;
@@ -86,7 +86,7 @@ static void *map_next(size_t bytes)
 		start = kontend_map(fd, offset, bytes);
 	if (!start)
 		return NULL;
-	windows[nr_windows] = (struct window){ start, offset, bytes };
+	windows[nr_windows] = (struct clip_annotations){ start, offset, bytes };
 	store_release(nr_windows, nr_windows + 1);
 	return start + (used_bytes - offset);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* A profiler as a capture: one period of one node, with its intervals and counters as marks. */
+/* A profiler as a capture: one period of one node, with its intervals and counters as annotations. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

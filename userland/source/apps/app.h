@@ -44,13 +44,13 @@ struct app {
 	struct region region;
 	struct app_ring_reader **rings;
 	size_t nr_rings;
-	bool crowded; /* at the pace of the last pass, a ring would soon be full */
+	bool backlogged; /* at the pace of the last sweep, a ring would soon be full */
 
 	/* private: */
 	size_t rings_capacity;
 	size_t nr_ring_blocks; /* that have been looked at */
 	struct names_app *names;
-	uint64_t dropped; /* events to report at the end of the pass */
+	uint64_t dropped; /* events to report at the end of the sweep */
 	uint64_t damaged;
 	uint64_t ringless; /* the header's count of dropped events, as last seen */
 	bool has_lost;
@@ -60,14 +60,14 @@ struct app {
 	struct intern gauges;
 	struct open_wait *open_waits; /* one for each of the region's */
 	size_t open_waits_capacity;
-	struct wait_totals waited[MAX_LOCK_TYPES]; /* by its own count, before this pass */
+	struct wait_totals waited[MAX_LOCK_TYPES]; /* by its own count, before this sweep */
 	struct wait_totals accounted[MAX_LOCK_TYPES]; /* read, dropped, or before our time */
 };
 
 /* Returns NULL, or why it cannot be read. Either way, end with app_close(). */
 const char *app_open(struct app *app, const void *memory, size_t bytes);
 void app_close(struct app *app);
-/* Has this pass left nothing behind? */
+/* Has this sweep left nothing behind? */
 bool app_is_drained(const struct app *app);
 
 /* A dictionary only grows, so past some size applications may add no more to it. */

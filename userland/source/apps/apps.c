@@ -38,7 +38,7 @@
 
 #define POLL_NS (5 * NS_PER_MS)
 #define POLL_NS_PER_RING (10 * NS_PER_US)
-#define CROWDED_POLL_NS NS_PER_MS
+#define BACKLOGGED_POLL_NS NS_PER_MS
 /* How often to look for exits and for new memory; the latter in at most 1% of the time. */
 #define SEARCH_NS (100 * NS_PER_MS)
 #define SEARCH_SHARE 100
@@ -67,8 +67,8 @@ struct apps {
 	uint64_t newest_ns;
 	bool ends_period;
 	bool lists_waiters;
-	bool has_reaped; /* in this pass */
-	bool crowded;
+	bool has_reaped; /* in this sweep */
+	bool backlogged;
 };
 
 static struct apps *apps_of(struct source *source)
@@ -332,7 +332,7 @@ static int apps_fd(struct source *source)
 
 static bool apps_are_backlogged(struct source *source)
 {
-	return apps_of(source)->crowded;
+	return apps_of(source)->backlogged;
 }
 
 /* Applications wake nobody, so their rings are polled. */
@@ -340,8 +340,8 @@ static uint64_t apps_deadline_ns(struct source *source, uint64_t now_ns)
 {
 	const struct apps *apps = apps_of(source);
 
-	if (apps->crowded)
-		return now_ns + CROWDED_POLL_NS;
+	if (apps->backlogged)
+		return now_ns + BACKLOGGED_POLL_NS;
 	if (apps->count)
 		return now_ns + POLL_NS + apps->nr_rings * POLL_NS_PER_RING;
 	return apps->targets.count ? apps->next_search_ns : UINT64_MAX;
@@ -389,19 +389,19 @@ static void apps_prepare_sweep(struct source *source, enum sweep sweep)
 		if (!ends_period && !app->ended)
 			continue;
 		update(apps, app);
-		totals_before_pass(app);
-		gauges_before_pass(app);
+		totals_before_sweep(app);
+		gauges_before_sweep(app);
 	}
 }
 
-static void begin_pass(struct apps *apps, struct app *app)
+static void begin_sweep(struct apps *apps, struct app *app)
 {
 	update(apps, app);
 	if (!apps->reads_history) {
 		app->earliest_ns = apps->start_ns - MIN(apps->start_ns, CLOCK_SLACK_NS);
 		app->latest_ns = machine_now_ns() + CLOCK_SLACK_NS;
 	}
-	app_begin_pass(app);
+	app_begin_sweep(app);
 	apps->merge.rings =
 		xgrow(apps->merge.rings, &apps->merge_capacity, apps->nr_rings + 1, sizeof(void *));
 	for (size_t i = 0; i < app->nr_rings; i++)
@@ -414,7 +414,7 @@ static int apps_begin_sweep(struct source *source, uint64_t until_ns)
 
 	if (context_wants(apps->context, WANT_RECORDING))
 		for (size_t i = 0; i < apps->count; i++)
-			begin_pass(apps, apps->items[i]);
+			begin_sweep(apps, apps->items[i]);
 	return 0;
 }
 
@@ -467,21 +467,21 @@ static int apps_end_sweep(struct source *source, enum sweep sweep, uint64_t reac
 	int err = 0;
 
 	apps->merge.count = 0;
-	apps->crowded = false;
+	apps->backlogged = false;
 	for (size_t i = 0; i < apps->count; i++) {
 		struct app *app = apps->items[i];
 		struct capture_sink *filtered = sink_for(apps, app);
 		bool is_over = app->ended && app_is_drained(app);
 
 		if (apps->ends_period || is_over) {
-			totals_after_pass(app);
+			totals_after_sweep(app);
 			if (!err)
-				err = gauges_after_pass(app, time_ns, filtered);
+				err = gauges_after_sweep(app, time_ns, filtered);
 		}
 		if (apps->has_reaped || apps->lists_waiters || is_over)
 			open_waits_look(app, seen_ns, apps->lists_waiters, filtered);
-		err = err ?: app_end_pass(app, time_ns, apps->filter.all_threads);
-		apps->crowded |= app->crowded;
+		err = err ?: app_end_sweep(app, time_ns, apps->filter.all_threads);
+		apps->backlogged |= app->backlogged;
 		if (is_over)
 			free_app(apps, app);
 		else

@@ -2,8 +2,8 @@
 #include "source/apps/counter_values.h"
 
 struct gauge {
-	int64_t told; /* by the last mark */
-	int64_t before_pass;
+	int64_t told; /* by the last annotation */
+	int64_t before_sweep;
 };
 
 static struct gauge *find_gauge(struct app *app, uint32_t id)
@@ -33,16 +33,16 @@ void gauges_note(struct app *app, uint32_t id, int64_t value)
 		gauge->told = value;
 }
 
-void gauges_before_pass(struct app *app)
+void gauges_before_sweep(struct app *app)
 {
 	for (size_t i = 0; i < nr_wanted(app); i++) {
 		const struct region_block *block = &app->region.counters.items[i];
 
-		find_gauge(app, block->id)->before_pass = value_of(app, block);
+		find_gauge(app, block->id)->before_sweep = value_of(app, block);
 	}
 }
 
-int gauges_after_pass(struct app *app, uint64_t time_ns, struct capture_sink *sink)
+int gauges_after_sweep(struct app *app, uint64_t time_ns, struct capture_sink *sink)
 {
 	size_t count = app_is_drained(app) ? nr_wanted(app) : 0;
 	int err = 0;
@@ -58,7 +58,7 @@ int gauges_after_pass(struct app *app, uint64_t time_ns, struct capture_sink *si
 			.value = value_of(app, block),
 		};
 
-		if (annotation.value == gauge->told || annotation.value != gauge->before_pass ||
+		if (annotation.value == gauge->told || annotation.value != gauge->before_sweep ||
 		    app->mapping.cut || !app_may_name(app))
 			continue;
 		gauge->told = annotation.value;

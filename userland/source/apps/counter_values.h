@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * An application's counters keep their values outside its rings too. Where the last event that
- * was read says otherwise, or there was none, the value is passed on as a mark of its own.
+ * was read says otherwise, or there was none, the value is emitted as an annotation of its own.
  */
 #ifndef SOURCE_APPS_COUNTER_VALUES_H
 #define SOURCE_APPS_COUNTER_VALUES_H
@@ -11,8 +11,8 @@
 /* An event has given the counter with the application's name @id this @value. */
 void gauges_note(struct app *app, uint32_t id, int64_t value);
 
-/* A value that stands still across a pass which leaves nothing behind has no event to come. */
-void gauges_before_pass(struct app *app);
-int gauges_after_pass(struct app *app, uint64_t time_ns, struct capture_sink *sink);
+/* A value that stands still across a sweep which leaves nothing behind has no event to come. */
+void gauges_before_sweep(struct app *app);
+int gauges_after_sweep(struct app *app, uint64_t time_ns, struct capture_sink *sink);
 
 #endif

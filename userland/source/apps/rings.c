@@ -79,9 +79,9 @@ static void check_front(struct app_ring_reader *reader, int err)
 		app_note_damage(app, kontend_ring_skip(&reader->ring), "a ring is damaged");
 }
 
-void app_begin_pass(struct app *app)
+void app_begin_sweep(struct app *app)
 {
-	app->crowded = false;
+	app->backlogged = false;
 	for (size_t i = 0; i < app->nr_rings; i++) {
 		struct ring *ring = &app->rings[i]->ring;
 
@@ -89,7 +89,7 @@ void app_begin_pass(struct app *app)
 		app->rings[i]->task = 0;
 		check_front(app->rings[i], kontend_ring_begin_sweep(ring));
 		if (ring->front && ring->limit - ring->cursor.position >= ring->data_bytes / 16)
-			app->crowded = true;
+			app->backlogged = true;
 	}
 	/* The records below the heads may have their names in blocks that are newer still. */
 	scan(app);
@@ -104,7 +104,7 @@ static uint32_t task_of(struct app_ring_reader *reader, const struct kontend_rec
 	return reader->task;
 }
 
-static int pass_loss(struct app *app, struct capture_loss *loss, struct capture_sink *sink)
+static int emit_loss(struct app *app, struct capture_loss *loss, struct capture_sink *sink)
 {
 	if (!loss->count)
 		return 0;
@@ -115,12 +115,12 @@ static int pass_loss(struct app *app, struct capture_loss *loss, struct capture_
 }
 
 /* It is put down to the thread that wrote the ring's next record. */
-static int pass_gap(struct app_ring_reader *reader, struct capture_sink *sink)
+static int emit_gap(struct app_ring_reader *reader, struct capture_sink *sink)
 {
 	struct capture_loss loss = loss_of_record(&reader->ring.gap, 0);
 
 	loss.task = task_of(reader, reader->ring.copy);
-	return pass_loss(reader->app, &loss, sink);
+	return emit_loss(reader->app, &loss, sink);
 }
 
 static int refuse_record(struct app *app)
@@ -129,7 +129,7 @@ static int refuse_record(struct app *app)
 	return 0;
 }
 
-static int pass_wait(struct app *app, const struct kontend_record *record,
+static int emit_wait(struct app *app, const struct kontend_record *record,
 		     struct capture_sink *sink)
 {
 	const struct kontend_wait_record *wait = (const void *)record;
@@ -144,7 +144,7 @@ static int pass_wait(struct app *app, const struct kontend_record *record,
 	return event.wait_ns < app->context->request.filter.min_wait_ns ? 0 : sink_wait(sink, &event);
 }
 
-static int pass_annotation(struct app_ring_reader *reader, const struct kontend_record *record,
+static int emit_annotation(struct app_ring_reader *reader, const struct kontend_record *record,
 			   struct capture_sink *sink)
 {
 	const struct kontend_annotation *annotation = (const void *)record;
@@ -161,14 +161,14 @@ static int pass_annotation(struct app_ring_reader *reader, const struct kontend_
 	return sink_annotation(sink, &item);
 }
 
-static int pass_record(struct app_ring_reader *reader, const struct kontend_record *record,
+static int emit_record(struct app_ring_reader *reader, const struct kontend_record *record,
 		       struct capture_sink *sink)
 {
 	bool is_annotation = record_is_annotation(record);
 	struct app *app = reader->app;
 
 	if (record == &reader->ring.gap.header)
-		return pass_gap(reader, sink);
+		return emit_gap(reader, sink);
 	if (!record->tid || record->cpu >= KONTEND_MAX_CPUS ||
 	    record->context != KONTEND_CONTEXT_TASK)
 		return refuse_record(app);
@@ -179,12 +179,12 @@ static int pass_record(struct app_ring_reader *reader, const struct kontend_reco
 		app->dropped++;
 		return 0;
 	}
-	return is_annotation ? pass_annotation(reader, record, sink) : pass_wait(app, record, sink);
+	return is_annotation ? emit_annotation(reader, record, sink) : emit_wait(app, record, sink);
 }
 
 int app_emit_front(struct app_ring_reader *reader, struct capture_sink *sink)
 {
-	int err = pass_record(reader, reader->ring.front, sink);
+	int err = emit_record(reader, reader->ring.front, sink);
 
 	kontend_ring_consume(&reader->ring);
 	check_front(reader, kontend_ring_refill(&reader->ring));
@@ -226,7 +226,7 @@ static void report_fault(struct app *app)
 		    "look for stray writes in the program, and leave its ring file alone");
 }
 
-int app_end_pass(struct app *app, uint64_t time_ns, struct capture_sink *sink)
+int app_end_sweep(struct app *app, uint64_t time_ns, struct capture_sink *sink)
 {
 	struct capture_loss dropped = { .time_ns = time_ns, .reason = KONTEND_LOSS_DROPPED };
 	struct capture_loss damaged = { .time_ns = time_ns, .reason = CAPTURE_LOSS_DAMAGED };
@@ -240,5 +240,5 @@ int app_end_pass(struct app *app, uint64_t time_ns, struct capture_sink *sink)
 	damaged.count = app->damaged;
 	app->dropped = 0;
 	app->damaged = 0;
-	return pass_loss(app, &dropped, sink) ?: pass_loss(app, &damaged, sink);
+	return emit_loss(app, &dropped, sink) ?: emit_loss(app, &damaged, sink);
 }

@@ -50,7 +50,7 @@ static void read_timers(struct app *app, struct capture_sink *sink)
 	intern_clear(&seen);
 }
 
-void totals_before_pass(struct app *app)
+void totals_before_sweep(struct app *app)
 {
 	for_each_lock_type(type, KONTEND_APPLICATION_TYPES) {
 		struct shard_sum sum;
@@ -62,7 +62,7 @@ void totals_before_pass(struct app *app)
 
 void totals_skip_history(struct app *app)
 {
-	totals_before_pass(app);
+	totals_before_sweep(app);
 	memcpy(app->accounted, app->waited, sizeof(app->accounted));
 	read_timers(app, NULL);
 }
@@ -107,7 +107,7 @@ static void report_drops(struct app *app)
 		    "use fewer names, or a smaller KONTEND_RING_SIZE");
 }
 
-void totals_after_pass(struct app *app)
+void totals_after_sweep(struct app *app)
 {
 	/* Unless it has lost something, what was not read is only a little ahead of our clock. */
 	if (context_wants(app->context, WANT_STATS) &&

@@ -12,10 +12,10 @@ void totals_count_wait(struct app *app, const struct kontend_wait_record *wait);
 
 /*
  * The totals count a wait only once it is in a ring, or has found none. So of what they hold
- * before a pass that holds nothing back, whatever has not been read after it is lost.
+ * before a sweep that holds nothing back, whatever has not been read after it is lost.
  */
-void totals_before_pass(struct app *app);
+void totals_before_sweep(struct app *app);
 /* Add those waits, as dropped, and the timers that have moved to the pending period. */
-void totals_after_pass(struct app *app);
+void totals_after_sweep(struct app *app);
 
 #endif

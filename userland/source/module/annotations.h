@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Instrumented modules: their events as marks, and their timers. */
+/* Instrumented modules: their annotations and their timers. */
 #ifndef SOURCE_MODULE_ANNOTATIONS_H
 #define SOURCE_MODULE_ANNOTATIONS_H
 
