@@ -22,11 +22,11 @@ COMMAND_LIBS = $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 announce := $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
 
 objects = $(patsubst %.c,$(O)/userland/%.o,$(wildcard $(addsuffix /*.c,$(1))))
-LIB_OBJECTS := $(call objects,os ring lib/device lib/trace)
+LIB_OBJECTS := $(call objects,os layout ring lib/device lib/trace)
 # All of the command but its front end, which tests link too.
 CORE_OBJECTS := $(call objects,util capture file stages analysis names source source/module \
-	source/apps source/counters formats formats/html top serve doctor)
-CLI_OBJECTS := $(call objects,cli trigger)
+	source/apps source/counters formats formats/html top trigger serve doctor)
+CLI_OBJECTS := $(call objects,cli)
 EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
 
 .PHONY: all libraries install uninstall print-cflags print-libs

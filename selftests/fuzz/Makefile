@@ -10,7 +10,7 @@ SANITIZE := $(if $(REPLAY),-O0,-O1 -g -fsanitize=fuzzer-no-link) \
 FLAGS := $(SANITIZE) $(shell $(MAKE) -s -C $(USERLAND) print-cflags) -I$(abspath ..)
 LIBS := $(shell $(MAKE) -s -C $(USERLAND) print-libs)
 
-CLI := $(patsubst $(USERLAND)/%.c,$(O)/userland/%.o,$(wildcard $(USERLAND)/cli/*.c $(USERLAND)/trigger/*.c))
+CLI := $(patsubst $(USERLAND)/%.c,$(O)/userland/%.o,$(wildcard $(USERLAND)/cli/*.c))
 PRODUCT := $(filter-out %/main.o,$(CLI)) $(O)/userland/libcore.a $(O)/libkontend.a
 # No input may lead to this machine's own kernel.
 FORBIDDEN := kontend_open module_load module_autoload module_unload

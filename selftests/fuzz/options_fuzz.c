@@ -17,7 +17,7 @@
 static void parse_quantities(const char *word)
 {
 	static const struct wall_time_span span = { .start_ns = 1767322800000000000LL,
-						 .end_ns = 1767409300000000000LL };
+						    .end_ns = 1767409300000000000LL };
 	double percent;
 	uint64_t value;
 	int64_t moment;

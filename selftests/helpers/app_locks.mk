@@ -11,4 +11,4 @@ $(STD_LOCKS): helpers/std_locks.cc helpers/rival.h
 
 $(OUTPUT)/helpers/own_locks_tsan: helpers/own_locks.c $(BUILD)/libkontend.a
 	$(CC) $(CFLAGS) -O1 -g -fsanitize=thread -Wno-tsan -o $@ $< \
-		$(wildcard ../userland/lib/trace/*.c ../userland/os/*.c)
+		$(wildcard ../userland/lib/trace/*.c ../userland/os/*.c ../userland/layout/*.c)

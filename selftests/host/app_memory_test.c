@@ -13,7 +13,7 @@
 #define EVENTS 100 /* in each of two rings */
 
 static int read_bytes(struct capture *capture, const void *memory, size_t bytes,
-		       struct capture_sink *sink)
+		      struct capture_sink *sink)
 {
 	const struct request request = {
 		.origin = FROM_MEMORY,

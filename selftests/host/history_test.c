@@ -14,31 +14,24 @@ struct feed {
 	uint64_t second;
 };
 
-static struct capture *new_source(void)
+static void describe_machine(struct feed *feed)
 {
-	struct capture *capture = capture_new();
+	struct capture *capture = feed->capture;
+	const struct capture_counter counter = { 1, capture_add_text(capture, "load") };
 
-	capture_add_node(capture, &(struct capture_node){ .name = capture_add_text(capture, "n") });
-	return capture;
+	/* Each generation of a dictionary has a node with a clock reading of its own. */
+	capture_add_node(capture, &(struct capture_node){ .name = capture_add_text(capture, "n"),
+							  .wall_offset_ns = feed->second });
+	sink_counter(history_sink(feed->history), &counter);
 }
 
 static struct feed start_feed(size_t bytes)
 {
-	struct feed feed = { new_source() };
-	const struct capture_counter counter = { 1, capture_add_text(feed.capture, "load") };
+	struct feed feed = { capture_new() };
 
 	feed.history = history_new(feed.capture, bytes);
-	sink_counter(history_sink(feed.history), &counter);
+	describe_machine(&feed);
 	return feed;
-}
-
-static void renew(struct feed *feed)
-{
-	struct capture *old = feed->capture;
-
-	feed->capture = new_source();
-	history_set_source(feed->history, feed->capture);
-	capture_free(old);
 }
 
 static void stop_feed(struct feed *feed)
@@ -182,6 +175,7 @@ static struct tally replay(struct __test_metadata *_metadata, struct feed *feed)
 	/* Each wait that a row counts, and each period's message, is there or reported lost. */
 	EXPECT_EQ(tally.events + span.lost, tally.counted + tally.periods);
 	EXPECT_EQ(capture_count(span.capture, CAPTURE_SITE), 1 + tally.periods);
+	EXPECT_EQ(capture_count(span.capture, CAPTURE_NODE), 2);
 	return tally;
 }
 
@@ -203,8 +197,10 @@ TEST(three_days_take_no_more_memory_than_the_first_hours)
 		history_forget(feed.history, (feed.second - 4) * NS_PER_SECOND * (feed.second > 4));
 		if (!(feed.second % 100) && heap_bytes() > *peak)
 			*peak = heap_bytes();
-		if (feed.second % 5000 == 4198)
-			renew(&feed);
+		if (feed.second % 5000 == 4198) {
+			capture_reset(feed.capture);
+			describe_machine(&feed);
+		}
 	}
 	EXPECT_LE(most[1], most[0] + most[0] / 8);
 	EXPECT_LE(most[1], 8 * MIB);
@@ -239,7 +235,7 @@ TEST(a_flood_after_a_hit_leaves_what_came_before)
 
 	feed_period(&feed, 100);
 	history_pin(feed.history, true);
-	feed_period(&feed, 100000);
+	feed_period(&feed, 500000);
 	EXPECT_LE(heap_bytes() - before, MIB + MIB / 4);
 	tally = replay(_metadata, &feed);
 	EXPECT_EQ(tally.first_ns, NS_PER_SECOND);

@@ -78,7 +78,8 @@ TEST(counts_are_exact)
 
 	/* Each thread had its own, on cache lines of their own. */
 	EXPECT_EQ(2 * NR_WORKERS, count_blocks(memory, APP_BLOCK_TIMER_SHARD));
-	for (struct app_block *block = NULL; (block = next_block(memory, block, APP_BLOCK_TIMER_SHARD));)
+	for (struct app_block *block = NULL;
+	     (block = next_block(memory, block, APP_BLOCK_TIMER_SHARD));)
 		EXPECT_EQ(0, ((uintptr_t)block | block->bytes) % 64);
 }
 

@@ -97,6 +97,4 @@ bool summary_is_of_workers(const struct summary *summary);
 size_t summary_nr_rows(const struct summary *summary);
 const struct capture_row *summary_row(const struct summary *summary, size_t index);
 
-/* Former names, until their last users have gone. */
-
 #endif

@@ -9,93 +9,14 @@
 #ifndef CAPTURE_CAPTURE_H
 #define CAPTURE_CAPTURE_H
 
-#include <linux/kontend.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
+#include "layout/capture_items.h"
 #include "util/intern.h"
-
-/* A machine that was measured, or one worker on it. Text fields are string ids, here and below. */
-struct capture_node {
-	uint32_t name;
-	uint32_t kernel_release;
-	uint32_t nr_cpus; /* those measured */
-	uint32_t hook; /* KONTEND_HOOK_* */
-	int64_t wall_offset_ns; /* CLOCK_REALTIME minus CLOCK_MONOTONIC */
-	uint32_t cpu_model;
-	uint32_t command; /* the command line that measured it */
-	/* The labels that a program saved a profiler with. They count only if @is_worker is 1. */
-	uint32_t worker_type;
-	uint32_t tag;
-	int64_t worker;
-	uint32_t is_worker;
-	uint32_t reserved;
-};
-
-struct capture_frame {
-	uint64_t address;
-	uint32_t function; /* a bare, demangled name; 0 if unknown */
-	uint32_t offset; /* into the function, or else into the object */
-	uint32_t object; /* a module or a file; 0 for the kernel itself */
-	uint32_t user; /* 1 in an application */
-};
-
-enum capture_named_by {
-	NAMED_BY_NONE,
-	NAMED_BY_CALLER,
-	NAMED_BY_CACHE,
-	NAMED_BY_MEMBER,
-	NAMED_BY_SYMBOL,
-};
-
-/* One lock. Those with the same name are instances of a class. */
-struct capture_lock {
-	uint64_t address; /* 0 if instances were merged */
-	uint32_t name; /* never holds an address */
-	uint32_t named_by;
-};
-
-struct capture_task {
-	uint32_t tid;
-	uint32_t pid;
-	uint32_t comm;
-	uint32_t process_comm;
-	uint32_t cgroup; /* its path */
-	uint32_t pod; /* "namespace/name" under Kubernetes */
-};
-
-/* A holder state beyond KONTEND_HOLDER_*: the spinlock's previous contended acquirer. */
-#define CAPTURE_HOLDER_INFERRED 0x80
 
 /* Events were lost or forgotten, so the interval that a wait fell in cannot be told. */
 #define CAPTURE_INTERVAL_UNKNOWN UINT32_MAX
-
-/* Who waited for what, where, behind whom. */
-struct capture_site {
-	uint32_t node;
-	uint32_t lock;
-	uint32_t stack;
-	uint32_t waiter; /* a task; 0 in an interrupt */
-	uint32_t holder; /* a task */
-	uint8_t type; /* KONTEND_LOCK_* */
-	uint8_t context; /* KONTEND_CONTEXT_* */
-	uint8_t holder_state; /* KONTEND_HOLDER_* */
-	uint8_t reserved;
-	uint32_t interval; /* a string. Only analysis/interval_attribution.h sets it, and files leave it out. */
-};
-
-/* An entry refers only to kinds before its own. */
-enum capture_kind {
-	CAPTURE_STRING,
-	CAPTURE_NODE,
-	CAPTURE_FRAME,
-	CAPTURE_STACK,
-	CAPTURE_LOCK,
-	CAPTURE_TASK,
-	CAPTURE_SITE,
-	CAPTURE_NR_KINDS,
-};
 
 struct capture {
 	/* private: */

@@ -6,33 +6,10 @@
 
 #include "util/alloc.h"
 
-#define FIELD(type, field) offsetof(struct capture_##type, field)
-
-/* Where entries refer to others, apart from stacks, which hold nothing but frames. */
-static const struct reference {
-	enum capture_kind kind;
-	unsigned int offset;
-	enum capture_kind target;
-} references[] = {
-	{ CAPTURE_NODE, FIELD(node, name), CAPTURE_STRING },
-	{ CAPTURE_NODE, FIELD(node, kernel_release), CAPTURE_STRING },
-	{ CAPTURE_NODE, FIELD(node, cpu_model), CAPTURE_STRING },
-	{ CAPTURE_NODE, FIELD(node, command), CAPTURE_STRING },
-	{ CAPTURE_NODE, FIELD(node, worker_type), CAPTURE_STRING },
-	{ CAPTURE_NODE, FIELD(node, tag), CAPTURE_STRING },
-	{ CAPTURE_FRAME, FIELD(frame, function), CAPTURE_STRING },
-	{ CAPTURE_FRAME, FIELD(frame, object), CAPTURE_STRING },
-	{ CAPTURE_LOCK, FIELD(lock, name), CAPTURE_STRING },
-	{ CAPTURE_TASK, FIELD(task, comm), CAPTURE_STRING },
-	{ CAPTURE_TASK, FIELD(task, process_comm), CAPTURE_STRING },
-	{ CAPTURE_TASK, FIELD(task, cgroup), CAPTURE_STRING },
-	{ CAPTURE_TASK, FIELD(task, pod), CAPTURE_STRING },
-	{ CAPTURE_SITE, FIELD(site, node), CAPTURE_NODE },
-	{ CAPTURE_SITE, FIELD(site, lock), CAPTURE_LOCK },
-	{ CAPTURE_SITE, FIELD(site, stack), CAPTURE_STACK },
-	{ CAPTURE_SITE, FIELD(site, waiter), CAPTURE_TASK },
-	{ CAPTURE_SITE, FIELD(site, holder), CAPTURE_TASK },
-	{ CAPTURE_SITE, FIELD(site, interval), CAPTURE_STRING },
+/* @id holds only while @nr_forgets is the map's. */
+struct mapped_id {
+	uint32_t id;
+	uint32_t nr_forgets;
 };
 
 /* NOLINTBEGIN(misc-no-recursion): an entry refers only to kinds before its own */
@@ -40,23 +17,20 @@ static uint32_t copy_entry(struct id_map *map, enum capture_kind kind, uint32_t 
 {
 	size_t size;
 	const void *entry = capture_entry(map->from, kind, id, &size);
-	uint32_t *words = memcpy(xcalloc(size / sizeof(*words) + 1, sizeof(*words)), entry, size);
+	void *copy = memcpy(xcalloc(1, size + 1), entry, size);
 
-	for (size_t i = 0; kind == CAPTURE_STACK && i < size / sizeof(*words); i++)
-		remap_id(map, CAPTURE_FRAME, &words[i]);
-	for (size_t i = 0; i < ARRAY_SIZE(references); i++) {
-		if (references[i].kind == kind)
-			remap_id(map, references[i].target,
-				      &words[references[i].offset / sizeof(*words)]);
-	}
-	id = capture_add_entry(map->to, kind, words, size);
-	free(words);
+	entry_visit_ids(kind, copy, size, remap_id, map);
+	id = map->add ? map->add(map, kind, copy, size) :
+			capture_add_entry(map->to, kind, copy, size);
+	free(copy);
 	return id;
 }
 
-void remap_id(struct id_map *map, enum capture_kind kind, uint32_t *id)
+void remap_id(void *data, enum capture_kind kind, uint32_t *id)
 {
-	uint32_t *ids;
+	struct id_map *map = data;
+	typeof(&map->kinds[0]) known = &map->kinds[kind];
+	struct mapped_id *mapped;
 
 	if (!*id)
 		return;
@@ -64,18 +38,25 @@ void remap_id(struct id_map *map, enum capture_kind kind, uint32_t *id)
 		*id = map->node;
 		return;
 	}
-	ids = xgrow(map->maps[kind].ids, &map->maps[kind].capacity, *id + 1UL,
-		    sizeof(*ids));
-	map->maps[kind].ids = ids;
-	if (!ids[*id])
-		ids[*id] = copy_entry(map, kind, *id);
-	*id = ids[*id];
+	if (capture_was_reset(map->from, &map->generation))
+		id_map_forget(map);
+	if (*id >= known->capacity)
+		known->ids = xgrow(known->ids, &known->capacity, *id + 1UL, sizeof(*known->ids));
+	mapped = &known->ids[*id];
+	if (!mapped->id || mapped->nr_forgets != map->nr_forgets)
+		*mapped = (struct mapped_id){ copy_entry(map, kind, *id), map->nr_forgets };
+	*id = mapped->id;
 }
 /* NOLINTEND(misc-no-recursion) */
+
+void id_map_forget(struct id_map *map)
+{
+	map->nr_forgets++;
+}
 
 void id_map_clear(struct id_map *map)
 {
 	for (int kind = 0; kind < CAPTURE_NR_KINDS; kind++)
-		free(map->maps[kind].ids);
+		free(map->kinds[kind].ids);
 	*map = (struct id_map){ 0 };
 }

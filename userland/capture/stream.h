@@ -12,26 +12,6 @@
 #include "capture/capture.h"
 #include "capture/stats.h"
 
-/* Beside KONTEND_BLIND_*: the device was out of reach, so only applications were measured. */
-#define CAPTURE_BLIND_KERNEL (1U << 16)
-/* An application's memory was damaged, or the application could not be followed. */
-#define CAPTURE_BLIND_APPLICATION (1U << 17)
-#define CAPTURE_BLIND_KNOWN                                                     \
-	(KONTEND_BLIND_SPINLOCKS | KONTEND_BLIND_CLOCK | CAPTURE_BLIND_KERNEL | \
-	 CAPTURE_BLIND_APPLICATION)
-
-/* A stretch of time, and what its rows do not hold. */
-struct capture_period {
-	uint32_t node;
-	uint32_t blind; /* KONTEND_BLIND_* and CAPTURE_BLIND_* */
-	uint64_t start_ns;
-	uint64_t end_ns;
-	uint64_t dropped_count;
-	uint64_t dropped_wait_ns;
-	uint64_t dropped_spin_ns;
-	uint64_t missed;
-};
-
 /* The waits of one site that ended on one CPU in one period. */
 struct capture_row {
 	uint32_t site;
@@ -50,46 +30,6 @@ struct capture_wait {
 	uint64_t nested_ns;
 	int32_t result;
 };
-
-/* A reason beside KONTEND_LOSS_*: an application wrote over its ring, or cut it short. */
-#define CAPTURE_LOSS_DAMAGED 0x80
-
-/* Events of any kind that a ring lost. */
-struct capture_loss {
-	uint32_t node;
-	uint32_t cpu;
-	uint64_t time_ns;
-	uint64_t count;
-	uint32_t reason; /* KONTEND_LOSS_* */
-	uint32_t task; /* whose ring it is, in an application; 0 for the kernel's */
-};
-
-#define CAPTURE_ELAPSED_UNKNOWN UINT64_MAX
-
-/* A wait that was open at @time_ns. */
-struct capture_waiter {
-	uint32_t site;
-	uint32_t cpu;
-	uint32_t holder_stack;
-	uint32_t reserved;
-	uint64_t time_ns;
-	uint64_t wait_id;
-	uint64_t elapsed_ns;
-};
-
-enum capture_annotation_kind {
-	ANNOTATION_MESSAGE,
-	ANNOTATION_ENTRY,
-	ANNOTATION_CALL,
-	ANNOTATION_RETURN,
-	ANNOTATION_INTERVAL,
-	ANNOTATION_COUNTER,
-	NR_ANNOTATION_KINDS,
-};
-
-#define ANNOTATION_FROM_KERNEL (1U << 0)
-#define ANNOTATION_TRUNCATED (1U << 1)
-#define ANNOTATION_READ_BACK (1U << 2) /* no event, but a counter's value as its reader found it */
 
 /* One event of instrumented code. */
 struct capture_annotation {
@@ -131,50 +71,8 @@ struct capture_timer {
 	struct stats stats; /* wait_ns is the total; failed and spin_ns are 0 */
 };
 
-enum capture_scope {
-	SCOPE_THREAD,
-	SCOPE_PROCESS,
-	SCOPE_SYSTEM,
-	SCOPE_CPU,
-	SCOPE_CGROUP,
-	NR_SCOPES,
-};
-
 /* Only in sums: a counter that a program keeps itself, for a process or the kernel. */
 #define SCOPE_NAMED NR_SCOPES
-
-enum capture_unit {
-	UNIT_COUNT,
-	UNIT_NS,
-	UNIT_BYTES,
-	UNIT_HERTZ,
-	UNIT_THOUSANDTHS,
-	UNIT_LETTER,
-	NR_UNITS,
-};
-
-/* A sampled counter that the machine provides, or why it does not. Comes before its samples. */
-struct capture_counter {
-	uint32_t node;
-	uint32_t name; /* a string, unique within its scope */
-	uint32_t absent; /* a string, the reason; 0 if it is provided */
-	uint8_t scope; /* enum capture_scope */
-	uint8_t unit; /* enum capture_unit */
-	uint8_t cumulative; /* 1 if it only grows, so that its rate is what matters */
-	uint8_t reserved;
-};
-
-/* One value of a sampled counter. It holds until the next. */
-struct capture_sample {
-	uint32_t node;
-	uint32_t name;
-	uint32_t subject; /* a task, for a thread or process; a string, the path, for a cgroup */
-	uint8_t scope; /* enum capture_scope */
-	uint8_t reserved[3];
-	uint64_t id; /* of the thread, process, CPU or cgroup; 0 for the system */
-	uint64_t time_ns;
-	int64_t value;
-};
 
 /* The samples of one counter of one subject have equal bytes here. */
 struct series_key {

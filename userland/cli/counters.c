@@ -209,7 +209,8 @@ static int run_counters(struct options *options)
 	status = measure_open(&measurement);
 	if (status)
 		return status;
-	return measure_close(&measurement, lists ? list_counters(as_json) : print_counters(options));
+	return measure_close(&measurement,
+			     lists ? list_counters(as_json) : print_counters(options));
 }
 
 static const struct command_option counters_options[] = {

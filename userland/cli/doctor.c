@@ -3,24 +3,23 @@
 
 #include "cli/command.h"
 #include "doctor/checks.h"
-#include "source/module/device.h"
+#include "source/module/control.h"
 
 static void examine(struct findings *findings)
 {
 	bool may_open = check_access(findings);
-	struct kontend *device;
+	struct module_trial trial;
 
 	if (!check_module(findings) || !may_open)
 		return;
-	device = device_open(DEVICE_LOAD);
-	if (!device) {
+	if (module_run_trial(&trial)) {
 		findings_add(findings, VERDICT_PROBLEM, "device", "it cannot be opened");
 		findings_advise(findings, "follow the message on standard error");
 		return;
 	}
 	check_names(findings);
-	check_sight(findings, device);
-	device_close(device);
+	check_sight(findings, &trial);
+	free(trial.counters);
 }
 
 static int run_doctor(struct options *options)

@@ -163,9 +163,7 @@ static int print_events(const struct request *request, struct capture *capture, 
 {
 	struct capture_sink *lines = event_lines_new(capture, out, line_flags);
 	struct selection selection = {
-		.sink = { .wait = select_wait,
-			  .annotation = select_annotation,
-			  .loss = count_loss },
+		.sink = { .wait = select_wait, .annotation = select_annotation, .loss = count_loss },
 		.capture = capture,
 	};
 	struct tail tail;

@@ -100,7 +100,8 @@ static int run(struct measurement *measurement)
 {
 	int err;
 
-	measurement->driver = (struct session_driver){ .check = check_over, .wake_fd = signals_fd() };
+	measurement->driver =
+		(struct session_driver){ .check = check_over, .wake_fd = signals_fd() };
 	err = session_run(measurement->session, &measurement->driver);
 	if (!err)
 		err = publish_if_started(measurement);

@@ -108,8 +108,7 @@ static int run_serve(struct options *options)
 	uid_t uid;
 	gid_t gid;
 
-	if (options_to_request(options, &collector.request) ||
-	    !choose_user(&uid, &gid))
+	if (options_to_request(options, &collector.request) || !choose_user(&uid, &gid))
 		return EXIT_USAGE;
 	socket = http_listen(address);
 	if (socket < 0)

@@ -72,9 +72,9 @@ static bool write_waiters(FILE *out, const struct options *options)
 	if (graph) {
 		select_waiters(graph, &options->filter);
 		if (options->given & OPTION_JSON)
-			chains_write_json(out, graph);
+			waiters_write_json(out, graph);
 		else
-			chains_write_text(out, graph, all_stacks);
+			waiters_write_text(out, graph, all_stacks);
 		/* On a machine that is stuck, unloading the module may never return. */
 		fflush(out);
 	}

@@ -5,14 +5,14 @@
 
 #include "doctor/findings.h"
 
-struct kontend;
+struct module_trial;
 
 /* These two load nothing, and return false if the device cannot be opened as things are. */
 bool check_access(struct findings *findings);
 bool check_module(struct findings *findings);
 
-/* What the loaded module sees, and at what cost. It takes @device's recorder. */
-void check_sight(struct findings *findings, struct kontend *device);
+/* What the loaded module sees, and at what cost. */
+void check_sight(struct findings *findings, const struct module_trial *trial);
 /* What the kernel tells of its symbols and types. */
 void check_names(struct findings *findings);
 

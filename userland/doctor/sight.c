@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What the loaded module sees on this machine, and what that costs. */
 #include <errno.h>
-#include <kontend/sampler.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 
 #include "capture/labels.h"
 #include "doctor/checks.h"
+#include "source/module/control.h"
+#include "source/module/device.h"
 #include "source/module/loading.h"
 #include "util/list.h"
 #include "util/small_file.h"
@@ -98,34 +99,29 @@ static void add_absent(struct findings *findings, char *names, const char *reaso
 }
 
 /* Consecutive counters that are absent for the same reason share a note. */
-static void check_counters(struct findings *findings, struct kontend *device)
+static void check_counters(struct findings *findings, const struct module_trial *trial)
 {
-	struct kontend_counter_info counter = { .size = sizeof(counter) };
-	char reason[sizeof(counter.absent)] = "", *names = NULL;
-	unsigned int provided = 0;
+	const char *reason = "";
+	size_t provided = 0;
+	char *names = NULL;
 
-	for (; !kontend_get_counter(device, &counter); counter.index++) {
-		provided += !counter.absent[0];
-		if (!counter.absent[0])
+	for (size_t i = 0; i < trial->nr_counters; i++) {
+		const struct kontend_counter_info *counter = &trial->counters[i];
+
+		provided += !counter->absent[0];
+		if (!counter->absent[0])
 			continue;
-		if (strcmp(reason, counter.absent) != 0) {
+		if (strcmp(reason, counter->absent) != 0) {
 			add_absent(findings, names, reason);
 			names = NULL;
-			memcpy(reason, counter.absent, sizeof(reason));
+			reason = counter->absent;
 		}
-		list_add_once(&names, counter.name);
+		list_add_once(&names, counter->name);
 	}
 	add_absent(findings, names, reason);
-	findings_add(findings, counter.index ? VERDICT_OK : VERDICT_NOTE, "counters",
-		     "the module can sample %u of the %u that it knows", provided, counter.index);
-}
-
-/* The cost of one wait, or 0 if it cannot be measured. */
-static uint64_t measure_cost(struct kontend *device)
-{
-	struct kontend_cost cost = { .size = sizeof(cost) };
-
-	return kontend_measure_cost(device, &cost) ? 0 : cost.wait_ns;
+	findings_add(findings, trial->nr_counters ? VERDICT_OK : VERDICT_NOTE, "counters",
+		     "the module can sample %zu of the %zu that it knows", provided,
+		     trial->nr_counters);
 }
 
 static void add_cost(struct findings *findings)
@@ -143,17 +139,12 @@ static void add_cost(struct findings *findings)
 			     format_duration(findings->totals_cost_ns).text);
 }
 
-void check_sight(struct findings *findings, struct kontend *device)
+void check_sight(struct findings *findings, const struct module_trial *trial)
 {
-	struct kontend_config config = { .size = sizeof(config), .flags = KONTEND_CONFIG_STATS };
-	struct kontend_info info = { .size = sizeof(info) };
-	int err;
+	int err = trial->error;
 
-	findings->totals_cost_ns = measure_cost(device);
-	/* With totals=0, nothing is hooked until a recorder runs. */
-	err = kontend_configure(device, &config);
-	if (!err)
-		err = kontend_enable(device);
+	findings->totals_cost_ns = trial->totals_cost_ns;
+	findings->stat_cost_ns = trial->stat_cost_ns;
 	if (err) {
 		findings_add(findings, VERDICT_PROBLEM, "recorder", "none can be started: %s",
 			     err == -EUSERS ? "all are in use" : strerror(-err));
@@ -161,15 +152,10 @@ void check_sight(struct findings *findings, struct kontend *device)
 				err == -EUSERS ? "end one; 'fuser -v " KONTEND_DEVICE
 						 "' lists their users" :
 						 "free some memory, and see dmesg");
-	} else {
-		findings->stat_cost_ns = measure_cost(device);
 	}
-	kontend_get_info(device, &info);
-	kontend_disable(device);
-
-	check_hook(findings, info.hook);
-	check_lock_types(findings, &info);
-	check_clock(findings, &info);
-	check_counters(findings, device);
+	check_hook(findings, trial->info.hook);
+	check_lock_types(findings, &trial->info);
+	check_clock(findings, &trial->info);
+	check_counters(findings, trial);
 	add_cost(findings);
 }

@@ -5,7 +5,9 @@
 #include <linux/kontend_annotation.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "capture/references.h"
 #include "file/wait_codec.h"
 #include "layout/capture_file.h"
 #include "util/alloc.h"
@@ -20,8 +22,9 @@ static void require(struct decoder *decoder, bool condition, const char *fault)
 		decoder->fault = fault;
 }
 
-static void translate(struct decoder *decoder, enum capture_kind kind, uint32_t *id)
+static void translate(void *data, enum capture_kind kind, uint32_t *id)
 {
+	struct decoder *decoder = data;
 	bool known = *id <= decoder->maps[kind].count;
 
 	require(decoder, known, "a record refers to a name that was never given");
@@ -44,17 +47,22 @@ static void limit(uint64_t *part, uint64_t whole)
 		*part = whole;
 }
 
-/* A later release may have made the record longer. */
+/* A body may be longer than @size, from a later release, or as short as @min_size. */
+static void get_body_from(struct decoder *decoder, const struct file_record *record, void *body,
+			  size_t size, size_t min_size)
+{
+	size_t stored = record->size - sizeof(*record);
+
+	require(decoder, stored >= min_size, "a record is too short for its type");
+	memset(body, 0, size);
+	if (stored >= min_size)
+		memcpy(body, record + 1, MIN(stored, size));
+}
+
 static void get_body(struct decoder *decoder, const struct file_record *record, void *body,
 		     size_t size)
 {
-	bool fits = record->size >= sizeof(*record) + size;
-
-	require(decoder, fits, "a record is too short for its type");
-	if (fits)
-		memcpy(body, record + 1, size);
-	else
-		memset(body, 0, size);
+	get_body_from(decoder, record, body, size, size);
 }
 
 static const void *get_list(struct decoder *decoder, const struct file_record *record,
@@ -79,35 +87,34 @@ static uint32_t decode_string(struct decoder *decoder, const struct file_record 
 	return capture_add_string(decoder->capture, text, length);
 }
 
+static uint32_t add_entry(struct decoder *decoder, enum capture_kind kind, void *entry, size_t size)
+{
+	entry_visit_ids(kind, entry, size, translate, decoder);
+	return decoder->fault ? 0 : capture_add_entry(decoder->capture, kind, entry, size);
+}
+
 static uint32_t decode_node(struct decoder *decoder, const struct file_record *record)
 {
-	struct capture_node node = { 0 };
-	bool labelled = record->size >= sizeof(*record) + sizeof(node);
+	struct capture_node node;
 
-	get_body(decoder, record, &node, labelled ? sizeof(node) : FILE_MIN_NODE_BYTES);
-	translate(decoder, CAPTURE_STRING, &node.worker_type);
-	translate(decoder, CAPTURE_STRING, &node.tag);
+	if (decoder->node)
+		return decoder->node;
+	get_body_from(decoder, record, &node, sizeof(node), FILE_MIN_NODE_BYTES);
 	node.is_worker = !!node.is_worker;
 	node.reserved = 0;
-	translate(decoder, CAPTURE_STRING, &node.name);
-	translate(decoder, CAPTURE_STRING, &node.kernel_release);
-	translate(decoder, CAPTURE_STRING, &node.cpu_model);
-	translate(decoder, CAPTURE_STRING, &node.command);
 	require(decoder, node.nr_cpus <= KONTEND_MAX_CPUS, "a machine has too many CPUs");
 	require(decoder, file_can_hold_wall_offset(node.wall_offset_ns),
 		"a machine's clock is out of range");
-	return decoder->fault ? 0 : capture_add_node(decoder->capture, &node);
+	return add_entry(decoder, CAPTURE_NODE, &node, sizeof(node));
 }
 
 static uint32_t decode_frame(struct decoder *decoder, const struct file_record *record)
 {
 	struct capture_frame frame;
 
-	get_body(decoder, record, &frame, sizeof(frame));
-	translate(decoder, CAPTURE_STRING, &frame.function);
-	translate(decoder, CAPTURE_STRING, &frame.object);
+	get_body_from(decoder, record, &frame, sizeof(frame), FILE_MIN_FRAME_BYTES);
 	frame.user = !!frame.user;
-	return capture_add_frame(decoder->capture, &frame);
+	return add_entry(decoder, CAPTURE_FRAME, &frame, sizeof(frame));
 }
 
 static uint32_t decode_stack(struct decoder *decoder, const struct file_record *record)
@@ -117,46 +124,34 @@ static uint32_t decode_stack(struct decoder *decoder, const struct file_record *
 	const void *list = get_list(decoder, record, sizeof(*frames), ARRAY_SIZE(frames), &count);
 
 	memcpy(frames, list, count * sizeof(*frames));
-	for (size_t i = 0; i < count; i++)
-		translate(decoder, CAPTURE_FRAME, &frames[i]);
-	return capture_add_stack(decoder->capture, frames, count);
+	return add_entry(decoder, CAPTURE_STACK, frames, count * sizeof(*frames));
 }
 
 static uint32_t decode_lock(struct decoder *decoder, const struct file_record *record)
 {
 	struct capture_lock lock;
 
-	get_body(decoder, record, &lock, sizeof(lock));
-	translate(decoder, CAPTURE_STRING, &lock.name);
-	return capture_add_lock(decoder->capture, &lock);
+	get_body_from(decoder, record, &lock, sizeof(lock), FILE_MIN_LOCK_BYTES);
+	return add_entry(decoder, CAPTURE_LOCK, &lock, sizeof(lock));
 }
 
 static uint32_t decode_task(struct decoder *decoder, const struct file_record *record)
 {
 	struct capture_task task;
 
-	get_body(decoder, record, &task, sizeof(task));
-	translate(decoder, CAPTURE_STRING, &task.comm);
-	translate(decoder, CAPTURE_STRING, &task.process_comm);
-	translate(decoder, CAPTURE_STRING, &task.cgroup);
-	translate(decoder, CAPTURE_STRING, &task.pod);
-	return capture_add_task(decoder->capture, &task);
+	get_body_from(decoder, record, &task, sizeof(task), FILE_MIN_TASK_BYTES);
+	return add_entry(decoder, CAPTURE_TASK, &task, sizeof(task));
 }
 
 static uint32_t decode_site(struct decoder *decoder, const struct file_record *record)
 {
 	struct capture_site site = { 0 };
 
-	get_body(decoder, record, &site, FILE_SITE_BYTES);
-	translate(decoder, CAPTURE_NODE, &site.node);
-	translate(decoder, CAPTURE_LOCK, &site.lock);
-	translate(decoder, CAPTURE_STACK, &site.stack);
-	translate(decoder, CAPTURE_TASK, &site.waiter);
-	translate(decoder, CAPTURE_TASK, &site.holder);
+	get_body_from(decoder, record, &site, FILE_SITE_BYTES, FILE_MIN_SITE_BYTES);
 	require(decoder, site.type < FILE_MAX_LOCK_TYPES, "a lock's type is out of range");
 	require(decoder, site.context <= KONTEND_CONTEXT_NMI, "a wait's context is out of range");
 	site.reserved = 0;
-	return decoder->fault ? 0 : capture_add_site(decoder->capture, &site);
+	return add_entry(decoder, CAPTURE_SITE, &site, sizeof(site));
 }
 
 static void decode_entry(struct decoder *decoder, const struct file_record *record)
@@ -183,16 +178,16 @@ static void check_place(struct decoder *decoder, bool in_period)
 
 /*
  * Each item of the stream takes the same steps: copy its body out of the record, check its
- * place, translate its ids, bound its values, and pass it on unless there is a fault.
+ * place, translate its ids, bound its values, and emit it unless there is a fault.
  */
 static int decode_period(struct decoder *decoder, const struct file_record *record,
 			 struct capture_sink *sink)
 {
 	struct capture_period period;
 
-	get_body(decoder, record, &period, sizeof(period));
+	get_body_from(decoder, record, &period, sizeof(period), FILE_MIN_PERIOD_BYTES);
 	check_place(decoder, false);
-	translate(decoder, CAPTURE_NODE, &period.node);
+	period_visit_ids(&period, translate, decoder);
 	check_time(decoder, period.end_ns);
 	require(decoder, period.start_ns <= period.end_ns, "a period ends before it starts");
 	limit(&period.dropped_spin_ns, period.dropped_wait_ns);
@@ -232,7 +227,7 @@ static int decode_row(struct decoder *decoder, const struct file_record *record,
 	counts = get_buckets(decoder, record, sizeof(*counts), body.first_bucket, &nr_buckets);
 	row.stats.histogram = histogram_from_u32(buckets, counts, body.first_bucket, nr_buckets);
 	check_place(decoder, true);
-	translate(decoder, CAPTURE_SITE, &row.site);
+	row_visit_ids(&row, translate, decoder);
 	check_cpu(decoder, row.cpu);
 	limit(&row.stats.spin_ns, row.stats.wait_ns);
 	limit(&row.stats.min_ns, row.stats.max_ns);
@@ -244,10 +239,9 @@ static int decode_waiter(struct decoder *decoder, const struct file_record *reco
 {
 	struct capture_waiter waiter;
 
-	get_body(decoder, record, &waiter, sizeof(waiter));
+	get_body_from(decoder, record, &waiter, sizeof(waiter), FILE_MIN_WAITER_BYTES);
 	check_place(decoder, true);
-	translate(decoder, CAPTURE_SITE, &waiter.site);
-	translate(decoder, CAPTURE_STACK, &waiter.holder_stack);
+	waiter_visit_ids(&waiter, translate, decoder);
 	check_cpu(decoder, waiter.cpu);
 	check_time(decoder, waiter.time_ns);
 	if (waiter.elapsed_ns != CAPTURE_ELAPSED_UNKNOWN)
@@ -256,7 +250,7 @@ static int decode_waiter(struct decoder *decoder, const struct file_record *reco
 }
 
 static int decode_waits(struct decoder *decoder, const struct file_record *record,
-			 struct capture_sink *sink)
+			struct capture_sink *sink)
 {
 	struct wait_codec codec = { 0 };
 	struct file_waits body;
@@ -277,7 +271,7 @@ static int decode_waits(struct decoder *decoder, const struct file_record *recor
 		require(decoder, in, "events run past the end of their record");
 		if (!in)
 			break;
-		translate(decoder, CAPTURE_SITE, &wait.site);
+		wait_visit_ids(&wait, translate, decoder);
 		check_cpu(decoder, wait.cpu);
 		check_time(decoder, wait.time_ns | wait.wait_ns | wait.nested_ns);
 		if (decoder->fault)
@@ -292,10 +286,9 @@ static int decode_loss(struct decoder *decoder, const struct file_record *record
 {
 	struct capture_loss loss;
 
-	get_body(decoder, record, &loss, sizeof(loss));
+	get_body_from(decoder, record, &loss, sizeof(loss), FILE_MIN_LOSS_BYTES);
 	check_place(decoder, false);
-	translate(decoder, CAPTURE_NODE, &loss.node);
-	translate(decoder, CAPTURE_TASK, &loss.task);
+	loss_visit_ids(&loss, translate, decoder);
 	check_cpu(decoder, loss.cpu);
 	check_time(decoder, loss.time_ns);
 	return decoder->fault ? 0 : sink_loss(sink, &loss);
@@ -338,9 +331,7 @@ static int decode_annotation(struct decoder *decoder, const struct file_record *
 		annotation.value = body.values[0];
 	}
 	check_place(decoder, false);
-	translate(decoder, CAPTURE_NODE, &annotation.node);
-	translate(decoder, CAPTURE_TASK, &annotation.task);
-	translate(decoder, CAPTURE_STRING, &annotation.name);
+	annotation_visit_ids(&annotation, translate, decoder);
 	check_cpu(decoder, annotation.cpu);
 	check_time(decoder, annotation.time_ns);
 	require(decoder, annotation.context <= KONTEND_CONTEXT_NMI,
@@ -374,11 +365,7 @@ static int decode_timer(struct decoder *decoder, const struct file_record *recor
 	timer.stats.histogram =
 		(struct histogram){ (uint64_t *)counts, body.first_bucket, nr_buckets };
 	check_place(decoder, true);
-	translate(decoder, CAPTURE_NODE, &timer.node);
-	translate(decoder, CAPTURE_TASK, &timer.task);
-	translate(decoder, CAPTURE_STRING, &timer.owner);
-	translate(decoder, CAPTURE_STRING, &timer.name);
-	translate(decoder, CAPTURE_STRING, &timer.description);
+	timer_visit_ids(&timer, translate, decoder);
 	limit(&timer.stats.min_ns, timer.stats.max_ns);
 	return decoder->fault ? 0 : sink_timer(sink, &timer);
 }
@@ -388,11 +375,9 @@ static int decode_counter(struct decoder *decoder, const struct file_record *rec
 {
 	struct capture_counter counter;
 
-	get_body(decoder, record, &counter, sizeof(counter));
+	get_body_from(decoder, record, &counter, sizeof(counter), FILE_MIN_COUNTER_BYTES);
 	check_place(decoder, false);
-	translate(decoder, CAPTURE_NODE, &counter.node);
-	translate(decoder, CAPTURE_STRING, &counter.name);
-	translate(decoder, CAPTURE_STRING, &counter.absent);
+	counter_visit_ids(&counter, translate, decoder);
 	if (counter.unit >= NR_UNITS)
 		counter.unit = UNIT_COUNT;
 	return decoder->fault || counter.scope >= NR_SCOPES ? 0 : sink_counter(sink, &counter);
@@ -403,16 +388,9 @@ static int decode_sample(struct decoder *decoder, const struct file_record *reco
 {
 	struct capture_sample sample;
 
-	get_body(decoder, record, &sample, sizeof(sample));
+	get_body_from(decoder, record, &sample, sizeof(sample), FILE_MIN_SAMPLE_BYTES);
 	check_place(decoder, false);
-	translate(decoder, CAPTURE_NODE, &sample.node);
-	translate(decoder, CAPTURE_STRING, &sample.name);
-	if (sample.scope == SCOPE_THREAD || sample.scope == SCOPE_PROCESS)
-		translate(decoder, CAPTURE_TASK, &sample.subject);
-	else if (sample.scope == SCOPE_CGROUP)
-		translate(decoder, CAPTURE_STRING, &sample.subject);
-	else
-		sample.subject = 0;
+	sample_visit_ids(&sample, translate, decoder);
 	check_time(decoder, sample.time_ns);
 	return decoder->fault || sample.scope >= NR_SCOPES ? 0 : sink_sample(sink, &sample);
 }

@@ -8,6 +8,7 @@
 /* Start with all zero but @capture. */
 struct decoder {
 	struct capture *capture;
+	uint32_t node; /* if set, it stands for every node that the records name */
 	const char *fault; /* what was wrong, after -EBADMSG */
 	bool in_period;
 	bool ended;

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "capture/stream.h"
 #include "layout/capture_file.h"
 
 struct writer;
@@ -12,7 +13,7 @@ struct writer;
 /*
  * @stream stays the caller's, and is flushed at the end of each period. @start_wall_ns is
  * when the measurement starts, on CLOCK_REALTIME. The writer prints nothing: after a
- * failed write, each of its callbacks and writer_finish() return that negative errno.
+ * failed write, the next period's end and writer_finish() return that negative errno.
  */
 struct writer *writer_new(const struct capture *capture, FILE *stream, uint32_t flags,
 			  int64_t start_wall_ns);

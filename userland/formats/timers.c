@@ -58,8 +58,8 @@ static void add_row(struct grid *grid, const struct annotation_totals *totals, b
 	grid_end_row(grid);
 }
 
-void durations_write_table(FILE *out, const struct annotation_totals *totals, const struct intern *sums,
-			   size_t limit)
+void durations_write_table(FILE *out, const struct annotation_totals *totals,
+			   const struct intern *sums, size_t limit)
 {
 	const struct duration_sum **ranked = durations_ranked(sums);
 	size_t shown = limit && limit < sums->count ? limit : sums->count;
@@ -76,7 +76,8 @@ void durations_write_table(FILE *out, const struct annotation_totals *totals, co
 
 void timers_write_table(FILE *out, const struct summary *summary)
 {
-	durations_write_table(out, &summary->annotation_totals, &summary->annotation_totals.timers, 0);
+	durations_write_table(out, &summary->annotation_totals, &summary->annotation_totals.timers,
+			      0);
 }
 
 void durations_json(struct json *json, const char *key, const struct annotation_totals *totals,
@@ -113,6 +114,7 @@ void timers_write_json(FILE *out, const struct summary *summary)
 
 	json_object_begin(&json, NULL);
 	json_uint(&json, "version", 1);
-	durations_json(&json, "timers", &summary->annotation_totals, &summary->annotation_totals.timers);
+	durations_json(&json, "timers", &summary->annotation_totals,
+		       &summary->annotation_totals.timers);
 	json_object_end(&json);
 }

@@ -14,8 +14,8 @@ void timers_write_table(FILE *out, const struct summary *summary);
 void timers_write_json(FILE *out, const struct summary *summary);
 
 /* The same table, of either @totals's timers or its intervals; all of it if @limit is 0. */
-void durations_write_table(FILE *out, const struct annotation_totals *totals, const struct intern *sums,
-			   size_t limit);
+void durations_write_table(FILE *out, const struct annotation_totals *totals,
+			   const struct intern *sums, size_t limit);
 /* Either of them as the array @key. */
 void durations_json(struct json *json, const char *key, const struct annotation_totals *totals,
 		    const struct intern *sums);

@@ -11,7 +11,4 @@
 void waiters_write_text(FILE *out, const struct wait_graph *graph, bool all_stacks);
 void waiters_write_json(FILE *out, const struct wait_graph *graph);
 
-#define chains_write_text waiters_write_text
-#define chains_write_json waiters_write_json
-
 #endif

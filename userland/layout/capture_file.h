@@ -8,8 +8,10 @@
 #define LAYOUT_CAPTURE_FILE_H
 
 #include <assert.h>
+#include <stdbool.h>
+#include <stddef.h>
 
-#include "capture/stream.h"
+#include "layout/capture_items.h"
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "capture files are little-endian");
 
@@ -55,8 +57,10 @@ struct chunk_header {
 	uint32_t crc; /* of the fields above */
 };
 
-/* For those that have zlib. */
-#define HEADER_CRC(header) crc32(0, (const Bytef *)(header), offsetof(typeof(*(header)), crc))
+/* The bytes of a file's or a chunk's header that its CRC covers. */
+#define HEADER_CRC_BYTES(header) offsetof(typeof(*(header)), crc)
+/* That CRC, for code that has zlib. */
+#define HEADER_CRC(header) crc32(0, (const Bytef *)(header), HEADER_CRC_BYTES(header))
 
 enum file_record_type {
 	/* Plus an enum capture_kind. Strings and stacks are lists, the rest structures. */
@@ -137,20 +141,37 @@ struct file_timer {
 	uint64_t max_ns;
 };
 
-/* A node's record may end before its worker's labels. A site's ends before its interval. */
-#define FILE_MIN_NODE_BYTES offsetof(struct capture_node, worker_type)
+/* A site's record ends before its interval. */
 #define FILE_SITE_BYTES offsetof(struct capture_site, interval)
 
-/* These are stored as they are in memory. */
-static_assert(sizeof(struct capture_node) == 56, "a node's layout is permanent");
-static_assert(sizeof(struct capture_frame) == 24, "a frame's layout is permanent");
-static_assert(sizeof(struct capture_lock) == 16, "a lock's layout is permanent");
-static_assert(sizeof(struct capture_task) == 24, "a task's layout is permanent");
-static_assert(FILE_SITE_BYTES == 24, "a site's layout is permanent");
-static_assert(sizeof(struct capture_period) == 56, "a period's layout is permanent");
-static_assert(sizeof(struct capture_waiter) == 40, "a waiter's layout is permanent");
-static_assert(sizeof(struct capture_loss) == 32, "a loss's layout is permanent");
-static_assert(sizeof(struct capture_counter) == 16, "a counter's layout is permanent");
-static_assert(sizeof(struct capture_sample) == 40, "a sample's layout is permanent");
+/* The shortest body of each structure in layout/capture_items.h. */
+#define FILE_MIN_NODE_BYTES 32
+#define FILE_MIN_FRAME_BYTES 24
+#define FILE_MIN_LOCK_BYTES 16
+#define FILE_MIN_TASK_BYTES 24
+#define FILE_MIN_SITE_BYTES 24
+#define FILE_MIN_PERIOD_BYTES 56
+#define FILE_MIN_WAITER_BYTES 40
+#define FILE_MIN_LOSS_BYTES 32
+#define FILE_MIN_COUNTER_BYTES 16
+#define FILE_MIN_SAMPLE_BYTES 40
+
+#define ASSERT_FIELD_ENDS_AT(type, field, bytes)                                     \
+	static_assert(offsetof(struct capture_##type, field) +                       \
+				      sizeof(((struct capture_##type *)0)->field) == \
+			      (bytes),                                               \
+		      "a stored structure may only grow at its end")
+
+ASSERT_FIELD_ENDS_AT(node, command, FILE_MIN_NODE_BYTES);
+ASSERT_FIELD_ENDS_AT(node, is_worker, 52);
+ASSERT_FIELD_ENDS_AT(frame, user, FILE_MIN_FRAME_BYTES);
+ASSERT_FIELD_ENDS_AT(lock, named_by, FILE_MIN_LOCK_BYTES);
+ASSERT_FIELD_ENDS_AT(task, pod, FILE_MIN_TASK_BYTES);
+ASSERT_FIELD_ENDS_AT(site, holder_state, FILE_MIN_SITE_BYTES - 1);
+ASSERT_FIELD_ENDS_AT(period, missed, FILE_MIN_PERIOD_BYTES);
+ASSERT_FIELD_ENDS_AT(waiter, elapsed_ns, FILE_MIN_WAITER_BYTES);
+ASSERT_FIELD_ENDS_AT(loss, task, FILE_MIN_LOSS_BYTES);
+ASSERT_FIELD_ENDS_AT(counter, cumulative, FILE_MIN_COUNTER_BYTES - 1);
+ASSERT_FIELD_ENDS_AT(sample, value, FILE_MIN_SAMPLE_BYTES);
 
 #endif

@@ -147,8 +147,7 @@ static uint32_t resolve_lock(struct locks *locks, const struct lock_facts *facts
 		lock = name_by_address(locks, facts);
 
 	if (!lock.named_by && facts->caller)
-		lock = (struct capture_lock){ .name = facts->caller,
-					      .named_by = NAMED_BY_CALLER };
+		lock = (struct capture_lock){ .name = facts->caller, .named_by = NAMED_BY_CALLER };
 	lock.address = facts->address;
 	return capture_add_lock(locks->capture, &lock);
 }

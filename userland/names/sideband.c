@@ -231,7 +231,8 @@ static bool parse(const struct perf_event_header *header, struct sideband_record
 		record->parent = task->parent;
 		return (int32_t)task->pid > 0 && task->pid == task->tid;
 	case PERF_RECORD_COMM:
-		record->kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? SIDEBAND_EXEC : SIDEBAND_RENAME;
+		record->kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? SIDEBAND_EXEC :
+									   SIDEBAND_RENAME;
 		record->pid = comm->pid;
 		record->text = comm->comm;
 		return (int32_t)comm->pid > 0 && comm->pid == comm->tid;
@@ -251,8 +252,8 @@ static bool parse(const struct perf_event_header *header, struct sideband_record
 	}
 }
 
-bool sideband_read(struct sideband *sideband, void (*callback)(const struct sideband_record *record, void *data),
-		   void *data)
+bool sideband_read(struct sideband *sideband,
+		   void (*callback)(const struct sideband_record *record, void *data), void *data)
 {
 	sideband->nr_bytes = 0;
 	sideband->nr_starts = 0;

@@ -37,7 +37,7 @@ void sideband_close(struct sideband *sideband);
 /* Readable when records pile up or, with mappings, as soon as there is any. */
 int sideband_fd(const struct sideband *sideband);
 /* Report every record in time order. Returns true if there was any. */
-bool sideband_read(struct sideband *sideband, void (*callback)(const struct sideband_record *record, void *data),
-		   void *data);
+bool sideband_read(struct sideband *sideband,
+		   void (*callback)(const struct sideband_record *record, void *data), void *data);
 
 #endif

@@ -139,8 +139,8 @@ static int write_profile(FILE *out, const struct collector *collector, unsigned 
 	return error;
 }
 
-static _Noreturn void run_worker(const struct collector *collector, const struct job_request *request,
-				 int reply_fd)
+static _Noreturn void run_worker(const struct collector *collector,
+				 const struct job_request *request, int reply_fd)
 {
 	int error = privileges_limit(~CAPABILITY(CAP_SYS_MODULE));
 	size_t length;

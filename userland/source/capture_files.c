@@ -91,7 +91,8 @@ static int open_files(struct files *files, const struct request *request, struct
 	return 0;
 }
 
-static int parse_range(const struct request *request, const struct files *files, struct filter *filter)
+static int parse_range(const struct request *request, const struct files *files,
+		       struct filter *filter)
 {
 	struct wall_time_span span = { .start_ns = info_of(files, 0)->start_wall_ns };
 
@@ -116,22 +117,23 @@ static int parse_range(const struct request *request, const struct files *files,
 	}
 	if (filter->until_ns && filter->until_ns <= filter->since_ns) {
 		message("--until (%s) must be later than --since (%s)",
-			format_wall_time(filter->until_ns).text, format_wall_time(filter->since_ns).text);
+			format_wall_time(filter->until_ns).text,
+			format_wall_time(filter->since_ns).text);
 		return -EINVAL;
 	}
 	return 0;
 }
 
-static void explain_approximations(const struct clip_waits *refine, const struct reader_info *info)
+static void explain_approximations(const struct clip_waits *clip, const struct reader_info *info)
 {
 	const char *cause = info->flags & CAPTURE_HAS_EVENTS ? "lost some events" : "has no events";
 
-	if (refine->widened_ns)
+	if (clip->widened_ns)
 		message("note: %s %s, so the time range was widened by %s to whole periods",
-			info->name, cause, format_duration(refine->widened_ns).text);
-	if (refine->estimated_waits)
+			info->name, cause, format_duration(clip->widened_ns).text);
+	if (clip->estimated_waits)
 		message("note: %s %s, so --min-wait was estimated from histograms for %s of the waits kept",
-			info->name, cause, format_count(refine->estimated_waits).text);
+			info->name, cause, format_count(clip->estimated_waits).text);
 }
 
 static struct files *files_of(struct source *source)

@@ -26,8 +26,8 @@ static int add_timer(struct capture_sink *sink, const struct capture_timer *time
 {
 	struct open_period *open = container_of(sink, struct open_period, sink);
 
-	open->timers = xgrow(open->timers, &open->timers_capacity, open->nr_timers + 1,
-				sizeof(*timer));
+	open->timers =
+		xgrow(open->timers, &open->timers_capacity, open->nr_timers + 1, sizeof(*timer));
 	open->timers[open->nr_timers] = *timer;
 	open->timers[open->nr_timers++].stats = stats_copy(&timer->stats);
 	return 0;
@@ -37,8 +37,8 @@ static int add_waiter(struct capture_sink *sink, const struct capture_waiter *wa
 {
 	struct open_period *open = container_of(sink, struct open_period, sink);
 
-	open->waiters = xgrow(open->waiters, &open->waiters_capacity,
-				 open->nr_waiters + 1, sizeof(*waiter));
+	open->waiters = xgrow(open->waiters, &open->waiters_capacity, open->nr_waiters + 1,
+			      sizeof(*waiter));
 	open->waiters[open->nr_waiters++] = *waiter;
 	return 0;
 }

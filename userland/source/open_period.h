@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The period in progress: what has been measured and not yet passed on. */
+/* The period in progress: what has been measured and not yet emitted. */
 #ifndef SOURCE_OPEN_PERIOD_H
 #define SOURCE_OPEN_PERIOD_H
 
@@ -21,7 +21,7 @@ struct open_period {
 void open_period_init(struct open_period *open);
 void open_period_destroy(struct open_period *open);
 
-/* Pass the period to @sink, and begin an empty one where it ended. */
+/* Emit the period to @sink, and begin an empty one where it ended. */
 int open_period_emit(struct open_period *open, struct capture_sink *sink);
 
 #endif

@@ -28,10 +28,10 @@ struct session {
 };
 
 /* Run the body for each source that has the operation @op, in the order of their adding. */
-#define for_each_source(source, session, op)                                          \
-	for (size_t i_ = 0;                                                           \
+#define for_each_source(source, session, op)                                                    \
+	for (size_t i_ = 0;                                                                     \
 	     i_ < (session)->context.nr_sources && ((source) = (session)->context.sources[i_]); \
-	     i_++)                                                                    \
+	     i_++)                                                                              \
 		if ((source)->ops->op)
 
 static void add_machine(struct source_context *context)
@@ -53,8 +53,8 @@ static int open_machine(struct session *session)
 	const struct request *request = &context->request;
 	bool follows_apps = context_wants(context, WANT_RECORDING) &&
 			    (request->around_command || request_has_targets(request));
-	struct kontend *device = device_open(request->origin == FROM_MACHINE ? DEVICE_LOAD :
-									       DEVICE_LOADED);
+	struct kontend *device =
+		device_open(request->origin == FROM_MACHINE ? DEVICE_LOAD : DEVICE_LOADED);
 	int err = 0;
 
 	if (!device && (!follows_apps || request->counters))
@@ -180,7 +180,8 @@ int session_start(struct session *session, struct capture_sink *sink)
 	connect_stages(session, sink);
 	/* This is read before any source starts, so that no event is older than its period. */
 	session->context.open.period.start_ns = machine_now_ns();
-	for_each_source(source, session, start) {
+	for_each_source(source, session, start)
+	{
 		int err = source->ops->start(source);
 
 		if (err)
@@ -193,7 +194,8 @@ int session_set_command(struct session *session, uint32_t pid)
 {
 	struct source *source;
 
-	for_each_source(source, session, set_command) {
+	for_each_source(source, session, set_command)
+	{
 		int err = source->ops->set_command(source, pid);
 
 		if (err)
@@ -222,7 +224,8 @@ static struct source *find_oldest(struct session *session, uint64_t until_ns)
 	uint64_t oldest_ns = NO_ITEM;
 	bool due = false;
 
-	for_each_source(source, session, peek_time) {
+	for_each_source(source, session, peek_time)
+	{
 		uint64_t time_ns = source->ops->peek_time(source);
 
 		if (time_ns == NO_ITEM)
@@ -247,10 +250,10 @@ static int sweep_rings(struct session *session, enum sweep sweep)
 	uint64_t horizon_ns;
 	int err;
 
-	for_each_source(source, session, prepare_sweep)
-		source->ops->prepare_sweep(source, sweep);
+	for_each_source(source, session, prepare_sweep) source->ops->prepare_sweep(source, sweep);
 	horizon_ns = find_horizon(session, sweep);
-	for_each_source(source, session, begin_sweep) {
+	for_each_source(source, session, begin_sweep)
+	{
 		err = source->ops->begin_sweep(source, drains ? UINT64_MAX : horizon_ns);
 		if (err)
 			return err;
@@ -261,7 +264,8 @@ static int sweep_rings(struct session *session, enum sweep sweep)
 			return err;
 	}
 	horizon_ns = MAX(horizon_ns, session->context.open.period.start_ns);
-	for_each_source(source, session, end_sweep) {
+	for_each_source(source, session, end_sweep)
+	{
 		err = source->ops->end_sweep(source, sweep, horizon_ns);
 		if (err)
 			return err;
@@ -282,7 +286,8 @@ static bool sleep_until(struct session *session, uint64_t until_ns, int wake_fd)
 
 	for_each_source(source, session, fd)
 		fds[count++] = (struct pollfd){ .fd = source->ops->fd(source), .events = POLLIN };
-	for_each_source(source, session, deadline_ns) {
+	for_each_source(source, session, deadline_ns)
+	{
 		uint64_t deadline_ns = source->ops->deadline_ns(source, now_ns);
 
 		until_ns = MIN(until_ns, deadline_ns);
@@ -319,8 +324,7 @@ static int emit_period(struct session *session, enum sweep sweep)
 	struct source *source;
 	int err = 0, sink_err;
 
-	for_each_source(source, session, end_period)
-		err = err ?: source->ops->end_period(source);
+	for_each_source(source, session, end_period) err = err ?: source->ops->end_period(source);
 	if (session->lacks_kernel)
 		period->blind |= CAPTURE_BLIND_KERNEL;
 	if (!period->end_ns)

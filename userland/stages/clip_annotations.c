@@ -48,8 +48,8 @@ static int clip_sample(struct capture_sink *sink, const struct capture_sample *s
 	return error;
 }
 
-void clip_annotations_init(struct clip_annotations *clip, const struct capture *capture, int64_t since_ns,
-		 int64_t until_ns, struct capture_sink *next)
+void clip_annotations_init(struct clip_annotations *clip, const struct capture *capture,
+			   int64_t since_ns, int64_t until_ns, struct capture_sink *next)
 {
 	*clip = (struct clip_annotations){
 		.sink = { .next = next, .annotation = clip_annotation, .sample = clip_sample },

@@ -19,8 +19,8 @@ struct clip_annotations {
 };
 
 /* The bounds are on the wall clock, and @until_ns is outside the range. */
-void clip_annotations_init(struct clip_annotations *clip, const struct capture *capture, int64_t since_ns,
-		 int64_t until_ns, struct capture_sink *next);
+void clip_annotations_init(struct clip_annotations *clip, const struct capture *capture,
+			   int64_t since_ns, int64_t until_ns, struct capture_sink *next);
 void clip_annotations_clear(struct clip_annotations *clip);
 
 #endif

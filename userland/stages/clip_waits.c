@@ -32,7 +32,7 @@ static int clip_waiter(struct capture_sink *sink, const struct capture_waiter *w
 	struct clip_waits *clip = clip_of(sink);
 
 	clip->waiters = xgrow(clip->waiters, &clip->waiters_capacity, clip->nr_waiters + 1,
-				sizeof(*waiter));
+			      sizeof(*waiter));
 	clip->waiters[clip->nr_waiters++] = *waiter;
 	return 0;
 }
@@ -47,8 +47,7 @@ static int keep_if_cut(struct clip_waits *clip, const struct capture_wait *wait,
 		.elapsed_ns = wait->wait_ns + wait->nested_ns,
 	};
 
-	if (wall_ns < clip->until_ns ||
-	    (uint64_t)(wall_ns - clip->until_ns) >= waiter.elapsed_ns)
+	if (wall_ns < clip->until_ns || (uint64_t)(wall_ns - clip->until_ns) >= waiter.elapsed_ns)
 		return 0;
 	clip->nr_cut++;
 	return clip_waiter(&clip->sink, &waiter);
@@ -108,8 +107,8 @@ static int clip_timer(struct capture_sink *sink, const struct capture_timer *tim
 {
 	struct clip_waits *clip = clip_of(sink);
 
-	clip->timers = xgrow(clip->timers, &clip->timers_capacity, clip->nr_timers + 1,
-			       sizeof(*timer));
+	clip->timers =
+		xgrow(clip->timers, &clip->timers_capacity, clip->nr_timers + 1, sizeof(*timer));
 	clip->timers[clip->nr_timers] = *timer;
 	clip->timers[clip->nr_timers++].stats = stats_copy(&timer->stats);
 	return 0;
@@ -259,8 +258,8 @@ static int clip_period_end(struct capture_sink *sink)
 	return error;
 }
 
-void clip_waits_init(struct clip_waits *clip, const struct capture *capture, const struct filter *filter,
-		 bool has_events, struct capture_sink *next)
+void clip_waits_init(struct clip_waits *clip, const struct capture *capture,
+		     const struct filter *filter, bool has_events, struct capture_sink *next)
 {
 	*clip = (struct clip_waits){
 		.sink.wait = clip_wait,

@@ -49,8 +49,8 @@ struct clip_waits {
 };
 
 /* For one file, which was recorded with events if @has_events. */
-void clip_waits_init(struct clip_waits *clip, const struct capture *capture, const struct filter *filter,
-		 bool has_events, struct capture_sink *next);
+void clip_waits_init(struct clip_waits *clip, const struct capture *capture,
+		     const struct filter *filter, bool has_events, struct capture_sink *next);
 void clip_waits_clear(struct clip_waits *clip);
 
 #endif

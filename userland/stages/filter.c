@@ -91,7 +91,8 @@ static const char *below(const char *path, const char *top)
 	return path + length;
 }
 
-static bool cgroup_matches(const struct capture *capture, const struct filter *filter, uint32_t path)
+static bool cgroup_matches(const struct capture *capture, const struct filter *filter,
+			   uint32_t path)
 {
 	return !filter->cgroup ||
 	       (path && below(capture_string(capture, path),

@@ -6,21 +6,33 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
-#include "stages/item_buffer.h"
+#include "file/decoder.h"
+#include "file/encoder.h"
 #include "util/alloc.h"
-#include "util/intern.h"
 
-/* A block is closed once this full, so that the longest message still fits in 64 KiB. */
-#define BLOCK_BYTES (59U << 10)
-/* Dictionaries only grow, so one is rebuilt when it has doubled and gained this much more. */
-#define SLACK_ENTRIES 10000
-/* The only node of each dictionary. */
+/* A block is closed once its records take this much. */
+#define BLOCK_BYTES (30U << 10)
+/* The only node of the source's dictionary, and of the span's. */
 #define NODE 1
 
-/* A run of events, marks and losses: what is given up at a time. */
+/* Records of a capture file. They carry the entries that they refer to, so they decode alone. */
+struct records {
+	uint8_t *bytes;
+	size_t used;
+	size_t capacity;
+};
+
+/* Encodes a stream into one struct records after another. */
+struct packer {
+	struct encoder encoder;
+	struct history *history;
+	struct records *records; /* NULL while there are none to add to */
+};
+
+/* A run of events and losses, which is given up as a whole. */
 struct block {
 	STAILQ_ENTRY(block) link;
-	struct parcel parcel;
+	struct records records;
 	uint64_t nr_events; /* with those that its losses count */
 };
 
@@ -28,7 +40,7 @@ struct block {
 struct slice {
 	STAILQ_ENTRY(slice) link;
 	STAILQ_HEAD(, block) blocks;
-	struct parcel figures; /* samples, the period itself, and all that follows it */
+	struct records figures; /* samples, the period itself, and all that follows it */
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint64_t overwritten; /* events before its blocks */
@@ -37,15 +49,19 @@ struct slice {
 };
 
 struct history {
-	struct capture_sink sink;
-	struct capture *capture;
-	struct id_map intake; /* from the source to @capture */
-	struct intern counters; /* the set of struct capture_counter, which every file needs */
-	uint32_t max_entries;
+	struct capture_sink sink; /* what it does not take goes to @figures */
+	struct capture *source;
+	struct capture *span; /* the dictionary of history_prepare(), or NULL */
+	struct packer events;
+	struct packer figures;
+
+	/* Every file needs all counters' descriptions, however long ago they came. */
+	struct packer counters;
+	struct records counter_records;
+	struct intern known_counters;
 
 	STAILQ_HEAD(, slice) slices; /* oldest first */
 	struct slice *open; /* the last of them, which has not ended */
-	struct block *open_block; /* its last block, if that has room */
 	size_t bytes;
 	size_t max_bytes;
 	bool pinned;
@@ -56,13 +72,47 @@ static struct history *history_of(struct capture_sink *sink)
 	return container_of(sink, struct history, sink);
 }
 
+static int pack_record(struct encoder *encoder, const struct record_parts *parts)
+{
+	struct packer *packer = container_of(encoder, struct packer, encoder);
+	struct records *records = packer->records;
+	size_t bytes = kontend_record_bytes(parts), capacity = records->capacity;
+
+	records->bytes = xgrow(records->bytes, &records->capacity, records->used + bytes, 1);
+	packer->history->bytes += records->capacity - capacity;
+	kontend_record_pack(records->bytes + records->used, parts);
+	records->used += bytes;
+	return 0;
+}
+
+static void init_packer(struct history *history, struct packer *packer)
+{
+	encoder_init(&packer->encoder, history->source, pack_record);
+	packer->history = history;
+}
+
+/* Complete the packer's records and give back their spare room. Then go on with @next. */
+static void switch_records(struct packer *packer, struct records *next)
+{
+	struct records *records = packer->records;
+
+	encoder_restart(&packer->encoder);
+	if (records && records->used) {
+		packer->history->bytes -= records->capacity - records->used;
+		records->bytes = xreallocarray(records->bytes, records->used, 1);
+		records->capacity = records->used;
+	}
+	packer->records = next;
+}
+
 static void open_slice(struct history *history)
 {
 	history->open = xcalloc(1, sizeof(*history->open));
-	history->open_block = NULL;
 	history->bytes += sizeof(*history->open);
 	STAILQ_INIT(&history->open->blocks);
 	STAILQ_INSERT_TAIL(&history->slices, history->open, link);
+	switch_records(&history->events, NULL);
+	switch_records(&history->figures, &history->open->figures);
 }
 
 static void drop_first_block(struct history *history, struct slice *slice)
@@ -70,11 +120,9 @@ static void drop_first_block(struct history *history, struct slice *slice)
 	struct block *block = STAILQ_FIRST(&slice->blocks);
 
 	STAILQ_REMOVE_HEAD(&slice->blocks, link);
-	if (block == history->open_block)
-		history->open_block = NULL;
 	slice->overwritten += block->nr_events;
-	history->bytes -= sizeof(*block) + block->parcel.capacity;
-	free(block->parcel.bytes);
+	history->bytes -= sizeof(*block) + block->records.capacity;
+	free(block->records.bytes);
 	free(block);
 }
 
@@ -90,7 +138,7 @@ static void drop_first_slice(struct history *history)
 	free(slice);
 }
 
-static bool is_crowded(const struct history *history)
+static bool needs_room(const struct history *history)
 {
 	return !history->pinned && history->bytes > history->max_bytes / 2;
 }
@@ -100,7 +148,7 @@ static void make_room(struct history *history)
 {
 	struct slice *slice = STAILQ_FIRST(&history->slices);
 
-	while (slice && is_crowded(history)) {
+	while (slice && needs_room(history)) {
 		struct block *first = STAILQ_FIRST(&slice->blocks);
 
 		if (first && (slice != history->open || STAILQ_NEXT(first, link)))
@@ -108,184 +156,110 @@ static void make_room(struct history *history)
 		else
 			slice = STAILQ_NEXT(slice, link);
 	}
-	while (is_crowded(history) && STAILQ_FIRST(&history->slices) != history->open)
+	while (needs_room(history) && STAILQ_FIRST(&history->slices) != history->open)
 		drop_first_slice(history);
 }
 
-static void pack(struct history *history, struct parcel *parcel, enum item_kind kind,
-		 const void *item, struct id_map *transplant)
-{
-	history->bytes -= parcel->capacity;
-	parcel_add(parcel, kind, item, transplant);
-	history->bytes += parcel->capacity;
-}
-
+/* The block that the events' packer fills. */
 static struct block *block_with_room(struct history *history)
 {
-	if (history->open_block && history->open_block->parcel.used < BLOCK_BYTES)
-		return history->open_block;
+	struct records *records = history->events.records;
+	struct block *block;
+
+	if (records && records->used < BLOCK_BYTES)
+		return container_of(records, struct block, records);
+	switch_records(&history->events, NULL);
 	make_room(history);
-	history->open_block = xcalloc(1, sizeof(*history->open_block));
-	history->bytes += sizeof(*history->open_block);
-	STAILQ_INSERT_TAIL(&history->open->blocks, history->open_block, link);
-	return history->open_block;
+	block = xcalloc(1, sizeof(*block));
+	history->bytes += sizeof(*block);
+	STAILQ_INSERT_TAIL(&history->open->blocks, block, link);
+	history->events.records = &block->records;
+	return block;
 }
 
-/* @item stands for @count events. */
-static int keep_event(struct history *history, enum item_kind kind, const void *item,
-		      uint64_t time_ns, uint64_t count)
+/* The sink for an item that stands for @count events, or NULL if it is refused. */
+static struct capture_sink *admit(struct capture_sink *sink, uint64_t time_ns, uint64_t count)
 {
-	struct block *block;
+	struct history *history = history_of(sink);
 
 	history->open->last_ns = time_ns;
 	/* The last eighth is for the rows that are yet to come. */
 	if (history->pinned && history->bytes > history->max_bytes / 8 * 7) {
 		history->open->refused += count;
-		return 0;
+		return NULL;
 	}
-	block = block_with_room(history);
-	block->nr_events += count;
-	pack(history, &block->parcel, kind, item, &history->intake);
-	return 0;
+	block_with_room(history)->nr_events += count;
+	return &history->events.encoder.sink;
 }
 
-static int keep_figure(struct capture_sink *sink, enum item_kind kind, const void *item)
+static int take_wait(struct capture_sink *sink, const struct capture_wait *wait)
 {
-	struct history *history = history_of(sink);
-
-	pack(history, &history->open->figures, kind, item, &history->intake);
-	return 0;
-}
-
-static int take_event(struct capture_sink *sink, const struct capture_wait *wait)
-{
-	return keep_event(history_of(sink), ITEM_WAIT, wait, wait->time_ns, 1);
+	return sink_wait(admit(sink, wait->time_ns, 1), wait);
 }
 
 static int take_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
 {
-	return keep_event(history_of(sink), ITEM_ANNOTATION, annotation, annotation->time_ns, 1);
+	return sink_annotation(admit(sink, annotation->time_ns, 1), annotation);
 }
 
 static int take_loss(struct capture_sink *sink, const struct capture_loss *loss)
 {
-	return keep_event(history_of(sink), ITEM_LOSS, loss, loss->time_ns, loss->count);
+	return sink_loss(admit(sink, loss->time_ns, loss->count), loss);
 }
 
-static void keep_counter(struct history *history, const struct capture_counter *counter,
-			 struct id_map *transplant)
-{
-	struct capture_counter copy = *counter;
-
-	remap_id(transplant, CAPTURE_NODE, &copy.node);
-	remap_id(transplant, CAPTURE_STRING, &copy.name);
-	remap_id(transplant, CAPTURE_STRING, &copy.absent);
-	intern_add(&history->counters, &copy, sizeof(copy));
-}
-
+/* A source describes its counters again for each generation of its dictionary. */
 static int take_counter(struct capture_sink *sink, const struct capture_counter *counter)
 {
-	keep_counter(history_of(sink), counter, &history_of(sink)->intake);
-	return 0;
-}
+	struct history *history = history_of(sink);
+	uint32_t nr_known = history->known_counters.count;
+	char *key = xasprintf("%u %s %s", counter->scope,
+			      capture_string(history->source, counter->name),
+			      capture_string(history->source, counter->absent));
 
-static int take_sample(struct capture_sink *sink, const struct capture_sample *sample)
-{
-	return keep_figure(sink, ITEM_SAMPLE, sample);
+	intern_add(&history->known_counters, key, strlen(key));
+	free(key);
+	if (history->known_counters.count == nr_known)
+		return 0;
+	return sink_counter(&history->counters.encoder.sink, counter);
 }
 
 static int take_period(struct capture_sink *sink, const struct capture_period *period)
 {
 	history_of(sink)->open->start_ns = period->start_ns;
 	history_of(sink)->open->end_ns = period->end_ns;
-	return keep_figure(sink, ITEM_PERIOD, period);
+	return sink_period(sink->next, period);
 }
 
-static int take_row(struct capture_sink *sink, const struct capture_row *row)
+static int take_period_end(struct capture_sink *sink)
 {
-	return keep_figure(sink, ITEM_ROW, row);
+	int err = sink_period_end(sink->next);
+
+	open_slice(history_of(sink));
+	make_room(history_of(sink));
+	return err;
 }
 
-static int take_timer(struct capture_sink *sink, const struct capture_timer *timer)
-{
-	return keep_figure(sink, ITEM_TIMER, timer);
-}
-
-static int take_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
-{
-	return keep_figure(sink, ITEM_WAITER, waiter);
-}
-
-static uint32_t count_entries(const struct history *history)
-{
-	uint32_t count = 0;
-
-	for (int kind = 0; kind < CAPTURE_NR_KINDS; kind++)
-		count += capture_count(history->capture, kind);
-	return count;
-}
-
-/* Move to a new dictionary, with only what is still in use, and the source's node. */
-static void rebuild(struct history *history, const struct capture *source)
-{
-	struct intern counters = history->counters;
-	struct capture *old = history->capture;
-	struct id_map move = { .from = old, .to = capture_new(), .node = NODE };
-	struct slice *slice;
-	struct block *block;
-
-	history->capture = move.to;
-	id_map_clear(&history->intake);
-	history->intake = (struct id_map){ .from = source, .to = history->capture };
-	remap_id(&history->intake, CAPTURE_NODE, &(uint32_t){ NODE });
-	history->intake.node = NODE;
-
-	STAILQ_FOREACH(slice, &history->slices, link) {
-		parcel_transplant(&slice->figures, &move);
-		STAILQ_FOREACH(block, &slice->blocks, link)
-			parcel_transplant(&block->parcel, &move);
-	}
-	history->counters = (struct intern){ 0 };
-	for (uint32_t i = 0; i < counters.count; i++)
-		keep_counter(history, intern_key(&counters, i, NULL), &move);
-	history->max_entries = 2 * count_entries(history) + SLACK_ENTRIES;
-	intern_clear(&counters);
-	id_map_clear(&move);
-	capture_free(old);
-}
-
-static int end_period(struct capture_sink *sink)
-{
-	struct history *history = history_of(sink);
-
-	open_slice(history);
-	make_room(history);
-	if (count_entries(history) > history->max_entries)
-		rebuild(history, history->intake.from);
-	return 0;
-}
-
-struct history *history_new(const struct capture *source, size_t max_bytes)
+struct history *history_new(struct capture *source, size_t max_bytes)
 {
 	struct history *history = xcalloc(1, sizeof(*history));
 
 	history->sink = (struct capture_sink){
-		.wait = take_event,
+		.next = &history->figures.encoder.sink,
+		.wait = take_wait,
 		.loss = take_loss,
 		.annotation = take_annotation,
 		.counter = take_counter,
-		.sample = take_sample,
 		.period = take_period,
-		.row = take_row,
-		.timer = take_timer,
-		.waiter = take_waiter,
-		.period_end = end_period,
+		.period_end = take_period_end,
 	};
-	history->capture = capture_new();
+	history->source = source;
 	history->max_bytes = max_bytes;
+	init_packer(history, &history->events);
+	init_packer(history, &history->figures);
+	init_packer(history, &history->counters);
+	history->counters.records = &history->counter_records;
 	STAILQ_INIT(&history->slices);
 	open_slice(history);
-	rebuild(history, source);
 	return history;
 }
 
@@ -293,20 +267,18 @@ void history_free(struct history *history)
 {
 	while (!STAILQ_EMPTY(&history->slices))
 		drop_first_slice(history);
-	intern_clear(&history->counters);
-	id_map_clear(&history->intake);
-	capture_free(history->capture);
+	encoder_destroy(&history->events.encoder);
+	encoder_destroy(&history->figures.encoder);
+	encoder_destroy(&history->counters.encoder);
+	free(history->counter_records.bytes);
+	intern_clear(&history->known_counters);
+	capture_free(history->span);
 	free(history);
 }
 
 struct capture_sink *history_sink(struct history *history)
 {
 	return &history->sink;
-}
-
-void history_set_source(struct history *history, const struct capture *source)
-{
-	rebuild(history, source);
 }
 
 void history_pin(struct history *history, bool pinned)
@@ -322,17 +294,16 @@ bool history_is_full(const struct history *history)
 
 void history_add_note(struct history *history, uint64_t time_ns, const char *type, const char *text)
 {
-	struct id_map as_it_is = { .from = history->capture, .to = history->capture };
 	const struct capture_annotation note = {
 		.node = NODE,
-		.name = capture_add_text(history->capture, type),
+		.name = capture_add_text(history->source, type),
 		.kind = ANNOTATION_MESSAGE,
 		.time_ns = MAX(time_ns, history->open->last_ns),
 		.message = { text, strlen(text) },
 	};
 
-	pack(history, &block_with_room(history)->parcel, ITEM_ANNOTATION, &note, &as_it_is);
-	id_map_clear(&as_it_is);
+	block_with_room(history);
+	sink_annotation(&history->events.encoder.sink, &note);
 }
 
 void history_forget(struct history *history, uint64_t time_ns)
@@ -345,10 +316,15 @@ void history_forget(struct history *history, uint64_t time_ns)
 struct history_span history_prepare(struct history *history)
 {
 	const struct slice *slice = STAILQ_FIRST(&history->slices);
-	struct history_span span = { 0 };
+	struct id_map map = { .from = history->source, .to = capture_new() };
+	struct history_span span = { .capture = map.to };
+	uint32_t node = NODE;
 
-	rebuild(history, history->intake.from);
-	span.capture = history->capture;
+	capture_free(history->span);
+	history->span = map.to;
+	remap_id(&map, CAPTURE_NODE, &node);
+	id_map_clear(&map);
+
 	span.start_wall_ns = slice->start_ns + capture_node(span.capture, NODE)->wall_offset_ns;
 	STAILQ_FOREACH(slice, &history->slices, link) {
 		span.duration_ns += slice->end_ns - slice->start_ns;
@@ -357,7 +333,17 @@ struct history_span history_prepare(struct history *history)
 	return span;
 }
 
-static int pass_loss(struct capture_sink *sink, uint64_t time_ns, uint64_t count, uint32_t reason)
+static int emit_records(const struct history *history, const struct records *records,
+			struct capture_sink *sink)
+{
+	struct decoder decoder = { .capture = history->span, .node = NODE };
+	int err = decoder_run(&decoder, records->bytes, records->used, sink);
+
+	decoder_clear(&decoder);
+	return err;
+}
+
+static int emit_loss(struct capture_sink *sink, uint64_t time_ns, uint64_t count, uint32_t reason)
 {
 	const struct capture_loss loss = {
 		.node = NODE,
@@ -369,26 +355,25 @@ static int pass_loss(struct capture_sink *sink, uint64_t time_ns, uint64_t count
 	return count ? sink_loss(sink, &loss) : 0;
 }
 
-static int pass_slice(const struct slice *slice, struct capture_sink *sink)
+static int emit_slice(const struct history *history, const struct slice *slice,
+		      struct capture_sink *sink)
 {
-	int err = pass_loss(sink, slice->start_ns, slice->overwritten, KONTEND_LOSS_OVERWRITTEN);
+	int err = emit_loss(sink, slice->start_ns, slice->overwritten, KONTEND_LOSS_OVERWRITTEN);
 	const struct block *block;
 
-	STAILQ_FOREACH(block, &slice->blocks, link)
-		err = err ?: parcel_emit(&block->parcel, sink);
-	err = err ?: pass_loss(sink, slice->last_ns, slice->refused, KONTEND_LOSS_DROPPED);
-	err = err ?: parcel_emit(&slice->figures, sink);
-	return err ?: sink_period_end(sink);
+	for (block = STAILQ_FIRST(&slice->blocks); block && !err; block = STAILQ_NEXT(block, link))
+		err = emit_records(history, &block->records, sink);
+	if (!err)
+		err = emit_loss(sink, slice->last_ns, slice->refused, KONTEND_LOSS_DROPPED);
+	return err ?: emit_records(history, &slice->figures, sink);
 }
 
 int history_emit(const struct history *history, struct capture_sink *sink)
 {
 	const struct slice *slice = STAILQ_FIRST(&history->slices);
-	int err = 0;
+	int err = emit_records(history, &history->counter_records, sink);
 
-	for (uint32_t i = 0; i < history->counters.count && !err; i++)
-		err = sink_counter(sink, intern_key(&history->counters, i, NULL));
 	for (; slice != history->open && !err; slice = STAILQ_NEXT(slice, link))
-		err = pass_slice(slice, sink);
+		err = emit_slice(history, slice, sink);
 	return err;
 }

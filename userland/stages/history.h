@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A sink that remembers one machine's last periods in bounded memory, and can pass them on
+ * A sink that remembers one machine's last periods in bounded memory, and can emit them
  * again. Periods stay whole, so their rows always match the time that they cover. When room
- * runs out, events and marks go first, and a loss counts them.
+ * runs out, events go first, and a loss counts them.
  */
 #ifndef STAGES_HISTORY_H
 #define STAGES_HISTORY_H
@@ -12,15 +12,13 @@
 struct history;
 
 /* Items will have the ids of @source, which has one node. */
-struct history *history_new(const struct capture *source, size_t max_bytes);
+struct history *history_new(struct capture *source, size_t max_bytes);
 void history_free(struct history *history);
 struct capture_sink *history_sink(struct history *history);
-/* Between two periods: from now on items have the ids of @source. */
-void history_set_source(struct history *history, const struct capture *source);
 
 /*
  * Usually the oldest makes way, at half of the memory. While a history is pinned, it loses
- * nothing that it has: it fills the rest, and then refuses events and marks.
+ * nothing that it has: it fills the rest, and then refuses events.
  */
 void history_pin(struct history *history, bool pinned);
 /* Have a pinned history's periods filled it, so that it must be let go? */
@@ -32,13 +30,13 @@ void history_add_note(struct history *history, uint64_t time_ns, const char *typ
 void history_forget(struct history *history, uint64_t time_ns);
 
 struct history_span {
-	const struct capture *capture; /* has only what the periods refer to */
+	const struct capture *capture; /* gets only what the periods refer to */
 	int64_t start_wall_ns;
 	uint64_t duration_ns;
-	uint64_t lost; /* events and marks that found no room here */
+	uint64_t lost; /* events that found no room here */
 };
 
-/* Between two periods, when there is one: get ready to pass them on. */
+/* Between two periods, when there is one: get ready to emit them. */
 struct history_span history_prepare(struct history *history);
 /* With the ids of that span's capture. */
 int history_emit(const struct history *history, struct capture_sink *sink);

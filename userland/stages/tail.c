@@ -27,7 +27,7 @@ static struct tail_item *next_item(struct capture_sink *sink, bool is_annotation
 	return &tail->items[index];
 }
 
-static int keep_event(struct capture_sink *sink, const struct capture_wait *wait)
+static int keep_wait(struct capture_sink *sink, const struct capture_wait *wait)
 {
 	next_item(sink, false)->wait = *wait;
 	return 0;
@@ -49,7 +49,7 @@ static int keep_annotation(struct capture_sink *sink, const struct capture_annot
 
 void tail_init(struct tail *tail, uint64_t limit)
 {
-	*tail = (struct tail){ .sink = { .wait = keep_event, .annotation = keep_annotation },
+	*tail = (struct tail){ .sink = { .wait = keep_wait, .annotation = keep_annotation },
 			       .limit = limit };
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A sink that keeps only the newest waits and marks. */
+/* A sink that keeps only the newest events. */
 #ifndef STAGES_TAIL_H
 #define STAGES_TAIL_H
 
@@ -20,7 +20,7 @@ void tail_destroy(struct tail *tail);
 
 /* When the oldest item that it holds was written; 0 unless it is full. */
 uint64_t tail_start_ns(const struct tail *tail);
-/* Pass on what it holds, oldest first. */
+/* Emit what it holds, oldest first. */
 int tail_emit(const struct tail *tail, struct capture_sink *sink);
 
 #endif

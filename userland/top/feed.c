@@ -64,7 +64,7 @@ static int take_period(struct capture_sink *sink, const struct capture_period *p
 	summary_clear(feed->summaries[RECENT]);
 	feed->changed = true;
 
-	remap_id(&feed->remap, CAPTURE_NODE, &copy.node);
+	period_visit_ids(&copy, remap_id, &feed->remap);
 	/* Each generation of the source's dictionary has a node of its own for the same machine. */
 	feed->remap.node = copy.node;
 	for (int i = 0; i < NR_SUMMARIES && !err; i++)
@@ -80,7 +80,7 @@ static int take_row(struct capture_sink *sink, const struct capture_row *row)
 
 	if (feed->paused)
 		return 0;
-	remap_id(&feed->remap, CAPTURE_SITE, &copy.site);
+	row_visit_ids(&copy, remap_id, &feed->remap);
 	for (int i = 0; i < NR_SUMMARIES && !err; i++)
 		err = sink_row(&feed->summaries[i]->sink, &copy);
 	return err;
@@ -94,8 +94,7 @@ static int take_waiter(struct capture_sink *sink, const struct capture_waiter *w
 
 	if (feed->paused)
 		return 0;
-	remap_id(&feed->remap, CAPTURE_SITE, &copy.site);
-	remap_id(&feed->remap, CAPTURE_STACK, &copy.holder_stack);
+	waiter_visit_ids(&copy, remap_id, &feed->remap);
 	for (int i = 0; i < NR_SUMMARIES && !err; i++)
 		err = sink_waiter(&feed->summaries[i]->sink, &copy);
 	return err;

@@ -70,7 +70,8 @@ int top_browse(const struct summary *summary, const struct query *query)
 	if (err)
 		return err;
 	while (update_screen(&top, false))
-		poll(&(struct pollfd){ .fd = terminal_fd(), .events = POLLIN }, 1, LONGEST_SLEEP_MS);
+		poll(&(struct pollfd){ .fd = terminal_fd(), .events = POLLIN }, 1,
+		     LONGEST_SLEEP_MS);
 	close_screen(&top);
 	return 0;
 }

@@ -19,7 +19,7 @@
 /* A stage in front of the history, which looks for hits in what passes. */
 struct trigger {
 	struct capture_sink sink;
-	const struct capture *capture;
+	struct capture *capture;
 	const struct trigger_options *options;
 	struct history *history;
 	struct trigger_files *files;
@@ -91,8 +91,8 @@ static char *describe_wait(const struct trigger *trigger, uint32_t site_id, cons
 }
 
 /*
- * Is a wait that had lasted @ns by @time_ns too long, and news? It is not if it was already too
- * long in the last file, which listed it as open. A program's own locks are never listed so.
+ * Is a wait that had lasted @ns by @time_ns too long, and not yet saved? It was saved if the last
+ * file listed it as open and too long. A program's own locks are never listed so.
  */
 static bool is_new_long_wait(const struct trigger *trigger, uint32_t site, uint64_t time_ns,
 			     uint64_t ns)
@@ -266,7 +266,7 @@ void trigger_free(struct trigger *trigger)
 	free(trigger);
 }
 
-struct capture_sink *trigger_start(struct trigger *trigger, const struct capture *capture)
+struct capture_sink *trigger_start(struct trigger *trigger, struct capture *capture)
 {
 	trigger->capture = capture;
 	trigger->history = history_new(capture, trigger->options->window_bytes);

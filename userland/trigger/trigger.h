@@ -41,7 +41,7 @@ struct trigger *trigger_new(const struct trigger_options *options, const char *p
 void trigger_free(struct trigger *trigger);
 
 /* The sink for items with the ids of @capture, which may be reset between periods. Call once. */
-struct capture_sink *trigger_start(struct trigger *trigger, const struct capture *capture);
+struct capture_sink *trigger_start(struct trigger *trigger, struct capture *capture);
 /* Save the hit that is still being gathered. Returns -EIO if any file could not be saved. */
 int trigger_finish(struct trigger *trigger);
 /* Say on standard error how many hits were saved and ignored. */

@@ -171,7 +171,8 @@ static int parse_offset(const char *option, const char *text, const struct wall_
 	return 0;
 }
 
-int parse_wall_time(const char *option, const char *text, const struct wall_time_span *span, int64_t *ns)
+int parse_wall_time(const char *option, const char *text, const struct wall_time_span *span,
+		    int64_t *ns)
 {
 	struct typed_time time;
 

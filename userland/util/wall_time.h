@@ -17,7 +17,8 @@ struct wall_time_span {
  * time unless a zone is given), "@1767322920", "90s" or "+90s" after the span's start, or
  * "-90s" before its end. Returns 0, or -EINVAL after a message that starts with @option.
  */
-int parse_wall_time(const char *option, const char *text, const struct wall_time_span *span, int64_t *ns);
+int parse_wall_time(const char *option, const char *text, const struct wall_time_span *span,
+		    int64_t *ns);
 
 /* "2026-01-02 03:02:10 CET", in local time. */
 struct unit_text format_wall_time(int64_t ns);

@@ -79,7 +79,8 @@ void kontend_shard_sum(unsigned int slot, struct shard_sum *sum)
 void kontend_waits_add(unsigned int type, uint64_t wait_ns)
 {
 	unsigned int index = type % NR_WAIT_SLOTS;
-	struct app_shard *shard = kontend_shard_get(NR_TIMER_SLOTS + index, APP_BLOCK_WAIT_SHARD, type);
+	struct app_shard *shard =
+		kontend_shard_get(NR_TIMER_SLOTS + index, APP_BLOCK_WAIT_SHARD, type);
 
 	if (likely(shard)) {
 		kontend_shard_add(shard, wait_ns);

@@ -76,7 +76,8 @@ static bool exists(uint32_t timer)
 
 static struct app_shard *own_shard(uint32_t timer)
 {
-	return exists(timer) ? kontend_shard_get(timer, APP_BLOCK_TIMER_SHARD, timers[timer].name) : NULL;
+	return exists(timer) ? kontend_shard_get(timer, APP_BLOCK_TIMER_SHARD, timers[timer].name) :
+			       NULL;
 }
 
 void kontend_timer_add(uint32_t timer, uint64_t ns)

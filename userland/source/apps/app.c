@@ -22,7 +22,7 @@ void app_explain(const struct app *app, const char *trouble, const char *cause, 
 void app_note_damage(struct app *app, uint64_t count, const char *fault)
 {
 	app->damaged += count;
-	region_note_fault(&app->region, fault);
+	shm_index_note_fault(&app->index, fault);
 }
 
 bool app_may_name(const struct app *app)
@@ -33,7 +33,7 @@ bool app_may_name(const struct app *app)
 uint32_t app_name(struct app *app, uint32_t id)
 {
 	char text[KONTEND_MAX_NAME_BYTES];
-	size_t length = region_name(&app->region, id, text);
+	size_t length = shm_index_name(&app->index, id, text);
 
 	return length ? capture_add_string(app->context->capture, text, length) : 0;
 }
@@ -45,18 +45,18 @@ static uint32_t look_up_name(void *app, uint32_t id)
 
 uint32_t app_task(struct app *app, uint32_t own_tid)
 {
-	return names_app_task(app->names, own_tid, region_thread_name(&app->region, own_tid));
+	return names_app_task(app->names, own_tid, shm_index_thread_name(&app->index, own_tid));
 }
 
 const char *app_open(struct app *app, const void *memory, size_t bytes)
 {
-	const char *fault = region_init(&app->region, memory, bytes);
+	const char *fault = shm_index_init(&app->index, memory, bytes);
 
 	if (fault)
 		return app->mapping.cut ? "it is cut short" : fault;
 	app->latest_ns = MAX_TIME_NS - 1;
-	app->names = names_app_new(app->context->names, app->pid, app->region.header.pid,
-				   app->region.header.comm, look_up_name, app);
+	app->names = names_app_new(app->context->names, app->pid, app->index.header.pid,
+				   app->index.header.comm, look_up_name, app);
 	return NULL;
 }
 
@@ -69,10 +69,10 @@ void app_close(struct app *app)
 	free(app->rings);
 	free(app->open_waits);
 	timer_log_clear(&app->timers);
-	intern_clear(&app->gauges);
+	intern_clear(&app->counter_values);
 	names_app_free(app->names);
-	region_destroy(&app->region);
-	mapping_close(&app->mapping);
+	shm_index_destroy(&app->index);
+	shm_map_close(&app->mapping);
 }
 
 bool app_is_drained(const struct app *app)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* One piece of an application's memory, as a source. A process may have several. */
+/* One segment of an application's memory, as a source. A process may have several. */
 #ifndef SOURCE_APPS_APP_H
 #define SOURCE_APPS_APP_H
 
@@ -30,7 +30,7 @@ struct app {
 	struct source_context *context;
 	uint32_t pid; /* in our pid namespace; 0 for a file */
 	const char *path; /* of that file, for messages */
-	struct mapping mapping; /* all zero if the memory is the caller's */
+	struct shm_map mapping; /* all zero if the memory is the caller's */
 
 	/* These are the caller's too. */
 	dev_t device;
@@ -41,7 +41,7 @@ struct app {
 	uint64_t earliest_ns; /* records outside these times are damaged */
 	uint64_t latest_ns;
 
-	struct region region;
+	struct shm_index index;
 	struct app_ring_reader **rings;
 	size_t nr_rings;
 	bool backlogged; /* at the pace of the last sweep, a ring would soon be full */
@@ -57,8 +57,8 @@ struct app {
 	bool fault_reported;
 	bool drops_reported;
 	struct timer_log timers;
-	struct intern gauges;
-	struct open_wait *open_waits; /* one for each of the region's */
+	struct intern counter_values;
+	struct open_wait *open_waits; /* one for each in the index */
 	size_t open_waits_capacity;
 	struct wait_totals waited[MAX_LOCK_TYPES]; /* by its own count, before this sweep */
 	struct wait_totals accounted[MAX_LOCK_TYPES]; /* read, dropped, or before our time */

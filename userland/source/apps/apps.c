@@ -132,7 +132,7 @@ static const char *map_app(struct app *app, int fd, const struct stat *status)
 		return "it is not a regular file";
 	app->device = status->st_dev;
 	app->inode = status->st_ino;
-	err = mapping_open(&app->mapping, fd, bytes);
+	err = shm_map_open(&app->mapping, fd, bytes);
 	return err ? strerror(-err) : app_open(app, app->mapping.base, bytes);
 }
 
@@ -390,7 +390,7 @@ static void apps_prepare_sweep(struct source *source, enum sweep sweep)
 			continue;
 		update(apps, app);
 		totals_before_sweep(app);
-		gauges_before_sweep(app);
+		counter_values_before_sweep(app);
 	}
 }
 
@@ -449,7 +449,7 @@ static uint64_t span_history(struct apps *apps)
 	struct capture_period *period = &apps->context->open.period;
 
 	if (apps->count && apps->items[0]->path) {
-		uint64_t start_ns = apps->items[0]->region.header.start_ns;
+		uint64_t start_ns = apps->items[0]->index.header.start_ns;
 
 		period->start_ns = start_ns < MAX_TIME_NS ? start_ns : 0;
 	}
@@ -460,8 +460,8 @@ static uint64_t span_history(struct apps *apps)
 static int apps_end_sweep(struct source *source, enum sweep sweep, uint64_t reached_ns)
 {
 	struct apps *apps = apps_of(source);
-	uint64_t time_ns =
-		apps->reads_history ? span_history(apps) : MAX(reached_ns, apps->newest_ns);
+	uint64_t time_ns = apps->reads_history ? span_history(apps) :
+						 MAX(reached_ns, apps->newest_ns);
 	uint64_t seen_ns = apps->ends_period ? apps->context->open.period.end_ns : time_ns;
 	size_t kept = 0;
 	int err = 0;
@@ -476,7 +476,7 @@ static int apps_end_sweep(struct source *source, enum sweep sweep, uint64_t reac
 		if (apps->ends_period || is_over) {
 			totals_after_sweep(app);
 			if (!err)
-				err = gauges_after_sweep(app, time_ns, filtered);
+				err = counter_values_after_sweep(app, time_ns, filtered);
 		}
 		if (apps->has_reaped || apps->lists_waiters || is_over)
 			open_waits_look(app, seen_ns, apps->lists_waiters, filtered);

@@ -9,10 +9,10 @@
 #include "source/apps/app.h"
 
 /* An event has given the counter with the application's name @id this @value. */
-void gauges_note(struct app *app, uint32_t id, int64_t value);
+void counter_values_note(struct app *app, uint32_t id, int64_t value);
 
 /* A value that stands still across a sweep which leaves nothing behind has no event to come. */
-void gauges_before_sweep(struct app *app);
-int gauges_after_sweep(struct app *app, uint64_t time_ns, struct capture_sink *sink);
+void counter_values_before_sweep(struct app *app);
+int counter_values_after_sweep(struct app *app, uint64_t time_ns, struct capture_sink *sink);
 
 #endif

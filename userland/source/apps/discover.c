@@ -36,7 +36,7 @@ bool search_read_header(int fd, struct app_header *header)
 {
 	*header = (struct app_header){ 0 };
 	return could_be_memory(fd) && pread(fd, header, sizeof(*header), 0) > 0 &&
-	       region_has_magic(header);
+	       shm_index_has_magic(header);
 }
 
 static int reopen(int fd, int flags)

@@ -69,7 +69,7 @@ static void look(struct app *app, size_t index, uint64_t time_ns, bool all,
 		 struct capture_sink *sink)
 {
 	const struct app_open_wait *shared =
-		(const void *)(app->region.base + app->region.open_waits.items[index].offset);
+		(const void *)(app->index.base + app->index.open_waits.items[index].offset);
 	const struct kontend_record *record = (const void *)shared->record;
 	/* Pairs with the release that shows the wait. */
 	uint64_t seq = load_acquire(shared->seq);
@@ -103,7 +103,7 @@ static void look(struct app *app, size_t index, uint64_t time_ns, bool all,
 
 void open_waits_look(struct app *app, uint64_t time_ns, bool all, struct capture_sink *sink)
 {
-	size_t count = app->region.open_waits.count;
+	size_t count = app->index.open_waits.count;
 
 	if (!count)
 		return;

@@ -84,7 +84,8 @@ int ring_file_source_open_memory(struct source_context *context)
 	static const char name[] = "memory";
 	struct app_header header = { 0 };
 
-	memcpy(&header, context->request.memory, MIN(context->request.memory_bytes, sizeof(header)));
+	memcpy(&header, context->request.memory,
+	       MIN(context->request.memory_bytes, sizeof(header)));
 	start_naming(context, &header);
 	return explain(name, apps_source_open_memory(context, name));
 }

@@ -15,14 +15,14 @@
 #define MAX_WAIT_NS (NS_PER_SECOND * 86400 * 31)
 #define MAX_NEWLY_DROPPED (1ULL << 32)
 
-static void add_ring(struct app *app, const struct region_block *block)
+static void add_ring(struct app *app, const struct shm_block *block)
 {
 	const size_t skipped = offsetof(struct app_ring, header);
 	struct app_ring_reader *reader = xcalloc(1, sizeof(*reader));
 
 	reader->app = app;
 	reader->offset = block->offset + skipped;
-	if (kontend_ring_init_foreign(&reader->ring, app->region.base + reader->offset,
+	if (kontend_ring_init_foreign(&reader->ring, app->index.base + reader->offset,
 				      block->bytes - skipped)) {
 		app_note_damage(app, 1, "a ring's header is damaged");
 		free(reader);
@@ -34,23 +34,23 @@ static void add_ring(struct app *app, const struct region_block *block)
 
 static void scan(struct app *app)
 {
-	uint64_t used_bytes = region_used_bytes(&app->region);
-	struct mapping *mapping = &app->mapping;
+	uint64_t used_bytes = shm_index_used_bytes(&app->index);
+	struct shm_map *mapping = &app->mapping;
 
 	/* A file that was named to us is mapped whole. */
-	if (app->pid && used_bytes > mapping->bytes && mapping_grow(mapping, used_bytes)) {
-		app->region.base = mapping->base;
-		app->region.bytes = mapping->bytes;
+	if (app->pid && used_bytes > mapping->bytes && shm_map_grow(mapping, used_bytes)) {
+		app->index.base = mapping->base;
+		app->index.bytes = mapping->bytes;
 		for (size_t i = 0; i < app->nr_rings; i++)
 			kontend_ring_move(&app->rings[i]->ring,
 					  mapping->base + app->rings[i]->offset);
 	}
-	region_scan(&app->region, used_bytes);
+	shm_index_scan(&app->index, used_bytes);
 }
 
 void app_update(struct app *app, size_t room)
 {
-	const struct region_blocks *blocks = &app->region.rings;
+	const struct shm_blocks *blocks = &app->index.rings;
 
 	scan(app);
 	for (; app->nr_ring_blocks < blocks->count && room; room--)
@@ -63,7 +63,7 @@ void app_skip_history(struct app *app)
 {
 	for (size_t i = 0; i < app->nr_rings; i++)
 		kontend_ring_skip(&app->rings[i]->ring);
-	app->ringless = load_relaxed(region_shared(&app->region)->drops.events);
+	app->ringless = load_relaxed(shm_index_shared(&app->index)->drops.events);
 	totals_skip_history(app);
 }
 
@@ -110,7 +110,7 @@ static int emit_loss(struct app *app, struct capture_loss *loss, struct capture_
 		return 0;
 	app->has_lost = true;
 	loss->node = context_node(app->context);
-	loss->task = loss->task ?: app_task(app, app->region.header.pid);
+	loss->task = loss->task ?: app_task(app, app->index.header.pid);
 	return sink_loss(sink, loss);
 }
 
@@ -141,7 +141,8 @@ static int emit_wait(struct app *app, const struct kontend_record *record,
 		return refuse_record(app);
 	totals_count_wait(app, wait);
 	event = wait_of_record(wait, site);
-	return event.wait_ns < app->context->request.filter.min_wait_ns ? 0 : sink_wait(sink, &event);
+	return event.wait_ns < app->context->request.filter.min_wait_ns ? 0 :
+									  sink_wait(sink, &event);
 }
 
 static int emit_annotation(struct app_ring_reader *reader, const struct kontend_record *record,
@@ -157,7 +158,7 @@ static int emit_annotation(struct app_ring_reader *reader, const struct kontend_
 	item.task = task_of(reader, record);
 	item.name = app_name(app, annotation->name);
 	if (item.kind == ANNOTATION_COUNTER)
-		gauges_note(app, annotation->name, item.value);
+		counter_values_note(app, annotation->name, item.value);
 	return sink_annotation(sink, &item);
 }
 
@@ -193,7 +194,7 @@ int app_emit_front(struct app_ring_reader *reader, struct capture_sink *sink)
 
 static void count_unwritten(struct app *app)
 {
-	uint64_t ringless = load_relaxed(region_shared(&app->region)->drops.events);
+	uint64_t ringless = load_relaxed(shm_index_shared(&app->index)->drops.events);
 
 	if (ringless - app->ringless >= MAX_NEWLY_DROPPED)
 		app_note_damage(app, 0, "its header is damaged");
@@ -222,7 +223,7 @@ static void report_fault(struct app *app)
 	app->fault_reported = true;
 	/* How much is missing may be past telling. */
 	app->damaged = MAX(app->damaged, 1);
-	app_explain(app, "has lost events", app->region.fault,
+	app_explain(app, "has lost events", app->index.fault,
 		    "look for stray writes in the program, and leave its ring file alone");
 }
 
@@ -233,8 +234,8 @@ int app_end_sweep(struct app *app, uint64_t time_ns, struct capture_sink *sink)
 
 	count_unwritten(app);
 	if (app->mapping.cut)
-		app->region.fault = "it is cut short";
-	if (app->region.fault)
+		app->index.fault = "it is cut short";
+	if (app->index.fault)
 		report_fault(app);
 	dropped.count = app->dropped;
 	damaged.count = app->damaged;

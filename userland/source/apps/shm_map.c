@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-static LIST_HEAD(, mapping) mappings;
+static LIST_HEAD(, shm_map) mappings;
 static struct sigaction earlier_action;
 
 /* The fault comes from our own read of a mapping, so the list is not changing. */
@@ -14,7 +14,7 @@ static void handle_fault(int number, siginfo_t *info, void *context)
 {
 	const int flags = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
-	for (struct mapping *mapping = LIST_FIRST(&mappings); mapping;
+	for (struct shm_map *mapping = LIST_FIRST(&mappings); mapping;
 	     mapping = LIST_NEXT(mapping, link)) {
 		if ((uintptr_t)info->si_addr - (uintptr_t)mapping->base >= mapping->bytes)
 			continue;
@@ -28,21 +28,21 @@ static void handle_fault(int number, siginfo_t *info, void *context)
 	raise(SIGBUS);
 }
 
-int mapping_open(struct mapping *mapping, int fd, size_t bytes)
+int shm_map_open(struct shm_map *mapping, int fd, size_t bytes)
 {
 	const struct sigaction action = { .sa_sigaction = handle_fault, .sa_flags = SA_SIGINFO };
 	void *base = mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
 
 	if (base == MAP_FAILED)
 		return -errno;
-	*mapping = (struct mapping){ .base = base, .bytes = bytes };
+	*mapping = (struct shm_map){ .base = base, .bytes = bytes };
 	if (LIST_EMPTY(&mappings))
 		sigaction(SIGBUS, &action, &earlier_action);
 	LIST_INSERT_HEAD(&mappings, mapping, link);
 	return 0;
 }
 
-void mapping_close(struct mapping *mapping)
+void shm_map_close(struct shm_map *mapping)
 {
 	if (!mapping->base)
 		return;
@@ -52,7 +52,7 @@ void mapping_close(struct mapping *mapping)
 	munmap((void *)mapping->base, mapping->bytes);
 }
 
-bool mapping_grow(struct mapping *mapping, size_t bytes)
+bool shm_map_grow(struct shm_map *mapping, size_t bytes)
 {
 	void *base = mremap((void *)mapping->base, mapping->bytes, bytes, MREMAP_MAYMOVE);
 

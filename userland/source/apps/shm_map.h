@@ -11,19 +11,19 @@
 #include <stddef.h>
 #include <sys/queue.h>
 
-struct mapping {
+struct shm_map {
 	const char *base;
 	size_t bytes;
 	atomic_bool cut; /* something was read that is gone; a signal handler sets it */
 	/* private: */
-	LIST_ENTRY(mapping) link;
+	LIST_ENTRY(shm_map) link;
 };
 
 /* Map the first @bytes of @fd, which may then be closed. Returns 0 or a negative errno. */
-int mapping_open(struct mapping *mapping, int fd, size_t bytes);
+int shm_map_open(struct shm_map *mapping, int fd, size_t bytes);
 /* Does nothing to one that is all zero. */
-void mapping_close(struct mapping *mapping);
+void shm_map_close(struct shm_map *mapping);
 /* Make it @bytes long, which may move it. */
-bool mapping_grow(struct mapping *mapping, size_t bytes);
+bool shm_map_grow(struct shm_map *mapping, size_t bytes);
 
 #endif

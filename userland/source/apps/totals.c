@@ -4,14 +4,14 @@
 #include <string.h>
 
 /* A NULL @sink discards what it has measured. */
-static void read_timer(struct app *app, const struct region_block *block, struct capture_sink *sink)
+static void read_timer(struct app *app, const struct shm_block *block, struct capture_sink *sink)
 {
-	const struct app_timer *shared = (const void *)(app->region.base + block->offset);
+	const struct app_timer *shared = (const void *)(app->index.base + block->offset);
 	uint64_t buckets[KONTEND_NR_BUCKETS];
 	struct capture_timer timer;
 	struct shard_sum sum;
 
-	if (!region_sum(&app->region, APP_BLOCK_TIMER_SHARD, block->id, &sum) || app->mapping.cut)
+	if (!shm_index_sum(&app->index, APP_BLOCK_TIMER_SHARD, block->id, &sum) || app->mapping.cut)
 		return;
 	timer = (struct capture_timer){
 		.node = context_node(app->context),
@@ -27,7 +27,7 @@ static void read_timer(struct app *app, const struct region_block *block, struct
 		app->context->open.period.blind |= CAPTURE_BLIND_APPLICATION;
 		return;
 	}
-	timer.task = app_task(app, app->region.header.pid);
+	timer.task = app_task(app, app->index.header.pid);
 	timer.owner = capture_task(app->context->capture, timer.task)->process_comm;
 	timer.name = app_name(app, block->id);
 	timer.description = app_name(app, load_relaxed(shared->description));
@@ -36,7 +36,7 @@ static void read_timer(struct app *app, const struct region_block *block, struct
 
 static void read_timers(struct app *app, struct capture_sink *sink)
 {
-	const struct region_blocks *timers = &app->region.timers;
+	const struct shm_blocks *timers = &app->index.timers;
 	struct intern seen = { 0 };
 
 	/* Damaged blocks that share an id must not have its shares added up over and over. */
@@ -55,7 +55,7 @@ void totals_before_sweep(struct app *app)
 	for_each_lock_type(type, KONTEND_APPLICATION_TYPES) {
 		struct shard_sum sum;
 
-		if (region_sum(&app->region, APP_BLOCK_WAIT_SHARD, type, &sum))
+		if (shm_index_sum(&app->index, APP_BLOCK_WAIT_SHARD, type, &sum))
 			app->waited[type] = (struct wait_totals){ sum.count, sum.total_ns };
 	}
 }
@@ -95,9 +95,9 @@ static void drop_unread_waits(struct app *app, uint32_t type)
 
 static void report_drops(struct app *app)
 {
-	const struct app_drops *drops = &region_shared(&app->region)->drops;
+	const struct app_drops *drops = &shm_index_shared(&app->index)->drops;
 
-	if (app->drops_reported || app->region.fault ||
+	if (app->drops_reported || app->index.fault ||
 	    !(load_relaxed(drops->measurements) | load_relaxed(drops->counter_changes) |
 	      load_relaxed(drops->names)))
 		return;
@@ -110,8 +110,7 @@ static void report_drops(struct app *app)
 void totals_after_sweep(struct app *app)
 {
 	/* Unless it has lost something, what was not read is only a little ahead of our clock. */
-	if (context_wants(app->context, WANT_STATS) &&
-	    (app->has_lost || app_is_drained(app)))
+	if (context_wants(app->context, WANT_STATS) && (app->has_lost || app_is_drained(app)))
 		for_each_lock_type(type, KONTEND_APPLICATION_TYPES)
 			drop_unread_waits(app, type);
 	read_timers(app, &app->context->open.sink);

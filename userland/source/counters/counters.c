@@ -120,7 +120,8 @@ static int counters_start(struct source *source)
 	    start_rate(counters, RATE_MEMORY,
 		       options->memory_period_ns ?: DEFAULT_MEMORY_PERIOD_NS)) {
 		err = -errno;
-		message("cannot set up the counters' timers: %s; check 'ulimit -n'", strerror(-err));
+		message("cannot set up the counters' timers: %s; check 'ulimit -n'",
+			strerror(-err));
 		return err;
 	}
 	err = sampler_start(counters->sampler);

@@ -73,8 +73,8 @@ static bool read_mappings(struct process_memory *memory, const struct followed_p
 }
 
 /* With no @values, the counters from @first up to @end could not be read. */
-static int log_values(const struct sample_writer *writer, struct followed_process *process, size_t first,
-		      size_t end, const int64_t *values)
+static int log_values(const struct sample_writer *writer, struct followed_process *process,
+		      size_t first, size_t end, const int64_t *values)
 {
 	uint32_t task = names_task(writer->names, &process->task), pid = process->task.pid;
 	int err = 0;
@@ -89,7 +89,8 @@ static int log_values(const struct sample_writer *writer, struct followed_proces
 }
 
 /* The program takes these itself, at its own pace. */
-static int sample_malloc(const struct sample_writer *writer, struct followed_process *process, bool alive)
+static int sample_malloc(const struct sample_writer *writer, struct followed_process *process,
+			 bool alive)
 {
 	struct sample_writer then = *writer;
 	struct app_malloc found;
@@ -143,8 +144,8 @@ static struct followed_process *add_process(struct process_memory *memory, uint3
 	directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (directory < 0)
 		return NULL;
-	memory->processes = xgrow(memory->processes, &memory->capacity,
-				     memory->count + 1, sizeof(*process));
+	memory->processes =
+		xgrow(memory->processes, &memory->capacity, memory->count + 1, sizeof(*process));
 	process = &memory->processes[memory->count++];
 	*process = (struct followed_process){ .directory = directory };
 	return process;
@@ -164,7 +165,7 @@ static int close_process(struct process_memory *memory, const struct sample_writ
 }
 
 int process_memory_follow(struct process_memory *memory, const struct sample_writer *writer,
-		     const struct kontend_sample_record *record)
+			  const struct kontend_sample_record *record)
 {
 	struct followed_process *process = NULL;
 	bool first = record->flags & KONTEND_SAMPLE_FIRST;

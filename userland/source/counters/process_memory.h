@@ -22,7 +22,7 @@ void process_memory_destroy(struct process_memory *memory);
 int process_memory_list(const struct sample_writer *writer, const char *absent);
 /* Begin or end with a process, or learn its new name, as the module's @record tells. */
 int process_memory_follow(struct process_memory *memory, const struct sample_writer *writer,
-		     const struct kontend_sample_record *record);
+			  const struct kontend_sample_record *record);
 int process_memory_sample(struct process_memory *memory, const struct sample_writer *writer);
 
 #endif

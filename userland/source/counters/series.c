@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "source/counters/series.h"
 
-int series_list(const struct sample_writer *writer, const struct counter_kind *kind, const char *absent)
+int series_list(const struct sample_writer *writer, const struct counter_kind *kind,
+		const char *absent)
 {
 	const struct capture_counter counter = {
 		.node = writer->node,

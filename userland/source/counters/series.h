@@ -31,7 +31,8 @@ struct logged {
 };
 
 /* @absent is the reason, or NULL if it is provided. */
-int series_list(const struct sample_writer *writer, const struct counter_kind *kind, const char *absent);
+int series_list(const struct sample_writer *writer, const struct counter_kind *kind,
+		const char *absent);
 /* A sample, as of the writer's time. @id and @subject are as in struct capture_sample. */
 int series_log(const struct sample_writer *writer, const struct counter_kind *kind, uint64_t id,
 	       uint32_t subject, struct logged *logged, int64_t value);

@@ -68,8 +68,8 @@ static uint32_t find_name(struct annotations *annotations, uint32_t id)
 	return text ? capture_add_text(annotations->context->capture, *text) : 0;
 }
 
-int annotations_emit(struct annotations *annotations,
-				const struct kontend_record *record, struct capture_sink *sink)
+int annotations_emit(struct annotations *annotations, const struct kontend_record *record,
+		     struct capture_sink *sink)
 {
 	const struct kontend_annotation *annotation = (const void *)record;
 	struct source_context *context = annotations->context;

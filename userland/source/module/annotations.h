@@ -14,8 +14,8 @@ struct annotations *annotations_new(struct source_context *context, struct konte
 void annotations_free(struct annotations *annotations);
 
 /* Pass on @record, for which record_is_annotation() holds. */
-int annotations_emit(struct annotations *annotations,
-				const struct kontend_record *record, struct capture_sink *sink);
+int annotations_emit(struct annotations *annotations, const struct kontend_record *record,
+		     struct capture_sink *sink);
 /* Pass on what timers have measured since the last call. A NULL @sink discards it. */
 int annotations_emit_timers(struct annotations *annotations, struct capture_sink *sink);
 

@@ -2,10 +2,12 @@
 #include "source/module/control.h"
 
 #include <errno.h>
+#include <kontend/sampler.h>
 
 #include "source/module/config.h"
 #include "source/module/device.h"
 #include "source/module/loading.h"
+#include "util/alloc.h"
 #include "util/message.h"
 
 static int read_status(struct kontend *device, struct module_status *status)
@@ -41,6 +43,47 @@ int module_read_status(struct module_status *status)
 	err = read_status(device, status);
 	device_close(device);
 	return err;
+}
+
+static uint64_t measure_cost(struct kontend *device)
+{
+	struct kontend_cost cost = { .size = sizeof(cost) };
+
+	return kontend_measure_cost(device, &cost) ? 0 : cost.wait_ns;
+}
+
+static void list_counters(struct kontend *device, struct module_trial *trial)
+{
+	struct kontend_counter_info counter = { .size = sizeof(counter) };
+
+	for (; !kontend_get_counter(device, &counter); counter.index++) {
+		trial->counters =
+			xreallocarray(trial->counters, trial->nr_counters + 1, sizeof(counter));
+		trial->counters[trial->nr_counters++] = counter;
+	}
+}
+
+int module_run_trial(struct module_trial *trial)
+{
+	const struct kontend_config config = { .size = sizeof(config),
+					       .flags = KONTEND_CONFIG_STATS };
+	struct kontend *device = device_open(DEVICE_LOAD);
+
+	if (!device)
+		return -ENODEV;
+	*trial = (struct module_trial){ .info.size = sizeof(trial->info),
+					.totals_cost_ns = measure_cost(device) };
+	/* With totals=0, nothing is hooked until a recorder runs. */
+	trial->error = kontend_configure(device, &config);
+	if (!trial->error)
+		trial->error = kontend_enable(device);
+	if (!trial->error)
+		trial->stat_cost_ns = measure_cost(device);
+	kontend_get_info(device, &trial->info);
+	kontend_disable(device);
+	list_counters(device, trial);
+	device_close(device);
+	return 0;
 }
 
 int resident_enable(const struct request *request)

@@ -6,6 +6,8 @@
 #ifndef SOURCE_MODULE_CONTROL_H
 #define SOURCE_MODULE_CONTROL_H
 
+#include <linux/kontend_sampler.h>
+
 #include "capture/lock_types.h"
 #include "source/request.h"
 
@@ -18,6 +20,19 @@ struct module_status {
 	struct request resident; /* what it records */
 	struct kontend_state resident_state;
 };
+
+/* What a recorder that runs for a moment finds out. A cost is 0 if it cannot be measured. */
+struct module_trial {
+	int error; /* from starting the recorder */
+	struct kontend_info info; /* while it ran */
+	uint64_t totals_cost_ns; /* of one wait, before it ran */
+	uint64_t stat_cost_ns;
+	struct kontend_counter_info *counters; /* the caller frees them */
+	size_t nr_counters;
+};
+
+/* Load the module for as long as it takes. This fails only if the device cannot be opened. */
+int module_run_trial(struct module_trial *trial);
 
 /* This never loads the module. */
 int module_read_status(struct module_status *status);

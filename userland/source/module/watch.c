@@ -243,7 +243,7 @@ size_t watch_find(uint32_t *pids, size_t most)
 }
 
 int watch_ask(uint32_t pid, enum watch_action action, uint32_t argument,
-		struct kontend_sampler_state *state)
+	      struct kontend_sampler_state *state)
 {
 	const struct timeval patience = { .tv_sec = REPLY_SECONDS };
 	const struct watch_request request = { action, argument };

@@ -30,7 +30,7 @@ size_t watch_find(uint32_t *pids, size_t most);
  * @pid does not listen, or -ETIMEDOUT.
  */
 int watch_ask(uint32_t pid, enum watch_action action, uint32_t argument,
-		struct kontend_sampler_state *state);
+	      struct kontend_sampler_state *state);
 /* Explain why the watch list did not take a change for @tid, if so. Returns @err. */
 int watch_explain(int err, uint32_t tid);
 
