@@ -50,8 +50,7 @@ static void parse_conditions(char *const *words)
 static void empty_lists(void)
 {
 	struct trigger_options *trigger = (struct trigger_options *)trigger_options();
-	struct counters_options *counters =
-		(struct counters_options *)counter_options(&(struct options){ 0 });
+	struct counters_options *counters = (struct counters_options *)counter_options();
 
 	while (trigger->nr_intervals)
 		free((char *)trigger->intervals[--trigger->nr_intervals].name);
