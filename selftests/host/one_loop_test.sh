@@ -68,7 +68,7 @@ test_waiters_lists_what_is_open() {
 
 test_metrics_give_the_totals() {
 	replay metrics >text
-	expect_match text '^kontend_wait_seconds_count\{type="mutex"\} 3$'
+	expect_match text '^kontend_waits_total\{type="mutex"\} 3$'
 }
 
 test_top_shows_a_preloaded_program_as_stat_does() {
@@ -94,7 +94,7 @@ test_top_shows_a_preloaded_program_as_stat_does() {
 
 	expect_std_locks stat.json
 	while read -r count type lock; do
-		expect_screen "all intervals.* $count [^|]*$type +${lock//[+()]/.}"
+		expect_screen "all intervals.* $count [^|]*$type +(.in )?${lock//[+(){\}]/.}"
 	done < <(app_rows stat.json type lock)
 }
 
