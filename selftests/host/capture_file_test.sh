@@ -81,6 +81,27 @@ test_every_whole_chunk_reads_after_a_cut() {
 	expect_error "cut off inside its header" kontend report short
 }
 
+test_a_file_that_ends_in_zeros_is_cut_off() {
+	local ends cut
+
+	mapfile -t ends < <(chunk_ends ../plain)
+	for cut in "${ends[1]}" $((ends[1] + 7)) $((ends[1] + 32)) $((ends[2] - 9)); do
+		head -c "$cut" ../plain >zeroed
+		truncate -r ../plain zeroed
+		kontend report zeroed --json >out.json 2>stderr
+		expect_json out.json '.totals.count == 234'
+		expect_match stderr "warning: zeroed is cut off"
+		cmp out.json <(kontend report - --json < <(cat zeroed))
+	done
+	echo more >>zeroed
+	expect_error "zeroed is damaged" kontend report zeroed
+
+	cat ../plain <(head -c 5000 /dev/zero) >padded
+	kontend report padded --json >out.json 2>stderr
+	expect_json out.json '.totals.count == 351'
+	expect_equal "$(<stderr)" ""
+}
+
 test_damage_is_found_anywhere() {
 	local offset
 

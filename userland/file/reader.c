@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -17,12 +18,18 @@
 #include "util/message.h"
 #include "util/units.h"
 
+/* No whole chunk ends in this many zeros. Fewer count too, if they fill the last sector. */
+#define MIN_ZEROED_BYTES 8
+#define SECTOR_BYTES 512
+
 struct reader {
 	struct reader_info info;
 	struct decoder decoder;
 	int fd;
 	off_t base; /* where the capture starts in a regular file */
 	uint64_t offset; /* of the next chunk */
+	uint64_t read_bytes;
+	uint64_t trailing_zeros; /* among those */
 	uint32_t nr_chunks;
 	int64_t read_wall_ns; /* the end of the last whole period */
 	/* Only while reading, since many files may be open. */
@@ -30,6 +37,16 @@ struct reader {
 	uint8_t *stored;
 	uint8_t *raw;
 };
+
+static void count_read(struct reader *reader, const uint8_t *bytes, size_t size)
+{
+	size_t zeros = 0;
+
+	while (zeros < size && !bytes[size - 1 - zeros])
+		zeros++;
+	reader->trailing_zeros = zeros + (zeros == size ? reader->trailing_zeros : 0);
+	reader->read_bytes += size;
+}
 
 /* Returns fewer than @size bytes only at the end; or a negative errno, after a message. */
 static long read_bytes(struct reader *reader, void *buffer, size_t size)
@@ -50,6 +67,7 @@ static long read_bytes(struct reader *reader, void *buffer, size_t size)
 			break;
 		done += got;
 	}
+	count_read(reader, buffer, done);
 	return done;
 }
 
@@ -85,6 +103,9 @@ static bool read_header(struct reader *reader)
 		return false;
 	if (!size) {
 		message("%s is empty; make a capture with 'kontend record -o FILE'", name);
+	} else if (reader->trailing_zeros == size) {
+		message("%s is not a kontend capture: it starts with zeros, as if it never reached the disk",
+			name);
 	} else if (memcmp(header.magic, FILE_MAGIC, size < 8 ? size : 8) != 0) {
 		message("%s is not a kontend capture: %s", name, foreign_hint(header.magic));
 	} else if (size < sizeof(header)) {
@@ -216,10 +237,33 @@ static long finish(struct reader *reader, struct capture_sink *sink)
 	int64_t read_ns = reader->read_wall_ns - reader->info.start_wall_ns;
 
 	if (!decoder->ended)
-		message("warning: %s is cut off (still being written, a killed recorder, a full disk or a partial copy); showing its first %s%s",
+		message("warning: %s is cut off (still being written, a killed recorder, a full disk, a power loss or a partial copy); showing its first %s%s",
 			reader->info.name, format_duration(read_ns > 0 ? read_ns : 0).text,
 			decoder->in_period ? ", of which the last period lacks some rows" : "");
 	return decoder->in_period ? sink_period_end(sink) : 0;
+}
+
+/*
+ * After a power loss, a file can have its full length with zeros in place of its last data. This
+ * reads on to the end of such a file.
+ */
+static bool rest_is_zeroed(struct reader *reader)
+{
+	uint64_t data_end = reader->read_bytes - reader->trailing_zeros;
+	char block[SECTOR_BYTES * 8];
+	long got = 1;
+
+	if (!reader->trailing_zeros)
+		return false;
+	while (got > 0 && reader->read_bytes - reader->trailing_zeros == data_end)
+		got = read_bytes(reader, block, sizeof(block));
+	return !got && (reader->trailing_zeros >= MIN_ZEROED_BYTES ||
+			roundup(data_end, SECTOR_BYTES) < reader->read_bytes);
+}
+
+static long stop_at_fault(struct reader *reader, const char *fault, struct capture_sink *sink)
+{
+	return rest_is_zeroed(reader) ? finish(reader, sink) : explain_fault(reader, fault);
 }
 
 static const char *unpack(struct reader *reader, const struct chunk_header *header)
@@ -239,14 +283,17 @@ long reader_next(struct reader *reader, struct capture_sink *sink)
 	const char *fault;
 	int error;
 
-	if (got > 0 && reader->decoder.ended)
+	if (got > 0 && reader->decoder.ended) {
+		if (reader->trailing_zeros >= (uint64_t)got && rest_is_zeroed(reader))
+			return 0;
 		return explain_fault(reader,
 				     "data follows its end (captures cannot be concatenated)");
+	}
 	if (got != sizeof(header))
 		return got < 0 ? got : finish(reader, sink);
 	fault = chunk_header_fault(&header, reader->nr_chunks);
 	if (fault)
-		return explain_fault(reader, fault);
+		return stop_at_fault(reader, fault, sink);
 
 	if (!reader->raw) {
 		reader->stored = xcalloc(1, CHUNK_MAX_STORED_BYTES);
@@ -262,7 +309,7 @@ long reader_next(struct reader *reader, struct capture_sink *sink)
 		return got < 0 ? got : finish(reader, sink);
 	fault = unpack(reader, &header);
 	if (fault)
-		return explain_fault(reader, fault);
+		return stop_at_fault(reader, fault, sink);
 	error = decoder_run(&reader->decoder, reader->raw, header.raw_bytes, sink);
 	if (error)
 		return reader->decoder.fault ? explain_fault(reader, reader->decoder.fault) : error;

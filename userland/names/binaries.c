@@ -2,9 +2,7 @@
 #include "names/binaries.h"
 
 #include <elfutils/libdwelf.h>
-#include <elfutils/libdwfl.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,12 +11,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "names/debug_files.h"
 #include "names/demangle.h"
 #include "names/inlines.h"
+#include "names/mmap_lock.h"
+#include "util/alloc.h"
 #include "util/message.h"
 
 /* File descriptors that are left for the rest of the command. */
 #define SPARE_FDS 128
+#define NOBODY 65534
 
 struct binary {
 	const char *path;
@@ -26,15 +28,20 @@ struct binary {
 	bool open;
 	int fd;
 	struct stat status; /* when it was opened */
+	char *container_path; /* where we reach it, if that is not @path */
 	Dwfl *dwfl;
 	Dwfl_Module *module;
+	bool has_symbols;
+	bool tried_dwarf; /* it is large, and only some callers need it */
+	Dwarf *dwarf;
+	Dwarf_Addr dwarf_bias;
 };
 
-/* Whatever is at @path, a device or a pipe is never really opened. */
-static int open_regular(const char *path, struct stat *status)
+/* Open the file behind the O_PATH @handle, and close that. A device or a pipe is never opened. */
+static int open_regular(int handle, struct stat *status)
 {
-	int handle = open(path, O_PATH | O_CLOEXEC), fd = -1;
 	char link[32];
+	int fd = -1;
 
 	if (handle < 0)
 		return -1;
@@ -73,10 +80,10 @@ static bool may_keep(int fd)
 }
 
 /* Overlays and btrfs show another device than they map, so a process's own view is trusted. */
-static bool try_open(struct binary *binary, const char *path, const struct file_identity *identity,
+static bool try_open(struct binary *binary, int handle, const struct file_identity *identity,
 		     bool own_view)
 {
-	int fd = open_regular(path, &binary->status);
+	int fd = open_regular(handle, &binary->status);
 	bool same;
 
 	if (fd < 0)
@@ -93,22 +100,25 @@ static bool try_open(struct binary *binary, const char *path, const struct file_
 	return binary->open;
 }
 
+/* The mapping itself comes last, since it takes the process's mmap_lock. */
 static void open_binary(struct binary *binary, uint32_t pid, const struct file_mapping *mapping)
 {
-	char path[PATH_MAX + 64];
+	const struct file_identity *identity = &mapping->identity;
+	char *path;
 
-	if (pid && mapping->end) {
-		snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
-			 mapping->start, mapping->end);
-		if (try_open(binary, path, &mapping->identity, true))
-			return;
+	if (try_open(binary, open(mapping->path, O_PATH | O_CLOEXEC), identity, false) || !pid)
+		return;
+	path = xasprintf("/proc/%u/root%s", pid, mapping->path);
+	if (try_open(binary, open(path, O_PATH | O_CLOEXEC), identity, true)) {
+		binary->container_path = path;
+		return;
 	}
-	if (pid) {
-		snprintf(path, sizeof(path), "/proc/%u/root%s", pid, mapping->path);
-		if (try_open(binary, path, &mapping->identity, true))
-			return;
-	}
-	try_open(binary, mapping->path, &mapping->identity, false);
+	free(path);
+	if (mapping->end)
+		try_open(binary,
+			 mmap_lock_open_mapped(pid, mapping->start, mapping->end,
+					       MMAP_LOCK_PATIENCE_MS),
+			 identity, true);
 }
 
 static void close_binary(struct binary *binary)
@@ -116,9 +126,12 @@ static void close_binary(struct binary *binary)
 	dwfl_end(binary->dwfl);
 	binary->dwfl = NULL;
 	binary->module = NULL;
+	binary->tried_dwarf = false;
 	if (binary->open)
 		close(binary->fd);
 	binary->open = false;
+	free(binary->container_path);
+	binary->container_path = NULL;
 }
 
 struct binary *binaries_get(struct binaries *binaries, uint32_t pid,
@@ -174,38 +187,30 @@ const char *binary_path(const struct binary *binary)
 	return binary->path;
 }
 
-/* In place of libdw's own searches, which go on to ask debuginfod servers. */
-static int find_local_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-				const char *file, const char *debuglink, GElf_Word crc,
-				char **found)
+/* A container's root is not ours. */
+static struct file_owner owner_of(const struct binary *binary)
 {
-	char hex[2 * BUILD_ID_MAX_BYTES + 1], path[128];
-	const unsigned char *id;
-	struct stat status;
-	GElf_Addr address;
-	int bytes = dwfl_module_build_id(module, &id, &address);
-
-	if (bytes < 2 || bytes > BUILD_ID_MAX_BYTES)
-		return -1;
-	for (int i = 0; i < bytes; i++)
-		snprintf(hex + 2 * i, 3, "%02x", id[i]);
-	snprintf(path, sizeof(path), "/usr/lib/debug/.build-id/%.2s/%s.debug", hex, hex + 2);
-	return open_regular(path, &status);
+	if (binary->container_path)
+		return (struct file_owner){ NOBODY, NOBODY };
+	return (struct file_owner){ binary->status.st_uid, binary->status.st_gid };
 }
 
 static void load(struct binary *binary)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_local_debuginfo };
+	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
+	const char *path = binary->container_path ?: binary->path;
 	int fd;
 
 	binary->dwfl = dwfl_begin(&callbacks);
 	fd = binary->dwfl ? fcntl(binary->fd, F_DUPFD_CLOEXEC, 0) : -1;
 	if (fd < 0)
 		return;
-	binary->module = dwfl_report_elf(binary->dwfl, binary->path, binary->path, fd, 0, true);
-	if (!binary->module)
-		close(fd);
+	binary->module = dwfl_report_elf(binary->dwfl, binary->path, path, fd, 0, true);
 	dwfl_report_end(binary->dwfl, NULL, NULL);
+	if (binary->module)
+		binary->has_symbols = debug_files_load_symbols(binary->module, owner_of(binary));
+	else
+		close(fd);
 }
 
 /* Once its processes have exited, a file can be written over in place. */
@@ -235,7 +240,7 @@ char *binary_symbol(struct binary *binary, uint64_t address, uint64_t *symbol_of
 	GElf_Sym symbol;
 	const char *name;
 
-	if (!get_elf(binary, &bias))
+	if (!get_elf(binary, &bias) || !binary->has_symbols)
 		return NULL;
 	name = dwfl_module_addrinfo(binary->module, address + bias, &offset, &symbol, NULL, NULL,
 				    NULL);
@@ -263,13 +268,18 @@ char *binary_function(struct binary *binary, uint64_t file_offset, uint64_t *fun
 
 size_t binary_inlined(struct binary *binary, uint64_t address, char **functions, size_t capacity)
 {
-	GElf_Addr bias, dwarf_bias;
-	Dwarf *dwarf;
+	GElf_Addr bias;
 
 	if (!get_elf(binary, &bias))
 		return 0;
-	dwarf = dwfl_module_getdwarf(binary->module, &dwarf_bias);
-	return dwarf ? inlines_find(dwarf, address + bias - dwarf_bias, functions, capacity) : 0;
+	if (!binary->tried_dwarf)
+		binary->dwarf = debug_files_load_dwarf(binary->module, owner_of(binary),
+						       &binary->dwarf_bias);
+	binary->tried_dwarf = true;
+	if (!binary->dwarf)
+		return 0;
+	return inlines_find(binary->dwarf, address + bias - binary->dwarf_bias, functions,
+			    capacity);
 }
 
 void binaries_init(struct binaries *binaries)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The lines of a /proc/PID/maps. Reading that takes the process's mmap_lock. */
+/* The lines of a /proc/PID/maps. Open one with names/mmap_lock.h. */
 #ifndef NAMES_MAPS_H
 #define NAMES_MAPS_H
 

@@ -9,9 +9,13 @@
 
 #include "source/apps/malloc.h"
 #include "source/counters/mappings.h"
+#include "names/mmap_lock.h"
 #include "names/names.h"
 #include "util/alloc.h"
 #include "util/message.h"
+
+/* The rings are not read meanwhile, and the next sample is soon due anyway. */
+#define PATIENCE_MS 50
 
 #define PROCESS_BYTES(name)                            \
 	{                                              \
@@ -53,23 +57,37 @@ int process_memory_list(const struct sample_writer *writer, const char *absent)
 	return err;
 }
 
-static bool read_mappings(struct process_memory *memory, const struct followed_process *process,
-			  int64_t *bytes)
+static void explain_unread(struct process_memory *memory, uint32_t pid, int error)
 {
-	int fd = openat(process->directory, "maps", O_RDONLY | O_CLOEXEC);
-	FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
-	bool found = maps && mappings_add_up(maps, bytes);
-
-	if (fd < 0 && errno == EACCES && !memory->warned_denied) {
+	if (error == EACCES && !memory->warned_denied) {
 		message("the mappings of process %u are left out; reading them needs CAP_SYS_PTRACE",
-			process->task.pid);
+			pid);
 		memory->warned_denied = true;
+	} else if (error == EWOULDBLOCK && !memory->warned_locked) {
+		message("the mappings of process %u are not sampled while its mmap_lock stays held",
+			pid);
+		memory->warned_locked = true;
 	}
-	if (maps)
-		fclose(maps);
-	else if (fd >= 0)
-		close(fd);
-	return found;
+}
+
+/* Returns 0 or a negative errno. */
+static int read_mappings(struct process_memory *memory, const struct followed_process *process,
+			 int64_t *bytes)
+{
+	char path[48];
+	FILE *maps;
+	int err;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d/maps", process->directory);
+	maps = mmap_lock_read(process->task.pid, path, PATIENCE_MS);
+	if (!maps) {
+		err = errno;
+		explain_unread(memory, process->task.pid, err);
+		return err == EWOULDBLOCK ? -EWOULDBLOCK : -ESRCH;
+	}
+	err = mappings_add_up(maps, bytes) ? 0 : -ESRCH;
+	fclose(maps);
+	return err;
 }
 
 /* With no @values, the counters from @first up to @end could not be read. */
@@ -112,10 +130,10 @@ static int sample_process(struct process_memory *memory, const struct sample_wri
 			  struct followed_process *process)
 {
 	int64_t bytes[NR_MAPPING_KINDS];
-	bool found = read_mappings(memory, process, bytes);
+	int unread = read_mappings(memory, process, bytes);
+	int err = log_values(writer, process, 0, NR_MAPPING_KINDS, unread ? NULL : bytes);
 
-	return log_values(writer, process, 0, NR_MAPPING_KINDS, found ? bytes : NULL) ?:
-		       sample_malloc(writer, process, found);
+	return err ?: sample_malloc(writer, process, unread != -ESRCH);
 }
 
 int process_memory_sample(struct process_memory *memory, const struct sample_writer *writer)

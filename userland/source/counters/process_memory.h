@@ -14,6 +14,7 @@ struct process_memory {
 	size_t capacity;
 	bool warned_full;
 	bool warned_denied;
+	bool warned_locked;
 };
 
 void process_memory_destroy(struct process_memory *memory);
