@@ -15,6 +15,7 @@ TAIL='"q'\'' \,;\x0a</script><b>\x1b[31m\x1b]0;x\x07\x09\xff\xc0\xaf'
 ALL_KEYS=lock,type,caller,stack,thread,process,cgroup,cpu,holder,node
 
 setup() {
+	umask 022
 	make_capture plain
 	make_capture -d -l -u lossy
 	make_capture -H -u hostile
@@ -128,7 +129,7 @@ test_chrome_has_every_wait() {
 		sort == [["p", "CPUs"], ["p", "db"], ["p", "web"],
 			["t", "CPU 0"], ["t", "CPU 3"], ["t", "db"], ["t", "web"]]'
 	expect_json out.trace.json 'first(.traceEvents[] | select(.name == "mm.mmap_lock")) |
-		[.pid, .tid, .ts, .dur, .args.holder] == [100, 101, 1000092000, 1000, "db-flush/102"]'
+		[.pid, .tid, .ts, .dur, .args.holder] == [100, 101, 92000, 1000, "db-flush/102"]'
 	expect_json out.trace.json '.traceEvents | (.[] | select(.args.name == "CPU 3").tid) as $cpu |
 		map(select(.args.context == "softirq").tid) | unique == [$cpu]'
 }
@@ -140,7 +141,7 @@ test_chrome_shows_what_it_lacks() {
 		([.traceEvents[] | if .cat == "wait" then 1 elif .cat == "loss" then .args.count
 			else 0 end] | add)'
 	expect_json out '[.traceEvents[] | select(.cat == "unfinished") | [.tid, .ts, .dur]] ==
-		[[101, 1007e6, 3e6]]'
+		[[101, 7e6, 3e6]]'
 
 	make_capture -r -d rows
 	kontend export rows --format chrome >out 2>stderr
@@ -164,7 +165,7 @@ test_chrome_puts_machines_on_one_clock() {
 	kontend export ../beta ../plain --format chrome >out
 	expect_json out '[.traceEvents[] | select(.name == "mm.mmap_lock")] | group_by(.pid) |
 		map([.[0].args.node, .[0].pid, .[0].ts]) ==
-		[["alpha", 100, 1000092000], ["beta", 10005100, 1005092000]]'
+		[["alpha", 100, 92000], ["beta", 10005100, 5092000]]'
 	expect_json out 'any(.traceEvents[]; .pid == 10005100 and .args.name == "db on beta")'
 }
 

@@ -122,6 +122,28 @@ TEST(csv_fields_are_no_formulas)
 	}
 }
 
+TEST(a_csv_row_in_which_no_wait_ended_has_no_lengths)
+{
+	struct group group = { .stats = { .wait_ns = 9, .spin_ns = 2 } };
+	struct capture *capture = capture_new();
+	struct summary *summary = summary_new(capture);
+	struct ranking ranking = { .capture = capture, .summary = summary };
+	size_t length;
+	char *text;
+	FILE *out = xopen_memstream(&text, &length);
+
+	summary->dropped.wait_ns = 5;
+	ranking.groups = &group;
+	ranking.nr_groups = 1;
+	csv_write(out, &ranking);
+	xclose_memstream(out);
+	EXPECT_NE(NULL, strstr(text, ",0,9,2,7,,,,,,,finished,\n"));
+	EXPECT_NE(NULL, strstr(text, ",0,5,0,5,,,,,,,dropped,\n"));
+	free(text);
+	summary_free(summary);
+	capture_free(capture);
+}
+
 TEST(a_list_takes_a_name_that_is_part_of_another)
 {
 	static const char *const names[] = { "storage_read_bytes", "read_bytes", "read",

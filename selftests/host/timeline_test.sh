@@ -145,7 +145,7 @@ test_workers_keep_their_labels() {
 test_timeline_has_everything_on_one_clock() {
 	kontend export -f chrome "$sample" >trace
 	expect_nested trace
-	jq '[.traceEvents[] | select(.ts) | .ts -= 1e9]' trace >events
+	jq '[.traceEvents[] | select(.ts)]' trace >events
 	expect_json events '[.[] | select(.ph == "X" and .tid == 101) | [.name, .ts, .dur]] | sort_by(.[1]) == [
 		["mm.mmap_lock", 1000, 1000], ["handle", 9000, 32000], ["query", 10000, 30000],
 		["mm.mmap_lock", 11000, 3000], ["parse", 20000, 5000], ["table_mutex", 21000, 2000],
@@ -173,7 +173,7 @@ test_timeline_keeps_overlapping_intervals_exact() {
 	expect_nested trace
 	expect_json trace '[.traceEvents[] | select(.cat == "interval")] | group_by(.id) |
 		(.[0] | map([.name, .ts, .ts + .dur])) + (.[1:] | map([.[0].name, .[0].ts, .[1].ts])) |
-		length == 1201 and all(.[0] == "\(.[1] - 1e9)-\(.[2] - 1e9)")'
+		length == 1201 and all(.[0] == "\(.[1] | round)-\(.[2] | round)")'
 	expect_json trace 'any(.traceEvents[]; .name == "0-200000" and .ph == "X") and any(.traceEvents[]; .ph == "b")'
 }
 

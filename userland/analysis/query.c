@@ -90,17 +90,27 @@ bool query_check_keys(const struct query *query, unsigned int refused)
 	return true;
 }
 
+static int parse_key(const char *option, const char *word, size_t length)
+{
+	const char *names[NR_KEYS];
+
+	for (int key = 0; key < NR_KEYS; key++) {
+		if (key_table[key].alias && is_word(word, length, key_table[key].alias))
+			return key;
+		names[key] = key_name(key);
+	}
+	return parse_choice(option, word, length, names, NR_KEYS);
+}
+
 int parse_keys(const char *option, const char *text, struct query *query)
 {
-	const char *names[NR_KEYS], *word;
 	struct query parsed = *query;
+	const char *word;
 	size_t length;
 
-	for (int key = 0; key < NR_KEYS; key++)
-		names[key] = key_name(key);
 	parsed.nr_keys = 0;
-	while (next_list_item(&text, &word, &length)) {
-		int key = parse_choice(option, word, length, names, NR_KEYS);
+	while (next_list_word(&text, &word, &length)) {
+		int key = parse_key(option, word, length);
 
 		if (key < 0)
 			return key;

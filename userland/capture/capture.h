@@ -19,6 +19,7 @@
 #define CAPTURE_INTERVAL_UNKNOWN UINT32_MAX
 
 struct capture {
+	int64_t start_wall_ns; /* of the earliest file that was opened into it, or 0 */
 	/* private: */
 	uint32_t generation;
 	struct intern tables[CAPTURE_NR_KINDS];

@@ -98,6 +98,13 @@ static char *process_label(const struct capture *capture, struct key_value waite
 	return interrupt_label(waiter) ?: task_label(capture, comm, task->pid);
 }
 
+static char *comm_label(const struct capture *capture, struct key_value waiter)
+{
+	uint32_t comm = capture_task(capture, waiter.id)->comm;
+
+	return interrupt_label(waiter) ?: string_label(capture, comm);
+}
+
 static char *cgroup_label(const struct capture *capture, struct key_value waiter)
 {
 	uint32_t cgroup = capture_task(capture, waiter.id)->cgroup;
@@ -205,11 +212,13 @@ const struct key_info key_table[NR_KEYS] = {
 	[KEY_THREAD] = {
 		"thread", "thread", "THREAD", "the thread that waited", SITE_PART_WAITER,
 		.flags = KEY_IN_WAIT_JSON | KEY_ENDS_IN_ID,
+		.alias = "tid",
 		.label = thread_label,
 	},
 	[KEY_PROCESS] = {
 		"process", "process", "PROCESS", "the process that waited", SITE_PART_WAITER,
 		.flags = KEY_IN_WAIT_JSON | KEY_ENDS_IN_ID,
+		.alias = "pid",
 		.label = process_label,
 	},
 	[KEY_CGROUP] = {
@@ -241,6 +250,10 @@ const struct key_info key_table[NR_KEYS] = {
 		SITE_PART_INTERVAL,
 		.flags = KEY_NEEDS_EVENTS,
 		.label = interval_label,
+	},
+	[KEY_COMM] = {
+		"comm", "comm", "COMM", "the name of the threads that waited", SITE_PART_WAITER,
+		.label = comm_label,
 	},
 };
 /* clang-format on */

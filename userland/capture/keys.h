@@ -18,6 +18,7 @@ enum key {
 	KEY_HOLDER,
 	KEY_NODE,
 	KEY_INTERVAL,
+	KEY_COMM,
 	NR_KEYS,
 };
 
@@ -79,6 +80,7 @@ struct key_info {
 	enum site_part part;
 	enum key_form form;
 	unsigned int flags; /* KEY_* bits */
+	const char *alias; /* what other tools call it, which --by takes too; or NULL */
 	/* Both return allocated text. @cell is for people, and is NULL if the label serves. */
 	char *(*label)(const struct capture *capture, struct key_value value);
 	char *(*cell)(const struct capture *capture, struct key_value value);

@@ -9,7 +9,10 @@
 #include "util/alloc.h"
 #include "util/list.h"
 
-#define NAME_ENTRY(type, name, ...) [type] = (name),
+/* clang-format off */
+#define NAME_ENTRY(type, name, ...) \
+	[type] = (name),
+/* clang-format on */
 
 static const char *const names[MAX_LOCK_TYPES] = { KONTEND_LOCK_TYPES(NAME_ENTRY) };
 
@@ -23,7 +26,7 @@ int parse_lock_types(const char *option, const char *text, uint32_t *mask)
 	const char *word;
 	size_t length;
 
-	while (next_list_item(&text, &word, &length)) {
+	while (next_list_word(&text, &word, &length)) {
 		uint32_t found = 0;
 
 		for_each_lock_type(type, KONTEND_ALL_TYPES) {

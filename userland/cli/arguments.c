@@ -1,17 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/arguments.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "util/message.h"
+#include "util/spaces.h"
 
 #define HELP_LETTER 'h'
 /* What getopt_long() returns for an operand, and for the first long option. */
 #define OPERAND 1
 #define FIRST_LONG 256
+
+#define NO_PROCESS_HINT "if pidof or pgrep was to give the ids, it found no process"
 
 struct entry {
 	struct command_option option;
@@ -83,7 +88,16 @@ static bool is_spelled_out(const char *word, const struct entry *entry)
 	return strcspn(word, "=") == strlen("--") + strlen(entry->option.name);
 }
 
-static int refuse_option(const struct command *command, const char *word, int code)
+static bool takes_ids(const struct entry *entry)
+{
+	const char *argument = entry && entry->option.argument ? entry->option.argument : "";
+
+	return !strcmp(argument, "PID,...") || !strcmp(argument, "TID,...");
+}
+
+/* @entry is that of the option that lacks its value, if that is the fault. */
+static int refuse_option(const struct command *command, const struct entry *entry, const char *word,
+			 int code)
 {
 	const char *name = command->name;
 	char letter[] = { '-', (char)optopt, '\0' };
@@ -92,13 +106,22 @@ static int refuse_option(const struct command *command, const char *word, int co
 
 	if (!is_long)
 		word = letter;
-	if (code == ':')
+	if (code == ':' && takes_ids(entry))
+		message("%.*s needs a value; " NO_PROCESS_HINT, length, word);
+	else if (code == ':')
 		message("%.*s needs a value; see 'kontend %s --help'", length, word, name);
 	else if (code == '?' && optopt >= FIRST_LONG)
 		message("%.*s takes no value; see 'kontend %s --help'", length, word, name);
 	else
 		message("%s has no option %.*s; see 'kontend %s --help'", name, length, word, name);
 	return -EINVAL;
+}
+
+static bool is_file(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && !S_ISDIR(status.st_mode);
 }
 
 static int apply(struct options *options, const struct entry *entry, int code, const char *value)
@@ -111,9 +134,15 @@ static int apply(struct options *options, const struct entry *entry, int code, c
 	else
 		snprintf(spelling, sizeof(spelling), "-%c", option->letter);
 	/* An empty value is often an unset shell variable, and must not mean "no filter". */
-	if (option->argument && !*value) {
-		message("%s has an empty value; give it %s, or leave it out", spelling,
-			option->argument);
+	if (option->argument && !*skip_spaces(value)) {
+		message("%s has an empty value; give it %s, or leave it out%s", spelling,
+			option->argument, takes_ids(entry) ? "; " NO_PROCESS_HINT : "");
+		return -EINVAL;
+	}
+	/* Without quotes, an empty list leaves the next word in its place. */
+	if (takes_ids(entry) && !isdigit((unsigned char)*value) &&
+	    (*value == '-' ? !isdigit((unsigned char)value[1]) : is_file(value))) {
+		message("%s needs a value before '%s'; " NO_PROCESS_HINT, spelling, value);
 		return -EINVAL;
 	}
 	if (option->flag) {
@@ -122,8 +151,36 @@ static int apply(struct options *options, const struct entry *entry, int code, c
 	}
 	if (!entry->shared)
 		return option->parse(option->argument ? value : NULL) ? 0 : -EINVAL;
+	if (entry->shared->parse && entry->shared->parse(options, spelling, value))
+		return -EINVAL;
 	options->given |= entry->shared->bit;
-	return entry->shared->parse ? entry->shared->parse(options, spelling, value) : 0;
+	return 0;
+}
+
+/*
+ * The shell splits an unquoted $(pidof NAME) or $(date) into words. Take those at argv[optind]
+ * that go on with the list of ids of @entry, or explain a time that they seem to go on with.
+ */
+static int take_split_value(struct options *options, const struct command *command,
+			    const struct entry *entry, int code, int argc, char **argv)
+{
+	for (; optind < argc && *argv[optind] != '-'; optind++) {
+		const char *word = argv[optind];
+
+		if (command->operands && is_file(word))
+			break;
+		if (entry->shared && (entry->shared->bit & OPTIONS_TIME_RANGE) &&
+		    !strchr(word, '/') && !strstr(word, ".kontend")) {
+			message("there is no file '%s'; if it is part of the time after --%s, put all of that in quotes",
+				word, entry->option.name);
+			return -EINVAL;
+		}
+		if (!takes_ids(entry) || !*word || word[strspn(word, "0123456789")])
+			break;
+		if (apply(options, entry, code, word))
+			return -EINVAL;
+	}
+	return 0;
 }
 
 static int check(const struct options *options, const struct command *command)
@@ -162,10 +219,12 @@ int arguments_parse(struct options *options, const struct command *command, int 
 		if (code == OPERAND)
 			options->operands[options->nr_operands++] = optarg;
 		else if (!entry || (code >= FIRST_LONG && !is_spelled_out(argv[word], entry)))
-			return refuse_option(command, argv[word], code);
+			return refuse_option(command, find_entry(&grammar, optopt), argv[word],
+					     code);
 		else if (entry->option.letter == HELP_LETTER)
 			return 1;
-		else if (apply(options, entry, code, optarg))
+		else if (apply(options, entry, code, optarg) ||
+			 take_split_value(options, command, entry, code, argc, argv))
 			return -EINVAL;
 	}
 

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/counter_options.h"
 
-#include <string.h>
-
+#include "util/list.h"
 #include "util/message.h"
 #include "util/units.h"
 
@@ -49,9 +48,11 @@ static bool parse_high_frequency(const char *value)
 
 bool counter_parse_tids(const char *option, const char *value, struct tid_list *list)
 {
-	for (const char *next = value;;) {
-		const char *end = strchrnul(next, ',');
-		int64_t tid = read_digits(next, end - next, INT32_MAX);
+	const char *rest = value, *word;
+	size_t length;
+
+	while (next_list_word(&rest, &word, &length)) {
+		int64_t tid = read_digits(word, length, INT32_MAX);
 
 		if (tid <= 0) {
 			message("%s: '%s' is not a list of thread ids, such as 1200,1207", option,
@@ -64,10 +65,8 @@ bool counter_parse_tids(const char *option, const char *value, struct tid_list *
 			return false;
 		}
 		list->tids[list->count++] = tid;
-		if (!*end)
-			return true;
-		next = end + 1;
 	}
+	return true;
 }
 
 static bool parse_watch(const char *value)

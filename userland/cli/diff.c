@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/export_mode.h"
 #include "cli/input.h"
 #include "formats/diff.h"
 #include "util/message.h"
@@ -99,7 +100,8 @@ static int print_diff(const struct options *options, struct summary *const summa
 	struct comparison *comparison;
 	struct output output;
 
-	if (output_open(&output, options->output, 0666, options->output_flags))
+	if (output_open(&output, options->output, export_mode(options, 0666),
+			options->output_flags))
 		return -EIO;
 	if (!(options->given & (OPTION_ROWS | OPTION_JSON)))
 		query.limit = DEFAULT_ROWS;

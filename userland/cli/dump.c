@@ -6,6 +6,7 @@
 
 #include "capture/labels.h"
 #include "cli/command.h"
+#include "cli/export_mode.h"
 #include "cli/input.h"
 #include "formats/event_lines.h"
 #include "source/session.h"
@@ -194,7 +195,8 @@ static int run_dump(struct options *options)
 	filter = &options->filter;
 	if (options->given & OPTION_JSON)
 		line_flags |= EVENT_LINES_JSON;
-	if (output_open(&output, options->output, 0666, options->output_flags))
+	if (output_open(&output, options->output, export_mode(options, 0666),
+			options->output_flags))
 		return EXIT_FAILURE;
 	capture = capture_new();
 	err = print_events(&request, capture, output.file);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/export_mode.h"
 #include "cli/input.h"
 #include "cli/show.h"
 #include "formats/chrome.h"
@@ -301,7 +302,8 @@ static int run_export(struct options *options)
 
 	if (!check_usage(options, format))
 		return EXIT_USAGE;
-	if (output_open(&output, options->output, format->has_addresses ? 0600 : show_mode(options),
+	if (output_open(&output, options->output,
+			export_mode(options, format->has_addresses ? 0600 : show_mode(options)),
 			options->output_flags | format->output_flags | OUTPUT_ATOMIC |
 				OUTPUT_UMASK))
 		return EXIT_FAILURE;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -10,6 +11,11 @@ static int run_load(struct options *options)
 {
 	int err;
 
+	/* The module's parameters and their values are all in lower case. */
+	for (size_t i = 0; i < options->nr_operands; i++) {
+		for (char *next = options->operands[i]; *next; next++)
+			*next = tolower((unsigned char)*next);
+	}
 	/* Another command's module may go before it can be kept. */
 	do {
 		err = module_is_loaded() ? -EEXIST :

@@ -23,9 +23,18 @@ static bool read_number(const char *text, size_t length, uint32_t max, uint32_t 
 	return value > 0;
 }
 
-static int set_keys(struct options *options, const char *option, const char *value)
+/* The first --by replaces the default keys. */
+static int add_keys(struct options *options, const char *option, const char *value)
 {
-	return parse_keys(option, value, &options->query);
+	struct query more = { 0 };
+
+	if (!(options->given & OPTION_BY))
+		return parse_keys(option, value, &options->query);
+	if (parse_keys(option, value, &more))
+		return -EINVAL;
+	for (size_t i = 0; i < more.nr_keys; i++)
+		query_add_key(&options->query, more.keys[i]);
+	return 0;
 }
 
 static char *key_choices(const struct command *command)
@@ -58,7 +67,8 @@ static int set_rows(struct options *options, const char *option, const char *val
 {
 	uint32_t rows = 0;
 
-	if (strcmp(value, "all") != 0 && !read_number(value, strlen(value), UINT32_MAX, &rows)) {
+	if (!is_word(value, strlen(value), "all") &&
+	    !read_number(value, strlen(value), UINT32_MAX, &rows)) {
 		message("%s: '%s' is no number of rows; give 1 to %u, or 'all'", option, value,
 			UINT32_MAX);
 		return -EINVAL;
@@ -72,7 +82,7 @@ static int add_ids(const char *option, const char *value, uint32_t *ids, uint32_
 	const char *list = value, *item;
 	size_t length;
 
-	while (next_list_item(&list, &item, &length)) {
+	while (next_list_word(&list, &item, &length)) {
 		if (*nr_ids == KONTEND_MAX_FILTER_IDS) {
 			message("%s takes at most %d ids; for more, use --cgroup", option,
 				KONTEND_MAX_FILTER_IDS);
@@ -229,7 +239,7 @@ static int set_force(struct options *options, const char *option, const char *va
 const struct shared_option shared_options[] = {
 	{ OPTION_DURATION, 'd', "duration", "TIME", "stop after this long: 10, 1.5s, 2m",
 	  .parse = set_duration },
-	{ OPTION_BY, 0, "by", "KEY,...", NULL, .parse = set_keys, key_choices },
+	{ OPTION_BY, 0, "by", "KEY,...", NULL, .parse = add_keys, key_choices },
 	{ OPTION_SORT, 0, "sort", "FIELD", NULL, .parse = set_sort, sort_choices },
 	{ OPTION_ROWS, 'n', "rows", "N", "show this many rows, or 'all'", .parse = set_rows },
 	{ OPTION_PID, 'p', "pid", "PID,...", "only these processes", .parse = add_pids },
@@ -245,7 +255,7 @@ const struct shared_option shared_options[] = {
 	  .parse = add_locks },
 	{ OPTION_CALLER, 0, "caller", "NAME,...", "only locks taken by these functions",
 	  .parse = add_callers },
-	{ OPTION_SINCE, 0, "since", "TIME", "from this time of day (03:02) or offset (30s)",
+	{ OPTION_SINCE, 0, "since", "TIME", "from this time of day (03:02) or offset (+5m)",
 	  .parse = set_since },
 	{ OPTION_UNTIL, 0, "until", "TIME", "up to this time of day or offset",
 	  .parse = set_until },

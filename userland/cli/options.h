@@ -65,7 +65,10 @@ struct shared_option {
 	const char *name;
 	const char *argument;
 	const char *help;
-	/* NULL if setting @bit is enough. Returns 0, or -EINVAL after a message that names @option. */
+	/*
+	 * NULL if setting @bit is enough, which happens after this. Returns 0, or -EINVAL after a
+	 * message that names @option.
+	 */
 	int (*parse)(struct options *options, const char *option, const char *value);
 	char *(*choices)(const struct command *command);
 };

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "cli/export_mode.h"
 #include "cli/input.h"
 #include "cli/show.h"
 #include "formats/table_cells.h"
@@ -59,7 +60,8 @@ static int print_report(const struct options *options, const struct summary *sum
 {
 	struct output output;
 
-	if (output_open(&output, options->output, show_mode(options), options->output_flags))
+	if (output_open(&output, options->output, export_mode(options, show_mode(options)),
+			options->output_flags))
 		return -EIO;
 	if (facts)
 		print_facts(output.file, summary);
@@ -109,7 +111,7 @@ static const struct command report_command = {
 	.summary = "print the ranked table from captures",
 	.operands = "FILE...",
 	.help = "It needs no module or privileges. Several files merge on the wall clock, and\n"
-		"- is standard input. A time is 03:02, '2026-01-02 03:02', 90s after the start\n"
+		"- is standard input. A time is 03:02, '2026-01-02 03:02', +90s after the start\n"
 		"or -90s before the end.\n"
 		"\n"
 		"Examples:\n"

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "cli/export_mode.h"
 #include "cli/input.h"
 #include "formats/timers.h"
 #include "source/module/loading.h"
@@ -26,7 +27,8 @@ static int take_timer(struct capture_sink *sink, const struct capture_timer *tim
 static int print_timers(const struct options *options, const struct summary *summary)
 {
 	struct output output;
-	int err = output_open(&output, options->output, 0666, options->output_flags);
+	int err = output_open(&output, options->output, export_mode(options, 0666),
+			      options->output_flags);
 
 	if (err)
 		return err;

@@ -43,11 +43,11 @@ static bool names_signal(const char *text, const char *name)
 static bool add_limit(const char *subject, uint64_t ns)
 {
 	size_t prefix = strlen(INTERVAL_PREFIX);
-	bool named = !strncmp(subject, INTERVAL_PREFIX, prefix) && subject[prefix];
+	bool named = !strncasecmp(subject, INTERVAL_PREFIX, prefix) && subject[prefix];
 
-	if (!strcmp(subject, "wait"))
+	if (!strcasecmp(subject, "wait"))
 		options.wait_ns = MIN(options.wait_ns, ns);
-	else if (named || !strcmp(subject, "interval"))
+	else if (named || !strcasecmp(subject, "interval"))
 		options.intervals[options.nr_intervals++] = (struct interval_condition){
 			named ? xasprintf("%.*s", KONTEND_MAX_NAME_BYTES, subject + prefix) : NULL,
 			ns,
@@ -83,7 +83,7 @@ bool trigger_parse_condition(const char *value)
 		free(subject);
 	} else {
 		options.on_sigusr2 |= names_signal(value, "USR2");
-		known = !strcmp(value, "signal") || names_signal(value, "USR1") ||
+		known = !strcasecmp(value, "signal") || names_signal(value, "USR1") ||
 			names_signal(value, "USR2");
 	}
 	if (!known)

@@ -8,6 +8,7 @@
 #include "source/module/watch.h"
 #include "util/alloc.h"
 #include "util/json.h"
+#include "util/list.h"
 #include "util/message.h"
 #include "util/units.h"
 
@@ -26,8 +27,8 @@ static bool parse_remove(const char *value)
 
 static bool parse_high_frequency(const char *value)
 {
-	high_frequency = !strcmp(value, "on");
-	if (high_frequency || !strcmp(value, "off"))
+	high_frequency = is_word(value, strlen(value), "on");
+	if (high_frequency || is_word(value, strlen(value), "off"))
 		return true;
 	message("--high-frequency: '%s' is neither on nor off", value);
 	return false;

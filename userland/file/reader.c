@@ -95,6 +95,7 @@ static const char *foreign_hint(const char *start)
 static bool read_header(struct reader *reader)
 {
 	const char *name = reader->info.name;
+	struct capture *capture = reader->decoder.capture;
 	struct file_header header = { 0 };
 	long got = read_bytes(reader, &header, sizeof(header));
 	size_t size = got;
@@ -120,6 +121,8 @@ static bool read_header(struct reader *reader)
 		reader->info.flags = header.flags;
 		reader->info.start_wall_ns = header.start_wall_ns;
 		reader->read_wall_ns = header.start_wall_ns;
+		if (!capture->start_wall_ns || header.start_wall_ns < capture->start_wall_ns)
+			capture->start_wall_ns = header.start_wall_ns;
 		reader->offset = sizeof(header);
 		return true;
 	}

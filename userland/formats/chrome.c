@@ -4,11 +4,10 @@
 #include <stdlib.h>
 
 #include "formats/annotation_totals_json.h"
-#include "formats/table_cells.h"
 #include "formats/chrome_annotations.h"
-#include "formats/annotation_text.h"
+#include "formats/chrome_losses.h"
+#include "formats/chrome_waits.h"
 #include "formats/report_json.h"
-#include "formats/site_json.h"
 #include "util/alloc.h"
 
 struct chrome {
@@ -16,8 +15,10 @@ struct chrome {
 	const struct capture *capture;
 	struct trace trace;
 	struct summary *summary;
-	struct site_cache names; /* of the slices */
-	struct site_cache arguments;
+	/* The stages that follow this one, in order. The summary is last. */
+	struct capture_sink *waits;
+	struct chrome_losses losses;
+	struct capture_sink *annotations;
 
 	struct capture_period period;
 	uint64_t period_wait_ns;
@@ -27,63 +28,6 @@ struct chrome {
 static struct chrome *chrome_of(struct capture_sink *sink)
 {
 	return container_of(sink, struct chrome, sink);
-}
-
-static const char *slice_name(struct chrome *chrome, uint32_t site)
-{
-	char **name = site_cache_slot(&chrome->names, chrome->capture, site);
-
-	if (!*name)
-		*name = site_cell(chrome->capture, KEY_LOCK, site, 0);
-	return *name;
-}
-
-/*
- * Threads outside our pid namespace have no ids, so they share their CPU's track. Their waits
- * can overlap there, unless they spin in the kernel and so keep the CPU.
- */
-static bool may_overlap(const struct track *track, const struct capture_site *site)
-{
-	return !track->task && site->context == KONTEND_CONTEXT_TASK &&
-	       !lock_type_in(site->type, KONTEND_SPINNING_TYPES & KONTEND_KERNEL_TYPES);
-}
-
-/* Begin a wait's slice and its "args". */
-static void begin_slice(struct chrome *chrome, const char *category, uint32_t site, uint32_t cpu,
-			uint64_t end_ns, uint64_t length_ns)
-{
-	const struct capture_site *entry = capture_site(chrome->capture, site);
-	struct tracks *tracks = &chrome->trace.tracks;
-	struct track *track = tracks_of_task(tracks, entry->node, entry->waiter, cpu);
-	struct span span = { .end_ns = tracks_time(tracks, entry->node, end_ns) };
-	bool nests;
-
-	span.start_ns = span.end_ns > length_ns ? span.end_ns - length_ns : 0;
-	nests = !may_overlap(track, entry) && track_place(track, &span);
-	trace_begin_slice(&chrome->trace, track, slice_name(chrome, site), category, &span, nests);
-}
-
-static int write_wait(struct capture_sink *sink, const struct capture_wait *wait)
-{
-	struct chrome *chrome = chrome_of(sink);
-
-	begin_slice(chrome, "wait", wait->site, wait->cpu, wait->time_ns,
-		    wait->wait_ns + wait->nested_ns);
-	site_json_wait(&chrome->trace.json, chrome->capture, wait, &chrome->arguments);
-	return trace_end_event(&chrome->trace);
-}
-
-static int write_loss(struct capture_sink *sink, const struct capture_loss *loss)
-{
-	struct trace *trace = &chrome_of(sink)->trace;
-
-	sink_loss(sink->next, loss);
-	trace_begin_instant(trace,
-			    tracks_of_task(&trace->tracks, loss->node, loss->task, loss->cpu),
-			    "events lost", "loss",
-			    tracks_time(&trace->tracks, loss->node, loss->time_ns));
-	loss_json(&trace->json, trace->tracks.capture, loss);
-	return trace_end_event(trace);
 }
 
 static int write_counter(struct chrome *chrome, uint32_t node, uint64_t time_ns, double spinning,
@@ -139,8 +83,6 @@ struct capture_sink *chrome_new(const struct capture *capture, FILE *out)
 	struct chrome *chrome = xcalloc(1, sizeof(*chrome));
 
 	chrome->sink = (struct capture_sink){
-		.wait = write_wait,
-		.loss = write_loss,
 		.period = begin_period,
 		.row = add_row,
 		.period_end = end_period,
@@ -149,21 +91,13 @@ struct capture_sink *chrome_new(const struct capture *capture, FILE *out)
 	chrome->trace.json.out = out;
 	chrome->trace.tracks.capture = capture;
 	chrome->summary = summary_new(capture);
-	chrome->sink.next = chrome_annotations_new(&chrome->trace, &chrome->summary->sink);
+	chrome->annotations = chrome_annotations_new(&chrome->trace, &chrome->summary->sink);
+	chrome_losses_init(&chrome->losses, &chrome->trace, chrome->annotations);
+	chrome->waits = chrome_waits_new(&chrome->trace, &chrome->losses.sink);
+	chrome->sink.next = chrome->waits;
 	json_object_begin(&chrome->trace.json, NULL);
 	json_array_begin(&chrome->trace.json, "traceEvents");
 	return &chrome->sink;
-}
-
-static void write_unfinished(struct chrome *chrome, const struct capture_waiter *waiter)
-{
-	bool known = waiter->elapsed_ns != CAPTURE_ELAPSED_UNKNOWN;
-
-	begin_slice(chrome, "unfinished", waiter->site, waiter->cpu, waiter->time_ns,
-		    known ? waiter->elapsed_ns : 0);
-	json_bool(&chrome->trace.json, "unfinished", true);
-	site_json_waiter(&chrome->trace.json, chrome->capture, waiter, false);
-	trace_end_event(&chrome->trace);
 }
 
 void chrome_finish(struct capture_sink *sink)
@@ -172,9 +106,8 @@ void chrome_finish(struct capture_sink *sink)
 	const struct summary *summary = chrome->summary;
 	struct json *json = &chrome->trace.json;
 
-	chrome_annotations_finish(sink->next);
-	for (size_t i = 0; i < summary->nr_unfinished; i++)
-		write_unfinished(chrome, &summary->unfinished[i]);
+	chrome_annotations_finish(chrome->annotations);
+	chrome_waits_finish(chrome->waits, summary);
 	/* A counter keeps its value until the next one. */
 	for (size_t i = 0; i < summary->nr_nodes; i++) {
 		const struct summary_node *node = &summary->nodes[i];
@@ -187,6 +120,7 @@ void chrome_finish(struct capture_sink *sink)
 	json_newline(json);
 	json_string(json, "displayTimeUnit", "ns");
 	json_object_begin(json, "otherData");
+	json_int(json, "start_unix_ns", chrome->capture->start_wall_ns);
 	report_json_totals(json, summary);
 	annotation_totals_json(json, &summary->annotation_totals);
 	json_object_end(json);
@@ -197,9 +131,8 @@ void chrome_free(struct capture_sink *sink)
 {
 	struct chrome *chrome = chrome_of(sink);
 
-	site_cache_clear(&chrome->names);
-	site_cache_clear(&chrome->arguments);
-	chrome_annotations_free(sink->next);
+	chrome_waits_free(chrome->waits);
+	chrome_annotations_free(chrome->annotations);
 	tracks_clear(&chrome->trace.tracks);
 	summary_free(chrome->summary);
 	free(chrome);

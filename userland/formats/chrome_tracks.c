@@ -12,6 +12,8 @@
 /* Real ids stay below 2^22, so these keep nodes and CPUs apart, and ids readable. */
 #define IDS_PER_NODE 10000000
 #define CPUS_PID 5000000
+#define LOSSES_PID 6000000
+#define LOSSES_NAME "Not recorded"
 
 /* Clocks never disagree by this much: time going back further means another recording. */
 #define MAX_SKEW_NS NS_PER_MS
@@ -21,18 +23,15 @@
 
 static uint32_t node_index(struct tracks *tracks, uint32_t node)
 {
-	if (!tracks->nodes.count)
-		tracks->wall_offset_ns = capture_node(tracks->capture, node)->wall_offset_ns;
 	return intern_add(&tracks->nodes, &node, sizeof(node));
 }
 
-uint64_t tracks_time(struct tracks *tracks, uint32_t node, uint64_t time_ns)
+uint64_t tracks_time(const struct tracks *tracks, uint32_t node, uint64_t time_ns)
 {
-	int64_t shifted;
+	const struct capture *capture = tracks->capture;
+	int64_t shifted =
+		time_ns + capture_node(capture, node)->wall_offset_ns - capture->start_wall_ns;
 
-	node_index(tracks, node);
-	shifted = time_ns + capture_node(tracks->capture, node)->wall_offset_ns -
-		  tracks->wall_offset_ns;
 	return shifted > 0 ? shifted : 0;
 }
 
@@ -55,6 +54,14 @@ struct track *tracks_of_cpu(struct tracks *tracks, uint32_t node, uint32_t cpu)
 	struct track *track = find_track(tracks, node, CPUS_PID, CPUS_PID + 1 + cpu);
 
 	track->cpu = cpu;
+	return track;
+}
+
+struct track *tracks_of_losses(struct tracks *tracks, uint32_t node)
+{
+	struct track *track = find_track(tracks, node, LOSSES_PID, LOSSES_PID);
+
+	track->of_losses = true;
 	return track;
 }
 
@@ -166,6 +173,8 @@ static char *process_name(const struct tracks *tracks, const struct track *track
 	const char *name = track->task ? capture_string(capture, task->process_comm) : "CPUs";
 	char *node, *text;
 
+	if (track->of_losses)
+		name = LOSSES_NAME;
 	if (!*name)
 		name = LABEL_UNKNOWN;
 	if (tracks->nodes.count == 1 && !capture_node(capture, track->node)->is_worker)
@@ -178,6 +187,8 @@ static char *process_name(const struct tracks *tracks, const struct track *track
 
 static char *thread_name(const struct capture *capture, const struct track *track)
 {
+	if (track->of_losses)
+		return xasprintf(LOSSES_NAME);
 	if (!track->task)
 		return xasprintf("CPU %u", track->cpu);
 	return xasprintf("%s", capture_string(capture, capture_task(capture, track->task)->comm));

@@ -20,6 +20,7 @@ struct track {
 	uint32_t node;
 	uint32_t cpu;
 	uint32_t task; /* the last seen; 0 on a CPU's track */
+	bool of_losses; /* it is neither, but shows what the node's periods lack */
 	bool has_exact;
 	struct span *spans; /* the outermost slices in order, some of them merged */
 	size_t nr_spans;
@@ -31,14 +32,17 @@ struct tracks {
 	/* private: */
 	struct intern nodes;
 	struct intern tracks;
-	int64_t wall_offset_ns;
 };
 
 struct track *tracks_of_cpu(struct tracks *tracks, uint32_t node, uint32_t cpu);
+struct track *tracks_of_losses(struct tracks *tracks, uint32_t node);
 /* The track of @task, or that of @cpu if @task has no id. */
 struct track *tracks_of_task(struct tracks *tracks, uint32_t node, uint32_t task, uint32_t cpu);
-/* A time of @node on the trace's clock, which is that of the first node seen. */
-uint64_t tracks_time(struct tracks *tracks, uint32_t node, uint64_t time_ns);
+/*
+ * A time of @node on the trace's clock. That counts from the capture's start, since viewers read
+ * times as doubles. They drop negative ones, so anything earlier is put at the start.
+ */
+uint64_t tracks_time(const struct tracks *tracks, uint32_t node, uint64_t time_ns);
 /* The events that name the processes and threads. */
 void tracks_write_names(const struct tracks *tracks, struct json *json);
 void tracks_clear(struct tracks *tracks);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "util/escape.h"
+#include "util/spaces.h"
 
 /* Where the names at the start of a line come from. */
 struct names {
@@ -20,17 +21,27 @@ struct names {
 	uint32_t cpu;
 };
 
+/* Spreadsheets run a cell that starts like a formula, even after spaces or in quotes. */
+static bool starts_formula(const char *text)
+{
+	while (*(text = skip_spaces(text)) == '"')
+		text++;
+	return *text && strchr("=+-@", *text);
+}
+
+/*
+ * A spreadsheet that splits lines at semicolons does not see the quotes around a field, so a cell
+ * starts after each of them too. Tabs and newlines are escaped.
+ */
 void csv_write_text(FILE *out, const char *text)
 {
 	char *escaped = escape_terminal(text);
-	/* Spreadsheets run a cell that starts like a formula, even after spaces or in quotes. */
-	char first = escaped[strspn(escaped, " ")];
-	bool formula = first && strchr("=+-@", first);
-	bool quoted = formula || strpbrk(escaped, "\",; ");
+	bool quoted = starts_formula(escaped) || strpbrk(escaped, "\",; ");
 
 	fputs(quoted ? "\"" : "", out);
-	fputs(formula ? "'" : "", out);
 	for (const char *next = escaped; *next; next++) {
+		if ((next == escaped || next[-1] == ';') && starts_formula(next))
+			fputc('\'', out);
 		if (*next == '"')
 			fputc('"', out);
 		fputc(*next, out);
@@ -75,9 +86,10 @@ static void write_figures(FILE *out, const struct stats *stats, enum figure_list
 	}
 }
 
+/* A wait has a length only where it ends, so a row in which none did has only its sums. */
 static void write_group(FILE *out, const struct group *group)
 {
-	write_figures(out, &group->stats, FIGURES_ROW);
+	write_figures(out, &group->stats, group->stats.count ? FIGURES_ROW : FIGURES_SUMS);
 	if (group->instances)
 		fprintf(out, "%u", group->instances);
 	fputs(",finished,\n", out);
@@ -89,7 +101,7 @@ static void write_rest(const struct names *names, const struct query *query, con
 {
 	struct stats stats = slot_stats(rest);
 
-	if (!rest.count)
+	if (!rest.count && !rest.wait_ns)
 		return;
 	write_names(names, query);
 	write_figures(names->out, &stats, FIGURES_SUMS);

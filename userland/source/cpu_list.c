@@ -6,22 +6,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "util/spaces.h"
+
 static bool parse_cpu(const char **text, unsigned long *cpu)
 {
 	char *end;
 
-	while (**text == ' ')
-		++*text;
+	*text = skip_spaces(*text);
 	if (!isdigit((unsigned char)**text))
 		return false;
 	*cpu = strtoul(*text, &end, 10);
-	*text = end;
+	*text = skip_spaces(end);
 	return *cpu < KONTEND_MAX_CPUS;
 }
 
 bool cpu_list_parse(const char *text, uint64_t *mask)
 {
-	for (;; text++) {
+	for (;;) {
 		unsigned long first, last;
 
 		if (!parse_cpu(&text, &first))
@@ -34,8 +35,9 @@ bool cpu_list_parse(const char *text, uint64_t *mask)
 		}
 		for (unsigned long cpu = first; cpu <= last; cpu++)
 			mask[cpu / 64] |= 1ULL << cpu % 64;
-		if (*text != ',')
-			return !*text;
+		if (!*text)
+			return true;
+		text += *text == ',';
 	}
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Lists of CPUs such as "0-3,8". Each function adds to a mask of KONTEND_MAX_CPUS bits. */
+/* Lists of CPUs such as "0-3,8" or "0 1". Each function adds to a mask of KONTEND_MAX_CPUS bits. */
 #ifndef SOURCE_CPU_LIST_H
 #define SOURCE_CPU_LIST_H
 

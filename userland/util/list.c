@@ -8,6 +8,7 @@
 
 #include "util/alloc.h"
 #include "util/message.h"
+#include "util/spaces.h"
 
 bool next_list_item(const char **list, const char **item, size_t *length)
 {
@@ -15,13 +16,33 @@ bool next_list_item(const char **list, const char **item, size_t *length)
 
 	if (!*list)
 		return false;
-	*item = *list + strspn(*list, " ");
+	*item = *list;
 	end = strchrnul(*item, ',');
 	*list = *end ? end + 1 : NULL;
-	while (end > *item && end[-1] == ' ')
-		end--;
 	*length = end - *item;
+	trim_spaces(item, length);
 	return true;
+}
+
+bool next_list_word(const char **list, const char **word, size_t *length)
+{
+	const char *end;
+
+	if (!*list)
+		return false;
+	*word = skip_spaces(*list);
+	for (end = *word; *end && *end != ',' && skip_spaces(end) == end;)
+		end++;
+	*length = end - *word;
+	end = skip_spaces(end);
+	*list = *end ? end + (*end == ',') : NULL;
+	return true;
+}
+
+bool is_word(const char *text, size_t length, const char *word)
+{
+	trim_spaces(&text, &length);
+	return strlen(word) == length && !strncasecmp(text, word, length);
 }
 
 void list_add_once(char **list, const char *name)
@@ -46,7 +67,7 @@ int parse_choice(const char *option, const char *word, size_t length, const char
 
 		if (!names[i])
 			continue;
-		if (strlen(names[i]) == length && !strncasecmp(word, names[i], length))
+		if (is_word(word, length, names[i]))
 			return i;
 		snprintf(list + used, sizeof(list) - used, "%s%s", i ? ", " : "", names[i]);
 	}

@@ -13,7 +13,9 @@
 
 #include "util/alloc.h"
 #include "util/message.h"
+#include "util/spaces.h"
 
+#define DIGITS "0123456789"
 #define DURATION_UNITS "the units are ns, us, ms, s, m, h and d"
 
 struct unit {
@@ -22,10 +24,10 @@ struct unit {
 };
 
 static const struct unit duration_units[] = {
-	{ "ns nsec nsecs nanosecond nanoseconds ", 1 },
+	{ "ns nsec nsecs nanos nanosecond nanoseconds ", 1 },
 	/* The micro sign and the Greek letter look alike. */
-	{ "us \u00b5s \u03bcs usec usecs microsecond microseconds ", NS_PER_US },
-	{ "ms msec msecs millisecond milliseconds ", NS_PER_MS },
+	{ "us \u00b5s \u03bcs usec usecs micros microsecond microseconds ", NS_PER_US },
+	{ "ms msec msecs millis millisecond milliseconds ", NS_PER_MS },
 	{ "s sec secs second seconds ", NS_PER_SECOND },
 	{ "m min mins minute minutes ", 60 * NS_PER_SECOND },
 	{ "h hr hrs hour hours ", 3600 * NS_PER_SECOND },
@@ -34,41 +36,71 @@ static const struct unit duration_units[] = {
 };
 
 static const struct unit size_units[] = {
-	{ "b byte bytes ", 1 },		{ "k kb ki kib ", 1ULL << 10 },
-	{ "m mb mi mib ", 1ULL << 20 }, { "g gb gi gib ", 1ULL << 30 },
-	{ "t tb ti tib ", 1ULL << 40 }, { 0 }
+	{ "b byte bytes ", 1 },
+	{ "k kb ki kib kbyte kbytes kilobyte kilobytes kibibyte kibibytes ", 1ULL << 10 },
+	{ "m mb mi mib mbyte mbytes megabyte megabytes mebibyte mebibytes ", 1ULL << 20 },
+	{ "g gb gi gib gbyte gbytes gigabyte gigabytes gibibyte gibibytes ", 1ULL << 30 },
+	{ "t tb ti tib tbyte tbytes terabyte terabytes tebibyte tebibytes ", 1ULL << 40 },
+	{ 0 }
 };
 
-/* Text pasted from a document may hold no-break spaces. */
-static const char *skip_spaces(const char *text)
+/* How many commas in the number at @text stand where those between thousands would. */
+static size_t count_groups(const char *text)
 {
-	for (;;) {
-		if (isspace((unsigned char)*text))
-			text++;
-		else if (!strncmp(text, "\u00a0", 2))
-			text += 2;
-		else if (!strncmp(text, "\u202f", 3) || !strncmp(text, "\u2009", 3))
-			text += 3;
-		else
-			return text;
-	}
+	size_t first = strspn(text, DIGITS), groups = 0;
+
+	if (!first || first > 3 || *text == '0')
+		return 0;
+	for (text += first; *text == ',' && strspn(text + 1, DIGITS) == 3; text += 4)
+		groups++;
+	return groups;
 }
 
-/* Unlike strtod(), this takes no sign, exponent, hexadecimal or "inf", and no locale. */
+/* "1,500" is 1500 to some and 1.5 to others. "1,500,000" and "1,500.5" are clear to both. */
+static bool has_doubtful_comma(const char *number)
+{
+	return count_groups(number) == 1 && strchr(number, ',')[4] != '.';
+}
+
+/* Returns -EINVAL, after a message, if any number in @text has a doubtful comma. */
+static int check_commas(const char *option, const char *text)
+{
+	for (const char *at = text; *(at += strcspn(at, DIGITS)); at += strspn(at, DIGITS ".,")) {
+		int whole = strspn(at, DIGITS);
+
+		if (!has_doubtful_comma(at))
+			continue;
+		message("%s: the comma in '%s' could mark thousands or decimals; write %.*s%.3s or %.*s.%.3s",
+			option, text, whole, at, at + whole + 1, whole, at, at + whole + 1);
+		return -EINVAL;
+	}
+	return 0;
+}
+
+/*
+ * Unlike strtod(), this takes no sign, exponent, hexadecimal or "inf". It takes a decimal comma
+ * in any locale.
+ */
 static bool take_number(const char **text, long double *number)
 {
 	long double digits = 0, divisor = 1;
 	const char *at = skip_spaces(*text);
-	bool point = false, any = false;
+	size_t groups = count_groups(at);
+	bool point = false, any = false, grouped = groups;
 
-	for (; isdigit((unsigned char)*at) || (*at == '.' && !point); at++) {
-		if (*at == '.') {
+	for (;; at++) {
+		if (isdigit((unsigned char)*at)) {
+			digits = digits * 10 + (*at - '0');
+			divisor *= point ? 10 : 1;
+			any = true;
+		} else if (*at == ',' && groups) {
+			groups--;
+		} else if (!point && (*at == '.' || (*at == ',' && any && !grouped &&
+						     isdigit((unsigned char)at[1])))) {
 			point = true;
-			continue;
+		} else {
+			break;
 		}
-		digits = digits * 10 + (*at - '0');
-		divisor *= point ? 10 : 1;
-		any = true;
 	}
 	*number = digits / divisor;
 	*text = skip_spaces(at);
@@ -137,6 +169,8 @@ int parse_duration(const char *option, const char *text, uint64_t *ns)
 {
 	long double number;
 
+	if (check_commas(option, text))
+		return -EINVAL;
 	if (is_bare_number(text, &number))
 		return round_to_integer(option, text, number * NS_PER_SECOND, ns);
 	if (take_terms(text, &number))
@@ -151,6 +185,8 @@ int parse_wait(const char *option, const char *text, uint64_t *ns)
 	long double number;
 	bool bare = is_bare_number(text, &number);
 
+	if (check_commas(option, text))
+		return -EINVAL;
 	if (bare ? !number : take_terms(text, &number))
 		return round_to_integer(option, text, number, ns);
 	message("%s: '%s' %s; write it like 500ns, 250us, 10ms or 1.5s (%s)", option, text,
@@ -158,11 +194,20 @@ int parse_wait(const char *option, const char *text, uint64_t *ns)
 	return -EINVAL;
 }
 
+uint64_t duration_first_unit(const char *text)
+{
+	long double number;
+
+	return take_number(&text, &number) ? take_unit(&text, duration_units) : 0;
+}
+
 int parse_size(const char *option, const char *text, uint64_t *bytes)
 {
 	long double number;
 	const char *rest = text;
 
+	if (check_commas(option, text))
+		return -EINVAL;
 	if (take_number(&rest, &number)) {
 		uint64_t scale = *rest ? take_unit(&rest, size_units) : 1;
 
@@ -179,6 +224,8 @@ int parse_percent(const char *option, const char *text, double *percent)
 	long double number;
 	const char *rest = text;
 
+	if (check_commas(option, text))
+		return -EINVAL;
 	if (take_number(&rest, &number) && !*skip_spaces(rest + (*rest == '%'))) {
 		*percent = number;
 		return 0;
@@ -191,7 +238,8 @@ int64_t read_digits(const char *text, size_t length, int64_t max)
 {
 	int64_t value;
 
-	if (!length || strspn(text, "0123456789") != length)
+	trim_spaces(&text, &length);
+	if (!length || strspn(text, DIGITS) != length)
 		return -1;
 	/* A number too large for this comes back as INT64_MAX. */
 	value = strtoll(text, NULL, 10);

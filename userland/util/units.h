@@ -10,7 +10,7 @@
 
 /*
  * These return 0, or -EINVAL after a message that starts with @option and names
- * the accepted forms.
+ * the accepted forms. They take "1,5" for "1.5", and refuse "1,500" as ambiguous.
  */
 
 /* "10" (seconds), "1.5s", "250 us", "250µs", "2m", "1h30m". At most INT64_MAX. */
@@ -22,7 +22,9 @@ int parse_size(const char *option, const char *text, uint64_t *bytes);
 /* "5", "5%", "2.5 %" */
 int parse_percent(const char *option, const char *text, double *percent);
 
-/* The number that @text starts with. -1 unless it has @length digits and is at most @max. */
+/* The nanoseconds in the first unit of a duration: a minute's for "2m30s". 0 if it has none. */
+uint64_t duration_first_unit(const char *text);
+/* The @length bytes at @text as a number. -1 unless, spaces aside, it is one of at most @max. */
 int64_t read_digits(const char *text, size_t length, int64_t max);
 
 /* Returned by value, for use as in printf("%s", format_count(count).text). */

@@ -13,9 +13,10 @@ struct wall_time_span {
 };
 
 /*
- * "03:02", "03:02:10.5", "2026-01-02 03:02", "2026-01-02T03:02:00Z", "03:02 +01:00" (local
- * time unless a zone is given), "@1767322920", "90s" or "+90s" after the span's start, or
- * "-90s" before its end. Returns 0, or -EINVAL after a message that starts with @option.
+ * A timestamp as util/timestamp.h reads them, in local time unless it has a zone; seconds,
+ * milliseconds, microseconds or nanoseconds since 1970; "90s" or "+5m" after the span's start;
+ * "-90s" before its end; or "10m ago" and "now-10m". What could mean two things is refused.
+ * Returns 0, or -EINVAL after a message that starts with @option.
  */
 int parse_wall_time(const char *option, const char *text, const struct wall_time_span *span,
 		    int64_t *ns);

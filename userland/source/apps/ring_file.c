@@ -42,6 +42,7 @@ static void start_naming(struct source_context *context, const struct app_header
 		.wall_offset_ns = file_can_hold_wall_offset(offset_ns) ? offset_ns : 0,
 	};
 
+	context->capture->start_wall_ns = header->start_ns + node.wall_offset_ns;
 	context->open.period.node = capture_add_node(context->capture, &node);
 	context->names = names_new(context->capture, NULL, context_node(context), false);
 }
