@@ -58,7 +58,7 @@ $(O)/libkontend.a $(O)/userland/libcore.a:
 $(O)/libkontend.so: $(LIB_OBJECTS) lib/libkontend.map
 	@$(announce) "  LD      $(@F)"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $(O)/$(SONAME) $(LIB_OBJECTS) \
-		-Wl,-soname,$(SONAME),--version-script=lib/libkontend.map,-z,defs,-z,nodelete -static-libgcc
+		-Wl,-soname,$(SONAME),--version-script=lib/libkontend.map,-z,defs,-z,now,-z,nodelete -static-libgcc
 	@ln -sf $(SONAME) $@
 
 $(O)/kontend: $(CLI_OBJECTS) $(O)/userland/libcore.a $(O)/libkontend.a

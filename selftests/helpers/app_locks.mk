@@ -12,3 +12,12 @@ $(STD_LOCKS): helpers/std_locks.cc helpers/rival.h
 $(OUTPUT)/helpers/own_locks_tsan: helpers/own_locks.c $(BUILD)/libkontend.a
 	$(CC) $(CFLAGS) -O1 -g -fsanitize=thread -Wno-tsan -o $@ $< \
 		$(wildcard ../userland/lib/trace/*.c ../userland/os/*.c ../userland/layout/*.c)
+
+# These bind their symbols at the start, as doing so later takes much of a small stack.
+all: $(OUTPUT)/helpers/crowd_plain
+$(OUTPUT)/helpers/crowd: LDLIBS += -Wl,-z,now
+$(OUTPUT)/helpers/crowd_plain: helpers/crowd.c
+	$(CC) -O2 $(CFLAGS) -DKONTEND_DISABLE -o $@ $< -Wl,-z,now
+
+# Its waiters are alike, and must not be merged.
+$(OUTPUT)/helpers/reused_locks.o: OPTIMIZE := -O0 -g

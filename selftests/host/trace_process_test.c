@@ -241,8 +241,10 @@ static void write_from_new_threads(int count)
 
 TEST(memory_grows_after_every_descriptor_is_closed)
 {
-	const struct app_header *memory = own_memory();
+	const struct app_header *memory;
 
+	setenv(APP_ENV_RING_SIZE, "1M", 1);
+	memory = own_memory();
 	closefrom(3);
 	write_from_new_threads(5);
 	EXPECT_EQ(5, count_blocks(memory, APP_BLOCK_RING));
@@ -264,9 +266,11 @@ TEST(a_reader_gets_bigger_rings_and_loses_nothing)
 
 TEST(scribbling_on_the_rings_does_not_hurt_the_writer)
 {
-	struct app_header *memory = own_memory();
+	struct app_header *memory;
 	struct app_ring *ring;
 
+	setenv(APP_ENV_RING_SIZE, "1M", 1);
+	memory = own_memory();
 	write_keys(10);
 	ring = next_block(memory, NULL, APP_BLOCK_RING);
 	memset(&ring->header, 0xa5, ring->block.bytes - sizeof(ring->block));
@@ -284,6 +288,7 @@ TEST(a_full_memory_counts_its_drops)
 	struct shard_sum waits;
 	char name[16];
 
+	setenv(APP_ENV_RING_SIZE, "64K", 1);
 	ASSERT_EQ(0, setrlimit(RLIMIT_FSIZE, &limit));
 	memory = own_memory();
 	write_from_new_threads(8);
@@ -417,6 +422,7 @@ TEST_F(file, grows_in_a_daemon)
 {
 	const struct app_header *memory;
 
+	setenv(APP_ENV_RING_SIZE, "1M", 1);
 	write_keys(1);
 	memory = map_file("ring", 0);
 	ASSERT_EQ(0, chdir("/"));

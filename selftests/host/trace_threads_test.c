@@ -263,9 +263,45 @@ TEST(short_lived_threads_reuse_memory)
 	EXPECT_EQ(0, strangers);
 	EXPECT_EQ(2 * NR_SHORT_LIVES, summary_of(KONTEND_TIMER_ID(added)).count);
 	EXPECT_EQ(NR_SHORT_LIVES, count_named_threads(memory));
-	/* A joined thread lingers in the kernel for a moment. */
-	EXPECT_LE(count_blocks(memory, APP_BLOCK_RING), 64);
+	/* A joined thread lingers in the kernel for a moment, and a ring may be outgrown. */
+	EXPECT_LE(count_blocks(memory, APP_BLOCK_RING), 2 * 64);
 	EXPECT_LE(count_blocks(memory, APP_BLOCK_TIMER_SHARD), 64);
+}
+
+#define NR_CRAMPED_INTERVALS 200
+
+static void *write_intervals(void *unused)
+{
+	static const char longest[KONTEND_MAX_MESSAGE_BYTES];
+
+	for (uint64_t i = 1; i <= NR_CRAMPED_INTERVALS; i++)
+		KONTEND_INTERVAL("odd", i + 1, 2 * i + 2);
+	kontend_log_message(0, longest, sizeof(longest));
+	pthread_barrier_wait(&all_alive);
+	return NULL;
+}
+
+static int count_interval(const struct kontend_interval *interval, void *count)
+{
+	++*(uint64_t *)count;
+	return check_interval(interval, NULL);
+}
+
+/* Each outgrows its first ring, and there are larger ones for only half of them. */
+TEST(threads_beyond_the_budget_share_rings)
+{
+	const struct app_header *memory = own_memory();
+	uint64_t count = 0;
+
+	kontend_profiler_reset(NULL, 1);
+	pthread_barrier_init(&all_alive, NULL, MAX_TEST_THREADS);
+	run_threads(MAX_TEST_THREADS, write_intervals);
+	EXPECT_LT(memory->used_bytes, 8 << 20);
+	EXPECT_EQ(MAX_TEST_THREADS * (NR_CRAMPED_INTERVALS + 1),
+		  count_written(memory) + memory->drops.events);
+	EXPECT_EQ(0, kontend_profiler_read_intervals(NULL, count_interval, &count));
+	EXPECT_EQ(MAX_TEST_THREADS * NR_CRAMPED_INTERVALS, count + kontend_profiler_dropped(NULL));
+	EXPECT_GT(count, MAX_TEST_THREADS * NR_CRAMPED_INTERVALS / 2);
 }
 
 static void *only_wait(void *unused)
@@ -316,6 +352,7 @@ TEST(signal_handlers_interrupt_writes)
 	timer_t timer;
 	int torn = 0;
 
+	setenv(APP_ENV_RING_SIZE, "1M", 1);
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handle }, NULL);
 	ASSERT_EQ(0, timer_create(CLOCK_MONOTONIC, &event, &timer));
 	timer_settime(timer, 0, &often, NULL);

@@ -165,7 +165,7 @@ test_shim_stands_alone() {
 	local shim=$BUILD/libkontend-pthread.so
 
 	expect_equal "$(objdump -p "$shim" | awk '$1 == "NEEDED" && $2 !~ /^ld-/ { print $2 }')" libc.so.6
-	expect_equal "$(nm -D --defined-only "$shim" | sed '/ T pthread_.*lock$/d')" ""
+	expect_equal "$(nm -D --defined-only "$shim" | sed -E '/ T (pthread_.*lock|pthread_spin_init|__asan_default_options)$/d')" ""
 }
 
 run_tests

@@ -2,20 +2,17 @@
 #include "cli/user_locks.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <gelf.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "names/proc.h"
+#include "source/apps/unseen.h"
 #include "util/alloc.h"
 #include "util/message.h"
 
-#define SHIM "libkontend-pthread.so"
+#define SHIM APP_SHIM_NAME
 
 #ifndef LIBDIR
 #define LIBDIR "/usr/local/lib"
@@ -63,82 +60,51 @@ static char *find_program(const char *command)
 	}
 }
 
-static const char *obstacle_in_elf(Elf *elf)
-{
-	GElf_Phdr segment;
-
-	if (elf_kind(elf) != ELF_K_ELF)
-		return NULL;
-	if (gelf_getclass(elf) != (sizeof(long) == 8 ? ELFCLASS64 : ELFCLASS32))
-		return "is built for another word size";
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		if (segment.p_type == PT_INTERP)
-			return NULL;
-	}
-	return "is statically linked";
-}
-
-/* Why the program at @path ignores LD_PRELOAD, or NULL. */
-static const char *find_obstacle(const char *path)
-{
-	const char *obstacle;
-	struct stat status;
-	Elf *elf;
-	int fd;
-
-	if (stat(path, &status) || !S_ISREG(status.st_mode))
-		return NULL;
-	if (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
-	    ((status.st_mode & S_ISGID) && status.st_gid != getgid()))
-		return "is setuid or setgid";
-	if (getuid() && getxattr(path, "security.capability", NULL, 0) > 0)
-		return "has file capabilities";
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return NULL;
-	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, ELF_C_READ, NULL);
-	obstacle = obstacle_in_elf(elf);
-	elf_end(elf);
-	close(fd);
-	return obstacle;
-}
-
 static void check_command(const char *command)
 {
 	char *path = find_program(command);
-	const char *obstacle = path ? find_obstacle(path) : NULL;
 
-	if (obstacle)
-		message("%s %s, so --user-locks cannot see its pthread locks; it can report waits itself with kontend_lock_waited()",
-			command, obstacle);
+	if (path)
+		unseen_check_file(path);
 	free(path);
+}
+
+/* Add @item to the end of the list in the variable @name, unless the list has @sign. */
+static int add_to_variable(const char *name, const char *item, const char *sign)
+{
+	const char *others = getenv(name) ?: "";
+	char *list = xasprintf("%s%s%s", others, others[0] ? ":" : "", item);
+	int err = !strstr(others, sign) && setenv(name, list, 1) ? -errno : 0;
+
+	if (err)
+		message("--user-locks: cannot set %s: %s", name, strerror(-err));
+	free(list);
+	return err;
 }
 
 int user_locks_preload(const char *command)
 {
-	const char *others = getenv("LD_PRELOAD") ?: "";
-	char *shim = find_shim(), *list;
-	int err = 0;
+	char *shim = find_shim();
+	int err;
 
 	if (!shim) {
 		message("--user-locks: " SHIM " is neither beside kontend nor in " LIBDIR
 			"; run 'make install'");
 		return -ENOENT;
 	}
-	/* Last, as a sanitizer's library has to be first. A second copy would count waits twice. */
-	list = xasprintf("%s%s%s", others, others[0] ? ":" : "", shim);
 	if (strpbrk(shim, " :")) {
 		message("--user-locks: LD_PRELOAD cannot hold '%s'; install kontend in a path without spaces and colons",
 			shim);
 		err = -EINVAL;
-	} else if (!strstr(others, SHIM) && setenv("LD_PRELOAD", list, 1)) {
-		err = -errno;
-		message("--user-locks: cannot set LD_PRELOAD: %s", strerror(-err));
+	} else {
+		/* A second copy of the shim would count waits twice. */
+		err = add_to_variable("LD_PRELOAD", shim, SHIM);
 	}
+	/* The shim gives the same default, but a program's own defaults take its place. */
+	if (!err)
+		err = add_to_variable("ASAN_OPTIONS", APP_ASAN_OPTION, APP_ASAN_OPTION);
 	if (!err && command)
 		check_command(command);
-	free(list);
 	free(shim);
 	return err;
 }
@@ -161,6 +127,8 @@ void user_locks_check(pid_t pid)
 	struct survey survey = { 0 };
 	char *shim;
 
+	if (unseen_check_process(pid))
+		return;
 	proc_read_maps(pid, found_mapping, &survey);
 	if (!survey.readable || survey.has_shim)
 		return;

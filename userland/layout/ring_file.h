@@ -20,21 +20,24 @@
 #define APP_VERSION 1
 /* Without KONTEND_RING, the memory is a memfd of this name that cannot shrink. */
 #define APP_MEMFD_NAME "kontend"
+#define APP_SHIM_NAME "libkontend-pthread.so"
+#define APP_ASAN_OPTION "verify_asan_link_order=0" /* without which the shim is refused */
 
 /*
  * "NAME:TOKEN". A process that creates its memory connects to the abstract SOCK_SEQPACKET
- * socket NAME and, if that is root's or its own user's, sends TOKEN and the descriptor.
+ * socket NAME and, if that is root's or its own user's, sends TOKEN and the descriptor. A shim that
+ * has to stand aside sends TOKEN and a struct app_notice instead.
  */
 #define APP_ENV_READER "KONTEND_READER"
 #define APP_ENV_RING "KONTEND_RING"
-#define APP_ENV_RING_SIZE "KONTEND_RING_SIZE" /* bytes, or with K or M */
+#define APP_ENV_RING_SIZE "KONTEND_RING_SIZE" /* a size, as the command's options take it */
 #define APP_ENV_LEVEL "KONTEND_LEVEL" /* debug, info, important or off */
-#define APP_ENV_MALLOC "KONTEND_MALLOC" /* 1: publish malloc statistics from the start */
+#define APP_ENV_MALLOC "KONTEND_MALLOC" /* yes: publish malloc statistics from the start */
 
 #define APP_BLOCK_ALIGN 64
 #define APP_MAX_BYTES (1ULL << 32)
-#define APP_MIN_RING_BYTES (64U << 10)
-#define APP_DEFAULT_RING_BYTES (1U << 20)
+#define APP_MIN_RING_BYTES (64U << 10) /* the least that can be asked for */
+#define APP_DEFAULT_RING_BYTES (1U << 20) /* what a ring grows to unasked */
 #define APP_MAX_RING_BYTES (16U << 20)
 #define APP_MAX_NAMES 131072 /* ids are 1 to this */
 #define APP_MAX_TIMERS 4095
@@ -43,6 +46,25 @@
 #define APP_EXITED (1U << 1) /* it called exit() */
 
 #define APP_REQUEST_MALLOC (1U << 0)
+
+/* Why the shim leaves a process's locks alone. */
+enum app_obstacle {
+	APP_OBSTACLE_NONE,
+	APP_OBSTACLE_LIBC, /* its C library is not glibc */
+	APP_OBSTACLE_SANITIZER, /* ThreadSanitizer or MemorySanitizer */
+};
+
+/* This follows the program's name. */
+static inline const char *app_obstacle_text(unsigned int obstacle)
+{
+	return obstacle == APP_OBSTACLE_LIBC ? "is built for another C library than glibc" :
+					       "is built with ThreadSanitizer or MemorySanitizer";
+}
+
+struct app_notice {
+	uint8_t obstacle;
+	char program[63]; /* its name, padded with NULs */
+};
 
 /* The only part that a reader may write. */
 struct app_requests {
@@ -113,9 +135,9 @@ struct app_block {
 
 /*
  * A ring in overwrite mode, on KONTEND_CLOCK_MONOTONIC, whose cpu is 0. One thread at a time
- * writes it, and when that has exited another carries on: only a record's own tid says whose
- * it is. A thread may have several. A KONTEND_RECORD_PAD may stand anywhere, and the header's
- * "written" can count an event that is not there yet.
+ * writes it, and another may carry on: only a record's own tid says whose it is. A thread may have
+ * several. A KONTEND_RECORD_PAD may stand anywhere, and the header's "written" can count an event
+ * that is not there yet.
  */
 struct app_ring {
 	struct app_block block;

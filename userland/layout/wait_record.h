@@ -40,13 +40,13 @@ struct app_object {
  * @wait: as the kernel's
  * @objects_offset: bytes from the record's start to the objects that hold the frames and the lock
  * @nr_objects: at most APP_WAIT_MAX_OBJECTS
- * @reserved: zero
+ * @lock_stamp: tells the lock from earlier ones at its address; 0 if the writer cannot
  */
 struct app_wait_record {
 	struct kontend_wait_record wait;
 	__u16 objects_offset;
 	__u16 nr_objects;
-	__u32 reserved;
+	__u32 lock_stamp;
 };
 
 #endif

@@ -18,6 +18,7 @@
 #define MAX_FILES 4096
 /* An application can vary its records without end and never add to the dictionary. */
 #define MAX_STACKS (1U << 16)
+#define MAX_LOCKS (1U << 18)
 /* Inlined functions make a stack longer than its record's. */
 #define MAX_FRAMES (2 * KONTEND_MAX_STACK_DEPTH)
 
@@ -30,12 +31,13 @@ struct names_app {
 	struct intern binaries; /* a set of struct binary *, each holding a reference */
 	struct intern files; /* struct app_object -> struct app_file */
 	struct intern stacks; /* a record's frames and objects -> stack id */
-	struct intern locks; /* struct lock_key -> lock id */
+	struct intern locks; /* struct lock_key -> struct named_lock */
 };
 
 /* The parts of a record, known to lie inside it. */
 struct wait {
 	const struct kontend_key *key;
+	uint32_t lock_stamp;
 	const __u64 *frames;
 	size_t nr_frames;
 	const struct app_object *objects;
@@ -44,7 +46,13 @@ struct wait {
 
 struct lock_key {
 	uint64_t address;
-	uint64_t type;
+	uint32_t type;
+	uint32_t stack; /* 0 if any stack leads to the same lock */
+};
+
+struct named_lock {
+	uint32_t id;
+	uint32_t stamp;
 };
 
 static struct binary *hold_binary(struct names_app *app, const struct file_mapping *mapping)
@@ -181,19 +189,26 @@ static uint32_t name_new_lock(struct names_app *app, const struct wait *wait, ui
 	return capture_add_lock(capture, &lock);
 }
 
-/* A lock without a symbol keeps the name of its first caller, whoever waits for it later. */
+/*
+ * A lock without a symbol keeps the name of its first caller for as long as it keeps its stamp.
+ * Nothing tells a program's own lock from an earlier one, so each of its waits names it anew.
+ */
 static uint32_t name_lock(struct names_app *app, const struct wait *wait, uint32_t stack)
 {
 	struct lock_key key = { .address = wait->key->lock, .type = wait->key->type };
-	uint32_t *id;
+	struct named_lock *lock;
 	bool added;
 
 	if (key.type == KONTEND_LOCK_PTHREAD_RWLOCK_WRITE)
 		key.type = KONTEND_LOCK_PTHREAD_RWLOCK_READ;
-	id = intern_get(&app->locks, &key, sizeof(key), &added);
-	if (added)
-		*id = name_new_lock(app, wait, stack);
-	return *id;
+	if (key.type == KONTEND_LOCK_USER)
+		key.stack = stack;
+	if (app->locks.count >= MAX_LOCKS)
+		intern_clear(&app->locks);
+	lock = intern_get(&app->locks, &key, sizeof(key), &added);
+	if (added || lock->stamp != wait->lock_stamp)
+		*lock = (struct named_lock){ name_new_lock(app, wait, stack), wait->lock_stamp };
+	return lock->id;
 }
 
 static bool inside(const struct kontend_record *record, size_t offset, size_t bytes)
@@ -208,6 +223,7 @@ static bool parse(const struct kontend_record *record, struct wait *wait)
 	if (record->size < sizeof(*whole))
 		return false;
 	wait->key = &whole->wait.key;
+	wait->lock_stamp = whole->lock_stamp;
 	wait->nr_frames = whole->wait.stack.nr_user;
 	wait->nr_objects = whole->nr_objects;
 	if (!lock_type_in(wait->key->type, KONTEND_APPLICATION_TYPES) ||
@@ -271,7 +287,7 @@ struct names_app *names_app_new(struct names *names, uint32_t pid, uint32_t own_
 	app->generation = capture_generation(names->capture);
 	app->files.value_size = sizeof(struct app_file);
 	app->stacks.value_size = sizeof(uint32_t);
-	app->locks.value_size = sizeof(uint32_t);
+	app->locks.value_size = sizeof(struct named_lock);
 	app_threads_init(&app->threads, names, pid, own_pid, comm);
 	proc_read_maps(pid, found_mapping, app);
 	return app;

@@ -4,20 +4,28 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-void *shim_next[NR_FUNCTIONS];
-bool shim_next_found;
+#include "lib/trace/private_copy.h"
 
-/*
- * This is also called on demand, since the allocator and other libraries' constructors may take a
- * lock before this constructor has run. A dlsym() that succeeds allocates nothing.
- */
-__attribute__((constructor)) void shim_find_next(void)
+void *shim_next[NR_FUNCTIONS];
+bool shim_ready;
+static bool found;
+
+static int unsupported(void)
+{
+	int error = ENOTSUP; /* pthread functions return it as it is */
+
+	return error;
+}
+
+/* A dlsym() that succeeds allocates nothing. */
+static void find_functions(void)
 {
 	static const char *const names[NR_FUNCTIONS] = {
 		[mutex_trylock] = "pthread_mutex_trylock",
 		[mutex_lock] = "pthread_mutex_lock",
 		[mutex_timedlock] = "pthread_mutex_timedlock",
 		[mutex_clocklock] = "pthread_mutex_clocklock",
+		[spin_init] = "pthread_spin_init",
 		[spin_trylock] = "pthread_spin_trylock",
 		[spin_lock] = "pthread_spin_lock",
 		[rwlock_tryrdlock] = "pthread_rwlock_tryrdlock",
@@ -31,10 +39,33 @@ __attribute__((constructor)) void shim_find_next(void)
 	};
 	int saved_errno = errno;
 
-	for (int i = 0; i < NR_FUNCTIONS; i++)
-		store_relaxed(shim_next[i], dlsym(RTLD_NEXT, names[i]));
-	store_release(shim_next_found, true); /* pairs with enter() */
+	for (int i = 0; i < NR_FUNCTIONS; i++) {
+		void *function = dlsym(RTLD_NEXT, names[i]);
+
+		/* Another C library may lack some. The program must not find our error. */
+		if (!function)
+			dlerror();
+		store_relaxed(shim_next[i], function ?: (void *)unsupported);
+	}
 	errno = saved_errno;
+}
+
+bool shim_find_next(void)
+{
+	if (!load_acquire(found)) {
+		find_functions();
+		store_release(found, true);
+	}
+	if (kontend_shim_obstacle())
+		return false;
+	store_release(shim_ready, true); /* pairs with enter() */
+	return true;
+}
+
+/* The allocator and other libraries' constructors may take a lock before this has run. */
+__attribute__((constructor)) static void find_early(void)
+{
+	shim_find_next();
 }
 
 static __thread INITIAL_EXEC pid_t known_tid;

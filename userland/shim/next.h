@@ -22,6 +22,7 @@ enum function {
 	mutex_lock,
 	mutex_timedlock,
 	mutex_clocklock,
+	spin_init,
 	spin_trylock,
 	spin_lock,
 	rwlock_tryrdlock,
@@ -37,8 +38,9 @@ enum function {
 
 extern void *shim_next[NR_FUNCTIONS];
 /* Acquire this before any use of NEXT(), and call shim_find_next() if it is false. */
-extern bool shim_next_found;
-__attribute__((cold)) void shim_find_next(void);
+extern bool shim_ready;
+/* Returns false if the shim stands aside. NEXT() is then only for passing calls on. */
+__attribute__((cold)) bool shim_find_next(void);
 
 pid_t shim_own_tid(void);
 

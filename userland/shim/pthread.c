@@ -3,7 +3,7 @@
  * The functions that programs call. They carry no symbol version, so they serve callers of
  * every version; in glibc those are all one function.
  */
-#include "lib/trace/internal.h"
+#include "lib/trace/private_copy.h"
 #include "shim/next.h"
 
 const bool kontend_private_copy = true;
@@ -24,8 +24,8 @@ static __always_inline int enter(unsigned int type, void *lock, enum shim_varian
 	const struct shim_call call = { lock, type, variant, clock, deadline, NULL };
 	int err;
 
-	if (unlikely(!load_acquire(shim_next_found)))
-		shim_find_next();
+	if (unlikely(!load_acquire(shim_ready)) && !shim_find_next())
+		return shim_forward(&call);
 	err = may_be_refused(&call) ? NOT_TRIED : shim_try(&call);
 	if (likely(!err))
 		return 0;
@@ -50,6 +50,13 @@ int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clockid,
 			    const struct timespec *abstime)
 {
 	return enter(KONTEND_LOCK_PTHREAD_MUTEX, mutex, SHIM_CLOCKED, clockid, abstime);
+}
+
+int pthread_spin_init(pthread_spinlock_t *lock, int pshared)
+{
+	if (likely(load_acquire(shim_ready)) || shim_find_next())
+		shim_forget_spinlock((const void *)lock);
+	return NEXT(spin_init)(lock, pshared);
 }
 
 int pthread_spin_lock(pthread_spinlock_t *lock)

@@ -7,8 +7,14 @@ SHIM_OBJECTS := $(call objects,shim)
 all: $(O)/$(SHIM)
 $(SHIM_OBJECTS): PIC := -fPIC
 
-$(O)/$(SHIM): $(SHIM_OBJECTS) $(O)/libkontend.a shim/shim.map
+# What the shim needs of glibc is made weak, or musl's loader would refuse to start a program
+# with it. Weak symbols are not checked, so the object is first linked as it is.
+$(O)/$(SHIM): WHOLE := $(O)/userland/shim/whole
+$(O)/$(SHIM): $(SHIM_OBJECTS) $(O)/libkontend.a shim/shim.map shim/rules.mk
 	@$(announce) "  LD      $(@F)"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(SHIM_OBJECTS) $(O)/libkontend.a -static-libgcc \
-		-Wl,-soname,$(SHIM),--version-script=shim/shim.map,--exclude-libs,ALL \
-		-Wl,-z,defs,-z,now,-z,nodelete
+	@$(CC) -r -nostdlib -o $(WHOLE).o $(SHIM_OBJECTS) $(O)/libkontend.a -lgcc_eh -lgcc
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $(WHOLE).so $(WHOLE).o -Wl,-z,defs
+	@$$($(CC) -print-prog-name=nm) -u $(WHOLE).o | sed 's/.* //' >$(WHOLE).needs
+	@$$($(CC) -print-prog-name=objcopy) --weaken-symbols=$(WHOLE).needs $(WHOLE).o
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(WHOLE).o -static-libgcc -Wl,--no-as-needed \
+		-Wl,-soname,$(SHIM),--version-script=shim/shim.map,-z,now,-z,nodelete

@@ -10,6 +10,7 @@
 
 #include "lib/trace/internal.h"
 #include "lib/trace/lock_wait.h"
+#include "lib/trace/stack_room.h"
 #include "lib/trace/system.h"
 #include "shim/next.h"
 
@@ -114,7 +115,7 @@ static void set_inside(bool value)
 	signal_barrier();
 }
 
-static bool describe(const struct shim_call *call, struct app_wait *wait)
+static __attribute__((noinline)) bool describe(const struct shim_call *call, struct app_wait *wait)
 {
 	int holder = find_holder(call), saved_errno = errno;
 
@@ -122,6 +123,7 @@ static bool describe(const struct shim_call *call, struct app_wait *wait)
 		return false;
 	kontend_wait_begin(wait, call->type, call->lock, call->caller);
 	kontend_wait_describe(wait);
+	wait->record.lock_stamp = shim_stamp(call);
 	name_holder(call, find_holder(call) ?: holder, &wait->record.wait.key);
 	errno = saved_errno;
 	return true;
@@ -141,20 +143,18 @@ static void finish(const struct shim_call *call, struct app_wait *wait, uint64_t
 	kontend_waits_add(call->type, wait_ns);
 }
 
-int shim_wait(const struct shim_call *call)
+/* Time @call, and record it in @wait unless that is NULL. */
+static int time_call(const struct shim_call *call, struct app_wait *wait)
 {
 	uint64_t start_ns, described_ns;
-	struct app_wait wait;
 	bool described;
 	int err;
 
-	if (inside)
-		return shim_forward(call);
 	set_inside(true);
 	start_ns = kontend_time_ns();
-	described = describe(call, &wait);
+	described = wait && describe(call, wait);
 	if (described)
-		kontend_open_wait_show(&wait.record.wait.header, start_ns);
+		kontend_open_wait_show(&wait->record.wait.header, start_ns);
 	described_ns = kontend_time_ns();
 	set_inside(false);
 
@@ -169,7 +169,27 @@ int shim_wait(const struct shim_call *call)
 	kontend_open_wait_hide();
 	/* Any other error is a refusal, such as of a lock that the thread holds itself. */
 	if (!err || err == ETIMEDOUT || err == EOWNERDEAD || err == ENOTRECOVERABLE)
-		finish(call, described ? &wait : NULL, start_ns, err);
+		finish(call, described ? wait : NULL, start_ns, err);
 	set_inside(false);
 	return err;
+}
+
+static __attribute__((noinline)) int record_call(const struct shim_call *call)
+{
+	struct app_wait wait;
+
+	return time_call(call, &wait);
+}
+
+/* A wait that is only in the totals is shown as dropped. */
+int shim_wait(const struct shim_call *call)
+{
+	if (inside)
+		return shim_forward(call);
+	if (likely(kontend_stack_has(RECORD_STACK_BYTES)))
+		return record_call(call);
+	if (kontend_stack_has(TOTALS_STACK_BYTES))
+		return time_call(call, NULL);
+	kontend_waits_drop();
+	return shim_forward(call);
 }

@@ -10,9 +10,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "layout/ring_file.h"
@@ -21,7 +19,6 @@
 /* The descriptor is moved this high, as a program may count on getting the lowest ones. */
 #define LOWEST_FD 100
 #define MAX_CLAIM_TRIES 8
-#define HAND_OVER_SECONDS 1
 #define OLD_SUFFIX ".old"
 
 static int backing_fd = -1;
@@ -201,57 +198,4 @@ void kontend_backing_forget(void)
 	backing_fd = -1;
 	parent_has_file |= *file_path != '\0';
 	file_path[0] = '\0';
-}
-
-/* Anybody can bind the socket's abstract name once the reader has gone, so check who listens. */
-static bool peer_is_trusted(int connection)
-{
-	struct ucred peer;
-	socklen_t size = sizeof(peer);
-
-	return !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) &&
-	       (peer.uid == 0 || peer.uid == geteuid());
-}
-
-static void send_descriptor(int connection, const char *token)
-{
-	union {
-		struct cmsghdr header;
-		char bytes[CMSG_SPACE(sizeof(int))];
-	} control = { .bytes = { 0 } };
-	struct iovec payload = { (char *)token, strlen(token) };
-	struct msghdr message = {
-		.msg_iov = &payload,
-		.msg_iovlen = 1,
-		.msg_control = &control,
-		.msg_controllen = sizeof(control),
-	};
-
-	control.header.cmsg_len = CMSG_LEN(sizeof(int));
-	control.header.cmsg_level = SOL_SOCKET;
-	control.header.cmsg_type = SCM_RIGHTS;
-	memcpy(CMSG_DATA(&control.header), &backing_fd, sizeof(int));
-	sendmsg(connection, &message, MSG_NOSIGNAL);
-}
-
-void kontend_backing_hand_over(const char *address)
-{
-	const struct timeval patience = { .tv_sec = HAND_OVER_SECONDS };
-	struct sockaddr_un name = { .sun_family = AF_UNIX };
-	const char *colon = strrchr(address, ':');
-	size_t length = colon ? colon - address : 0;
-	int connection;
-
-	if (!length || length >= sizeof(name.sun_path) || backing_fd < 0)
-		return;
-	connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	if (connection < 0)
-		return;
-	memcpy(name.sun_path + 1, address, length);
-	setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
-	if (!connect(connection, (struct sockaddr *)&name,
-		     offsetof(struct sockaddr_un, sun_path) + 1 + length) &&
-	    peer_is_trusted(connection))
-		send_descriptor(connection, colon + 1);
-	close(connection);
 }

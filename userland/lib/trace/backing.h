@@ -16,8 +16,6 @@ uint64_t kontend_backing_create(const char *path);
 int kontend_backing_fd(void);
 /* Make sure that storing to this part cannot fault for want of disk space. */
 bool kontend_backing_reserve(uint64_t offset, uint64_t bytes);
-/* Send the descriptor to the reader that @address, a value of APP_ENV_READER, names. */
-void kontend_backing_hand_over(const char *address);
 /* Close the file, after a failure to map it or in a forked child. */
 void kontend_backing_forget(void);
 

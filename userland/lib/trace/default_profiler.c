@@ -5,37 +5,41 @@
 #include <string.h>
 
 #include "lib/trace/annotations.h"
+#include "lib/trace/budget.h"
 #include "lib/trace/memory.h"
 #include "lib/trace/names.h"
+#include "lib/trace/ring_room.h"
 #include "lib/trace/writer.h"
 
 #define INTERVAL_WORDS (sizeof(struct kontend_interval_record) / sizeof(uint64_t))
 
 /* The counters in shared memory, indexed by the ids of their names. */
-static struct app_counter *counters[APP_MAX_NAMES + 1];
+static SPARSE_ARRAY(counters, APP_MAX_NAMES + 1);
 static bool has_counters;
 
 static struct app_counter *find_counter(uint32_t name)
 {
-	return name <= APP_MAX_NAMES ? load_acquire(counters[name]) : NULL;
+	return name <= APP_MAX_NAMES ? sparse_get(counters, name) : NULL;
 }
 
 static struct app_counter *add_counter(uint32_t name)
 {
-	struct app_counter *counter;
+	void **place;
 
 	if (!kontend_name_text(name))
 		return NULL;
 	kontend_setup_lock();
-	counter = counters[name];
-	if (!counter) {
-		has_counters = true;
-		counter = kontend_memory_add(APP_BLOCK_COUNTER, name, sizeof(*counter));
+	store_release(has_counters, true);
+	place = kontend_sparse_place(counters, name, &kontend_process_arena);
+	if (place && !*place) {
+		void *counter =
+			kontend_memory_add(APP_BLOCK_COUNTER, name, sizeof(struct app_counter));
+
 		kontend_memory_publish();
-		store_release(counters[name], counter);
+		store_release(*place, counter);
 	}
 	kontend_setup_unlock();
-	return counter;
+	return find_counter(name);
 }
 
 void kontend_default_change(uint32_t name, int64_t amount, bool add)
@@ -66,10 +70,11 @@ uint64_t kontend_default_base_ns(void)
 	return load_relaxed(kontend_memory()->base_ns);
 }
 
-/* Make read_ring() start at the present head. The flight recorder keeps the older records. */
+/* Make read_writer() start at the present head. The flight recorder keeps the older records. */
 static void skip_intervals(struct writer *writer)
 {
-	struct app_ring *ring = load_acquire(writer->ring);
+	unsigned int nr_rings = load_acquire(writer->nr_rings);
+	struct app_ring *ring = nr_rings ? writer->rings[nr_rings - 1] : NULL;
 
 	if (!ring)
 		return;
@@ -85,6 +90,8 @@ void kontend_default_reset(uint64_t base_ns)
 	for_each_thread(thread)
 		for (int i = 0; i < NR_WRITERS; i++)
 			skip_intervals(&thread->writers[i]);
+	for (int i = 0; i < NR_OVERFLOW_RINGS; i++)
+		skip_intervals(kontend_overflow_writer(i));
 	for (uint32_t name = 1; name <= kontend_count_names(); name++)
 		if (kontend_default_counter(name))
 			kontend_default_change(name, 0, false);
@@ -122,21 +129,15 @@ static bool keep_interval(struct kontend_profiler *copy, const struct kontend_in
 	return !copy || kontend_append_interval(copy, &interval);
 }
 
-/* Add the intervals since the reset to @copy, unless it is NULL. Returns how many are lost. */
-static uint64_t read_ring(const struct writer *writer, struct kontend_profiler *copy)
+/* Add the intervals from @position on to @copy, unless it is NULL. Returns how many there are. */
+static uint64_t read_ring(const struct app_ring *ring, uint64_t position,
+			  struct kontend_profiler *copy)
 {
-	const struct app_ring *reset_ring = load_acquire(writer->reset_ring), *ring;
-	uint64_t before = load_relaxed(writer->reset_intervals);
-	uint64_t written = load_acquire(writer->nr_intervals) - before;
-	uint64_t position, head, found = 0;
+	uint64_t head = load_acquire(ring->header.head); /* B */
 	struct kontend_interval_record record;
 	const struct kontend_record *header = &record.annotation.header;
+	uint64_t found = 0;
 
-	ring = load_acquire(writer->ring);
-	if (!ring)
-		return 0;
-	position = ring == reset_ring ? load_relaxed(writer->reset_head) : 0;
-	head = load_acquire(ring->header.head); /* B */
 	while (position < head) {
 		if (!copy_start(ring, position, &record)) {
 			position = load_relaxed(ring->header.tail);
@@ -148,6 +149,27 @@ static uint64_t read_ring(const struct writer *writer, struct kontend_profiler *
 			found += keep_interval(copy, &record);
 		position += header->size;
 	}
+	return found;
+}
+
+/* The same for the intervals of @writer since the reset, but it returns how many are lost. */
+static uint64_t read_writer(const struct writer *writer, struct kontend_profiler *copy)
+{
+	const struct app_ring *reset_ring = load_acquire(writer->reset_ring);
+	uint64_t before = load_relaxed(writer->reset_intervals);
+	uint64_t written = load_acquire(writer->nr_intervals) - before, found = 0;
+	unsigned int nr_rings = load_acquire(writer->nr_rings), first = nr_rings ? nr_rings - 1 : 0;
+
+	/* Only the newest are kept, so the rings before one that has been lapped do not count. */
+	while (first && writer->rings[first] != reset_ring &&
+	       !load_relaxed(writer->rings[first]->header.tail))
+		first--;
+	for (unsigned int i = first; i < nr_rings; i++) {
+		const struct app_ring *ring = writer->rings[i];
+
+		found += read_ring(ring, ring == reset_ring ? load_relaxed(writer->reset_head) : 0,
+				   copy);
+	}
 	return written > found ? written - found : 0;
 }
 
@@ -157,7 +179,9 @@ static uint64_t read_rings(struct kontend_profiler *copy)
 
 	for_each_thread(thread)
 		for (int i = 0; i < NR_WRITERS; i++)
-			dropped += read_ring(&thread->writers[i], copy);
+			dropped += read_writer(&thread->writers[i], copy);
+	for (int i = 0; i < NR_OVERFLOW_RINGS; i++)
+		dropped += read_writer(kontend_overflow_writer(i), copy);
 	return dropped;
 }
 
@@ -185,9 +209,8 @@ int kontend_default_copy(struct kontend_profiler *copy)
 
 static void forget_counters(void)
 {
-	for (uint32_t name = 1; has_counters && name <= kontend_count_names(); name++)
-		if (counters[name])
-			counters[name] = NULL;
+	if (has_counters)
+		memset(counters, 0, sizeof(counters));
 	has_counters = false;
 	kontend_ringless_intervals = 0;
 }

@@ -12,12 +12,6 @@
 #include "layout/shard_sum.h"
 
 /*
- * Define this as true in a program or library that holds a private copy of libkontend, which
- * then leaves KONTEND_RING and KONTEND_MALLOC to the real one.
- */
-extern const bool kontend_private_copy __attribute__((weak, visibility("hidden")));
-
-/*
  * Set up the calling thread's ring, so that writing to it later is quick. Returns false if there is
  * none, or the threshold is KONTEND_LEVEL_OFF. True does not mean that anybody reads: a reader
  * leaves no trace in the memory, and may come later.
@@ -32,6 +26,9 @@ void kontend_ring_write(const struct kontend_record *record);
 
 /* Add a wait to the totals of @type, a KONTEND_LOCK_* from 16 to 31. It needs no ring. */
 void kontend_waits_add(unsigned int type, uint64_t wait_ns);
+
+/* Count a wait that is not even in the totals. This takes next to no stack. */
+void kontend_waits_drop(void);
 
 /* The totals of @type since the process started or was forked. */
 void kontend_waits_sum(unsigned int type, struct shard_sum *sum);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <kontend/trace.h>
+#include <link.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
@@ -15,6 +16,8 @@
 #include "lib/trace/settings.h"
 
 #define RETRY_NS (100 * NS_PER_MS)
+/* If the thread is the last to end, the program's exit handlers run on this. */
+#define STACK_BYTES (256U << 10)
 
 static bool started;
 static uint64_t next_try_ns;
@@ -62,8 +65,19 @@ static void *keep_publishing(void *unused)
 	return NULL;
 }
 
+/* glibc takes the thread-local storage of the program and its libraries out of a thread's stack. */
+static int add_storage(struct dl_phdr_info *object, size_t size, void *stack_bytes)
+{
+	for (size_t i = 0; i < object->dlpi_phnum; i++)
+		if (object->dlpi_phdr[i].p_type == PT_TLS)
+			*(size_t *)stack_bytes +=
+				object->dlpi_phdr[i].p_memsz + object->dlpi_phdr[i].p_align;
+	return 0;
+}
+
 int kontend_publish_malloc(void)
 {
+	size_t stack_bytes = STACK_BYTES;
 	pthread_attr_t attributes;
 	pthread_t thread;
 	sigset_t all;
@@ -75,6 +89,8 @@ int kontend_publish_malloc(void)
 	sigfillset(&all);
 	pthread_attr_init(&attributes);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	dl_iterate_phdr(add_storage, &stack_bytes);
+	pthread_attr_setstacksize(&attributes, stack_bytes);
 	err = pthread_attr_setsigmask_np(&attributes, &all);
 	if (!err)
 		err = pthread_create(&thread, &attributes, keep_publishing, NULL);

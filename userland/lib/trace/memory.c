@@ -5,25 +5,32 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "lib/trace/backing.h"
 #include "lib/trace/clock.h"
+#include "lib/trace/internal.h"
+#include "lib/trace/mapping.h"
+#include "lib/trace/private_copy.h"
+#include "lib/trace/reader_socket.h"
 #include "lib/trace/settings.h"
 
 #define FIRST_BLOCK round_up(sizeof(struct app_header), APP_BLOCK_ALIGN)
-#define WINDOW_BYTES (1U << 20)
-/* Any two windows in a row use up at least WINDOW_BYTES. */
-#define MAX_WINDOWS (2 * (APP_MAX_BYTES / WINDOW_BYTES) + 1)
+/* A window is at least this large, and at least this part of what is used already. */
+#define MIN_WINDOW_BYTES (64U << 10)
+#define WINDOW_SHARE 32
+/* Any two windows in a row use up that least size, so APP_MAX_BYTES takes under 600. */
+#define MAX_WINDOWS 640
 /* Once half of the memory is used, a ring takes no more than this part of the rest. */
 #define RING_SHARE 2048
 /* Rings leave this part of the memory to timers, counters and names. */
 #define SPARED_SHARE 64
 
 /* The memory is mapped in windows, so that it takes no more address space than it needs. */
-static struct clip_annotations {
+static struct window {
 	char *start;
 	uint32_t offset;
 	uint32_t bytes;
@@ -40,13 +47,15 @@ static struct app_header last_resort;
 static struct publisher *publishers;
 static uint32_t ring_bytes;
 static bool forked;
+/* Waits that were dropped before there was a header to count them in. */
+static uint64_t early_drops;
 
 /* The threshold is here until there is a header, where a reader can change it. */
 static uint32_t early_level = KONTEND_LEVEL_INFO;
 const uint32_t *kontend__threshold = &early_level;
 
 /* A daemon may have closed the descriptor, but a shared mapping can be cloned without one. */
-static char *clone_window(const struct clip_annotations *last, uint64_t offset, size_t bytes)
+static char *clone_window(const struct window *last, uint64_t offset, size_t bytes)
 {
 	size_t overlap = getpagesize();
 	char *start;
@@ -62,10 +71,20 @@ static char *clone_window(const struct clip_annotations *last, uint64_t offset, 
 	return start + overlap;
 }
 
+/* Unmap the pages of @window that nothing will use, as the next block did not fit. */
+static void trim_window(struct window *window)
+{
+	uint32_t bytes = window->bytes, kept = round_up(used_bytes - window->offset, getpagesize());
+
+	store_release(window->bytes, kept);
+	if (kept < bytes)
+		munmap(window->start + kept, bytes - kept);
+}
+
 /* Map the @bytes that follow the used ones, and return their address or NULL. */
 static void *map_next(size_t bytes)
 {
-	struct clip_annotations *window = &windows[nr_windows ? nr_windows - 1 : 0];
+	struct window *window = &windows[nr_windows ? nr_windows - 1 : 0];
 	size_t page = getpagesize();
 	uint64_t offset = used_bytes - used_bytes % page;
 	int fd;
@@ -78,7 +97,8 @@ static void *map_next(size_t bytes)
 	if (nr_windows == MAX_WINDOWS)
 		return NULL;
 
-	bytes = round_up(used_bytes - offset + (bytes < WINDOW_BYTES ? WINDOW_BYTES : bytes), page);
+	bytes = MAX(bytes, MAX(MIN_WINDOW_BYTES, used_bytes / WINDOW_SHARE));
+	bytes = round_up(used_bytes - offset + bytes, page);
 	fd = kontend_backing_fd();
 	if (is_shared && fd < 0)
 		start = nr_windows ? clone_window(window, offset, bytes) : NULL;
@@ -86,7 +106,9 @@ static void *map_next(size_t bytes)
 		start = kontend_map(fd, offset, bytes);
 	if (!start)
 		return NULL;
-	windows[nr_windows] = (struct clip_annotations){ start, offset, bytes };
+	if (nr_windows)
+		trim_window(window);
+	windows[nr_windows] = (struct window){ start, offset, bytes };
 	store_release(nr_windows, nr_windows + 1);
 	return start + (used_bytes - offset);
 }
@@ -144,6 +166,12 @@ static void describe_process(struct app_header *new)
 		memcpy(new->node, system.nodename, strlen(system.nodename));
 }
 
+static void count_early_drops(struct app_header *memory)
+{
+	add_relaxed(memory->drops.measurements,
+		    __atomic_exchange_n(&early_drops, 0, __ATOMIC_RELAXED));
+}
+
 static void create_memory(void)
 {
 	const struct settings *settings = kontend_settings();
@@ -166,7 +194,8 @@ static void create_memory(void)
 	store_release(kontend__threshold, &new->requests.level);
 	for (struct publisher *publisher = publishers; publisher; publisher = publisher->next)
 		publisher->publish(true);
-	kontend_backing_hand_over(settings->reader);
+	count_early_drops(new);
+	kontend_send_memory(settings->reader, kontend_backing_fd());
 }
 
 struct app_header *kontend_memory_peek(void)
@@ -183,6 +212,16 @@ struct app_header *kontend_memory(void)
 		kontend_setup_unlock();
 	}
 	return kontend_memory_peek();
+}
+
+void kontend_waits_drop(void)
+{
+	struct app_header *memory;
+
+	add_relaxed(early_drops, 1);
+	memory = kontend_memory_peek();
+	if (memory)
+		count_early_drops(memory);
 }
 
 void *kontend_memory_add(enum app_block_kind kind, uint32_t id, size_t bytes)
@@ -204,14 +243,17 @@ void kontend_memory_publish(void)
 	store_release(header->used_bytes, used_bytes);
 }
 
-uint32_t kontend_memory_ring_bytes(void)
+uint32_t kontend_memory_asked_ring_bytes(void)
 {
-	uint32_t bytes =
-		kontend_fit_ring_bytes(load_relaxed(kontend_memory()->requests.ring_bytes));
+	uint32_t requested = load_relaxed(kontend_memory()->requests.ring_bytes);
+
+	return requested > ring_bytes ? kontend_fit_ring_bytes(requested) : ring_bytes;
+}
+
+uint32_t kontend_memory_fit_ring(uint32_t bytes)
+{
 	uint64_t room = capacity - used_bytes;
 
-	if (bytes < ring_bytes)
-		bytes = ring_bytes;
 	while (bytes > APP_MIN_RING_BYTES && bytes > room / (room < capacity / 2 ? RING_SHARE : 2))
 		bytes /= 2;
 	return room >= bytes + capacity / SPARED_SHARE ? bytes : 0;
@@ -248,6 +290,7 @@ static void forget_memory(void)
 	header = NULL;
 	last_resort = (struct app_header){ 0 };
 	forked = true;
+	early_drops = 0;
 	for (; nr_windows; nr_windows--)
 		munmap(windows[nr_windows - 1].start, windows[nr_windows - 1].bytes);
 	kontend_backing_forget();
@@ -255,6 +298,8 @@ static void forget_memory(void)
 
 AT_LOAD static void start_process(void)
 {
+	if (stands_aside())
+		return;
 	pthread_atfork(NULL, NULL, forget_memory);
 	kontend_setup_lock();
 	kontend_set_level(kontend_settings()->level);
@@ -264,7 +309,8 @@ AT_LOAD static void start_process(void)
 /* The memory stays mapped at exit, as other threads may still be writing. */
 AT_EXIT static void end_process(void)
 {
-	struct app_header *memory = kontend_memory_peek();
+	struct app_header *memory = load_relaxed(early_drops) ? kontend_memory() :
+								kontend_memory_peek();
 
 	if (memory)
 		__atomic_fetch_or(&memory->flags, APP_EXITED, __ATOMIC_RELEASE);

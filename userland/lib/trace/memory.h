@@ -15,6 +15,8 @@
 struct app_header *kontend_memory(void);
 /* The header, or NULL if the memory has not been created. */
 struct app_header *kontend_memory_peek(void);
+/* The size of ring that the environment or a reader asks for, or 0. */
+uint32_t kontend_memory_asked_ring_bytes(void);
 
 #define count_drop(what) add_relaxed(kontend_memory()->drops.what, 1)
 
@@ -23,8 +25,8 @@ struct app_header *kontend_memory_peek(void);
 /* Add a zeroed block, or return NULL. Publish it to readers before adding another. */
 void *kontend_memory_add(enum app_block_kind kind, uint32_t id, size_t bytes);
 void kontend_memory_publish(void);
-/* The size for a new ring, which is smaller as the memory fills; 0 if there is no room. */
-uint32_t kontend_memory_ring_bytes(void);
+/* The size for a ring of @bytes, which is smaller as the memory fills; 0 if there is no room. */
+uint32_t kontend_memory_fit_ring(uint32_t bytes);
 
 /* A table that is kept privately, so that it outlives a fork, and is copied to the memory. */
 struct publisher {

@@ -8,18 +8,23 @@
 #include <kontend/trace.h>
 #include <string.h>
 
+#include "lib/trace/mapping.h"
 #include "lib/trace/memory.h"
 
-#define NR_SLOTS (2 * APP_MAX_NAMES)
-#define ARENA_BYTES (64U << 10)
+#define FIRST_SLOTS 2048
+#define SLOTS_GROWTH 4
 #define BLOCK_BYTES (16U << 10)
 
-static const char *texts[APP_MAX_NAMES + 1];
+/* A hash table of ids, with linear probing. It is at most half full. */
+struct table {
+	uint32_t nr_slots; /* a power of two */
+	uint32_t slots[];
+};
+
+static SPARSE_ARRAY(texts, APP_MAX_NAMES + 1);
 static uint32_t nr_names;
-/* A hash table of ids, with linear probing. */
-static uint32_t slots[NR_SLOTS];
-static char *arena;
-static size_t arena_room;
+static struct table *table;
+static struct arena arena;
 
 static struct app_names *block;
 static size_t block_used;
@@ -32,7 +37,8 @@ uint32_t kontend_count_names(void)
 
 static bool publish_name(uint32_t id)
 {
-	size_t bytes = strlen(texts[id]);
+	const char *text = sparse_get(texts, id);
+	size_t bytes = strlen(text);
 	struct kontend_name_record *record;
 	size_t size = round_up(sizeof(*record) + bytes, sizeof(uint64_t));
 
@@ -49,7 +55,7 @@ static bool publish_name(uint32_t id)
 	record->id = id;
 	record->text_offset = sizeof(*record);
 	record->text_bytes = bytes;
-	memcpy(record + 1, texts[id], bytes);
+	memcpy(record + 1, text, bytes);
 	block_used += size;
 	store_release(block->used_bytes, block_used);
 	return true;
@@ -71,37 +77,69 @@ static struct publisher publisher = { .publish = publish_names };
 
 static bool has_text(uint32_t id, const char *text, size_t bytes)
 {
-	return !strncmp(texts[id], text, bytes) && !texts[id][bytes];
+	const char *known = sparse_get(texts, id);
+
+	return !strncmp(known, text, bytes) && !known[bytes];
 }
 
-/* The id of the name, or 0 and the free slot where it belongs. */
-static uint32_t look_up(const char *text, size_t bytes, uint32_t *slot)
+/* The id of the name in @in, or 0 and the free slot where it belongs. */
+static uint32_t probe(struct table *in, const char *text, size_t bytes, uint32_t **slot)
 {
 	uint32_t hash = 2166136261U, id; /* FNV-1a */
 
 	for (size_t i = 0; i < bytes; i++)
 		hash = (hash ^ (unsigned char)text[i]) * 16777619U;
 	for (hash ^= hash >> 16;; hash++) {
-		*slot = hash % NR_SLOTS;
-		id = load_acquire(slots[*slot]);
+		*slot = &in->slots[hash & (in->nr_slots - 1)];
+		id = load_acquire(**slot);
 		if (!id || has_text(id, text, bytes))
 			return id;
 	}
 }
 
-static const char *copy_text(const char *text, size_t bytes)
+static uint32_t look_up(const char *text, size_t bytes)
 {
-	char *copy;
+	struct table *newest = load_acquire(table);
+	uint32_t *slot;
 
-	if (arena_room <= bytes) {
-		copy = kontend_map(-1, 0, ARENA_BYTES);
-		if (!copy)
-			return NULL;
-		arena = copy;
-		store_release(arena_room, ARENA_BYTES);
-	}
-	arena_room -= bytes + 1;
-	copy = arena + arena_room;
+	return newest ? probe(newest, text, bytes, &slot) : 0;
+}
+
+static void insert(struct table *into, uint32_t id)
+{
+	const char *text = sparse_get(texts, id);
+	uint32_t *slot;
+
+	probe(into, text, strlen(text), &slot);
+	store_release(*slot, id);
+}
+
+/* Make room for one more name. An outgrown table stays, as other threads may be reading it. */
+static bool grow_table(void)
+{
+	uint32_t nr_slots = table ? table->nr_slots * SLOTS_GROWTH : FIRST_SLOTS;
+	struct table *larger;
+
+	if (table && nr_names < table->nr_slots / 2)
+		return true;
+	if (nr_slots > 2 * APP_MAX_NAMES)
+		nr_slots = 2 * APP_MAX_NAMES;
+	larger = kontend_map(-1, 0, sizeof(*larger) + nr_slots * sizeof(*larger->slots));
+	if (!larger)
+		return false;
+	store_relaxed(larger->nr_slots, nr_slots);
+	for (uint32_t id = 1; id <= nr_names; id++)
+		insert(larger, id);
+	store_release(table, larger);
+	return true;
+}
+
+static char *copy_text(const char *text, size_t bytes)
+{
+	char *copy = kontend_arena_take(&arena, bytes + 1, 1);
+
+	if (!copy)
+		return NULL;
 	/* A program's ThreadSanitizer would see a memcpy(), but not the atomics that order it. */
 	for (size_t i = 0; i < bytes; i++)
 		store_relaxed(copy[i], text[i]);
@@ -110,30 +148,34 @@ static const char *copy_text(const char *text, size_t bytes)
 
 static uint32_t add_name(const char *text, size_t bytes)
 {
-	uint32_t slot, id = look_up(text, bytes, &slot);
+	uint32_t id = look_up(text, bytes);
+	void **place;
+	char *copy;
 
-	if (id || nr_names == APP_MAX_NAMES)
+	if (id || nr_names == APP_MAX_NAMES || !grow_table())
 		return id;
 	id = nr_names + 1;
-	texts[id] = copy_text(text, bytes);
-	if (!texts[id])
+	place = kontend_sparse_place(texts, id, &arena);
+	copy = place ? copy_text(text, bytes) : NULL;
+	if (!copy)
 		return 0;
+	store_release(*place, copy);
 	store_release(nr_names, id);
 	kontend_memory_update(&publisher);
-	store_release(slots[slot], id);
+	insert(table, id);
 	return id;
 }
 
 uint32_t kontend_name_n(const char *text, size_t bytes)
 {
-	uint32_t slot, id;
+	uint32_t id;
 
 	if (!text)
 		return 0;
 	bytes = strnlen(text, bytes < KONTEND_MAX_NAME_BYTES ? bytes : KONTEND_MAX_NAME_BYTES);
 	if (!bytes)
 		return 0;
-	id = look_up(text, bytes, &slot);
+	id = look_up(text, bytes);
 	if (likely(id))
 		return id;
 	kontend_setup_lock();
@@ -151,12 +193,10 @@ uint32_t kontend_name(const char *text)
 
 uint32_t kontend_find_name(const char *text)
 {
-	uint32_t slot;
-
-	return text ? look_up(text, strnlen(text, KONTEND_MAX_NAME_BYTES), &slot) : 0;
+	return text ? look_up(text, strnlen(text, KONTEND_MAX_NAME_BYTES)) : 0;
 }
 
 const char *kontend_name_text(uint32_t name)
 {
-	return name <= kontend_count_names() ? texts[name] : NULL;
+	return name <= kontend_count_names() ? sparse_get(texts, name) : NULL;
 }

@@ -7,28 +7,44 @@
 #include "lib/trace/contention.h"
 #include "lib/trace/lock_wait.h"
 #include "lib/trace/internal.h"
+#include "lib/trace/stack_room.h"
 #include "lib/trace/system.h"
 
 #undef kontend_lock_waited
 
-__attribute__((noinline)) void kontend_lock_waited(const void *lock, uint64_t wait_ns,
-						   uint64_t spin_ns)
+static __attribute__((noinline)) void record(const void *lock, uint64_t wait_ns, uint64_t spin_ns,
+					     const void *caller)
 {
 	bool profiled = kontend_contention_running(), recorded = kontend_ring_prepare();
 	int saved_errno = errno;
 	struct app_wait wait;
 
 	if (profiled || recorded)
-		kontend_wait_begin(&wait, KONTEND_LOCK_USER, lock, __builtin_return_address(0));
+		kontend_wait_begin(&wait, KONTEND_LOCK_USER, lock, caller);
 	if (profiled)
 		kontend_contention_add(wait.frames, wait.record.wait.stack.nr_user, wait_ns);
 	if (recorded) {
 		kontend_wait_describe(&wait);
 		kontend_wait_write(&wait, wait_ns, spin_ns, 0);
 	}
+	errno = saved_errno;
+}
+
+__attribute__((noinline)) void kontend_lock_waited(const void *lock, uint64_t wait_ns,
+						   uint64_t spin_ns)
+{
+	const uint64_t caller = (uintptr_t)__builtin_return_address(0);
+
+	if (kontend_stack_has(RECORD_STACK_BYTES)) {
+		record(lock, wait_ns, spin_ns, __builtin_return_address(0));
+	} else if (!kontend_stack_has(TOTALS_STACK_BYTES)) {
+		kontend_waits_drop();
+		return;
+	} else if (kontend_contention_running()) {
+		kontend_contention_add(&caller, 1, wait_ns);
+	}
 	/* The totals come last, or a reader would count a wait not yet in the ring as dropped. */
 	kontend_waits_add(KONTEND_LOCK_USER, wait_ns);
-	errno = saved_errno;
 }
 
 uint64_t kontend_lock_waits(void)

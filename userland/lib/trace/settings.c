@@ -1,14 +1,23 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "lib/trace/settings.h"
 
+#include <kontend/trace.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/trace/internal.h"
+#include "lib/trace/private_copy.h"
+#include "lib/trace/setting_text.h"
 #include "lib/trace/system.h"
 
-static struct settings settings;
+/* What to say of a value. All zero if it is good. */
+struct complaint {
+	const char *expected; /* if it is ignored */
+	const char *remark; /* if it is used after all */
+	const char *used; /* what is then taken in its place */
+};
+
+static struct settings settings = { .level = KONTEND_LEVEL_INFO };
 
 uint32_t kontend_fit_ring_bytes(uint64_t bytes)
 {
@@ -19,101 +28,155 @@ uint32_t kontend_fit_ring_bytes(uint64_t bytes)
 	return fitted;
 }
 
-static bool append(char *text, size_t capacity, const char *more)
+static bool append(char *buffer, size_t capacity, struct text more)
 {
-	size_t length = strlen(text), bytes = strlen(more) + 1;
+	size_t length = strlen(buffer);
 
-	if (bytes > capacity - length)
+	if (more.length >= capacity - length)
 		return false;
-	memcpy(text + length, more, bytes);
+	*(char *)mempcpy(buffer + length, more.start, more.length) = '\0';
 	return true;
 }
 
-static bool parse_ring(const char *value)
+static struct complaint must_be(bool good, const char *expected)
+{
+	return (struct complaint){ .expected = good ? NULL : expected };
+}
+
+static struct complaint parse_ring(struct text value)
 {
 	char *path = settings.ring_path;
 	size_t capacity = sizeof(settings.ring_path);
 
-	if ((*value == '/' || (getcwd(path, capacity) && append(path, capacity, "/"))) &&
-	    append(path, capacity, value))
-		return true;
-	*path = '\0';
-	return false;
-}
-
-static bool parse_reader(const char *value)
-{
-	return strchr(value, ':') && append(settings.reader, sizeof(settings.reader), value);
-}
-
-static bool parse_ring_size(const char *value)
-{
-	char *unit;
-	uint64_t bytes = strtoull(value, &unit, 10);
-
-	if (!bytes || bytes > UINT32_MAX)
-		return false;
-	if (*unit && strchr("kKmM", *unit)) {
-		bytes <<= strchr("kK", *unit) ? 10 : 20;
-		unit += unit[1] == 'i' ? 2 : 1;
+	if ((*value.start != '/' &&
+	     !(getcwd(path, capacity) && append(path, capacity, (struct text){ "/", 1 }))) ||
+	    !append(path, capacity, value)) {
+		*path = '\0';
+		return must_be(false, "a shorter, absolute path");
 	}
-	if (*unit && strcmp(unit, "B") != 0)
-		return false;
-	settings.ring_bytes = kontend_fit_ring_bytes(bytes);
-	return true;
+	if (kontend_text_is(value, WORDS_FOR_YES WORDS_FOR_NO))
+		return (struct complaint){ .remark = " is a file's path, not a switch",
+					   .used = path };
+	return (struct complaint){ 0 };
 }
 
-static bool parse_level(const char *value)
+static struct complaint parse_reader(struct text value)
 {
-	static const char *const names[] = { "debug", "info", "important", "off" };
+	return must_be(memchr(value.start, ':', value.length) &&
+			       append(settings.reader, sizeof(settings.reader), value),
+		       "what the kontend command sets");
+}
+
+static struct complaint parse_ring_size(struct text value)
+{
+	static const char out_of_range[] = " must be from 64K to 16M";
+	uint64_t bytes = kontend_text_size(value);
+
+	if (!bytes)
+		return must_be(false,
+			       "a size such as 256K, 1.5M or 4MiB, with no thousands separator");
+	settings.ring_bytes = kontend_fit_ring_bytes(bytes);
+	if (bytes < APP_MIN_RING_BYTES)
+		return (struct complaint){ .remark = out_of_range, .used = "64K" };
+	if (bytes > APP_MAX_RING_BYTES)
+		return (struct complaint){ .remark = out_of_range, .used = "16M" };
+	return (struct complaint){ 0 };
+}
+
+static struct complaint parse_level(struct text value)
+{
+	static const char *const names[] = {
+		[KONTEND_LEVEL_DEBUG] = "debug ",
+		[KONTEND_LEVEL_INFO] = ("info " WORDS_FOR_YES),
+		[KONTEND_LEVEL_IMPORTANT] = "important ",
+		[KONTEND_LEVEL_OFF] = WORDS_FOR_NO,
+	};
 
 	for (size_t level = 0; level < sizeof(names) / sizeof(*names); level++) {
-		if (!strcmp(value, names[level])) {
+		if (kontend_text_is(value, names[level])) {
 			settings.level = level;
-			return true;
+			return (struct complaint){ 0 };
 		}
 	}
-	return false;
+	return must_be(false, "debug, info, important or off");
 }
 
-static bool parse_malloc(const char *value)
+static struct complaint parse_malloc(struct text value)
 {
-	settings.publish_malloc = !strcmp(value, "1");
-	return settings.publish_malloc || !strcmp(value, "0");
+	settings.publish_malloc = kontend_text_is(value, WORDS_FOR_YES);
+	return must_be(settings.publish_malloc || kontend_text_is(value, WORDS_FOR_NO),
+		       "yes or no");
 }
 
 static struct variable {
 	const char *name;
-	bool (*parse)(const char *value);
-	const char *expected;
-	bool for_private_copies;
+	struct complaint (*parse)(struct text value);
+	bool for_shim;
 	bool seen;
 } variables[] = {
-	{ APP_ENV_RING, parse_ring, "a shorter, absolute path", false, false },
-	{ APP_ENV_READER, parse_reader, "what the kontend command sets", true, false },
-	{ APP_ENV_RING_SIZE, parse_ring_size, "a size such as 256K or 4M", true, false },
-	{ APP_ENV_LEVEL, parse_level, "debug, info, important or off", true, false },
-	{ APP_ENV_MALLOC, parse_malloc, "0 or 1", false, false },
+	{ APP_ENV_RING, parse_ring, false, false },
+	{ APP_ENV_READER, parse_reader, true, false },
+	{ APP_ENV_RING_SIZE, parse_ring_size, true, false },
+	{ APP_ENV_LEVEL, parse_level, true, false },
+	{ APP_ENV_MALLOC, parse_malloc, false, false },
 };
+
+#define NR_VARIABLES (sizeof(variables) / sizeof(*variables))
+
+/* A variable that is empty counts as one that is not set. */
+static struct complaint read_variable(struct variable *variable)
+{
+	struct text value = kontend_text_trim(secure_getenv(variable->name) ?: "");
+
+	if (variable->seen || !value.length)
+		return (struct complaint){ 0 };
+	variable->seen = true;
+	return variable->parse(value);
+}
+
+static void complain(const char *name, const struct complaint *complaint)
+{
+	if (complaint->expected)
+		kontend_warn("ignoring ", name, ", which must be ", complaint->expected, NULL);
+	else if (complaint->remark)
+		kontend_warn(name, complaint->remark, "; using ", complaint->used, NULL);
+}
+
+/* In a process that has both, the library leaves it to the shim to complain. */
+static bool shim_reads_too(void)
+{
+	return !is_private_copy() && !kontend_shim_obstacle() &&
+	       strstr(secure_getenv("LD_PRELOAD") ?: "", APP_SHIM_NAME);
+}
 
 const struct settings *kontend_settings(void)
 {
-	bool private_copy = &kontend_private_copy && kontend_private_copy;
+	for (struct variable *variable = variables; variable < variables + NR_VARIABLES;
+	     variable++) {
+		struct complaint complaint;
 
-	if (!settings.ring_bytes) {
-		settings.ring_bytes = APP_DEFAULT_RING_BYTES;
-		settings.level = KONTEND_LEVEL_INFO;
-	}
-	for (size_t i = 0; i < sizeof(variables) / sizeof(*variables); i++) {
-		struct variable *variable = &variables[i];
-		const char *value = variable->seen ? NULL : secure_getenv(variable->name);
-
-		if (!value || !*value || (private_copy && !variable->for_private_copies))
+		if (is_private_copy() && !variable->for_shim)
 			continue;
-		variable->seen = true;
-		if (!variable->parse(value))
-			kontend_warn("ignoring ", variable->name, ", which must be ",
-				     variable->expected, NULL);
+		complaint = read_variable(variable);
+		if (!variable->for_shim || !shim_reads_too())
+			complain(variable->name, &complaint);
 	}
 	return &settings;
+}
+
+void kontend_settings_mend_environment(void)
+{
+	for (struct variable *variable = variables; variable < variables + NR_VARIABLES;
+	     variable++) {
+		struct complaint complaint;
+
+		if (!variable->for_shim)
+			continue;
+		complaint = read_variable(variable);
+		complain(variable->name, &complaint);
+		if (complaint.expected)
+			unsetenv(variable->name);
+		else if (complaint.remark)
+			setenv(variable->name, complaint.used, 1);
+	}
 }

@@ -2,12 +2,12 @@
 #include "lib/trace/system.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -75,19 +75,25 @@ AT_LOAD static void watch_forks(void)
 	pthread_atfork(NULL, NULL, free_lock_in_child);
 }
 
-static __thread INITIAL_EXEC sigset_t signals_before_fork;
+/* Thread-local storage comes out of every thread's stack, so only the bits in use are kept. */
+static __thread INITIAL_EXEC char signals_before_fork[NSIG / CHAR_BIT];
 
 static void hold_signals(void)
 {
-	sigset_t all;
+	sigset_t all, before;
 
 	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &signals_before_fork);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	memcpy(signals_before_fork, &before, sizeof(signals_before_fork));
 }
 
 static void release_signals(void)
 {
-	pthread_sigmask(SIG_SETMASK, &signals_before_fork, NULL);
+	sigset_t before;
+
+	sigemptyset(&before);
+	memcpy(&before, signals_before_fork, sizeof(signals_before_fork));
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 /*
@@ -97,23 +103,6 @@ static void release_signals(void)
 AFTER_LOAD static void enclose_fork_handlers(void)
 {
 	pthread_atfork(hold_signals, release_signals, release_signals);
-}
-
-/*
- * This avoids mmap(). Allocators hook that function, and ThreadSanitizer takes it for a write that
- * races, unless this library was built with ThreadSanitizer too.
- */
-void *kontend_map(int fd, uint64_t offset, size_t bytes)
-{
-	long flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
-	long protection = PROT_READ | PROT_WRITE;
-#ifdef SYS_mmap2
-	long map = syscall(SYS_mmap2, NULL, bytes, protection, flags, fd, (long)(offset / 4096));
-#else
-	long map = syscall(SYS_mmap, NULL, bytes, protection, flags, (long)fd, offset);
-#endif
-
-	return map == -1 ? NULL : (void *)map;
 }
 
 static struct iovec part_of(const char *text)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Locking, mapping and warning, in forms that are safe in a signal handler or an allocator. */
+/* Locking and warning, in forms that are safe in a signal handler or an allocator. */
 #ifndef LIB_TRACE_SYSTEM_H
 #define LIB_TRACE_SYSTEM_H
 
@@ -16,6 +16,9 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define round_up(value, unit) (((value) + (unit)-1) / (unit) * (unit))
+
+/* Data this far apart is not fetched together. */
+#define CACHE_LINE_PAIR 128
 
 /* For thread-local variables: any other model may call malloc() at a thread's first access. */
 #define INITIAL_EXEC __attribute__((tls_model("initial-exec")))
@@ -36,8 +39,6 @@
 void kontend_setup_lock(void);
 void kontend_setup_unlock(void);
 
-/* Map zeroed private memory if @fd is -1, or else share part of the file. NULL on failure. */
-void *kontend_map(int fd, uint64_t offset, size_t bytes);
 /* Print the strings up to a NULL as one line on standard error. */
 __attribute__((sentinel)) void kontend_warn(const char *first, ...);
 

@@ -7,10 +7,10 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "lib/trace/internal.h"
+#include "lib/trace/private_copy.h"
 #include "lib/trace/thread_names.h"
 
 /* Setting a pthread key past these makes glibc call malloc(). */
@@ -91,7 +91,9 @@ static struct thread *add_thread(void)
 {
 	struct thread *thread;
 
-	thread = nr_threads < MAX_THREADS ? kontend_map(-1, 0, sizeof(*thread)) : NULL;
+	if (nr_threads == MAX_THREADS)
+		return NULL;
+	thread = kontend_arena_take(&kontend_process_arena, sizeof(*thread), CACHE_LINE_PAIR);
 	if (!thread)
 		return NULL;
 	thread->next = all_threads;
@@ -198,12 +200,7 @@ uint64_t kontend_time_ns(void)
 static void forget_threads(void)
 {
 	kontend_this_thread = &no_thread;
-	while (all_threads) {
-		struct thread *thread = all_threads;
-
-		all_threads = thread->next;
-		munmap(thread, sizeof(*thread));
-	}
+	all_threads = NULL;
 	nr_threads = 0;
 	leaving_threads = NULL;
 	last_checked = NULL;
@@ -211,6 +208,8 @@ static void forget_threads(void)
 
 AT_LOAD static void watch_threads(void)
 {
+	if (stands_aside())
+		return;
 	pthread_atfork(NULL, NULL, forget_threads);
 	has_exit_key = !pthread_key_create(&exit_key, note_exit);
 }
@@ -218,6 +217,8 @@ AT_LOAD static void watch_threads(void)
 /* A static copy of the library may be about to be unloaded with the code that holds it. */
 AT_EXIT static void stop_watching_threads(void)
 {
+	if (stands_aside())
+		return;
 	kontend_setup_lock();
 	kontend_thread_name_update(kontend_this_thread->name_slot);
 	if (has_exit_key)

@@ -9,6 +9,7 @@
 
 #include "lib/trace/clock.h"
 #include "layout/ring_file.h"
+#include "lib/trace/mapping.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -17,6 +18,8 @@
 #define NR_WRITERS 4
 #define NR_TIMER_SLOTS (APP_MAX_TIMERS + 1)
 #define NR_WAIT_SLOTS 16
+/* Each ring of a writer is at least twice as large as the one before. */
+#define MAX_WRITER_RINGS 12
 
 /* The writing end of a ring. It trusts nothing in shared memory. */
 struct writer {
@@ -25,9 +28,15 @@ struct writer {
 	uint64_t limit; /* records up to here overwrite nothing that a reader may still take */
 	uint64_t seq;
 	uintptr_t origin; /* the address that position 0 would have, on this lap */
-	struct app_ring *ring; /* released, for the default profiler's readers */
+	struct app_ring *ring;
 	uint32_t data_bytes;
+	bool full_grown; /* it has been refused a larger ring */
+	uint64_t lap_ns; /* when this lap began */
 	uint64_t nr_intervals; /* ever written */
+
+	/* All that it has had, oldest first. The count is released, for the default profiler. */
+	struct app_ring *rings[MAX_WRITER_RINGS];
+	unsigned int nr_rings;
 
 	/* The ring, head and nr_intervals at the default profiler's last reset. */
 	struct app_ring *reset_ring;
@@ -54,8 +63,10 @@ struct thread {
 	struct thread *next_leaving;
 	struct thread *next; /* never changes */
 
-	/* Indexed by timer and then by lock type. Released, for kontend_shard_sum(). */
-	struct app_shard *shards[NR_TIMER_SLOTS + NR_WAIT_SLOTS];
+	/* Both hold struct app_shards, which are released for those who add them up. */
+	SPARSE_ARRAY(timer_shards, NR_TIMER_SLOTS);
+	struct app_shard *wait_shards[NR_WAIT_SLOTS];
+	bool has_timer_shard;
 };
 
 /* Never NULL. It starts as an all-zero structure, with which every fast path fails. */

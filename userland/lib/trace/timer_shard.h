@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A shard is one thread's part of a timer or of the lock totals. Only that thread writes it. */
+/*
+ * A shard is one thread's part of a timer or of the lock totals. Only that thread writes it. Threads
+ * that the budget has no shard for add to a timer's common one, atomically.
+ */
 #ifndef LIB_TRACE_TIMER_SHARD_H
 #define LIB_TRACE_TIMER_SHARD_H
 
@@ -30,11 +33,10 @@ static inline bool shard_covers(const struct app_shard *shard, uint64_t ns)
 	return likely(shard && ns >= shard->min_ns && ns <= shard->max_ns);
 }
 
-/* The calling thread's shard in @slot, first made as a block of @kind and @id; or NULL. */
-struct app_shard *kontend_shard_get(unsigned int slot, enum app_block_kind kind, uint32_t id);
-void kontend_shard_add(struct app_shard *shard, uint64_t ns);
-void kontend_shard_merge(struct app_shard *shard, const struct shard_sum *sum);
-void kontend_shard_sum(unsigned int slot, struct shard_sum *sum);
+/* @timer's name has the id @name. These two return false if there is no room for a shard. */
+bool kontend_shard_add(uint32_t timer, uint32_t name, uint64_t ns);
+bool kontend_shard_merge(uint32_t timer, uint32_t name, const struct shard_sum *sum);
+void kontend_shard_sum(uint32_t timer, struct shard_sum *sum);
 
 #pragma GCC visibility pop
 

@@ -74,19 +74,9 @@ static bool exists(uint32_t timer)
 	return timer && timer <= load_acquire(nr_timers);
 }
 
-static struct app_shard *own_shard(uint32_t timer)
-{
-	return exists(timer) ? kontend_shard_get(timer, APP_BLOCK_TIMER_SHARD, timers[timer].name) :
-			       NULL;
-}
-
 void kontend_timer_add(uint32_t timer, uint64_t ns)
 {
-	struct app_shard *shard = own_shard(timer);
-
-	if (shard)
-		kontend_shard_add(shard, ns);
-	else
+	if (!exists(timer) || !kontend_shard_add(timer, timers[timer].name, ns))
 		count_drop(measurements);
 	kontend_malloc_poll();
 }
@@ -111,7 +101,7 @@ uint64_t kontend_timer_end(uint32_t timer, uint64_t begin_ns)
 
 	if (!clock_read(&thread->clock, &now_ns) || unlikely(timer >= NR_TIMER_SLOTS))
 		return end_slowly(timer, begin_ns);
-	shard = thread->shards[timer];
+	shard = sparse_get(thread->timer_shards, timer);
 	if (!shard_covers(shard, now_ns - begin_ns))
 		return end_at(timer, begin_ns, now_ns);
 	shard_count(shard, now_ns - begin_ns);
@@ -120,15 +110,12 @@ uint64_t kontend_timer_end(uint32_t timer, uint64_t begin_ns)
 
 void kontend_timer_merge(uint32_t into, uint32_t from)
 {
-	struct app_shard *shard = own_shard(into);
 	struct shard_sum sum;
 
 	if (!exists(from))
 		return;
 	kontend_shard_sum(from, &sum);
-	if (shard)
-		kontend_shard_merge(shard, &sum);
-	else
+	if (!exists(into) || !kontend_shard_merge(into, timers[into].name, &sum))
 		add_relaxed(kontend_memory()->drops.measurements, sum.count);
 }
 

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "lib/trace/settings.h"
 #include "names/proc.h"
 #include "ring/merge.h"
 #include "source/apps/app_filter.h"
@@ -20,6 +21,7 @@
 #include "source/apps/rings.h"
 #include "source/apps/targets.h"
 #include "source/apps/totals.h"
+#include "source/apps/unseen.h"
 #include "source/machine.h"
 #include "source/records.h"
 #include "util/alloc.h"
@@ -31,8 +33,6 @@
 #define MAX_APPS_OF_PROCESS 256 /* it may call exec many times before we look */
 #define MAX_RINGS 16384
 #define MAX_FROZEN_BYTES (256U << 20)
-/* A busy thread must not fill its ring while we wait for a CPU. */
-#define COMMAND_RING_BYTES (4U << 20)
 /* Of the processes that cannot be followed, this many are named. */
 #define MAX_REFUSED 10
 
@@ -42,6 +42,8 @@
 /* How often to look for exits and for new memory; the latter in at most 1% of the time. */
 #define SEARCH_NS (100 * NS_PER_MS)
 #define SEARCH_SHARE 100
+/* Only a search finds a program that cannot load the shim, and it may be brief. */
+#define SHIM_SEARCH_NS (10 * NS_PER_MS)
 /* How far an application's clock may be from ours. */
 #define CLOCK_SLACK_NS NS_PER_SECOND
 
@@ -229,13 +231,19 @@ static void follow_commands(struct apps *apps)
 	uint32_t ring_bytes = ring_bytes_wanted(apps);
 	char text[16];
 
+	snprintf(text, sizeof(text), "%u", ring_bytes);
+	if (ring_bytes)
+		setenv(APP_ENV_RING_SIZE, text, 1);
+	if (apps->context->request.around_command)
+		kontend_settings_mend_environment();
 	apps->listener = listener_open();
 	if (!apps->listener)
 		apps->context->open.period.blind |= CAPTURE_BLIND_APPLICATION;
-	snprintf(text, sizeof(text), "%u", ring_bytes ?: COMMAND_RING_BYTES);
-	/* Memory is taken only as a ring fills, but a file's room is taken at once. */
-	if (ring_bytes || !getenv(APP_ENV_RING))
-		setenv(APP_ENV_RING_SIZE, text, ring_bytes != 0);
+}
+
+static uint64_t search_period_ns(const struct apps *apps)
+{
+	return apps->context->request.expects_apps ? SHIM_SEARCH_NS : SEARCH_NS;
 }
 
 /* The command's processes are searched too, since they may lose the environment or the socket. */
@@ -245,7 +253,7 @@ static int apps_set_command(struct source *source, uint32_t pid)
 
 	if (apps->listener) {
 		targets_add_command(&apps->targets, pid);
-		apps->next_search_ns = machine_now_ns() + SEARCH_NS;
+		apps->next_search_ns = machine_now_ns() + search_period_ns(apps);
 	}
 	return 0;
 }
@@ -370,8 +378,11 @@ static void search(struct apps *apps)
 		return;
 	cost_ns = cpu_time_ns();
 	targets_search(&apps->targets, found_memory, apps);
+	for (size_t i = 0; apps->context->request.expects_apps && i < apps->targets.count; i++)
+		unseen_check_process(apps->targets.items[i].pid);
 	cost_ns = cpu_time_ns() - cost_ns;
-	apps->next_search_ns = machine_now_ns() + MAX(SEARCH_NS, cost_ns * SEARCH_SHARE);
+	apps->next_search_ns =
+		machine_now_ns() + MAX(search_period_ns(apps), cost_ns * SEARCH_SHARE);
 }
 
 static void apps_prepare_sweep(struct source *source, enum sweep sweep)
@@ -383,6 +394,8 @@ static void apps_prepare_sweep(struct source *source, enum sweep sweep)
 	listener_receive(apps->listener, found_memory, apps);
 	if (!apps->reads_history)
 		search(apps);
+	if (unseen_were_met())
+		apps->context->open.period.blind |= CAPTURE_BLIND_APPLICATION;
 	for (size_t i = 0; i < apps->count; i++) {
 		struct app *app = apps->items[i];
 

@@ -14,10 +14,12 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "source/apps/unseen.h"
 #include "util/alloc.h"
 #include "util/message.h"
 
 #define BACKLOG 4096
+#define TOKEN_BYTES 32
 /* Anybody may connect, so neither silent callers nor a flood of them may hold us up. */
 #define MAX_SILENT 256
 #define MAX_STRANGERS 16 /* in one call */
@@ -28,7 +30,7 @@
 struct listener {
 	int socket;
 	int epoll;
-	char token[33];
+	char token[TOKEN_BYTES + 1];
 	int silent[MAX_SILENT]; /* connections that have sent nothing yet, oldest first */
 	size_t nr_silent;
 	unsigned int nr_strangers;
@@ -145,20 +147,27 @@ static int take_descriptor(int connection)
 /* Take the connection's one message and close it, or return false if that is yet to come. */
 static bool receive(struct listener *listener, int connection, memory_found_fn found, void *data)
 {
-	char token[sizeof(listener->token)];
-	ssize_t length = recv(connection, token, sizeof(token), MSG_DONTWAIT | MSG_PEEK);
+	struct {
+		char token[TOKEN_BYTES];
+		struct app_notice notice;
+	} packet;
+	ssize_t length = recv(connection, &packet, sizeof(packet), MSG_DONTWAIT | MSG_PEEK);
+	bool has_token = length >= TOKEN_BYTES &&
+			 !memcmp(packet.token, listener->token, TOKEN_BYTES);
 	socklen_t size = sizeof(struct ucred);
 	struct ucred sender;
 	int fd = -1;
 
 	if (length < 0 && errno == EAGAIN)
 		return false;
-	if (length == sizeof(token) - 1 && !memcmp(token, listener->token, length) &&
+	if (has_token && length == TOKEN_BYTES &&
 	    !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &sender, &size) && sender.pid)
 		fd = take_descriptor(connection);
 	if (fd >= 0) {
 		found(data, sender.pid, fd);
 		close_promptly(fd);
+	} else if (has_token && length == sizeof(packet)) {
+		unseen_take_notice(&packet.notice);
 	} else {
 		listener->nr_strangers++;
 	}

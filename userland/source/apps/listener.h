@@ -17,7 +17,7 @@ void listener_close(struct listener *listener);
 
 /* Readable when listener_receive() has work; or -1. */
 int listener_fd(const struct listener *listener);
-/* Call @found for what has arrived. Never blocks. */
+/* Call @found for the memory that has arrived, and pass on notices. Never blocks. */
 void listener_receive(struct listener *listener, memory_found_fn found, void *data);
 
 #endif

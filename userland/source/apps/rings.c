@@ -14,6 +14,8 @@
 /* A month: sums of longer waits could overflow. */
 #define MAX_WAIT_NS (NS_PER_SECOND * 86400 * 31)
 #define MAX_NEWLY_DROPPED (1ULL << 32)
+/* A few records in a small ring are no backlog, as that ring grows when it is full. */
+#define MIN_BACKLOG_BYTES 4096
 
 static void add_ring(struct app *app, const struct shm_block *block)
 {
@@ -88,7 +90,8 @@ void app_begin_sweep(struct app *app)
 		/* Threads are renamed, and captures replaced. */
 		app->rings[i]->task = 0;
 		check_front(app->rings[i], kontend_ring_begin_sweep(ring));
-		if (ring->front && ring->limit - ring->cursor.position >= ring->data_bytes / 16)
+		if (ring->front && ring->limit - ring->cursor.position >=
+					   MAX(ring->data_bytes / 16, MIN_BACKLOG_BYTES))
 			app->backlogged = true;
 	}
 	/* The records below the heads may have their names in blocks that are newer still. */

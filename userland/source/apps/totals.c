@@ -104,7 +104,7 @@ static void report_drops(struct app *app)
 	app->drops_reported = true;
 	app->context->open.period.blind |= CAPTURE_BLIND_APPLICATION;
 	app_explain(app, "lacks some names or measurements", "they found no room",
-		    "use fewer names, or a smaller KONTEND_RING_SIZE");
+		    "use fewer names, a smaller KONTEND_RING_SIZE, or larger stacks");
 }
 
 void totals_after_sweep(struct app *app)
