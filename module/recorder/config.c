@@ -15,7 +15,7 @@
 #define FIXED_BYTES SZ_64K
 #define MIN_RING_BYTES (2 * PAGE_SIZE)
 
-#define KNOWN_FLAGS (2 * KONTEND_CONFIG_NO_WAITS - 1)
+#define KNOWN_FLAGS (2 * KONTEND_CONFIG_DESCENDANTS - 1)
 #define RING_FLAGS (KONTEND_CONFIG_OVERWRITE | KONTEND_CONFIG_ANNOTATIONS | KONTEND_CONFIG_NO_WAITS)
 /* A type mask may also have any bit of the range that is reserved for applications. */
 #define KNOWN_TYPES (KONTEND_KERNEL_TYPES | GENMASK(31, 16))

@@ -2,6 +2,7 @@
 #include "recorder/filter.h"
 
 #include <linux/cgroup.h>
+#include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
 #include <trace/events/sched.h>
 
@@ -40,10 +41,34 @@ bool kontend_filter_wants_task(const struct kontend_filter *filter, struct task_
 static void probe_fork(void *data, struct task_struct *parent, struct task_struct *child)
 {
 	unsigned long *processes = data;
-	bool wanted = test_bit(parent->tgid, processes);
+	bool marked = test_bit(child->pid, processes), wanted;
 
-	if (wanted != test_bit(child->pid, processes))
+	/* Pairs with add_descendants(): if that has marked the child, the parent's bit is seen. */
+	smp_mb();
+	wanted = test_bit(parent->tgid, processes);
+	if (wanted != marked)
 		assign_bit(child->pid, processes, wanted);
+}
+
+/*
+ * The list of processes is in the order of their creation, so one pass meets each parent
+ * before its children. What is forked meanwhile joins the list's end, or inherits its bit.
+ */
+static void add_descendants(unsigned long *processes)
+{
+	struct task_struct *task;
+
+	rcu_read_lock();
+	for_each_process(task) {
+		if (!test_bit(rcu_dereference(task->real_parent)->tgid, processes))
+			continue;
+		/* This orders the parent's bit before the child's; see probe_fork(). */
+		smp_mb__before_atomic();
+		set_bit(task->tgid, processes);
+		/* Either a fork sees this bit, or the rest of the pass sees its child. */
+		smp_mb__after_atomic();
+	}
+	rcu_read_unlock();
 }
 
 static struct tracepoint *fork_tracepoint(void)
@@ -81,6 +106,8 @@ static int add_processes(struct kontend_filter *filter, const struct kontend_con
 			err = -ESRCH;
 	}
 	rcu_read_unlock();
+	if (!err && (config->flags & KONTEND_CONFIG_DESCENDANTS))
+		add_descendants(processes);
 	return err;
 }
 

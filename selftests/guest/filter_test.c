@@ -60,6 +60,35 @@ TEST(a_process_with_its_later_threads_and_descendants)
 	kontend_close(device);
 }
 
+TEST(existing_descendants_on_request)
+{
+	pid_t outsider = fork_passer(100), parent = fork();
+	struct kontend *device;
+
+	if (!parent) {
+		pid_t child = fork();
+
+		if (!child) {
+			pid_t grandchild = fork_passer(10);
+
+			raise(SIGSTOP);
+			finish_passer(grandchild);
+			PASS_THROUGH(.rounds = 1);
+			_exit(0);
+		}
+		waitpid(child, NULL, WUNTRACED);
+		raise(SIGSTOP);
+		finish_passer(child);
+		_exit(0);
+	}
+	waitpid(parent, NULL, WUNTRACED);
+	device = START(.flags = KONTEND_CONFIG_DESCENDANTS, .nr_pids = 1, .pids = { parent });
+	finish_passer(outsider);
+	finish_passer(parent);
+	EXPECT_EQ(passes_seen(device), 11);
+	kontend_close(device);
+}
+
 TEST(a_reused_id_is_not_followed)
 {
 	pid_t target = fork_passer(1), reuser;

@@ -38,10 +38,10 @@ test_dropped_waits_do_not_hide_a_filtered_regression() {
 	make_capture -d -x 1 before
 	make_capture -d -x 2 after
 	expect_status 3 before after --lock mmap_lock --fail-above 50% -o changes
-	expect_match stderr 'leaves out the dropped'
+	expect_match stderr 'may or may not match'
 	expect_match changes '^Worse'
-	expect_status 0 before after --lock mmap_lok --fail-above 50%
-	expect_match stderr 'no wait in either capture passes'
+	expect_status 1 before after --lock mmap_lok --fail-above 50%
+	expect_match stderr 'matches nothing in either capture'
 }
 
 test_worse_and_better() {

@@ -130,7 +130,7 @@ test_refusals() {
 	expect_error 'no number of events' kontend dump --last 0 ring
 	expect_error 'no number of events' kontend dump --last -1 ring
 	expect_error 'empty name' kontend dump --type a,,b ring
-	expect_error 'exclude each other' kontend dump -p 1 ring
+	expect_error 'exclude each other' kontend timers -p 1 ring
 	expect_error 'one file at a time' kontend timers ring ring
 	expect_error 'ring file, which must be read alone' kontend report ring "$TOP/selftests/data/version-1.kontend"
 	expect_error 'nonesuch' kontend dump nonesuch

@@ -178,8 +178,8 @@ static void add_names(void)
 		frames[i] = pick(CAPTURE_FRAME);
 	capture_add_stack(capture, frames, depth);
 	capture_add_lock(capture, &(struct capture_lock){ any(), STRING, up_to(NAMED_BY_SYMBOL) });
-	capture_add_task(capture,
-			 &(struct capture_task){ any(), any(), STRING, STRING, STRING, STRING });
+	capture_add_task(capture, &(struct capture_task){ any(), any(), STRING, STRING, STRING,
+							  STRING, STRING });
 	capture_add_site(capture,
 			 &(struct capture_site){ NODE, pick(CAPTURE_LOCK), pick(CAPTURE_STACK),
 						 TASK, TASK, up_to(FILE_MAX_LOCK_TYPES - 1),
@@ -287,8 +287,9 @@ static void add_period(bool large)
 		add_annotation();
 	for (int i = random() % 100; i; i--)
 		before[random() % ARRAY_SIZE(before)]();
-	sink_period(&speller, &(struct capture_period){ NODE, any(), up_to(end_ns), end_ns, any(),
-							dropped_ns, up_to(dropped_ns), any() });
+	sink_period(&speller,
+		    &(struct capture_period){ NODE, any(), up_to(end_ns), end_ns, any(), dropped_ns,
+					      up_to(dropped_ns), any(), any(), any() });
 	for (int i = random() % 20; i; i--)
 		within[random() % ARRAY_SIZE(within)]();
 	sink_period_end(&speller);

@@ -114,6 +114,7 @@ struct kontend_info {
 /* These two need KONTEND_CONFIG_EVENTS. */
 #define KONTEND_CONFIG_ANNOTATIONS (1U << 8) /* the rings also get modules' annotations */
 #define KONTEND_CONFIG_NO_WAITS (1U << 9) /* rings get no waits; without STATS, nothing is hooked */
+#define KONTEND_CONFIG_DESCENDANTS (1U << 10) /* pids includes the descendants that exist already */
 
 /**
  * struct kontend_config - what a recorder keeps
@@ -131,7 +132,8 @@ struct kontend_info {
  * @cgroup_id: keep only threads in or below this version 2 cgroup; 0 for all
  * @nr_pids: entries used in @pids
  * @nr_tids: entries used in @tids
- * @pids: keep these processes, with their threads and all that they fork from now on
+ * @pids: keep these processes, with their threads and all that they fork from now on;
+ *	with KONTEND_CONFIG_DESCENDANTS, also all that descends from them already
  * @tids: keep these threads as well; with neither list, keep everybody
  * @cpu_mask: with KONTEND_CONFIG_CPU_FILTER, keep only waits that end on a CPU
  *	whose bit (cpu_mask[cpu / 64] >> cpu % 64) is set

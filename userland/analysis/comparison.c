@@ -89,8 +89,89 @@ static int largest_first(const void *left, const void *right)
 	return order ?: (int)a->type - (int)b->type;
 }
 
+const char *side_name(enum side side)
+{
+	return side == BEFORE ? "before" : "after";
+}
+
+double comparison_scale(const struct comparison *comparison, enum side side)
+{
+	const uint32_t *nr_cpus = comparison->nr_cpus;
+
+	/* A ring file and a saved profiler do not tell their CPUs. */
+	return nr_cpus[BEFORE] && nr_cpus[AFTER] ? (double)nr_cpus[AFTER] / nr_cpus[side] : 1;
+}
+
+double comparison_rate(const struct comparison *comparison, enum side side, uint64_t amount)
+{
+	const uint32_t *nr_cpus = comparison->nr_cpus;
+	const struct summary *summary = comparison->summaries[side];
+
+	if (comparison_scale(comparison, side) == 1)
+		return per_second(summary, amount);
+	/* The division comes last, so that equal rates for each CPU stay equal. */
+	return (long double)amount * nr_cpus[AFTER] * NS_PER_SECOND /
+	       ((long double)summary->duration_ns * nr_cpus[side]);
+}
+
+double comparison_total(const struct comparison *comparison, enum side side)
+{
+	return comparison_rate(comparison, side, comparison->summaries[side]->totals.wait_ns);
+}
+
+static uint32_t count_cpus(const struct summary *summary, const struct filter *filter)
+{
+	uint32_t chosen = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(filter->cpu_mask); i++)
+		chosen += __builtin_popcountll(filter->cpu_mask[i]);
+	return filter->has_cpus && chosen < summary->nr_cpus ? chosen : summary->nr_cpus;
+}
+
+void comparison_add_obstacle(struct comparison *comparison, const char *format, ...)
+{
+	va_list args;
+
+	comparison->obstacles =
+		xreallocarray(comparison->obstacles, comparison->nr_obstacles + 1, sizeof(char *));
+	va_start(args, format);
+	comparison->obstacles[comparison->nr_obstacles++] = xvasprintf(format, args);
+	va_end(args);
+}
+
+/* Blindness is no obstacle if it hides none of the @types, or the same waits from both sides. */
+static void check_sight(struct comparison *comparison, enum side side, uint32_t types)
+{
+	static const struct {
+		uint32_t blind;
+		uint32_t hidden_types;
+		bool systematic;
+		const char *text;
+	} causes[] = {
+		{ CAPTURE_BLIND_KERNEL, KONTEND_KERNEL_TYPES, true,
+		  "alone lacks the kernel's side; record both as root, or choose applications' locks with --type" },
+		{ KONTEND_BLIND_SPINLOCKS, 1U << KONTEND_LOCK_SPINLOCK, true,
+		  "alone is partly blind to spinlocks; record both with one hook, or choose other locks with --type" },
+		{ CAPTURE_BLIND_APPLICATION, KONTEND_APPLICATION_TYPES, false,
+		  "is partly blind to an application; record it again" },
+		{ KONTEND_BLIND_CLOCK, KONTEND_KERNEL_TYPES, false,
+		  "was timed by a clock that failed; record it again" },
+		{ ~CAPTURE_BLIND_KNOWN, UINT32_MAX, false,
+		  "is partly blind; a newer kontend can say why" },
+	};
+	uint32_t blind = comparison->summaries[side]->blind;
+	uint32_t other = comparison->summaries[side == BEFORE ? AFTER : BEFORE]->blind;
+
+	for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
+		if ((blind & causes[i].blind) && (types & causes[i].hidden_types) &&
+		    !(causes[i].systematic && (other & causes[i].blind)))
+			comparison_add_obstacle(comparison, "the capture %s %s", side_name(side),
+						causes[i].text);
+	}
+}
+
 struct comparison *comparison_new(const struct summary *before, const struct summary *after,
-				  const struct query *query)
+				  const struct query *query, const struct filter *filter)
 {
 	struct comparison *comparison = xcalloc(1, sizeof(*comparison));
 
@@ -98,6 +179,7 @@ struct comparison *comparison_new(const struct summary *before, const struct sum
 		.summaries = { before, after },
 		.capture = before->capture,
 		.query = *query,
+		.nr_cpus = { count_cpus(before, filter), count_cpus(after, filter) },
 		.table.value_size = sizeof(struct comparison_row),
 	};
 	for (enum side side = BEFORE; side < NR_SIDES; side++) {
@@ -106,6 +188,7 @@ struct comparison *comparison_new(const struct summary *before, const struct sum
 		for (size_t i = 0; i < ranking->nr_all_groups; i++)
 			add_group(comparison, side, &ranking->groups[i]);
 		ranking_free(ranking);
+		check_sight(comparison, side, filter->type_mask ?: UINT32_MAX);
 	}
 
 	comparison->nr_rows = comparison->table.count;
@@ -113,8 +196,8 @@ struct comparison *comparison_new(const struct summary *before, const struct sum
 	for (size_t i = 0; i < comparison->nr_rows; i++) {
 		struct comparison_row *row = intern_value(&comparison->table, i);
 
-		row->growth_ns = per_second(after, row->stats[AFTER].wait_ns) -
-				 per_second(before, row->stats[BEFORE].wait_ns);
+		row->growth_ns = comparison_rate(comparison, AFTER, row->stats[AFTER].wait_ns) -
+				 comparison_rate(comparison, BEFORE, row->stats[BEFORE].wait_ns);
 		comparison->rows[i] = row;
 	}
 	qsort(comparison->rows, comparison->nr_rows, sizeof(void *), largest_first);
@@ -130,6 +213,9 @@ void comparison_free(struct comparison *comparison)
 		stats_clear(&comparison->rows[i]->stats[AFTER]);
 	}
 	free(comparison->rows);
+	for (size_t i = 0; i < comparison->nr_obstacles; i++)
+		free(comparison->obstacles[i]);
+	free(comparison->obstacles);
 	intern_clear(&comparison->table);
 	intern_clear(&comparison->labels);
 	free(comparison);

@@ -7,6 +7,7 @@
 #define ANALYSIS_COMPARISON_H
 
 #include "analysis/ranking.h"
+#include "stages/filter.h"
 
 enum side {
 	BEFORE,
@@ -27,6 +28,11 @@ struct comparison {
 	const struct summary *summaries[NR_SIDES];
 	const struct capture *capture;
 	struct query query;
+	/* Those that each side's figures cover. BEFORE's rates are scaled to AFTER's number. */
+	uint32_t nr_cpus[NR_SIDES];
+	/* Why the two sides' totals cannot be held against each other, if they cannot. */
+	char **obstacles;
+	size_t nr_obstacles;
 	struct comparison_row **rows; /* by the size of their growth, whatever its sign */
 	size_t nr_rows;
 	/* private: */
@@ -34,10 +40,24 @@ struct comparison {
 	struct intern table; /* holds the rows */
 };
 
-/* The summaries must share their capture, last some time, and outlive the result. */
+/*
+ * The summaries must share their capture, have passed @filter, last some time, and outlive the
+ * result. It starts with the obstacles that their blindness gives.
+ */
 struct comparison *comparison_new(const struct summary *before, const struct summary *after,
-				  const struct query *query);
+				  const struct query *query, const struct filter *filter);
 void comparison_free(struct comparison *comparison);
+void comparison_add_obstacle(struct comparison *comparison, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* "before" or "after" */
+const char *side_name(enum side side);
+/* What the rates of @side are multiplied by, so that both are those of one number of CPUs. */
+double comparison_scale(const struct comparison *comparison, enum side side);
+/* An @amount of @side, per second and scaled. Every change is between two of these. */
+double comparison_rate(const struct comparison *comparison, enum side side, uint64_t amount);
+/* That rate of all the time waited, which is what the headline prints and the gate judges. */
+double comparison_total(const struct comparison *comparison, enum side side);
 
 double per_second(const struct summary *summary, uint64_t amount);
 /* The growth is infinite if only @before is 0. */

@@ -194,6 +194,8 @@ static int add_period(struct capture_sink *sink, const struct capture_period *pe
 	summary->totals.count += period->dropped_count;
 	summary->totals.wait_ns += period->dropped_wait_ns;
 	summary->totals.spin_ns += period->dropped_spin_ns;
+	summary->undecided.count += period->undecided_count;
+	summary->undecided.wait_ns += period->undecided_wait_ns;
 	summary->missed += period->missed;
 	summary->blind |= period->blind;
 

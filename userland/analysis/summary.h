@@ -41,6 +41,7 @@ struct summary {
 	/* The rows and what was dropped. Its histogram, extremes and failures are the rows'. */
 	struct stats totals;
 	struct summary_slot dropped;
+	struct summary_slot undecided; /* dropped, and in no total: a filter may not match them */
 	uint64_t missed;
 	uint64_t lost_events; /* the rows count their waits all the same */
 	uint64_t lost_application_events; /* those among them from applications' rings */

@@ -46,6 +46,7 @@ static inline void entry_visit_ids(enum capture_kind kind, void *entry, size_t s
 		visit(data, CAPTURE_STRING, &task->process_comm);
 		visit(data, CAPTURE_STRING, &task->cgroup);
 		visit(data, CAPTURE_STRING, &task->pod);
+		visit(data, CAPTURE_STRING, &task->ancestors);
 		break;
 	case CAPTURE_SITE:
 		visit(data, CAPTURE_NODE, &site->node);

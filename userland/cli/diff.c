@@ -8,11 +8,20 @@
 #include "cli/export_mode.h"
 #include "cli/input.h"
 #include "formats/diff.h"
+#include "stages/filter_tally.h"
 #include "util/message.h"
 #include "util/output_file.h"
 
 #define EXIT_WORSE 3
 #define DEFAULT_ROWS 10
+
+/* What one capture gave. */
+struct reading {
+	struct summary *summary;
+	bool cut_off;
+	bool has_tasks; /* any of those that the filters ask for */
+	uint64_t undecided_ns;
+};
 
 /* The growth that --fail-above allows. A limit that was not given is 0. */
 static struct {
@@ -31,40 +40,33 @@ static bool parse_fail_above(const char *value)
 	return !parse_percent("--fail-above", value, &allowed.percent);
 }
 
-/*
- * The waiting per second that --fail-above judges. It includes unfinished waits, or a deadlock
- * would look like an improvement. Under a filter it leaves out dropped waits, which belong
- * to no row and would hide the growth of what was asked for.
- */
-static double gated_rate(const struct summary *summary, bool filtered)
+static bool is_allowed(double before, double after)
 {
-	return per_second(summary, summary->totals.wait_ns + unfinished_wait_ns(summary) -
-					   (filtered ? summary->dropped.wait_ns : 0));
+	return growth_percent(before, after) <= allowed.percent ||
+	       after - before <= allowed.ns_per_second;
 }
 
-static void warn_of_filters(struct summary *const summaries[NR_SIDES], double before, double after)
+static int run_gate(const struct comparison *comparison, const struct reading *readings)
 {
-	if (summaries[BEFORE]->dropped.count || summaries[AFTER]->dropped.count)
-		message("note: --fail-above leaves out the dropped waits, which filters cannot tell apart; record with a larger --table-size");
-	if (!before && !after)
-		message("note: no wait in either capture passes the filters; check their spelling");
-}
+	double before = comparison_total(comparison, BEFORE);
+	double after = comparison_total(comparison, AFTER);
+	double undecided = comparison_rate(comparison, AFTER, readings[AFTER].undecided_ns);
 
-static int check_growth(struct summary *const summaries[NR_SIDES], bool filtered)
-{
-	double before = gated_rate(summaries[BEFORE], filtered);
-	double after = gated_rate(summaries[AFTER], filtered);
-	bool unfinished = summaries[BEFORE]->nr_unfinished || summaries[AFTER]->nr_unfinished;
-
-	if (allowed.given && filtered)
-		warn_of_filters(summaries, before, after);
-	if (!allowed.given || growth_percent(before, after) <= allowed.percent ||
-	    after - before <= allowed.ns_per_second)
+	for (size_t i = 0; i < comparison->nr_obstacles; i++)
+		message("--fail-above cannot judge: %s", comparison->obstacles[i]);
+	if (comparison->nr_obstacles)
+		return EXIT_FAILURE;
+	if (!is_allowed(before, after)) {
+		message("waiting rose from %s to %s a second (%s), which is more than --fail-above allows",
+			rate_text(before).text, rate_text(after).text,
+			growth_text(before, after).text);
+		return EXIT_WORSE;
+	}
+	if (is_allowed(before, after + undecided))
 		return EXIT_SUCCESS;
-	message("waiting%s rose from %s to %s a second (%s), which is more than --fail-above allows",
-		unfinished ? ", with unfinished waits," : "", rate_text(before).text,
-		rate_text(after).text, growth_text(before, after).text);
-	return EXIT_WORSE;
+	message("--fail-above cannot judge: another %s a second may match the filters, and would pass the limit; record again with those filters, or with a larger --table-size",
+		rate_text(undecided).text);
+	return EXIT_FAILURE;
 }
 
 static bool check_usage(const struct options *options)
@@ -79,61 +81,99 @@ static bool check_usage(const struct options *options)
 }
 
 static int read_side(const struct options *options, enum side side, struct capture *capture,
-		     struct summary *summary)
+		     struct reading *reading)
 {
+	const struct tally_sums *sums = &options->filter.tally->sums, earlier = *sums;
 	struct input input = input_from_options(options);
 	int error;
 
 	input.paths += side;
 	input.nr_paths = 1;
-	error = input_summarize(&input, capture, summary, &options->query);
-	if (error || summary->duration_ns)
+	error = input_summarize(&input, capture, reading->summary, &options->query);
+	reading->cut_off = input.cut_off;
+	reading->has_tasks = sums->task_matches != earlier.task_matches;
+	reading->undecided_ns = sums->undecided_wait_ns - earlier.undecided_wait_ns;
+	if (error || reading->summary->duration_ns)
 		return error;
 	message("%s holds no measured time, so it has no rates to compare; record for longer",
 		input.paths[0]);
 	return -ENODATA;
 }
 
-static int print_diff(const struct options *options, struct summary *const summaries[NR_SIDES])
+/* A lock that only one side has was fixed or is new, but a task may just have another id. */
+static void find_obstacles(struct comparison *comparison, const struct options *options,
+			   const struct reading *readings)
 {
-	struct query query = options->query;
-	struct comparison *comparison;
+	bool missed = filter_tally_missed(options->filter.tally);
+	bool by_task = options->given & (OPTION_PID | OPTION_TID | OPTION_CGROUP);
+
+	if (missed)
+		comparison_add_obstacle(
+			comparison,
+			"a filter matches nothing in either capture; correct it, or leave it out");
+	for (enum side side = BEFORE; side < NR_SIDES; side++) {
+		if (readings[side].cut_off)
+			comparison_add_obstacle(
+				comparison, "the capture %s is cut off; record or copy it again",
+				side_name(side));
+		if (by_task && !missed && !readings[side].has_tasks)
+			comparison_add_obstacle(
+				comparison,
+				"the capture %s has no task that matches the filters; name those of both",
+				side_name(side));
+	}
+}
+
+static int print_diff(const struct options *options, const struct comparison *comparison)
+{
 	struct output output;
 
 	if (output_open(&output, options->output, export_mode(options, 0666),
 			options->output_flags))
 		return -EIO;
-	if (!(options->given & (OPTION_ROWS | OPTION_JSON)))
-		query.limit = DEFAULT_ROWS;
-	comparison = comparison_new(summaries[BEFORE], summaries[AFTER], &query);
 	if (options->given & OPTION_JSON)
 		diff_write_json(output.file, comparison);
 	else
 		diff_write_table(output.file, comparison);
-	comparison_free(comparison);
 	return output_close(&output) ? -EIO : 0;
+}
+
+static int compare(const struct options *options, const struct reading *readings)
+{
+	struct query query = options->query;
+	struct comparison *comparison;
+	int status;
+
+	if (!(options->given & (OPTION_ROWS | OPTION_JSON)))
+		query.limit = DEFAULT_ROWS;
+	comparison = comparison_new(readings[BEFORE].summary, readings[AFTER].summary, &query,
+				    &options->filter);
+	find_obstacles(comparison, options, readings);
+	status = input_exit_status(print_diff(options, comparison));
+	if (!status && allowed.given) {
+		filter_tally_explain(options->filter.tally);
+		status = run_gate(comparison, readings);
+	}
+	comparison_free(comparison);
+	return status;
 }
 
 static int run_diff(struct options *options)
 {
-	struct summary *summaries[NR_SIDES];
+	struct reading readings[NR_SIDES] = { 0 };
 	struct capture *capture;
-	int status, error;
+	int status, error = 0;
 
 	if (!check_usage(options))
 		return EXIT_USAGE;
 	capture = capture_new();
-	summaries[BEFORE] = summary_new(capture);
-	summaries[AFTER] = summary_new(capture);
-	error = read_side(options, BEFORE, capture, summaries[BEFORE]);
-	if (!error)
-		error = read_side(options, AFTER, capture, summaries[AFTER]);
-	if (!error)
-		error = print_diff(options, summaries);
-	status = error ? input_exit_status(error) :
-			 check_growth(summaries, options->given & OPTIONS_FILTERS);
-	summary_free(summaries[BEFORE]);
-	summary_free(summaries[AFTER]);
+	for (enum side side = BEFORE; side < NR_SIDES && !error; side++) {
+		readings[side].summary = summary_new(capture);
+		error = read_side(options, side, capture, &readings[side]);
+	}
+	status = error ? input_exit_status(error) : compare(options, readings);
+	summary_free(readings[BEFORE].summary);
+	summary_free(readings[AFTER].summary);
 	capture_free(capture);
 	return status;
 }
@@ -150,10 +190,13 @@ static const struct command diff_command = {
 	.summary = "show what got better and worse between two captures",
 	.operands = "BEFORE AFTER",
 	.help = "Figures are per second, and rows are matched by name, so the captures may differ\n"
-		"in length and come from different boots.\n"
+		"in length and come from different boots. If their numbers of CPUs differ, the\n"
+		"rates of BEFORE are scaled to those of AFTER.\n"
 		"\n"
 		"--fail-above limits the growth of all waiting that passes the filters, in percent\n"
 		"or in time waited a second. With one limit of each kind, both must be exceeded.\n"
+		"It exits with 1 if it cannot judge: a capture is cut off or blind, or a filter\n"
+		"matches nothing.\n"
 		"\n"
 		"Examples:\n"
 		"  kontend diff old.kontend new.kontend\n"

@@ -45,6 +45,7 @@ int input_read(struct input *input, struct capture *capture, struct capture_sink
 		.nr_paths = input->nr_paths,
 		.since = input->since,
 		.until = input->until,
+		.cut_off = &input->cut_off,
 	};
 	struct session *session;
 	int err = session_open(&session, capture, &request);

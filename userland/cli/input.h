@@ -16,6 +16,7 @@ struct input {
 	bool infer_holders;
 	/* Set by input_read(): was any of the files recorded with events? */
 	bool has_events;
+	bool cut_off; /* likewise: did any stop before its end? */
 };
 
 /* The operands, filters, time range and --infer-holders of @options, which must outlive it. */

@@ -36,6 +36,7 @@ static void select_waiters(struct wait_graph *graph, const struct filter *filter
 				       .min_wait_ns = filter->min_wait_ns };
 	struct capture_sink *sink = filter_sink_new(graph->capture, filter, &selection.sink);
 
+	filter_sink_tally(sink, filter->tally);
 	for (size_t i = 0; i < graph->count; i++) {
 		selection.node = &graph->nodes[i];
 		sink_waiter(sink, &selection.node->waiter);

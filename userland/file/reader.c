@@ -239,6 +239,7 @@ static long finish(struct reader *reader, struct capture_sink *sink)
 	struct decoder *decoder = &reader->decoder;
 	int64_t read_ns = reader->read_wall_ns - reader->info.start_wall_ns;
 
+	reader->info.cut_off = !decoder->ended;
 	if (!decoder->ended)
 		message("warning: %s is cut off (still being written, a killed recorder, a full disk, a power loss or a partial copy); showing its first %s%s",
 			reader->info.name, format_duration(read_ns > 0 ? read_ns : 0).text,

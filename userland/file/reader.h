@@ -15,6 +15,7 @@ struct reader_info {
 	uint32_t flags; /* CAPTURE_HAS_* */
 	int64_t start_wall_ns;
 	uint64_t bytes; /* 0 for a pipe */
+	bool cut_off; /* known once reader_next() has returned 0 */
 };
 
 /* Open @path ("-" is standard input) and check its header. NULL on failure. */

@@ -15,8 +15,6 @@
 #define DIFF_VERSION 1
 #define STACK_INDENT 8
 
-static const char *const side_names[NR_SIDES] = { "before", "after" };
-
 static uint64_t rounded(double value)
 {
 	return value < (double)INT64_MAX ? llround(value) : INT64_MAX;
@@ -54,14 +52,16 @@ static struct unit_text count_rate_text(double rate)
 static double wait_rate(const struct comparison *comparison, const struct comparison_row *row,
 			enum side side)
 {
-	return per_second(comparison->summaries[side], row->stats[side].wait_ns);
+	return comparison_rate(comparison, side, row->stats[side].wait_ns);
 }
 
-static double total_rate(const struct comparison *comparison, enum side side)
+static struct unit_text change_text(const struct comparison_row *row)
 {
-	const struct summary *summary = comparison->summaries[side];
+	struct unit_text result;
 
-	return per_second(summary, summary->totals.wait_ns);
+	snprintf(result.text, sizeof(result.text), "%c%.30s", row->growth_ns < 0 ? '-' : '+',
+		 rate_text(fabs(row->growth_ns)).text);
+	return result;
 }
 
 static void add_figures(struct grid *grid, const struct comparison *comparison,
@@ -72,15 +72,13 @@ static void add_figures(struct grid *grid, const struct comparison *comparison,
 	struct unit_text counts[NR_SIDES];
 	char text[80];
 
-	snprintf(text, sizeof(text), "%c%s", row->growth_ns < 0 ? '-' : '+',
-		 rate_text(fabs(row->growth_ns)).text);
-	grid_add_figure(grid, text);
+	grid_add_figure(grid, change_text(row).text);
 	grid_add_figure(grid, growth_text(before, after).text);
 	grid_add_figure(grid, before ? rate_text(before).text : "-");
 	grid_add_figure(grid, after ? rate_text(after).text : "-");
 	for (enum side side = BEFORE; side < NR_SIDES; side++)
-		counts[side] = count_rate_text(
-			per_second(comparison->summaries[side], row->stats[side].count));
+		counts[side] =
+			count_rate_text(comparison_rate(comparison, side, row->stats[side].count));
 	snprintf(text, sizeof(text), "%s -> %s", counts[BEFORE].text, counts[AFTER].text);
 	grid_add_figure(grid, text);
 }
@@ -112,8 +110,7 @@ static void add_row(struct grid *grid, const struct comparison *comparison,
 }
 
 /* The rows whose growth has this @sign. */
-static void print_section(FILE *out, const struct comparison *comparison, const char *title,
-			  int sign)
+static void print_section(FILE *out, const struct comparison *comparison, int sign)
 {
 	const struct comparison_row **shown = xcalloc(comparison->nr_rows, sizeof(void *));
 	size_t count = 0, hidden = 0, limit = comparison->query.limit ?: SIZE_MAX;
@@ -132,7 +129,7 @@ static void print_section(FILE *out, const struct comparison *comparison, const 
 		shown[count++] = row;
 		add_row(&grid, comparison, row);
 	}
-	fprintf(out, count ? "\n%s:\n" : "\n%s: nothing.\n", title);
+	fprintf(out, count ? "\n%s:\n" : "\n%s: nothing.\n", sign > 0 ? "Worse" : "Better");
 	for (size_t line = 0; count && line <= count; line++) {
 		grid_print_row(&grid, out, line);
 		fputc('\n', out);
@@ -145,16 +142,51 @@ static void print_section(FILE *out, const struct comparison *comparison, const 
 	free(shown);
 }
 
-void diff_write_table(FILE *out, const struct comparison *comparison)
+static void print_largest(FILE *out, const struct comparison *comparison,
+			  const struct comparison_row *row)
 {
-	double before = total_rate(comparison, BEFORE), after = total_rate(comparison, AFTER);
+	const struct query *query = &comparison->query;
 
+	fprintf(out, "The largest change is %s a second (%s): %s", change_text(row).text,
+		growth_text(wait_rate(comparison, row, BEFORE), wait_rate(comparison, row, AFTER))
+			.text,
+		lock_type_name(row->type));
+	for (size_t i = 0; i < query->nr_keys; i++) {
+		if (!key_has_column(query->keys[i]))
+			continue;
+		fprintf(out, ", %s ", key_name(query->keys[i]));
+		escape_print(out, row->labels[i], 0);
+	}
+	fputs(".\n", out);
+}
+
+static void print_headline(FILE *out, const struct comparison *comparison)
+{
+	double before = comparison_total(comparison, BEFORE);
+	double after = comparison_total(comparison, AFTER);
+
+	for (size_t i = 0; i < comparison->nr_obstacles; i++)
+		fprintf(out, "Not comparable: %s.\n", comparison->obstacles[i]);
 	if (before == after)
-		fprintf(out, "Waiting stayed at %s a second.\n\n", rate_text(after).text);
+		fprintf(out, "Waiting stayed at %s a second.\n", rate_text(after).text);
 	else
-		fprintf(out, "Waiting %s from %s to %s a second (%s).\n\n",
+		fprintf(out, "Waiting %s from %s to %s a second (%s).\n",
 			after > before ? "rose" : "fell", rate_text(before).text,
 			rate_text(after).text, growth_text(before, after).text);
+	if (comparison->nr_rows && comparison->rows[0]->growth_ns)
+		print_largest(out, comparison, comparison->rows[0]);
+	if (comparison_scale(comparison, BEFORE) != 1)
+		fprintf(out, "The rates before are scaled from %u CPU%s to %u.\n",
+			comparison->nr_cpus[BEFORE], plural(comparison->nr_cpus[BEFORE]),
+			comparison->nr_cpus[AFTER]);
+	fputc('\n', out);
+}
+
+void diff_write_table(FILE *out, const struct comparison *comparison)
+{
+	int sign = comparison->nr_rows && comparison->rows[0]->growth_ns < 0 ? -1 : 1;
+
+	print_headline(out, comparison);
 	for (enum side side = BEFORE; side < NR_SIDES; side++) {
 		char *text;
 
@@ -165,8 +197,8 @@ void diff_write_table(FILE *out, const struct comparison *comparison)
 			free(text);
 		}
 	}
-	print_section(out, comparison, "Worse", 1);
-	print_section(out, comparison, "Better", -1);
+	print_section(out, comparison, sign);
+	print_section(out, comparison, -sign);
 }
 
 static void write_growth(struct json *json, double before, double after)
@@ -209,7 +241,7 @@ static void write_row(struct json *json, const struct comparison *comparison,
 	for (enum side side = BEFORE; side < NR_SIDES; side++) {
 		const struct stats *stats = &row->stats[side];
 
-		json_object_begin(json, side_names[side]);
+		json_object_begin(json, side_name(side));
 		write_rates(json, comparison->summaries[side], stats);
 		figures_json(json, FIGURES_DIFF, stats);
 		json_object_end(json);
@@ -224,12 +256,18 @@ void diff_write_json(FILE *out, const struct comparison *comparison)
 
 	json_object_begin(&json, NULL);
 	json_uint(&json, "version", DIFF_VERSION);
-	write_growth(&json, total_rate(comparison, BEFORE), total_rate(comparison, AFTER));
+	write_growth(&json, comparison_total(comparison, BEFORE),
+		     comparison_total(comparison, AFTER));
+	json_double(&json, "before_scale", comparison_scale(comparison, BEFORE));
+	json_array_begin(&json, "obstacles");
+	for (size_t i = 0; i < comparison->nr_obstacles; i++)
+		json_string(&json, NULL, comparison->obstacles[i]);
+	json_array_end(&json);
 	for (enum side side = BEFORE; side < NR_SIDES; side++) {
 		const struct summary *summary = comparison->summaries[side];
 
 		json_newline(&json);
-		json_object_begin(&json, side_names[side]);
+		json_object_begin(&json, side_name(side));
 		report_json_totals(&json, summary);
 		write_rates(&json, summary, &summary->totals);
 		json_uint(&json, "unfinished_count", summary->nr_unfinished);

@@ -30,8 +30,13 @@ static char *waiting_text(const struct summary *summary)
 	if (dropped->count)
 		xappendf(&text, ", %s wait%s (%s) dropped", format_count(dropped->count).text,
 			 plural(dropped->count), format_duration(dropped->wait_ns).text);
-	else
+	else if (!summary->undecided.count)
 		xappendf(&text, ", nothing dropped");
+	if (summary->undecided.count)
+		xappendf(&text, ", %s dropped wait%s (%s) may or may not match",
+			 format_count(summary->undecided.count).text,
+			 plural(summary->undecided.count),
+			 format_duration(summary->undecided.wait_ns).text);
 	if (summary->missed)
 		xappendf(&text, ", %s missed", format_count(summary->missed).text);
 	append_lost(&text, summary);

@@ -62,6 +62,8 @@ void report_json_totals(struct json *json, const struct summary *summary)
 	json_object_begin(json, "dropped");
 	write_sums(json, summary->dropped);
 	json_object_end(json);
+	json_uint(json, "undecided_count", summary->undecided.count);
+	json_uint(json, "undecided_wait_ns", summary->undecided.wait_ns);
 	json_uint(json, "missed", summary->missed);
 	json_uint(json, "lost_events", summary->lost_events);
 	report_json_blind(json, summary->blind);

@@ -56,6 +56,7 @@ struct capture_task {
 	uint32_t process_comm;
 	uint32_t cgroup; /* its path */
 	uint32_t pod; /* "namespace/name" under Kubernetes */
+	uint32_t ancestors; /* its process's, as far as known, from the parent up: "977 412 1" */
 };
 
 /* A holder state beyond KONTEND_HOLDER_*: the spinlock's previous contended acquirer. */
@@ -105,6 +106,9 @@ struct capture_period {
 	uint64_t dropped_wait_ns;
 	uint64_t dropped_spin_ns;
 	uint64_t missed;
+	/* Dropped waits that a filter left out, since they may or may not match it. */
+	uint64_t undecided_count;
+	uint64_t undecided_wait_ns;
 };
 
 /* A reason beside KONTEND_LOSS_*: an application wrote over its ring, or cut it short. */

@@ -65,7 +65,8 @@ uint32_t app_threads_task(struct app_threads *threads, uint32_t own_tid, const c
 	raw.tid = thread->tid ?: own_tid;
 	raw.cgroup_id = threads->cgroup_id;
 	memcpy(thread->comm, raw.comm, sizeof(raw.comm));
-	thread->task = names_add_task(threads->names, &raw, threads->comm);
+	thread->task = names_add_task(threads->names, &raw, threads->comm,
+				      names_ancestors(threads->names, threads->pid));
 	return thread->task;
 }
 

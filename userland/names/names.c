@@ -173,10 +173,16 @@ static struct named_stack name_stack(struct names *names, const struct kontend_r
 	return *named;
 }
 
-uint32_t names_add_task(struct names *names, const struct kontend_task *raw,
-			const char *process_comm)
+uint32_t names_ancestors(struct names *names, uint32_t pid)
 {
-	struct capture_task task = { .tid = raw->tid, .pid = raw->pid };
+	read_sideband(names);
+	return capture_add_text(names->capture, processes_ancestors(names->processes, pid));
+}
+
+uint32_t names_add_task(struct names *names, const struct kontend_task *raw,
+			const char *process_comm, uint32_t ancestors)
+{
+	struct capture_task task = { .tid = raw->tid, .pid = raw->pid, .ancestors = ancestors };
 
 	task.comm = capture_add_string(names->capture, raw->comm, sizeof(raw->comm));
 	task.process_comm = task.comm;
@@ -195,7 +201,7 @@ uint32_t names_task(struct names *names, const struct kontend_task *raw)
 {
 	char comm[KONTEND_COMM_BYTES + 1] = "";
 	const char *process_comm = comm;
-	uint32_t *id;
+	uint32_t *id, ancestors;
 
 	if (!raw->tid && !raw->cgroup_id && !raw->comm[0])
 		return 0;
@@ -203,12 +209,12 @@ uint32_t names_task(struct names *names, const struct kontend_task *raw)
 	id = intern_find(&names->tasks, raw, sizeof(*raw));
 	if (id)
 		return *id;
-	read_sideband(names);
+	ancestors = names_ancestors(names, raw->pid);
 	id = intern_get(&names->tasks, raw, sizeof(*raw), NULL);
 	memcpy(comm, raw->comm, sizeof(raw->comm));
 	if (raw->pid && raw->pid != raw->tid)
 		process_comm = processes_name(names->processes, raw->pid, comm);
-	*id = names_add_task(names, raw, process_comm);
+	*id = names_add_task(names, raw, process_comm, ancestors);
 	return *id;
 }
 

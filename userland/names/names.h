@@ -40,7 +40,9 @@ uint32_t names_task(struct names *names, const struct kontend_task *raw);
 uint32_t names_thread(struct names *names, uint32_t tid, uint32_t pid, const char *comm);
 /* The same when all is known, with @process_comm as its process's name. Nothing is remembered. */
 uint32_t names_add_task(struct names *names, const struct kontend_task *raw,
-			const char *process_comm);
+			const char *process_comm, uint32_t ancestors);
+/* The string for the @ancestors of a task of process @pid, which is 0 if it is unknown. */
+uint32_t names_ancestors(struct names *names, uint32_t pid);
 
 /* The site id for a record's @key and @stack. */
 uint32_t names_site(struct names *names, const struct kontend_record *record,

@@ -19,6 +19,8 @@
 
 #define RETIRED_PERIODS 2
 #define MIN_PROCESSES_TO_COMPACT 4096
+/* A chain of forks can be endless, so the farthest ancestors are left out. */
+#define MAX_ANCESTORS_BYTES 1024
 
 struct code {
 	uint64_t start;
@@ -33,6 +35,8 @@ struct process {
 	uint32_t version; /* 0 if this entry is unused */
 	unsigned int retired; /* as for its code, from when it is gone */
 	bool followed; /* sideband records keep it up to date, and have not told of its exit */
+	uint32_t parent;
+	char *ancestors; /* NULL until they have been traced */
 	struct code *code;
 	size_t nr_code;
 	size_t code_capacity;
@@ -109,6 +113,8 @@ static void found_mapping(const struct file_mapping *mapping, void *data)
 static void look_at(struct processes *processes, struct process *process, uint32_t pid)
 {
 	proc_read_comm(pid, process->name);
+	if (!process->parent)
+		process->parent = proc_status_id(pid, "PPid:");
 	if (processes->mappings)
 		proc_read_maps(pid, found_mapping, &(struct look){ processes, process, pid });
 }
@@ -125,6 +131,26 @@ static struct process *get(struct processes *processes, uint32_t pid, bool look_
 	return process;
 }
 
+static void trace_ancestors(struct processes *processes, struct process *process)
+{
+	char *text = xasprintf("%s", "");
+
+	for (uint32_t pid = process->parent; pid && strlen(text) <= MAX_ANCESTORS_BYTES;) {
+		const struct process *ancestor = get(processes, pid, true);
+
+		xappendf(&text, "%s%u", *text ? " " : "", pid);
+		if (ancestor->ancestors && *ancestor->ancestors) {
+			xappendf(&text, " %s", ancestor->ancestors);
+			break;
+		}
+		pid = ancestor->parent;
+	}
+	while (strlen(text) > MAX_ANCESTORS_BYTES)
+		*strrchr(text, ' ') = '\0';
+	free(process->ancestors);
+	process->ancestors = text;
+}
+
 static void look_at_all(struct processes *processes)
 {
 	DIR *list = proc_list(0);
@@ -132,6 +158,13 @@ static void look_at_all(struct processes *processes)
 
 	while ((pid = proc_next_id(list)))
 		look_at(processes, get(processes, pid, false), pid);
+	/* Ancestors are traced now, since one that exits is soon forgotten. */
+	for (uint32_t id = 0; id < processes->table.count; id++) {
+		struct process *process = intern_value(&processes->table, id);
+
+		if (process->parent && !process->ancestors)
+			trace_ancestors(processes, process);
+	}
 }
 
 static void apply_fork(struct processes *processes, struct process *child, uint32_t parent_pid)
@@ -141,6 +174,8 @@ static void apply_fork(struct processes *processes, struct process *child, uint3
 	retire_code(child, 0, UINT64_MAX);
 	child->retired = 0;
 	child->followed = true;
+	child->parent = parent_pid;
+	trace_ancestors(processes, child);
 	memcpy(child->name, parent->name, sizeof(child->name));
 	for (size_t i = 0; i < parent->nr_code; i++) {
 		if (parent->code[i].retired)
@@ -176,6 +211,7 @@ static void forget(struct process *process)
 	for (size_t i = 0; i < process->nr_code; i++)
 		binary_put(process->code[i].binary);
 	free(process->code);
+	free(process->ancestors);
 	*process = (struct process){ 0 };
 }
 
@@ -249,6 +285,18 @@ const char *processes_name(struct processes *processes, uint32_t pid, const char
 	if (!process->name[0])
 		snprintf(process->name, sizeof(process->name), "%s", fallback);
 	return process->name;
+}
+
+const char *processes_ancestors(struct processes *processes, uint32_t pid)
+{
+	struct process *process;
+
+	if (!pid)
+		return "";
+	process = get(processes, pid, true);
+	if (!process->ancestors)
+		trace_ancestors(processes, process);
+	return process->ancestors;
 }
 
 uint32_t processes_version(struct processes *processes, uint32_t pid)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Processes' names and code, kept for as long as records may refer to them. */
+/* Processes' names, ancestors and code, kept for as long as records may refer to them. */
 #ifndef NAMES_PROCESSES_H
 #define NAMES_PROCESSES_H
 
@@ -20,6 +20,12 @@ void processes_end_period(struct processes *processes);
 
 /* The name of process @pid, or else @fallback from now on. It lasts until the next call. */
 const char *processes_name(struct processes *processes, uint32_t pid, const char *fallback);
+
+/*
+ * The ids of the processes that @pid descends from, as "977 412 1". They are those that it had
+ * when it was first seen, even if they have exited since. It lasts until the next call.
+ */
+const char *processes_ancestors(struct processes *processes, uint32_t pid);
 
 /* A number that changes whenever processes_find_code() may answer otherwise for @pid. */
 uint32_t processes_version(struct processes *processes, uint32_t pid);

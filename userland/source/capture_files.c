@@ -203,6 +203,8 @@ static int files_emit_next(struct source *source)
 		progress_add(&files->progress, bytes);
 		return 0;
 	}
+	if (files->context->request.cut_off && info_of(files, files->current)->cut_off)
+		*files->context->request.cut_off = true;
 	explain_approximations(&files->clip, info_of(files, files->current));
 	end_file(files);
 	return 0;

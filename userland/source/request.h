@@ -77,6 +77,7 @@ struct request {
 	size_t nr_paths;
 	const char *since; /* as typed, or NULL */
 	const char *until;
+	bool *cut_off; /* set if a file stops before its end; may be NULL */
 
 	/* FROM_MEMORY */
 	const void *memory; /* aligned to 8 bytes */

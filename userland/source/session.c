@@ -156,6 +156,7 @@ static struct filter stage_filter(const struct request *request)
 		filter.cgroup = NULL;
 		filter.has_cpus = false;
 		filter.type_mask = 0;
+		filter.min_wait_ns = 0;
 	}
 	return filter;
 }
@@ -168,6 +169,7 @@ static void connect_stages(struct session *session, struct capture_sink *sink)
 
 	free_stages(session);
 	session->filter = filter_sink_new(context->capture, &filter, sink);
+	filter_sink_tally(session->filter, filter.tally);
 	if (context->request.infer_holders && context->request.origin == FROM_MACHINE)
 		session->inference = infer_holder_new(context->capture, session->filter);
 	context->sink = session->inference ?: session->filter;

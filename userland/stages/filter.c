@@ -1,201 +1,211 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "stages/filter.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "capture/labels.h"
+#include "stages/filter_tally.h"
 #include "util/alloc.h"
-#include "util/list.h"
-
-#define CGROUP_MOUNT "/sys/fs/cgroup"
 
 enum verdict {
-	UNDECIDED,
+	UNSEEN,
 	KEEP,
-	DISCARD
+	DISCARD,
+	UNDECIDED, /* it would be kept but for its waiter, who is not known */
+};
+
+struct verdicts {
+	uint8_t *by_id;
+	size_t count;
 };
 
 struct filter_sink {
 	struct capture_sink sink;
 	const struct capture *capture;
 	struct filter filter;
-	uint8_t *verdicts; /* by site */
-	size_t nr_verdicts;
+	struct filter_items items;
+	struct filter_tally *tally; /* or NULL */
+	uint32_t generation;
+	struct verdicts sites;
+	struct verdicts tasks;
 };
-
-static bool has_parts(const char *name, const char *parts, size_t length)
-{
-	for (;;) {
-		if (!strncmp(name, parts, length) && strchr(".+[", name[length]))
-			return true;
-		name = strchr(name, '.');
-		if (!name)
-			return false;
-		name++;
-	}
-}
-
-/* @patterns is a list as described in struct filter. */
-static bool name_matches(const char *patterns, const char *name)
-{
-	bool matches = !strcmp(patterns, name);
-	const char *item;
-	size_t length;
-
-	while (!matches && next_list_item(&patterns, &item, &length)) {
-		char *pattern = xasprintf("%.*s", (int)length, item);
-
-		matches = length && (has_parts(name, item, length) || !fnmatch(pattern, name, 0));
-		free(pattern);
-	}
-	return matches;
-}
-
-static bool label_matches(const struct capture *capture, enum key key, uint32_t site,
-			  const char *const *patterns, uint32_t nr_patterns)
-{
-	bool matches = false;
-	char *label;
-
-	if (!nr_patterns)
-		return true;
-	label = key_label(capture, key, site, 0);
-	for (uint32_t i = 0; i < nr_patterns && !matches; i++)
-		matches = name_matches(patterns[i], label);
-	free(label);
-	return matches;
-}
-
-static bool has_id(const uint32_t *ids, uint32_t nr_ids, uint32_t id)
-{
-	for (uint32_t i = 0; i < nr_ids; i++) {
-		if (ids[i] == id)
-			return true;
-	}
-	return false;
-}
-
-/* What follows the directory @top in @path, or NULL if @path is not in or below it. */
-static const char *below(const char *path, const char *top)
-{
-	size_t length;
-
-	path += strspn(path, "/");
-	top += strspn(top, "/");
-	for (length = strlen(top); length && top[length - 1] == '/';)
-		length--;
-	if (strncmp(path, top, length) != 0 || (length && path[length] && path[length] != '/'))
-		return NULL;
-	return path + length;
-}
-
-static bool cgroup_matches(const struct capture *capture, const struct filter *filter,
-			   uint32_t path)
-{
-	return !filter->cgroup ||
-	       (path && below(capture_string(capture, path),
-			      below(filter->cgroup, CGROUP_MOUNT) ?: filter->cgroup));
-}
-
-static bool cpu_matches(const struct filter *filter, uint64_t cpu)
-{
-	return !filter->has_cpus ||
-	       (cpu < KONTEND_MAX_CPUS && filter->cpu_mask[cpu / 64] >> cpu % 64 & 1);
-}
-
-static bool task_matches(const struct capture *capture, const struct filter *filter, uint32_t id)
-{
-	const struct capture_task *task = capture_task(capture, id);
-
-	if ((filter->nr_pids || filter->nr_tids) &&
-	    !(id && (has_id(filter->pids, filter->nr_pids, task->pid) ||
-		     has_id(filter->tids, filter->nr_tids, task->tid))))
-		return false;
-	return cgroup_matches(capture, filter, task->cgroup);
-}
-
-static bool site_matches(const struct capture *capture, const struct filter *filter, uint32_t id)
-{
-	const struct capture_site *site = capture_site(capture, id);
-
-	return (!filter->type_mask || filter->type_mask >> site->type & 1) &&
-	       task_matches(capture, filter, site->waiter) &&
-	       label_matches(capture, KEY_LOCK, id, filter->locks, filter->nr_locks) &&
-	       label_matches(capture, KEY_CALLER, id, filter->callers, filter->nr_callers);
-}
 
 static struct filter_sink *self_of(struct capture_sink *sink)
 {
 	return container_of(sink, struct filter_sink, sink);
 }
 
-static bool matches(struct filter_sink *self, uint32_t site, uint32_t cpu)
+static void forget_verdicts(struct filter_sink *self)
 {
-	const struct filter *filter = &self->filter;
+	free(self->sites.by_id);
+	free(self->tasks.by_id);
+	self->sites = (struct verdicts){ 0 };
+	self->tasks = (struct verdicts){ 0 };
+}
 
-	if (!cpu_matches(filter, cpu))
-		return false;
-	if (site >= self->nr_verdicts)
-		self->verdicts = xgrow(self->verdicts, &self->nr_verdicts, site + 1, 1);
-	if (self->verdicts[site] == UNDECIDED)
-		self->verdicts[site] = site_matches(self->capture, filter, site) ? KEEP : DISCARD;
-	return self->verdicts[site] == KEEP;
+static uint8_t *find_verdict(struct filter_sink *self, struct verdicts *verdicts, uint32_t id)
+{
+	if (capture_was_reset(self->capture, &self->generation))
+		forget_verdicts(self);
+	if (id >= verdicts->count)
+		verdicts->by_id = xgrow(verdicts->by_id, &verdicts->count, id + 1UL, 1);
+	return &verdicts->by_id[id];
+}
+
+/* Returns the FILTER_* parts that @subject fails. */
+static unsigned int judge(struct filter_sink *self, const struct filter_subject *subject)
+{
+	if (self->tally)
+		filter_tally_add(self->tally, subject);
+	return filter_items_fail(&self->items, subject);
+}
+
+static struct filter_subject task_subject(const struct filter_sink *self, uint32_t task)
+{
+	return (struct filter_subject){
+		.capture = self->capture,
+		.parts = FILTER_TASK | FILTER_CGROUP,
+		.task = task,
+		.cgroup = capture_task(self->capture, task)->cgroup,
+	};
+}
+
+static bool task_matches(struct filter_sink *self, uint32_t task)
+{
+	uint8_t *verdict = find_verdict(self, &self->tasks, task);
+
+	if (*verdict == UNSEEN) {
+		const struct filter_subject subject = task_subject(self, task);
+
+		*verdict = judge(self, &subject) ? DISCARD : KEEP;
+	}
+	return *verdict == KEEP;
+}
+
+static bool cgroup_matches(struct filter_sink *self, uint32_t path)
+{
+	return !judge(self, &(struct filter_subject){ .capture = self->capture,
+						      .parts = FILTER_CGROUP,
+						      .cgroup = path });
+}
+
+static bool cpu_matches(struct filter_sink *self, uint64_t cpu)
+{
+	if (self->tally)
+		filter_tally_add_cpu(self->tally, cpu);
+	return !self->filter.has_cpus || cpu_mask_has(self->filter.cpu_mask, cpu);
+}
+
+static enum verdict judge_site(struct filter_sink *self, uint32_t id)
+{
+	const struct capture_site *site = capture_site(self->capture, id);
+	struct filter_subject subject = task_subject(self, site->waiter);
+	unsigned int failed;
+
+	subject.parts |= FILTER_TYPE;
+	subject.type = site->type;
+	if (self->items.parts & (FILTER_LOCK | FILTER_CALLER)) {
+		subject.parts |= FILTER_LOCK | FILTER_CALLER;
+		subject.lock = key_label(self->capture, KEY_LOCK, id, 0);
+		subject.caller = key_label(self->capture, KEY_CALLER, id, 0);
+	}
+	failed = judge(self, &subject);
+	free(subject.lock);
+	free(subject.caller);
+
+	if (!failed)
+		return KEEP;
+	if (site->waiter || site->context != KONTEND_CONTEXT_TASK)
+		return DISCARD;
+	return failed & ~(FILTER_TASK | FILTER_CGROUP) ? DISCARD : UNDECIDED;
+}
+
+static enum verdict judge_wait(struct filter_sink *self, uint32_t site, uint32_t cpu)
+{
+	uint8_t *verdict = find_verdict(self, &self->sites, site);
+
+	if (*verdict == UNSEEN)
+		*verdict = judge_site(self, site);
+	if (!cpu_matches(self, cpu))
+		return DISCARD;
+	if (self->tally && *verdict == KEEP)
+		self->tally->any_passed = true;
+	return *verdict;
 }
 
 static int filter_wait(struct capture_sink *sink, const struct capture_wait *wait)
 {
-	struct filter_sink *self = self_of(sink);
+	if (judge_wait(self_of(sink), wait->site, wait->cpu) != KEEP)
+		return 0;
+	return sink_wait(sink->next, wait);
+}
 
-	return matches(self, wait->site, wait->cpu) ? sink_wait(sink->next, wait) : 0;
+static void add_undecided(struct filter_sink *self, uint64_t count, uint64_t wait_ns)
+{
+	if (!self->tally)
+		return;
+	self->tally->sums.undecided_count += count;
+	self->tally->sums.undecided_wait_ns += wait_ns;
+}
+
+static int filter_period(struct capture_sink *sink, const struct capture_period *period)
+{
+	struct filter_sink *self = self_of(sink);
+	struct capture_period copy = *period;
+
+	if (self->items.parts || self->filter.has_cpus || self->filter.min_wait_ns) {
+		copy.undecided_count += copy.dropped_count;
+		copy.undecided_wait_ns += copy.dropped_wait_ns;
+		copy.dropped_count = 0;
+		copy.dropped_wait_ns = 0;
+		copy.dropped_spin_ns = 0;
+	}
+	add_undecided(self, copy.undecided_count, copy.undecided_wait_ns);
+	return sink_period(sink->next, &copy);
 }
 
 static int filter_row(struct capture_sink *sink, const struct capture_row *row)
 {
-	struct filter_sink *self = self_of(sink);
+	enum verdict verdict = judge_wait(self_of(sink), row->site, row->cpu);
 
-	return matches(self, row->site, row->cpu) ? sink_row(sink->next, row) : 0;
+	if (verdict == UNDECIDED)
+		add_undecided(self_of(sink), row->stats.count, row->stats.wait_ns);
+	return verdict == KEEP ? sink_row(sink->next, row) : 0;
 }
 
 static int filter_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
 {
-	struct filter_sink *self = self_of(sink);
-
-	return matches(self, waiter->site, waiter->cpu) ? sink_waiter(sink->next, waiter) : 0;
+	if (judge_wait(self_of(sink), waiter->site, waiter->cpu) != KEEP)
+		return 0;
+	return sink_waiter(sink->next, waiter);
 }
 
 static int filter_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
 {
 	struct filter_sink *self = self_of(sink);
+	bool has_task = task_matches(self, annotation->task);
 
 	/* An interval may have run on any CPU before the one that it ended on. */
-	if (annotation->kind != ANNOTATION_INTERVAL && !cpu_matches(&self->filter, annotation->cpu))
+	if (annotation->kind != ANNOTATION_INTERVAL && !cpu_matches(self, annotation->cpu))
 		return 0;
-	return task_matches(self->capture, &self->filter, annotation->task) ?
-		       sink_annotation(sink->next, annotation) :
-		       0;
+	return has_task ? sink_annotation(sink->next, annotation) : 0;
 }
 
 static int filter_timer(struct capture_sink *sink, const struct capture_timer *timer)
 {
-	struct filter_sink *self = self_of(sink);
-
-	return task_matches(self->capture, &self->filter, timer->task) ?
-		       sink_timer(sink->next, timer) :
-		       0;
+	return task_matches(self_of(sink), timer->task) ? sink_timer(sink->next, timer) : 0;
 }
 
-static bool sample_matches(const struct filter_sink *self, const struct capture_sample *sample)
+static bool sample_matches(struct filter_sink *self, const struct capture_sample *sample)
 {
 	switch (sample->scope) {
 	case SCOPE_THREAD:
 	case SCOPE_PROCESS:
-		return task_matches(self->capture, &self->filter, sample->subject);
+		return task_matches(self, sample->subject);
 	case SCOPE_CPU:
-		return cpu_matches(&self->filter, sample->id);
+		return cpu_matches(self, sample->id);
 	case SCOPE_CGROUP:
-		return cgroup_matches(self->capture, &self->filter, sample->subject);
+		return cgroup_matches(self, sample->subject);
 	default:
 		return true;
 	}
@@ -215,6 +225,7 @@ struct capture_sink *filter_sink_new(const struct capture *capture, const struct
 		.next = next,
 		/* A source need not decode the events that nobody wants. */
 		.wait = sink_taking(next, wait) ? filter_wait : NULL,
+		.period = filter_period,
 		.row = filter_row,
 		.waiter = filter_waiter,
 		.annotation = sink_taking(next, annotation) ? filter_annotation : NULL,
@@ -223,13 +234,24 @@ struct capture_sink *filter_sink_new(const struct capture *capture, const struct
 	};
 	self->capture = capture;
 	self->filter = *filter;
+	filter_items_init(&self->items, filter);
 	return &self->sink;
+}
+
+void filter_sink_tally(struct capture_sink *sink, struct filter_tally *tally)
+{
+	struct filter_sink *self = self_of(sink);
+
+	self->tally = tally;
+	if (tally)
+		filter_tally_start(tally, self->items.parts);
 }
 
 void filter_sink_free(struct capture_sink *sink)
 {
 	if (!sink)
 		return;
-	free(self_of(sink)->verdicts);
+	forget_verdicts(self_of(sink));
+	filter_items_destroy(&self_of(sink)->items);
 	free(self_of(sink));
 }

@@ -256,12 +256,15 @@ int replay_kernel_source_open(struct source_context *context, struct kontend *de
 {
 	struct replay *replay = xcalloc(1, sizeof(*replay));
 	int err = recording_load(&replay->recording);
+	struct filter filter = context->request.filter;
 
 	source_add(context, &replay->source, &replay_ops);
 	replay->context = context;
 	replay->sink = (struct capture_sink){ .wait = emit_wait, .waiter = emit_waiter };
-	replay->filter =
-		filter_sink_new(replay->recording.capture, &context->request.filter, &replay->sink);
+	/* The module knows no names. */
+	filter.nr_locks = 0;
+	filter.nr_callers = 0;
+	replay->filter = filter_sink_new(replay->recording.capture, &filter, &replay->sink);
 	replay->map = (struct id_map){ .from = replay->recording.capture, .to = context->capture };
 	context->hook = KONTEND_HOOK_FTRACE;
 	context->has_waits = context_wants(context, WANT_WAITS);

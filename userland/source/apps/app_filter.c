@@ -54,3 +54,19 @@ void app_filter_destroy(struct app_filter *filter)
 	filter_sink_free(filter->all_threads);
 	filter_sink_free(filter->listed_threads);
 }
+
+void app_filter_add_dropped(const struct app *app, uint32_t type, uint64_t count, uint64_t wait_ns)
+{
+	const struct filter *filter = &app->context->request.filter;
+	struct capture_period *period = &app->context->open.period;
+
+	/* Only their process and their type are known. */
+	if (app->only_tids || filter->cgroup || filter->has_cpus || filter->min_wait_ns) {
+		period->undecided_count += count;
+		period->undecided_wait_ns += wait_ns;
+		return;
+	}
+	period->dropped_count += count;
+	period->dropped_wait_ns += wait_ns;
+	period->dropped_spin_ns += lock_type_in(type, KONTEND_SPINNING_TYPES) ? wait_ns : 0;
+}

@@ -6,7 +6,7 @@
 #ifndef SOURCE_APPS_APP_FILTER_H
 #define SOURCE_APPS_APP_FILTER_H
 
-#include "source/source.h"
+#include "source/apps/app.h"
 
 struct app_filter {
 	struct capture_sink *all_threads; /* takes the events of a process that is wanted whole */
@@ -21,5 +21,8 @@ struct app_filter {
 void app_filter_init(struct app_filter *filter, struct source_context *context);
 /* Does nothing to one that is all zero. */
 void app_filter_destroy(struct app_filter *filter);
+
+/* Add to the open period @count waits of @app that were not read, and whose @type is wanted. */
+void app_filter_add_dropped(const struct app *app, uint32_t type, uint64_t count, uint64_t wait_ns);
 
 #endif

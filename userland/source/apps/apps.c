@@ -273,7 +273,7 @@ static void scan_mappings(struct apps *apps)
 static bool has_process(const struct apps *apps, uint32_t pid)
 {
 	for (size_t i = 0; i < apps->count; i++)
-		if (apps->items[i]->pid == pid)
+		if (targets_descends(&apps->targets, apps->items[i]->pid, pid))
 			return true;
 	return false;
 }

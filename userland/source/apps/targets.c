@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "names/proc.h"
 #include "util/alloc.h"
@@ -13,7 +14,7 @@
 
 #define MAX_TARGETS 8192
 
-const struct target *targets_find(const struct targets *targets, uint32_t pid)
+static struct target *find(const struct targets *targets, uint32_t pid)
 {
 	for (size_t i = 0; i < targets->count; i++)
 		if (targets->items[i].pid == pid)
@@ -21,9 +22,29 @@ const struct target *targets_find(const struct targets *targets, uint32_t pid)
 	return NULL;
 }
 
-static void add(struct targets *targets, uint32_t pid, enum target_kind kind)
+const struct target *targets_find(const struct targets *targets, uint32_t pid)
 {
-	if (!pid || targets_find(targets, pid))
+	return find(targets, pid);
+}
+
+bool targets_descends(const struct targets *targets, uint32_t pid, uint32_t ancestor)
+{
+	/* Ids that were used again could form a loop. */
+	for (size_t i = 0; i < targets->count && pid && pid != ancestor; i++) {
+		const struct target *target = find(targets, pid);
+
+		pid = target ? target->parent : 0;
+	}
+	return pid && pid == ancestor;
+}
+
+static void add(struct targets *targets, uint32_t pid, uint32_t parent, enum target_kind kind)
+{
+	struct target *known = find(targets, pid);
+
+	if (known && parent)
+		*known = (struct target){ pid, parent, kind };
+	if (!pid || known)
 		return;
 	if (targets->count == MAX_TARGETS) {
 		if (!targets->overflowed)
@@ -34,22 +55,21 @@ static void add(struct targets *targets, uint32_t pid, enum target_kind kind)
 	}
 	targets->items = xgrow(targets->items, &targets->capacity, targets->count + 1,
 			       sizeof(struct target));
-	targets->items[targets->count++] = (struct target){ pid, kind };
+	targets->items[targets->count++] = (struct target){ pid, parent, kind };
 }
 
 void targets_init(struct targets *targets, const struct filter *filter)
 {
 	*targets = (struct targets){ 0 };
 	for (uint32_t i = 0; i < filter->nr_pids; i++)
-		add(targets, proc_status_id(filter->pids[i], "Tgid:"), TARGET_PROCESS);
+		add(targets, proc_status_id(filter->pids[i], "Tgid:"), 0, TARGET_PROCESS);
 	for (uint32_t i = 0; i < filter->nr_tids; i++)
-		add(targets, proc_status_id(filter->tids[i], "Tgid:"), TARGET_THREADS);
+		add(targets, proc_status_id(filter->tids[i], "Tgid:"), 0, TARGET_THREADS);
 }
 
 void targets_add_command(struct targets *targets, uint32_t pid)
 {
-	add(targets, pid, TARGET_PROCESS);
-	targets->searched = true;
+	add(targets, pid, 0, TARGET_PROCESS);
 }
 
 void targets_destroy(struct targets *targets)
@@ -71,9 +91,15 @@ static void add_children(struct targets *targets, uint32_t pid)
 		if (!list)
 			continue;
 		while (fscanf(list, "%u", &child) == 1)
-			add(targets, child, targets->searched ? TARGET_PROCESS : TARGET_ELDER);
+			add(targets, child, pid, TARGET_PROCESS);
 		fclose(list);
 	}
+}
+
+/* This process may descend from a target, and the memory that it holds is the others'. */
+static bool is_reader(const struct target *target)
+{
+	return target->parent && target->pid == (uint32_t)getpid();
 }
 
 void targets_search(struct targets *targets, memory_found_fn found, void *data)
@@ -88,12 +114,11 @@ void targets_search(struct targets *targets, memory_found_fn found, void *data)
 	for (size_t i = 0; i < targets->count; i++) {
 		const struct target target = targets->items[i];
 
-		if (target.kind != TARGET_ELDER)
+		if (!is_reader(&target))
 			search_descriptors(target.pid, found, data);
 		if (target.kind == TARGET_PROCESS)
 			add_children(targets, target.pid);
 	}
-	targets->searched = true;
 }
 
 bool targets_search_mappings(const struct targets *targets, memory_found_fn found, void *data)
@@ -101,7 +126,7 @@ bool targets_search_mappings(const struct targets *targets, memory_found_fn foun
 	bool has_library = false;
 
 	for (size_t i = 0; i < targets->count; i++)
-		if (targets->items[i].kind != TARGET_ELDER)
+		if (!is_reader(&targets->items[i]))
 			has_library |= search_mappings(targets->items[i].pid, found, data);
 	return has_library;
 }

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "source/apps/app_filter.h"
+
 /* A NULL @sink discards what it has measured. */
 static void read_timer(struct app *app, const struct shm_block *block, struct capture_sink *sink)
 {
@@ -79,16 +81,13 @@ static void drop_unread_waits(struct app *app, uint32_t type)
 {
 	struct wait_totals *accounted = &app->accounted[type];
 	const struct wait_totals *waited = &app->waited[type];
-	struct capture_period *period = &app->context->open.period;
 	uint32_t type_mask = app->context->request.filter.type_mask;
 	uint64_t wait_ns;
 
 	if (waited->count <= accounted->count || (type_mask && !(type_mask >> type & 1)))
 		return;
 	wait_ns = waited->wait_ns > accounted->wait_ns ? waited->wait_ns - accounted->wait_ns : 0;
-	period->dropped_count += waited->count - accounted->count;
-	period->dropped_wait_ns += wait_ns;
-	period->dropped_spin_ns += lock_type_in(type, KONTEND_SPINNING_TYPES) ? wait_ns : 0;
+	app_filter_add_dropped(app, type, waited->count - accounted->count, wait_ns);
 	accounted->count = waited->count;
 	accounted->wait_ns += wait_ns;
 }

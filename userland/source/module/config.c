@@ -34,6 +34,11 @@ static uint32_t flags_of_request(const struct request *request)
 	for (size_t i = 0; i < ARRAY_SIZE(merge_flags); i++)
 		if (request->merges & merge_flags[i].merge)
 			flags |= merge_flags[i].flag;
+	if (request->filter.nr_pids)
+		flags |= KONTEND_CONFIG_DESCENDANTS;
+	/* A measurement says which of several ids matched nothing, so its rows keep their tasks. */
+	if (request->period_ns && request->filter.nr_pids + request->filter.nr_tids > 1)
+		flags &= ~KONTEND_CONFIG_MERGE_TASKS;
 	return flags;
 }
 
