@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #include "names/maps.h"
+#include "names/mmap_lock.h"
 #include "util/alloc.h"
+#include "util/message.h"
 
 bool proc_is_ours(void)
 {
@@ -110,14 +112,32 @@ char *proc_cgroup(uint32_t tid)
 	return find_line(tid, "cgroup", "0::");
 }
 
-void proc_read_maps(uint32_t pid, void (*found)(const struct file_mapping *mapping, void *data),
+FILE *proc_open_maps(uint32_t pid)
+{
+	static bool warned;
+	char path[32];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%u/maps", pid);
+	errno = ENOENT;
+	file = proc_is_ours() ? mmap_lock_read(pid, path, MMAP_LOCK_PATIENCE_MS) : NULL;
+	if (file || errno != EWOULDBLOCK || warned)
+		return file;
+	message("process %u's mmap_lock stays held; until it is free, that process's functions may have no names, and what it records itself may be missed",
+		pid);
+	warned = true;
+	errno = EWOULDBLOCK;
+	return NULL;
+}
+
+bool proc_read_maps(uint32_t pid, void (*found)(const struct file_mapping *mapping, void *data),
 		    void *data)
 {
-	FILE *file = proc_open(pid, "maps");
+	FILE *file = proc_open_maps(pid);
 	struct maps_area area = { 0 };
 
 	if (!file)
-		return;
+		return errno != EWOULDBLOCK;
 	while (maps_next(file, &area)) {
 		const struct file_mapping mapping = {
 			.start = area.start,
@@ -131,4 +151,5 @@ void proc_read_maps(uint32_t pid, void (*found)(const struct file_mapping *mappi
 			found(&mapping, data);
 	}
 	fclose(file);
+	return true;
 }

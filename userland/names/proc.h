@@ -27,8 +27,10 @@ uint32_t proc_status_id(uint32_t tid, const char *label);
 bool proc_thread_is_dead(uint32_t pid, uint32_t tid);
 /* The path of its version 2 cgroup, for the caller to free; or NULL. */
 char *proc_cgroup(uint32_t tid);
-/* Calls @found for each executable mapping. */
-void proc_read_maps(uint32_t pid, void (*found)(const struct file_mapping *mapping, void *data),
+/* Its maps, for the caller to close. NULL with EWOULDBLOCK means that its mmap_lock stays held. */
+FILE *proc_open_maps(uint32_t pid);
+/* Calls @found for each executable mapping. Returns false if its mmap_lock stays held. */
+bool proc_read_maps(uint32_t pid, void (*found)(const struct file_mapping *mapping, void *data),
 		    void *data);
 
 #endif

@@ -35,6 +35,7 @@ struct process {
 	uint32_t version; /* 0 if this entry is unused */
 	unsigned int retired; /* as for its code, from when it is gone */
 	bool followed; /* sideband records keep it up to date, and have not told of its exit */
+	bool unread; /* its mmap_lock was held when its mappings were wanted */
 	uint32_t parent;
 	char *ancestors; /* NULL until they have been traced */
 	struct code *code;
@@ -110,13 +111,19 @@ static void found_mapping(const struct file_mapping *mapping, void *data)
 	add_mapping(look->processes, look->process, look->pid, mapping);
 }
 
+static void read_mappings(struct processes *processes, struct process *process, uint32_t pid)
+{
+	process->unread =
+		!proc_read_maps(pid, found_mapping, &(struct look){ processes, process, pid });
+}
+
 static void look_at(struct processes *processes, struct process *process, uint32_t pid)
 {
 	proc_read_comm(pid, process->name);
 	if (!process->parent)
 		process->parent = proc_status_id(pid, "PPid:");
 	if (processes->mappings)
-		proc_read_maps(pid, found_mapping, &(struct look){ processes, process, pid });
+		read_mappings(processes, process, pid);
 }
 
 static struct process *get(struct processes *processes, uint32_t pid, bool look_if_new)
@@ -127,6 +134,8 @@ static struct process *get(struct processes *processes, uint32_t pid, bool look_
 		process->version = ++processes->last_version;
 		if (look_if_new)
 			look_at(processes, process, pid);
+	} else if (process->unread) {
+		read_mappings(processes, process, pid);
 	}
 	return process;
 }

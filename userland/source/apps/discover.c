@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,11 +10,8 @@
 
 #include "source/apps/shm_index.h"
 #include "names/maps.h"
+#include "names/mmap_lock.h"
 #include "names/proc.h"
-#include "util/message.h"
-#include "util/read_timeout.h"
-
-#define MAPS_PATIENCE_MS 1000
 
 #define READ_WRITE 0600
 
@@ -47,11 +43,11 @@ static int reopen(int fd, int flags)
 	return open(path, flags | O_CLOEXEC | O_NONBLOCK);
 }
 
-/* Opening a device or a pipe has effects, so first see what @name leads to. */
-static void examine(const struct search *search, int directory, const char *name)
+/* Opening a device or a pipe has effects, so first see what the O_PATH @handle leads to. */
+static void examine(const struct search *search, int handle)
 {
-	int handle = openat(directory, name, O_PATH | O_CLOEXEC), fd;
 	struct app_header header;
+	int fd;
 
 	if (handle < 0)
 		return;
@@ -93,41 +89,26 @@ int search_descriptors(uint32_t pid, memory_found_fn found, void *data)
 		return errno == ENOENT ? -ESRCH : -errno;
 	while ((entry = readdir(list)))
 		if (is_writable_file(dirfd(list), entry->d_name))
-			examine(&search, dirfd(list), entry->d_name);
+			examine(&search, openat(dirfd(list), entry->d_name, O_PATH | O_CLOEXEC));
 	closedir(list);
 	return 0;
-}
-
-static bool maps_are_locked(uint32_t pid)
-{
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%u/maps", pid);
-	if (!proc_is_ours() || !read_would_block(path, MAPS_PATIENCE_MS))
-		return false;
-	message("process %u's mmap_lock stays held, so what it records is missed if it has closed its descriptors; attach again when the lock is free",
-		pid);
-	return true;
 }
 
 bool search_mappings(uint32_t pid, memory_found_fn found, void *data)
 {
 	const struct search search = { pid, found, data };
-	FILE *maps = maps_are_locked(pid) ? NULL : proc_open(pid, "maps");
+	FILE *maps = proc_open_maps(pid);
 	struct maps_area area = { 0 };
 	bool has_library = false;
 
 	if (!maps)
 		return false;
 	while (maps_next(maps, &area)) {
-		char path[80];
-
 		has_library |= strstr(area.path, "/libkontend") != NULL;
 		if (area.offset || strcmp(area.access, "rw-s") != 0)
 			continue;
-		snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
-			 area.start, area.end);
-		examine(&search, AT_FDCWD, path);
+		examine(&search,
+			mmap_lock_open_mapped(pid, area.start, area.end, MMAP_LOCK_PATIENCE_MS));
 	}
 	fclose(maps);
 	return has_library;
@@ -135,7 +116,7 @@ bool search_mappings(uint32_t pid, memory_found_fn found, void *data)
 
 bool search_shared_inodes(uint32_t pid, struct intern *set)
 {
-	FILE *maps = proc_open(pid, "maps");
+	FILE *maps = proc_open_maps(pid);
 	struct maps_area area = { 0 };
 	bool listed = false;
 

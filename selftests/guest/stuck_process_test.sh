@@ -1,0 +1,27 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Measuring a process whose mmap_lock is held for good.
+# shellcheck source=selftests/lib.sh
+. "$TOP/selftests/lib.sh"
+
+is_stuck() {
+	kontend waiters -p "$1" --lock mmap_lock 2>/dev/null | grep -q mmap_lock
+}
+
+slow_test_a_stuck_mmap_lock_does_not_hang_the_command() {
+	local stuck
+
+	contend duel mmap_lock -n 1 -u 4000000000 -m "$RWSEM_HOLDER" >/dev/null &
+	stuck=$!
+	wait_until is_stuck $stuck
+
+	timeout -s KILL $((60 * SLOWDOWN)) \
+		kontend record --counters --user-stacks -p $stuck -d 100ms -o capture 2>stderr
+	expect_match stderr "process $stuck's mmap_lock stays held"
+	expect_match stderr "mappings of process $stuck are not sampled"
+	kontend report --json capture >report.json
+	expect_json report.json '.rows[0].lock == "mm.mmap_lock"'
+}
+
+copy_kallsyms
+run_tests
