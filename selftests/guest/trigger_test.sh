@@ -43,6 +43,7 @@ setup() {
 	wait_until is_holding $holder
 	contend take 1 -u 0 -N stuck >/dev/null &
 	wait_until saved narrow
+	cp narrow/*.kontend while-open
 	# Neither staying open nor ending makes it a second hit.
 	sleep 0.6
 	kill $holder
@@ -61,6 +62,8 @@ test_a_wait_fires_once_while_it_is_open() {
 	expect_equal ${#files[@]} 1
 	expect_match ../narrow.err "hit: stuck/[0-9]+ has been waiting .* for fixture_array"
 	kontend report --json "${files[0]}" >json
+	expect_json json '.unfinished == [] and any(.rows[]; .max_ns > 1.6e9)'
+	kontend report --json ../while-open >json
 	expect_json json --arg lock "$(array_lock 1)" '.totals.count == 0 and
 		(.unfinished[0] | .lock == $lock and .elapsed_ns > 1e9) and
 		any(.sampled[]; .name == "available_bytes" and .last > 0)'

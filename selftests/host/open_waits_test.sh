@@ -78,11 +78,12 @@ test_a_deadlock_fires_the_trigger() {
 	watcher=$!
 	wait_until test -e stuck
 	wait_until has_saved 1
+	cp hit-*.kontend while-open
+	chmod a+r while-open
 	touch go
 	wait "$watcher"
 	expect_match errors "hit: deadlock/$(jq '.[0]' tids) has been waiting .* for right_mutex"
-	set -- hit-*
-	kontend report --json "$1" >json
+	kontend report --json while-open >json
 	expect_json json '.unfinished[0] | .lock == "right_mutex" and .elapsed_ns > 10e6'
 }
 
@@ -91,7 +92,7 @@ test_a_wait_fires_once_and_is_counted_when_it_ends() {
 	wait_until has_saved 1
 	touch go
 	wait_until test -e over
-	save_now 2
+	wait_until has_saved 2
 	save_now 3
 	expect_json json '.unfinished == [] and .totals.count == 1'
 	expect_equal "$(grep -c 'hit: .*left_mutex' errors)" 1
@@ -117,9 +118,8 @@ test_exec_ends_the_waits() {
 	wait_until has_saved 1
 	touch go
 	wait_until test -e over
-	save_now $(($(grep -c 'saved .* to' errors) + 1))
-	save_now $(($(grep -c 'saved .* to' errors) + 1))
-	save_now $(($(grep -c 'saved .* to' errors) + 1))
+	wait_until has_saved 2
+	save_now 3
 	expect_json json '.unfinished == []'
 }
 

@@ -51,17 +51,15 @@ test_the_hold_off_counts_what_it_ignores() {
 	watch --trigger 'wait>1ns' --after 0 --hold-off 1h -o hit -- tell waits 1 pause 1 waits 4 pause 2
 	wait_until has_said saved 1
 	touch go.1
-	kill -USR1 "$watcher"
-	wait_until has_said 'SIGUSR1 is ignored' 1
 	finish 2
-	expect_match errors 'files saved: 1; hits ignored in the hold-off: 5'
+	expect_match errors 'files saved: 1; hits ignored in the hold-off: 4'
 }
 
 test_only_its_own_oldest_files_are_removed() {
 	local count files=()
 
 	echo theirs >hit-20000101-000000.000.kontend
-	watch --trigger signal:USR2 --after 0 --hold-off 0 --keep 2 -o hit -- tell steps 1 pause 1
+	watch --trigger signal:USR2 --after 0 --hold-off 0 --keep 3 -o hit -- tell steps 1 pause 1
 	for count in 1 2 3 4 5; do
 		kill -USR$((count % 2 + 1)) "$watcher"
 		wait_until has_said 'saved .* to' $count
@@ -69,7 +67,7 @@ test_only_its_own_oldest_files_are_removed() {
 		[ $count != 2 ] || { rm "${files[1]}" && echo theirs >"${files[1]}"; }
 	done
 	finish 1
-	expect_equal "$(echo hit*)" "hit-20000101-000000.000.kontend ${files[1]} ${files[3]} ${files[4]}"
+	expect_equal "$(echo hit*)" "hit-20000101-000000.000.kontend ${files[0]} ${files[1]} ${files[3]} ${files[4]}"
 	kontend dump --type trigger "${files[4]}" >notes
 	expect_match notes 'SIGUSR2 arrived$'
 }
@@ -88,6 +86,14 @@ test_a_failed_save_does_not_end_the_watch() {
 	touch go.1
 	wait "$watcher" || status=$?
 	expect_equal $status 1
+}
+
+test_a_file_follows_a_stall_on_the_device() {
+	printf '%s\n' 'node db' 'wait 101 1000 400000 journal mutex 201' 'period 400000' |
+		script_capture >device
+	REPLAY=device kontend_replay record --trigger 'wait>10ms' --period 10ms --after 0 -d 500ms -o hit
+	"$BUILD/kontend" report --json hit-*.kontend >json
+	expect_json json '.unfinished == [] and [.rows[].max_ns] == [399e6]'
 }
 
 test_sixteen_conditions_and_no_more() {

@@ -2,13 +2,16 @@
 #include "cli/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
-#include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/signals.h"
+#include "os/clock.h"
 #include "util/message.h"
 
 /* The shell's conventions. */
@@ -19,34 +22,56 @@
 /* It may be stuck on the very lock that the report is about to show. */
 #define GRACE_US 5000000
 #define CHECK_US 10000
+#define DEADLINE_CHECK_MS 100
+
+/* In the new process. If @argv cannot be run, the errno goes to @failure_fd. */
+static _Noreturn void become(char **argv, bool divert, int failure_fd)
+{
+	int error;
+
+	if (divert)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	signals_restore_inherited();
+	execvp(argv[0], argv);
+	error = errno;
+	(void)!write(failure_fd, &error, sizeof(error));
+	_exit(STATUS_CANNOT_RUN);
+}
+
+/* posix_spawn() cannot make the command ignore a signal that we catch. Returns an errno or 0. */
+static int spawn(pid_t *pid, char **argv, bool divert)
+{
+	sigset_t all, before;
+	int ends[2], error;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return errno;
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &before);
+	*pid = fork();
+	if (!*pid)
+		become(argv, divert, ends[1]);
+	error = *pid < 0 ? errno : 0;
+	sigprocmask(SIG_SETMASK, &before, NULL);
+
+	close(ends[1]);
+	if (!error && TEMP_FAILURE_RETRY(read(ends[0], &error, sizeof(error))) > 0)
+		TEMP_FAILURE_RETRY(waitpid(*pid, NULL, 0));
+	close(ends[0]);
+	return error;
+}
 
 int child_start(struct child *child, char **argv, bool divert)
 {
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t ignored_here;
-	int err;
-
-	sigemptyset(&ignored_here);
-	sigaddset(&ignored_here, SIGPIPE);
-	sigaddset(&ignored_here, SIGXFSZ);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigdefault(&attributes, &ignored_here);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
-	posix_spawn_file_actions_init(&actions);
-	if (divert)
-		posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+	int error = spawn(&child->pid, argv, divert);
 
 	child->name = argv[0];
-	err = posix_spawnp(&child->pid, argv[0], &actions, &attributes, argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	if (err) {
-		message("cannot run %s: %s; check the command after --", argv[0], strerror(err));
+	if (error) {
+		message("cannot run %s: %s; check the command after --", argv[0], strerror(error));
 		child->pid = 0;
-		child->status = err == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+		child->status = error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 	}
-	return -err;
+	return -error;
 }
 
 bool child_has_ended(struct child *child)
@@ -63,7 +88,9 @@ bool child_has_ended(struct child *child)
 
 void child_stop(struct child *child)
 {
-	int received = signals_stop(), number = received ?: SIGTERM;
+	int received = signals_stop();
+	/* A script's background job ignores SIGINT, and yet whoever sent that means it to stop. */
+	int number = received && !signals_inherited_ignored(received) ? received : SIGTERM;
 
 	if (child_has_ended(child))
 		return;
@@ -74,8 +101,28 @@ void child_stop(struct child *child)
 	if (child->pid) {
 		message("%s is still running; end it with 'kill -KILL %d'", child->name,
 			child->pid);
-		child->status = STATUS_SIGNAL + number;
-	} else if (!received && child->status == STATUS_SIGNAL + SIGTERM) {
-		child->status = 0;
+		child->status = STATUS_SIGNAL + (received ?: number);
+	} else if (child->status == STATUS_SIGNAL + number) {
+		child->status = received ? STATUS_SIGNAL + received : 0;
 	}
+}
+
+static bool may_go_on(struct child *child)
+{
+	/* signals_stop() comes first, since it takes the wake-up that the command's end leaves. */
+	return !signals_stop() && !child_has_ended(child) &&
+	       (!child->deadline_ns || read_clock_ns(CLOCK_MONOTONIC) < child->deadline_ns);
+}
+
+int child_wait_unmeasured(struct child *child)
+{
+	struct pollfd woken = { .fd = signals_fd(), .events = POLLIN };
+
+	if (may_go_on(child))
+		message("measuring has stopped, but %s goes on; waiting for it to end",
+			child->name);
+	while (may_go_on(child))
+		poll(&woken, 1, DEADLINE_CHECK_MS);
+	child_stop(child);
+	return child->status ?: EXIT_FAILURE;
 }

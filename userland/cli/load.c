@@ -36,7 +36,8 @@ static const struct command load_command = {
 	.summary = "load the module, and keep it loaded",
 	.operands = "[PARAMETER=VALUE...]",
 	.help = "Other subcommands load the module for as long as they need it. This keeps it,\n"
-		"and its totals counting, until 'kontend unload'.\n"
+		"and its totals counting, until 'kontend unload'. Unlike them, it also loads a\n"
+		"module that modprobe.d blacklists.\n"
 		"\n"
 		"Parameters:\n"
 		"  hook=HOW                auto, ftrace, kretprobe or tracepoint, for spinlocks\n"

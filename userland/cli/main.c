@@ -9,6 +9,7 @@
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "stages/filter_tally.h"
+#include "cli/last_resort.h"
 #include "util/message.h"
 #include "util/output_file.h"
 
@@ -63,6 +64,8 @@ static int run(int argc, char **argv)
 
 	if (argc < 2 && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))
 		return run_command(1, (char *[]){ "top", NULL });
+	if (!strcmp(first, LAST_RESORT_ARGUMENT))
+		return last_resort_wait(argc - 2, argv + 2);
 	if (!strcmp(first, "help") && argc > 2)
 		return run_command(2, (char *[]){ argv[2], "--help", NULL });
 	if (!strcmp(first, "help") || !strcmp(first, "--help") || !strcmp(first, "-h"))

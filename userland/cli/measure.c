@@ -4,12 +4,15 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/last_resort.h"
 #include "cli/options_request.h"
 #include "cli/signals.h"
 #include "cli/user_locks.h"
+#include "os/clock.h"
 #include "util/alloc.h"
 #include "util/message.h"
 
@@ -41,7 +44,8 @@ int measure_open(struct measurement *measurement)
 		return status;
 
 	signals_catch();
-	/* Like a full disk, a limit on file sizes is to be a write error. */
+	/* Like a full disk, a closed pipe or a limit on file sizes is to be a write error. */
+	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	measurement->capture = capture_new();
 	if (!session_open(&measurement->session, measurement->capture, &measurement->request) &&
@@ -76,27 +80,51 @@ static int check_over(struct session_driver *driver)
 	       (measurement->options->command && child_has_ended(&measurement->child));
 }
 
+/*
+ * Would sharing standard output do harm? The command would damage a capture. It would also die
+ * of SIGPIPE once a reader such as head has had enough of our lines.
+ */
+static bool needs_stdout_alone(const struct measurement *measurement)
+{
+	struct stat ours, standard;
+
+	if (fstat(fileno(measurement->output.file), &ours) || fstat(STDOUT_FILENO, &standard) ||
+	    ours.st_dev != standard.st_dev || ours.st_ino != standard.st_ino)
+		return false;
+	if (measurement->output_flags & OUTPUT_BINARY)
+		return measurement->output.file == stdout || !S_ISCHR(ours.st_mode);
+	return measurement->prints_as_it_goes && (S_ISFIFO(ours.st_mode) || S_ISSOCK(ours.st_mode));
+}
+
+static int start_command(struct measurement *measurement)
+{
+	const struct options *options = measurement->options;
+	struct child *child = &measurement->child;
+	int err = child_start(child, options->command, needs_stdout_alone(measurement));
+
+	if (err)
+		return err;
+	if (options->duration_ns)
+		child->deadline_ns = read_clock_ns(CLOCK_MONOTONIC) + options->duration_ns;
+	last_resort_arm(child);
+	return session_set_command(measurement->session, child->pid);
+}
+
 static int start(struct measurement *measurement, struct capture_sink *sink)
 {
 	const struct options *options = measurement->options;
-	bool binary_stdout = measurement->output.file == stdout &&
-			     (measurement->output_flags & OUTPUT_BINARY);
 	int err = session_start(measurement->session, sink);
 
 	if (err)
 		return err;
-	if (options->command && signals_stop())
-		return 0;
-	if (options->command) {
-		err = child_start(&measurement->child, options->command, binary_stdout);
-		return err ?: session_set_command(measurement->session, measurement->child.pid);
-	}
+	if (options->command)
+		return signals_stop() ? 0 : start_command(measurement);
 	if (!options->duration_ns && isatty(STDERR_FILENO))
 		message("measuring; press Ctrl-C to stop");
 	return 0;
 }
 
-static int run(struct measurement *measurement)
+static int run_session(struct measurement *measurement)
 {
 	int err;
 
@@ -117,24 +145,38 @@ int measure_run(struct measurement *measurement, struct capture_sink *sink)
 	int err = start(measurement, sink);
 
 	if (!err)
-		err = run(measurement);
+		err = run_session(measurement);
 	/* Leave the line on which the terminal echoed ^C. */
 	if (signals_from_terminal() && isatty(STDERR_FILENO))
 		fputc('\n', stderr);
 	session_close(measurement->session);
-	child_stop(&measurement->child);
+	measurement->command_goes_on = err;
+	if (!err)
+		child_stop(&measurement->child);
 	return err;
 }
 
-int measure_close(struct measurement *measurement, int err)
+/* Returns false if anything has failed. */
+static bool close_output(struct measurement *measurement, int err)
 {
-	capture_free(measurement->capture);
 	if (!measurement->started) {
 		output_discard(&measurement->output);
-		return measurement->child.status ?: EXIT_FAILURE;
+		return false;
 	}
 	/* A stream that failed earlier is explained from errno, which has changed since. */
 	if (err)
 		errno = -err;
-	return output_close(&measurement->output) || err ? EXIT_FAILURE : measurement->child.status;
+	return !output_close(&measurement->output) && !err;
+}
+
+int measure_close(struct measurement *measurement, int err)
+{
+	struct child *child = &measurement->child;
+	bool good = close_output(measurement, err);
+
+	capture_free(measurement->capture);
+	last_resort_disarm();
+	if (measurement->command_goes_on)
+		return child_wait_unmeasured(child);
+	return good || child->status ? child->status : EXIT_FAILURE;
 }

@@ -14,6 +14,7 @@ struct measurement {
 	struct request request; /* measure_open() adds what the shared options say */
 	mode_t output_mode;
 	unsigned int output_flags; /* beside the options' */
+	bool prints_as_it_goes; /* and not only at the end */
 
 	struct capture *capture;
 	struct output output;
@@ -22,6 +23,7 @@ struct measurement {
 	struct session *session;
 	struct session_driver driver;
 	struct child child;
+	bool command_goes_on; /* measuring failed, so nothing has stopped it */
 };
 
 /*
@@ -33,11 +35,15 @@ int measure_open(struct measurement *measurement);
 /*
  * Measure for -d, until a signal, or until "-- COMMAND" ends, whichever is first, and
  * let go of the module. @sink gets only what matches the options' filters. Returns 0, or
- * a negative errno: the sink's, or one that has been explained.
+ * a negative errno: the sink's, or one that has been explained. A failure leaves the command
+ * running.
  */
 int measure_run(struct measurement *measurement, struct capture_sink *sink);
 
-/* Close the output. Returns the status to exit with: the command's, unless @err or this fails. */
+/*
+ * Close the output, and wait for a command that still runs. Returns the status to exit with: the
+ * command's, but 1 in place of 0 if @err is set or this fails.
+ */
 int measure_close(struct measurement *measurement, int err);
 
 #endif

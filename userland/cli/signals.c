@@ -13,6 +13,32 @@ static int wake_fd = -1;
 static int stop_signal;
 static bool from_terminal;
 static struct timespec stop_time;
+static sigset_t inherited_ignored, inherited_mask;
+
+/* This runs before main(), as several parts of the command change signals. */
+static __attribute__((constructor)) void note_inherited(void)
+{
+	sigprocmask(SIG_SETMASK, NULL, &inherited_mask);
+	sigemptyset(&inherited_ignored);
+	for (int number = 1; number < NSIG; number++) {
+		struct sigaction action;
+
+		if (!sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN)
+			sigaddset(&inherited_ignored, number);
+	}
+}
+
+bool signals_inherited_ignored(int number)
+{
+	return sigismember(&inherited_ignored, number);
+}
+
+void signals_restore_inherited(void)
+{
+	for (int number = 1; number < NSIG; number++)
+		signal(number, signals_inherited_ignored(number) ? SIG_IGN : SIG_DFL);
+	sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+}
 
 static void note_stop(int number, const siginfo_t *info)
 {
@@ -40,18 +66,26 @@ static void handle(int number, siginfo_t *info, void *context)
 	errno = saved_errno;
 }
 
-void signals_catch(void)
+static void catch_signal(int number)
 {
 	struct sigaction action = { .sa_sigaction = handle, .sa_flags = SA_SIGINFO | SA_RESTART };
-	struct sigaction hangup;
+	sigset_t only;
 
-	wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	sigfillset(&action.sa_mask);
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
-	sigaction(SIGCHLD, &action, NULL);
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
-		sigaction(SIGHUP, &action, NULL);
+	sigaction(number, &action, NULL);
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+}
+
+void signals_catch(void)
+{
+	wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	catch_signal(SIGINT);
+	catch_signal(SIGTERM);
+	catch_signal(SIGCHLD);
+	if (!signals_inherited_ignored(SIGHUP))
+		catch_signal(SIGHUP);
 }
 
 int signals_fd(void)

@@ -18,4 +18,9 @@ int signals_stop(void);
 /* Did it come from the terminal, and so go to our children too? */
 bool signals_from_terminal(void);
 
+/* Was this process started with the signal ignored? */
+bool signals_inherited_ignored(int number);
+/* Between fork() and exec(): ignore and block just what this process was started with. */
+void signals_restore_inherited(void);
+
 #endif

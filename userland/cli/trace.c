@@ -23,6 +23,7 @@ static int run_trace(struct options *options)
 			     .period_ns = FLUSH_NS,
 			     .bounded = true },
 		.output_mode = 0666,
+		.prints_as_it_goes = true,
 	};
 	struct capture_sink *lines;
 	int status, err;

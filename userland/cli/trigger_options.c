@@ -82,7 +82,6 @@ bool trigger_parse_condition(const char *value)
 		known = add_limit(subject, ns);
 		free(subject);
 	} else {
-		options.on_sigusr2 |= names_signal(value, "USR2");
 		known = !strcasecmp(value, "signal") || names_signal(value, "USR1") ||
 			names_signal(value, "USR2");
 	}

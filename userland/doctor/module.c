@@ -9,6 +9,7 @@
 #include "os/read_text.h"
 #include "source/module/loading.h"
 #include "source/module/module_file.h"
+#include "source/module/policy.h"
 #include "util/alloc.h"
 #include "util/small_file.h"
 
@@ -150,6 +151,30 @@ static void check_loaded(struct findings *findings, const struct module_file *fi
 	}
 }
 
+static bool check_policy(struct findings *findings, const struct module_file *file)
+{
+	const char *command = policy_install_command(file);
+	bool banned = policy_bans(), blacklisted = policy_blacklists(file);
+
+	if (banned) {
+		findings_add(findings, VERDICT_PROBLEM, "loading", POLICY_BAN_TEXT);
+		findings_advise(findings, POLICY_BAN_ADVICE);
+	}
+	if (blacklisted) {
+		findings_add(findings, VERDICT_PROBLEM, "loading", POLICY_BLACKLIST_TEXT);
+		findings_advise(findings, POLICY_BLACKLIST_ADVICE);
+	}
+	/* Only the trial can tell whether that command loads the module. */
+	if (command) {
+		findings_add(
+			findings, VERDICT_NOTE, "loading",
+			"an 'install' line in modprobe.d runs '%s' in place of loading the module",
+			command);
+		findings_advise(findings, POLICY_INSTALL_ADVICE);
+	}
+	return !banned && !blacklisted;
+}
+
 static bool check_loadable(struct findings *findings, const struct module_file *file)
 {
 	if (!small_file_has("/proc/sys/kernel/modules_disabled", "1"))
@@ -171,7 +196,8 @@ bool check_module(struct findings *findings)
 		check_loaded(findings, good ? &file : NULL);
 		good = true;
 	} else if (good) {
-		good = check_loadable(findings, &file);
+		good = check_policy(findings, &file);
+		good &= check_loadable(findings, &file);
 	}
 	module_file_close(&file);
 	return good;

@@ -35,6 +35,10 @@ static inline bool file_can_hold_wall_offset(int64_t ns)
 
 /* In a header's flags: every wait that the rows count is also an event, or counted in a loss. */
 #define CAPTURE_HAS_EVENTS (1U << 0)
+/* A trigger saved it soon after another, so it is not the onset of an incident. */
+#define CAPTURE_FOLLOW_UP (1U << 1)
+/* A trigger saved it on request, and it holds no hit. */
+#define CAPTURE_REQUESTED (1U << 2)
 
 /* The same in every version. */
 struct file_header {

@@ -38,7 +38,10 @@ install_module() {
 		"$top/selftests/tools/build-module.sh" "$kdir" "$build"
 	fi
 	release=$(cut -d'"' -f2 "$kdir/include/generated/utsrelease.h")
-	! uses_dkms || [ -z "$(dkms status "kontend/$version")" ] || dkms remove "kontend/$version" --all
+	# DKMS would not build this kernel's module again. Those of other kernels stay.
+	if uses_dkms && [[ $(dkms status "kontend/$version") = *", $release,"* ]]; then
+		dkms remove "kontend/$version" -k "$release"
+	fi
 	install_source
 	if uses_dkms; then
 		dkms install "kontend/$version" -k "$release" --kernelsourcedir "$kdir"

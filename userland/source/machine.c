@@ -39,12 +39,16 @@ static uint32_t add_cpu_model(struct capture *capture)
 	return id;
 }
 
+/* The line ends with the measured command's name, since its arguments may hold secrets. */
 static uint32_t add_command_line(struct capture *capture)
 {
 	char line[MAX_COMMAND_BYTES + 1];
 	ssize_t length = kontend_read_text("/proc/self/cmdline", line, sizeof(line));
+	const char *dashes = length > 0 ? memmem(line, length, "\0--", sizeof("\0--")) : NULL;
 
-	for (ssize_t i = 0; i < length; i++)
+	if (dashes)
+		length = strchr(dashes + sizeof("\0--"), '\0') + 1 - line;
+	for (ssize_t i = 0; i < length - 1; i++)
 		line[i] = line[i] ?: ' ';
 	return length > 0 ? capture_add_string(capture, line, length - 1) : 0;
 }

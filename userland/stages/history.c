@@ -34,6 +34,7 @@ struct block {
 	STAILQ_ENTRY(block) link;
 	struct records records;
 	uint64_t nr_events; /* with those that its losses count */
+	bool is_note;
 };
 
 /* One period. */
@@ -281,8 +282,24 @@ struct capture_sink *history_sink(struct history *history)
 	return &history->sink;
 }
 
+/* A later file may cover the same time, but it is saved for a reason of its own. */
+static void drop_notes(struct history *history)
+{
+	struct slice *slice;
+	struct block *block;
+
+	STAILQ_FOREACH(slice, &history->slices, link) {
+		STAILQ_FOREACH(block, &slice->blocks, link) {
+			if (block->is_note)
+				block->records.used = 0;
+		}
+	}
+}
+
 void history_pin(struct history *history, bool pinned)
 {
+	if (!pinned)
+		drop_notes(history);
 	history->pinned = pinned;
 	make_room(history);
 }
@@ -302,8 +319,19 @@ void history_add_note(struct history *history, uint64_t time_ns, const char *typ
 		.message = { text, strlen(text) },
 	};
 
-	block_with_room(history);
+	switch_records(&history->events, NULL);
+	block_with_room(history)->is_note = true;
 	sink_annotation(&history->events.encoder.sink, &note);
+	switch_records(&history->events, NULL);
+}
+
+int history_add_key_wait(struct history *history, const struct capture_wait *wait)
+{
+	if (history_is_full(history))
+		return take_wait(&history->sink, wait);
+	history->open->last_ns = wait->time_ns;
+	block_with_room(history)->nr_events++;
+	return sink_wait(&history->events.encoder.sink, wait);
 }
 
 void history_forget(struct history *history, uint64_t time_ns)

@@ -23,9 +23,14 @@ struct capture_sink *history_sink(struct history *history);
 void history_pin(struct history *history, bool pinned);
 /* Have a pinned history's periods filled it, so that it must be let go? */
 bool history_is_full(const struct history *history);
-/* Add a message of the type @type, after all that it has. There is always room. */
+/*
+ * Add a message of the type @type to a pinned history, after all that it has. There is always
+ * room. The message goes when the history is let go.
+ */
 void history_add_note(struct history *history, uint64_t time_ns, const char *type,
 		      const char *text);
+/* As the sink takes a wait, but this one may also use the room that is left for rows. */
+int history_add_key_wait(struct history *history, const struct capture_wait *wait);
 /* Between two periods: forget those that ended by @time_ns. */
 void history_forget(struct history *history, uint64_t time_ns);
 

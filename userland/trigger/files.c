@@ -10,36 +10,36 @@
 #include <unistd.h>
 
 #include "file/writer.h"
+#include "trigger/retention.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/output_file.h"
 #include "util/units.h"
 
-#define EXTENSION ".kontend"
 /* What a name gains, with the suffix that it has while it is written. */
-#define ADDED_BYTES sizeof("-20000101-000000.000" EXTENSION ".XXXXXX")
-
-struct saved_file {
-	char *path; /* NULL until this place in the ring is first used */
-	struct stat status;
-};
+#define ADDED_BYTES sizeof("-20000101-000000.000" TRIGGER_EXTENSION ".XXXXXX")
 
 struct trigger_files {
 	char *stem;
 	unsigned int keep;
-	unsigned int oldest;
-	struct saved_file saved[];
+	uint64_t gap_ns;
+
+	char *current; /* the file that the next save replaces, or NULL */
+	struct stat current_status;
+	uint32_t current_flags;
+	char *worst; /* the file with the latest incident's longest hit, or NULL */
+	uint64_t worst_ns;
 };
 
 static char *find_stem(const char *pattern)
 {
-	size_t length = strlen(pattern), extension = strlen(EXTENSION);
+	size_t length = strlen(pattern), extension = strlen(TRIGGER_EXTENSION);
 	bool ends_in_slash = length && pattern[length - 1] == '/';
 	struct stat status;
 
 	if (ends_in_slash || (!stat(pattern, &status) && S_ISDIR(status.st_mode)))
 		return xasprintf("%s%strigger", pattern, ends_in_slash ? "" : "/");
-	if (length > extension && !strcmp(pattern + length - extension, EXTENSION))
+	if (length > extension && !strcmp(pattern + length - extension, TRIGGER_EXTENSION))
 		length -= extension;
 	return xasprintf("%.*s", (int)length, pattern);
 }
@@ -51,8 +51,8 @@ static bool can_write(const char *stem)
 	int fd = mkostemp(trial, O_CLOEXEC);
 
 	if (fd < 0) {
-		message("cannot write %s-*" EXTENSION ": %s; choose another place with -o", stem,
-			strerror(errno));
+		message("cannot write %s-*" TRIGGER_EXTENSION ": %s; choose another place with -o",
+			stem, strerror(errno));
 	} else {
 		unlink(trial);
 		close(fd);
@@ -61,12 +61,13 @@ static bool can_write(const char *stem)
 	return fd >= 0;
 }
 
-struct trigger_files *trigger_files_new(const char *pattern, unsigned int keep)
+struct trigger_files *trigger_files_new(const char *pattern, unsigned int keep, uint64_t gap_ns)
 {
-	struct trigger_files *files = xcalloc(1, sizeof(*files) + keep * sizeof(*files->saved));
+	struct trigger_files *files = xcalloc(1, sizeof(*files));
 
 	files->stem = find_stem(pattern);
 	files->keep = keep;
+	files->gap_ns = gap_ns;
 	if (can_write(files->stem))
 		return files;
 	trigger_files_free(files);
@@ -75,8 +76,8 @@ struct trigger_files *trigger_files_new(const char *pattern, unsigned int keep)
 
 void trigger_files_free(struct trigger_files *files)
 {
-	for (unsigned int i = 0; i < files->keep; i++)
-		free(files->saved[i].path);
+	free(files->current);
+	free(files->worst);
 	free(files->stem);
 	free(files);
 }
@@ -91,7 +92,7 @@ static char *choose_path(const struct trigger_files *files, int64_t wall_ns)
 		struct tm local;
 
 		strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&seconds, &local));
-		path = xasprintf("%s-%s.%03d" EXTENSION, files->stem, stamp,
+		path = xasprintf("%s-%s.%03d" TRIGGER_EXTENSION, files->stem, stamp,
 				 (int)(wall_ns % NS_PER_SECOND / NS_PER_MS));
 		if (lstat(path, &status))
 			return path;
@@ -100,63 +101,97 @@ static char *choose_path(const struct trigger_files *files, int64_t wall_ns)
 }
 
 /* Someone may have put another file in its place, or changed it. That one is theirs. */
-static void remove_if_ours(const struct saved_file *file)
+static bool may_replace_current(const struct trigger_files *files)
 {
-	const struct stat *ours = &file->status;
+	const struct stat *ours = &files->current_status;
 	struct stat found;
 
-	if (!file->path || lstat(file->path, &found) || found.st_dev != ours->st_dev ||
-	    found.st_ino != ours->st_ino || found.st_size != ours->st_size ||
-	    found.st_mtim.tv_sec != ours->st_mtim.tv_sec ||
-	    found.st_mtim.tv_nsec != ours->st_mtim.tv_nsec)
-		return;
-	if (unlink(file->path))
-		message("cannot remove %s: %s; remove it yourself", file->path, strerror(errno));
+	return files->current && !lstat(files->current, &found) && found.st_dev == ours->st_dev &&
+	       found.st_ino == ours->st_ino && found.st_size == ours->st_size &&
+	       found.st_mtim.tv_sec == ours->st_mtim.tv_sec &&
+	       found.st_mtim.tv_nsec == ours->st_mtim.tv_nsec;
 }
 
-static int write_file(struct saved_file *file, struct history *history)
+static int write_file(const struct kept_file *file, const struct history *history,
+		      const struct capture *capture, bool replace)
 {
-	struct history_span span = history_prepare(history);
 	struct writer *writer;
 	struct output output;
-	int err = output_open(&output, file->path, 0600, OUTPUT_ATOMIC);
+	int err = output_open(&output, file->path, 0600,
+			      OUTPUT_ATOMIC | (replace ? OUTPUT_FORCE : 0));
 
 	if (err)
 		return err;
-	writer = writer_new(span.capture, output.file, CAPTURE_HAS_EVENTS, span.start_wall_ns);
+	writer = writer_new(capture, output.file, file->flags, file->start_wall_ns);
 	err = history_emit(history, writer_sink(writer)) ?: writer_finish(writer);
 	writer_free(writer);
-	if (err) {
-		message("cannot write %s: %s; this hit is lost, and the next is tried again",
-			file->path, strerror(-err));
-		output_discard(&output);
-		return err;
-	}
-	err = output_close(&output);
-	if (err)
-		return err;
-	lstat(file->path, &file->status);
-	message("saved %s to %s (%s)", format_duration(span.duration_ns).text, file->path,
-		format_size(file->status.st_size).text);
-	if (span.lost)
-		message("%s events found no room in it, though the statistics count them; raise --window-size, or use --min-wait",
-			format_count(span.lost).text);
-	return 0;
+	if (!err)
+		return output_close(&output);
+	message("cannot write %s: %s; %s, and the next is tried again", file->path, strerror(-err),
+		replace ? "the rest of this hit is lost" : "this hit is lost");
+	output_discard(&output);
+	return err;
 }
 
-int trigger_files_save(struct trigger_files *files, struct history *history, int64_t hit_wall_ns)
+static void note_saved(struct trigger_files *files, const struct kept_file *file,
+		       uint64_t longest_ns)
 {
-	struct saved_file file = { .path = choose_path(files, hit_wall_ns) };
-	struct saved_file *oldest = &files->saved[files->oldest];
-	int err = write_file(&file, history);
+	bool starts_incident = !(file->flags & (CAPTURE_FOLLOW_UP | CAPTURE_REQUESTED));
 
-	if (err) {
-		free(file.path);
-		return err;
+	free(files->current);
+	files->current = xasprintf("%s", file->path);
+	files->current_flags = file->flags;
+	lstat(file->path, &files->current_status);
+	if (starts_incident || longest_ns > files->worst_ns) {
+		free(files->worst);
+		files->worst = xasprintf("%s", file->path);
+		files->worst_ns = longest_ns;
 	}
-	remove_if_ours(oldest);
-	free(oldest->path);
-	*oldest = file;
-	files->oldest = (files->oldest + 1) % files->keep;
-	return 0;
+}
+
+static void announce(const struct trigger_files *files, const struct history_span *span)
+{
+	message("saved %s to %s (%s)", format_duration(span->duration_ns).text, files->current,
+		format_size(files->current_status.st_size).text);
+	if (span->lost)
+		message("%s events found no room in it, though the statistics count them; raise --window-size, or use --min-wait",
+			format_count(span->lost).text);
+}
+
+int trigger_files_save(struct trigger_files *files, struct history *history, int64_t hit_wall_ns,
+		       uint64_t longest_ns)
+{
+	struct history_span span = history_prepare(history);
+	bool replace = may_replace_current(files);
+	struct kept_file file = {
+		.path = replace ? xasprintf("%s", files->current) : choose_path(files, hit_wall_ns),
+		.start_wall_ns = span.start_wall_ns,
+		.flags = CAPTURE_HAS_EVENTS | (longest_ns ? 0 : CAPTURE_REQUESTED),
+	};
+	struct kept_files others = retention_list(files->stem, file.path);
+	int err;
+
+	/* The file that this one follows may have been removed since its first version. */
+	if (files->current && !((files->current_flags ^ file.flags) & CAPTURE_REQUESTED))
+		file.flags = files->current_flags;
+	else if (retention_follows_up(&others, &file, files->gap_ns))
+		file.flags |= CAPTURE_FOLLOW_UP;
+	err = write_file(&file, history, span.capture, replace);
+	if (!err) {
+		note_saved(files, &file, longest_ns);
+		retention_prune(&others, &file, files->worst, files->keep);
+		announce(files, &span);
+	}
+	retention_destroy(&others);
+	free(file.path);
+	return err;
+}
+
+bool trigger_files_end(struct trigger_files *files)
+{
+	bool saved = files->current;
+
+	free(files->current);
+	files->current = NULL;
+	return saved;
 }

@@ -4,10 +4,15 @@
 #define TRIGGER_TRIGGER_H
 
 #include "capture/stream.h"
+#include "os/clock.h"
 
 /* Files hold whole periods, and open waits are looked for at the end of each. */
 #define TRIGGER_PERIOD_MS 250
 #define MAX_CONDITIONS 16
+/* A file follows open waits for at most this long after its hit. */
+#define TRIGGER_FOLLOW_NS (60 * NS_PER_SECOND)
+/* Files belong to one incident unless there is this much calm between them. */
+#define TRIGGER_CALM_NS (600 * NS_PER_SECOND)
 
 /* An interval that is longer than @ns. */
 struct interval_condition {
@@ -22,7 +27,6 @@ struct trigger_options {
 	unsigned int nr_intervals;
 	struct interval_condition intervals[MAX_CONDITIONS];
 	uint64_t longest_ns; /* of those limits */
-	bool on_sigusr2; /* SIGUSR1 always is one */
 
 	uint64_t before_ns;
 	uint64_t after_ns;
@@ -35,7 +39,7 @@ struct trigger;
 
 /*
  * Files are named after @pattern, as trigger/files.h describes. NULL, after a message, if they
- * cannot be written. It takes over SIGUSR1, and SIGUSR2 if that is a condition.
+ * cannot be written. It takes over SIGUSR1 and SIGUSR2, which request a save.
  */
 struct trigger *trigger_new(const struct trigger_options *options, const char *pattern);
 void trigger_free(struct trigger *trigger);

@@ -11,6 +11,7 @@
 
 #include "util/alloc.h"
 #include "util/message.h"
+#include "util/sudo.h"
 
 /* Such a name stands for a file that is open already, and must not be replaced. */
 static bool names_a_descriptor(const char *path)
@@ -43,7 +44,7 @@ static int open_temporary(struct output *output, mode_t mode)
 }
 
 /* A replacement is a new file, so that it has @mode and nobody else has it open. */
-static int open_regular(struct output *output, mode_t mode, unsigned int flags, bool exists)
+static int create_file(struct output *output, mode_t mode, unsigned int flags, bool exists)
 {
 	if (flags & OUTPUT_ATOMIC)
 		return open_temporary(output, mode);
@@ -52,8 +53,36 @@ static int open_regular(struct output *output, mode_t mode, unsigned int flags, 
 	return open(output->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
+static int open_directory(const char *path)
+{
+	char *place = xasprintf("%.*s.", (int)(basename(path) - path), path);
+	int fd = open(place, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	free(place);
+	return fd;
+}
+
+static int open_regular(struct output *output, mode_t mode, unsigned int flags, bool exists)
+{
+	struct stat old;
+	bool may_give;
+	int fd;
+
+	output->directory = open_directory(output->path);
+	if (output->directory < 0)
+		return -1;
+	may_give = fstatat(output->directory, basename(output->path), &old, AT_SYMLINK_NOFOLLOW) ||
+		   sudo_user_is(old.st_uid);
+	fd = create_file(output, mode, flags, exists);
+	if (fd >= 0 && may_give)
+		sudo_give_file(fd, output->directory, basename(output->temporary ?: output->path));
+	return fd;
+}
+
 static void release(struct output *output)
 {
+	if (output->path && output->directory >= 0)
+		close(output->directory);
 	free(output->path);
 	free(output->temporary);
 	output->file = NULL;
@@ -136,15 +165,18 @@ static int finish_writing(struct output *output)
 /* Another file may have taken the name while this one was being written. */
 static int publish(const struct output *output)
 {
+	const char *from = basename(output->temporary), *to = basename(output->path);
+	/* The file's owner was chosen for this directory, wherever its path leads by now. */
+	int directory = output->directory;
+
 	if (!output->replace) {
-		if (!renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->path,
-			       RENAME_NOREPLACE))
+		if (!renameat2(directory, from, directory, to, RENAME_NOREPLACE))
 			return 0;
 		/* Any other error may only mean that the file system lacks the flag. */
 		if (errno == EEXIST)
 			return -EEXIST;
 	}
-	return rename(output->temporary, output->path) ? -errno : 0;
+	return renameat(directory, from, directory, to) ? -errno : 0;
 }
 
 int output_publish(struct output *output)
@@ -168,7 +200,7 @@ int output_close(struct output *output)
 	if (!err && output->temporary)
 		err = publish(output);
 	if (err && output->temporary)
-		unlink(output->temporary);
+		unlinkat(output->directory, basename(output->temporary), 0);
 	if (err && err != -EPIPE)
 		message("cannot write %s: %s; %schoose another place with -o", output->name,
 			strerror(-err), err == -ENOSPC || err == -EDQUOT ? "make room, or " : "");
@@ -181,6 +213,6 @@ void output_discard(struct output *output)
 	if (output->file != stdout)
 		fclose(output->file);
 	if (output->path)
-		unlink(output->temporary ?: output->path);
+		unlinkat(output->directory, basename(output->temporary ?: output->path), 0);
 	release(output);
 }

@@ -24,13 +24,15 @@ struct output {
 	const char *name; /* for messages */
 	char *path; /* NULL unless it is a regular file of our making */
 	char *temporary; /* the name that it has until it is closed, if any */
+	int directory; /* that holds them, while @path is set */
 	bool replace;
 };
 
 /*
  * Open @path, which must outlive @output; NULL and "-" mean standard output.
  * Pipes, devices and /dev/fd/N are written to as they are; a symbolic link to a file
- * is replaced, not followed. Returns 0 or a negative errno.
+ * is replaced, not followed. Under sudo the file is given to the user who asked, as util/sudo.h
+ * describes, unless it replaces somebody else's. Returns 0 or a negative errno.
  */
 int output_open(struct output *output, const char *path, mode_t mode, unsigned int flags);
 /* An existing file stays until output_close(), or until this puts the new one in its place. */

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "source/module/module_file.h"
+#include "source/module/policy.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/small_file.h"
@@ -110,6 +111,8 @@ static void explain_refusal(const struct module_file *file, int err, bool has_pa
 
 	if (err == -EPERM && small_file_has("/proc/sys/kernel/modules_disabled", "1"))
 		message("this kernel loads no more modules (kernel.modules_disabled); load kontend at boot instead");
+	else if (err == -EPERM && policy_bans())
+		message(POLICY_BAN_TEXT "; " POLICY_BAN_ADVICE);
 	else if (err == -EPERM && locked && !geteuid())
 		message("the kernel is locked down, and refuses %s; " SIGNING_ADVICE, path);
 	else if (err == -EPERM || err == -EACCES)
@@ -129,30 +132,43 @@ static void explain_refusal(const struct module_file *file, int err, bool has_pa
 	free(other);
 }
 
+/* The command's exit status tells nothing, as /bin/true is a usual way to forbid a module. */
+static int run_install_line(const struct module_file *file, const char *parameters)
+{
+	kmod_module_probe_insert_module(file->module, 0, parameters, NULL, NULL, NULL);
+	if (module_is_loaded())
+		return 0;
+	message("an 'install' line in modprobe.d runs '%s' in place of loading the module, and that did not load it; %s",
+		policy_install_command(file),
+		geteuid() ? "run this as root, for example with sudo" : POLICY_INSTALL_ADVICE);
+	return -ECANCELED;
+}
+
+static int insert_file(const struct module_file *file, const char *parameters)
+{
+	/* Only the installed module takes options from modprobe.d. */
+	if (!file->installed)
+		return kmod_module_insert_module(file->module, 0, parameters);
+	return kmod_module_probe_insert_module(file->module, KMOD_PROBE_FAIL_ON_LOADED, parameters,
+					       NULL, NULL, NULL);
+}
+
 static int insert(const struct module_file *file, char *const *parameters, size_t nr_parameters,
 		  bool autoloaded)
 {
 	char *text = xasprintf("autoloaded=%d", autoloaded);
 	int err;
 
-	for (size_t i = 0; i < nr_parameters; i++) {
-		char *longer = xasprintf("%s %s", text, parameters[i]);
-
-		free(text);
-		text = longer;
+	for (size_t i = 0; i < nr_parameters; i++)
+		xappendf(&text, " %s", parameters[i]);
+	if (policy_install_command(file)) {
+		err = run_install_line(file, text);
+	} else {
+		err = insert_file(file, text);
+		if (err && err != -EEXIST)
+			explain_refusal(file, err, nr_parameters);
 	}
-	/* Only the installed module takes options from modprobe.d. */
-	if (file->installed)
-		err = kmod_module_probe_insert_module(file->module, KMOD_PROBE_FAIL_ON_LOADED, text,
-						      NULL, NULL, NULL);
-	else
-		err = kmod_module_insert_module(file->module, 0, text);
 	free(text);
-	/* A positive result is the exit status of an "install" line there. */
-	if (err > 0)
-		err = -ECANCELED;
-	if (err && err != -EEXIST)
-		explain_refusal(file, err, nr_parameters);
 	return err;
 }
 
@@ -161,11 +177,15 @@ static int find_and_insert(char *const *parameters, size_t nr_parameters, bool a
 	struct module_file file;
 	int err = module_file_open(&file);
 
-	if (err && !file.path)
+	if (err && !file.path) {
 		explain_missing(file.kernel.release);
-	else if (err)
+	} else if (err) {
 		message("cannot read %s as a module: %s; build and install it again", file.path,
 			strerror(-err));
+	} else if (autoloaded && policy_blacklists(&file)) {
+		message(POLICY_BLACKLIST_TEXT "; " POLICY_BLACKLIST_ADVICE);
+		err = -ECANCELED;
+	}
 
 	/* The kernel would load the module all the same, and ignore the parameter. */
 	for (size_t i = 0; i < nr_parameters && !err; i++) {

@@ -18,8 +18,10 @@ bool module_is_autoloaded(void);
 /*
  * Load the module beside the executable, or else the installed one. @parameters read
  * "NAME=VALUE". Returns 0, -EEXIST if it is loaded, or another errno after a message.
+ * An "install" line in modprobe.d runs instead, as it would for modprobe.
  */
 int module_load(char *const *parameters, size_t nr_parameters);
+/* The same for a command's own use, which modprobe's blacklist forbids. */
 int module_autoload(void);
 /*
  * Keep it until "kontend unload". Unless the caller has the device open, it may have gone
