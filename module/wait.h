@@ -48,6 +48,18 @@ struct kontend_wait {
 	u64 user_frames[KONTEND_MAX_STACK_DEPTH];
 };
 
+/* Did @wait, whose open_id was @id, stay open while another CPU read its fields? */
+static inline bool kontend_wait_still_open(const struct kontend_wait *wait, u64 id)
+{
+	/* Our reads come before these; pairs with the smp_wmb() in kontend_wait_open(). */
+	smp_rmb();
+	if (READ_ONCE(wait->acquired))
+		return false;
+	/* Pairs with the smp_wmb() in settle(). */
+	smp_rmb();
+	return READ_ONCE(wait->open_id) == id;
+}
+
 /* The frame that a wait's stack starts from: one in the kernel's lock code, or its caller. */
 struct kontend_origin {
 	unsigned long ip;

@@ -5,6 +5,8 @@
 #include <linux/ktime.h>
 #include <linux/module.h>
 
+#include "control/early_waits.h"
+#include "sleeper_table.h"
 #include "source/sources.h"
 #include "timing/pairing.h"
 #include "timing/spin.h"
@@ -14,6 +16,8 @@ module_param_named(totals, keep_totals, bool, 0444);
 MODULE_PARM_DESC(totals, "Keep totals by lock type; without them nothing is hooked while idle");
 
 static u64 loaded_ns;
+/* For each lock type, the largest wait_ns + open_ns that any reader was given. */
+static atomic64_t most_waited_ns[KONTEND_TYPE_LIMIT];
 
 bool kontend_totals_are_kept(void)
 {
@@ -28,12 +32,21 @@ static u32 counted_types(void)
 
 int __init kontend_totals_init(void)
 {
+	int err;
+
 	loaded_ns = ktime_get_mono_fast_ns();
-	return kontend_sources_get(counted_types());
+	err = kontend_sources_get(counted_types());
+	if (err || !keep_totals)
+		return err;
+	err = kontend_early_waits_init();
+	if (err)
+		kontend_sources_put(counted_types());
+	return err;
 }
 
 void kontend_totals_exit(void)
 {
+	kontend_early_waits_exit();
 	kontend_sources_put(counted_types());
 }
 
@@ -63,6 +76,91 @@ static void add_cpu(struct kontend_totals *totals, unsigned int cpu)
 								   READ_ONCE(sums->buckets[bucket]);
 }
 
+/*
+ * Add @wait's time up to @until, if it is open and of the totals' type. Returns the time up to
+ * which a wait around it counts. The caller holds rcu_read_lock().
+ */
+static u64 add_open_wait(struct kontend_totals *totals, const struct kontend_wait *wait, u64 until)
+{
+	/* Pairs with the release in kontend_wait_open(). */
+	u64 id = wait ? smp_load_acquire(&wait->open_id) : 0;
+	u64 start, nested;
+	bool counts;
+
+	if (!id)
+		return until;
+	start = READ_ONCE(wait->start);
+	nested = READ_ONCE(wait->nested);
+	/* A task that died in an oops left its slot behind. */
+	counts = READ_ONCE(wait->totals_index) == totals->type &&
+		 (kontend_type_spins(totals->type) || kontend_task_is_live(READ_ONCE(wait->task)));
+	if (!kontend_wait_still_open(wait, id))
+		return until;
+	if (counts) {
+		totals->open_count++;
+		totals->open_ns += kontend_clock_to_ns(kontend_clock_sub(until, start + nested));
+		totals->oldest_ns = max_t(u64, totals->oldest_ns,
+					  kontend_clock_to_ns(kontend_clock_sub(until, start)));
+	}
+	return start;
+}
+
+static void add_open_spins(struct kontend_totals *totals, u64 now)
+{
+	unsigned int cpu, level;
+
+	for_each_possible_cpu(cpu) {
+		u64 until = now;
+
+		for (level = KONTEND_MAX_SPINS; level--;)
+			until = add_open_wait(totals, kontend_spin_at(cpu, level), until);
+	}
+}
+
+static void add_open_sleeps(struct kontend_totals *totals, u64 now)
+{
+	unsigned int slot;
+
+	for (slot = 0; slot < kontend_sleepers_capacity(); slot++)
+		add_open_wait(totals, kontend_sleepers_at(slot), now);
+}
+
+/* Returns the larger of @ns and all that earlier calls were given. */
+static u64 raise_to(atomic64_t *most, s64 ns)
+{
+	s64 old = atomic64_read(most);
+
+	while (old < ns && !atomic64_try_cmpxchg(most, &old, ns))
+		cpu_relax();
+	return max(old, ns);
+}
+
+/*
+ * The ended waits were read first, so one that ends meanwhile is never counted twice. It may be
+ * in neither part, and the high-water mark then keeps the sum from falling.
+ */
+static void add_open_waits(struct kontend_totals *totals)
+{
+	u64 now = kontend_clock_read();
+
+	totals->open_count = kontend_early_waits_open(totals->type);
+	totals->open_ns = kontend_early_waits_ns(totals->type);
+	totals->oldest_ns = totals->open_count ? totals->duration_ns : 0;
+
+	/* Pairs with the smp_wmb() in kontend_wait_count(). */
+	smp_rmb();
+	rcu_read_lock();
+	if (kontend_type_spins(totals->type))
+		add_open_spins(totals, now);
+	else
+		add_open_sleeps(totals, now);
+	rcu_read_unlock();
+
+	totals->open_ns =
+		raise_to(&most_waited_ns[totals->type], totals->wait_ns + totals->open_ns) -
+		totals->wait_ns;
+}
+
 int kontend_get_totals(struct kontend_totals *totals)
 {
 	unsigned int cpu, bucket;
@@ -82,6 +180,8 @@ int kontend_get_totals(struct kontend_totals *totals)
 		add_cpu(totals, cpu);
 	for (bucket = 0; bucket < KONTEND_NR_BUCKETS; bucket++)
 		totals->count += totals->buckets[bucket];
+	if (totals->size >= offsetofend(struct kontend_totals, oldest_ns))
+		add_open_waits(totals);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(kontend_get_totals);

@@ -26,6 +26,8 @@
 #include "sleeper_table.h"
 #include "source/sources.h"
 
+#define TOTALS_FEATURES (KONTEND_FEATURE_TOTALS | KONTEND_FEATURE_OPEN_TOTALS)
+
 /* One ioctl. */
 struct call {
 	struct kontend_client *client;
@@ -62,7 +64,7 @@ static int get_info(const struct call *call, void *argument)
 	*info = (struct kontend_info){
 		.abi_version = KONTEND_ABI_VERSION,
 		.features = KONTEND_FEATURE_SAMPLER | KONTEND_FEATURE_COST |
-			    (kontend_totals_are_kept() ? KONTEND_FEATURE_TOTALS : 0) |
+			    (kontend_totals_are_kept() ? TOTALS_FEATURES : 0) |
 			    (kontend_slab_layout.known ? KONTEND_FEATURE_SLAB_CLASSES : 0) |
 			    (KONTEND_HAVE_USER_STACKS ? KONTEND_FEATURE_USER_STACKS : 0) |
 			    KONTEND_FEATURE_ANNOTATIONS,
@@ -131,8 +133,12 @@ static int read_waiters(const struct call *call, void *request)
 	return kontend_waiters_read(request, call->recorder, call->client->pid_ns);
 }
 
-static int get_totals(const struct call *call, void *totals)
+static int get_totals(const struct call *call, void *argument)
 {
+	struct kontend_totals *totals = argument;
+
+	/* Our copy is whole, however much of it the caller gets. */
+	totals->size = sizeof(*totals);
 	return kontend_get_totals(totals);
 }
 

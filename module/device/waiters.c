@@ -42,7 +42,7 @@ struct scan {
 
 #define MAX_RECORD_BYTES (sizeof(struct scan) - offsetof(struct scan, record))
 
-/* Returns the wait's id if it is open; still_open() then says whether @copy is whole. */
+/* Returns the wait's id if it is open. kontend_wait_still_open() says whether @copy is whole. */
 static u64 snapshot_wait(const struct kontend_wait *wait, struct kontend_wait *copy)
 {
 	/* Pairs with the release in kontend_wait_open(). */
@@ -50,20 +50,9 @@ static u64 snapshot_wait(const struct kontend_wait *wait, struct kontend_wait *c
 
 	if (!id)
 		return 0;
-	/* The waiter may be rewriting @wait, which still_open() then detects. */
+	/* The waiter may be rewriting @wait, which kontend_wait_still_open() then detects. */
 	data_race(*copy = *wait);
 	return id;
-}
-
-static bool still_open(const struct kontend_wait *wait, u64 id)
-{
-	/* Our reads come before these; pairs with the smp_wmb() in kontend_wait_open(). */
-	smp_rmb();
-	if (READ_ONCE(wait->acquired))
-		return false;
-	/* Pairs with the smp_wmb() in settle(). */
-	smp_rmb();
-	return READ_ONCE(wait->open_id) == id;
 }
 
 static bool matches_filters(const struct scan *scan, struct task_struct *task)
@@ -105,7 +94,8 @@ static bool describe_wait(struct scan *scan, const struct kontend_wait *live, un
 	u64 id = live ? snapshot_wait(live, wait) : 0;
 	struct task_struct *holder;
 
-	if (!id || !still_open(live, id) || wait->totals_index == KONTEND_TOTALS_DISCARD)
+	if (!id || !kontend_wait_still_open(live, id) ||
+	    wait->totals_index == KONTEND_TOTALS_DISCARD)
 		return false;
 	/* An idle task has no id to be found by; one that died in an oops left its slot behind. */
 	if (!kontend_task_is_live(wait->task)) {
@@ -136,7 +126,7 @@ static bool describe_wait(struct scan *scan, const struct kontend_wait *live, un
 		record->holder_stack.nr_kernel = kontend_stack_save_sleeper(
 			holder, scan->frames + record->stack.nr_kernel + record->stack.nr_user,
 			KONTEND_MAX_STACK_DEPTH);
-	return still_open(live, id);
+	return kontend_wait_still_open(live, id);
 }
 
 /* The caller holds rcu_read_lock(). */

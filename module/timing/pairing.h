@@ -71,6 +71,8 @@ static __always_inline void kontend_wait_count(const struct kontend_wait *wait, 
 	u64 wait_ns = wait->record.wait_ns;
 	unsigned int bucket = kontend_bucket(wait_ns);
 
+	/* The wait is no longer open once it is counted; pairs with add_open_waits(). */
+	smp_wmb();
 	raw_cpu_add(totals->wait_ns, wait_ns);
 	raw_cpu_inc(totals->buckets[bucket]);
 	kontend_dispatch_end(wait, bucket, is_spin, commit_now);

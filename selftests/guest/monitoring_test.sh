@@ -3,37 +3,13 @@
 # kontend metrics and serve, read by Prometheus and pprof on the guest's loopback.
 # shellcheck source=selftests/lib.sh
 . "$TOP/selftests/lib.sh"
+# shellcheck source=selftests/serve_lib.sh
+. "$TOP/selftests/serve_lib.sh"
 
-# value FILE SERIES
-value() {
-	local series number
-
-	while read -r series number; do
-		[ "$series" != "kontend_$2" ] || echo "$number"
-	done <"$1"
-}
-
-# start_server OPTION...: sets server and url.
-start_server() {
-	kontend serve "$@" 2>log &
-	server=$!
-	wait_until grep -qs 'serving on' log
-	url=$(grep -o 'http://.*' log)
-}
-
-stop_server() {
-	kill "-$1" "$server"
-	wait "$server"
-}
-
-# expect_status CODE CURL-ARGUMENT...
-expect_status() {
-	expect_equal "$(curl -sS -m 60 -o body -w '%{http_code}' "${@:2}")" "$1"
-}
-
-recorders_are() {
+# The server has one of its own, beside those of its profiles.
+profiles_are() {
 	sleep 0.2
-	[[ $(kontend status --json) =~ \"recorders\":\ ?$1, ]]
+	[[ $(kontend status --json) =~ \"recorders\":\ ?$(($1 + 1)), ]]
 }
 
 # Nothing but the fixture waits for a semaphore, or to read a per-CPU rwsem, here.
@@ -89,7 +65,7 @@ slow_test_prometheus_and_pprof_read_the_server() {
 	local pprof
 
 	load_module
-	start_server --listen 0
+	start_server kontend serve --listen 0
 	cat >prometheus.yml <<-EOT
 		scrape_configs:
 		- job_name: kontend
@@ -99,7 +75,7 @@ slow_test_prometheus_and_pprof_read_the_server() {
 	PPROF_TMPDIR=$PWD go tool pprof -timeout 100 -top -nodefraction=0 -sample_index=contentions \
 		-tagfocus=type=semaphore "$url/pprof/contention?seconds=4" >top &
 	pprof=$!
-	wait_until recorders_are 1
+	wait_until profiles_are 1
 	contend duel semaphore -n 6 >/dev/null
 	prometheus --config.file=prometheus.yml --storage.tsdb.path=data --log.level=warn \
 		--web.listen-address=127.0.0.1:9090 --scrape.discovery-reload-interval=100ms &
@@ -107,38 +83,24 @@ slow_test_prometheus_and_pprof_read_the_server() {
 	expect_match top '^ *6 .* fixture_wait_for_lock$'
 	wait_until prometheus_answers 'vector(1)' 1
 	wait_until prometheus_answers 'kontend_waits_total{type="semaphore"}' 6
+	wait_until prometheus_answers 'kontend_lock_waits_total{lock="fixture_semaphore",type="semaphore"}' 6
 	stop_server INT
-}
-
-expect_connection_limit() {
-	local fds=() fd
-
-	while ((${#fds[@]} < 32)); do
-		exec {fd}<>"/dev/tcp/127.0.0.1/${url##*:}"
-		fds+=("$fd")
-	done
-	! curl -s -m 1 "$url/" || fail "a 33rd connection was answered"
-	for fd in "${fds[@]}"; do
-		exec {fd}>&-
-	done
-	wait_until curl -sf -o /dev/null "$url/"
 }
 
 test_server_is_bounded_and_unprivileged() {
 	local collector first
 
 	unload_module
-	start_server --max-seconds 100
+	start_server kontend serve --max-seconds 100
 	expect_equal "$url" http://127.0.0.1:9747
 	expect_match "/proc/$server/status" "^Uid:(.$(id -u nobody)){4}$"
 	expect_match "/proc/$server/status" '^CapPrm:.0+$'
 	expect_match "/proc/$server/status" '^NoNewPrivs:.1$'
 	[ -z "$(find "/proc/$server/fd" -lname /dev/kontend)" ] || fail "the server holds the device"
 	# CAP_PERFMON, CAP_SYSLOG, CAP_SYS_MODULE and CAP_DAC_READ_SEARCH
-	collector=$(pgrep -P $server)
+	collector=$(pgrep -P "$server")
 	expect_match "/proc/$collector/status" '^CapPrm:.0000004400010004$'
 
-	expect_connection_limit
 	expect_error 'already in use' kontend serve
 	expect_status 404 "$url/nothing"
 	expect_status 405 -d x "$url/metrics"
@@ -148,11 +110,11 @@ test_server_is_bounded_and_unprivileged() {
 	curl -s "$url/pprof/contention?seconds=100" &
 	first=$!
 	curl -s "$url/pprof/contention?seconds=100" &
-	wait_until recorders_are 2
+	wait_until profiles_are 2
 	expect_status 503 "$url/pprof/contention?seconds=1"
 	expect_status 200 "$url/metrics"
 	kill $first
-	wait_until recorders_are 1
+	wait_until profiles_are 1
 
 	stop_server TERM
 	[ ! -d /sys/module/kontend ] || fail "the module was left loaded"

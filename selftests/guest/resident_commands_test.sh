@@ -39,11 +39,12 @@ test_enables_nest_and_keep_their_statistics() {
 	expect_error 'holds statistics taken with other options' kontend enable
 	expect_error "holds statistics; run 'kontend flush'" kontend unload
 	expect_error 'cannot write' kontend flush -o no/such/directory
-	kontend flush --keep --by lock >table
-	expect_match table ' 6 .* semaphore +fixture_semaphore'
-	expect_error 'here they are instead' kontend flush -o /dev/full
+	kontend flush --keep >table
+	expect_match table ' 6 .* semaphore +fixture_semaphore +fixture_wait_for_lock$'
+	expect_error 'here they are instead' kontend flush --format contention -o /dev/full
 	expect_match stderr '^--- contention:$'
 	expect_match stderr '^[0-9]+ 6 @( 0x[0-9a-f]+){4}$'
+	expect_match stderr ' \[fixture_wait_for_lock\]$'
 	[ ! -d /sys/module/kontend ]
 }
 
@@ -58,16 +59,16 @@ test_flush_loses_nothing_under_load() {
 	done >duels &
 	load=$!
 	wait_until test -s duels
-	kontend flush >first
+	kontend flush --format contention >first
 	# The run after the one now under way lies wholly between the flushes.
 	wait_until has_more_lines duels $(($(wc -l <duels) + 1))
-	kontend flush >second
+	kontend flush -o second.contention
 	touch stop
 	wait $load
 	kontend disable
 	kontend flush --json >last
-	(($(count_waits first) > 0 && $(count_waits second) > 0))
-	expect_json last ".totals.count + $(count_waits first second) == 50 * $(wc -l <duels)"
+	(($(count_waits first) > 0 && $(count_waits second.contention) > 0))
+	expect_json last ".totals.count + $(count_waits first second.contention) == 50 * $(wc -l <duels)"
 	kontend status --json >json
 	expect_json json "(.resident.unflushed | not) and
 		(.totals[] | select(.type == \"percpu-rwsem:R\").count) == 50 * $(wc -l <duels)"

@@ -48,6 +48,7 @@
 #define KONTEND_FEATURE_ANNOTATIONS (1ULL << 5) /* KONTEND_CONFIG_ANNOTATIONS, names and timers */
 #define KONTEND_FEATURE_SAMPLER (1ULL << 6) /* all of <linux/kontend_sampler.h> */
 #define KONTEND_FEATURE_COST (1ULL << 7) /* KONTEND_IOC_MEASURE_COST */
+#define KONTEND_FEATURE_OPEN_TOTALS (1ULL << 8) /* the totals tell of open waits too */
 
 /* How spinlock waits are seen. */
 #define KONTEND_HOOK_IDLE 0 /* nothing is attached, since nothing needs it */
@@ -267,10 +268,16 @@ struct kontend_read_list {
  * struct kontend_totals - every wait of one lock type since the module was loaded
  * @size: in: the size of this structure
  * @type: in: a KONTEND_LOCK_* below KONTEND_NR_KERNEL_LOCK_TYPES
- * @count: waits; the sum of @buckets
+ * @count: waits that have ended; the sum of @buckets
  * @wait_ns: their time
  * @duration_ns: time since the module was loaded
  * @buckets: their histogram
+ * @open_count: waits that are open now
+ * @open_ns: the time waited that is not in @wait_ns; the sum of the two never falls
+ * @oldest_ns: the age of the oldest open wait; 0 if there is none
+ *
+ * A wait that began before the module was loaded counts from the loading on, and only in the
+ * last three fields. Its time stays in @open_ns when it ends.
  */
 struct kontend_totals {
 	__u32 size;
@@ -279,6 +286,9 @@ struct kontend_totals {
 	__aligned_u64 wait_ns;
 	__aligned_u64 duration_ns;
 	__aligned_u64 buckets[KONTEND_NR_BUCKETS];
+	__aligned_u64 open_count;
+	__aligned_u64 open_ns;
+	__aligned_u64 oldest_ns;
 };
 
 #define KONTEND_CACHE_NAME_BYTES 64

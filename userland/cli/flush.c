@@ -3,27 +3,86 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/command.h"
 #include "cli/show.h"
 #include "cli/signals.h"
 #include "formats/contention.h"
 #include "source/session.h"
+#include "util/list.h"
 #include "util/message.h"
 #include "util/output_file.h"
 
+#define CONTENTION_SUFFIX ".contention"
+
+enum format {
+	FORMAT_TABLE,
+	FORMAT_CONTENTION,
+	FORMAT_JSON,
+	FORMAT_CSV,
+	NR_FORMATS
+};
+
+static const char *const format_names[NR_FORMATS] = { "table", "contention", "json", "csv" };
+static int format = -1;
 static bool keep;
 
-static bool wants_rows(const struct options *options)
+static bool parse_format(const char *value)
 {
-	return options->given & (OPTIONS_QUERY | OPTION_JSON | OPTION_CSV);
+	format = parse_choice("--format", value, strlen(value), format_names, NR_FORMATS);
+	return format >= 0;
+}
+
+static char *format_choices(const struct command *command)
+{
+	char *list = NULL;
+
+	for (int i = 0; i < NR_FORMATS; i++)
+		list_add_once(&list, format_names[i]);
+	return list;
+}
+
+static enum format implied_format(const struct options *options)
+{
+	const char *suffix = options->output ? strrchr(options->output, '.') : NULL;
+
+	if (options->given & (OPTION_JSON | OPTION_CSV))
+		return options->given & OPTION_JSON ? FORMAT_JSON : FORMAT_CSV;
+	if (suffix && !strcmp(suffix, CONTENTION_SUFFIX) && !(options->given & OPTIONS_QUERY))
+		return FORMAT_CONTENTION;
+	return FORMAT_TABLE;
+}
+
+/* Make the format and @options agree, or explain why they cannot. */
+static bool choose_format(struct options *options)
+{
+	int implied = implied_format(options);
+
+	if (format < 0)
+		format = implied;
+	if (format != implied && (options->given & (OPTION_JSON | OPTION_CSV))) {
+		message("--format %s and --%s ask for different things; give one of them",
+			format_names[format], format_names[implied]);
+		return false;
+	}
+	if (format == FORMAT_CONTENTION && (options->given & OPTIONS_QUERY)) {
+		message("the contention text has every stack; leave out --by, --sort and -n, or --format");
+		return false;
+	}
+	if (format == FORMAT_JSON || format == FORMAT_CSV)
+		options->given |= format == FORMAT_JSON ? OPTION_JSON : OPTION_CSV;
+	/* Rows that are not shown cannot be asked for again. */
+	options->given |= OPTION_ROWS;
+	return true;
 }
 
 static bool open_output(struct output *output, const struct options *options)
 {
 	struct pollfd stream = { 0 };
 
-	if (output_open(output, options->output, wants_rows(options) ? show_mode(options) : 0600,
+	if (output_open(output, options->output,
+			format == FORMAT_CONTENTION ? 0600 : show_mode(options),
 			options->output_flags))
 		return false;
 	stream.fd = fileno(output->file);
@@ -36,10 +95,10 @@ static bool open_output(struct output *output, const struct options *options)
 
 static void print(FILE *out, const struct summary *summary, const struct options *options)
 {
-	if (wants_rows(options))
-		show_summary(out, summary, options, false);
-	else
+	if (format == FORMAT_CONTENTION)
 		contention_write(out, summary);
+	else
+		show_summary(out, summary, options, false);
 }
 
 static int flush_to(struct output *output, struct session *session, struct capture *capture,
@@ -74,10 +133,9 @@ static int run_flush(struct options *options)
 	struct output output;
 	bool flushed;
 
+	if (!choose_format(options))
+		return EXIT_USAGE;
 	capture = capture_new();
-	/* Rows that are not shown cannot be asked for again. */
-	if (wants_rows(options))
-		options->given |= OPTION_ROWS;
 	flushed = !session_open(&session, capture, &request) && open_output(&output, options) &&
 		  !flush_to(&output, session, capture, options);
 	session_close(session);
@@ -86,6 +144,7 @@ static int run_flush(struct options *options)
 }
 
 static const struct command_option flush_options[] = {
+	{ .name = "format", .argument = "NAME", .choices = format_choices, .parse = parse_format },
 	FLAG_OPTION("keep", "print the statistics, but do not clear them", &keep),
 	{ NULL },
 };
@@ -94,11 +153,12 @@ static const struct command flush_command = {
 	.name = "flush",
 	.group = COMMAND_MONITOR,
 	.summary = "print and clear the resident recorder's statistics",
-	.help = "Prints pprof's contention text, or with --by, --sort or -n a table. A wait that\n"
-		"ends meanwhile is in this flush or the next.\n"
+	.help = "Prints a table as 'kontend stat' does, with every row unless -n is given. A wait\n"
+		"that ends meanwhile is in this flush or the next.\n"
 		"\n"
 		"Examples:\n"
-		"  kontend flush --by lock,caller\n"
+		"  kontend flush --by lock,holder\n"
+		"  kontend flush --format contention > night.contention\n"
 		"  kontend flush --json >> hourly.jsonl\n",
 	.shared = OPTIONS_QUERY | OPTION_OUTPUT | OPTION_JSON | OPTION_CSV,
 	.refused_keys = KEY_NEEDS_EVENTS,

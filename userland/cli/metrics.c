@@ -34,8 +34,8 @@ static int run_metrics(struct options *options)
 		flags |= OUTPUT_FORCE;
 	if (output_open(&output, options->output, 0644, flags))
 		return EXIT_FAILURE;
-	if (metrics_write(output.file, options->given & OPTION_ROWS ? options->query.limit :
-								      METRICS_DEFAULT_LOCKS)) {
+	if (metrics_write_once(output.file, options->given & OPTION_ROWS ? options->query.limit :
+									   METRICS_DEFAULT_LOCKS)) {
 		output_discard(&output);
 		return EXIT_FAILURE;
 	}
@@ -46,8 +46,9 @@ static const struct command metrics_command = {
 	.name = "metrics",
 	.group = COMMAND_MONITOR,
 	.summary = "print the totals in Prometheus' text format",
-	.help = "Prints the totals since the module was loaded and, after 'kontend enable', the\n"
-		"20 (or -n) most contended locks. It clears nothing, and never loads the module.\n"
+	.help = "Prints the totals since the module was loaded, the locks that threads are stuck\n"
+		"on and, after 'kontend enable', the 20 (or -n) most contended locks. It clears\n"
+		"nothing, and never loads the module.\n"
 		"-o replaces the file atomically, as node_exporter's textfile collector needs.\n",
 	.shared = OPTION_ROWS | OPTION_OUTPUT,
 	.run = run_metrics,

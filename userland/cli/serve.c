@@ -3,27 +3,63 @@
 #include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/options_request.h"
 #include "serve/http.h"
+#include "serve/listen.h"
 #include "serve/metrics.h"
+#include "util/alloc.h"
+#include "util/list.h"
 #include "util/message.h"
 #include "util/privileges.h"
 #include "util/units.h"
 
-#define DEFAULT_PORT "9747"
 #define LONGEST_PROFILE_SECONDS 3600
 
-static const char *address = DEFAULT_PORT;
+static struct listen_address address = { LISTEN_DEFAULT_HOST, LISTEN_DEFAULT_PORT };
+static struct hosts hosts;
+static bool names_tasks;
 static const char *user_name;
 static unsigned int max_seconds = 60;
 
 static bool parse_listen(const char *value)
 {
-	address = value;
+	return !listen_parse(value, &address);
+}
+
+static bool parse_allow_host(const char *value)
+{
+	const char *item;
+	size_t length;
+
+	while (next_list_item(&value, &item, &length)) {
+		char *name = xasprintf("%.*s", (int)length, item);
+		bool valid = length && !strpbrk(name, "/* ");
+
+		if (valid)
+			hosts_add(&hosts, name);
+		else
+			message("--allow-host: '%s' is no host name; give one such as db1.example.com",
+				name);
+		free(name);
+		if (!valid)
+			return false;
+	}
 	return true;
+}
+
+static void add_own_names(int socket)
+{
+	struct utsname system;
+
+	uname(&system);
+	hosts_add(&hosts, system.nodename);
+	hosts_add(&hosts, address.host);
+	hosts.is_public = !listen_is_loopback(socket);
 }
 
 static bool parse_user(const char *value)
@@ -97,12 +133,13 @@ static void wait_for_end(const sigset_t *ending)
 static int run_serve(struct options *options)
 {
 	struct collector collector = {
-		.request = { .wants = WANT_STATS | WANT_WAITERS, .merges = MERGE_INSTANCES },
+		.names_tasks = names_tasks,
 		.max_seconds = max_seconds,
 		.most_locks = options->given & OPTION_ROWS ? options->query.limit :
 							     METRICS_DEFAULT_LOCKS,
 	};
-	struct MHD_Daemon *server = NULL;
+	struct http_server server = { .collector = &collector, .hosts = &hosts };
+	bool started;
 	sigset_t ending;
 	int socket;
 	uid_t uid;
@@ -110,25 +147,29 @@ static int run_serve(struct options *options)
 
 	if (options_to_request(options, &collector.request) || !choose_user(&uid, &gid))
 		return EXIT_USAGE;
-	socket = http_listen(address);
+	socket = listen_open(&address);
 	if (socket < 0)
-		return socket == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+		return EXIT_FAILURE;
+	add_own_names(socket);
 	block_signals(&ending);
 	if (collector_start(&collector, socket))
 		return EXIT_FAILURE;
 
-	if (!privileges_drop(uid, gid))
-		server = http_start(socket, &collector);
-	if (server)
+	started = !privileges_drop(uid, gid) && http_start(&server, socket);
+	if (started)
 		wait_for_end(&ending);
 	collector_shut_down(&collector);
-	http_stop(server);
-	return collector_finish(&collector) || !server ? EXIT_FAILURE : EXIT_SUCCESS;
+	http_stop(&server);
+	return collector_finish(&collector) || !started ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static const struct command_option serve_options[] = {
 	PARSED_OPTION("listen", "[HOST:]PORT",
-		      "where to listen (default 127.0.0.1:" DEFAULT_PORT ")", parse_listen),
+		      "where to listen (default " LISTEN_DEFAULT_HOST ":" LISTEN_DEFAULT_PORT ")",
+		      parse_listen),
+	PARSED_OPTION("allow-host", "NAME", "also answer to this name, as behind a proxy",
+		      parse_allow_host),
+	FLAG_OPTION("task-names", "name threads, processes and cgroups in profiles", &names_tasks),
 	PARSED_OPTION("max-seconds", "N", "the longest profile to allow (default 60)",
 		      parse_max_seconds),
 	PARSED_OPTION("user", "NAME", "whom to run as (default for root: nobody)", parse_user),
@@ -139,10 +180,15 @@ static const struct command serve_command = {
 	.name = "serve",
 	.group = COMMAND_MONITOR,
 	.summary = "offer metrics and pprof profiles over HTTP",
-	.help = "Answers /metrics as 'kontend metrics' does, and /pprof/contention?seconds=N\n"
-		"with a profile of the next N seconds. It asks for no password: whoever can\n"
-		"connect sees the names of threads, cgroups, locks and kernel functions.\n",
-	.shared = OPTION_ROWS | OPTION_DEPTH | OPTION_TABLE_SIZE,
+	.help = "Answers /metrics as 'kontend metrics' does, with counters for the 20 (or -n)\n"
+		"locks that are hottest lately, and /pprof/contention?seconds=N with a profile of\n"
+		"the next N seconds. Filters apply to those counters and to profiles. It asks for\n"
+		"no password: whoever can connect sees the names of locks and functions.\n"
+		"\n"
+		"Examples:\n"
+		"  kontend serve --listen :9747\n"
+		"  kontend serve -p 4182\n",
+	.shared = OPTION_ROWS | OPTIONS_FILTERS | OPTION_DEPTH | OPTION_TABLE_SIZE,
 	.options = serve_options,
 	.run = run_serve,
 };

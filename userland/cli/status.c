@@ -22,7 +22,8 @@ struct percentiles {
 /* These are in the order of their bits. */
 static const char *const feature_names[] = { "totals",	    "frame-cache", "slab-classes",
 					     "user-stacks", "task-stacks", "annotations",
-					     "sampler",	    "cost",	   NULL };
+					     "sampler",	    "cost",	   "open-totals",
+					     NULL };
 static const char *const blind_names[] = { LABEL_BLIND_SPINLOCKS, LABEL_BLIND_CLOCK, NULL };
 static const char *const merge_names[] = { "tasks", "holders", "instances", NULL };
 
@@ -129,9 +130,22 @@ static void print_resident(const struct module_status *status)
 	print_resident_options(&status->resident);
 }
 
+static void print_type_totals(const struct kontend_totals *totals, const char *row,
+			      const char *type)
+{
+	const struct percentiles percentiles = find_percentiles(totals);
+
+	printf(row, totals_wait_ns(totals) ? format_duration(totals_wait_ns(totals)).text : "-",
+	       format_count(totals->count).text,
+	       totals->count ? format_duration(percentiles.p50_ns).text : "-",
+	       totals->count ? format_duration(percentiles.p99_ns).text : "-",
+	       format_count(totals->open_count).text,
+	       totals->open_count ? format_duration(totals->oldest_ns).text : "-", type);
+}
+
 static void print_totals(const struct module_status *status)
 {
-	static const char row[] = "%9s %15s %9s %9s  %s\n";
+	static const char row[] = "%9s %15s %9s %9s %7s %9s  %s\n";
 
 	if (!has_totals(status)) {
 		puts("\nNo totals are kept: the module was loaded with totals=0.");
@@ -139,19 +153,9 @@ static void print_totals(const struct module_status *status)
 	}
 	printf("\nIn the %s since the module was loaded:\n\n",
 	       format_duration(status->totals[0].duration_ns).text);
-	printf(row, "WAIT", "COUNT", "P50", "P99", "TYPE");
-	for_each_lock_type(type, KONTEND_KERNEL_TYPES) {
-		const struct kontend_totals *totals = &status->totals[type];
-		const struct percentiles percentiles = find_percentiles(totals);
-
-		if (totals->count)
-			printf(row, format_duration(totals->wait_ns).text,
-			       format_count(totals->count).text,
-			       format_duration(percentiles.p50_ns).text,
-			       format_duration(percentiles.p99_ns).text, lock_type_name(type));
-		else
-			printf(row, "-", "0", "-", "-", lock_type_name(type));
-	}
+	printf(row, "WAIT", "COUNT", "P50", "P99", "OPEN", "OLDEST", "TYPE");
+	for_each_lock_type(type, KONTEND_KERNEL_TYPES)
+		print_type_totals(&status->totals[type], row, lock_type_name(type));
 }
 
 static void print_text(const struct module_status *status)
@@ -212,9 +216,11 @@ static void write_totals(struct json *json, const struct module_status *status)
 		json_object_begin(json, NULL);
 		json_string(json, "type", lock_type_name(type));
 		json_uint(json, "count", totals->count);
-		json_uint(json, "wait_ns", totals->wait_ns);
+		json_uint(json, "wait_ns", totals_wait_ns(totals));
 		json_uint(json, "p50_ns", percentiles.p50_ns);
 		json_uint(json, "p99_ns", percentiles.p99_ns);
+		json_uint(json, "open_count", totals->open_count);
+		json_uint(json, "oldest_open_ns", totals->oldest_ns);
 		json_object_end(json);
 	}
 	json_array_end(json);

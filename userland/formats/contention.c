@@ -3,7 +3,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "capture/labels.h"
 #include "formats/headline.h"
 #include "util/alloc.h"
 #include "util/escape.h"
@@ -24,7 +26,7 @@ static int longest_first(const void *first, const void *second)
 	return (a->stack > b->stack) - (a->stack < b->stack);
 }
 
-/* One for each stack id up to the highest in use; those not in use have no count. */
+/* One for each stack id up to the highest in use; those not in use are all zero. */
 static struct sample *sum_by_stack(const struct summary *summary, size_t *nr_samples)
 {
 	struct sample *samples = xgrow(NULL, nr_samples, 1, sizeof(*samples));
@@ -53,6 +55,47 @@ static void write_sample(FILE *out, const struct capture *capture, const struct 
 	fputs(nr_frames ? "\n" : " 0x0\n", out);
 }
 
+/* To pprof, a space ends a file's name, and a slash begins it anew. */
+static void write_mapping(FILE *out, const struct capture *capture, uint32_t frame)
+{
+	uint64_t address = capture_frame(capture, frame)->address;
+	char *label = frame_label(capture, frame), *name = escape_terminal(label);
+
+	for (char *next = name; (next = strpbrk(next, " /"));)
+		*next = '_';
+	fprintf(out, "%" PRIx64 "-%" PRIx64 " r-xp 00000000 00:00 0 [%s]\n", address - 1, address,
+		name);
+	free(name);
+	free(label);
+}
+
+/*
+ * The format's only place for names is the memory map, and pprof calls an address that has no
+ * symbol after its mapping. So each call is a mapping of its own, named after its function. The
+ * brackets keep pprof from looking for a file of that name.
+ */
+static void write_names(FILE *out, const struct capture *capture, const struct sample *samples,
+			size_t nr_samples)
+{
+	struct intern written = { 0 };
+
+	fputs("--- Memory map: ---\n", out);
+	for (size_t i = 0; i < nr_samples; i++) {
+		size_t nr_frames;
+		const uint32_t *frames = capture_stack(capture, samples[i].stack, &nr_frames);
+
+		for (size_t j = 0; j < nr_frames; j++) {
+			uint64_t address = capture_frame(capture, frames[j])->address;
+			bool added;
+
+			intern_get(&written, &address, sizeof(address), &added);
+			if (added && address)
+				write_mapping(out, capture, frames[j]);
+		}
+	}
+	intern_clear(&written);
+}
+
 void contention_write(FILE *out, const struct summary *summary)
 {
 	size_t nr_samples = 0;
@@ -62,11 +105,11 @@ void contention_write(FILE *out, const struct summary *summary)
 	fprintf(out, "--- contention:\nsampling period = 1\ncycles/second = %llu\n", NS_PER_SECOND);
 	fprintf(out, "discarded samples = %" PRIu64 "\n", summary->dropped.count);
 	for (size_t i = 0; i < nr_samples; i++) {
-		if (samples[i].count)
+		if (samples[i].count || samples[i].wait_ns)
 			write_sample(out, summary->capture, &samples[i]);
 	}
 	/* The header counts the dropped waits, so their sample has only their time. */
-	if (summary->dropped.count) {
+	if (summary->dropped.count || summary->dropped.wait_ns) {
 		fputs("# The delay of the discarded samples:\n", out);
 		write_sample(out, summary->capture,
 			     &(struct sample){ .wait_ns = summary->dropped.wait_ns });
@@ -77,5 +120,6 @@ void contention_write(FILE *out, const struct summary *summary)
 		fputc('\n', out);
 		free(remark);
 	}
+	write_names(out, summary->capture, samples, nr_samples);
 	free(samples);
 }

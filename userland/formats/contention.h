@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The contention text that pprof reads: raw addresses. Write errors are left in the stream. */
+/* pprof's contention text: raw addresses, then their names. Write errors are left in the stream. */
 #ifndef FORMATS_CONTENTION_H
 #define FORMATS_CONTENTION_H
 

@@ -294,7 +294,7 @@ void pprof_write(FILE *out, const struct ranking *ranking)
 	add_header(&profile, ranking->summary);
 	for (size_t i = 0; i < ranking->nr_all_groups; i++)
 		add_group(&profile, &ranking->query, &ranking->groups[i]);
-	if (dropped->count)
+	if (dropped->count || dropped->wait_ns)
 		add_sample(&profile, &(struct protobuf){ 0 }, 0, DROPPED_FRAME, dropped->count,
 			   dropped->wait_ns);
 	write_gzip(out, &profile.message);

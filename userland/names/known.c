@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "capture/lock_types.h"
+#include "shared/lock_functions.h"
 #include "util/alloc.h"
 
 /* Lists are words with a space between them. */
@@ -79,35 +79,10 @@ static const struct type_list caller_types[] = {
 static const char lock_helpers[] =
 	"__wake_up __wake_up_common_lock __wake_up_sync __wake_up_sync_key prepare_to_wait prepare_to_wait_event prepare_to_wait_exclusive finish_wait prepare_to_swait_event finish_swait swake_up_one percpu_counter_add_batch __percpu_counter_sum __percpu_counter_limited_add add_wait_queue add_wait_queue_exclusive remove_wait_queue complete complete_all up_read up_write downgrade_write rwsem_wake mutex_unlock __mutex_unlock_slowpath percpu_rwsem_wait _atomic_dec_and_lock _atomic_dec_and_lock_irqsave refcount_dec_and_lock refcount_dec_and_mutex_lock";
 
-static const char *const lock_functions[MAX_LOCK_TYPES] = {
-	[KONTEND_LOCK_MUTEX] =
-		"__mutex_lock __mutex_lock_common __ww_mutex_lock mutex_lock mutex_lock_killable mutex_lock_interruptible",
-	[KONTEND_LOCK_RWSEM_READ] = "rwsem_down_read_slowpath __rwbase_read_lock down_read",
-	[KONTEND_LOCK_RWSEM_WRITE] = "rwsem_down_write_slowpath rwbase_write_lock down_write",
-	[KONTEND_LOCK_PERCPU_RWSEM_READ] = "__percpu_down_read",
-	[KONTEND_LOCK_PERCPU_RWSEM_WRITE] = "percpu_down_write",
-	[KONTEND_LOCK_RT_MUTEX] =
-		"rt_mutex_slowlock_block rt_mutex_slowlock __rt_mutex_slowlock __rt_mutex_slowlock_locked rtlock_slowlock_locked rt_mutex_lock",
-	[KONTEND_LOCK_SEMAPHORE] =
-		"__down_common __down __down_killable __down_interruptible __down_timeout",
-};
-
-static bool has_word(const char *words, const char *word)
-{
-	size_t length = strlen(word);
-
-	if (!words || !length || strchr(word, ' '))
-		return false;
-	for (const char *at = words; (at = strstr(at, word)); at += length)
-		if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
-			return true;
-	return false;
-}
-
 static const char *find_type(const struct type_list *lists, size_t count, const char *word)
 {
 	for (size_t i = 0; i < count; i++)
-		if (has_word(lists[i].words, word))
+		if (kontend_has_word(lists[i].words, word))
 			return lists[i].type;
 	return NULL;
 }
@@ -119,12 +94,12 @@ const char *known_cache_type(const char *cache)
 
 bool known_variable_size(const char *type)
 {
-	return has_word("mm_struct task_struct kmem_cache pid", type);
+	return kontend_has_word("mm_struct task_struct kmem_cache pid", type);
 }
 
 bool known_lock_helper(const char *function)
 {
-	return has_word(lock_helpers, function);
+	return kontend_has_word(lock_helpers, function);
 }
 
 const char *known_caller_type(const char *function)
@@ -134,13 +109,10 @@ const char *known_caller_type(const char *function)
 
 int known_lock_function(const char *function)
 {
-	for (int type = 0; type < MAX_LOCK_TYPES; type++)
-		if (has_word(lock_functions[type], function))
-			return type;
-	return -1;
+	return kontend_lock_function(function);
 }
 
 bool known_sleep_helper(const char *function)
 {
-	return has_word("percpu_rwsem_wait rt_mutex_schedule __switch_to", function);
+	return kontend_sleep_helper(function);
 }

@@ -15,8 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "formats/pprof.h"
 #include "serve/metrics.h"
+#include "serve/profile.h"
 #include "source/module/device.h"
 #include "source/session.h"
 #include "util/alloc.h"
@@ -25,10 +25,20 @@
 #include "util/privileges.h"
 #include "util/units.h"
 
-#define MAX_WORKERS 4
-
 /* Each profile takes one of the module's few recorders. */
-static const size_t most_workers[NR_JOBS] = { [JOB_METRICS] = MAX_WORKERS, [JOB_PROFILE] = 2 };
+#define MAX_WORKERS 2
+/* The counters by lock are at most one period old. */
+#define PERIOD_NS NS_PER_SECOND
+
+/* The state of the child. */
+struct collecting {
+	struct session_driver driver;
+	const struct collector *collector;
+	struct hot_locks *hot;
+	struct resident_locks resident;
+	pid_t workers[MAX_WORKERS];
+	bool is_ready; /* the other half has been told so */
+};
 
 struct job_request {
 	uint32_t job;
@@ -102,97 +112,92 @@ static void send_reply(int fd, int error, const char *body, size_t length)
 		send(fd, body, length, MSG_NOSIGNAL);
 }
 
+static void answer_scrape(struct collecting *state, int reply_fd)
+{
+	/* The other half is waiting for the reply, but must not be able to hold up the counting. */
+	const struct timeval patience = { .tv_sec = 5 };
+	size_t length;
+	char *body;
+	FILE *out = xopen_memstream(&body, &length);
+	int error = metrics_write_served(out, state->collector->most_locks, state->hot,
+					 &state->resident);
+
+	xclose_memstream(out);
+	setsockopt(reply_fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	send_reply(reply_fd, error ? -EIO : 0, body, length);
+	free(body);
+}
+
 /* The reply's socket turns readable when the other half stops waiting for the profile. */
-static int check_abandoned(struct session_driver *driver)
-{
-	struct pollfd reply = { .fd = driver->wake_fd, .events = POLLIN };
-
-	return poll(&reply, 1, 0) > 0 ? -ECANCELED : 0;
-}
-
-static int write_profile(FILE *out, const struct collector *collector, unsigned int seconds,
-			 int reply_fd)
-{
-	struct capture *capture = capture_new();
-	struct summary *summary = summary_new(capture);
-	struct session_driver driver = { .check = check_abandoned, .wake_fd = reply_fd };
-	struct request request = collector->request;
-	struct session *session;
-	int error;
-
-	/* A duration of 0 would mean no limit. */
-	request.duration_ns = seconds * NS_PER_SECOND ?: 1;
-	error = session_open(&session, capture, &request);
-	if (!error)
-		error = session_start(session, &summary->sink);
-	if (!error)
-		error = session_run(session, &driver);
-	session_close(session);
-	if (!error) {
-		struct ranking *ranking = ranking_new(summary, &PPROF_QUERY);
-
-		pprof_write(out, ranking);
-		ranking_free(ranking);
-	}
-	summary_free(summary);
-	capture_free(capture);
-	return error;
-}
-
-static _Noreturn void run_worker(const struct collector *collector,
-				 const struct job_request *request, int reply_fd)
+static _Noreturn void run_worker(const struct collector *collector, unsigned int seconds,
+				 int reply_fd)
 {
 	int error = privileges_limit(~CAPABILITY(CAP_SYS_MODULE));
+	struct request request = collector->request;
 	size_t length;
 	char *body;
 	FILE *out = xopen_memstream(&body, &length);
 
 	close(collector->socket);
-	if (!error && request->job == JOB_METRICS)
-		error = metrics_write(out, collector->most_locks);
-	else if (!error)
-		error = write_profile(out, collector, request->seconds, reply_fd);
+	/* A duration of 0 would mean no limit. */
+	request.duration_ns = seconds * NS_PER_SECOND ?: 1;
+	if (!error)
+		error = profile_write(out, request, collector->names_tasks, reply_fd);
 	xclose_memstream(out);
 	send_reply(reply_fd, error ? -EIO : 0, body, length);
 	_exit(EXIT_SUCCESS);
 }
 
-static pid_t *find_free_worker(pid_t *workers, size_t nr_workers)
+static pid_t *find_free_worker(pid_t *workers)
 {
-	for (size_t i = 0; i < nr_workers; i++)
+	for (size_t i = 0; i < MAX_WORKERS; i++)
 		if (workers[i] && waitpid(workers[i], NULL, WNOHANG))
 			workers[i] = 0;
-	for (size_t i = 0; i < nr_workers; i++)
+	for (size_t i = 0; i < MAX_WORKERS; i++)
 		if (!workers[i])
 			return &workers[i];
 	return NULL;
 }
 
-static void serve_requests(const struct collector *collector)
+static void start_profile(struct collecting *state, unsigned int seconds, int reply_fd)
 {
-	pid_t workers[NR_JOBS][MAX_WORKERS] = { 0 };
+	pid_t *worker = find_free_worker(state->workers);
+	pid_t pid = worker ? fork() : -1;
+
+	if (pid < 0)
+		send_reply(reply_fd, -EBUSY, NULL, 0);
+	else if (!pid)
+		run_worker(state->collector, seconds, reply_fd);
+	else
+		*worker = pid;
+}
+
+/* This takes one request at a time, so that no flood of them keeps the session from its work. */
+static int take_request(struct session_driver *driver)
+{
+	struct collecting *state = container_of(driver, struct collecting, driver);
+	struct pollfd requests = { .fd = driver->wake_fd, .events = POLLIN };
 	struct job_request request;
 	int reply_fd;
 
-	while ((reply_fd = receive_request(collector, &request)) >= 0) {
-		pid_t *worker = find_free_worker(workers[request.job], most_workers[request.job]);
-		pid_t pid = worker ? fork() : -1;
-
-		if (pid < 0)
-			send_reply(reply_fd, -EBUSY, NULL, 0);
-		else if (!pid)
-			run_worker(collector, &request, reply_fd);
-		else
-			*worker = pid;
-		close(reply_fd);
-	}
-	close(collector->socket);
-	while (wait(NULL) > 0)
-		continue;
+	/* The first period tells whether the kernel's side is there. */
+	if (!state->is_ready && state->hot->has_period)
+		state->is_ready = send(driver->wake_fd, "", 1, MSG_NOSIGNAL) == 1;
+	if (poll(&requests, 1, 0) <= 0)
+		return 0;
+	reply_fd = receive_request(state->collector, &request);
+	if (reply_fd < 0)
+		return -ECANCELED;
+	if (request.job == JOB_METRICS)
+		answer_scrape(state, reply_fd);
+	else
+		start_profile(state, request.seconds, reply_fd);
+	close(reply_fd);
+	return 0;
 }
 
-/* What a worker needs to open the device and to name things, and we to unload the module. */
-static uint64_t needed_capabilities(void)
+/* What it takes to open the device, name things, read applications and unload the module. */
+static uint64_t needed_capabilities(const struct request *request)
 {
 	uint64_t device = CAPABILITY(CAP_PERFMON) | CAPABILITY(CAP_SYSLOG);
 	uint64_t needed = device | CAPABILITY(CAP_DAC_READ_SEARCH);
@@ -201,26 +206,56 @@ static uint64_t needed_capabilities(void)
 		needed |= CAPABILITY(CAP_SYS_ADMIN);
 	if (geteuid())
 		needed |= CAPABILITY(CAP_DAC_OVERRIDE);
+	if (request_has_targets(request))
+		needed |= CAPABILITY(CAP_SYS_PTRACE);
 	if (device_unloads_on_close())
 		needed |= CAPABILITY(CAP_SYS_MODULE);
 	return needed;
 }
 
+/* Returns -ECANCELED at the end of the requests, or another negative errno after a message. */
+static int collect(struct collecting *state, struct capture *capture)
+{
+	struct request request = state->collector->request;
+	struct session *session;
+	int error;
+
+	request.wants = WANT_STATS | WANT_PERIOD_WAITERS;
+	request.merges = MERGE_TASKS | MERGE_HOLDERS | MERGE_INSTANCES;
+	request.period_ns = PERIOD_NS;
+	request.first_period_ns = 1;
+	request.bounded = true;
+	error = session_open(&session, capture, &request);
+	if (!error)
+		error = privileges_limit(needed_capabilities(&request));
+	if (!error)
+		error = session_start(session, &state->hot->sink);
+	if (!error)
+		error = session_run(session, &state->driver);
+
+	/* The module can be unloaded only once nobody else has the device open. */
+	close(state->collector->socket);
+	for (size_t i = 0; i < MAX_WORKERS; i++)
+		if (state->workers[i])
+			waitpid(state->workers[i], NULL, 0);
+	resident_locks_destroy(&state->resident);
+	session_close(session);
+	return error;
+}
+
 static _Noreturn void run_collector(const struct collector *collector)
 {
 	static const int ignored[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
-	struct kontend *device;
-	bool ready;
+	struct capture *capture = capture_new();
+	struct collecting state = {
+		.driver = { .check = take_request, .wake_fd = collector->socket },
+		.collector = collector,
+		.hot = hot_locks_new(capture, collector->most_locks),
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
 		signal(ignored[i], SIG_IGN);
-	device = device_open(DEVICE_LOAD);
-	ready = device && !privileges_limit(needed_capabilities()) &&
-		send(collector->socket, "", 1, MSG_NOSIGNAL) == 1;
-	if (ready)
-		serve_requests(collector);
-	device_close(device);
-	_exit(ready ? EXIT_SUCCESS : EXIT_FAILURE);
+	_exit(collect(&state, capture) == -ECANCELED ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 int collector_start(struct collector *collector, int unwanted_fd)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The privileged half of serve: a child process that keeps the module loaded and forks a
- * worker for each request, so that no memory outlives one. It has no network socket, and
+ * The privileged half of serve: a child process that keeps the module loaded, counts the waits for
+ * each lock, answers scrapes, and forks a worker for each profile. It has no network socket, and
  * all that it takes from the other half is two numbers, which it checks.
  */
 #ifndef SERVE_COLLECTOR_H
@@ -20,9 +20,10 @@ enum job {
 
 struct collector {
 	/* Set these before collector_start(). */
-	struct request request; /* for a profile, whose job sets the duration */
+	struct request request; /* only its filters and sizes */
 	unsigned int max_seconds;
 	size_t most_locks;
+	bool names_tasks; /* in profiles */
 	/* private: */
 	pid_t pid;
 	int socket;
@@ -37,7 +38,7 @@ int collector_finish(struct collector *collector);
 
 /*
  * Run a job, from any thread, and return its output in *@body, which the caller frees.
- * -EBUSY: too many of its kind are running. -ECANCELED: the peer of the socket @client_fd
+ * -EBUSY: too many profiles are running. -ECANCELED: the peer of the socket @client_fd
  * left, or we are shutting down. -EIO: it failed, and said why on standard error.
  */
 int collector_ask(const struct collector *collector, enum job job, unsigned int seconds,

@@ -2,66 +2,21 @@
 #include "serve/http.h"
 
 #include <errno.h>
-#include <microhttpd.h>
-#include <netdb.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "serve/connections.h"
+#include "serve/listen.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/units.h"
 
-#define LOOPBACK "127.0.0.1"
-#define MAX_PORT 65535
-#define MAX_CONNECTIONS 32U
+/* Beside the slow clients, this leaves room for running jobs and for those that are closing. */
+#define MAX_CONNECTIONS (8U * CONNECTIONS_MAX_SLOW)
 #define IDLE_SECONDS 10U
 #define DEFAULT_SECONDS 10U
 #define PLAIN_TEXT "text/plain; charset=utf-8"
-
-static int resolve(const char *address, struct addrinfo **found)
-{
-	struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
-	const char *colon = strrchr(address, ':'), *port = colon ? colon + 1 : address;
-	int length = colon ? colon - address : 0, error;
-	bool bracketed = length > 2 && address[0] == '[' && colon[-1] == ']';
-	char *host;
-
-	if (read_digits(port, strlen(port), MAX_PORT) < 0 || colon == address ||
-	    (!bracketed && memchr(address, ':', length))) {
-		message("--listen: '%s' is not PORT, HOST:PORT or [IPV6]:PORT; 0.0.0.0:PORT listens on every interface",
-			address);
-		return -EINVAL;
-	}
-	host = xasprintf("%.*s", length - 2 * bracketed, address + bracketed);
-	error = getaddrinfo(colon ? host : LOOPBACK, port, &hints, found);
-	if (error)
-		message("--listen: cannot find '%s': %s; give one of this machine's addresses",
-			host, gai_strerror(error));
-	free(host);
-	return error ? -EADDRNOTAVAIL : 0;
-}
-
-int http_listen(const char *address)
-{
-	struct addrinfo *found;
-	int fd, on = 1, error = resolve(address, &found);
-
-	if (error)
-		return error;
-	fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK, 0);
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
-	    bind(fd, found->ai_addr, found->ai_addrlen) || listen(fd, MAX_CONNECTIONS)) {
-		message("cannot listen on %s: %s; choose another address with --listen", address,
-			strerror(errno));
-		if (fd >= 0)
-			close(fd);
-		fd = -EADDRNOTAVAIL;
-	}
-	freeaddrinfo(found);
-	return fd;
-}
+#define BROWSER_AGENT "Mozilla/"
 
 /* Frees @body. */
 static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int status,
@@ -96,11 +51,14 @@ static enum MHD_Result respond_text(struct MHD_Connection *connection, unsigned 
 static enum MHD_Result run_job(struct MHD_Connection *connection, const struct collector *collector,
 			       enum job job, unsigned int seconds)
 {
-	int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 	size_t length;
 	char *body;
+	int error;
 
-	switch (collector_ask(collector, job, seconds, fd, &body, &length)) {
+	connections_begin_job(connection);
+	error = collector_ask(collector, job, seconds, connections_fd(connection), &body, &length);
+	connections_end_job(connection);
+	switch (error) {
 	case 0:
 		return respond(connection, MHD_HTTP_OK,
 			       job == JOB_METRICS ? "text/plain; version=0.0.4; charset=utf-8" :
@@ -135,10 +93,32 @@ static enum MHD_Result run_profile(struct MHD_Connection *connection,
 	return respond(connection, MHD_HTTP_BAD_REQUEST, PLAIN_TEXT, text, strlen(text));
 }
 
-static enum MHD_Result route(void *collector, struct MHD_Connection *connection, const char *path,
+static const char *header(struct MHD_Connection *connection, const char *name)
+{
+	return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
+/* Some browsers let a page change the agent's name, but they send their languages regardless. */
+static bool is_browser(struct MHD_Connection *connection)
+{
+	const char *agent = header(connection, MHD_HTTP_HEADER_USER_AGENT) ?: "";
+
+	return !strncmp(agent, BROWSER_AGENT, strlen(BROWSER_AGENT)) ||
+	       header(connection, MHD_HTTP_HEADER_ACCEPT_LANGUAGE);
+}
+
+static enum MHD_Result route(void *data, struct MHD_Connection *connection, const char *path,
 			     const char *method, const char *version, const char *upload,
 			     size_t *upload_length, void **request)
 {
+	const struct http_server *server = data;
+	const struct collector *collector = server->collector;
+
+	if (!hosts_allow(server->hosts, header(connection, MHD_HTTP_HEADER_HOST),
+			 is_browser(connection)))
+		return respond_text(
+			connection, MHD_HTTP_FORBIDDEN,
+			"this server does not go by that name; use its address, or start it with --allow-host NAME");
 	if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
 		return respond_text(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET");
 	if (!strcmp(path, "/metrics"))
@@ -149,39 +129,25 @@ static enum MHD_Result route(void *collector, struct MHD_Connection *connection,
 			    "kontend serves /metrics and /pprof/contention?seconds=N");
 }
 
-static void announce(int socket)
-{
-	struct sockaddr_storage address = { 0 };
-	socklen_t length = sizeof(address);
-	char host[NI_MAXHOST], port[NI_MAXSERV];
-
-	if (!getsockname(socket, (struct sockaddr *)&address, &length) &&
-	    !getnameinfo((struct sockaddr *)&address, length, host, sizeof(host), port,
-			 sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV))
-		message(address.ss_family == AF_INET6 ? "serving on http://[%s]:%s" :
-							"serving on http://%s:%s",
-			host, port);
-}
-
 /* Answering in route()'s first call closes the connection afterwards, so none sits idle. */
-struct MHD_Daemon *http_start(int socket, struct collector *collector)
+bool http_start(struct http_server *server, int socket)
 {
-	struct MHD_Daemon *server = MHD_start_daemon(
+	server->daemon = MHD_start_daemon(
 		MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL,
-		NULL, route, collector, MHD_OPTION_LISTEN_SOCKET, socket,
-		MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
-		IDLE_SECONDS, MHD_OPTION_END);
+		NULL, route, server, MHD_OPTION_LISTEN_SOCKET, socket, MHD_OPTION_CONNECTION_LIMIT,
+		MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
+		MHD_OPTION_NOTIFY_CONNECTION, connections_notify, NULL, MHD_OPTION_END);
 
-	if (server)
-		announce(socket);
+	if (server->daemon)
+		listen_announce(socket);
 	else
 		message("cannot start the HTTP server: %s; check the limits on threads and files",
 			strerror(errno));
-	return server;
+	return server->daemon;
 }
 
-void http_stop(struct MHD_Daemon *server)
+void http_stop(struct http_server *server)
 {
-	if (server)
-		MHD_stop_daemon(server);
+	if (server->daemon)
+		MHD_stop_daemon(server->daemon);
 }

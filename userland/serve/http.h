@@ -4,17 +4,19 @@
 #define SERVE_HTTP_H
 
 #include "serve/collector.h"
+#include "serve/hosts.h"
 
-struct MHD_Daemon;
+struct http_server {
+	/* Set these before http_start(). */
+	const struct collector *collector;
+	const struct hosts *hosts;
+	/* private: */
+	struct MHD_Daemon *daemon;
+};
 
-/*
- * A socket that listens on @address: "PORT" on loopback, "HOST:PORT" or "[IPV6]:PORT".
- * Returns -EINVAL if it is none of those, or another negative errno.
- */
-int http_listen(const char *address);
-/* Answer on @socket, which the result owns, in threads of its own. NULL on failure. */
-struct MHD_Daemon *http_start(int socket, struct collector *collector);
-/* Call collector_shut_down() first, or this waits for the running jobs. NULL is harmless. */
-void http_stop(struct MHD_Daemon *server);
+/* Answer on @socket, which the server then owns, in threads of its own. False on failure. */
+bool http_start(struct http_server *server, int socket);
+/* Call collector_shut_down() first, or this waits for the running jobs. It need not have started. */
+void http_stop(struct http_server *server);
 
 #endif

@@ -2,36 +2,19 @@
 #include "serve/metrics.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 #include "capture/labels.h"
-#include "capture/lock_types.h"
-#include "formats/table_cells.h"
 #include "source/module/control.h"
 #include "source/session.h"
 #include "util/alloc.h"
-#include "util/escape.h"
 #include "util/units.h"
 
 /* Histograms have a bound at each power of four from 256 ns to 17 s. */
 #define FIRST_BOUND_NS (1ULL << 8)
 #define LAST_BOUND_NS (1ULL << 34)
-#define OTHER_LOCKS "[other]"
-
-struct lock_sum {
-	uint64_t count;
-	uint64_t wait_ns;
-};
-
-struct snapshot {
-	struct module_status module;
-	/* From a series' labels, as they are printed, to a struct lock_sum. */
-	struct intern locks;
-	struct lock_sum dropped;
-	uint64_t resident_ns;
-};
+/* A shorter wait tends to be over before the symbols to name it have been read. */
+#define STALL_NS (100 * NS_PER_MS)
 
 static struct unit_text seconds(uint64_t ns)
 {
@@ -40,59 +23,6 @@ static struct unit_text seconds(uint64_t ns)
 	snprintf(result.text, sizeof(result.text), "%llu.%09llu", ns / NS_PER_SECOND,
 		 ns % NS_PER_SECOND);
 	return result;
-}
-
-static char *lock_labels(const char *name, unsigned int type)
-{
-	char *escaped = escape_terminal(name), *labels;
-	char *quoted = xcalloc(strlen(escaped) + 1, 2), *end = quoted;
-
-	for (const char *next = escaped; *next; next++) {
-		if (*next == '"' || *next == '\\')
-			*end++ = '\\';
-		*end++ = *next;
-	}
-	labels = xasprintf("lock=\"%s\",type=\"%s\"", quoted, lock_type_name(type));
-	free(quoted);
-	free(escaped);
-	return labels;
-}
-
-/* Summing by the printed labels keeps them unique, whatever the names are. */
-static void sum_locks(struct snapshot *snapshot, const struct summary *summary, size_t most_locks)
-{
-	struct query query = { .keys = { KEY_LOCK }, .nr_keys = 1, .limit = most_locks };
-	struct ranking *ranking = ranking_new(summary, &query);
-
-	for (size_t i = 0; i < ranking->nr_all_groups; i++) {
-		const struct group *group = &ranking->groups[i];
-		char *name = site_cell(summary->capture, KEY_LOCK, group->site, group->cpu);
-		char *labels =
-			lock_labels(i < ranking->nr_groups ? name : OTHER_LOCKS, group->type);
-		struct lock_sum *sum = intern_get(&snapshot->locks, labels, strlen(labels), NULL);
-
-		sum->count += group->stats.count;
-		sum->wait_ns += group->stats.wait_ns;
-		free(labels);
-		free(name);
-	}
-	ranking_free(ranking);
-	snapshot->dropped = (struct lock_sum){ summary->dropped.count, summary->dropped.wait_ns };
-	snapshot->resident_ns = summary->duration_ns;
-}
-
-static int read_resident(struct snapshot *snapshot, size_t most_locks)
-{
-	struct capture *capture = capture_new();
-	struct summary *summary = summary_new(capture);
-	const struct request request = { .origin = FROM_RESIDENT, .wants = WANT_STATS };
-	int error = session_read_once(capture, &request, &summary->sink);
-
-	if (!error)
-		sum_locks(snapshot, summary, most_locks);
-	summary_free(summary);
-	capture_free(capture);
-	return error;
 }
 
 static void begin_family(FILE *out, const char *name, const char *type, const char *help)
@@ -107,14 +37,25 @@ static void write_single(FILE *out, const char *name, const char *type, const ch
 	fprintf(out, "kontend_%s %" PRIu64 "\n", name, value);
 }
 
-static void write_seconds(FILE *out, const char *name, const char *help, uint64_t ns)
+static void write_seconds(FILE *out, const char *name, const char *type, const char *help,
+			  uint64_t ns)
 {
-	begin_family(out, name, "gauge", help);
+	begin_family(out, name, type, help);
 	fprintf(out, "kontend_%s %s\n", name, seconds(ns).text);
 }
 
-static void write_state(FILE *out, const struct kontend_info *info)
+static void write_state(FILE *out, const struct kontend_info *info, uint32_t blind)
 {
+	static const struct {
+		const char *name;
+		uint32_t bit;
+	} reasons[] = {
+		{ LABEL_BLIND_CLOCK, KONTEND_BLIND_CLOCK },
+		{ LABEL_BLIND_SPINLOCKS, KONTEND_BLIND_SPINLOCKS },
+		{ "kernel", CAPTURE_BLIND_KERNEL },
+		{ "application", CAPTURE_BLIND_APPLICATION },
+	};
+
 	begin_family(out, "info", "gauge",
 		     "The command's version, and how spinlock waits are seen.");
 	fprintf(out, "kontend_info{hook=\"%s\",version=\"%s\"} 1\n", hook_name(info->hook),
@@ -122,10 +63,9 @@ static void write_state(FILE *out, const struct kontend_info *info)
 	write_single(out, "last_update_timestamp_seconds", "gauge", "When this text was written.",
 		     time(NULL));
 	begin_family(out, "blind", "gauge", "1 while some waits cannot even be counted.");
-	fprintf(out, "kontend_blind{reason=\"%s\"} %d\n", LABEL_BLIND_CLOCK,
-		!!(info->blind & KONTEND_BLIND_CLOCK));
-	fprintf(out, "kontend_blind{reason=\"%s\"} %d\n", LABEL_BLIND_SPINLOCKS,
-		!!(info->blind & KONTEND_BLIND_SPINLOCKS));
+	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
+		fprintf(out, "kontend_blind{reason=\"%s\"} %d\n", reasons[i].name,
+			!!((info->blind | blind) & reasons[i].bit));
 	write_single(out, "missed_waits_total", "counter", "Waits that could not be timed.",
 		     info->missed);
 	write_single(out, "totals_enabled", "gauge", "0 if the module was loaded with totals=0.",
@@ -153,67 +93,174 @@ static void write_histogram(FILE *out, const struct kontend_totals *totals)
 	fprintf(out, "%s_count{type=\"%s\"} %llu\n", name, type, totals->count);
 }
 
+static void write_open_totals(FILE *out, const struct kontend_totals *totals)
+{
+	begin_family(out, "open_waits", "gauge", "Lock waits that have begun and not ended.");
+	for_each_lock_type(type, KONTEND_KERNEL_TYPES)
+		fprintf(out, "kontend_open_waits{type=\"%s\"} %llu\n", lock_type_name(type),
+			totals[type].open_count);
+	begin_family(out, "oldest_open_wait_seconds", "gauge",
+		     "How long the oldest open wait has lasted.");
+	for_each_lock_type(type, KONTEND_KERNEL_TYPES)
+		fprintf(out, "kontend_oldest_open_wait_seconds{type=\"%s\"} %s\n",
+			lock_type_name(type), seconds(totals[type].oldest_ns).text);
+}
+
 static void write_totals(FILE *out, const struct kontend_totals *totals)
 {
-	begin_family(out, "waits_total", "counter", "Lock waits since the module was loaded.");
+	begin_family(out, "waits_total", "counter",
+		     "Lock waits that have ended since the module was loaded.");
 	for_each_lock_type(type, KONTEND_KERNEL_TYPES)
 		fprintf(out, "kontend_waits_total{type=\"%s\"} %llu\n", lock_type_name(type),
 			totals[type].count);
-	begin_family(out, "wait_seconds_total", "counter",
-		     "Time spent waiting for locks since the module was loaded.");
+	begin_family(
+		out, "wait_seconds_total", "counter",
+		"Time spent waiting for locks since the module was loaded, open waits included.");
 	for_each_lock_type(type, KONTEND_KERNEL_TYPES)
 		fprintf(out, "kontend_wait_seconds_total{type=\"%s\"} %s\n", lock_type_name(type),
-			seconds(totals[type].wait_ns).text);
+			seconds(totals_wait_ns(&totals[type])).text);
 	begin_family(out, "wait_duration_seconds", "histogram", "How long lock waits took.");
 	for_each_lock_type(type, KONTEND_KERNEL_TYPES)
 		write_histogram(out, &totals[type]);
 }
 
-/* Gauges, since a figure falls when a lock leaves the rest, or a table gives up a row. */
-static void write_resident(FILE *out, const struct snapshot *snapshot)
+static void write_module(FILE *out, const struct module_status *status, uint32_t blind)
 {
-	const struct intern *locks = &snapshot->locks;
-
-	write_seconds(out, "resident_recorded_seconds",
-		      "Time that the resident recorder has recorded since it was flushed.",
-		      snapshot->resident_ns);
-	begin_family(out, "resident_waits", "gauge",
-		     "Waits for the most contended locks since the last flush.");
-	for (uint32_t i = 0; i < locks->count; i++)
-		fprintf(out, "kontend_resident_waits{%s} %" PRIu64 "\n",
-			(const char *)intern_key(locks, i, NULL),
-			((struct lock_sum *)intern_value(locks, i))->count);
-	begin_family(out, "resident_wait_seconds", "gauge",
-		     "Time spent waiting for the most contended locks since the last flush.");
-	for (uint32_t i = 0; i < locks->count; i++)
-		fprintf(out, "kontend_resident_wait_seconds{%s} %s\n",
-			(const char *)intern_key(locks, i, NULL),
-			seconds(((struct lock_sum *)intern_value(locks, i))->wait_ns).text);
-	write_single(out, "resident_dropped_waits", "gauge",
-		     "Waits that a full table left out of the locks' figures.",
-		     snapshot->dropped.count);
-	write_seconds(out, "resident_dropped_wait_seconds",
-		      "The time of the waits that a full table left out.",
-		      snapshot->dropped.wait_ns);
+	write_state(out, &status->info, blind);
+	if (status->info.features & KONTEND_FEATURE_TOTALS)
+		write_totals(out, status->totals);
+	if (status->info.features & KONTEND_FEATURE_OPEN_TOTALS)
+		write_open_totals(out, status->totals);
 }
 
-int metrics_write(FILE *out, size_t most_locks)
-{
-	struct snapshot snapshot = { .locks = { .value_size = sizeof(struct lock_sum) } };
-	const struct kontend_info *info = &snapshot.module.info;
-	int error = module_read_status(&snapshot.module);
-	bool has_resident = info->resident_enables || info->resident_unflushed;
+enum lock_figure {
+	LOCK_COUNT,
+	LOCK_SECONDS,
+	LOCK_OPEN,
+};
 
-	if (!error && has_resident)
-		error = read_resident(&snapshot, most_locks);
+static void write_locks(FILE *out, const char *name, const char *type, const char *help,
+			const struct intern *series, enum lock_figure figure)
+{
+	begin_family(out, name, type, help);
+	for (uint32_t i = 0; i < series->count; i++) {
+		const struct lock_sum *sum = intern_value(series, i);
+
+		fprintf(out, "kontend_%s{%s} ", name, (const char *)intern_key(series, i, NULL));
+		if (figure == LOCK_SECONDS)
+			fprintf(out, "%s\n", seconds(sum->wait_ns).text);
+		else
+			fprintf(out, "%" PRIu64 "\n", figure == LOCK_OPEN ? sum->open : sum->count);
+	}
+}
+
+static void write_lock_counters(FILE *out, const struct hot_locks *hot, const struct intern *series)
+{
+	write_locks(out, "lock_waits_total", "counter",
+		    "Waits that have ended, for the locks with the most waiting lately.", series,
+		    LOCK_COUNT);
+	write_locks(out, "lock_wait_seconds_total", "counter",
+		    "Time spent waiting for those locks, open waits included.", series,
+		    LOCK_SECONDS);
+	write_single(out, "lock_dropped_waits_total", "counter",
+		     "Waits that a full table or ring left out of the locks' counters.",
+		     hot->dropped.count);
+	write_seconds(out, "lock_dropped_wait_seconds_total", "counter",
+		      "The time of the waits that were left out.", hot->dropped.wait_ns);
+}
+
+static void write_hot_locks(FILE *out, const struct hot_locks *hot, bool has_history)
+{
+	struct intern series = LOCK_SERIES_TABLE;
+
+	hot_locks_list(hot, &series);
+	if (has_history)
+		write_lock_counters(out, hot, &series);
+	write_locks(out, "lock_open_waits", "gauge", "Open waits, for the most contended locks.",
+		    &series, LOCK_OPEN);
+	intern_clear(&series);
+}
+
+/* These are gauges, since a flush clears them, and the rest falls when a lock leaves it. */
+static void write_resident(FILE *out, struct resident_locks *resident, size_t most_locks)
+{
+	struct intern series = LOCK_SERIES_TABLE;
+
+	resident_locks_list(resident, most_locks, &series);
+	write_seconds(out, "resident_recorded_seconds", "gauge",
+		      "Time that the resident recorder has recorded since it was flushed.",
+		      resident->duration_ns);
+	write_locks(out, "resident_waits", "gauge",
+		    "Waits for the most contended locks since the last flush.", &series,
+		    LOCK_COUNT);
+	write_locks(out, "resident_wait_seconds", "gauge",
+		    "Time spent waiting for the most contended locks since the last flush.",
+		    &series, LOCK_SECONDS);
+	write_single(out, "resident_dropped_waits", "gauge",
+		     "Waits that a full table left out of the locks' figures.",
+		     resident->dropped.count);
+	write_seconds(out, "resident_dropped_wait_seconds", "gauge",
+		      "The time of the waits that a full table left out.",
+		      resident->dropped.wait_ns);
+	intern_clear(&series);
+}
+
+static bool has_resident(const struct module_status *status)
+{
+	return status->info.resident_enables || status->info.resident_unflushed;
+}
+
+static bool has_stall(const struct module_status *status)
+{
+	for_each_lock_type(type, KONTEND_KERNEL_TYPES) {
+		if (status->totals[type].oldest_ns >= STALL_NS)
+			return true;
+	}
+	return false;
+}
+
+int metrics_write_once(FILE *out, size_t most_locks)
+{
+	const struct request open_waits = { .origin = FROM_MODULE, .wants = WANT_WAITERS };
+	struct capture *capture = capture_new();
+	struct hot_locks *hot = hot_locks_new(capture, most_locks);
+	struct resident_locks resident = { 0 };
+	struct module_status status;
+	int error = module_read_status(&status);
+
+	if (!error && has_stall(&status))
+		error = session_read_once(capture, &open_waits, &hot->sink);
+	if (!error && has_resident(&status))
+		error = resident_locks_read(&resident);
+	if (!error && status.info.resident_enables && most_locks &&
+	    resident.locks.count > most_locks)
+		error = resident_locks_find_hot(&resident);
+	if (!error) {
+		write_module(out, &status, 0);
+		if (hot->has_period)
+			write_hot_locks(out, hot, false);
+		if (has_resident(&status))
+			write_resident(out, &resident, most_locks);
+	}
+	resident_locks_destroy(&resident);
+	hot_locks_free(hot);
+	capture_free(capture);
+	return error;
+}
+
+int metrics_write_served(FILE *out, size_t most_locks, const struct hot_locks *hot,
+			 struct resident_locks *resident)
+{
+	struct module_status status = { 0 };
+	int error = hot->blind & CAPTURE_BLIND_KERNEL ? 0 : module_read_status(&status);
+
+	if (!error && has_resident(&status))
+		error = resident_locks_read(resident);
 	if (error)
 		return error;
-
-	write_state(out, info);
-	if (info->features & KONTEND_FEATURE_TOTALS)
-		write_totals(out, snapshot.module.totals);
-	if (has_resident)
-		write_resident(out, &snapshot);
-	intern_clear(&snapshot.locks);
+	write_module(out, &status, hot->blind);
+	write_hot_locks(out, hot, true);
+	if (has_resident(&status))
+		write_resident(out, resident, most_locks);
 	return 0;
 }

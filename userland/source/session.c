@@ -348,7 +348,16 @@ static bool needs_reset(const struct source_context *context)
 	       capture_exceeds(context->capture, SESSION_DICTIONARY_LIMIT);
 }
 
-/* End a period that is not the last. This is the only place that resets the dictionary. */
+/* This is the only place that resets the dictionary. It runs between two periods. */
+static void bound_dictionary(struct source_context *context)
+{
+	if (!needs_reset(context))
+		return;
+	capture_reset(context->capture);
+	add_machine(context);
+}
+
+/* End a period that is not the last. */
 static int next_period(struct session *session)
 {
 	struct source_context *context = &session->context;
@@ -363,10 +372,8 @@ static int next_period(struct session *session)
 	if (!err)
 		err = emit_period(session,
 				  context_wants(context, WANT_STATS) ? SWEEP_DRAIN : SWEEP_PERIOD);
-	if (!err && needs_reset(context)) {
-		capture_reset(context->capture);
-		add_machine(context);
-	}
+	if (!err)
+		bound_dictionary(context);
 	return err;
 }
 
@@ -433,8 +440,10 @@ int session_run(struct session *session, struct session_driver *driver)
 
 int session_read(struct session *session, struct capture_sink *sink)
 {
-	int err = session_start(session, sink);
+	int err;
 
+	bound_dictionary(&session->context);
+	err = session_start(session, sink);
 	return err ?: session_run(session, NULL);
 }
 

@@ -21,6 +21,12 @@ struct module_status {
 	struct kontend_state resident_state;
 };
 
+/* All the time that has been waited, whether or not the waits have ended. It never falls. */
+static inline uint64_t totals_wait_ns(const struct kontend_totals *totals)
+{
+	return totals->wait_ns + totals->open_ns;
+}
+
 /* What a recorder that runs for a moment finds out. A cost is 0 if it cannot be measured. */
 struct module_trial {
 	int error; /* from starting the recorder */

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The pprof profile that serve offers. */
+#ifndef SERVE_PROFILE_H
+#define SERVE_PROFILE_H
+
+#include <stdio.h>
+
+#include "source/request.h"
+
+/*
+ * Measure what @request asks for, and write the profile. It tells of no thread, process, cgroup or
+ * pod unless @names_tasks. Returns 0, -ECANCELED as soon as @cancel_fd is readable, or another
+ * negative errno after a message.
+ */
+int profile_write(FILE *out, struct request request, bool names_tasks, int cancel_fd);
+
+#endif
