@@ -24,8 +24,12 @@ struct kontend_wait {
 	u64 nested;
 	u64 phase_start;
 	u64 spun;
+	/* The scheduler can take a spinner's CPU away, and @spun includes that time. */
+	u64 queued_ns;
+	u64 queued_mark; /* the scheduler's count when this phase began */
 	struct kontend_wait *outer; /* the wait that this one is nested in */
 	bool spinning;
+	bool owned_lock; /* this sleeping wait's task was the lock's owner from the start */
 	u8 totals_index;
 
 	/* The dispatcher sets these when the wait begins. */
@@ -33,15 +37,15 @@ struct kontend_wait {
 	unsigned long recorders;
 	u64 epoch;
 
-	u64 kernel_hash; /* of the kernel frames */
+	u64 kernel_hash; /* of the kernel frames, plus KONTEND_FLAG_KERNEL_CUT if they were cut */
 	unsigned int nr_kernel;
 	unsigned int nr_user;
 
 	/*
 	 * The record and the kernel frames are laid out as in a ring, so that one copy moves both.
-	 * The lock, type and context are always set; the rest of the key and the frames only if a
-	 * recorder wants the wait. Its end sets the time in ticks, wait_ns, spin_ns and the
-	 * result.
+	 * The lock, type and context are always set; the rest of the key, the flags and the frames
+	 * only if a recorder wants the wait. Its end sets the time in ticks, wait_ns, spin_ns and
+	 * the result.
 	 */
 	struct kontend_wait_record record;
 	u64 kernel_frames[KONTEND_MAX_STACK_DEPTH];

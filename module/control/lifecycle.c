@@ -9,6 +9,7 @@
 #include "clock.h"
 #include "recorder/config.h"
 #include "recorder/dispatch.h"
+#include "recorder/table_read.h"
 #include "source/sources.h"
 
 static void refresh_clock(struct work_struct *work)

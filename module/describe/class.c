@@ -4,8 +4,10 @@
 #include <linux/kfence.h>
 #include <linux/memory_hotplug.h>
 #include <linux/mm.h>
+#include <linux/module.h>
 #include <linux/poison.h>
 #include <linux/sched/signal.h>
+#include <linux/sizes.h>
 #include <linux/uaccess.h>
 
 #include "describe/slab_layout.h"
@@ -103,6 +105,36 @@ void kontend_class_describe(struct kontend_key *key, const struct task_struct *w
 void kontend_class_describe_remote(struct kontend_key *key, const struct task_struct *waiter)
 {
 	describe(key, waiter, false);
+}
+
+static bool is_in_struct_page(unsigned long address)
+{
+	return IS_ENABLED(CONFIG_SPARSEMEM_VMEMMAP) &&
+	       pfn_valid((address - (unsigned long)pfn_to_page(0)) / sizeof(struct page));
+}
+
+/* Could a symbol or a region name @address? No other address tells which lock it is. */
+static bool may_have_name(unsigned long address)
+{
+	struct page *page;
+
+	/* The kernel's image and all modules lie within 2 GiB of each other. */
+	if (abs((long)(address - (unsigned long)THIS_MODULE)) < SZ_2G)
+		return true;
+	/* Static per-CPU data and the nodes' data are in memory that was set aside at boot. */
+	if (!virt_addr_valid((void *)address))
+		return false;
+	page = pfn_to_online_page(PHYS_PFN(__pa(address)));
+	return page && PageReserved(page);
+}
+
+/* Clear the address in @key, unless the lock's name depends on it. The lock may be gone. */
+void kontend_class_merge_instances(struct kontend_key *key)
+{
+	if (!key->class_kind && is_in_struct_page(key->lock))
+		key->class_kind = KONTEND_CLASS_PAGE;
+	if (key->class_kind || !may_have_name(key->lock))
+		key->lock = 0;
 }
 
 /* An id comes from user space, so first prove that it names a cache. */

@@ -9,6 +9,7 @@ struct task_struct;
 
 void kontend_class_describe(struct kontend_key *key, const struct task_struct *waiter);
 void kontend_class_describe_remote(struct kontend_key *key, const struct task_struct *waiter);
+void kontend_class_merge_instances(struct kontend_key *key);
 int kontend_class_get_cache(struct kontend_cache *out);
 
 #endif

@@ -93,6 +93,7 @@ struct walk {
 	u64 *next, *last;
 	u64 *bp_frame; /* the frame that @bp belongs to; RULE_SP steps do not update it */
 	u64 hash;
+	bool cut; /* there was no room for the next frame */
 };
 
 static __always_inline void add_frame(struct walk *walk)
@@ -223,7 +224,7 @@ static __always_inline struct pt_regs *interrupted_regs(const struct walk *walk,
 {
 	struct pt_regs *regs = (struct pt_regs *)(walk->sp + rule->bytes - RULE_UNUSUAL);
 
-	if (rule->kind != RULE_REGS || (unsigned long)(regs + 1) > walk->end)
+	if ((unsigned long)(regs + 1) > walk->end)
 		return ERR_PTR(-ENOENT);
 	return user_mode(regs) || !regs->ip ? NULL : regs;
 }
@@ -236,16 +237,19 @@ static __always_inline struct pt_regs *add_frames(const struct frame_cache *cach
 		const struct kontend_frame_rule *rule;
 
 		add_plain_frames(cache, walk);
-		if (walk->next == walk->last)
+		if (walk->next == walk->last) {
+			walk->cut = true;
 			return NULL;
+		}
 		rule = find_rule(cache, walk->ip);
 		if (unlikely(!rule))
 			return ERR_PTR(-ENOENT);
 		if (rule->kind >= RULE_REGS || walk->next + 1 == walk->last) {
 			add_frame(walk);
-			if (walk->next == walk->last || rule->kind == RULE_END)
-				return NULL;
-			return interrupted_regs(walk, rule);
+			if (rule->kind == RULE_REGS)
+				return interrupted_regs(walk, rule);
+			walk->cut = rule->kind != RULE_END;
+			return NULL;
 		}
 		if (rule->kind != RULE_SP) {
 			recover_bp(cache, walk);
@@ -283,8 +287,7 @@ static __always_inline struct pt_regs *add_stack(struct kontend_wait *wait,
 	walk.bp_frame = walk.next;
 	walk.hash = is_first ? 0 : wait->kernel_hash;
 	regs = add_frames(cache, &walk);
-	wait->nr_kernel = walk.next - wait->kernel_frames;
-	wait->kernel_hash = walk.hash;
+	kontend_stack_set(wait, walk.next - wait->kernel_frames, walk.hash, walk.cut);
 	return regs;
 }
 
@@ -294,12 +297,16 @@ static noinline bool add_interrupted(struct kontend_wait *wait, struct pt_regs *
 	struct kontend_origin caller;
 
 	while (!IS_ERR_OR_NULL(regs)) {
-		wait->kernel_frames[wait->nr_kernel++] = regs->ip;
-		wait->kernel_hash = kontend_hash_frame(wait->kernel_hash, regs->ip);
-		if (wait->nr_kernel == depth)
+		if (wait->nr_kernel < depth) {
+			wait->kernel_frames[wait->nr_kernel++] = regs->ip;
+			wait->kernel_hash = kontend_hash_frame(wait->kernel_hash, regs->ip);
+			if (!step_over_interrupted(regs, &caller))
+				return false;
+		}
+		if (wait->nr_kernel == depth) {
+			kontend_stack_set(wait, depth, wait->kernel_hash, true);
 			return true;
-		if (!step_over_interrupted(regs, &caller))
-			return false;
+		}
 		regs = add_stack(wait, &caller, depth, false);
 	}
 	return !regs;
@@ -355,7 +362,10 @@ static void learn_frame(struct frame_cache *cache, const struct unwind_state *st
 	set[0] = rule;
 }
 
-/* Save the stack from @origin with the kernel's unwinder, and cache its rules. */
+/*
+ * Save up to @depth frames from @origin with the kernel's unwinder, and cache their rules. Returns
+ * how many it saved, and one more if the stack goes on.
+ */
 unsigned int kontend_frame_cache_learn(const struct kontend_origin *origin, u64 *frames,
 				       unsigned int depth)
 {
@@ -376,11 +386,11 @@ unsigned int kontend_frame_cache_learn(const struct kontend_origin *origin, u64 
 
 		if (!ip)
 			break;
+		if (count == depth)
+			return depth + 1;
 		learn_frame(cache, &state);
 		if (count || (lock_frames-- <= 0 && !kontend_is_lock_text(ip)))
 			frames[count++] = ip;
-		if (count == depth)
-			break;
 	}
 	return count;
 }

@@ -3,7 +3,7 @@
 #ifndef KONTEND_DESCRIBE_FRAME_HASH_H
 #define KONTEND_DESCRIBE_FRAME_HASH_H
 
-#include <linux/types.h>
+#include "wait.h"
 
 /* A random odd number, chosen when the module loads. */
 extern u64 kontend_frame_multiplier;
@@ -18,6 +18,17 @@ static __always_inline u64 kontend_hash_frames(u64 hash, const u64 *frames, unsi
 	while (count--)
 		hash = kontend_hash_frame(hash, *frames++);
 	return hash;
+}
+
+/* Note that @wait has @count kernel frames, whose hash is @hash, and whether more would follow. */
+static __always_inline void kontend_stack_set(struct kontend_wait *wait, unsigned int count,
+					      u64 hash, bool cut)
+{
+	u8 flags = cut ? KONTEND_FLAG_KERNEL_CUT : 0;
+
+	wait->nr_kernel = count;
+	wait->kernel_hash = hash + flags;
+	wait->record.header.flags = flags;
 }
 
 #endif

@@ -50,15 +50,69 @@ static bool held_by_readers(unsigned int type, unsigned long owner)
 	       (owner & RWSEM_READER_OWNED);
 }
 
-static u8 holder_state(const struct task_struct *holder)
+/* Is the current task the owner of @lock, which it is about to wait for? */
+bool kontend_holder_is_current(const void *lock, unsigned int type)
 {
-	if (kontend_sleepers_find(holder))
+	long offset = owner_offset(type);
+	unsigned long owner;
+
+	if (offset < 0)
+		return false;
+	owner = READ_ONCE(*(const unsigned long *)(lock + offset));
+	/* A reader's name can stay in the field after it has left. PREEMPT_RT puts none there. */
+	return (owner & ~OWNER_FLAGS) == (unsigned long)current &&
+	       (IS_ENABLED(CONFIG_PREEMPT_RT) || !held_by_readers(type, owner));
+}
+
+enum own_wait {
+	NO_WAIT,
+	WAIT_IS_WON, /* the holder has got the lock that it waited for, and has yet to go on */
+	WAIT_GOES_ON,
+};
+
+/*
+ * Look at the open wait of @holder, whose lock has its owner field at @field. With PREEMPT_RT two
+ * types and addresses can mean one lock, so locks are compared by that field.
+ */
+static enum own_wait find_own_wait(const struct task_struct *holder, unsigned long field)
+{
+	const struct kontend_wait *wait = kontend_sleepers_find(holder);
+	/* Pairs with the release in kontend_wait_open(). */
+	u64 id = wait ? smp_load_acquire(&wait->open_id) : 0;
+	bool won;
+
+	if (!id)
+		return NO_WAIT;
+	/* The slot may be getting a new wait, which the check of its id detects. */
+	won = data_race(!wait->owned_lock &&
+			wait->record.key.lock + owner_offset(wait->record.key.type) == field);
+	if (READ_ONCE(wait->task) != holder)
+		return NO_WAIT;
+	/* Pairs with the smp_wmb() in kontend_wait_open(). */
+	smp_rmb();
+	if (READ_ONCE(wait->open_id) != id)
+		return NO_WAIT;
+	return won ? WAIT_IS_WON : WAIT_GOES_ON;
+}
+
+static u8 holder_state(const struct task_struct *holder, enum own_wait own_wait)
+{
+	if (own_wait == WAIT_GOES_ON)
 		return KONTEND_HOLDER_LOCK_WAIT;
 	if (READ_ONCE(holder->on_cpu))
 		return KONTEND_HOLDER_RUNNING;
-	if (task_is_running(holder))
+	/* A mutex is handed over just before its new holder is woken. */
+	if (task_is_running(holder) || own_wait == WAIT_IS_WON)
 		return KONTEND_HOLDER_PREEMPTED;
 	return holder->in_iowait ? KONTEND_HOLDER_IO : KONTEND_HOLDER_ASLEEP;
+}
+
+static bool still_owns(const struct task_struct *holder, unsigned long field)
+{
+	unsigned long owner;
+
+	return !get_kernel_nofault(owner, (unsigned long *)field) &&
+	       (owner & ~OWNER_FLAGS) == (unsigned long)holder;
 }
 
 /*
@@ -68,10 +122,11 @@ static u8 holder_state(const struct task_struct *holder)
 struct task_struct *kontend_holder_find(struct kontend_key *key, const struct task_struct *waiter)
 {
 	long offset = owner_offset(key->type);
+	unsigned long owner, field = key->lock + offset;
 	struct task_struct *holder;
-	unsigned long owner;
+	enum own_wait own_wait;
 
-	if (offset < 0 || get_kernel_nofault(owner, (unsigned long *)(key->lock + offset)))
+	if (offset < 0 || get_kernel_nofault(owner, (unsigned long *)field))
 		return NULL;
 	if (held_by_readers(key->type, owner)) {
 		key->holder_state = KONTEND_HOLDER_READERS;
@@ -79,10 +134,16 @@ struct task_struct *kontend_holder_find(struct kontend_key *key, const struct ta
 	}
 
 	holder = (struct task_struct *)(owner & ~OWNER_FLAGS);
-	/* A running waiter that owns the lock was just handed it; a sleeping one is deadlocked. */
-	if ((holder == waiter && task_is_running(waiter)) || !kontend_task_is_live(holder))
+	if (!kontend_task_is_live(holder))
+		return NULL;
+	own_wait = find_own_wait(holder, field);
+	/* A waiter is its own holder only in a deadlock. */
+	if (holder == waiter && own_wait != WAIT_GOES_ON)
+		return NULL;
+	/* The holder may have let go of this lock before it began to wait for another. */
+	if (own_wait == WAIT_GOES_ON && !still_owns(holder, field))
 		return NULL;
 	kontend_task_describe(&key->holder, holder);
-	key->holder_state = holder_state(holder);
+	key->holder_state = holder_state(holder, own_wait);
 	return holder;
 }

@@ -8,6 +8,7 @@
 
 #include "wait.h"
 
+bool kontend_holder_is_current(const void *lock, unsigned int type);
 struct task_struct *kontend_holder_find(struct kontend_key *key, const struct task_struct *waiter);
 
 static __always_inline void kontend_holder_describe(struct kontend_key *key,

@@ -26,7 +26,7 @@ struct stack_state {
 	unsigned long unwound;
 	unsigned long checked;
 	unsigned long wrong;
-	unsigned long scratch[SPARE_FRAMES + KONTEND_MAX_STACK_DEPTH];
+	unsigned long scratch[SPARE_FRAMES + KONTEND_MAX_STACK_DEPTH + 1];
 	u64 reference[KONTEND_MAX_STACK_DEPTH];
 };
 
@@ -72,7 +72,10 @@ void kontend_stack_get_info(struct kontend_info *info)
 	}
 }
 
-/* Save the stack portably. This shares no code with the frame cache, and so can check it. */
+/*
+ * Save the stack portably, and count as kontend_frame_cache_learn() does. This shares no code with
+ * the frame cache, and so can check it.
+ */
 static unsigned int save_by_stack_trace(struct stack_state *state,
 					const struct kontend_origin *origin, u64 *frames,
 					unsigned int depth)
@@ -80,7 +83,7 @@ static unsigned int save_by_stack_trace(struct stack_state *state,
 	unsigned int saved = 0, from = 0, count = 0;
 
 #ifdef CONFIG_STACKTRACE
-	saved = stack_trace_save(state->scratch, SPARE_FRAMES + depth, 0);
+	saved = stack_trace_save(state->scratch, SPARE_FRAMES + depth + 1, 0);
 #endif
 	/* A tracer may have replaced the origin's address, so stop at any lock frame too. */
 	while (from < saved && state->scratch[from] != origin->ip &&
@@ -94,19 +97,21 @@ static unsigned int save_by_stack_trace(struct stack_state *state,
 		frames[count++] = origin->ip;
 	while (from < saved && count < depth)
 		frames[count++] = state->scratch[from++];
-	return count;
+	return count + (from < saved);
 }
 
 void kontend_stack_check(const struct kontend_wait *wait, const struct kontend_origin *origin,
 			 unsigned int depth)
 {
 	struct stack_state *state = raw_cpu_ptr(states);
-	unsigned int count = save_by_stack_trace(state, origin, state->reference, depth);
+	unsigned int found = save_by_stack_trace(state, origin, state->reference, depth);
+	u8 flags = found > depth ? KONTEND_FLAG_KERNEL_CUT : 0;
+	unsigned int count = min(found, depth);
 
 	state->checked++;
-	if (count != wait->nr_kernel ||
+	if (count != wait->nr_kernel || flags != wait->record.header.flags ||
 	    memcmp(wait->kernel_frames, state->reference, count * sizeof(u64)) ||
-	    wait->kernel_hash != kontend_hash_frames(0, state->reference, count))
+	    wait->kernel_hash != kontend_hash_frames(0, state->reference, count) + flags)
 		state->wrong++;
 }
 
@@ -115,13 +120,15 @@ void kontend_stack_unwind(struct kontend_wait *wait, const struct kontend_origin
 {
 	struct stack_state *state = raw_cpu_ptr(states);
 	u64 *frames = wait->kernel_frames;
+	unsigned int found, count;
 
 	state->unwound++;
 	if (IS_ENABLED(CONFIG_UNWINDER_ORC))
-		wait->nr_kernel = kontend_frame_cache_learn(origin, frames, depth);
+		found = kontend_frame_cache_learn(origin, frames, depth);
 	else
-		wait->nr_kernel = save_by_stack_trace(state, origin, frames, depth);
-	wait->kernel_hash = kontend_hash_frames(0, frames, wait->nr_kernel);
+		found = save_by_stack_trace(state, origin, frames, depth);
+	count = min(found, depth);
+	kontend_stack_set(wait, count, kontend_hash_frames(0, frames, count), found > depth);
 }
 
 #ifdef CONFIG_UNWINDER_ORC

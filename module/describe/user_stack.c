@@ -47,26 +47,35 @@ static u64 first_frame(struct pt_regs *regs)
 #endif
 }
 
-/* Save the application's frames. Runs in task context, inside the guard. */
-unsigned int kontend_user_stack_save(u64 *frames, unsigned int depth)
+/*
+ * Give @wait the application's frames, after its kernel frames. Runs in task context, inside the
+ * guard, where the mappings cannot be looked up: the reader must check that each frame is in code.
+ */
+void kontend_user_stack_save(struct kontend_wait *wait, unsigned int depth)
 {
 	struct pt_regs *regs = task_pt_regs(current);
+	u64 *frames = wait->user_frames;
 	struct user_frame frame;
 	unsigned int count = 0;
 	u64 address, floor;
 
 	if (!current->mm || (current->flags & NOT_AN_APPLICATION) || !user_mode(regs))
-		return 0;
+		return;
 
 	frames[count++] = instruction_pointer(regs);
 	floor = user_stack_pointer(regs);
 	/* Without frame pointers this register holds garbage, so frames must go up the stack. */
-	for (address = first_frame(regs); count < depth; address = frame.next) {
+	for (address = first_frame(regs);; address = frame.next) {
 		if (address < floor || !IS_ALIGNED(address, sizeof(u32)) ||
-		    !read_frame(regs, address, &frame) || !frame.return_address)
+		    !read_frame(regs, address, &frame) || !frame.return_address ||
+		    frame.return_address >= TASK_SIZE_MAX)
 			break;
+		if (count >= depth) {
+			wait->record.header.flags |= KONTEND_FLAG_USER_CUT;
+			break;
+		}
 		frames[count++] = frame.return_address;
 		floor = address + 1;
 	}
-	return count;
+	wait->nr_user = count;
 }

@@ -2,10 +2,10 @@
 #ifndef KONTEND_DESCRIBE_USER_STACK_H
 #define KONTEND_DESCRIBE_USER_STACK_H
 
-#include <linux/types.h>
+#include "wait.h"
 
 #define KONTEND_HAVE_USER_STACKS (IS_ENABLED(CONFIG_X86_64) || IS_ENABLED(CONFIG_ARM64))
 
-unsigned int kontend_user_stack_save(u64 *frames, unsigned int depth);
+void kontend_user_stack_save(struct kontend_wait *wait, unsigned int depth);
 
 #endif

@@ -8,9 +8,12 @@
 #include "control/lifecycle.h"
 #include "describe/task.h"
 #include "guard.h"
+#include "recorder/table_read.h"
 #include "source/sources.h"
 
 #define STEP_BYTES SZ_32K
+/* A position in a table has a set in this many bits, and the read's hold above them. */
+#define SET_BITS 24
 
 /* The resident recorder keeps the initial namespace's ids, whoever reads it. */
 static void translate_rows(const struct kontend_table_read *read, struct pid_namespace *ns)
@@ -57,22 +60,25 @@ static int read_table(struct kontend_recorder *recorder, struct kontend_table_re
 	}
 }
 
-/* The cursor's part is a CPU, and its position a set. */
+/* The cursor's part is a CPU. */
 static int read_tables(struct kontend_recorder *recorder, struct kontend_table_read *read,
 		       struct kontend_batch *batch, struct pid_namespace *ns)
 {
 	unsigned int cpu = kontend_batch_part(batch);
 	int full;
 
-	read->set = kontend_batch_position(batch);
+	read->set = kontend_batch_position(batch) & GENMASK(SET_BITS - 1, 0);
+	read->hold = min_t(u32, kontend_batch_position(batch) >> SET_BITS, KONTEND_TABLE_HOLDS);
 	for (; cpu < nr_cpu_ids; cpu++, read->set = 0) {
 		if (!cpu_possible(cpu))
 			continue;
 		read->table = &kontend_recorder_cpu(recorder, cpu)->table;
 		read->header.cpu = cpu;
 		full = read_table(recorder, read, batch, ns);
+		if (full <= 0)
+			kontend_table_end_read(read);
 		if (full) {
-			kontend_batch_resume_at(batch, cpu, read->set);
+			kontend_batch_resume_at(batch, cpu, read->hold << SET_BITS | read->set);
 			return min(full, 0);
 		}
 	}

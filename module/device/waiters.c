@@ -34,6 +34,7 @@ struct scan {
 	bool attached;
 	bool sleepers;
 	struct kontend_wait wait;
+	u64 unwound[KONTEND_MAX_STACK_DEPTH + 1]; /* the last tells that a stack does not fit */
 
 	/* The record being built: kernel, application and holder's frames follow it. */
 	struct kontend_waiter_record record;
@@ -72,17 +73,34 @@ static bool matches_filters(const struct scan *scan, struct task_struct *task)
 	       kontend_filter_wants(&recorder->filter, record->key.type, task);
 }
 
+/* Save @task's stack in @frames, and return its length. If it is cut, set @flag in @header. */
+static unsigned int save_sleeper(struct scan *scan, struct task_struct *task, u64 *frames,
+				 struct kontend_record *header, u8 flag)
+{
+	unsigned int count =
+		kontend_stack_save_sleeper(task, scan->unwound, ARRAY_SIZE(scan->unwound));
+
+	if (count > KONTEND_MAX_STACK_DEPTH) {
+		count = KONTEND_MAX_STACK_DEPTH;
+		header->flags |= flag;
+	}
+	memcpy(frames, scan->unwound, count * sizeof(*frames));
+	return count;
+}
+
 /* A stack was taken when the wait began only if some recorder wanted one. */
 static void add_waiter_stack(struct scan *scan)
 {
 	struct kontend_wait *wait = &scan->wait;
 
 	if (!wait->nr_kernel && !kontend_type_spins(wait->record.key.type)) {
-		wait->nr_kernel = kontend_stack_save_sleeper(wait->task, wait->kernel_frames,
-							     KONTEND_MAX_STACK_DEPTH);
+		wait->record.header.flags &= ~KONTEND_FLAG_KERNEL_CUT;
+		wait->nr_kernel = save_sleeper(scan, wait->task, wait->kernel_frames,
+					       &wait->record.header, KONTEND_FLAG_KERNEL_CUT);
 		wait->nr_kernel = kontend_stack_trim(wait->kernel_frames, wait->nr_kernel);
 	}
 	scan->record.stack = kontend_format_stack(&scan->format, wait);
+	scan->record.header.flags = kontend_format_cuts(&scan->format, wait);
 	kontend_copy_frames(scan->frames, wait, scan->record.stack);
 }
 
@@ -123,9 +141,10 @@ static bool describe_wait(struct scan *scan, const struct kontend_wait *live, un
 	add_waiter_stack(scan);
 	holder = kontend_holder_find(&record->key, wait->task);
 	if (holder)
-		record->holder_stack.nr_kernel = kontend_stack_save_sleeper(
-			holder, scan->frames + record->stack.nr_kernel + record->stack.nr_user,
-			KONTEND_MAX_STACK_DEPTH);
+		record->holder_stack.nr_kernel =
+			save_sleeper(scan, holder,
+				     scan->frames + record->stack.nr_kernel + record->stack.nr_user,
+				     &record->header, KONTEND_FLAG_HOLDER_CUT);
 	return kontend_wait_still_open(live, id);
 }
 
@@ -144,7 +163,7 @@ static bool describe_sleeper(struct scan *scan, struct task_struct *task)
 		return false;
 	kontend_task_describe(&record->key.waiter, task);
 	record->stack.nr_kernel =
-		kontend_stack_save_sleeper(task, scan->frames, KONTEND_MAX_STACK_DEPTH);
+		save_sleeper(scan, task, scan->frames, &record->header, KONTEND_FLAG_KERNEL_CUT);
 	return record->stack.nr_kernel;
 }
 

@@ -4,7 +4,7 @@
 void kontend_write_wait(struct kontend_ring *ring, const struct kontend_wait_format *format,
 			const struct kontend_wait *wait)
 {
-	__kontend_write_wait(ring, wait, kontend_format_stack(format, wait), format->pid_ns);
+	__kontend_write_wait(ring, format, wait, false);
 }
 
 void kontend_recorder_add_wait(const struct kontend_recorder *recorder,
@@ -15,7 +15,7 @@ void kontend_recorder_add_wait(const struct kontend_recorder *recorder,
 
 	if (wait->record.wait_ns < recorder->min_wait_ns)
 		return;
-	if (local->table.sets) {
+	if (kontend_table_exists(&local->table)) {
 		row = kontend_table_row(&local->table, &recorder->format, wait);
 		kontend_row_add(row, wait->record.wait_ns, bucket);
 		row->spin_ns += wait->record.spin_ns;

@@ -19,7 +19,7 @@ static __always_inline void kontend_recorder_prepare_row(const struct kontend_re
 	struct kontend_table *table = &raw_cpu_ptr(recorder->cpus)->table;
 
 	/* A wait that turns out too short must not have pushed a row out. */
-	if (!table->sets || recorder->min_wait_ns)
+	if (!kontend_table_exists(table) || recorder->min_wait_ns)
 		return;
 	table->prepared = kontend_table_row(table, &recorder->format, wait);
 	table->prepared_id = wait->id;
@@ -32,11 +32,14 @@ static __always_inline void kontend_recorder_prepare_row(const struct kontend_re
 #define KONTEND_WORDS(pointer) __builtin_assume_aligned(pointer, sizeof(u64))
 #endif
 
+/* @as_saved is a constant: the record takes just the kernel frames and the ids that @wait has. */
 static __always_inline void __kontend_write_wait(struct kontend_ring *ring,
-						 const struct kontend_wait *wait,
-						 struct kontend_stack stack,
-						 struct pid_namespace *pid_ns)
+						 const struct kontend_wait_format *format,
+						 const struct kontend_wait *wait, bool as_saved)
 {
+	struct kontend_stack stack =
+		as_saved ? (struct kontend_stack){ .nr_kernel = wait->nr_kernel } :
+			   kontend_format_stack(format, wait);
 	u32 size = sizeof(wait->record) + kontend_stack_bytes(stack);
 	struct kontend_wait_record *record;
 
@@ -51,7 +54,10 @@ static __always_inline void __kontend_write_wait(struct kontend_ring *ring,
 		memcpy((u64 *)(record + 1) + stack.nr_kernel, wait->user_frames,
 		       stack.nr_user * sizeof(u64));
 
-	kontend_task_translate(&record->key, pid_ns);
+	if (!as_saved) {
+		kontend_task_translate(&record->key, format->pid_ns);
+		record->header.flags = kontend_format_cuts(format, wait);
+	}
 	record->header.type = KONTEND_RECORD_WAIT;
 	record->header.size = size;
 	record->header.context = record->key.context;
@@ -85,9 +91,7 @@ static __always_inline void kontend_recorder_add_spin(const struct kontend_recor
 	/* Inline the usual case with constants: a whole kernel stack, and no translation. */
 	if (likely(wait->nr_kernel <= format->depth && !wait->nr_user &&
 		   format->pid_ns == &init_pid_ns))
-		__kontend_write_wait(&local->ring, wait,
-				     (struct kontend_stack){ .nr_kernel = wait->nr_kernel },
-				     &init_pid_ns);
+		__kontend_write_wait(&local->ring, format, wait, true);
 	else
 		kontend_write_wait(&local->ring, format, wait);
 }

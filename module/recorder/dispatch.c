@@ -5,6 +5,7 @@
 #include <linux/mutex.h>
 
 #include "describe/class.h"
+#include "describe/frame_hash.h"
 #include "describe/holder.h"
 #include "describe/stack.h"
 #include "describe/task.h"
@@ -160,9 +161,10 @@ void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_o
 	kontend_holder_describe(&wait->record.key, wait->task);
 	if (likely(depth))
 		kontend_stack_save(wait, origin, depth);
+	else
+		kontend_stack_set(wait, 0, 0, false);
 	if (unlikely(recorders & READ_ONCE(needs.user_stacks)) && wait->task)
-		wait->nr_user =
-			kontend_user_stack_save(wait->user_frames, READ_ONCE(needs.user_depth));
+		kontend_user_stack_save(wait, READ_ONCE(needs.user_depth));
 	kontend_task_describe(&wait->record.key.waiter, wait->task);
 	kontend_class_describe(&wait->record.key, wait->task);
 

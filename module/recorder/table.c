@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A key's hash picks a set of a few rows. A full set drops its lightest row, and the new row
- * inherits that weight (the Space-Saving algorithm), so that it is not dropped next just for being
- * new. The weight only decides which row stays: what the old row held is counted as dropped, and
- * every figure remains an exact sum.
+ * A key's hash picks a set of a few rows. A full set folds its lightest row, and the new row
+ * inherits that weight (the Space-Saving algorithm), so that it is not folded next just for being
+ * new. The weight only decides which row stays: every figure remains an exact sum.
  */
 #include "recorder/table.h"
 
@@ -12,56 +11,66 @@
 
 #include "describe/frame_hash.h"
 #include "describe/task.h"
+#include "recorder/fold.h"
 
 /* A row with this many waits is left alone and another is begun, so that no bucket overflows. */
 #define MAX_ROW_COUNT S32_MAX
-/* Bounds the time that one step of a read keeps interrupts off. */
-#define MAX_SETS_PER_READ 64
 
-struct set {
-	u64 tags[KONTEND_TABLE_WAYS]; /* each row's hash; the used ways come first, the rest are 0 */
-	struct kontend_dropped dropped;
-	u8 rows[] __aligned(8);
+/* Each tier gets this percentage of the memory that the tiers before it have left. */
+static const u8 tier_shares[KONTEND_NR_TIERS] = {
+	[KONTEND_TIER_DETAIL] = 60, [KONTEND_TIER_LOCK] = 20,  [KONTEND_TIER_CLASS] = 25,
+	[KONTEND_TIER_NAME] = 70,   [KONTEND_TIER_LAST] = 100,
 };
 
-static struct set *set_at(const struct kontend_table *table, u32 index)
+/* Fit @tier into about @bytes, and return how many it takes. Folded rows have no user frames. */
+static size_t size_tier(struct kontend_tier *tier, const struct kontend_wait_format *format,
+			size_t bytes, bool is_detail)
 {
-	return table->sets + (size_t)index * table->set_bytes;
-}
+	unsigned int nr_frames = format->depth + (is_detail ? format->user_depth : 0);
+	size_t set_overhead = sizeof(struct kontend_set) + L1_CACHE_BYTES;
 
-static struct kontend_row *row_at(const struct kontend_table *table, struct set *set,
-				  unsigned int way)
-{
-	return (struct kontend_row *)(set->rows + way * table->row_bytes);
+	tier->row_bytes = sizeof(struct kontend_row) + nr_frames * sizeof(u64);
+	tier->ways = KONTEND_DETAIL_WAYS;
+	if (!is_detail)
+		tier->ways = clamp_t(size_t, (bytes - set_overhead) / tier->row_bytes, 1,
+				     KONTEND_MAX_WAYS);
+	tier->set_bytes = L1_CACHE_ALIGN(sizeof(struct kontend_set) + tier->ways * tier->row_bytes);
+	tier->nr_sets = max_t(size_t, bytes / tier->set_bytes, 1);
+	return (size_t)tier->nr_sets * tier->set_bytes;
 }
 
 int kontend_table_init(struct kontend_table *table, const struct kontend_wait_format *format,
 		       size_t bytes, int node)
 {
-	table->row_bytes =
+	size_t spare_bytes =
 		sizeof(struct kontend_row) + (format->depth + format->user_depth) * sizeof(u64);
-	table->set_bytes =
-		L1_CACHE_ALIGN(sizeof(struct set) + KONTEND_TABLE_WAYS * table->row_bytes);
-	table->nr_sets = max_t(size_t, bytes / table->set_bytes, 1);
+	size_t used = spare_bytes;
+	unsigned int index;
+	void *memory;
+
+	for (index = 0; index < KONTEND_NR_TIERS; index++)
+		used += size_tier(&table->tiers[index], format,
+				  (bytes - used) * tier_shares[index] / 100,
+				  index == KONTEND_TIER_DETAIL);
+	memory = vzalloc_node(used, node);
+	if (!memory)
+		return -ENOMEM;
+
+	for (index = 0; index < KONTEND_NR_TIERS; index++) {
+		struct kontend_tier *tier = &table->tiers[index];
+
+		tier->sets = memory;
+		memory = kontend_tier_set(tier, tier->nr_sets);
+		table->nr_sets += tier->nr_sets;
+	}
+	table->spare = memory;
 	get_random_bytes(table->seeds, sizeof(table->seeds));
-	table->sets = vzalloc_node((size_t)table->nr_sets * table->set_bytes, node);
-	return table->sets ? 0 : -ENOMEM;
+	return 0;
 }
 
 void kontend_table_destroy(struct kontend_table *table)
 {
-	vfree(table->sets);
-}
-
-/*
- * Mix two words into @hash. They are XORed with the hash and the seed and then multiplied, and the
- * two halves of the 128-bit product are folded together.
- */
-static __always_inline u64 mix(u64 hash, u64 seed, u64 first, u64 second)
-{
-	unsigned __int128 product = (unsigned __int128)(hash ^ first) * (seed ^ second);
-
-	return (u64)product ^ (u64)(product >> 64);
+	vfree(table->tiers[KONTEND_TIER_DETAIL].sets);
 }
 
 static __always_inline u64 word_at(const void *address, unsigned int index)
@@ -75,8 +84,8 @@ static __always_inline u64 word_at(const void *address, unsigned int index)
 static __always_inline u64 mix_task(u64 hash, u64 seed, const struct kontend_task *task)
 {
 	BUILD_BUG_ON(sizeof(*task) != 4 * sizeof(u64));
-	hash = mix(hash, seed, word_at(task, 0), word_at(task, 1));
-	return mix(hash, seed, word_at(task, 2), word_at(task, 3));
+	hash = kontend_mix(hash, seed, word_at(task, 0), word_at(task, 1));
+	return kontend_mix(hash, seed, word_at(task, 2), word_at(task, 3));
 }
 
 static __always_inline u64 row_lock(const struct kontend_key *key, u32 flags)
@@ -84,17 +93,22 @@ static __always_inline u64 row_lock(const struct kontend_key *key, u32 flags)
 	return (flags & KONTEND_CONFIG_MERGE_INSTANCES) && key->class_kind ? 0 : key->lock;
 }
 
+static noinline u64 hash_kept_frames(const struct kontend_wait_format *format,
+				     const struct kontend_wait *wait)
+{
+	struct kontend_stack stack = kontend_format_stack(format, wait);
+	u64 hash = kontend_hash_frames(0, wait->kernel_frames, stack.nr_kernel);
+
+	return kontend_hash_frames(hash, wait->user_frames, stack.nr_user) +
+	       kontend_format_cuts(format, wait);
+}
+
 static __always_inline u64 hash_stack(const struct kontend_wait_format *format,
 				      const struct kontend_wait *wait)
 {
-	struct kontend_stack stack;
-	u64 hash;
-
-	if (likely(wait->nr_kernel && wait->nr_kernel <= format->depth && !wait->nr_user))
+	if (likely(wait->nr_kernel <= format->depth && !wait->nr_user))
 		return wait->kernel_hash;
-	stack = kontend_format_stack(format, wait);
-	hash = kontend_hash_frames(0, wait->kernel_frames, stack.nr_kernel);
-	return kontend_hash_frames(hash, wait->user_frames, stack.nr_user);
+	return hash_kept_frames(format, wait);
 }
 
 /* The hash covers all that fill_row() keeps. Equal seeded 64-bit hashes count as equal keys. */
@@ -103,43 +117,20 @@ static __always_inline u64 hash_wait(const struct kontend_table *table,
 				     const struct kontend_wait *wait)
 {
 	const struct kontend_key *key = &wait->record.key;
-	u64 hash = table->seeds[0], seed = table->seeds[1];
-	u32 kinds = key->class_kind | key->type << 8 | key->context << 16;
+	u64 stack_hash = hash_stack(format, wait), seed = table->seeds[1];
+	u64 hash = kontend_hash_place(table->seeds, key, row_lock(key, format->flags), stack_hash);
 
-	hash = mix(hash, seed, row_lock(key, format->flags), hash_stack(format, wait));
-	hash = mix(hash, seed, key->class_id, (u64)kinds << 32 | key->class_offset);
 	if (!(format->flags & KONTEND_CONFIG_MERGE_TASKS))
 		hash = mix_task(hash, seed, &key->waiter);
 	if (key->holder_state && !(format->flags & KONTEND_CONFIG_MERGE_HOLDERS))
-		hash = mix_task(mix(hash, seed, key->holder_state, 0), seed, &key->holder);
+		hash = mix_task(kontend_mix(hash, seed, key->holder_state, 0), seed, &key->holder);
 	return hash | 1;
-}
-
-static u64 row_spin_ns(const struct kontend_row *row)
-{
-	return kontend_type_spins(row->key.type) ? row->wait_ns : row->spin_ns;
-}
-
-static u64 row_weight(const struct kontend_row *row)
-{
-	return row->inherited + row->wait_ns + row->count;
-}
-
-/* Returns how many buckets can be in use, and sets *@first to the first of them. */
-static unsigned int used_buckets(const struct kontend_row *row, unsigned int *first)
-{
-	*first = row->count ? kontend_bucket(row->min_ns) : 0;
-	return row->count ? kontend_bucket(row->max_ns) - *first + 1 : 0;
 }
 
 static void fill_row(struct kontend_row *row, const struct kontend_wait_format *format,
 		     const struct kontend_wait *wait, u64 inherited)
 {
-	unsigned int first, count = used_buckets(row, &first);
-
-	memset(&row->buckets[first], 0, count * sizeof(row->buckets[0]));
-	memset(row, 0, offsetof(struct kontend_row, key));
-	row->min_ns = U64_MAX;
+	kontend_row_clear(row);
 	row->inherited = inherited;
 
 	row->key = wait->record.key;
@@ -153,44 +144,48 @@ static void fill_row(struct kontend_row *row, const struct kontend_wait_format *
 	kontend_task_translate(&row->key, format->pid_ns);
 
 	row->stack = kontend_format_stack(format, wait);
+	row->flags = kontend_format_cuts(format, wait);
 	kontend_copy_frames(row->frames, wait, row->stack);
 }
 
 /* Returns the way that is now free. */
-static unsigned int drop_lightest(const struct kontend_table *table, struct set *set, u64 *weight)
+static unsigned int fold_lightest(struct kontend_table *table, struct kontend_set *set, u64 *weight)
 {
-	const struct kontend_row *row;
+	const struct kontend_tier *tier = &table->tiers[KONTEND_TIER_DETAIL];
 	unsigned int way, lightest = 0;
 
 	*weight = U64_MAX;
-	for (way = 0; way < KONTEND_TABLE_WAYS; way++) {
-		row = row_at(table, set, way);
-		if (row_weight(row) < *weight) {
-			*weight = row_weight(row);
+	for (way = 0; way < KONTEND_DETAIL_WAYS; way++) {
+		const struct kontend_row *row = kontend_tier_row(tier, set, way);
+
+		if (kontend_row_weight(row) < *weight) {
+			*weight = kontend_row_weight(row);
 			lightest = way;
 		}
 	}
-	row = row_at(table, set, lightest);
-	set->dropped.count += row->count;
-	set->dropped.wait_ns += row->wait_ns;
-	set->dropped.spin_ns += row_spin_ns(row);
+	kontend_fold_row(table, kontend_tier_row(tier, set, lightest));
 	return lightest;
 }
 
-/* Add a row for @wait. @way is the first unused one, or KONTEND_TABLE_WAYS if the set is full. */
+/* Add a row for @wait. @way is the first unused one, or KONTEND_DETAIL_WAYS if the set is full. */
 static noinline struct kontend_row *add_row(struct kontend_table *table,
 					    const struct kontend_wait_format *format,
-					    const struct kontend_wait *wait, struct set *set,
-					    unsigned int way, u64 tag)
+					    const struct kontend_wait *wait,
+					    struct kontend_set *set, unsigned int way, u64 tag)
 {
 	struct kontend_row *row;
 	u64 inherited = 0;
 
 	table->prepared_id = 0;
-	if (way == KONTEND_TABLE_WAYS)
-		way = drop_lightest(table, set, &inherited);
-	WRITE_ONCE(set->tags[way], tag);
-	row = row_at(table, set, way);
+	if (way == KONTEND_DETAIL_WAYS && kontend_table_is_held(table)) {
+		row = table->spare;
+		kontend_fold_row(table, row);
+	} else {
+		if (way == KONTEND_DETAIL_WAYS)
+			way = fold_lightest(table, set, &inherited);
+		WRITE_ONCE(set->tags[way], tag);
+		row = kontend_tier_row(&table->tiers[KONTEND_TIER_DETAIL], set, way);
+	}
 	fill_row(row, format, wait, inherited);
 	return row;
 }
@@ -200,82 +195,15 @@ struct kontend_row *kontend_table_row(struct kontend_table *table,
 				      const struct kontend_wait_format *format,
 				      const struct kontend_wait *wait)
 {
+	const struct kontend_tier *tier = &table->tiers[KONTEND_TIER_DETAIL];
 	u64 tag = hash_wait(table, format, wait);
-	struct set *set = set_at(table, reciprocal_scale(tag >> 32, table->nr_sets));
+	struct kontend_set *set = kontend_tier_set_of(tier, tag);
 	unsigned int way;
 
-	for (way = 0; way < KONTEND_TABLE_WAYS && set->tags[way]; way++) {
-		if (set->tags[way] == tag && likely(row_at(table, set, way)->count < MAX_ROW_COUNT))
-			return row_at(table, set, way);
+	for (way = 0; way < KONTEND_DETAIL_WAYS && set->tags[way]; way++) {
+		if (set->tags[way] == tag &&
+		    likely(kontend_tier_row(tier, set, way)->count < MAX_ROW_COUNT))
+			return kontend_tier_row(tier, set, way);
 	}
 	return add_row(table, format, wait, set, way, tag);
-}
-
-/*
- * Returns the first set from @set on that holds a row, or nr_sets. Any CPU may call this, since a
- * row that it overlooks arrived during the read. So a read does not interrupt CPUs that never
- * wait.
- */
-u32 kontend_table_next_used(const struct kontend_table *table, u32 set)
-{
-	while (set < table->nr_sets && !READ_ONCE(set_at(table, set)->tags[0]))
-		set++;
-	return set;
-}
-
-static void append_row(struct kontend_table_read *read, const struct kontend_row *row)
-{
-	struct kontend_row_record *record = read->buffer + read->used;
-	size_t buckets_offset = sizeof(*record) + kontend_stack_bytes(row->stack);
-	unsigned int first, count = used_buckets(row, &first);
-	size_t size = ALIGN(buckets_offset + count * sizeof(u32), 8);
-	void *bytes = record;
-
-	*record = (struct kontend_row_record){
-		.header = read->header,
-		.key = row->key,
-		.count = row->count,
-		.failed = row->failed,
-		.wait_ns = row->wait_ns,
-		.spin_ns = row_spin_ns(row),
-		.min_ns = row->min_ns,
-		.max_ns = row->max_ns,
-		.stack = row->stack,
-		.buckets_offset = buckets_offset,
-		.first_bucket = first,
-		.nr_buckets = count,
-	};
-	record->header.size = size;
-	record->header.tid = row->key.waiter.tid;
-	record->stack.offset = sizeof(*record);
-	memcpy(bytes + sizeof(*record), row->frames, kontend_stack_bytes(row->stack));
-	/* Zero the padding that an odd number of buckets leaves. */
-	*(u32 *)(bytes + size - sizeof(u32)) = 0;
-	memcpy(bytes + buckets_offset, &row->buckets[first], count * sizeof(u32));
-	read->used += size;
-}
-
-/* Read whole sets at a time, so that each wait is seen once: in a row, or as dropped. */
-void kontend_table_read(void *data)
-{
-	struct kontend_table_read *read = data;
-	struct kontend_table *table = read->table;
-	u32 last = min(table->nr_sets, read->set + MAX_SETS_PER_READ);
-	unsigned int way;
-
-	while (read->set < last && read->capacity - read->used >= KONTEND_TABLE_READ_BYTES) {
-		struct set *set = set_at(table, read->set++);
-
-		for (way = 0; way < KONTEND_TABLE_WAYS && set->tags[way]; way++) {
-			if (row_at(table, set, way)->count)
-				append_row(read, row_at(table, set, way));
-		}
-		read->dropped.count += set->dropped.count;
-		read->dropped.wait_ns += set->dropped.wait_ns;
-		read->dropped.spin_ns += set->dropped.spin_ns;
-		if (read->clear) {
-			memset(set, 0, sizeof(*set));
-			table->prepared_id = 0;
-		}
-	}
 }

@@ -6,22 +6,38 @@
 #ifndef KONTEND_RECORDER_TABLE_H
 #define KONTEND_RECORDER_TABLE_H
 
+#include <linux/jiffies.h>
+
+#include "recorder/row.h"
 #include "recorder/wait_format.h"
 
-#define KONTEND_TABLE_WAYS 8
+#define KONTEND_DETAIL_WAYS 8
+#define KONTEND_MAX_WAYS 16
+/* This many reads that do not clear can each hold a table still. Any more share a hold. */
+#define KONTEND_TABLE_HOLDS 8
 
-struct kontend_row {
-	u64 count;
-	u64 wait_ns;
-	u64 min_ns;
-	u64 max_ns;
-	u64 spin_ns; /* not kept for types that only spin */
-	u64 failed;
-	u64 inherited; /* the weight of the row that this one replaced */
-	struct kontend_key key;
-	struct kontend_stack stack;
-	u32 buckets[KONTEND_NR_BUCKETS];
-	u64 frames[];
+/* A row that must go is folded into the next tier. Each tier tells rows apart by less. */
+enum {
+	KONTEND_TIER_DETAIL, /* by the whole key and stack */
+	KONTEND_TIER_LOCK, /* by the lock and its caller */
+	KONTEND_TIER_CLASS, /* likewise, but locks of one name are one */
+	KONTEND_TIER_NAME, /* by no more than the name depends on */
+	KONTEND_TIER_LAST, /* by the class, or else by the calling function */
+	KONTEND_NR_TIERS,
+};
+
+struct kontend_set {
+	u64 tags[KONTEND_MAX_WAYS]; /* each row's hash; the used ways come first, the rest are 0 */
+	u8 order[KONTEND_MAX_WAYS]; /* of folded rows: the used ways, the one last added to first */
+	u8 rows[] __aligned(8);
+};
+
+struct kontend_tier {
+	void *sets;
+	u32 nr_sets;
+	u32 set_bytes;
+	u32 row_bytes;
+	u32 ways;
 };
 
 struct kontend_dropped {
@@ -35,30 +51,15 @@ struct kontend_table {
 	u64 prepared_id;
 	struct kontend_row *prepared;
 
-	void *sets; /* NULL if this CPU keeps no statistics */
-	u32 nr_sets;
-	u32 set_bytes;
-	u32 row_bytes;
 	u64 seeds[2];
-};
+	struct kontend_tier tiers[KONTEND_NR_TIERS];
+	u32 nr_sets; /* in all tiers, which a read numbers in their order */
 
-/* One step of reading a table. */
-struct kontend_table_read {
-	struct kontend_table *table;
-	struct kontend_record header; /* for each row */
-	bool clear;
-	u32 set; /* the next set to read */
-	void *buffer;
-	size_t capacity; /* at least KONTEND_TABLE_READ_BYTES */
-	size_t used;
-	struct kontend_dropped dropped; /* each step adds to this */
+	/* This row takes a wait for which a table that is held has no room, until it is folded. */
+	struct kontend_row *spare;
+	unsigned long held_until[KONTEND_TABLE_HOLDS]; /* in jiffies; 0 if released */
+	struct kontend_dropped dropped;
 };
-
-/* The most that one set's rows can take as records. */
-#define KONTEND_TABLE_READ_BYTES                                                          \
-	(KONTEND_TABLE_WAYS *                                                             \
-	 (sizeof(struct kontend_row_record) + 2 * KONTEND_MAX_STACK_DEPTH * sizeof(u64) + \
-	  KONTEND_NR_BUCKETS * sizeof(u32)))
 
 int kontend_table_init(struct kontend_table *table, const struct kontend_wait_format *format,
 		       size_t bytes, int node);
@@ -66,19 +67,41 @@ void kontend_table_destroy(struct kontend_table *table);
 struct kontend_row *kontend_table_row(struct kontend_table *table,
 				      const struct kontend_wait_format *format,
 				      const struct kontend_wait *wait);
-u32 kontend_table_next_used(const struct kontend_table *table, u32 set);
-void kontend_table_read(void *read);
 
-static __always_inline void kontend_row_add(struct kontend_row *row, u64 wait_ns,
-					    unsigned int bucket)
+/* A CPU that keeps no statistics has no table. */
+static __always_inline bool kontend_table_exists(const struct kontend_table *table)
 {
-	row->count++;
-	row->wait_ns += wait_ns;
-	row->buckets[bucket]++;
-	if (unlikely(wait_ns < row->min_ns))
-		row->min_ns = wait_ns;
-	if (unlikely(wait_ns > row->max_ns))
-		row->max_ns = wait_ns;
+	return table->tiers[KONTEND_TIER_DETAIL].sets;
+}
+
+/* While a table is held no row moves, since a read under way would see it twice or never. */
+static __always_inline bool kontend_table_is_held(const struct kontend_table *table)
+{
+	unsigned int hold;
+
+	for (hold = 0; hold < KONTEND_TABLE_HOLDS; hold++) {
+		if (time_before(jiffies, READ_ONCE(table->held_until[hold])))
+			return true;
+	}
+	return false;
+}
+
+static __always_inline struct kontend_set *kontend_tier_set(const struct kontend_tier *tier,
+							    u32 index)
+{
+	return tier->sets + (size_t)index * tier->set_bytes;
+}
+
+static __always_inline struct kontend_set *kontend_tier_set_of(const struct kontend_tier *tier,
+							       u64 tag)
+{
+	return kontend_tier_set(tier, reciprocal_scale(tag >> 32, tier->nr_sets));
+}
+
+static __always_inline struct kontend_row *
+kontend_tier_row(const struct kontend_tier *tier, struct kontend_set *set, unsigned int way)
+{
+	return (struct kontend_row *)(set->rows + way * tier->row_bytes);
 }
 
 #endif

@@ -24,6 +24,23 @@ kontend_format_stack(const struct kontend_wait_format *format, const struct kont
 	};
 }
 
+/* Returns @flag if a recorder that keeps @depth of the @saved frames lacks some of the stack. */
+static __always_inline u8 kontend_format_cut(const struct kontend_wait *wait, unsigned int saved,
+					     unsigned int depth, u8 flag)
+{
+	if (!saved || !depth)
+		return 0;
+	return saved > depth ? flag : wait->record.header.flags & flag;
+}
+
+/* The flags that go with kontend_format_stack(). */
+static __always_inline u8 kontend_format_cuts(const struct kontend_wait_format *format,
+					      const struct kontend_wait *wait)
+{
+	return kontend_format_cut(wait, wait->nr_kernel, format->depth, KONTEND_FLAG_KERNEL_CUT) |
+	       kontend_format_cut(wait, wait->nr_user, format->user_depth, KONTEND_FLAG_USER_CUT);
+}
+
 static __always_inline size_t kontend_stack_bytes(struct kontend_stack stack)
 {
 	return (stack.nr_kernel + stack.nr_user) * sizeof(u64);

@@ -4,9 +4,41 @@
 #include <linux/sched/task_stack.h>
 
 #include "compat.h"
+#include "describe/holder.h"
 #include "guard.h"
 #include "sleeper_table.h"
 #include "timing/pairing.h"
+
+/*
+ * A spinner that must give up its CPU does so before the kernel reports its next phase. This count
+ * of the scheduler's grows when that happens.
+ */
+static u64 queued_mark(void)
+{
+#ifdef CONFIG_SCHED_INFO
+	return current->sched_info.run_delay;
+#else
+	return current->nivcsw + current->nvcsw;
+#endif
+}
+
+/* The run delay includes throttled time. Without it, a phase that lost its CPU is no spinning. */
+static void add_spinning(struct kontend_wait *wait, u64 ticks)
+{
+	u64 queued = queued_mark() - wait->queued_mark;
+
+	if (IS_ENABLED(CONFIG_SCHED_INFO))
+		wait->queued_ns += queued;
+	else if (queued)
+		return;
+	wait->spun += ticks;
+}
+
+static void begin_phase(struct kontend_wait *wait, bool spinning)
+{
+	wait->spinning = spinning;
+	wait->queued_mark = queued_mark();
+}
 
 /* Returns the ticks waited up to @now, and adds a mutex's spinning phase to @wait->spun. */
 static u64 end_phase(struct kontend_wait *wait, u64 now)
@@ -14,7 +46,7 @@ static u64 end_phase(struct kontend_wait *wait, u64 now)
 	u64 net = kontend_clock_sub(kontend_clock_sub(now, wait->start), wait->nested);
 
 	if (wait->spinning)
-		wait->spun += kontend_clock_sub(net, wait->phase_start);
+		add_spinning(wait, kontend_clock_sub(net, wait->phase_start));
 	wait->phase_start = net;
 	return net;
 }
@@ -58,7 +90,7 @@ void kontend_sleep_begin(const void *lock, unsigned int type, bool spinning,
 	if (type == KONTEND_LOCK_MUTEX) {
 		if (outer && outer->record.key.lock == (unsigned long)lock) {
 			end_phase(outer, kontend_clock_read());
-			outer->spinning = spinning;
+			begin_phase(outer, spinning);
 			goto leave;
 		}
 		if (is_later_phase(lock, spinning))
@@ -70,9 +102,11 @@ void kontend_sleep_begin(const void *lock, unsigned int type, bool spinning,
 		kontend_miss();
 		goto leave;
 	}
-	wait->spinning = spinning;
+	begin_phase(wait, spinning);
 	wait->phase_start = 0;
 	wait->spun = 0;
+	wait->queued_ns = 0;
+	wait->owned_lock = kontend_holder_is_current(lock, type);
 	wait->totals_index = type;
 	kontend_wait_open(wait, lock, type, origin, kontend_dispatch_recorders(type));
 leave:
@@ -81,13 +115,14 @@ leave:
 
 static void end_wait(struct kontend_wait *wait, int result)
 {
-	u64 end = kontend_clock_read();
+	u64 end = kontend_clock_read(), spin_ns;
 
 	wait->record.header.time = end;
 	wait->record.result = result;
 	WRITE_ONCE(wait->open_id, 0);
 	wait->record.wait_ns = kontend_clock_to_ns(end_phase(wait, end));
-	wait->record.spin_ns = min(kontend_clock_to_ns(wait->spun), wait->record.wait_ns);
+	spin_ns = kontend_clock_sub(kontend_clock_to_ns(wait->spun), wait->queued_ns);
+	wait->record.spin_ns = min(spin_ns, wait->record.wait_ns);
 	if (wait->outer)
 		wait->outer->nested += kontend_clock_sub(end, wait->start);
 	kontend_wait_count(wait, false, true);

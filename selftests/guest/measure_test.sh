@@ -107,7 +107,7 @@ test_keys() {
 	expect_equal "$(stat -c %a address)" 600
 	expect_json thread --slurpfile duel mutex.json '[.rows[] |
 		select(.thread == "waiter/\($duel[0].waiter)" and .stack[0] == "fixture_wait_for_lock" and
-			.type == env.MUTEX) | [.count, .cpu, (.stack | length)]] == [[20, 1, 2]]'
+			.type == env.MUTEX) | [.count, .cpu, .stack[2:]]] == [[20, 1, ["[truncated]"]]]'
 	expect_json process --slurpfile duel mutex.json \
 		'[.rows[] | [.process, .type, .count]] == [["contend/\($duel[0].pid)", env.MUTEX, 20]]'
 	expect_json cgroup 'all(.rows[]; .cgroup == "/measured/inner") and

@@ -103,6 +103,15 @@ static inline struct fixture_request fixture(unsigned long command, struct fixtu
 
 #define PASS_THROUGH(...) fixture(FIXTURE_PASS, REQUEST(__VA_ARGS__))
 
+/* A thread's name is part of a row's key, and changing it is far quicker than a fork. */
+static inline void become_another_thread(unsigned int number)
+{
+	char name[KONTEND_COMM_BYTES];
+
+	snprintf(name, sizeof(name), "t%u", number);
+	prctl(PR_SET_NAME, name);
+}
+
 static inline struct duel fight(struct fixture_request request)
 {
 	struct duel duel;
@@ -119,6 +128,9 @@ struct sum {
 	uint32_t tid;
 	uint32_t holder;
 	uint32_t class_offset;
+	uint8_t class_kind;
+	uint8_t holder_state;
+	uint8_t flags; /* all of these */
 
 	uint64_t rows, count, failed, wait_ns, spin_ns, min_ns, max_ns;
 	uint64_t heaviest_ns; /* the most time in one row */
@@ -140,6 +152,9 @@ static inline int add_row(const struct kontend_record *record, void *data)
 	    (sum->type_mask && !(sum->type_mask & 1U << row->key.type)) ||
 	    (sum->tid && row->key.waiter.tid != sum->tid) ||
 	    (sum->class_offset && row->key.class_offset != sum->class_offset) ||
+	    (sum->class_kind && row->key.class_kind != sum->class_kind) ||
+	    (sum->holder_state && row->key.holder_state != sum->holder_state) ||
+	    (record->flags & sum->flags) != sum->flags ||
 	    (sum->holder && row->key.holder.tid != sum->holder))
 		return 0;
 

@@ -83,7 +83,7 @@ struct witness {
 static inline void witness_start(struct witness *witness)
 {
 	/*
-	 * The flood's waits take no time, so its rows are the first that a full table drops,
+	 * The flood's waits take no time, so its rows are the first that a full table folds,
 	 * and a slow host gives other rows longer to gather. Every possible CPU gets a table,
 	 * so where there are many, keep to the default.
 	 */

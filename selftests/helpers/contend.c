@@ -7,10 +7,10 @@
 
 #include "fixture/driver.h"
 
-#define USAGE                                                                                \
-	"usage: contend duel LOCK [-n ROUNDS] [-u HOLD_US] [-m MODE] [-x INDEX] [-f FILE]\n" \
-	"       contend take INDEX [-u HOLD_US] [-m MODE] [-t THEN_INDEX]\n"                 \
-	"       contend pass [slab] [-n ROUNDS] [-l DISTINCT_LOCKS] [-x FRAMES] [-a]\n"      \
+#define USAGE                                                                                 \
+	"usage: contend duel LOCK [-n ROUNDS] [-u HOLD_US] [-m MODE] [-x INDEX] [-f FILE]\n"  \
+	"       contend take INDEX [-u HOLD_US] [-m MODE] [-t THEN_INDEX]\n"                  \
+	"       contend pass [slab|pages] [-n ROUNDS] [-l DISTINCT_LOCKS] [-x FRAMES] [-a]\n" \
 	"-N names the waiting thread; -a also times from the acquisition on"
 
 #define CHOOSE(name, names) choose(name, names, sizeof(names) / sizeof((names)[0]))
@@ -35,6 +35,7 @@ static const char *const locks[] = {
 	"mmap_lock",
 	"siglock",
 	"zone",
+	"pages",
 };
 
 static const char *const modes[] = { "running", "asleep", "io", "reading" };

@@ -38,6 +38,7 @@
 #define KONTEND_CLASS_SLAB 1 /* a slab object; see KONTEND_IOC_GET_CACHE */
 #define KONTEND_CLASS_MMAP_LOCK 2 /* the waiter's own mmap_lock */
 #define KONTEND_CLASS_SIGLOCK 3 /* the waiter's own siglock */
+#define KONTEND_CLASS_PAGE 4 /* a struct page; only in a folded row that has no address */
 
 /* What the holder was doing. From RUNNING on, the key names it. */
 #define KONTEND_HOLDER_UNKNOWN 0 /* the lock records no owner, or had none just then */
@@ -69,12 +70,24 @@
 
 #define KONTEND_MAX_RECORD_BYTES 65528
 
+/* These flags of a wait, row or waiter say that a stack went on beyond its last frame. */
+#define KONTEND_FLAG_KERNEL_CUT (1U << 0) /* the kernel's part of its stack */
+#define KONTEND_FLAG_USER_CUT (1U << 1) /* the application's part */
+#define KONTEND_FLAG_HOLDER_CUT (1U << 2) /* the holder's stack */
+/*
+ * This row is the sum of rows for which the table had no room. It has no waiter, holder or
+ * application frames, and only the kernel frames that all its waits start with. Its lock's
+ * address is 0 if it stands for several locks.
+ */
+#define KONTEND_FLAG_FOLDED (1U << 3)
+
 /**
  * struct kontend_record - the start of every record
  * @type: a KONTEND_RECORD_*
  * @size: bytes in the whole record, a multiple of 8
  * @context: the KONTEND_CONTEXT_* that it was written in
- * @reserved: zero
+ * @flags: KONTEND_FLAG_* bits; ignore unknown ones
+ * @reserved: zero, past the byte that is @flags
  * @cpu: the CPU that it belongs to
  * @tid: the thread that it belongs to; 0 in an interrupt
  * @seq: in a ring, how many events were offered to that ring before it; else 0
@@ -85,7 +98,10 @@ struct kontend_record {
 	__u16 type;
 	__u16 size;
 	__u8 context;
-	__u8 reserved[3];
+	union {
+		__u8 reserved[3];
+		__u8 flags;
+	};
 	__u32 cpu;
 	__u32 tid;
 	__aligned_u64 seq;
@@ -135,7 +151,8 @@ struct kontend_key {
  * @offset: bytes from the record's start
  * @nr_kernel: kernel frames, leaf first, from the function that took the lock
  * @nr_user: application frames, which follow them; the first is not a return address
- *	but where the thread entered the kernel
+ *	but where the thread entered the kernel. The others are what its frame pointers
+ *	led to, so trust only those that lie in an executable mapping.
  */
 struct kontend_stack {
 	__u16 offset;
@@ -165,7 +182,7 @@ struct kontend_loss_record {
  * @header: its time is the wait's end
  * @key: who waited for what
  * @wait_ns: its length, without @nested_ns
- * @spin_ns: the part of @wait_ns spent spinning; the rest was spent blocked
+ * @spin_ns: the part of @wait_ns spent spinning on a CPU; the rest was spent blocked
  * @nested_ns: time in other waits inside this one
  * @result: 0 if the lock was taken, else a negative errno
  * @stack: where it waited

@@ -131,17 +131,24 @@ static const struct app_file *find_file(struct names_app *app, const struct wait
 static uint32_t name_new_stack(struct names_app *app, const struct wait *wait)
 {
 	struct app_places *places = app->names->app_places;
-	uint32_t frames[MAX_FRAMES];
+	bool cut = wait->nr_frames == KONTEND_MAX_STACK_DEPTH && !wait->frames[wait->nr_frames - 1];
+	uint32_t frames[MAX_FRAMES + 1];
 	size_t count = 0, skipped;
 
-	for (size_t i = 0; i < wait->nr_frames; i++) {
+	for (size_t i = 0; i < wait->nr_frames - cut; i++) {
 		uint64_t bias = 0;
 		const struct app_file *file = find_file(app, wait, wait->frames[i] - 1, &bias);
 
 		count += app_places_frames(places, file, bias, wait->frames[i], frames + count,
 					   ARRAY_SIZE(frames) - count);
 	}
+	if (count > MAX_FRAMES) {
+		count = MAX_FRAMES;
+		cut = true;
+	}
 	skipped = app_places_wrappers(places, frames, count);
+	if (cut)
+		frames[count++] = names_truncated_frame(app->names, true);
 	return capture_add_stack(app->names->capture, frames + skipped, count - skipped);
 }
 

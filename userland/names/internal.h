@@ -26,5 +26,7 @@ struct names {
 
 /* Empty the caches if the dictionary has been reset. Call before using any of them. */
 void names_check_generation(struct names *names);
+/* The id of the frame that ends a stack's kernel or @user part, if that was cut. */
+uint32_t names_truncated_frame(struct names *names, bool user);
 
 #endif

@@ -141,6 +141,8 @@ static uint32_t resolve_lock(struct locks *locks, const struct lock_facts *facts
 		lock = named(locks, "mm.mmap_lock", NAMED_BY_MEMBER);
 	else if (facts->class_kind == KONTEND_CLASS_SIGLOCK)
 		lock = named(locks, "sighand.siglock", NAMED_BY_MEMBER);
+	else if (facts->class_kind == KONTEND_CLASS_PAGE)
+		lock = named(locks, "page.ptl", NAMED_BY_MEMBER);
 	else if (facts->class_kind == KONTEND_CLASS_SLAB)
 		lock = name_in_slab(locks, *facts);
 	else if (facts->address)

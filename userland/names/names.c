@@ -18,12 +18,21 @@
 #include "util/message.h"
 
 #define PODS_DIRECTORY "/var/log/pods"
+#define TRUNCATED_FRAME "[truncated]"
 
 /* As a key of the cache, only the addresses in use count. */
 struct raw_stack {
 	uint32_t process_version; /* 0 without application frames */
-	uint32_t nr_kernel;
+	uint16_t nr_kernel;
+	bool kernel_cut;
+	bool user_cut;
 	uint64_t addresses[2 * KONTEND_MAX_STACK_DEPTH];
+};
+
+/* Each of a stack's two parts can end in a mark. */
+struct frame_list {
+	size_t count;
+	uint32_t ids[2 * (KONTEND_MAX_STACK_DEPTH + 1)];
 };
 
 struct named_stack {
@@ -92,63 +101,114 @@ static struct capture_frame kernel_frame(struct names *names, uint64_t address)
 	return frame;
 }
 
-static struct capture_frame user_frame(struct names *names, uint32_t pid, uint64_t address,
-				       bool is_return)
+/* Returns false unless @address is in code that process @pid has mapped from a file. */
+static bool find_user_frame(struct names *names, uint32_t pid, uint64_t address, bool is_return,
+			    struct capture_frame *frame)
 {
-	struct capture_frame frame = { 0 }, *known;
 	struct user_place place = { 0 };
+	struct capture_frame *known;
 	bool added;
 
 	if (pid)
 		place.binary = processes_find_code(names->processes, pid, address - is_return,
 						   &place.file_offset);
-	if (place.binary) {
-		known = intern_get(&names->user_frames, &place, sizeof(place), &added);
-		if (added) {
-			uint64_t offset = place.file_offset;
-			char *function = binary_function(place.binary, place.file_offset, &offset);
+	if (!place.binary)
+		return false;
+	known = intern_get(&names->user_frames, &place, sizeof(place), &added);
+	if (added) {
+		uint64_t offset = place.file_offset;
+		char *function = binary_function(place.binary, place.file_offset, &offset);
 
-			known->function = capture_add_text(names->capture, function ?: "");
-			known->offset = offset;
-			known->object = capture_add_text(names->capture, binary_path(place.binary));
-			free(function);
-		}
-		frame = *known;
-		frame.offset += is_return;
+		known->function = capture_add_text(names->capture, function ?: "");
+		known->offset = offset;
+		known->object = capture_add_text(names->capture, binary_path(place.binary));
+		known->user = 1;
+		free(function);
 	}
-	frame.address = address;
-	frame.user = 1;
-	return frame;
+	*frame = *known;
+	frame->offset += is_return;
+	frame->address = address;
+	return true;
+}
+
+static void add_frame(struct names *names, struct frame_list *list, struct capture_frame frame)
+{
+	list->ids[list->count++] = capture_add_frame(names->capture, &frame);
+}
+
+uint32_t names_truncated_frame(struct names *names, bool user)
+{
+	const struct capture_frame frame = {
+		.function = capture_add_text(names->capture, TRUNCATED_FRAME),
+		.user = user,
+	};
+
+	return capture_add_frame(names->capture, &frame);
+}
+
+/* Returns the name of the function that chose the lock. */
+static uint32_t add_kernel_frames(struct names *names, struct frame_list *list,
+				  const struct raw_stack *raw)
+{
+	bool in_helpers = true;
+	uint32_t caller = 0;
+
+	for (size_t i = 0; i < raw->nr_kernel; i++) {
+		struct capture_frame frame = kernel_frame(names, raw->addresses[i]);
+
+		if (in_helpers)
+			caller = frame.function;
+		in_helpers = in_helpers &&
+			     known_lock_helper(capture_string(names->capture, caller));
+		add_frame(names, list, frame);
+	}
+	return caller;
+}
+
+/*
+ * The first address is where the thread ran. Any other may be the application's data, which a bad
+ * frame pointer led to, so it is kept only if it is known to be code. One frame with no address
+ * stands for those that were left out between two that are kept.
+ */
+static void add_user_frames(struct names *names, struct frame_list *list, const uint64_t *addresses,
+			    size_t count, uint32_t pid)
+{
+	bool gap = false;
+
+	for (size_t i = 0; i < count; i++) {
+		struct capture_frame frame = { .address = addresses[i], .user = 1 };
+
+		if (!find_user_frame(names, pid, addresses[i], i > 0, &frame) && i > 0) {
+			gap = true;
+			continue;
+		}
+		if (gap)
+			add_frame(names, list, (struct capture_frame){ .user = 1 });
+		gap = false;
+		add_frame(names, list, frame);
+	}
 }
 
 static struct named_stack name_new_stack(struct names *names, const struct raw_stack *raw,
-					 size_t count, uint32_t pid)
+					 size_t nr_user, uint32_t pid)
 {
-	uint32_t frames[ARRAY_SIZE(raw->addresses)];
-	struct named_stack stack = { 0 };
-	bool in_helpers = true;
+	struct frame_list list = { .count = 0 };
+	struct named_stack stack = { .caller = add_kernel_frames(names, &list, raw) };
 
-	for (size_t i = 0; i < count; i++) {
-		struct capture_frame frame;
-
-		if (i >= raw->nr_kernel) {
-			frame = user_frame(names, pid, raw->addresses[i], i > raw->nr_kernel);
-		} else {
-			frame = kernel_frame(names, raw->addresses[i]);
-			if (in_helpers)
-				stack.caller = frame.function;
-			in_helpers =
-				in_helpers &&
-				known_lock_helper(capture_string(names->capture, frame.function));
-		}
-		frames[i] = capture_add_frame(names->capture, &frame);
-	}
-	stack.id = capture_add_stack(names->capture, frames, count);
+	if (raw->kernel_cut)
+		list.ids[list.count++] = names_truncated_frame(names, false);
+	add_user_frames(names, &list, raw->addresses + raw->nr_kernel, nr_user, pid);
+	/* A folded row has lost all its application frames, and one mark is enough. */
+	if (raw->user_cut && (nr_user || !raw->kernel_cut))
+		list.ids[list.count++] = names_truncated_frame(names, true);
+	stack.id = capture_add_stack(names->capture, list.ids, list.count);
 	return stack;
 }
 
+/* @cuts has the KONTEND_FLAG_*_CUT bits that concern @stack. */
 static struct named_stack name_stack(struct names *names, const struct kontend_record *record,
-				     const struct kontend_stack *stack, uint32_t pid)
+				     const struct kontend_stack *stack, unsigned int cuts,
+				     uint32_t pid)
 {
 	size_t count = stack->nr_kernel + stack->nr_user;
 	struct named_stack *named;
@@ -160,6 +220,8 @@ static struct named_stack name_stack(struct names *names, const struct kontend_r
 		return (struct named_stack){ 0 };
 	raw.process_version = 0;
 	raw.nr_kernel = stack->nr_kernel;
+	raw.kernel_cut = cuts & (KONTEND_FLAG_KERNEL_CUT | KONTEND_FLAG_HOLDER_CUT);
+	raw.user_cut = cuts & KONTEND_FLAG_USER_CUT;
 	memcpy(raw.addresses, kontend_stack_frames(record, stack), count * sizeof(uint64_t));
 	if (stack->nr_user && pid) {
 		read_sideband(names);
@@ -169,7 +231,7 @@ static struct named_stack name_stack(struct names *names, const struct kontend_r
 			   offsetof(struct raw_stack, addresses) + count * sizeof(uint64_t),
 			   &added);
 	if (added)
-		*named = name_new_stack(names, &raw, count, pid);
+		*named = name_new_stack(names, &raw, stack->nr_user, pid);
 	return *named;
 }
 
@@ -242,7 +304,8 @@ uint32_t names_thread(struct names *names, uint32_t tid, uint32_t pid, const cha
 uint32_t names_site(struct names *names, const struct kontend_record *record,
 		    const struct kontend_key *key, const struct kontend_stack *stack)
 {
-	struct named_stack named = name_stack(names, record, stack, key->waiter.pid);
+	unsigned int cuts = record->flags & (KONTEND_FLAG_KERNEL_CUT | KONTEND_FLAG_USER_CUT);
+	struct named_stack named = name_stack(names, record, stack, cuts, key->waiter.pid);
 	struct capture_site site = {
 		.node = names->node,
 		.stack = named.id,
@@ -284,6 +347,7 @@ bool names_waiter(struct names *names, const struct kontend_waiter_record *recor
 		  struct capture_waiter *waiter)
 {
 	const struct kontend_record *header = &record->header;
+	unsigned int holder_cut = header->flags & KONTEND_FLAG_HOLDER_CUT;
 	struct kontend_stack stack = record->stack;
 	struct kontend_key key = record->key;
 
@@ -302,7 +366,8 @@ bool names_waiter(struct names *names, const struct kontend_waiter_record *recor
 		waiter->elapsed_ns = CAPTURE_ELAPSED_UNKNOWN;
 	}
 	waiter->site = names_site(names, header, &key, &stack);
-	waiter->holder_stack = name_stack(names, header, &record->holder_stack, key.holder.pid).id;
+	waiter->holder_stack =
+		name_stack(names, header, &record->holder_stack, holder_cut, key.holder.pid).id;
 	return true;
 }
 

@@ -26,6 +26,11 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *data)
 
 	if (!address)
 		return _URC_END_OF_STACK;
+	/* A last frame of 0 tells readers that the stack was cut. */
+	if (walk->count == KONTEND_MAX_STACK_DEPTH) {
+		walk->frames[walk->count - 1] = 0;
+		return _URC_END_OF_STACK;
+	}
 	/* Readers subtract 1 from return addresses, so add 1 to where a signal interrupted. */
 	if (walk->count)
 		walk->frames[walk->count++] = address + !!interrupted;
@@ -33,7 +38,7 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *data)
 		walk->count = 1;
 	else if (++walk->skipped > MAX_OWN_FRAMES)
 		return _URC_END_OF_STACK;
-	return walk->count < KONTEND_MAX_STACK_DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
+	return _URC_NO_REASON;
 }
 
 void kontend_wait_begin(struct app_wait *wait, unsigned int type, const void *lock,

@@ -34,6 +34,7 @@ struct kernel {
 	bool has_recorder; /* one of its own, and not the resident one */
 	uint64_t collect_interval_ns;
 	uint64_t next_collect_ns;
+	bool overflowed; /* the last read found rows that a full table had folded */
 	uint64_t next_refresh_ns;
 	bool sleepers_gone; /* the last scan found no wait that the module had not seen begin */
 	uint64_t missed; /* without statistics, the recorder's count at the last period's end */
@@ -114,13 +115,16 @@ static bool kernel_is_backlogged(struct source *source)
 static int take_row(const struct kontend_record *record, void *data)
 {
 	const struct kontend_row_record *row = (const void *)record;
-	struct source_context *context = data;
+	struct kernel *kernel = data;
+	struct source_context *context = kernel->context;
 	uint64_t buckets[KONTEND_NR_BUCKETS];
 	struct capture_row named;
 	const uint32_t *counts;
 
 	if (record->type != KONTEND_RECORD_ROW)
 		return 0;
+	if (record->flags & KONTEND_FLAG_FOLDED)
+		kernel->overflowed = true;
 	counts = (const void *)((const char *)row + row->buckets_offset);
 	named = (struct capture_row){
 		.site = names_site(context->names, record, &row->key, &row->stack),
@@ -143,7 +147,8 @@ static int read_stats(struct kernel *kernel, struct kontend_read_stats *stats)
 	int err;
 
 	names_refresh(kernel->context->names);
-	err = kontend_read_stats(kernel->device, stats, take_row, kernel->context);
+	kernel->overflowed = false;
+	err = kontend_read_stats(kernel->device, stats, take_row, kernel);
 	period->dropped_count += stats->dropped_count;
 	period->dropped_wait_ns += stats->dropped_wait_ns;
 	period->dropped_spin_ns += stats->dropped_spin_ns;
@@ -159,7 +164,8 @@ static int collect_stats(struct kernel *kernel)
 	uint64_t interval = kernel->collect_interval_ns;
 	int err = read_stats(kernel, &stats);
 
-	interval = stats.dropped_count ? interval / 4 : interval + interval / 8;
+	interval = kernel->overflowed || stats.dropped_count ? interval / 4 :
+							       interval + interval / 8;
 	kernel->collect_interval_ns = MIN(MAX(interval, MIN_COLLECT_NS), MAX_COLLECT_NS);
 	kernel->next_collect_ns = machine_now_ns() + kernel->collect_interval_ns;
 	return err;

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A read sees each wait once: in a row, or as dropped. One that clears does so by taking away what
+ * it sees. Any other holds the table still from its first step to its last.
+ */
+#include "recorder/table_read.h"
+
+#include "recorder/fold.h"
+
+/* Bounds the time that one step of a read keeps interrupts off. */
+#define MAX_SETS_PER_READ 64
+/* A reader that takes longer than this between two steps has given up, and loses its hold. */
+#define HOLD_JIFFIES (10 * HZ)
+
+/* Returns the table's set number @index, which must exist, and sets *@tier to its tier. */
+static struct kontend_set *set_at(const struct kontend_table *table, u32 index,
+				  const struct kontend_tier **tier)
+{
+	for (*tier = table->tiers; index >= (*tier)->nr_sets; (*tier)++)
+		index -= (*tier)->nr_sets;
+	return kontend_tier_set(*tier, index);
+}
+
+/*
+ * Returns the first set from @set on that has something to read, or nr_sets. The dropped waits go
+ * with the last set. Any CPU may call this, since a row that it overlooks arrived during the read.
+ * So a read does not interrupt CPUs that never wait.
+ */
+u32 kontend_table_next_used(const struct kontend_table *table, u32 set)
+{
+	const struct kontend_tier *tier;
+
+	for (; set < table->nr_sets; set++) {
+		if (READ_ONCE(set_at(table, set, &tier)->tags[0]) ||
+		    (set == table->nr_sets - 1 && READ_ONCE(table->dropped.count)))
+			break;
+	}
+	return set;
+}
+
+static void append_row(struct kontend_table_read *read, const struct kontend_row *row)
+{
+	struct kontend_row_record *record = read->buffer + read->used;
+	size_t buckets_offset = sizeof(*record) + kontend_stack_bytes(row->stack);
+	unsigned int first, count = kontend_row_buckets(row, &first);
+	size_t size = ALIGN(buckets_offset + count * sizeof(u32), 8);
+	void *bytes = record;
+
+	*record = (struct kontend_row_record){
+		.header = read->header,
+		.key = row->key,
+		.count = row->count,
+		.failed = row->failed,
+		.wait_ns = row->wait_ns,
+		.spin_ns = kontend_row_spin_ns(row),
+		.min_ns = row->min_ns,
+		.max_ns = row->max_ns,
+		.stack = row->stack,
+		.buckets_offset = buckets_offset,
+		.first_bucket = first,
+		.nr_buckets = count,
+	};
+	record->header.size = size;
+	record->header.flags = row->flags;
+	record->header.tid = row->key.waiter.tid;
+	record->stack.offset = sizeof(*record);
+	memcpy(bytes + sizeof(*record), row->frames, kontend_stack_bytes(row->stack));
+	/* Zero the padding that an odd number of buckets leaves. */
+	*(u32 *)(bytes + size - sizeof(u32)) = 0;
+	memcpy(bytes + buckets_offset, &row->buckets[first], count * sizeof(u32));
+	read->used += size;
+}
+
+static void read_set(struct kontend_table_read *read)
+{
+	const struct kontend_tier *tier;
+	struct kontend_set *set = set_at(read->table, read->set++, &tier);
+	unsigned int way;
+
+	for (way = 0; way < tier->ways && set->tags[way]; way++) {
+		if (kontend_tier_row(tier, set, way)->count)
+			append_row(read, kontend_tier_row(tier, set, way));
+		if (read->clear)
+			WRITE_ONCE(set->tags[way], 0);
+	}
+}
+
+static void read_dropped(struct kontend_table_read *read)
+{
+	struct kontend_dropped *dropped = &read->table->dropped;
+
+	read->dropped.count += dropped->count;
+	read->dropped.wait_ns += dropped->wait_ns;
+	read->dropped.spin_ns += dropped->spin_ns;
+	if (!read->clear)
+		return;
+	WRITE_ONCE(dropped->count, 0);
+	dropped->wait_ns = 0;
+	dropped->spin_ns = 0;
+}
+
+/* Renew this read's hold, or take the one that ends first. */
+static void hold_table(struct kontend_table_read *read)
+{
+	unsigned long *held_until = read->table->held_until;
+	unsigned int hold, first = 0;
+
+	for (hold = 1; hold < KONTEND_TABLE_HOLDS; hold++) {
+		if (time_before(READ_ONCE(held_until[hold]), READ_ONCE(held_until[first])))
+			first = hold;
+	}
+	read->hold = read->hold ?: first + 1;
+	WRITE_ONCE(held_until[read->hold - 1], jiffies + HOLD_JIFFIES);
+}
+
+/* Take one step, from a set that exists. */
+void kontend_table_read(void *data)
+{
+	struct kontend_table_read *read = data;
+	struct kontend_table *table = read->table;
+	u32 last = min(table->nr_sets, read->set + MAX_SETS_PER_READ);
+
+	/* The spare row is used only beside a full set of detail, so a read cannot skip this. */
+	table->prepared_id = 0;
+	kontend_fold_row(table, table->spare);
+	if (!read->clear)
+		hold_table(read);
+
+	while (read->set < last && read->capacity - read->used >= KONTEND_TABLE_READ_BYTES)
+		read_set(read);
+	if (read->set == table->nr_sets)
+		read_dropped(read);
+}
+
+/* Let the table's rows move again. Any CPU may call this. */
+void kontend_table_end_read(struct kontend_table_read *read)
+{
+	if (read->hold)
+		WRITE_ONCE(read->table->held_until[read->hold - 1], 0);
+	read->hold = 0;
+}
