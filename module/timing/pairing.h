@@ -37,7 +37,7 @@ static __always_inline void kontend_wait_open(struct kontend_wait *wait, const v
 
 	/*
 	 * Order the previous wait's open_id = 0 before the stores below; pairs with the first
-	 * barrier in still_open().
+	 * barrier in kontend_wait_still_open().
 	 */
 	smp_wmb();
 	raw_cpu_write(kontend_last_wait_id, id);

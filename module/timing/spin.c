@@ -61,7 +61,7 @@ static __always_inline void settle(struct spin_stack *stack)
 		return;
 	raw_write_seqcount_begin(&stack->settling);
 	pop(wait, wait->acquired, false);
-	/* The wait must never look open again; pairs with the second barrier in still_open(). */
+	/* The wait must never look open again; pairs with kontend_wait_still_open(). */
 	smp_wmb();
 	WRITE_ONCE(wait->acquired, 0);
 	raw_write_seqcount_end(&stack->settling);

@@ -89,6 +89,30 @@ slow_test_serve_reads_the_symbols_once_and_takes_nothing() {
 	expect_json flushed '[.rows[] | [.lock, .count]] == [["fixture_semaphore", 5]]'
 }
 
+has_served_three_seconds() {
+	curl -sSf -o scrape "$url/metrics"
+	awk '/^kontend_lock_wait_seconds_total.lock="fixture_array"/ && $2 >= 3 { found = 1 }
+		END { exit !found }' scrape
+}
+
+slow_test_serve_and_flush_show_a_stalls_time() {
+	load_module
+	kontend enable --type "$MUTEX"
+	begin_stall
+	start_server kontend serve --listen 0
+	wait_until has_served_three_seconds
+	kontend flush --json >flushed
+	expect_json flushed '.rows[0] | .lock == "fixture_array" and .count == 0 and .wait_ns >= 3e9'
+
+	kill "$holder"
+	wait_until scraped "lock_waits_total{lock=\"fixture_array\",type=\"$MUTEX\"}" 3
+	awk '$1 == "kontend_wait_seconds_total{type=\"" ENVIRON["MUTEX"] "\"}" { all = $2 }
+		/^kontend_lock_wait_seconds_total.lock="fixture_array",type="[^s]/ { ours = $2 }
+		END { exit ours > 1.5 * all }' scrape || fail "counted twice: $(grep seconds_total scrape)"
+	stop_server TERM
+	kontend disable
+}
+
 has_hot_semaphore() {
 	kontend metrics -n 1 >text
 	grep -q 'resident_waits{lock="fixture_semaphore"' text

@@ -78,7 +78,8 @@ test_a_file_has_what_came_before_and_after() {
 	expect_json events -s --slurpfile report json --arg lock "$(array_lock 1)" '
 		map(select(.record == "wait")) as $waits |
 		($waits | length) == $report[0].totals.count and
-		($waits | map(.wait_ns) | add) == $report[0].totals.wait_ns and
+		($waits | map(select(.type == "semaphore" or .type == "rt-mutex").wait_ns) | add) ==
+			([$report[0].rows[] | select(.type == "semaphore" or .type == "rt-mutex").wait_ns] | add) and
 		map(select(.type != "spinlock") | if .lock == $lock then "long" else .type end) ==
 			[(range(5) | "semaphore"), "trigger", "long", (range(3) | "rt-mutex")]'
 }

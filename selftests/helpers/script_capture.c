@@ -4,10 +4,14 @@
  *
  * Times are microseconds from 2026-01-02 03:00:00 UTC, which is 1000 s on the node's clock.
  * Thread N is "tN", of the process "app" whose id is N rounded down to a hundred. Words may
- * hold \xNN escapes. The lines, of which "node" comes first, are:
+ * hold \xNN escapes. The lines, of which "node" comes before any item, are:
  *
+ *  start TIME [no-events]              before all others, if the capture starts later than 0
+ *  command TEXT                        the recorder's command line, before "node"
  *  node NAME [WORKER-TYPE TAG NUMBER]
  *  wait TID START END LOCK TYPE [lost|dropped|HOLDER]   lost has no event, dropped no row
+ *  spun TIME                           how long the next wait spent spinning
+ *  waiter TID START|unknown LOCK TYPE [HOLDER [SEEN]]   listed by the period that ends next
  *  interval TID START END NAME
  *  call|return TID TIME NAME
  *  message TID TIME TEXT [TYPE]
@@ -27,6 +31,7 @@
 #include "capture/labels.h"
 #include "analysis/summary.h"
 #include "file/writer.h"
+#include "stages/held_period.h"
 #include "util/alloc.h"
 #include "util/units.h"
 
@@ -41,6 +46,10 @@ static struct capture_period period = { .start_ns = START_NS };
 static char *words[MAX_WORDS];
 static size_t lengths[MAX_WORDS];
 static uint64_t seq;
+static struct writer *writer;
+static uint32_t flags = CAPTURE_HAS_EVENTS, command;
+static uint64_t spin_ns;
+static struct held_period listed;
 
 static void split(char *line)
 {
@@ -105,12 +114,37 @@ static uint32_t task(uint32_t tid)
 	return capture_add_task(capture, &entry);
 }
 
+static void set_start(void)
+{
+	period.start_ns = moment(1);
+	flags = is(2, "no-events") ? 0 : CAPTURE_HAS_EVENTS;
+}
+
+static void set_command(void)
+{
+	command = string(1);
+}
+
+static void set_spin(void)
+{
+	spin_ns = number(1) * NS_PER_US;
+}
+
+static void start_writing(void)
+{
+	if (!writer)
+		writer = writer_new(capture, stdout, flags,
+				    START_WALL_NS + period.start_ns - START_NS);
+	sink = writer_sink(writer);
+}
+
 static void set_node(void)
 {
 	const struct capture_node node = {
 		.name = string(1),
 		.nr_cpus = words[2] ? 0 : 2,
 		.wall_offset_ns = START_WALL_NS - START_NS,
+		.command = command,
 		.is_worker = !!words[2],
 		.worker_type = string(2),
 		.tag = string(3),
@@ -118,12 +152,14 @@ static void set_node(void)
 	};
 
 	period.node = capture_add_node(capture, &node);
+	start_writing();
 }
 
-static uint32_t add_site(void)
+/* The lock is the word @at, and its type and holder follow. */
+static uint32_t add_site(int at)
 {
-	const struct capture_lock lock = { 0x1000 + string(4), string(4), NAMED_BY_SYMBOL };
-	struct capture_site site = { .node = period.node, .type = choice(5, lock_type_name) };
+	const struct capture_lock lock = { 0x1000 + string(at), string(at), NAMED_BY_SYMBOL };
+	struct capture_site site = { .node = period.node, .type = choice(at + 1, lock_type_name) };
 	const struct capture_frame frame = {
 		.address = 0x400000 + site.type,
 		.user = site.type >= KONTEND_LOCK_USER,
@@ -135,19 +171,21 @@ static uint32_t add_site(void)
 		capture_add_stack(capture, &(uint32_t){ capture_add_frame(capture, &frame) }, 1);
 	site.lock = capture_add_lock(capture, &lock);
 	site.waiter = task(number(1));
-	site.holder = task(number(6));
+	site.holder = task(number(at + 2));
 	return capture_add_site(capture, &site);
 }
 
 static void add_wait(void)
 {
-	const struct capture_wait wait = { .site = add_site(),
+	const struct capture_wait wait = { .site = add_site(4),
 					   .time_ns = moment(3),
 					   .seq = seq++,
-					   .wait_ns = moment(3) - moment(2) };
+					   .wait_ns = moment(3) - moment(2),
+					   .spin_ns = spin_ns };
 	struct capture_row row = { .site = wait.site };
 
-	if (!is(6, "lost"))
+	spin_ns = 0;
+	if (!is(6, "lost") && flags)
 		sink_wait(sink, &wait);
 	if (is(6, "dropped")) {
 		period.dropped_count++;
@@ -157,6 +195,26 @@ static void add_wait(void)
 	stats_add_wait(&row.stats, &wait);
 	sink_row(&sums->sink, &row);
 	stats_clear(&row.stats);
+}
+
+/* Until the period ends, @elapsed_ns holds the start. */
+static void add_waiter(void)
+{
+	const struct capture_waiter waiter = {
+		.site = add_site(3),
+		.time_ns = words[6] ? moment(6) : 0,
+		.elapsed_ns = is(2, "unknown") ? CAPTURE_ELAPSED_UNKNOWN : moment(2),
+	};
+
+	sink_waiter(&listed.sink, &waiter);
+}
+
+static void pass_waiter(struct capture_waiter waiter)
+{
+	waiter.time_ns = waiter.time_ns ?: period.end_ns;
+	if (waiter.elapsed_ns != CAPTURE_ELAPSED_UNKNOWN)
+		waiter.elapsed_ns = waiter.time_ns - waiter.elapsed_ns;
+	sink_waiter(sink, &waiter);
 }
 
 static void add_annotation(enum capture_annotation_kind kind)
@@ -258,6 +316,9 @@ static void end_period(void)
 		sink_row(sink, summary_row(sums, i));
 	for (uint32_t i = 0; i < sums->annotation_totals.timers.count; i++)
 		pass_timer(intern_value(&sums->annotation_totals.timers, i));
+	for (size_t i = 0; i < listed.nr_waiters; i++)
+		pass_waiter(listed.waiters[i]);
+	held_period_clear(&listed);
 	sink_period_end(sink);
 	summary_clear(sums);
 	period = (struct capture_period){ .node = period.node, .start_ns = period.end_ns };
@@ -271,7 +332,8 @@ static void run_line(void)
 	} commands[] = {
 		{ "node", set_node },	    { "wait", add_wait },     { "loss", add_loss },
 		{ "counter", add_counter }, { "sample", add_sample }, { "timer", add_timer },
-		{ "period", end_period },
+		{ "period", end_period },   { "start", set_start },   { "command", set_command },
+		{ "spun", set_spin },	    { "waiter", add_waiter },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
@@ -285,17 +347,16 @@ static void run_line(void)
 
 int main(void)
 {
-	struct writer *writer;
 	char line[1024];
 
 	capture = capture_new();
 	sums = summary_new(capture);
-	writer = writer_new(capture, stdout, CAPTURE_HAS_EVENTS, START_WALL_NS);
-	sink = writer_sink(writer);
+	held_period_init(&listed, NULL);
 	while (fgets(line, sizeof(line), stdin)) {
 		split(line);
 		if (words[0] && *words[0] != '#')
 			run_line();
 	}
+	start_writing();
 	return !!writer_finish(writer);
 }

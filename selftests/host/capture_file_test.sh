@@ -35,11 +35,12 @@ test_version_1_still_opens() {
 		kontend report "$file" --json --by lock,caller,thread,holder $range >out.json 2>stderr
 		expect_equal "$(cat stderr)" ""
 		expect_json out.json '[.rows[] | [.lock, .type, .caller, .thread, .holder, .count]] == [
+			["fixture_array+0x20", "mutex", "fixture_take_mutex", "stuck/177", "keeper/175", 0],
 			["fixture_mutex", "mutex", "fixture_wait_for_lock", "waiter/167", "holder/166", 50],
 			["fixture_rwsem", "rwsem:W", "fixture_wait_for_lock", "waiter/170", "holder/169", 30],
 			["dentry.d_lockref", "spinlock", "fixture_wait_for_lock", "waiter/173", "unknown", 20],
 			["fixture_free_lock", "spinlock", "fixture_pass", "contend/174", "unknown", 1000]]'
-		expect_json out.json '[[.rows[:3][].wait_ns], [130994168, 78884658, 10325045]] |
+		expect_json out.json '[[.rows[1:4][].wait_ns], [130994168, 78884658, 10325045]] |
 			transpose | all(.[0] / .[1] - 1 | fabs < 0.03)'
 		expect_json out.json '[.unfinished[] | [.thread, .holder]] == [["stuck/177", "keeper/175"]]'
 		expect_json out.json '.nodes[0] | [.node, .cpus, .hook] == ["guest", 2, "ftrace"]'

@@ -8,8 +8,8 @@
 # shellcheck source=selftests/formats_lib.sh
 . "$TOP/selftests/formats_lib.sh"
 
-# ../lossy has the 1,170 waits of ../plain, and 30 dropped ones of 1 ms.
-COUNT=1200 WAIT_NS=682500000
+# ../lossy has the 1,170 waits of ../plain, 30 dropped ones of 1 ms, and 3 s of an open one.
+COUNT=1200 WAIT_NS=3682500000
 # What make_capture -H puts after each name, once escaped for a terminal.
 TAIL='"q'\'' \,;\x0a</script><b>\x1b[31m\x1b]0;x\x07\x09\xff\xc0\xaf'
 ALL_KEYS=lock,type,caller,stack,thread,process,cgroup,cpu,holder,node
@@ -29,9 +29,9 @@ test_json_gives_the_reports_totals() {
 		.totals.count == $COUNT and .totals.wait_ns == $WAIT_NS and
 		.dropped == {count: 30, wait_ns: 3e7, spin_ns: 0, blocked_ns: 3e7} and
 		.lost_events == 100 and .blind == [\"spinlocks\"]"
-	expect_json out.json '.rows[1] | del(.p50_ns, .p99_ns) == {lock: "cgroup_mutex",
-		named_by: "symbol", caller: "cgroup_lock", type: "mutex", count: 20, wait_ns: 1e8,
-		spin_ns: 2e7, blocked_ns: 8e7, min_ns: 5e6, max_ns: 5e6, failed: 10, instances: 1}'
+	expect_json out.json '.rows[0] | del(.p50_ns, .p99_ns) == {lock: "cgroup_mutex",
+		named_by: "symbol", caller: "cgroup_lock", type: "mutex", count: 20, wait_ns: 31e8,
+		spin_ns: 2e7, blocked_ns: 308e7, min_ns: 5e6, max_ns: 5e6, failed: 10, instances: 1}'
 	expect_json out.json '.unfinished | map([.thread, .holder, .elapsed_ns, .holder_stack]) ==
 		[["db/101", "db-flush/102", 3e9, ["schedule", "do_nanosleep"]]]'
 }
@@ -64,11 +64,12 @@ test_csv_gives_the_reports_rows_and_totals() {
 	csv_to_json out.csv >out
 	expect_json out "(map(.count | tonumber) | add) == $COUNT and
 		(map(.wait_ns | tonumber) | add) == $WAIT_NS"
-	expect_json out --slurpfile report report.json 'map(select(.status == "finished") |
+	expect_json out --slurpfile report report.json 'map(select(.status | IN("finished", "waiting")) |
 		del(.status, .elapsed_ns)) ==
 		($report[0].rows | map(.stack |= join(" <- ") | map_values(. // "" | tostring)))'
 	expect_json out 'map(select(.status != "finished") | [.status, .lock, .count, .elapsed_ns]) ==
-		[["unfinished", "cgroup_mutex", "0", "3000000000"], ["dropped", "", "30", ""]]'
+		[["waiting", "cgroup_mutex", "0", ""],
+		["unfinished", "cgroup_mutex", "0", "3000000000"], ["dropped", "", "30", ""]]'
 }
 
 test_pprof_gives_the_reports_totals() {
@@ -101,7 +102,7 @@ test_contention_text_gives_the_reports_totals() {
 
 test_folded_stacks_give_the_reports_totals() {
 	kontend export ../lossy -o out.folded 2>stderr
-	expect_match stderr 'no place for 1 unfinished wait'
+	expect_match out.folded ';cgroup_lock 3100000000$'
 	LC_ALL=C sort -uc out.folded
 	expect_match out.folded '^main;do_syscall_64;ksys_mmap_pgoff;vm_mmap_pgoff 550000000$'
 	flamegraph out.folded >out.svg
@@ -146,7 +147,7 @@ test_chrome_shows_what_it_lacks() {
 	make_capture -r -d rows
 	kontend export rows --format chrome >out 2>stderr
 	expect_match stderr 'holds no events'
-	expect_json out "[.traceEvents[] | select(.ph == \"C\").args[]] | add * 1e9 | round == $WAIT_NS"
+	expect_json out "[.traceEvents[] | select(.ph == \"C\").args[]] | add * 1e9 | round == 682500000"
 }
 
 test_chrome_slices_nest() {
@@ -196,7 +197,7 @@ test_hostile_names_stay_text_in_json() {
 
 	kontend export ../hostile --format json --by $ALL_KEYS >out
 	expect_plain_text out
-	expect_json out --arg tail "$tail" '.rows[0] | .lock == "=cmd()mm.mmap_lock" + $tail and
+	expect_json out --arg tail "$tail" '.rows[1] | .lock == "=cmd()mm.mmap_lock" + $tail and
 		.thread == "=cmd()db" + $tail + "/101" and .stack[3] == "=cmd()main" + $tail'
 	kontend export ../hostile --format chrome >trace
 	expect_plain_text trace
@@ -210,7 +211,7 @@ test_hostile_names_stay_text_in_csv() {
 	kontend export ../hostile --format csv --by $ALL_KEYS >out.csv
 	expect_plain_text out.csv
 	csv_to_json out.csv >out
-	expect_json out --arg lock "'=cmd()mm.mmap_lock$TAIL" '.[0].lock == $lock and
+	expect_json out --arg lock "'=cmd()mm.mmap_lock$TAIL" '.[1].lock == $lock and
 		all(.[][]; test("^[-=+@]") | not) and (map(.count | tonumber) | add) == 1170'
 }
 
@@ -219,7 +220,7 @@ test_hostile_names_stay_text_in_profiles() {
 
 	for format in pprof contention; do
 		kontend export ../hostile --format $format -o $format
-		expect_equal "$(pprof_total $format delay)" 652500000
+		expect_equal "$(pprof_total $format delay)" 3652500000
 	done
 	expect_plain_text contention
 	{ pprof -traces pprof && pprof -comments pprof; } >shown
@@ -229,9 +230,9 @@ test_hostile_names_stay_text_in_profiles() {
 
 	kontend export ../hostile --format folded --by thread,stack -o folded
 	expect_plain_text folded
-	expect_equal "$(awk -F';' '{ print NF }' folded | sort | xargs)" '3 5 5 5'
+	expect_equal "$(awk -F';' '{ print NF }' folded | sort | xargs)" '3 5 5 5 5'
 	flamegraph folded >out.svg
-	expect_equal "$(flamegraph_total out.svg all)" 652500000
+	expect_equal "$(flamegraph_total out.svg all)" 3652500000
 }
 
 # The capture's kernel addresses start with ffff8881 or ffffffff81.

@@ -153,6 +153,27 @@ TEST(a_lock_with_stuck_threads_is_named)
 	EXPECT_EQ(3 * NS_PER_SECOND, series_of("[other]").wait_ns);
 }
 
+static void amend(unsigned int number, uint64_t wait_ns, bool takes_back)
+{
+	sink_row(&hot->sink, &(struct capture_row){ .site = site_of(number),
+						    .amendment = { .wait_ns = wait_ns,
+								   .takes_back = takes_back } });
+}
+
+TEST(time_that_changes_its_name_is_counted_once)
+{
+	start(PLACES);
+	begin_period(1);
+	add_waits(0, 1, 1000);
+	end_period();
+	begin_period(1);
+	amend(0, 1000, true);
+	amend(1, 1030, false);
+	end_period();
+	EXPECT_EQ(1000, series_of("0").wait_ns);
+	EXPECT_EQ(30, series_of("1").wait_ns);
+}
+
 /* Returns the most memory that was allocated after any period. Lock 0 is hot throughout. */
 static size_t meet_new_locks(int periods)
 {

@@ -19,8 +19,8 @@ test_the_table_leads_with_the_answer() {
 	kontend report ../plain >out
 	expect_equal "$(head -n 1 out)" \
 		'10.0 s on 4 CPUs: 22.5 ms spinning (<0.1% of CPU time), 630 ms blocked, nothing dropped'
-	expect_equal "$(sed -n 3p out | xargs)" 'WAIT SHARE COUNT P50 P99 MAX TYPE LOCK CALLER'
-	expect_equal "$(sed -n 5p out | xargs)" \
+	expect_equal "$(sed -n 4p out | xargs)" 'WAIT SHARE COUNT P50 P99 MAX TYPE LOCK CALLER'
+	expect_equal "$(sed -n 6p out | xargs)" \
 		'100 ms 15% 20 5.00 ms 5.00 ms 5.00 ms mutex cgroup_mutex cgroup_lock'
 	expect_match out ' 1,000 .* dentry.d_lockref \(2 locks\)  dput$'
 	expect_match out ' \(in net_rx_action\) +net_rx_action$'
@@ -31,7 +31,7 @@ test_the_table_leads_with_the_answer() {
 
 test_columns_line_up_around_wide_characters() {
 	make_capture -n 锁锁锁锁 wide
-	kontend report ../plain wide --by node,caller -n all | sed -n '3,11p' |
+	kontend report ../plain wide --by node,caller -n all | sed -n '4,12p' |
 		sed 's/[^ ]*$//' >out
 	expect_equal "$(grep -c 锁 out)" 4
 	expect_equal "$(while IFS= read -r line; do
@@ -43,7 +43,7 @@ test_every_loss_is_told() {
 	kontend report ../lossy -n 1 >out
 	expect_match out ', 30 waits \(30.0 ms\) dropped, 10 missed, 100 events lost, 1 unfinished$'
 	expect_match out '^Partly blind: .*spinlock'
-	expect_match out '^3 more rows with 10[23] ms \(15%\)'
+	expect_match out '^3 more rows with 55[23] ms \(15%\)'
 	expect_match out '^ +3.00 s +1  mutex  cgroup_mutex  cgroup_lock  db/101  db-flush/102 \(asleep'
 }
 
@@ -56,7 +56,7 @@ test_keys_carry_their_details() {
 	kontend report ../plain --by address >out
 	expect_equal "$(grep -cE ' 500 .* 0xffff8881[0-9a-f]{8} dentry.d_lockref$' out)" 2
 	kontend report ../plain --by stack -n 1 >out
-	expect_equal "$(sed -n 5,8p out | xargs)" 'vm_mmap_pgoff ksys_mmap_pgoff do_syscall_64 main [db]'
+	expect_equal "$(sed -n 6,9p out | xargs)" 'vm_mmap_pgoff ksys_mmap_pgoff do_syscall_64 main [db]'
 }
 
 test_histograms_hold_every_wait() {
@@ -71,7 +71,7 @@ test_histograms_hold_every_wait() {
 
 test_no_contention_is_said_in_words() {
 	kontend report ../plain --type semaphore >out
-	expect_match out '^No lock contention was seen'
+	expect_match out '^No wait passed the filters'
 	! grep WAIT out || fail 'titles with no rows'
 }
 

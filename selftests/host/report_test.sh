@@ -33,7 +33,7 @@ test_table_leads_with_the_answer() {
 	kontend report ../plain >out 2>stderr
 	expect_equal "$(cat stderr)" ""
 	expect_match out '^10.0 s on 4 CPUs: 22.5 ms spinning .* 630 ms blocked, nothing dropped$'
-	sed -n 4p out >first
+	sed -n 5p out >first
 	expect_match first '550 ms +84% +100 .* 10.0 ms +rwsem:W +mm.mmap_lock +vm_mmap_pgoff$'
 }
 
@@ -143,7 +143,7 @@ test_bad_ranges_are_explained() {
 
 test_losses_and_unfinished_waits_show() {
 	make_capture -d -u stuck
-	expect_totals "1200 682500000 10000000000" stuck
+	expect_totals "1200 3682500000 10000000000" stuck
 	expect_json out.json '.dropped.count == 30 and .missed == 10 and .blind == ["spinlocks"]'
 	expect_json out.json '[.unfinished[].elapsed_ns] == [3e9]'
 	make_capture -u stuck

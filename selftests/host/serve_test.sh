@@ -39,6 +39,7 @@ test_names_locks_with_no_option() {
 	wait_until scraped 'lock_waits_total{lock="queue",type="spinlock"}' 1
 	expect_equal "$(value scrape 'lock_wait_seconds_total{lock="journal",type="mutex"}')" 0.010000000
 	expect_equal "$(value scrape 'lock_open_waits{lock="stuck",type="rwsem:W"}')" 1
+	expect_match scrape '^kontend_lock_wait_seconds_total.lock="stuck".* [0-9.]*[1-9]'
 	promtool check metrics <scrape
 	stop_server TERM
 }

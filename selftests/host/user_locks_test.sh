@@ -136,10 +136,13 @@ test_holder_in_another_process() {
 
 test_with_the_library_too() {
 	measure lock,caller,interval own_locks both
-	diff -u - <(app_rows report.json type lock caller wait_ns spin_ns | grep user) <<-EOT
-		3 user pool_lock borrow 3000000021 21
-		5 user queue_lock enqueue 5000 5000
+	diff -u - <(app_rows report.json type lock caller min_ns max_ns | grep user) <<-EOT
+		3 user pool_lock borrow 1000000007 1000000007
+		5 user queue_lock enqueue 1000 1000
 	EOT
+	# The waits for pool_lock claim to have begun before the program did.
+	expect_json report.json '.rows[] | select(.lock == "queue_lock") |
+		.wait_ns == 5000 and .spin_ns == 5000'
 	expect_json report.json '[.rows[] | select(.type != "user") | [.count, .lock, .interval]] ==
 		[[1, "table_mutex", "query"]]'
 }

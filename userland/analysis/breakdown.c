@@ -27,8 +27,11 @@ struct breakdown *breakdown_new(const struct ranking *ranking, const struct quer
 		const struct group *pair[] = { ranking_group_of(ranking, i),
 					       ranking_group_of(breakdown->parts, i) };
 		const struct stats *stats = &summary_row(summary, i)->stats;
-		struct breakdown_cell *cell = intern_get(&cells, pair, sizeof(pair), NULL);
+		struct breakdown_cell *cell;
 
+		if (!pair[0] || !pair[1])
+			continue;
+		cell = intern_get(&cells, pair, sizeof(pair), NULL);
 		cell->group = pair[0];
 		cell->part = pair[1];
 		cell->count += stats->count;

@@ -28,7 +28,7 @@ static uint64_t max_ns(const struct stats *stats)
 
 static uint64_t mean_ns(const struct stats *stats)
 {
-	return stats->count ? stats->wait_ns / stats->count : 0;
+	return stats->count ? (stats->wait_ns + stats->outside_ns) / stats->count : 0;
 }
 
 static uint64_t spin_ns(const struct stats *stats)

@@ -67,6 +67,12 @@ static inline uint64_t figure_value(enum figure figure, const struct stats *stat
 	return figure_table[figure].value(stats);
 }
 
+/* Is it about the lengths of finished waits, so that it means nothing while there are none? */
+static inline bool figure_is_length(enum figure figure)
+{
+	return figure == FIGURE_MEAN || figure_is_in(figure, FIGURES_SPREAD);
+}
+
 static inline const char *figure_title(enum figure figure)
 {
 	return figure_table[figure].title;

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "capture/lock_types.h"
+#include "capture/scale.h"
 #include "util/alloc.h"
 
 /* Held waits are attributed each time that this many waits and intervals have come. */
@@ -35,6 +37,8 @@ struct held {
 	uint32_t interval;
 	bool attributed;
 	bool failed;
+	bool unfinished;
+	uint64_t end_ns;
 	uint64_t interval_start_ns;
 	uint64_t interval_end_ns;
 	uint64_t wait_ns;
@@ -61,6 +65,7 @@ struct attribution {
 	size_t nr_intervals;
 	size_t intervals_capacity;
 	struct intern losses; /* struct thread_losses by thread */
+	struct intern starts; /* of the measurement, by node */
 };
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
@@ -185,15 +190,37 @@ static void attribute_held(struct attribution *attribution)
 	free(chosen);
 }
 
-/* Move the waits of @held into @stats. */
-static void move_waits(struct stats *stats, struct held *held)
+/* When the measurement of @node began; 0 until its first period has come. */
+static uint64_t start_of(const struct attribution *attribution, uint32_t node)
 {
-	const struct capture_wait wait = { .wait_ns = held->wait_ns,
-					   .spin_ns = held->spin_ns,
-					   .result = held->failed };
+	const uint64_t *start_ns = intern_find(&attribution->starts, &node, sizeof(node));
 
-	if (!held->run) {
+	return start_ns ? *start_ns : 0;
+}
+
+/* A wait gives only its time inside the measurement, and an unfinished one no count. */
+static void add_single(const struct attribution *attribution, struct stats *stats,
+		       const struct held *held)
+{
+	uint64_t start_ns = start_of(attribution, held->span.thread >> 32);
+	uint64_t ns = MIN(held->wait_ns, held->end_ns - MIN(start_ns, held->end_ns));
+	uint64_t spin_ns = ns ? share_of(held->spin_ns, (double)ns / held->wait_ns) : 0;
+	const struct capture_wait wait = { .wait_ns = held->wait_ns, .result = held->failed };
+	uint64_t counted_ns = held->unfinished ? 0 : held->wait_ns;
+
+	if (!held->unfinished)
 		stats_add_wait(stats, &wait);
+	stats->wait_ns += ns - counted_ns;
+	stats->spin_ns += MIN(spin_ns, ns);
+	stats->outside_ns += counted_ns - ns;
+}
+
+/* Move the waits of @held into @stats. */
+static void move_waits(const struct attribution *attribution, struct stats *stats,
+		       struct held *held)
+{
+	if (!held->run) {
+		add_single(attribution, stats, held);
 		return;
 	}
 	stats_merge(stats, held->run);
@@ -203,7 +230,8 @@ static void move_waits(struct stats *stats, struct held *held)
 
 static void release(struct attribution *attribution, struct held *held)
 {
-	move_waits(interval_split_stats(attribution->split, held->site, held->cpu, held->interval),
+	move_waits(attribution,
+		   interval_split_stats(attribution->split, held->site, held->cpu, held->interval),
 		   held);
 }
 
@@ -212,16 +240,16 @@ static uint64_t weight(const struct held *held)
 	return held->run ? held->run->count : 1;
 }
 
-static void add_to_run(struct held *run, struct held *held)
+static void add_to_run(const struct attribution *attribution, struct held *run, struct held *held)
 {
 	if (!run->run) {
 		struct stats *stats = xcalloc(1, sizeof(*stats));
 
-		move_waits(stats, run);
+		move_waits(attribution, stats, run);
 		run->run = stats;
 		run->wait_ns = 0;
 	}
-	move_waits(run->run, held);
+	move_waits(attribution, run->run, held);
 	run->span.end_ns = MAX(run->span.end_ns, held->span.end_ns);
 }
 
@@ -254,7 +282,7 @@ static size_t find_quota(const struct held *held, size_t count)
 }
 
 /* Merge @count entries, in place, into runs of about equal weight. Returns how many are left. */
-static size_t merge_runs(struct held *held, size_t count)
+static size_t merge_runs(const struct attribution *attribution, struct held *held, size_t count)
 {
 	size_t quota, kept = 0;
 
@@ -269,7 +297,7 @@ static size_t merge_runs(struct held *held, size_t count)
 		for (size_t j = 0; j < alike; j++) {
 			if (j &&
 			    weight(&held[kept - 1]) + weight(&held[i + j]) <= 2 * total / quota)
-				add_to_run(&held[kept - 1], &held[i + j]);
+				add_to_run(attribution, &held[kept - 1], &held[i + j]);
 			else
 				held[kept++] = held[i + j];
 		}
@@ -292,7 +320,8 @@ static void forget_old(struct attribution *attribution)
 		else
 			attribution->held[kept++] = *held;
 	}
-	attribution->nr_held = kept > MAX_RUNS ? merge_runs(attribution->held, kept) : kept;
+	attribution->nr_held = kept > MAX_RUNS ? merge_runs(attribution, attribution->held, kept) :
+						 kept;
 	for (size_t i = 0; i < nr_recent; i++)
 		attribution->held[attribution->nr_held++] = recent[i];
 	free(recent);
@@ -315,9 +344,8 @@ static uint64_t next_arrival(struct attribution *attribution)
 	return ++attribution->arrivals;
 }
 
-static int hold_wait(struct capture_sink *sink, const struct capture_wait *wait)
+static void hold(struct attribution *attribution, const struct capture_wait *wait, bool unfinished)
 {
-	struct attribution *attribution = attribution_of(sink);
 	const struct capture_site *site = capture_site(attribution->capture, wait->site);
 	uint64_t middle_ns =
 		wait->time_ns - MIN((wait->wait_ns + wait->nested_ns) / 2, wait->time_ns);
@@ -327,19 +355,53 @@ static int hold_wait(struct capture_sink *sink, const struct capture_wait *wait)
 		.site = wait->site,
 		.cpu = wait->cpu,
 		.failed = wait->result,
+		.unfinished = unfinished,
+		.end_ns = wait->time_ns,
 		.wait_ns = wait->wait_ns,
 		.spin_ns = wait->spin_ns,
 	};
 
 	if (!(uint32_t)held.span.thread) {
 		release(attribution, &held);
-		return 0;
+		return;
 	}
 	held.span.arrival = next_arrival(attribution);
 	attribution->held = xgrow(attribution->held, &attribution->held_capacity,
 				  attribution->nr_held + 1, sizeof(held));
 	attribution->held[attribution->nr_held++] = held;
+}
+
+static int hold_wait(struct capture_sink *sink, const struct capture_wait *wait)
+{
+	hold(attribution_of(sink), wait, false);
 	return 0;
+}
+
+void attribution_add_unfinished(struct attribution *attribution,
+				const struct capture_waiter *waiter)
+{
+	const struct capture_site *site = capture_site(attribution->capture, waiter->site);
+	uint64_t start_ns = MIN(start_of(attribution, site->node), waiter->time_ns);
+	struct capture_wait wait = {
+		.site = waiter->site,
+		.cpu = waiter->cpu,
+		.time_ns = waiter->time_ns,
+		.wait_ns = MIN(waiter->elapsed_ns, waiter->time_ns - start_ns),
+	};
+
+	wait.spin_ns = lock_type_in(site->type, KONTEND_SPINNING_TYPES) ? wait.wait_ns : 0;
+	hold(attribution, &wait, true);
+}
+
+static int take_period(struct capture_sink *sink, const struct capture_period *period)
+{
+	bool added;
+	uint64_t *start_ns = intern_get(&attribution_of(sink)->starts, &period->node,
+					sizeof(period->node), &added);
+
+	if (added)
+		*start_ns = period->start_ns;
+	return sink_period(sink->next, period);
 }
 
 static struct thread_losses *losses_of(struct attribution *attribution, uint64_t thread)
@@ -399,11 +461,13 @@ struct attribution *attribution_new(const struct capture *capture, struct interv
 		.next = next,
 		.wait = hold_wait,
 		.loss = take_loss,
+		.period = take_period,
 		.annotation = take_annotation,
 	};
 	attribution->capture = capture;
 	attribution->split = split;
 	attribution->losses.value_size = sizeof(struct thread_losses);
+	attribution->starts.value_size = sizeof(uint64_t);
 	return attribution;
 }
 
@@ -423,6 +487,7 @@ void attribution_finish(struct attribution *attribution)
 		release(attribution, held);
 	}
 	intern_clear(&attribution->losses);
+	intern_clear(&attribution->starts);
 	free(attribution->intervals);
 	free(attribution->held);
 	free(attribution);

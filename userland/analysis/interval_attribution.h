@@ -18,6 +18,9 @@ struct attribution;
 struct attribution *attribution_new(const struct capture *capture, struct interval_split *split,
 				    struct capture_sink *next);
 struct capture_sink *attribution_sink(struct attribution *attribution);
+/* The stream is over, and @waiter is still open. Its time so far is attributed too. */
+void attribution_add_unfinished(struct attribution *attribution,
+				const struct capture_waiter *waiter);
 /* No more intervals will come: add the waits that are still held back, and free @attribution. */
 void attribution_finish(struct attribution *attribution);
 

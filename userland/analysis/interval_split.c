@@ -59,7 +59,8 @@ static void add_unseen(struct stats *rest, const struct stats *row, const struct
 	};
 
 	unseen.wait_ns = unseen.spin_ns + excess(blocked_ns(row), blocked_ns(seen));
-	unseen.max_ns = MIN(row->max_ns, unseen.wait_ns);
+	unseen.outside_ns = row->outside_ns - seen->outside_ns;
+	unseen.max_ns = MIN(row->max_ns, unseen.wait_ns + unseen.outside_ns);
 	unseen.min_ns = unseen.count == 1 ? unseen.max_ns : MIN(row->min_ns, unseen.max_ns);
 	for (unsigned int i = 0; i < row->histogram.nr; i++) {
 		unsigned int bucket = row->histogram.first + i;
@@ -108,12 +109,13 @@ static void scale_parts(struct interval_part *part, const struct stats *row)
 
 	for (; part; part = part->next) {
 		struct stats *stats = &part->stats;
-		bool last = !part->next;
+		bool last = !part->next, unfinished = !stats->count, has_waits;
 
 		stats->count = take_portion(&count, stats->count, true, last);
 		stats->failed = take_portion(&failed, stats->failed, stats->count, last);
-		stats->wait_ns = take_portion(&blocked, blocked_ns(stats), stats->count, last);
-		stats->spin_ns = take_portion(&spin, stats->spin_ns, stats->count, last);
+		has_waits = stats->count || unfinished;
+		stats->wait_ns = take_portion(&blocked, blocked_ns(stats), has_waits, last);
+		stats->spin_ns = take_portion(&spin, stats->spin_ns, has_waits, last);
 		stats->wait_ns += stats->spin_ns;
 	}
 	stats_clear(&sum);
@@ -126,7 +128,7 @@ const struct interval_part *interval_split_row(struct interval_split *split, uin
 	struct stats *seen = row_table_stats(&split->rows, site, cpu);
 
 	*seen = sum_parts(*first);
-	if (seen->count < row->count)
+	if (seen->count < row->count || !*first)
 		add_unseen(interval_split_stats(split, site, cpu, CAPTURE_INTERVAL_UNKNOWN), row,
 			   seen);
 	stats_clear(seen);

@@ -6,6 +6,8 @@
 
 #include "util/alloc.h"
 
+#define NO_GROUP UINT32_MAX
+
 /* What rows must share to be summed. */
 struct group_key {
 	uint32_t type;
@@ -162,8 +164,10 @@ static void sort_groups(struct builder *builder)
 		ranking->groups[i] = order[i]->group;
 		places[order[i]->id] = i;
 	}
-	for (size_t i = 0; i < summary_nr_rows(ranking->summary); i++)
-		ranking->row_groups[i] = places[ranking->row_groups[i]];
+	for (size_t i = 0; i < summary_nr_rows(ranking->summary); i++) {
+		if (ranking->row_groups[i] != NO_GROUP)
+			ranking->row_groups[i] = places[ranking->row_groups[i]];
+	}
 	free(places);
 	free(order);
 }
@@ -181,8 +185,12 @@ struct ranking *ranking_new(const struct summary *summary, const struct query *q
 	ranking->capture = summary->capture;
 	ranking->query = *query;
 	ranking->row_groups = xcalloc(summary_nr_rows(summary), sizeof(*ranking->row_groups));
-	for (size_t i = 0; i < summary_nr_rows(summary); i++)
-		ranking->row_groups[i] = add_row(&builder, summary_row(summary, i));
+	for (size_t i = 0; i < summary_nr_rows(summary); i++) {
+		const struct capture_row *row = summary_row(summary, i);
+
+		ranking->row_groups[i] = stats_is_empty(&row->stats) ? NO_GROUP :
+								       add_row(&builder, row);
+	}
 	intern_clear(&builder.text_ids);
 	intern_clear(&builder.instances);
 	sort_groups(&builder);
@@ -216,5 +224,7 @@ struct summary_slot ranking_omitted(const struct ranking *ranking)
 
 const struct group *ranking_group_of(const struct ranking *ranking, size_t index)
 {
-	return &ranking->groups[ranking->row_groups[index]];
+	uint32_t place = ranking->row_groups[index];
+
+	return place == NO_GROUP ? NULL : &ranking->groups[place];
 }

@@ -46,7 +46,7 @@ static inline struct stats slot_stats(struct summary_slot slot)
 /* The sum of the groups beyond the limit. */
 struct summary_slot ranking_omitted(const struct ranking *ranking);
 
-/* The group of summary_row(@index), as the summary then was. */
+/* The group of summary_row(@index), as the summary then was. An empty row has none. */
 const struct group *ranking_group_of(const struct ranking *ranking, size_t index);
 
 #endif

@@ -3,12 +3,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "capture/scale.h"
 #include "util/alloc.h"
-#include "util/units.h"
-
-#define MIN_SLOT_NS (NS_PER_SECOND / 64)
 
 static struct summary *summary_of(struct capture_sink *sink)
 {
@@ -18,86 +15,6 @@ static struct summary *summary_of(struct capture_sink *sink)
 static int64_t wall_time(const struct summary *summary, uint64_t time_ns)
 {
 	return time_ns + capture_node(summary->capture, summary->period.node)->wall_offset_ns;
-}
-
-static void slot_add(struct summary_slot *slot, const struct summary_slot *other)
-{
-	slot->count += other->count;
-	slot->wait_ns += other->wait_ns;
-	slot->spin_ns += other->spin_ns;
-}
-
-static void timeline_double_slots(struct summary_timeline *timeline)
-{
-	for (size_t i = 1; i < timeline->nr_slots; i++) {
-		slot_add(&timeline->slots[i / 2], &timeline->slots[i]);
-		timeline->slots[i] = (struct summary_slot){ 0 };
-	}
-	timeline->nr_slots = (timeline->nr_slots + 1) / 2;
-	timeline->slot_ns *= 2;
-}
-
-static uint64_t slots_between(const struct summary_timeline *timeline, int64_t start, int64_t end)
-{
-	return end > start ? (end - start - 1) / timeline->slot_ns + 1 : 0;
-}
-
-/* Extend the timeline over this time. With several files, it may have to grow backwards. */
-static void timeline_cover(struct summary_timeline *timeline, int64_t start, int64_t end)
-{
-	uint64_t before, after;
-
-	if (!timeline->nr_slots) {
-		timeline->start_wall_ns = start;
-		timeline->slot_ns = NS_PER_SECOND;
-		while (timeline->slot_ns > MIN_SLOT_NS &&
-		       timeline->slot_ns * 3 / 4 > (uint64_t)(end - start))
-			timeline->slot_ns /= 2;
-	}
-	for (;; timeline_double_slots(timeline)) {
-		before = slots_between(timeline, start, timeline->start_wall_ns);
-		after = slots_between(timeline, timeline->start_wall_ns, end);
-		if (after < timeline->nr_slots)
-			after = timeline->nr_slots;
-		if (before + after <= SUMMARY_MAX_SLOTS)
-			break;
-	}
-	memmove(timeline->slots + before, timeline->slots, after * sizeof(timeline->slots[0]));
-	memset(timeline->slots, 0, before * sizeof(timeline->slots[0]));
-	timeline->start_wall_ns -= before * timeline->slot_ns;
-	timeline->nr_slots = before + after;
-}
-
-static uint64_t take_share(uint64_t *left, double fraction)
-{
-	uint64_t share = share_of(*left, fraction);
-
-	*left -= share;
-	return share;
-}
-
-static void timeline_add(struct summary_timeline *timeline, int64_t start, int64_t end,
-			 struct summary_slot left)
-{
-	if (start == end && timeline->nr_slots)
-		start--;
-	else if (start == end)
-		end++;
-	timeline_cover(timeline, start, end);
-	for (size_t i = (start - timeline->start_wall_ns) / timeline->slot_ns; start < end; i++) {
-		int64_t slot_end = timeline->start_wall_ns + (i + 1) * timeline->slot_ns;
-		double fraction = (double)(slot_end - start) / (end - start);
-		uint64_t blocked_ns = left.wait_ns - left.spin_ns;
-		struct summary_slot share = {
-			.count = take_share(&left.count, fraction),
-			.spin_ns = take_share(&left.spin_ns, fraction),
-		};
-
-		share.wait_ns = share.spin_ns + take_share(&blocked_ns, fraction);
-		left.wait_ns -= share.wait_ns;
-		slot_add(&timeline->slots[i], &share);
-		start = slot_end;
-	}
 }
 
 static struct summary_node *find_node(struct summary *summary, uint32_t id, int64_t start)
@@ -114,8 +31,28 @@ static struct summary_node *find_node(struct summary *summary, uint32_t id, int6
 			       sizeof(*summary->nodes));
 	memmove(summary->nodes + at + 1, summary->nodes + at,
 		(summary->nr_nodes++ - at) * sizeof(*summary->nodes));
-	summary->nodes[at] = (struct summary_node){ id, 0, start, start };
+	summary->nodes[at] = (struct summary_node){
+		.node = id,
+		.start_wall_ns = start,
+		.end_wall_ns = start,
+	};
 	return &summary->nodes[at];
+}
+
+/*
+ * A node says only how many CPUs it measured. They are taken to be the first ones, unless a row
+ * shows a higher one.
+ */
+static uint32_t count_cpus(const struct summary *summary, const struct summary_node *span)
+{
+	uint32_t measured = capture_node(summary->capture, span->node)->nr_cpus, count = 0;
+	uint32_t end = span->highest_cpu < measured ? measured : KONTEND_MAX_CPUS;
+
+	if (!summary->has_cpus)
+		return measured;
+	for (uint32_t cpu = 0; cpu < end; cpu++)
+		count += summary->cpu_mask[cpu / 64] >> cpu % 64 & 1;
+	return MIN(count, measured);
 }
 
 /* Captures of one machine taken one after another are several nodes with the same CPUs. */
@@ -124,6 +61,7 @@ static void count_machines(struct summary *summary)
 	struct intern names = { 0 };
 
 	summary->nr_cpus = 0;
+	summary->cpu_time_ns = 0;
 	summary->nr_workers = 0;
 	for (size_t i = 0; i < summary->nr_nodes; i++) {
 		const struct summary_node *span = &summary->nodes[i];
@@ -134,7 +72,8 @@ static void count_machines(struct summary *summary)
 		if (node->is_worker)
 			continue;
 		intern_get(&names, &node->name, sizeof(node->name), &added);
-		summary->nr_cpus += added ? node->nr_cpus : 0;
+		summary->nr_cpus += added ? count_cpus(summary, span) : 0;
+		summary->cpu_time_ns += span->own_ns * count_cpus(summary, span);
 	}
 	summary->nr_machines = names.count;
 	intern_clear(&names);
@@ -159,6 +98,14 @@ static void measure_span(struct summary *summary)
 	}
 }
 
+static bool is_same_machine(const struct summary *summary, uint32_t left, uint32_t right)
+{
+	const struct capture_node *a = capture_node(summary->capture, left);
+	const struct capture_node *b = capture_node(summary->capture, right);
+
+	return left == right || (a->name == b->name && !a->is_worker && !b->is_worker);
+}
+
 static void forget_unfinished(struct summary *summary, uint32_t node)
 {
 	size_t kept = 0;
@@ -168,6 +115,29 @@ static void forget_unfinished(struct summary *summary, uint32_t node)
 			summary->unfinished[kept++] = summary->unfinished[i];
 	}
 	summary->nr_unfinished = kept;
+}
+
+/* A period's list replaces its node's last one, and that of any capture which it continues. */
+static void extend_node(struct summary *summary, struct summary_node *node, int64_t start,
+			int64_t end)
+{
+	int64_t own_start = start;
+
+	for (size_t i = 0; i < summary->nr_nodes; i++) {
+		const struct summary_node *other = &summary->nodes[i];
+
+		if (!is_same_machine(summary, node->node, other->node) ||
+		    other->start_wall_ns >= end)
+			continue;
+		own_start = MAX(own_start, other->end_wall_ns);
+		if (other == node || (other->end_wall_ns >= start && other->end_wall_ns < end))
+			forget_unfinished(summary, other->node);
+	}
+	if (end > own_start) {
+		node->own_ns += end - own_start;
+		summary->cpu_time_ns += (end - own_start) * (uint64_t)count_cpus(summary, node);
+	}
+	node->duration_ns += end - MAX(start, node->end_wall_ns);
 }
 
 static int add_loss(struct capture_sink *sink, const struct capture_loss *loss)
@@ -180,9 +150,9 @@ static int add_loss(struct capture_sink *sink, const struct capture_loss *loss)
 static int add_period(struct capture_sink *sink, const struct capture_period *period)
 {
 	struct summary *summary = summary_of(sink);
-	uint64_t duration_ns = period->end_ns - period->start_ns;
 	size_t nr_nodes = summary->nr_nodes;
 	struct summary_node *node;
+	int64_t start, end;
 
 	summary->period = *period;
 	summary->period_sum = (struct summary_slot){
@@ -199,37 +169,109 @@ static int add_period(struct capture_sink *sink, const struct capture_period *pe
 	summary->missed += period->missed;
 	summary->blind |= period->blind;
 
-	node = find_node(summary, period->node, wall_time(summary, period->start_ns));
-	node->duration_ns += duration_ns;
-	if (wall_time(summary, period->end_ns) > node->end_wall_ns)
-		node->end_wall_ns = wall_time(summary, period->end_ns);
-	summary->cpu_time_ns += duration_ns * capture_node(summary->capture, period->node)->nr_cpus;
+	start = wall_time(summary, period->start_ns);
+	end = wall_time(summary, period->end_ns);
+	node = find_node(summary, period->node, start);
+	summary->period_node = node;
+	/* A period of no length only adds to the one before it. */
+	summary->period_is_last = start == end ? end >= node->end_wall_ns : end > node->end_wall_ns;
+	if (start < end && summary->period_is_last)
+		extend_node(summary, node, start, end);
+	if (start < end)
+		timeline_cover(&summary->timeline, start, end);
+	node->end_wall_ns = MAX(node->end_wall_ns, end);
 	if (summary->nr_nodes != nr_nodes)
 		count_machines(summary);
 	measure_span(summary);
-	/* A period of no length only adds late rows, and does not list the open waits again. */
-	if (duration_ns)
-		forget_unfinished(summary, period->node);
-	return 0;
+	return sink_period(sink->next, period);
+}
+
+static void add_time(struct stats *stats, uint64_t wait_ns, uint64_t spin_ns)
+{
+	stats->wait_ns += wait_ns;
+	stats->spin_ns += spin_ns;
+	stats->outside_ns -= wait_ns;
+}
+
+static void amend(struct summary *summary, struct stats *stats,
+		  const struct row_amendment *amendment)
+{
+	struct summary_slot time = { 0, amendment->wait_ns, amendment->spin_ns };
+	int64_t from = wall_time(summary, amendment->from_ns);
+	int64_t to = wall_time(summary, amendment->to_ns);
+
+	if (amendment->takes_back) {
+		time = slot_take(&(struct summary_slot){ 0, stats->wait_ns, stats->spin_ns }, time);
+		timeline_take(&summary->timeline, from, to, time);
+		time = (struct summary_slot){ 0, -time.wait_ns, -time.spin_ns };
+	} else {
+		timeline_add(&summary->timeline, from, to, time);
+	}
+	add_time(stats, time.wait_ns, time.spin_ns);
+	add_time(&summary->totals, time.wait_ns, time.spin_ns);
 }
 
 static int add_row(struct capture_sink *sink, const struct capture_row *row)
 {
 	struct summary *summary = summary_of(sink);
+	const struct summary_slot sums = { row->stats.count, row->stats.wait_ns,
+					   row->stats.spin_ns };
+	const struct row_amendment *amendment = &row->amendment;
+	struct stats *stats;
 
-	if (!row->stats.count)
+	if (stats_is_empty(&row->stats) && !amendment->wait_ns)
 		return 0;
-	stats_merge(row_table_stats(&summary->rows, row->site, row->cpu), &row->stats);
+	if (summary->period_node && row->cpu > summary->period_node->highest_cpu)
+		summary->period_node->highest_cpu = row->cpu;
+	stats = row_table_stats(&summary->rows, row->site, row->cpu);
+	stats_merge(stats, &row->stats);
 	stats_merge(&summary->totals, &row->stats);
-	slot_add(&summary->period_sum, &(struct summary_slot){ row->stats.count, row->stats.wait_ns,
-							       row->stats.spin_ns });
+	if (amendment->wait_ns)
+		amend(summary, stats, amendment);
+	else if (amendment->to_ns)
+		timeline_add(&summary->timeline, wall_time(summary, amendment->from_ns),
+			     wall_time(summary, amendment->to_ns), sums);
+	else
+		slot_add(&summary->period_sum, &sums);
 	return 0;
+}
+
+/* Overlapping captures of one run repeat their hits. */
+static void add_hit(struct summary *summary, const struct capture_annotation *annotation)
+{
+	const struct summary_hit hit = {
+		.node = annotation->node,
+		.wall_ns = annotation->time_ns +
+			   capture_node(summary->capture, annotation->node)->wall_offset_ns,
+		.text = xasprintf("%.*s", (int)annotation->message.bytes, annotation->message.text),
+	};
+	bool is_repeat = false;
+
+	for (size_t i = 0; i < summary->nr_hits; i++)
+		is_repeat |= summary->hits[i].node == hit.node &&
+			     summary->hits[i].wall_ns == hit.wall_ns &&
+			     !strcmp(summary->hits[i].text, hit.text);
+	if (!is_repeat && summary->nr_hits < SUMMARY_MAX_HITS) {
+		summary->hits[summary->nr_hits++] = hit;
+		return;
+	}
+	summary->nr_more_hits += !is_repeat;
+	free(hit.text);
+}
+
+static int add_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
+{
+	if (annotation_is_hit(summary_of(sink)->capture, annotation))
+		add_hit(summary_of(sink), annotation);
+	return sink_annotation(sink->next, annotation);
 }
 
 static int add_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
 {
 	struct summary *summary = summary_of(sink);
 
+	if (!summary->period_is_last)
+		return 0;
 	summary->unfinished = xgrow(summary->unfinished, &summary->unfinished_capacity,
 				    summary->nr_unfinished + 1, sizeof(*waiter));
 	summary->unfinished[summary->nr_unfinished++] = *waiter;
@@ -266,6 +308,20 @@ struct summary *summary_new(const struct capture *capture)
 	return summary;
 }
 
+void summary_note_filter(struct summary *summary, const struct filter *filter)
+{
+	summary->is_filtered |= filter->nr_pids || filter->nr_tids || filter->cgroup ||
+				filter->has_cpus || filter->type_mask || filter->nr_locks ||
+				filter->nr_callers || filter->min_wait_ns;
+}
+
+void summary_select_cpus(struct summary *summary, const struct filter *filter)
+{
+	summary->has_cpus = filter->has_cpus;
+	memcpy(summary->cpu_mask, filter->cpu_mask, sizeof(summary->cpu_mask));
+	count_machines(summary);
+}
+
 void summary_split_by_interval(struct summary *summary, struct capture *capture)
 {
 	summary->writable = capture;
@@ -281,7 +337,7 @@ static void add_parts(struct summary *summary, const struct capture_row *row)
 
 	for (; part; part = part->next) {
 		site.interval = part->interval;
-		if (part->stats.count)
+		if (!stats_is_empty(&part->stats))
 			stats_merge(row_table_stats(&summary->rows,
 						    capture_add_site(summary->writable, &site),
 						    row->cpu),
@@ -293,6 +349,8 @@ static void split_rows(struct summary *summary)
 {
 	struct row_table whole = summary->rows;
 
+	for (size_t i = 0; i < summary->nr_unfinished; i++)
+		attribution_add_unfinished(summary->attribution, &summary->unfinished[i]);
 	attribution_finish(summary->attribution);
 	summary->attribution = NULL;
 	summary->sink.next = &summary->annotation_totals.sink;
@@ -325,6 +383,8 @@ void summary_clear(struct summary *summary)
 	annotation_totals_clear(&summary->annotation_totals);
 	row_table_clear(&summary->rows);
 	stats_clear(&summary->totals);
+	while (summary->nr_hits)
+		free(summary->hits[--summary->nr_hits].text);
 	free(summary->nodes);
 	free(summary->unfinished);
 	*summary = (struct summary){
@@ -332,6 +392,7 @@ void summary_clear(struct summary *summary)
 		.sink.loss = add_loss,
 		.sink.period = add_period,
 		.sink.row = add_row,
+		.sink.annotation = add_annotation,
 		.sink.waiter = add_waiter,
 		.sink.period_end = end_period,
 		.capture = summary->capture,

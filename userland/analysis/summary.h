@@ -1,37 +1,34 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * A sink that sums a stream's rows. Its memory follows the number of distinct sites
- * and CPUs, never that of events or periods. Read its fields; do not write them.
+ * and CPUs, never that of events or periods. Only the fields that say so may be written.
  */
 #ifndef ANALYSIS_SUMMARY_H
 #define ANALYSIS_SUMMARY_H
 
 #include "analysis/annotation_totals.h"
 #include "analysis/interval_attribution.h"
+#include "analysis/timeline.h"
 #include "capture/row_table.h"
+#include "stages/filter.h"
 
-#define SUMMARY_MAX_SLOTS 240
+#define SUMMARY_MAX_HITS 100
 
 struct summary_node {
 	uint32_t node;
 	uint64_t duration_ns;
 	int64_t start_wall_ns;
 	int64_t end_wall_ns;
+	/* private: */
+	uint64_t own_ns; /* that no earlier node of its machine measured */
+	uint32_t highest_cpu;
 };
 
-/* The waits that ended in a stretch of time. A period is shared evenly among its slots. */
-struct summary_slot {
-	uint64_t count;
-	uint64_t wait_ns;
-	uint64_t spin_ns;
-};
-
-/* Waiting over time. Slot i starts at start_wall_ns + i * slot_ns; they add up to the totals. */
-struct summary_timeline {
-	int64_t start_wall_ns;
-	uint64_t slot_ns;
-	size_t nr_slots;
-	struct summary_slot slots[SUMMARY_MAX_SLOTS];
+/* What fired a trigger. */
+struct summary_hit {
+	uint32_t node;
+	int64_t wall_ns;
+	char *text;
 };
 
 struct summary {
@@ -47,8 +44,13 @@ struct summary {
 	uint64_t lost_application_events; /* those among them from applications' rings */
 	uint32_t blind; /* KONTEND_BLIND_* and CAPTURE_BLIND_* */
 
+	/* Whoever feeds the summary sets these, since the stream does not tell them. */
+	bool is_filtered;
+	uint64_t overlap_ns; /* that several captures of a machine cover */
+	uint64_t undivided_ns; /* after an overlap, whose waits were left out for lack of events */
+
 	uint64_t duration_ns; /* measured on at least one node */
-	uint64_t cpu_time_ns; /* each node's duration times its CPUs */
+	uint64_t cpu_time_ns; /* each machine's duration times its CPUs */
 	uint32_t nr_cpus; /* of all machines */
 	int64_t start_wall_ns;
 	int64_t end_wall_ns;
@@ -57,11 +59,15 @@ struct summary {
 	size_t nr_machines; /* distinct names among them, workers aside */
 	size_t nr_workers;
 
-	/* Open at the end of each node's last period, and in no total. Longest first. */
+	/* Open at the end of each node's last period, and not counted. Longest first. */
 	struct capture_waiter *unfinished;
 	size_t nr_unfinished;
 
-	struct summary_timeline timeline;
+	struct summary_hit hits[SUMMARY_MAX_HITS];
+	size_t nr_hits;
+	uint64_t nr_more_hits; /* that found no room */
+
+	struct summary_timeline timeline; /* adds up to the totals */
 	struct annotation_totals annotation_totals;
 
 	/* private: */
@@ -70,7 +76,11 @@ struct summary {
 	struct interval_split split;
 	struct capture *writable; /* @capture, to add sites to */
 	struct capture_period period;
+	struct summary_node *period_node;
+	bool period_is_last; /* of its node so far */
 	struct summary_slot period_sum;
+	bool has_cpus;
+	uint64_t cpu_mask[KONTEND_MAX_CPUS / 64];
 	size_t nodes_capacity;
 	size_t unfinished_capacity;
 };
@@ -79,6 +89,11 @@ struct summary *summary_new(const struct capture *capture);
 void summary_free(struct summary *summary);
 /* Forget everything, between two periods. */
 void summary_clear(struct summary *summary);
+
+/* Set is_filtered if @filter leaves out any waits but by their time. */
+void summary_note_filter(struct summary *summary, const struct filter *filter);
+/* The stream is over, and came from captures: count only those of their CPUs that @filter kept. */
+void summary_select_cpus(struct summary *summary, const struct filter *filter);
 
 /*
  * Split the rows among intervals, for KEY_INTERVAL. Call it before the stream starts, which
@@ -95,6 +110,7 @@ bool summary_has_several_names(const struct summary *summary);
 /* Whether it holds only saved profilers, which measure no waits. */
 bool summary_is_of_workers(const struct summary *summary);
 
+/* A row is empty if all its time has been taken back. */
 size_t summary_nr_rows(const struct summary *summary);
 const struct capture_row *summary_row(const struct summary *summary, size_t index);
 

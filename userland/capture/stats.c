@@ -69,16 +69,32 @@ void stats_add_wait(struct stats *stats, const struct capture_wait *wait)
 	histogram_add(&stats->histogram, kontend_bucket(wait->wait_ns), 1);
 }
 
+/* Adding the outermost buckets first makes room for all between them. */
+static void histogram_merge(struct histogram *sum, const struct histogram *other)
+{
+	uint32_t first = 0, last = other->nr;
+
+	while (last && !other->counts[last - 1])
+		last--;
+	if (!last--)
+		return;
+	while (!other->counts[first])
+		first++;
+	histogram_add(sum, other->first + last, other->counts[last]);
+	if (first < last)
+		histogram_add(sum, other->first + first, other->counts[first]);
+	for (uint32_t i = first + 1, at = other->first + i - sum->first; i < last; i++)
+		sum->counts[at++] += other->counts[i];
+}
+
 void stats_merge(struct stats *stats, const struct stats *other)
 {
-	const struct histogram *histogram = &other->histogram;
-
 	add_waits(stats, other->count, other->min_ns, other->max_ns);
 	stats->failed += other->failed;
 	stats->wait_ns += other->wait_ns;
 	stats->spin_ns += other->spin_ns;
-	for (uint32_t i = 0; i < histogram->nr; i++)
-		histogram_add(&stats->histogram, histogram->first + i, histogram->counts[i]);
+	stats->outside_ns += other->outside_ns;
+	histogram_merge(&stats->histogram, &other->histogram);
 }
 
 void stats_clear(struct stats *stats)

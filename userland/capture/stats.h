@@ -10,6 +10,7 @@
 #define CAPTURE_STATS_H
 
 #include <linux/kontend.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct capture_wait;
@@ -29,6 +30,7 @@ struct stats {
 	uint64_t min_ns;
 	uint64_t max_ns;
 	struct histogram histogram;
+	uint64_t outside_ns; /* the whole lengths of the counted waits, less wait_ns; it may wrap */
 };
 
 void histogram_add(struct histogram *histogram, unsigned int bucket, uint64_t count);
@@ -36,6 +38,11 @@ uint64_t histogram_count(const struct histogram *histogram, unsigned int bucket)
 /* A histogram that borrows @wide, and holds the @nr 32-bit @counts from bucket @first on. */
 struct histogram histogram_from_u32(uint64_t wide[KONTEND_NR_BUCKETS], const uint32_t *counts,
 				    uint32_t first, uint32_t nr);
+
+static inline bool stats_is_empty(const struct stats *stats)
+{
+	return !stats->count && !stats->wait_ns;
+}
 
 void stats_add_wait(struct stats *stats, const struct capture_wait *wait);
 void stats_merge(struct stats *stats, const struct stats *other);

@@ -9,14 +9,26 @@
 #ifndef CAPTURE_STREAM_H
 #define CAPTURE_STREAM_H
 
+#include <string.h>
+
 #include "capture/capture.h"
 #include "capture/stats.h"
+
+/* Time that a site gains or loses in earlier periods. Only stages/passed_time.h makes these. */
+struct row_amendment {
+	uint64_t from_ns; /* if @to_ns is set, the row's own time passed between these too */
+	uint64_t to_ns;
+	uint64_t wait_ns;
+	uint64_t spin_ns;
+	bool takes_back;
+};
 
 /* The waits of one site that ended on one CPU in one period. */
 struct capture_row {
 	uint32_t site;
 	uint32_t cpu;
 	struct stats stats;
+	struct row_amendment amendment;
 };
 
 /* One wait. Where there are rows too, they already count it. */
@@ -30,6 +42,17 @@ struct capture_wait {
 	uint64_t nested_ns;
 	int32_t result;
 };
+
+/* @wait as a waiter, in its last moment. */
+static inline struct capture_waiter waiter_at_end(const struct capture_wait *wait)
+{
+	return (struct capture_waiter){
+		.site = wait->site,
+		.cpu = wait->cpu,
+		.time_ns = wait->time_ns,
+		.elapsed_ns = wait->wait_ns + wait->nested_ns,
+	};
+}
 
 /* One event of instrumented code. */
 struct capture_annotation {
@@ -60,6 +83,15 @@ struct capture_annotation {
 		int64_t value; /* of a counter */
 	};
 };
+
+/* Is it the recorder's own note of what fired a trigger? */
+static inline bool annotation_is_hit(const struct capture *capture,
+				     const struct capture_annotation *annotation)
+{
+	return annotation->kind == ANNOTATION_MESSAGE && !annotation->task &&
+	       !(annotation->flags & ANNOTATION_FROM_KERNEL) &&
+	       !strcmp(capture_string(capture, annotation->name), "trigger");
+}
 
 /* What one timer measured in one period. Extremes are those since it began. */
 struct capture_timer {

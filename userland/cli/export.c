@@ -62,13 +62,8 @@ static void write_contention(FILE *out, const struct ranking *ranking)
 
 static void write_folded(FILE *out, const struct ranking *ranking)
 {
-	size_t nr_unfinished = ranking->summary->nr_unfinished;
-
 	folded_write(out, ranking, mark_kernel);
 	show_notes(ranking->summary);
-	if (nr_unfinished)
-		message("folded stacks have no place for %zu unfinished wait%s; see 'kontend report'",
-			nr_unfinished, plural(nr_unfinished));
 }
 
 static void write_csv(FILE *out, const struct ranking *ranking)

@@ -9,6 +9,7 @@
 #include "cli/show.h"
 #include "cli/signals.h"
 #include "formats/contention.h"
+#include "source/module/control.h"
 #include "source/session.h"
 #include "util/list.h"
 #include "util/message.h"
@@ -102,7 +103,7 @@ static void print(FILE *out, const struct summary *summary, const struct options
 }
 
 static int flush_to(struct output *output, struct session *session, struct capture *capture,
-		    const struct options *options)
+		    const struct options *options, const struct filter *filter)
 {
 	struct summary *summary = summary_new(capture);
 	int read_err, write_err;
@@ -111,6 +112,7 @@ static int flush_to(struct output *output, struct session *session, struct captu
 	signals_catch();
 	signal(SIGXFSZ, SIG_IGN);
 	read_err = session_read(session, &summary->sink);
+	summary_note_filter(summary, filter);
 	print(output->file, summary, options);
 	write_err = output_close(output);
 	if (write_err && !keep) {
@@ -123,11 +125,12 @@ static int flush_to(struct output *output, struct session *session, struct captu
 
 static int run_flush(struct options *options)
 {
-	const struct request request = {
+	struct request request = {
 		.origin = FROM_RESIDENT,
 		.wants = WANT_STATS | WANT_WAITERS,
 		.clear = !keep,
 	};
+	struct module_status status;
 	struct capture *capture;
 	struct session *session;
 	struct output output;
@@ -135,9 +138,14 @@ static int run_flush(struct options *options)
 
 	if (!choose_format(options))
 		return EXIT_USAGE;
+	if (module_read_status(&status))
+		return EXIT_FAILURE;
+	/* The waits that are open now have no part in a recording that has stopped. */
+	if (status.info.resident_enables)
+		request.wants |= WANT_PASSED_TIME;
 	capture = capture_new();
 	flushed = !session_open(&session, capture, &request) && open_output(&output, options) &&
-		  !flush_to(&output, session, capture, options);
+		  !flush_to(&output, session, capture, options, &status.resident.filter);
 	session_close(session);
 	capture_free(capture);
 	return flushed ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -7,7 +7,7 @@
 
 #include "cli/command.h"
 #include "source/capture_files.h"
-#include "source/session.h"
+#include "util/alloc.h"
 #include "util/message.h"
 
 struct input input_from_options(const struct options *options)
@@ -38,7 +38,7 @@ int input_read(struct input *input, struct capture *capture, struct capture_sink
 {
 	const struct request request = {
 		.origin = FROM_FILES,
-		.wants = WANT_RECORDING | WANT_TIMERS | WANT_WAITERS,
+		.wants = WANT_RECORDING | WANT_TIMERS | WANT_WAITERS | WANT_PASSED_TIME,
 		.filter = *input->filter,
 		.infer_holders = input->infer_holders,
 		.paths = input->paths,
@@ -54,8 +54,36 @@ int input_read(struct input *input, struct capture *capture, struct capture_sink
 		return err;
 	input->has_events |= session_has_waits(session);
 	err = session_read(session, sink);
+	input->overlaps = session_overlaps(session);
 	session_close(session);
 	return err;
+}
+
+static bool is_filter_option(const char *word)
+{
+	static const char *const options[] = { "-p",	   "-C",	"--pid",    "--tid",
+					       "--cpus",   "--type",	"--cgroup", "--lock",
+					       "--caller", "--min-wait" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		if (!strncmp(word, options[i], strlen(options[i])))
+			return true;
+	}
+	return false;
+}
+
+/* Only its command line tells that a capture was recorded with filters. */
+static bool was_filtered(const struct capture *capture, uint32_t node)
+{
+	const char *space =
+		strchr(capture_string(capture, capture_node(capture, node)->command), ' ');
+
+	for (; space && strncmp(space, " -- ", strlen(" -- ")) != 0;
+	     space = strchr(space + 1, ' ')) {
+		if (is_filter_option(space + 1))
+			return true;
+	}
+	return false;
 }
 
 int input_summarize(struct input *input, struct capture *capture, struct summary *summary,
@@ -67,6 +95,12 @@ int input_summarize(struct input *input, struct capture *capture, struct summary
 		summary_split_by_interval(summary, capture);
 	error = input_read(input, capture, &summary->sink);
 	summary_finish(summary);
+	summary_select_cpus(summary, input->filter);
+	summary_note_filter(summary, input->filter);
+	for (size_t i = 0; i < summary->nr_nodes; i++)
+		summary->is_filtered |= was_filtered(capture, summary->nodes[i].node);
+	summary->overlap_ns = input->overlaps.shared_ns;
+	summary->undivided_ns = input->overlaps.undivided_ns;
 	return error;
 }
 

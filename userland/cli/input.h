@@ -5,7 +5,7 @@
 
 #include "analysis/summary.h"
 #include "cli/options.h"
-#include "source/request.h"
+#include "source/session.h"
 
 struct input {
 	char *const *paths; /* "-" is standard input */
@@ -17,6 +17,7 @@ struct input {
 	/* Set by input_read(): was any of the files recorded with events? */
 	bool has_events;
 	bool cut_off; /* likewise: did any stop before its end? */
+	struct overlaps overlaps; /* set by input_read() too */
 };
 
 /* The operands, filters, time range and --infer-holders of @options, which must outlive it. */

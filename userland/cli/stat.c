@@ -12,7 +12,7 @@ static int run_stat(struct options *options)
 {
 	struct measurement measurement = {
 		.options = options,
-		.request = { .wants = WANT_STATS | WANT_TIMERS | WANT_WAITERS,
+		.request = { .wants = WANT_STATS | WANT_TIMERS | WANT_WAITERS | WANT_PASSED_TIME,
 			     .merges = options_merges(options),
 			     .period_ns = NS_PER_SECOND },
 		.output_mode = show_mode(options),
@@ -36,6 +36,7 @@ static int run_stat(struct options *options)
 		return status;
 
 	summary = summary_new(measurement.capture);
+	summary_note_filter(summary, &options->filter);
 	if (by_interval)
 		summary_split_by_interval(summary, measurement.capture);
 	err = measure_run(&measurement, &summary->sink);

@@ -92,7 +92,7 @@ static void write_group(FILE *out, const struct group *group)
 	write_figures(out, &group->stats, group->stats.count ? FIGURES_ROW : FIGURES_SUMS);
 	if (group->instances)
 		fprintf(out, "%u", group->instances);
-	fputs(",finished,\n", out);
+	fputs(group->stats.count ? ",finished,\n" : ",waiting,\n", out);
 }
 
 /* One line for waits that have no row. */
@@ -101,7 +101,7 @@ static void write_rest(const struct names *names, const struct query *query, con
 {
 	struct stats stats = slot_stats(rest);
 
-	if (!rest.count && !rest.wait_ns)
+	if (stats_is_empty(&stats))
 		return;
 	write_names(names, query);
 	write_figures(names->out, &stats, FIGURES_SUMS);

@@ -2,6 +2,7 @@
 #include "formats/headline.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 #include "formats/table_cells.h"
 #include "util/alloc.h"
@@ -57,6 +58,71 @@ char *headline_text(const struct summary *summary)
 	return text;
 }
 
+/* "2026-01-02 03:02:10 CET" in local time, with the milliseconds if there are any. */
+static char *moment_text(int64_t wall_ns)
+{
+	time_t seconds = wall_ns / (int64_t)NS_PER_SECOND;
+	int milliseconds = wall_ns % (int64_t)NS_PER_SECOND / (int64_t)NS_PER_MS;
+	char time[64] = "", zone[64] = "";
+	struct tm tm;
+
+	if (localtime_r(&seconds, &tm)) {
+		strftime(time, sizeof(time), "%F %T", &tm);
+		strftime(zone, sizeof(zone), "%Z", &tm);
+	}
+	if (milliseconds > 0)
+		return xasprintf("%s.%03d %s", time, milliseconds, zone);
+	return xasprintf("%s %s", time, zone);
+}
+
+char *headline_range(const struct summary *summary)
+{
+	char *from = moment_text(summary->start_wall_ns), *to = moment_text(summary->end_wall_ns);
+	char *text = xasprintf("From %s to %s", from, to);
+
+	free(from);
+	free(to);
+	return text;
+}
+
+char *headline_hit(const struct summary *summary, size_t index)
+{
+	const struct capture *capture = summary->capture;
+	const struct summary_hit *hit;
+	char *when, *text;
+
+	if (index == summary->nr_hits && summary->nr_more_hits)
+		return xasprintf("Triggered %s more time%s",
+				 format_count(summary->nr_more_hits).text,
+				 plural(summary->nr_more_hits));
+	if (index >= summary->nr_hits)
+		return NULL;
+	hit = &summary->hits[index];
+	when = moment_text(hit->wall_ns);
+	if (summary_has_several_names(summary))
+		xappendf(&when, " on %s",
+			 capture_string(capture, capture_node(capture, hit->node)->name));
+	text = xasprintf("Triggered at %s: %s", when, hit->text);
+	free(when);
+	return text;
+}
+
+const char *headline_verdict(const struct summary *summary)
+{
+	if (!stats_is_empty(&summary->totals) || summary->nr_unfinished ||
+	    summary_is_of_workers(summary))
+		return NULL;
+	if (!summary->duration_ns)
+		return "No time was measured, so nothing can be said of lock contention.";
+	if (summary->undecided.count)
+		return "No wait is known to pass the filters, but the dropped ones might.";
+	if (summary->is_filtered)
+		return "No wait passed the filters. That says nothing of the waits that they leave out.";
+	if (summary->blind || summary->missed || summary->undivided_ns)
+		return "No waits were seen, but there may have been some that could not be.";
+	return "No lock contention was seen.";
+}
+
 struct note {
 	bool applies;
 	const char *text;
@@ -108,6 +174,10 @@ const char *headline_note(const struct summary *summary, unsigned int index)
 		  "Lost events did not fit in a ring; a larger --ring-size keeps more." },
 		{ summary->lost_application_events,
 		  "An application's ring lost events, so its intervals and messages are incomplete." },
+		{ summary->overlap_ns,
+		  "Captures of one machine overlap. Where both saw a thread wait for a lock, the earlier counts." },
+		{ summary->undivided_ns,
+		  "Without events, a period that an overlap cuts cannot be divided, so its finished waits are left out." },
 	};
 	const char *note = pick_blind_note(summary->blind, &index);
 

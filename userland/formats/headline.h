@@ -10,6 +10,12 @@
 
 /* "10.0 s on 8 CPUs: 1.94 s spinning (2.4% of CPU time), 6.10 s blocked, nothing dropped" */
 char *headline_text(const struct summary *summary);
+/* "From 2026-01-02 03:02:00 CET to 2026-01-02 03:04:00 CET" */
+char *headline_range(const struct summary *summary);
+/* The @index'th line on what fired a trigger, and when; NULL after the last. */
+char *headline_hit(const struct summary *summary, size_t index);
+/* What it means that nobody was seen waiting; NULL if somebody was. */
+const char *headline_verdict(const struct summary *summary);
 /* The @index'th sentence on what the measurement could not see; NULL after the last. */
 const char *headline_note(const struct summary *summary, unsigned int index);
 /* The same for KONTEND_BLIND_* and CAPTURE_BLIND_* bits alone. */

@@ -49,8 +49,27 @@ static void write_nodes(struct json *json, const struct summary *summary)
 	json_array_end(json);
 }
 
+static void write_hits(struct json *json, const struct summary *summary)
+{
+	if (!summary->nr_hits)
+		return;
+	json_array_begin(json, "triggers");
+	for (size_t i = 0; i < summary->nr_hits; i++) {
+		json_object_begin(json, NULL);
+		json_string(json, "text", summary->hits[i].text);
+		json_int(json, "unix_ns", summary->hits[i].wall_ns);
+		node_json(json, summary->capture, summary->hits[i].node);
+		json_object_end(json);
+	}
+	json_array_end(json);
+	if (summary->nr_more_hits)
+		json_uint(json, "more_triggers", summary->nr_more_hits);
+	json_newline(json);
+}
+
 void report_json_totals(struct json *json, const struct summary *summary)
 {
+	write_hits(json, summary);
 	json_uint(json, "version", REPORT_VERSION);
 	json_uint(json, "duration_ns", summary->duration_ns);
 	json_uint(json, "cpus", summary->nr_cpus);
@@ -69,6 +88,11 @@ void report_json_totals(struct json *json, const struct summary *summary)
 	report_json_blind(json, summary->blind);
 	json_newline(json);
 	write_nodes(json, summary);
+	json_newline(json);
+	json_int(json, "start_unix_ns", summary->start_wall_ns);
+	json_int(json, "end_unix_ns", summary->end_wall_ns);
+	json_uint(json, "overlap_ns", summary->overlap_ns);
+	json_uint(json, "undivided_ns", summary->undivided_ns);
 }
 
 static void write_histogram(struct json *json, const struct histogram *histogram)

@@ -9,6 +9,7 @@
 #include "formats/headline.h"
 #include "formats/text_histogram.h"
 #include "util/alloc.h"
+#include "util/escape.h"
 #include "util/units.h"
 
 #define DETAIL_INDENT 8
@@ -156,7 +157,8 @@ static void print_unfinished(FILE *out, const struct ranking *ranking)
 	for (uint32_t i = 0; i < queues.count; i++)
 		add_queue(&grid, ranking, intern_value(&queues, i));
 
-	fputs("\nStill waiting at the end (unfinished, and in no total above):\n\n", out);
+	fputs("\nStill waiting at the end (unfinished: in the time above, but not counted):\n\n",
+	      out);
 	grid_print_titles(&grid, out);
 	for (uint32_t i = 0; i < queues.count; i++) {
 		const struct queue *queue = intern_value(&queues, i);
@@ -170,31 +172,45 @@ static void print_unfinished(FILE *out, const struct ranking *ranking)
 	intern_clear(&queues);
 }
 
+/* Frees @text. */
+static void print_line(FILE *out, char *text)
+{
+	escape_print(out, text, 0);
+	fputc('\n', out);
+	free(text);
+}
+
+static void print_headline(FILE *out, const struct summary *summary)
+{
+	const char *note;
+	char *hit;
+
+	for (size_t i = 0; (hit = headline_hit(summary, i)); i++)
+		print_line(out, hit);
+	print_line(out, headline_text(summary));
+	if (summary->nr_nodes)
+		print_line(out, headline_range(summary));
+	for (unsigned int i = 0; (note = headline_note(summary, i)); i++)
+		fprintf(out, "%s\n", note);
+}
+
 void table_write(FILE *out, const struct ranking *ranking, bool histograms)
 {
 	const struct summary *summary = ranking->summary;
-	char *headline = headline_text(summary);
-	const char *note;
+	const char *verdict = headline_verdict(summary);
 
-	fprintf(out, "%s\n", headline);
-	free(headline);
-	for (unsigned int i = 0; (note = headline_note(summary, i)); i++)
-		fprintf(out, "%s\n", note);
-
+	print_headline(out, summary);
 	if (ranking->nr_groups) {
 		fputc('\n', out);
 		print_rows(out, ranking, histograms);
 		print_footnotes(out, ranking);
 		if (query_has_key(&ranking->query, KEY_INTERVAL))
 			interval_waits_write_text(out, summary);
-	} else if (!annotation_totals_is_empty(&summary->annotation_totals)) {
-		if (!summary_is_of_workers(summary) && !summary->totals.count &&
-		    !summary->nr_unfinished)
-			fputs("\nNo lock contention was seen.\n", out);
-	} else if (!summary->totals.count && !summary->nr_unfinished) {
-		fputs("\nNo lock contention was seen. Measure while the machine is busy, for longer,\n"
-		      "or with fewer filters.\n",
-		      out);
+	} else if (verdict) {
+		fprintf(out, "\n%s\n", verdict);
+		if (!summary->is_filtered &&
+		    annotation_totals_is_empty(&summary->annotation_totals))
+			fputs("Measure while the machine is busy, or for longer.\n", out);
 	}
 	if (summary->nr_unfinished)
 		print_unfinished(out, ranking);

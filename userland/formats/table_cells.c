@@ -18,6 +18,8 @@ struct unit_text figure_text(const struct summary *summary, const struct stats *
 {
 	uint64_t value = figure_value(figure, stats);
 
+	if (!stats->count && figure_is_length(figure))
+		return (struct unit_text){ "-" };
 	switch (figure_table[figure].unit) {
 	case FIGURE_UNIT_PERCENT:
 		return format_percent(value, figure_value(figure, &summary->totals));

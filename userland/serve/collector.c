@@ -220,7 +220,7 @@ static int collect(struct collecting *state, struct capture *capture)
 	struct session *session;
 	int error;
 
-	request.wants = WANT_STATS | WANT_PERIOD_WAITERS;
+	request.wants = WANT_STATS | WANT_PERIOD_WAITERS | WANT_PASSED_TIME;
 	request.merges = MERGE_TASKS | MERGE_HOLDERS | MERGE_INSTANCES;
 	request.period_ns = PERIOD_NS;
 	request.first_period_ns = 1;

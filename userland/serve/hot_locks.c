@@ -25,6 +25,7 @@ struct hot_lock {
 	struct lock_claim claim;
 	struct lock_sum counters; /* of the periods in which it was named */
 	struct lock_sum period;
+	int64_t amended_ns; /* what the period adds to earlier ones, or takes back */
 	uint64_t open_ns; /* the recent time of the waits that are open at the period's end */
 	struct window recent;
 	struct window lasting;
@@ -82,7 +83,9 @@ static int take_period(struct capture_sink *sink, const struct capture_period *p
 static int take_row(struct capture_sink *sink, const struct capture_row *row)
 {
 	struct hot_lock *lock = find_lock(hot_of(sink), row->site);
+	int64_t amended_ns = row->amendment.wait_ns;
 
+	lock->amended_ns += row->amendment.takes_back ? -amended_ns : amended_ns;
 	lock->period.count += row->stats.count;
 	lock->period.wait_ns += row->stats.wait_ns;
 	return 0;
@@ -95,6 +98,33 @@ static int take_waiter(struct capture_sink *sink, const struct capture_waiter *w
 	lock->period.open++;
 	lock->open_ns += MIN(waiter->elapsed_ns, RECENT_NS);
 	return 0;
+}
+
+/*
+ * A counter cannot give back what it has counted. So time that moves from one name to another
+ * stays where it was, and only the rest of the amendments is added to the period.
+ */
+static void apply_amendments(struct hot_locks *hot)
+{
+	uint64_t kept_ns = 0;
+
+	for (uint32_t i = 0; i < hot->known.count; i++) {
+		struct hot_lock *lock = intern_value(&hot->known, i);
+		uint64_t owed_ns = MAX(-lock->amended_ns, 0);
+		uint64_t paid_ns = MIN(owed_ns, lock->period.wait_ns);
+
+		lock->period.wait_ns -= paid_ns;
+		kept_ns += owed_ns - paid_ns;
+	}
+	for (uint32_t i = 0; i < hot->known.count; i++) {
+		struct hot_lock *lock = intern_value(&hot->known, i);
+		uint64_t gained_ns = MAX(lock->amended_ns, 0);
+		uint64_t moved_ns = MIN(gained_ns, kept_ns);
+
+		lock->period.wait_ns += gained_ns - moved_ns;
+		kept_ns -= moved_ns;
+		lock->amended_ns = 0;
+	}
 }
 
 /* Returns the claims of all known locks, up to date. The caller frees the array. */
@@ -165,8 +195,10 @@ static void forget_quiet_locks(struct hot_locks *hot, struct lock_claim **claims
 static int end_period(struct capture_sink *sink)
 {
 	struct hot_locks *hot = hot_of(sink);
-	struct lock_claim **claims = stake_claims(hot);
+	struct lock_claim **claims;
 
+	apply_amendments(hot);
+	claims = stake_claims(hot);
 	lock_series_choose(claims, hot->known.count, hot->places);
 	count_period(hot);
 	if (hot->known.count > HOT_LOCKS_LIMIT)

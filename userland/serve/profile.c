@@ -75,7 +75,7 @@ int profile_write(FILE *out, struct request request, bool names_tasks, int cance
 	};
 	int error;
 
-	request.wants = WANT_STATS | WANT_WAITERS;
+	request.wants = WANT_STATS | WANT_WAITERS | WANT_PASSED_TIME;
 	request.merges = MERGE_INSTANCES | (names_tasks ? 0 : MERGE_TASKS | MERGE_HOLDERS);
 	error = measure(capture, &request, names_tasks ? &summary->sink : &anonymizer.sink,
 			cancel_fd);

@@ -4,12 +4,13 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "file/reader.h"
 #include "layout/capture_file.h"
-#include "stages/clip_waits.h"
 #include "stages/infer_holder.h"
+#include "stages/overlap.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/progress.h"
@@ -23,12 +24,14 @@ struct files {
 	size_t count;
 	uint64_t bytes; /* 0 if there is a pipe among them */
 	struct progress progress;
+	struct coverage *coverage; /* NULL if there is one file */
 
 	/* The file being read, and the stages that are set up for it. */
 	size_t current;
 	struct capture_sink *sink; /* the first stage; NULL between two files */
 	struct capture_sink *inference;
-	struct clip_waits clip;
+	struct file_time alone; /* without @coverage */
+	struct overlap overlap; /* with it */
 };
 
 static const struct reader_info *info_of(const struct files *files, size_t index)
@@ -41,7 +44,10 @@ static int earliest_first(const void *left, const void *right)
 	const struct reader_info *a = reader_info(*(struct reader *const *)left);
 	const struct reader_info *b = reader_info(*(struct reader *const *)right);
 
-	return (a->start_wall_ns > b->start_wall_ns) - (a->start_wall_ns < b->start_wall_ns);
+	if (a->start_wall_ns != b->start_wall_ns)
+		return a->start_wall_ns > b->start_wall_ns ? 1 : -1;
+	/* The second of two that overlap is cut, which is exact only if it has events. */
+	return !!(a->flags & CAPTURE_HAS_EVENTS) - !!(b->flags & CAPTURE_HAS_EVENTS);
 }
 
 bool is_same_file(const char *left, const char *right)
@@ -145,13 +151,19 @@ static void begin_file(struct files *files)
 {
 	const struct source_context *context = files->context;
 	const struct reader_info *info = info_of(files, files->current);
-	const struct filter *filter = &files->filter;
 	bool has_events = info->flags & CAPTURE_HAS_EVENTS;
+	const struct file_time_options options = {
+		.capture = context->capture,
+		.filter = &files->filter,
+		.has_events = has_events,
+		.wants_passed_time = context_wants(context, WANT_PASSED_TIME),
+	};
 
-	files->sink = context->sink;
-	clip_waits_init(&files->clip, context->capture, filter, has_events, files->sink);
-	if (filter->min_wait_ns || filter->since_ns || filter->until_ns)
-		files->sink = &files->clip.sink;
+	if (files->coverage)
+		overlap_init(&files->overlap, &options, files->coverage, info->start_wall_ns);
+	else
+		file_time_init(&files->alone, &options, 0, context->sink);
+	files->sink = files->coverage ? &files->overlap.sink : files->alone.sink;
 
 	/* Inference comes first, since it needs the waits that the filters leave out. */
 	if (context->request.infer_holders && has_events) {
@@ -162,10 +174,39 @@ static void begin_file(struct files *files)
 	}
 }
 
+static void end_chunk(struct files *files)
+{
+	if (!files->coverage)
+		file_time_end_chunk(&files->alone);
+	else if (!files->inference)
+		files->sink = overlap_end_chunk(&files->overlap);
+}
+
+static void explain_file(struct files *files)
+{
+	const struct reader_info *info = info_of(files, files->current);
+	struct clip_waits *fresh = &files->overlap.fresh.clip;
+	const struct clip_waits *repeats = &files->overlap.repeats.clip;
+
+	if (!files->coverage) {
+		explain_approximations(&files->alone.clip, info);
+		return;
+	}
+	fresh->widened_ns = MAX(fresh->widened_ns, repeats->widened_ns);
+	fresh->estimated_waits += repeats->estimated_waits;
+	explain_approximations(fresh, info);
+	files->context->overlaps.shared_ns += files->overlap.shared_ns;
+	files->context->overlaps.undivided_ns += repeats->undivided_ns;
+}
+
 static void end_file(struct files *files)
 {
-	if (files->sink)
-		clip_waits_clear(&files->clip);
+	if (files->sink && files->coverage) {
+		overlap_destroy(&files->overlap);
+		coverage_end_file(files->coverage);
+	} else if (files->sink) {
+		file_time_destroy(&files->alone);
+	}
 	infer_holder_free(files->inference);
 	reader_close(files->readers[files->current++]);
 	files->inference = NULL;
@@ -176,6 +217,8 @@ static int files_start(struct source *source)
 {
 	struct files *files = files_of(source);
 
+	if (files->count > 1)
+		files->coverage = coverage_new(files->context->capture, files->context->sink);
 	progress_start(&files->progress, "reading", files->bytes);
 	return 0;
 }
@@ -200,12 +243,13 @@ static int files_emit_next(struct source *source)
 	if (bytes < 0)
 		return bytes;
 	if (bytes) {
+		end_chunk(files);
 		progress_add(&files->progress, bytes);
 		return 0;
 	}
 	if (files->context->request.cut_off && info_of(files, files->current)->cut_off)
 		*files->context->request.cut_off = true;
-	explain_approximations(&files->clip, info_of(files, files->current));
+	explain_file(files);
 	end_file(files);
 	return 0;
 }
@@ -216,6 +260,7 @@ static void files_close(struct source *source)
 
 	while (files->current < files->count)
 		end_file(files);
+	coverage_free(files->coverage);
 	progress_end(&files->progress);
 	free(files->readers);
 	free(files);

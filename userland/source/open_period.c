@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "capture/lock_types.h"
 #include "util/alloc.h"
 
 static struct stats *find_row(struct capture_sink *sink, uint32_t site, uint32_t cpu)
@@ -68,6 +69,43 @@ void open_period_destroy(struct open_period *open)
 	free(open->waiters);
 }
 
+bool open_period_has_older(const struct open_period *open, const struct capture *capture,
+			   uint64_t time_ns)
+{
+	for (size_t i = 0; i < open->nr_waiters; i++) {
+		const struct capture_waiter *waiter = &open->waiters[i];
+
+		if (!lock_type_in(capture_site(capture, waiter->site)->type,
+				  KONTEND_APPLICATION_TYPES) &&
+		    waiter->elapsed_ns > waiter->time_ns - time_ns)
+			return true;
+	}
+	return false;
+}
+
+static int end_with_waiters(struct open_period *open, struct capture_sink *sink)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < open->nr_waiters && !err; i++)
+		err = sink_waiter(sink, &open->waiters[i]);
+	open->nr_waiters = 0;
+	return err ?: sink_period_end(sink);
+}
+
+int open_period_emit_start(struct open_period *open, struct capture_sink *sink)
+{
+	const struct capture_period start = {
+		.node = open->period.node,
+		.start_ns = open->period.start_ns,
+		.end_ns = open->period.start_ns,
+	};
+
+	if (!open->nr_waiters)
+		return 0;
+	return sink_period(sink, &start) ?: end_with_waiters(open, sink);
+}
+
 int open_period_emit(struct open_period *open, struct capture_sink *sink)
 {
 	int err = sink_period(sink, &open->period);
@@ -76,10 +114,8 @@ int open_period_emit(struct open_period *open, struct capture_sink *sink)
 		err = row_table_emit(&open->rows, sink);
 	for (size_t i = 0; i < open->nr_timers && !err; i++)
 		err = sink_timer(sink, &open->timers[i]);
-	for (size_t i = 0; i < open->nr_waiters && !err; i++)
-		err = sink_waiter(sink, &open->waiters[i]);
 	if (!err)
-		err = sink_period_end(sink);
+		err = end_with_waiters(open, sink);
 
 	clear(open);
 	open->period = (struct capture_period){

@@ -21,6 +21,12 @@ struct open_period {
 void open_period_init(struct open_period *open);
 void open_period_destroy(struct open_period *open);
 
+/* Does it list a wait in the kernel that began before @time_ns? */
+bool open_period_has_older(const struct open_period *open, const struct capture *capture,
+			   uint64_t time_ns);
+
+/* If it has waiters, move them into a period of no length at its start, and emit that. */
+int open_period_emit_start(struct open_period *open, struct capture_sink *sink);
 /* Emit the period to @sink, and begin an empty one where it ended. */
 int open_period_emit(struct open_period *open, struct capture_sink *sink);
 

@@ -22,6 +22,7 @@ enum origin {
 #define WANT_TIMERS (1U << 3)
 #define WANT_WAITERS (1U << 4) /* the waits that are open at the end of the last period */
 #define WANT_PERIOD_WAITERS (1U << 5) /* those at the end of every other period */
+#define WANT_PASSED_TIME (1U << 8) /* rows as stages/passed_time.h makes them */
 #define WANT_EVENTS (WANT_WAITS | WANT_ANNOTATIONS)
 #define WANT_RECORDING (WANT_STATS | WANT_EVENTS)
 

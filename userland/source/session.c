@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "names/names.h"
@@ -16,23 +17,46 @@
 #include "source/module/kernel.h"
 #include "source/source.h"
 #include "stages/infer_holder.h"
+#include "stages/passed_time.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/units.h"
+
+/*
+ * Only a list shows that a wait older than the recording has ended. While there is one, a period
+ * lasts a tenth of the time so far, but at least this long, and ten times as long as a listing.
+ */
+#define SHORTEST_PERIOD_NS (20 * NS_PER_MS)
+#define SHORT_PERIOD_RATIO 10
 
 struct session {
 	struct source_context context;
 	struct capture_sink *filter;
 	struct capture_sink *inference; /* or NULL */
+	struct capture_sink *passed_time; /* or NULL */
+	uint64_t started_ns; /* when all sources were recording */
+	uint64_t early_end_ns; /* of the open period, or UINT64_MAX */
 	bool lacks_kernel; /* the device was out of reach, so only applications are measured */
 };
 
 /* Run the body for each source that has the operation @op, in the order of their adding. */
-#define for_each_source(source, session, op)                                                    \
-	for (size_t i_ = 0;                                                                     \
-	     i_ < (session)->context.nr_sources && ((source) = (session)->context.sources[i_]); \
-	     i_++)                                                                              \
-		if ((source)->ops->op)
+#define for_each_source(source, session, op) \
+	for (size_t i_ = 0;                  \
+	     ((source) = next_source(session, &i_, offsetof(struct source_ops, op)));)
+
+/* The first source from *@index on whose operation at @offset is set, or NULL. */
+static struct source *next_source(const struct session *session, size_t *index, size_t offset)
+{
+	while (*index < session->context.nr_sources) {
+		struct source *source = session->context.sources[(*index)++];
+		void (*op)(void);
+
+		memcpy(&op, (const char *)source->ops + offset, sizeof(op));
+		if (op)
+			return source;
+	}
+	return NULL;
+}
 
 static void add_machine(struct source_context *context)
 {
@@ -115,6 +139,7 @@ int session_open(struct session **opened, struct capture *capture, const struct 
 static void free_stages(struct session *session)
 {
 	infer_holder_free(session->inference);
+	passed_time_free(session->passed_time);
 	filter_sink_free(session->filter);
 }
 
@@ -142,6 +167,11 @@ bool session_has_waits(const struct session *session)
 	return session->context.has_waits;
 }
 
+struct overlaps session_overlaps(const struct session *session)
+{
+	return session->context.overlaps;
+}
+
 /*
  * Sources on this machine match tasks, CPUs and types themselves, and unlike the filter stage they
  * know a process's children. That leaves the names to the stage.
@@ -161,7 +191,7 @@ static struct filter stage_filter(const struct request *request)
 	return filter;
 }
 
-/* Inference comes first, since it needs the waits that the filter leaves out. */
+/* The filter comes last, since the other stages need the waits that it leaves out. */
 static void connect_stages(struct session *session, struct capture_sink *sink)
 {
 	struct source_context *context = &session->context;
@@ -170,34 +200,19 @@ static void connect_stages(struct session *session, struct capture_sink *sink)
 	free_stages(session);
 	session->filter = filter_sink_new(context->capture, &filter, sink);
 	filter_sink_tally(session->filter, filter.tally);
+	if (context_wants(context, WANT_PASSED_TIME) && !context->has_own_periods)
+		session->passed_time = passed_time_new(context->capture, session->filter);
+	context->sink = session->passed_time ?: session->filter;
 	if (context->request.infer_holders && context->request.origin == FROM_MACHINE)
-		session->inference = infer_holder_new(context->capture, session->filter);
-	context->sink = session->inference ?: session->filter;
-}
-
-int session_start(struct session *session, struct capture_sink *sink)
-{
-	struct source *source;
-
-	connect_stages(session, sink);
-	/* This is read before any source starts, so that no event is older than its period. */
-	session->context.open.period.start_ns = machine_now_ns();
-	for_each_source(source, session, start)
-	{
-		int err = source->ops->start(source);
-
-		if (err)
-			return err;
-	}
-	return 0;
+		session->inference = infer_holder_new(context->capture, context->sink);
+	context->sink = session->inference ?: context->sink;
 }
 
 int session_set_command(struct session *session, uint32_t pid)
 {
 	struct source *source;
 
-	for_each_source(source, session, set_command)
-	{
+	for_each_source(source, session, set_command) {
 		int err = source->ops->set_command(source, pid);
 
 		if (err)
@@ -226,8 +241,7 @@ static struct source *find_oldest(struct session *session, uint64_t until_ns)
 	uint64_t oldest_ns = NO_ITEM;
 	bool due = false;
 
-	for_each_source(source, session, peek_time)
-	{
+	for_each_source(source, session, peek_time) {
 		uint64_t time_ns = source->ops->peek_time(source);
 
 		if (time_ns == NO_ITEM)
@@ -252,10 +266,10 @@ static int sweep_rings(struct session *session, enum sweep sweep)
 	uint64_t horizon_ns;
 	int err;
 
-	for_each_source(source, session, prepare_sweep) source->ops->prepare_sweep(source, sweep);
+	for_each_source(source, session, prepare_sweep)
+		source->ops->prepare_sweep(source, sweep);
 	horizon_ns = find_horizon(session, sweep);
-	for_each_source(source, session, begin_sweep)
-	{
+	for_each_source(source, session, begin_sweep) {
 		err = source->ops->begin_sweep(source, drains ? UINT64_MAX : horizon_ns);
 		if (err)
 			return err;
@@ -266,8 +280,7 @@ static int sweep_rings(struct session *session, enum sweep sweep)
 			return err;
 	}
 	horizon_ns = MAX(horizon_ns, session->context.open.period.start_ns);
-	for_each_source(source, session, end_sweep)
-	{
+	for_each_source(source, session, end_sweep) {
 		err = source->ops->end_sweep(source, sweep, horizon_ns);
 		if (err)
 			return err;
@@ -288,8 +301,7 @@ static bool sleep_until(struct session *session, uint64_t until_ns, int wake_fd)
 
 	for_each_source(source, session, fd)
 		fds[count++] = (struct pollfd){ .fd = source->ops->fd(source), .events = POLLIN };
-	for_each_source(source, session, deadline_ns)
-	{
+	for_each_source(source, session, deadline_ns) {
 		uint64_t deadline_ns = source->ops->deadline_ns(source, now_ns);
 
 		until_ns = MIN(until_ns, deadline_ns);
@@ -326,7 +338,8 @@ static int emit_period(struct session *session, enum sweep sweep)
 	struct source *source;
 	int err = 0, sink_err;
 
-	for_each_source(source, session, end_period) err = err ?: source->ops->end_period(source);
+	for_each_source(source, session, end_period)
+		err = err ?: source->ops->end_period(source);
 	if (session->lacks_kernel)
 		period->blind |= CAPTURE_BLIND_KERNEL;
 	if (!period->end_ns)
@@ -340,6 +353,67 @@ static int emit_period(struct session *session, enum sweep sweep)
 	sink_err = open_period_emit(&context->open, context->sink);
 	names_end_period(context->names);
 	return err ?: sink_err;
+}
+
+static bool lists_periods(const struct source_context *context)
+{
+	return context_wants(context, WANT_PERIOD_WAITERS | WANT_PASSED_TIME);
+}
+
+/* List the open waits, in a period that is not the last. */
+static int list_waiters(struct session *session)
+{
+	struct source_context *context = &session->context;
+	uint64_t before_ns = machine_now_ns(), now_ns, length_ns;
+	struct source *source;
+	int err = 0;
+
+	for_each_source(source, session, list_waiters)
+		err = err ?: source->ops->list_waiters(source, false);
+
+	now_ns = machine_now_ns();
+	length_ns = MAX((now_ns - session->started_ns) / SHORT_PERIOD_RATIO,
+			(now_ns - before_ns) * SHORT_PERIOD_RATIO);
+	session->early_end_ns = UINT64_MAX;
+	if (!context->request.bounded &&
+	    open_period_has_older(&context->open, context->capture, session->started_ns))
+		session->early_end_ns = now_ns + MAX(length_ns, SHORTEST_PERIOD_NS);
+	return err;
+}
+
+/* A recording that overwrites its past has no start to keep. */
+static bool lists_start(const struct source_context *context)
+{
+	return context->request.origin == FROM_MACHINE && lists_periods(context) &&
+	       !context->request.overwrite;
+}
+
+static int emit_start(struct session *session)
+{
+	struct source_context *context = &session->context;
+
+	/* Applications list their waits in a sweep. */
+	return list_waiters(session)			   ?:
+		       sweep_rings(session, SWEEP_ROUTINE) ?:
+		       open_period_emit_start(&context->open, context->sink);
+}
+
+int session_start(struct session *session, struct capture_sink *sink)
+{
+	struct source *source;
+
+	connect_stages(session, sink);
+	/* This is read before any source starts, so that no event is older than its period. */
+	session->context.open.period.start_ns = machine_now_ns();
+	for_each_source(source, session, start) {
+		int err = source->ops->start(source);
+
+		if (err)
+			return err;
+	}
+	session->started_ns = machine_now_ns();
+	session->early_end_ns = UINT64_MAX;
+	return lists_start(&session->context) ? emit_start(session) : 0;
 }
 
 static bool needs_reset(const struct source_context *context)
@@ -361,13 +435,8 @@ static void bound_dictionary(struct source_context *context)
 static int next_period(struct session *session)
 {
 	struct source_context *context = &session->context;
-	struct source *source;
-	int err = 0;
+	int err = lists_periods(context) ? list_waiters(session) : 0;
 
-	if (context_wants(context, WANT_PERIOD_WAITERS)) {
-		for_each_source(source, session, list_waiters)
-			err = err ?: source->ops->list_waiters(source, false);
-	}
 	/* The waits that rows count belong in the rows' period, so they cannot be held back. */
 	if (!err)
 		err = emit_period(session,
@@ -382,7 +451,7 @@ static int run_periods(struct session *session, struct session_driver *driver)
 	const struct request *request = &session->context.request;
 	uint64_t period_ns = request->period_ns, now_ns = machine_now_ns();
 	uint64_t end_ns = request->duration_ns ? now_ns + request->duration_ns : UINT64_MAX;
-	uint64_t period_end_ns = UINT64_MAX;
+	uint64_t period_end_ns = UINT64_MAX, next_ns;
 
 	if (period_ns)
 		period_end_ns = now_ns + (request->first_period_ns ?: period_ns);
@@ -394,11 +463,14 @@ static int run_periods(struct session *session, struct session_driver *driver)
 		now_ns = machine_now_ns();
 		if (now_ns >= end_ns)
 			return 0;
-		if (!period_ns || now_ns < period_end_ns) {
-			err = follow_until(session, MIN(period_end_ns, end_ns), driver);
+		next_ns = MIN(period_end_ns, session->early_end_ns);
+		if (now_ns < next_ns) {
+			err = follow_until(session, MIN(next_ns, end_ns), driver);
 		} else {
 			/* After a stall, skip the periods that were missed. */
-			period_end_ns += ((now_ns - period_end_ns) / period_ns + 1) * period_ns;
+			if (period_ns && now_ns >= period_end_ns)
+				period_end_ns +=
+					((now_ns - period_end_ns) / period_ns + 1) * period_ns;
 			if (!driver->paused || needs_reset(&session->context))
 				err = next_period(session);
 		}
@@ -417,7 +489,8 @@ static int finish(struct session *session)
 		struct source *source = context->sources[i];
 
 		/* This comes first: with totals=0, the module forgets open waits as it stops. */
-		if (source->ops->list_waiters && context_wants(context, WANT_WAITERS)) {
+		if (source->ops->list_waiters &&
+		    context_wants(context, WANT_WAITERS | WANT_PASSED_TIME)) {
 			err = source->ops->list_waiters(source, true);
 			first_err = first_err ?: err;
 		}

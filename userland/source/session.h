@@ -14,6 +14,12 @@
 
 struct session;
 
+/* Where captures of one machine cover the same time. */
+struct overlaps {
+	uint64_t shared_ns;
+	uint64_t undivided_ns; /* after that time, whose waits were left out for lack of events */
+};
+
 /* The caller's part in session_run(). Embed this in the caller's state. */
 struct session_driver {
 	/*
@@ -30,7 +36,7 @@ struct session_driver {
  * Nothing is measured yet. Items will have the ids of @capture, which must be empty if @request is
  * bounded. -EINVAL from files means that the command line is at fault.
  */
-int session_open(struct session **session, struct capture *capture, const struct request *request);
+int session_open(struct session **opened, struct capture *capture, const struct request *request);
 /* Also unloads the module, if a command loaded it and nothing else uses it. NULL is harmless. */
 void session_close(struct session *session);
 
@@ -38,6 +44,8 @@ void session_close(struct session *session);
 bool session_sees_anything(const struct session *session);
 /* Does the origin keep single waits, and not only their sums? */
 bool session_has_waits(const struct session *session);
+/* What has been found in the files that were read. */
+struct overlaps session_overlaps(const struct session *session);
 
 /* Start measuring. @sink gets what matches the request's filter. */
 int session_start(struct session *session, struct capture_sink *sink);

@@ -7,7 +7,7 @@
 #define SOURCE_SOURCE_H
 
 #include "source/open_period.h"
-#include "source/request.h"
+#include "source/session.h"
 
 #define MAX_SOURCES 8
 /* What peek_time() returns when the sweep has nothing more. */
@@ -77,6 +77,7 @@ struct source_context {
 	bool has_waits; /* the origin keeps single waits, and not only their sums */
 	bool has_own_periods; /* the source emits periods itself, and leaves @open empty */
 	bool found_apps; /* set whenever an instrumented process is found */
+	struct overlaps overlaps; /* set as files are read */
 
 	struct source *sources[MAX_SOURCES];
 	size_t nr_sources;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "stages/clip_waits.h"
 
-#include <stdlib.h>
+#include <sys/param.h>
 
 #include "capture/scale.h"
 #include "shared/percentile.h"
@@ -29,26 +29,20 @@ static bool in_range(const struct clip_waits *clip, int64_t wall_ns)
 
 static int clip_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
 {
-	struct clip_waits *clip = clip_of(sink);
-
-	clip->waiters = xgrow(clip->waiters, &clip->waiters_capacity, clip->nr_waiters + 1,
-			      sizeof(*waiter));
-	clip->waiters[clip->nr_waiters++] = *waiter;
-	return 0;
+	return sink_waiter(&clip_of(sink)->held.sink, waiter);
 }
 
 /* A wait that ended after the range but had begun by then was open at its end. */
 static int keep_if_cut(struct clip_waits *clip, const struct capture_wait *wait, int64_t wall_ns)
 {
-	const struct capture_waiter waiter = {
-		.site = wait->site,
-		.cpu = wait->cpu,
-		.time_ns = wait->time_ns,
-		.elapsed_ns = wait->wait_ns + wait->nested_ns,
-	};
+	struct capture_waiter waiter = waiter_at_end(wait);
+	int64_t until_ns = MAX(clip->until_ns, clip->emitted_end_ns);
 
-	if (wall_ns < clip->until_ns || (uint64_t)(wall_ns - clip->until_ns) >= waiter.elapsed_ns)
+	if (wall_ns < until_ns || (uint64_t)(wall_ns - until_ns) >= waiter.elapsed_ns)
 		return 0;
+	/* Waits with no thread are told apart by this alone. */
+	if (!capture_task(clip->capture, capture_site(clip->capture, wait->site)->waiter)->tid)
+		waiter.wait_id = wait->time_ns;
 	clip->nr_cut++;
 	return clip_waiter(&clip->sink, &waiter);
 }
@@ -63,6 +57,8 @@ static int clip_wait(struct capture_sink *sink, const struct capture_wait *wait)
 	if (clip->since_ns != INT64_MIN || clip->until_ns != INT64_MAX) {
 		int64_t wall_ns = wait->time_ns + site_wall_offset(clip, wait->site);
 
+		if (wall_ns <= clip->floor_ns)
+			return 0;
 		if (!in_range(clip, wall_ns))
 			return keep_if_cut(clip, wait, wall_ns);
 	}
@@ -105,23 +101,11 @@ static int clip_annotation(struct capture_sink *sink, const struct capture_annot
 
 static int clip_timer(struct capture_sink *sink, const struct capture_timer *timer)
 {
-	struct clip_waits *clip = clip_of(sink);
-
-	clip->timers =
-		xgrow(clip->timers, &clip->timers_capacity, clip->nr_timers + 1, sizeof(*timer));
-	clip->timers[clip->nr_timers] = *timer;
-	clip->timers[clip->nr_timers++].stats = stats_copy(&timer->stats);
-	return 0;
-}
-
-static void clear_timers(struct clip_waits *clip)
-{
-	while (clip->nr_timers)
-		stats_clear(&clip->timers[--clip->nr_timers].stats);
+	return sink_timer(&clip_of(sink)->held.sink, timer);
 }
 
 /* Keep the buckets whose middle reaches the minimum, with their share of the row's time. */
-static int emit_estimate(struct clip_waits *clip, const struct capture_row *row)
+static int keep_estimate(struct clip_waits *clip, const struct capture_row *row)
 {
 	const struct stats *all = &row->stats;
 	struct capture_row estimate = *row;
@@ -151,10 +135,10 @@ static int emit_estimate(struct clip_waits *clip, const struct capture_row *row)
 	kept->spin_ns = share_of(all->spin_ns, kept_ns / all_ns);
 	kept->min_ns = clip->min_wait_ns;
 	clip->estimated_waits += kept->count;
-	return sink_row(clip->sink.next, &estimate);
+	return sink_row(&clip->held.sink, &estimate);
 }
 
-static int emit_sums(struct clip_waits *clip, const struct row_table *sums)
+static int keep_sums(struct clip_waits *clip, const struct row_table *sums)
 {
 	int error = 0;
 
@@ -162,46 +146,77 @@ static int emit_sums(struct clip_waits *clip, const struct row_table *sums)
 		const struct capture_row *row = row_table_row(sums, i);
 
 		if (row->stats.min_ns < clip->min_wait_ns)
-			error = emit_estimate(clip, row);
+			error = keep_estimate(clip, row);
 		else
-			error = sink_row(clip->sink.next, row);
+			error = sink_row(&clip->held.sink, row);
 	}
 	return error;
 }
 
-/* Pass on the open waits from the @first on, as they were at @end_ns if they had begun. */
-static int emit_waiters(struct clip_waits *clip, size_t first, uint64_t end_ns)
+/* Keep the open waits from the @first on, as they were at @end_ns if they had begun. */
+static void rewind_waiters(struct clip_waits *clip, size_t first, uint64_t end_ns)
 {
-	int error = 0;
+	struct held_period *held = &clip->held;
+	size_t kept = 0;
 
-	for (size_t i = first; i < clip->nr_waiters && !error; i++) {
-		struct capture_waiter waiter = clip->waiters[i];
+	for (size_t i = first; i < held->nr_waiters; i++) {
+		struct capture_waiter waiter = held->waiters[i];
 		uint64_t early_ns = waiter.time_ns > end_ns ? waiter.time_ns - end_ns : 0;
 
-		if (waiter.elapsed_ns != CAPTURE_ELAPSED_UNKNOWN) {
-			if (early_ns > waiter.elapsed_ns)
-				continue;
-			waiter.time_ns -= early_ns;
+		if (waiter.elapsed_ns < clip->min_wait_ns || early_ns > waiter.elapsed_ns)
+			continue;
+		waiter.time_ns -= early_ns;
+		if (waiter.elapsed_ns != CAPTURE_ELAPSED_UNKNOWN)
 			waiter.elapsed_ns -= early_ns;
-		}
-		if (waiter.elapsed_ns >= clip->min_wait_ns)
-			error = sink_waiter(clip->sink.next, &waiter);
+		held->waiters[kept++] = waiter;
 	}
-	return error;
+	held->nr_waiters = kept;
+}
+
+/* The list that ended the period before the range is that of the waits open at its start. */
+static void keep_as_start(struct clip_waits *clip)
+{
+	held_period_clear(&clip->start);
+	clip->start.period = (struct capture_period){
+		.node = clip->period.node,
+		.start_ns = clip->period.end_ns,
+		.end_ns = clip->period.end_ns,
+	};
+	rewind_waiters(clip, clip->nr_cut, clip->period.end_ns);
+	for (size_t i = 0; i < clip->held.nr_waiters; i++)
+		sink_waiter(&clip->start.sink, &clip->held.waiters[i]);
 }
 
 static int emit_period(struct clip_waits *clip, const struct capture_period *period,
 		       const struct row_table *sums)
 {
-	/* A period's own rows count the waits that the range cuts. */
-	size_t first = sums == &clip->row_sums ? clip->nr_cut : 0;
-	int error = sink_period(clip->sink.next, period) ?: emit_sums(clip, sums);
+	int error = 0;
 
-	for (size_t i = 0; i < clip->nr_timers && !error; i++)
-		error = sink_timer(clip->sink.next, &clip->timers[i]);
-	if (!error && period->start_ns != period->end_ns)
-		error = emit_waiters(clip, first, period->end_ns);
-	return error ?: sink_period_end(clip->sink.next);
+	if (clip->start.nr_waiters && clip->start.period.end_ns == period->start_ns)
+		error = held_period_emit(&clip->start);
+	held_period_clear(&clip->start);
+	clip->emitted_end_ns = period->end_ns + wall_offset(clip, period->node);
+	clip->held.period = *period;
+	/* A period's own rows count the waits that the range cuts. */
+	rewind_waiters(clip, sums == &clip->row_sums ? clip->nr_cut : 0, period->end_ns);
+	return error ?: keep_sums(clip, sums) ?: held_period_emit(&clip->held);
+}
+
+/*
+ * A period outside the range may hold events that ended inside it, or that were open at its end.
+ * They go into a period of no length, at @wall_ns.
+ */
+static int emit_strays(struct clip_waits *clip, int64_t wall_ns)
+{
+	struct capture_period period = { .node = clip->period.node };
+
+	period.start_ns = wall_ns - wall_offset(clip, period.node);
+	period.end_ns = period.start_ns;
+	held_period_drop_timers(&clip->held);
+	clip->held.nr_waiters = clip->emitted_end_ns ? clip->nr_cut : 0;
+	if (!clip->held.nr_waiters && !row_table_count(&clip->event_sums))
+		return 0;
+	return emit_period(clip, &period, &clip->event_sums);
 }
 
 /* Balance the period's accounts. Did it have an event for every wait? */
@@ -241,25 +256,30 @@ static int clip_period_end(struct capture_sink *sink)
 	};
 	int error = 0;
 
-	if (!touched)
-		clear_timers(clip);
-	if (touched && !complete) {
+	if (!touched) {
+		if (!clip->emitted_end_ns && end <= clip->since_ns)
+			keep_as_start(clip);
+		error = emit_strays(clip, clip->emitted_end_ns ?: from);
+	} else if (complete || start < clip->floor_ns) {
+		if (start < clip->floor_ns)
+			held_period_drop_timers(&clip->held);
+		if (!complete && (row_table_count(&clip->row_sums) || period->dropped_count))
+			clip->undivided_ns += to - from;
+		error = emit_period(clip, &cut, &clip->event_sums);
+	} else {
 		clip->widened_ns += (end - start) - (to - from);
 		error = emit_period(clip, period, &clip->row_sums);
-	} else if (touched || row_table_count(&clip->event_sums)) {
-		/* An event can be stored with a neighbour of the period that it ended in. */
-		error = emit_period(clip, &cut, &clip->event_sums);
 	}
 	row_table_clear(&clip->event_sums);
 	row_table_clear(&clip->row_sums);
-	clear_timers(clip);
-	clip->nr_waiters = 0;
+	held_period_clear(&clip->held);
 	clip->nr_cut = 0;
 	return error;
 }
 
 void clip_waits_init(struct clip_waits *clip, const struct capture *capture,
-		     const struct filter *filter, bool has_events, struct capture_sink *next)
+		     const struct filter *filter, bool has_events, int64_t floor_ns,
+		     struct capture_sink *next)
 {
 	*clip = (struct clip_waits){
 		.sink.wait = clip_wait,
@@ -273,10 +293,13 @@ void clip_waits_init(struct clip_waits *clip, const struct capture *capture,
 		.sink.next = &clip->annotations.sink,
 		.capture = capture,
 		.min_wait_ns = filter->min_wait_ns,
-		.since_ns = filter->since_ns ?: INT64_MIN,
+		.since_ns = MAX(filter->since_ns, floor_ns) ?: INT64_MIN,
+		.floor_ns = floor_ns ?: INT64_MIN,
 		.until_ns = filter->until_ns ?: INT64_MAX,
 		.has_events = has_events,
 	};
+	held_period_init(&clip->held, clip->sink.next);
+	held_period_init(&clip->start, clip->sink.next);
 	clip_annotations_init(&clip->annotations, capture, clip->since_ns, clip->until_ns, next);
 }
 
@@ -284,8 +307,7 @@ void clip_waits_clear(struct clip_waits *clip)
 {
 	row_table_clear(&clip->event_sums);
 	row_table_clear(&clip->row_sums);
-	clear_timers(clip);
 	clip_annotations_clear(&clip->annotations);
-	free(clip->timers);
-	free(clip->waiters);
+	held_period_destroy(&clip->held);
+	held_period_destroy(&clip->start);
 }

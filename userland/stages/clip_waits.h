@@ -3,7 +3,8 @@
  * Applies a minimum wait and a time range, which cut through rows. A period whose events
  * are complete gets new rows, summed from them. Any other keeps its own: they are kept
  * whole if the range touches the period, and cut at the minimum by their histograms.
- * Timers are kept whole with their periods.
+ * Timers are kept whole with their periods. Waits stay whole: those that the range's end cuts
+ * become waiters, and stages/passed_time.h divides their time.
  */
 #ifndef STAGES_CLIP_WAITS_H
 #define STAGES_CLIP_WAITS_H
@@ -11,18 +12,22 @@
 #include "capture/row_table.h"
 #include "stages/clip_annotations.h"
 #include "stages/filter.h"
+#include "stages/held_period.h"
 
 struct clip_waits {
 	struct capture_sink sink;
 	/* What was not exact. */
 	uint64_t widened_ns; /* time outside the range that was kept */
 	uint64_t estimated_waits; /* waits kept from rows that the minimum cut through */
+	uint64_t undivided_ns; /* time after the floor whose rows had to be left out */
 
 	/* private: */
 	const struct capture *capture;
 	uint64_t min_wait_ns;
 	int64_t since_ns;
 	int64_t until_ns;
+	int64_t floor_ns;
+	int64_t emitted_end_ns; /* on the wall clock; 0 before the first period */
 	bool has_events;
 	bool has_annotations;
 	struct clip_annotations annotations;
@@ -39,18 +44,18 @@ struct clip_waits {
 	uint64_t lost_events;
 	struct row_table event_sums;
 	struct row_table row_sums;
-	struct capture_waiter *waiters;
-	size_t nr_waiters;
-	size_t nr_cut; /* the first of them, made from events that ended after the range */
-	size_t waiters_capacity;
-	struct capture_timer *timers; /* with their own buckets */
-	size_t nr_timers;
-	size_t timers_capacity;
+	struct held_period held;
+	size_t nr_cut; /* the first of its waiters, made from events that ended after the range */
+	struct held_period start; /* the waits that were open when the range began */
 };
 
-/* For one file, which was recorded with events if @has_events. */
+/*
+ * For one file, which was recorded with events if @has_events. Unless it is 0, the range starts no
+ * earlier than @floor_ns on the wall clock, and is never widened beyond that.
+ */
 void clip_waits_init(struct clip_waits *clip, const struct capture *capture,
-		     const struct filter *filter, bool has_events, struct capture_sink *next);
+		     const struct filter *filter, bool has_events, int64_t floor_ns,
+		     struct capture_sink *next);
 void clip_waits_clear(struct clip_waits *clip);
 
 #endif

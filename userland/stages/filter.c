@@ -185,6 +185,8 @@ static int filter_annotation(struct capture_sink *sink, const struct capture_ann
 	struct filter_sink *self = self_of(sink);
 	bool has_task = task_matches(self, annotation->task);
 
+	if (annotation_is_hit(self->capture, annotation))
+		return sink_annotation(sink->next, annotation);
 	/* An interval may have run on any CPU before the one that it ended on. */
 	if (annotation->kind != ANNOTATION_INTERVAL && !cpu_matches(self, annotation->cpu))
 		return 0;

@@ -97,6 +97,11 @@ static int draw_headline(const struct top *top)
 				 top->feed && !summary->nr_nodes ? "Measuring..." : text);
 
 	free(text);
+	if (!top->feed && summary->nr_nodes) {
+		text = headline_range(summary);
+		line = put_paragraph(line, STYLE_PLAIN, text);
+		free(text);
+	}
 	for (unsigned int i = 0; headline_note(summary, i); i++)
 		line = put_paragraph(line, STYLE_ALARM, headline_note(summary, i));
 	/* Notes come and go, so leave room for one. Otherwise the table would jump. */
@@ -280,7 +285,8 @@ static void draw_table(struct top *top, int line)
 			 top->first_listed + row == top->cursor ? STYLE_SELECTED : STYLE_PLAIN);
 	if (!top->nr_listed && top->summary->nr_nodes)
 		put_line(line, STYLE_PLAIN,
-			 *top->filter ? "No row matches the filter; Esc clears it." : "No waits.");
+			 *top->filter ? "No row matches the filter; Esc clears it." :
+					"No waits were seen.");
 }
 
 /* Returns whether there is more below. */

@@ -72,6 +72,15 @@ static int take_period(struct capture_sink *sink, const struct capture_period *p
 	return err;
 }
 
+/* An amendment is for earlier periods, which only the sum of all holds, if it is old enough. */
+static bool holds_time_of(const struct top_feed *feed, int which, const struct capture_row *row)
+{
+	int64_t offset = capture_node(feed->shown, feed->remap.node)->wall_offset_ns;
+
+	return !row->amendment.wait_ns ||
+	       (int64_t)row->amendment.from_ns + offset >= feed->summaries[which]->start_wall_ns;
+}
+
 static int take_row(struct capture_sink *sink, const struct capture_row *row)
 {
 	struct top_feed *feed = feed_of(sink);
@@ -81,8 +90,10 @@ static int take_row(struct capture_sink *sink, const struct capture_row *row)
 	if (feed->paused)
 		return 0;
 	row_visit_ids(&copy, remap_id, &feed->remap);
-	for (int i = 0; i < NR_SUMMARIES && !err; i++)
-		err = sink_row(&feed->summaries[i]->sink, &copy);
+	for (int i = 0; i < NR_SUMMARIES && !err; i++) {
+		if (holds_time_of(feed, i, row))
+			err = sink_row(&feed->summaries[i]->sink, &copy);
+	}
 	return err;
 }
 

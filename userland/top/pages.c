@@ -30,7 +30,7 @@ static const char help[] = "Keys\n"
 			   "Columns\n"
 			   "  WAIT SHARE      time spent waiting, and its part of all waiting\n"
 			   "  P50 P99 MAX     the median wait, the 99th percentile, the longest\n"
-			   "  A wait counts when it ends. Until then it is unfinished.\n";
+			   "  Time shows as it passes. A wait is counted when it ends.\n";
 
 static void write_and_free(FILE *out, char *text)
 {

@@ -58,9 +58,22 @@ static void put_header(struct page *page)
 	json_uint(json, "wait_ns", summary->totals.wait_ns);
 	put_and_free(json, "headline", headline_text(summary));
 
+	json_array_begin(json, "hits");
+	for (size_t i = 0; i < summary->nr_hits; i++) {
+		json_object_begin(json, NULL);
+		json_int(json, "ms", summary->hits[i].wall_ns / (int64_t)NS_PER_MS);
+		put_text(json, "text", summary->hits[i].text);
+		put_and_free(json, "node", worker_label(capture, summary->hits[i].node));
+		json_object_end(json);
+	}
+	json_array_end(json);
+	json_uint(json, "more_hits", summary->nr_more_hits);
+
 	json_array_begin(json, "warnings");
 	for (unsigned int i = 0; headline_note(summary, i); i++)
 		put_text(json, NULL, headline_note(summary, i));
+	if (summary->is_filtered && headline_verdict(summary))
+		put_text(json, NULL, headline_verdict(summary));
 	json_array_end(json);
 
 	json_array_begin(json, "nodes");

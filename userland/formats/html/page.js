@@ -39,6 +39,8 @@ const numberColumn = (title, field, format) => ({ title, format, value: (item) =
 const nameColumn = (title, field) => ({ title, value: (item) => item[field] });
 const waitColumn = numberColumn("wait", "wait_ns", formatDuration);
 const countColumn = numberColumn("count", "count", formatCount);
+// Only finished waits have lengths.
+const formatLength = (ns, row) => (row.count ? formatDuration(ns) : "-");
 
 function shareMeter(waitNs, row) {
 	const meter = element("span", "meter");
@@ -56,7 +58,7 @@ const rowListing = new Listing($("#rows .listing"), [
 	waitColumn,
 	numberColumn("share", "wait_ns", shareMeter),
 	countColumn,
-	...["p50", "p99", "max"].map((name) => numberColumn(name, `${name}_ns`, formatDuration)),
+	...["p50", "p99", "max"].map((name) => numberColumn(name, `${name}_ns`, formatLength)),
 	nameColumn("type", "type"),
 	...report.keys.map((title, i) => ({ title, value: (row) => row.labels[i] })),
 ], showScope);
@@ -111,6 +113,14 @@ function showHeader() {
 			`${formatDate(report.start_ms)} to ${formatDate(report.end_ms)} UTC` +
 			(kernels && `, Linux ${kernels}`);
 	}
+	for (const hit of report.hits) {
+		const on = new Set(names).size > 1 ? ` on ${hit.node}` : "";
+
+		$("#hits").append(element("p", "",
+			`Triggered at ${isoTime(hit.ms).slice(0, 23)} UTC${on}: ${hit.text}`));
+	}
+	if (report.more_hits)
+		$("#hits").append(element("p", "", `Triggered ${plural(report.more_hits, "more time")}`));
 	$("#headline").textContent = report.headline;
 	$("#warnings").append(...report.warnings.map((text) => element("p", "", text)));
 	for (const node of report.nodes.filter(({ cpus }) => cpus)) {
