@@ -108,7 +108,8 @@ slow_test_hostile_names_stay_text() {
 	local ending=$'"q\' \\,;\\x0a</script><b>\\x1b[31m\\x1b]0;x\\x07\\x09\\xff\\xc0\\xaf'
 
 	expect_seen hostile.opened '.complete and .markup == 0 and .scripts == 2'
-	expect_seen hostile.opened --arg ending "$ending" '.rows[0][7] == "=cmd()mm.mmap_lock" + $ending and
+	expect_seen hostile.opened --arg ending "$ending" '[.rows[:2][][7]] ==
+		["=cmd()cgroup_mutex" + $ending, "=cmd()mm.mmap_lock" + $ending] and
 		all(.waiters[0][2], .holders[0][2], .unfinished[0][3], .frames[2].name; contains($ending))'
 	iconv -f UTF-8 -t UTF-8 ../hostile.html >/dev/null
 	! grep -aq '<b>' ../hostile.html || fail "a name became markup"

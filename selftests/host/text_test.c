@@ -137,7 +137,7 @@ TEST(a_csv_row_in_which_no_wait_ended_has_no_lengths)
 	ranking.nr_groups = 1;
 	csv_write(out, &ranking);
 	xclose_memstream(out);
-	EXPECT_NE(NULL, strstr(text, ",0,9,2,7,,,,,,,finished,\n"));
+	EXPECT_NE(NULL, strstr(text, ",0,9,2,7,,,,,,,waiting,\n"));
 	EXPECT_NE(NULL, strstr(text, ",0,5,0,5,,,,,,,dropped,\n"));
 	free(text);
 	summary_free(summary);
