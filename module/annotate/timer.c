@@ -14,8 +14,8 @@
 		u64 result = start;                                                      \
 		unsigned int cpu;                                                        \
 		for_each_possible_cpu(cpu) {                                             \
-			u64 shard = READ_ONCE(per_cpu_ptr((timer)->shards, cpu)->field); \
-			result = operation(result, shard);                               \
+			u64 share = READ_ONCE(per_cpu_ptr((timer)->shares, cpu)->field); \
+			result = operation(result, share);                               \
 		}                                                                        \
 		result;                                                                  \
 	})
@@ -29,27 +29,27 @@ static u64 count_in(const void *data, unsigned int bucket)
 }
 
 /* Widen the extremes. Migrating meanwhile is harmless, as only those over all CPUs are shown. */
-static void widen(struct kontend_figures __percpu *shards, u64 min_ns, u64 max_ns)
+static void widen(struct kontend_figures __percpu *shares, u64 min_ns, u64 max_ns)
 {
 	u64 old;
 
 	do {
-		old = this_cpu_read(shards->min_ns);
-	} while (min_ns < old && this_cpu_cmpxchg(shards->min_ns, old, min_ns) != old);
+		old = this_cpu_read(shares->min_ns);
+	} while (min_ns < old && this_cpu_cmpxchg(shares->min_ns, old, min_ns) != old);
 	do {
-		old = this_cpu_read(shards->max_ns);
-	} while (max_ns > old && this_cpu_cmpxchg(shards->max_ns, old, max_ns) != old);
+		old = this_cpu_read(shares->max_ns);
+	} while (max_ns > old && this_cpu_cmpxchg(shares->max_ns, old, max_ns) != old);
 }
 
-static __always_inline bool is_extreme(struct kontend_figures __percpu *shards, u64 ns)
+static __always_inline bool is_extreme(struct kontend_figures __percpu *shares, u64 ns)
 {
-	return ns < this_cpu_read(shards->min_ns) || ns > this_cpu_read(shards->max_ns);
+	return ns < this_cpu_read(shares->min_ns) || ns > this_cpu_read(shares->max_ns);
 }
 
-static __always_inline void count(struct kontend_figures __percpu *shards, u64 ns)
+static __always_inline void count(struct kontend_figures __percpu *shares, u64 ns)
 {
-	this_cpu_add(shards->total_ns, ns);
-	this_cpu_inc(shards->buckets[kontend_bucket(ns)]);
+	this_cpu_add(shares->total_ns, ns);
+	this_cpu_inc(shares->buckets[kontend_bucket(ns)]);
 }
 
 void kontend_timer_add(struct kontend_timer *timer, u64 ns)
@@ -57,9 +57,9 @@ void kontend_timer_add(struct kontend_timer *timer, u64 ns)
 	if (unlikely(!timer))
 		return;
 	/* The extremes come first, so that a reader who counts this measurement sees them too. */
-	if (unlikely(is_extreme(timer->shards, ns)))
-		widen(timer->shards, ns, ns);
-	count(timer->shards, ns);
+	if (unlikely(is_extreme(timer->shares, ns)))
+		widen(timer->shares, ns, ns);
+	count(timer->shares, ns);
 }
 EXPORT_SYMBOL_GPL(kontend_timer_add);
 
@@ -96,9 +96,9 @@ u64 __kontend_timer_end(struct kontend_timer *timer, u64 begin_ticks)
 		u64 now = rdtsc(), ticks = now - begin_ticks;
 		u64 ns = ticks * kontend_clock_mult >> KONTEND_CLOCK_SHIFT;
 
-		if (unlikely(ticks > S32_MAX || is_extreme(timer->shards, ns)))
+		if (unlikely(ticks > S32_MAX || is_extreme(timer->shares, ns)))
 			return end_at(timer, ticks, now);
-		count(timer->shards, ns);
+		count(timer->shares, ns);
 		return now;
 	}
 #endif
@@ -127,10 +127,10 @@ void kontend_timer_merge(struct kontend_timer *into, struct kontend_timer *from)
 
 	if (!into || !from)
 		return;
-	widen(into->shards, FOLD(from, min_ns, min, U64_MAX), FOLD(from, max_ns, max, 0));
-	this_cpu_add(into->shards->total_ns, FOLD(from, total_ns, PLUS, 0));
+	widen(into->shares, FOLD(from, min_ns, min, U64_MAX), FOLD(from, max_ns, max, 0));
+	this_cpu_add(into->shares->total_ns, FOLD(from, total_ns, PLUS, 0));
 	for (bucket = 0; bucket < KONTEND_NR_BUCKETS; bucket++)
-		this_cpu_add(into->shards->buckets[bucket], count_in(from, bucket));
+		this_cpu_add(into->shares->buckets[bucket], count_in(from, bucket));
 }
 EXPORT_SYMBOL_GPL(kontend_timer_merge);
 
@@ -220,12 +220,12 @@ int kontend_timer_init(struct kontend_timer *timer)
 	unsigned int cpu;
 
 	/* Take whole cache lines, so that other CPUs' writes do not share them. */
-	timer->shards =
-		__alloc_percpu(ALIGN(sizeof(*timer->shards), SMP_CACHE_BYTES), SMP_CACHE_BYTES);
-	if (!timer->shards)
+	timer->shares =
+		__alloc_percpu(ALIGN(sizeof(*timer->shares), SMP_CACHE_BYTES), SMP_CACHE_BYTES);
+	if (!timer->shares)
 		return -ENOMEM;
 	for_each_possible_cpu(cpu)
-		per_cpu_ptr(timer->shards, cpu)->min_ns = U64_MAX;
+		per_cpu_ptr(timer->shares, cpu)->min_ns = U64_MAX;
 	init_irq_work(&timer->print_work, print_late);
 	return 0;
 }
@@ -241,5 +241,5 @@ void kontend_timer_flush(struct kontend_timer *timer)
 void kontend_timer_destroy(struct kontend_timer *timer)
 {
 	kontend_timer_flush(timer);
-	free_percpu(timer->shards);
+	free_percpu(timer->shares);
 }

@@ -13,9 +13,10 @@ struct kontend_figures {
 	u64 buckets[KONTEND_NR_BUCKETS];
 };
 
+/* Even the members' names are part of the symbol versions that instrumented modules depend on. */
 struct kontend_timer {
 	/* Changed only by this_cpu operations, which neither an NMI nor a migration can tear. */
-	struct kontend_figures __percpu *shards;
+	struct kontend_figures __percpu *shares;
 	struct irq_work print_work;
 	u32 name;
 	u32 description;
