@@ -71,6 +71,14 @@ static void append_row(struct kontend_table_read *read, const struct kontend_row
 	read->used += size;
 }
 
+static bool has_room_for_set(const struct kontend_table_read *read)
+{
+	const struct kontend_tier *tier;
+
+	set_at(read->table, read->set, &tier);
+	return read->capacity - read->used >= tier->ways * KONTEND_ROW_READ_BYTES;
+}
+
 static void read_set(struct kontend_table_read *read)
 {
 	const struct kontend_tier *tier;
@@ -126,7 +134,7 @@ void kontend_table_read(void *data)
 	if (!read->clear)
 		hold_table(read);
 
-	while (read->set < last && read->capacity - read->used >= KONTEND_TABLE_READ_BYTES)
+	while (read->set < last && has_room_for_set(read))
 		read_set(read);
 	if (read->set == table->nr_sets)
 		read_dropped(read);

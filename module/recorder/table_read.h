@@ -17,11 +17,11 @@ struct kontend_table_read {
 	struct kontend_dropped dropped; /* each step adds to this */
 };
 
-/* The most that one set's rows can take as records. */
-#define KONTEND_TABLE_READ_BYTES                                                          \
-	(KONTEND_MAX_WAYS *                                                               \
-	 (sizeof(struct kontend_row_record) + 2 * KONTEND_MAX_STACK_DEPTH * sizeof(u64) + \
-	  KONTEND_NR_BUCKETS * sizeof(u32)))
+/* The most that one row can take as a record, and that any one set's rows can. */
+#define KONTEND_ROW_READ_BYTES                                                           \
+	(sizeof(struct kontend_row_record) + 2 * KONTEND_MAX_STACK_DEPTH * sizeof(u64) + \
+	 KONTEND_NR_BUCKETS * sizeof(u32))
+#define KONTEND_TABLE_READ_BYTES (KONTEND_MAX_WAYS * KONTEND_ROW_READ_BYTES)
 
 u32 kontend_table_next_used(const struct kontend_table *table, u32 set);
 void kontend_table_read(void *read);
