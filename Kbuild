@@ -9,6 +9,7 @@ kontend-features := \
 	$(call kontend-have,HRTIMER_SETUP,hrtimer_setup,$(srctree)/include/linux/hrtimer.h) \
 	$(call kontend-have,PV_SLOW_PATH_POINTER,queued_spin_lock_slowpath,$(srctree)/arch/$(SRCARCH)/include/asm/paravirt_types.h) \
 	$(call kontend-have,EXIT_GROUP_DEAD,group_dead,$(srctree)/include/trace/events/sched.h) \
+	$(call kontend-have,SYSTEM_DFL_WQ,system_dfl_wq,$(srctree)/include/linux/workqueue.h) \
 	$(call kontend-have,NODE_PGSTEAL,PGSTEAL_KSWAPD,$(srctree)/include/linux/mmzone.h) \
 	$(call kontend-have,STACK_TRACE_SAVE_TSK,stack_trace_save_tsk,$(objtree)/Module.symvers) \
 	$(call kontend-have,SNAPSHOT_ID,ktime_get_snapshot_id,$(objtree)/Module.symvers) \

@@ -88,6 +88,11 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define KONTEND_EXIT_PROBE_REST
 #endif
 
+/* 6.17 renamed system_unbound_wq, and 7.2 warns when the old name is used. */
+#ifndef KONTEND_HAVE_SYSTEM_DFL_WQ
+#define system_dfl_wq system_unbound_wq
+#endif
+
 /* By 7.3 the PGSTEAL_* counts are kept by node, not as events by CPU. */
 static inline u64 kontend_reclaimed_pages(int item)
 {

@@ -10,6 +10,7 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
+#include "compat.h"
 #include "describe/lock_text.h"
 #include "describe/stack.h"
 #include "shared/lock_functions.h"
@@ -124,7 +125,7 @@ static void look_again(struct work_struct *work)
 	}
 	looked_ns = now_ns;
 	if (!list_empty(&early_waits))
-		schedule_delayed_work(&look_work, LOOK_JIFFIES);
+		queue_delayed_work(system_dfl_wq, &look_work, LOOK_JIFFIES);
 }
 
 /* Find the next early wait from thread id *@tid on. Its thread then has a reference. */
@@ -163,7 +164,7 @@ int __init kontend_early_waits_init(void)
 		nr_open[wait->type]++;
 	}
 	if (!list_empty(&early_waits))
-		schedule_delayed_work(&look_work, LOOK_JIFFIES);
+		queue_delayed_work(system_dfl_wq, &look_work, LOOK_JIFFIES);
 	return 0;
 }
 
