@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 
 #include "batch.h"
+#include "clock.h"
 #include "control/lifecycle.h"
 #include "describe/task.h"
 #include "guard.h"
@@ -81,6 +82,8 @@ static int read_tables(struct kontend_recorder *recorder, struct kontend_table_r
 			kontend_batch_resume_at(batch, cpu, read->hold << SET_BITS | read->set);
 			return min(full, 0);
 		}
+		if (read->clear)
+			WRITE_ONCE(read->table->cleared_at, kontend_clock_read());
 	}
 	batch->cursor = 0;
 	return 0;

@@ -7,6 +7,13 @@ void kontend_write_wait(struct kontend_ring *ring, const struct kontend_wait_for
 	__kontend_write_wait(ring, format, wait, false);
 }
 
+static u64 time_before_clearing(const struct kontend_table *table, const struct kontend_wait *wait)
+{
+	u64 ticks = kontend_clock_sub(READ_ONCE(table->cleared_at), wait->start);
+
+	return ticks ? min_t(u64, kontend_clock_to_ns(ticks), wait->record.wait_ns) : 0;
+}
+
 void kontend_recorder_add_wait(const struct kontend_recorder *recorder,
 			       const struct kontend_wait *wait, unsigned int bucket)
 {
@@ -20,6 +27,7 @@ void kontend_recorder_add_wait(const struct kontend_recorder *recorder,
 		kontend_row_add(row, wait->record.wait_ns, bucket);
 		row->spin_ns += wait->record.spin_ns;
 		row->failed += !!wait->record.result;
+		row->earlier_ns += time_before_clearing(&local->table, wait);
 	}
 	if (local->ring.takes_waits)
 		kontend_write_wait(&local->ring, &recorder->format, wait);

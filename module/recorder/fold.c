@@ -67,6 +67,7 @@ static void merge_rows(struct kontend_row *into, const struct kontend_row *row)
 	into->wait_ns += row->wait_ns;
 	into->spin_ns += row->spin_ns;
 	into->failed += row->failed;
+	into->earlier_ns += row->earlier_ns;
 	into->min_ns = min(into->min_ns, row->min_ns);
 	into->max_ns = max(into->max_ns, row->max_ns);
 	merge_stacks(into, row);

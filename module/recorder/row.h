@@ -14,6 +14,7 @@ struct kontend_row {
 	u64 max_ns;
 	u64 spin_ns; /* not kept for types that only spin */
 	u64 failed;
+	u64 earlier_ns; /* the part of @wait_ns that passed before the table was last cleared */
 	u64 inherited; /* the weight of the row that this one replaced */
 	struct kontend_key key;
 	struct kontend_stack stack;

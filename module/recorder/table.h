@@ -59,6 +59,7 @@ struct kontend_table {
 	struct kontend_row *spare;
 	unsigned long held_until[KONTEND_TABLE_HOLDS]; /* in jiffies; 0 if released */
 	struct kontend_dropped dropped;
+	u64 cleared_at; /* on the waits' clock. The reader writes it, from any CPU. */
 };
 
 int kontend_table_init(struct kontend_table *table, const struct kontend_wait_format *format,

@@ -59,6 +59,7 @@ static void append_row(struct kontend_table_read *read, const struct kontend_row
 		.buckets_offset = buckets_offset,
 		.first_bucket = first,
 		.nr_buckets = count,
+		.earlier_ns = row->earlier_ns,
 	};
 	record->header.size = size;
 	record->header.flags = row->flags;

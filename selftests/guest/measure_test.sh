@@ -145,7 +145,7 @@ test_trace_counts_its_losses() {
 		$lost > 0 and $shown + $lost >= 2000 and $shown + $lost < 2100'
 }
 
-# More locks than it remembers, so it starts afresh midway, with new titles. It must not read the
+# More locks than it remembers, so it starts afresh once it has printed them. It must not read the
 # kernel's symbols again for that: a second copy beside the first makes its memory creep up.
 # shellcheck disable=SC2016 # the inner shell's
 slow_test_trace_forgets_old_locks() {
@@ -156,13 +156,14 @@ slow_test_trace_forgets_old_locks() {
 		pass_until() {
 			for _ in $(seq 60); do
 				contend pass -n 1
-				[ "$(grep -c ^TIME lines)" -lt $1 ] || return 0
+				[ "$(grep -c " spinlock " lines)" -lt $1 ] || return 0
 				sleep 0.5
 			done
 			return 1
 		}
 		pass_until 1 && note_reads && contend pass -n 31000 -l 31000 &&
-			pass_until 2 && note_reads && contend pass -n 1' >passes
+			pass_until 31001 && pass_until $(($(grep -c " spinlock " lines) + 2)) && note_reads &&
+			contend pass -n 1' >passes
 	expect_json passes -s "(map(.count) | add) == $(grep -c ' spinlock ' lines)"
 	grep ' spinlock ' lines | tail -n 1 >last
 	expect_match last 'fixture_free_lock.*fixture_pass'

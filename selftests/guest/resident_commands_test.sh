@@ -43,7 +43,8 @@ test_enables_nest_and_keep_their_statistics() {
 	expect_match table ' 6 .* semaphore +fixture_semaphore +fixture_wait_for_lock$'
 	expect_error 'here they are instead' kontend flush --format contention -o /dev/full
 	expect_match stderr '^--- contention:$'
-	expect_match stderr '^[0-9]+ 6 @( 0x[0-9a-f]+){4}$'
+	expect_match stderr '^[0-9]+ 6 @( 0x[0-9a-f]+){4} 0x2$'
+	expect_match stderr '^1-2 .* \[\[truncated\]\]$'
 	expect_match stderr ' \[fixture_wait_for_lock\]$'
 	[ ! -d /sys/module/kontend ]
 }

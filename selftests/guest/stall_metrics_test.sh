@@ -113,6 +113,23 @@ slow_test_serve_and_flush_show_a_stalls_time() {
 	kontend disable
 }
 
+# The second flush is longer than the waits, so their lengths do not tell that they began earlier.
+slow_test_two_flushes_share_a_stalls_time() {
+	load_module
+	kontend enable --type "$MUTEX"
+	begin_stall
+	sleep 1
+	kontend flush --json --by lock >first
+	kill "$holder"
+	wait
+	sleep "$(jq '.duration_ns / 1e9' first)"
+	kontend flush --json --by lock >second
+	kontend disable
+	expect_json <(cat first second) -s 'map(.rows[] | select(.lock == "fixture_array" and .type == env.MUTEX)) |
+		map(.count) == [0, 3] and .[0].wait_ns >= 3e9 and
+		.[1].wait_ns <= 3 * .[1].mean_ns + 3 - 3e9'
+}
+
 has_hot_semaphore() {
 	kontend metrics -n 1 >text
 	grep -q 'resident_waits{lock="fixture_semaphore"' text

@@ -66,6 +66,8 @@ else
 		accel=(-accel kvm)
 	fi
 fi
+# QEMU can abort if one CPU moves a PCI device's memory while another runs, so init starts the others.
+[[ $append = *maxcpus=* ]] || append="maxcpus=1 noreplace-smp start_cpus=yes $append"
 [ ${#accel[@]} != 0 ] || accel=(-accel "tcg,thread=$threads")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

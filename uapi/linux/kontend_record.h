@@ -211,6 +211,8 @@ struct kontend_wait_record {
  * @buckets_offset: bytes from the record's start to @nr_buckets 32-bit counts
  * @first_bucket: the bucket that the first count belongs to
  * @nr_buckets: the other buckets are empty
+ * @earlier_ns: the part of @wait_ns that passed before the statistics were last cleared. It may
+ *	leave out waits of types that only spin.
  */
 struct kontend_row_record {
 	struct kontend_record header;
@@ -225,6 +227,7 @@ struct kontend_row_record {
 	__u16 buckets_offset;
 	__u8 first_bucket;
 	__u8 nr_buckets;
+	__aligned_u64 earlier_ns;
 };
 
 /**

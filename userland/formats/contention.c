@@ -11,6 +11,9 @@
 #include "util/escape.h"
 #include "util/units.h"
 
+/* A frame that only marks something, such as a cut, has no address, and a mapping needs one. */
+#define MARK_ADDRESS 2
+
 struct sample {
 	uint64_t wait_ns;
 	uint64_t count;
@@ -44,6 +47,13 @@ static struct sample *sum_by_stack(const struct summary *summary, size_t *nr_sam
 	return samples;
 }
 
+static uint64_t address_of(const struct capture *capture, uint32_t id)
+{
+	const struct capture_frame *frame = capture_frame(capture, id);
+
+	return !frame->address && frame->function ? MARK_ADDRESS : frame->address;
+}
+
 static void write_sample(FILE *out, const struct capture *capture, const struct sample *sample)
 {
 	size_t nr_frames;
@@ -51,14 +61,14 @@ static void write_sample(FILE *out, const struct capture *capture, const struct 
 
 	fprintf(out, "%" PRIu64 " %" PRIu64 " @", sample->wait_ns, sample->count);
 	for (size_t i = 0; i < nr_frames; i++)
-		fprintf(out, " 0x%" PRIx64, capture_frame(capture, frames[i])->address);
+		fprintf(out, " 0x%" PRIx64, address_of(capture, frames[i]));
 	fputs(nr_frames ? "\n" : " 0x0\n", out);
 }
 
 /* To pprof, a space ends a file's name, and a slash begins it anew. */
 static void write_mapping(FILE *out, const struct capture *capture, uint32_t frame)
 {
-	uint64_t address = capture_frame(capture, frame)->address;
+	uint64_t address = address_of(capture, frame);
 	char *label = frame_label(capture, frame), *name = escape_terminal(label);
 
 	for (char *next = name; (next = strpbrk(next, " /"));)
@@ -85,7 +95,7 @@ static void write_names(FILE *out, const struct capture *capture, const struct s
 		const uint32_t *frames = capture_stack(capture, samples[i].stack, &nr_frames);
 
 		for (size_t j = 0; j < nr_frames; j++) {
-			uint64_t address = capture_frame(capture, frames[j])->address;
+			uint64_t address = address_of(capture, frames[j]);
 			bool added;
 
 			intern_get(&written, &address, sizeof(address), &added);

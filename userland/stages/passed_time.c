@@ -407,7 +407,11 @@ static void settle_each(struct passed_time *stage, const struct intern *table,
 static void settle_ended(struct passed_time *stage, size_t nr_rows)
 {
 	uint64_t period_ns = time_between(period_start(stage), period_end(stage));
+	/* The resident recorder's rows come without their time before the period. */
+	bool *source_cut = xcalloc(nr_rows, sizeof(*source_cut));
 
+	for (size_t i = 0; i < nr_rows; i++)
+		source_cut[i] = stage->held.rows[i].stats.outside_ns;
 	expect_waits(stage, &stage->open);
 	expect_waits(stage, &stage->listed);
 	for (size_t i = 0; i < stage->nr_crossing; i++) {
@@ -424,10 +428,13 @@ static void settle_ended(struct passed_time *stage, size_t nr_rows)
 	if (period_ns)
 		settle_each(stage, &stage->listed, settle_listed);
 	for (size_t i = 0; i < nr_rows && period_ns; i++) {
-		if (stage->held.rows[i].stats.max_ns > period_ns)
+		const struct stats *stats = &stage->held.rows[i].stats;
+
+		if (stats->max_ns > period_ns && !source_cut[i])
 			settle_overlong(stage, i);
 	}
 	row_match_clear(&stage->match);
+	free(source_cut);
 }
 
 /* What was charged to the sites of an old dictionary stays there. */

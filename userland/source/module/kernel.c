@@ -112,6 +112,16 @@ static bool kernel_is_backlogged(struct source *source)
 	return kernel->reader && kernel->reader->backlogged;
 }
 
+/* The last flush gave the time that its open waits had had until then. */
+static void leave_out_earlier(struct stats *stats, const struct kontend_row_record *row)
+{
+	uint64_t ns = row->stack.offset >= sizeof(*row) ? MIN(row->earlier_ns, stats->wait_ns) : 0;
+
+	stats->wait_ns -= ns;
+	stats->spin_ns = MIN(stats->spin_ns, stats->wait_ns);
+	stats->outside_ns += ns;
+}
+
 static int take_row(const struct kontend_record *record, void *data)
 {
 	const struct kontend_row_record *row = (const void *)record;
@@ -138,6 +148,8 @@ static int take_row(const struct kontend_record *record, void *data)
 		.stats.histogram =
 			histogram_from_u32(buckets, counts, row->first_bucket, row->nr_buckets),
 	};
+	if (!kernel->has_recorder)
+		leave_out_earlier(&named.stats, row);
 	return sink_row(&context->open.sink, &named);
 }
 
