@@ -8,7 +8,7 @@ ALL_PLACES='debug 6.12-rt backports arm64 preempt long debug-commands 6.12 6.1 h
 # About how many seconds the longer programs take under emulation, for dealing them out evenly.
 declare -A WEIGHT=(
 	[measure]=25 [doctor]=22 [loading]=18 [access]=15 [waits]=14 [spinlock]=12 [monitoring]=12
-	[names]=12 [counters]=10 [resident_commands]=10 [together]=10 [module_example]=10
+	[names]=12 [stall_metrics]=30 [counters]=10 [resident_commands]=10 [together]=10 [module_example]=10
 )
 DEFAULT_WEIGHT=4
 

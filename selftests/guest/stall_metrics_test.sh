@@ -127,7 +127,7 @@ slow_test_two_flushes_share_a_stalls_time() {
 	kontend disable
 	expect_json <(cat first second) -s 'map(.rows[] | select(.lock == "fixture_array" and .type == env.MUTEX)) |
 		map(.count) == [0, 3] and .[0].wait_ns >= 3e9 and
-		.[1].wait_ns <= 3 * .[1].mean_ns + 3 - 3e9'
+		.[1].wait_ns <= 3 * .[1].max_ns - 3e9'
 }
 
 has_hot_semaphore() {

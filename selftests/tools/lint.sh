@@ -18,7 +18,7 @@ check() {
 	local name=$1 pattern=$2
 	shift 2
 	echo "lint: $name"
-	{ grep -P "$pattern" <<<"$files" || true; } | xargs -r -n4 -P"$(nproc)" "$@" || failed+=("$name")
+	{ grep -P "$pattern" <<<"$files" || true; } | xargs -r -n"${BATCH:-4}" -P"$(nproc)" "$@" || failed+=("$name")
 }
 
 read -ra cflags < <(make -s -C userland O="$build" print-cflags)
@@ -27,9 +27,11 @@ cflags+=("'-DTH_LOG_STREAM=(__builtin_trap(), stderr)'")
 tidy="clang-tidy --quiet \"\$@\" -- ${cflags[*]} -Iselftests -isystem $source/tools/testing/selftests"
 
 check clang-format '\.(c|h|cc)$' clang-format --dry-run -Werror
-check checkpatch "^(?!module/compat.h|selftests/fixture/locks.c)$kernel_code.*\\.[ch]\$|^uapi/" "$source/scripts/checkpatch.pl" -f
+check checkpatch "^(?!module/compat.h|selftests/fixture/locks.c)$kernel_code.*\\.[ch]\$|^uapi/(?!shared/lock_types.h)" "$source/scripts/checkpatch.pl" -f
 check "checkpatch (the one place for version tests)" '^module/compat.h' \
 	"$source/scripts/checkpatch.pl" -f --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON,SPACING
+check "checkpatch (a list that macros expand)" '^uapi/shared/lock_types.h' \
+	"$source/scripts/checkpatch.pl" -f --ignore COMPLEX_MACRO,MACRO_ARG_UNUSED
 check "checkpatch (locks that tests deadlock on)" '^selftests/fixture/locks.c' \
 	"$source/scripts/checkpatch.pl" -f --ignore LOCKDEP
 # Applications lack the kernel's helpers that these messages recommend.
@@ -39,7 +41,8 @@ check "checkpatch (userland)" "^(?!${kernel_code#^}|uapi/|$stubs).*\\.[ch]\$" \
 	"$source/scripts/checkpatch.pl" -f --ignore $no_helpers
 check "checkpatch (macros that KONTEND_DISABLE turns into stubs)" "^$stubs" \
 	"$source/scripts/checkpatch.pl" -f --ignore $no_helpers,MACRO_ARG_UNUSED,COMPLEX_MACRO,MACRO_WITH_FLOW_CONTROL
-check clang-tidy "^(?!${kernel_code#^}).*\\.c\$" \
+# The analyzer keeps state from one file to the next, and then reports faults that are not there.
+BATCH=1 check clang-tidy "^(?!${kernel_code#^}).*\\.c\$" \
 	bash -o pipefail -c "$tidy 2>&1 | { grep -v 'warnings\\? generated' || true; }" tidy
 check shellcheck '\.sh$|^\.ci/run$|^selftests/vm/(init|supervise)$' shellcheck -x
 

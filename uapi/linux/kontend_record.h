@@ -98,6 +98,7 @@ struct kontend_record {
 	__u16 type;
 	__u16 size;
 	__u8 context;
+
 	__extension__ union {
 		__u8 reserved[3];
 		__u8 flags;

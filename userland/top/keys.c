@@ -52,7 +52,8 @@ static void step_grouping(struct top *top, int step)
 
 static void step_sort(struct top *top, int step)
 {
-	unsigned int index = figure_table[top->query.sort].places[FIGURES_SORT] - 1, count = 0;
+	unsigned int index = figure_table[top->query.sort].places[FIGURES_SORT] - 1;
+	unsigned int count = index + 1;
 
 	while (figure_at(FIGURES_SORT, count) != NR_FIGURES)
 		count++;

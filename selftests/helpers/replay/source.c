@@ -7,6 +7,8 @@
  * capture's last period never end. A command that runs for longer than the capture sees all of it,
  * however slow the host is.
  */
+#include "helpers/replay/source.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -14,19 +16,11 @@
 #include "capture/remap_ids.h"
 #include "file/reader.h"
 #include "source/machine.h"
-#include "source/module/control.h"
-#include "source/module/kernel.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/units.h"
 
 #define POLL_NS (10 * NS_PER_MS)
-
-/* replay.mk links these in place of the functions that they are named after. */
-struct kontend *replay_device_open(enum device_mode mode);
-void replay_device_close(struct kontend *device);
-int replay_kernel_source_open(struct source_context *context, struct kontend *device);
-int replay_module_read_status(struct module_status *status);
 
 struct recording {
 	struct capture_sink sink;

@@ -25,7 +25,6 @@ __asm__(".pushsection .rodata\n"
 	".byte 0\n"
 	".globl html_style, html_body, html_script\n"
 	".popsection");
-extern const char html_style[], html_body[], html_script[];
 
 /* The policy lets the page load nothing and send nothing. */
 static const char html_head[] =

@@ -10,4 +10,7 @@ struct ranking;
 /* One self-contained page. Write errors are left in @out, for whoever closes it. */
 void html_write(FILE *out, const struct ranking *ranking);
 
+/* The page's own files, which html.c assembles in. */
+extern const char html_style[], html_body[], html_script[];
+
 #endif

@@ -15,7 +15,7 @@
 
 ASSERT_PACKED(kontend_annotation, name, HEADER_WORDS, 0, 32);
 ASSERT_PACKED(kontend_annotation, pid, HEADER_WORDS, 32, 32);
-static_assert(ANNOTATION_WORDS == HEADER_WORDS + 1,
+static_assert(ANNOTATION_WORDS - HEADER_WORDS == 1,
 	      "name_and_pid() is all that follows the header");
 ASSERT_PACKED(kontend_entry_record, key, ANNOTATION_WORDS, 0, 64);
 ASSERT_PACKED(kontend_entry_record, data, ANNOTATION_WORDS + 1, 0, 64);

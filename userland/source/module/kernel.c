@@ -112,7 +112,7 @@ static bool kernel_is_backlogged(struct source *source)
 	return kernel->reader && kernel->reader->backlogged;
 }
 
-/* The last flush gave the time that its open waits had had until then. */
+/* The last flush already gave the time of the waits that were open then. */
 static void leave_out_earlier(struct stats *stats, const struct kontend_row_record *row)
 {
 	uint64_t ns = row->stack.offset >= sizeof(*row) ? MIN(row->earlier_ns, stats->wait_ns) : 0;
