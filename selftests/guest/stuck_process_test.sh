@@ -8,17 +8,27 @@ is_stuck() {
 	kontend waiters -p "$1" --lock mmap_lock 2>/dev/null | grep -q mmap_lock
 }
 
+# read_is_decided READER: it has ended, or waits for the lock.
+read_is_decided() {
+	[ ! -e "/proc/$1" ] || grep -qsE 'down_read|rwbase_read' "/proc/$1/stack"
+}
+
 slow_test_a_stuck_mmap_lock_does_not_hang_the_command() {
 	local stuck
 
 	contend duel mmap_lock -n 1 -u 4000000000 -m "$RWSEM_HOLDER" >/dev/null &
 	stuck=$!
 	wait_until is_stuck $stuck
+	cat /proc/$stuck/maps >maps &
+	wait_until read_is_decided $!
 
 	timeout -s KILL $((60 * SLOWDOWN)) \
 		kontend record --counters --user-stacks -p $stuck -d 100ms -o capture 2>stderr
-	expect_match stderr "process $stuck's mmap_lock stays held"
-	expect_match stderr "mappings of process $stuck are not sampled"
+	# Recent kernels show the mappings without that lock.
+	if [ ! -s maps ]; then
+		expect_match stderr "process $stuck's mmap_lock stays held"
+		expect_match stderr "mappings of process $stuck are not sampled"
+	fi
 	kontend report --json capture >report.json
 	expect_json report.json '.rows[0].lock == "mm.mmap_lock"'
 }
