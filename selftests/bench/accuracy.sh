@@ -21,7 +21,7 @@ insmod "$modules/kontend.ko"
 
 echo "Reported time, of the fixture's own for 50 waits of 10 ms"
 for type in spinlock rwlock:{R,W} mutex rwsem:{R,W} percpu-rwsem:{R,W} rt-mutex semaphore; do
-	kontend stat --json -o stat.json --type "$type" --caller fixture_wait_for_lock -- \
+	kontend stat --json --force -o stat.json --type "$type" --caller fixture_wait_for_lock -- \
 		contend duel "$type" -n 50 -u 10000 >duel.json
 	judge "$(jq --slurpfile duel duel.json '100 * .totals.wait_ns / $duel[0].wait_ns' stat.json)" \
 		90 110 "$type"
@@ -29,7 +29,7 @@ done
 
 # Loading it would be a workload of its own, on the host's files.
 stress-ng --version >/dev/null
-kontend stat --by lock --json -o stat.json -- stress-ng --quiet --temp-path . --timeout 3 \
+kontend stat --by lock --json --force -o stat.json -- stress-ng --quiet --temp-path . --timeout 3 \
 	--open 3 --dentry 3 --pipe 2 --mmap 2 --mmap-bytes 8M --sock 2
 echo "Of the time of $(jq .totals.count stat.json) waits under stress-ng"
 jq -e '.totals.count >= 50' stat.json >/dev/null || status=1

@@ -14,7 +14,7 @@ if [ -n "${KONTEND_IN_GUEST:-}" ]; then
 	awk '$2 ~ /[tT]/ && $4 { print $1, "symbol", $3, $4 }' /proc/kallsyms >/run/vm/out/symbols
 	# Or the addresses are hashed.
 	echo 1 >/proc/sys/kernel/kptr_restrict
-	grep -E 'kontend_pending_alloc|kernel_clone|copy_process|dup_task_struct' /proc/vmallocinfo \
+	grep -E 'kontend_sleepers_alloc|kernel_clone|copy_process|dup_task_struct' /proc/vmallocinfo \
 		>/run/vm/out/areas
 	exit
 fi
