@@ -8,9 +8,9 @@ is_stuck() {
 	kontend waiters -p "$1" --lock mmap_lock 2>/dev/null | grep -q mmap_lock
 }
 
-# read_is_decided READER: it has ended, or waits for the lock.
+# read_is_decided READER: it has ended, or sleeps where the maps take the lock.
 read_is_decided() {
-	[ ! -e "/proc/$1" ] || grep -qsE 'down_read|rwbase_read' "/proc/$1/stack"
+	[ ! -e "/proc/$1" ] || grep -qsw m_start "/proc/$1/stack"
 }
 
 slow_test_a_stuck_mmap_lock_does_not_hang_the_command() {
