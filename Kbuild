@@ -13,23 +13,29 @@ kontend-features := \
 	$(call kontend-have,NODE_PGSTEAL,PGSTEAL_KSWAPD,$(srctree)/include/linux/mmzone.h) \
 	$(call kontend-have,STACK_TRACE_SAVE_TSK,stack_trace_save_tsk,$(objtree)/Module.symvers) \
 	$(call kontend-have,SNAPSHOT_ID,ktime_get_snapshot_id,$(objtree)/Module.symvers) \
+	$(call kontend-have,FILELOCK_H,file_lock,$(srctree)/include/linux/filelock.h) \
+	$(call kontend-have,FILE_LOCK_CORE,file_lock_core,$(srctree)/include/linux/filelock.h) \
+	$(call kontend-have,GUP_WITHOUT_VMAS,get_user_page_vma_remote,$(srctree)/include/linux/mm.h) \
+	$(call kontend-have,RT_MUTEX_SCHEDULE,rt_mutex_schedule,$(srctree)/include/linux/sched/rt.h) \
 	$(call kontend-have,FIRST_WAITER,first_waiter,$(srctree)/include/linux/mutex_types.h)
 subdir-ccflags-y += $(kontend-features)
 
 # These run inside a lock's slow path or the guard, where a function tracer must not follow.
 kontend-hot := sleeper_table.o
 kontend-hot += $(addprefix describe/,class.o holder.o task.o stack.o frame_cache.o frame_rule.o)
-kontend-hot += describe/user_stack.o
-kontend-hot += $(addprefix recorder/,add_wait.o dispatch.o filter.o ring.o)
+kontend-hot += $(addprefix describe/,app_stack.o file_names.o futex.o unwind_rules.o user_stack.o)
+kontend-hot += $(addprefix describe/,sleep_call.o sleep_kernel.o sleep_place.o sleep_stack.o)
+kontend-hot += $(addprefix recorder/,add_wait.o dispatch.o filter.o ring.o stack_samples.o)
 kontend-hot += $(addprefix recorder/,table.o table_read.o fold.o)
-kontend-hot += $(addprefix timing/,spin.o sleep.o)
+kontend-hot += $(addprefix timing/,sleep.o spin.o traced.o)
 kontend-hot += $(addprefix source/,hook_ftrace.o hook_kretprobe.o selfcheck.o tracepoints.o)
+kontend-hot += source/scheduler.o
 kontend-hot += $(addprefix annotate/,annotations.o timer.o)
 kontend-cold := main.o batch.o clock.o guard.o symbol.o
-kontend-cold += $(addprefix describe/,lock_text.o regions.o slab_layout.o)
+kontend-cold += $(addprefix describe/,lock_text.o regions.o slab_layout.o user_memory.o)
 kontend-cold += recorder/config.o timing/pairing.o source/slow_path.o source/sources.o
 kontend-cold += $(addprefix control/,early_waits.o lifecycle.o resident.o totals.o)
-kontend-cold += $(addprefix device/,device.o ioctl.o mapping.o stats.o waiters.o)
+kontend-cold += $(addprefix device/,device.o ioctl.o mapping.o sleeps.o stats.o waiters.o)
 kontend-cold += $(addprefix annotate/,level.o modules.o names.o oops.o profiler.o timers.o)
 kontend-cold += $(addprefix sampler/,catalog.o follow.o machine.o sampler.o series.o tasks.o ticks.o watch.o)
 

@@ -3,12 +3,14 @@
 #ifndef KONTEND_COMPAT_H
 #define KONTEND_COMPAT_H
 
+#include <linux/fs.h>
 #include <linux/ftrace.h>
 #include <linux/hrtimer.h>
 #include <linux/ktime.h>
 #include <linux/mm.h>
 #include <linux/mutex.h>
 #include <linux/stacktrace.h>
+#include <linux/unistd.h>
 #include <linux/version.h>
 
 /* 6.2 renamed ftrace_instruction_pointer_set(). */
@@ -40,6 +42,36 @@ static inline const void *kontend_mutex_first_waiter(const struct mutex *mutex)
 	return first == &mutex->wait_list ? NULL : first;
 #endif
 }
+
+/* 6.3 gave file locks a header, and 6.9 a core that they share with leases. */
+#ifdef KONTEND_HAVE_FILELOCK_H
+#include <linux/filelock.h>
+#endif
+#ifndef KONTEND_HAVE_FILE_LOCK_CORE
+#define file_lock_core file_lock
+#define flc_blocker fl_blocker
+#define flc_file fl_file
+#define flc_pid fl_pid
+#define flc_wait fl_wait
+#endif
+
+/* 6.5 took the VMAs out of get_user_pages_remote()'s results. */
+#ifdef KONTEND_HAVE_GUP_WITHOUT_VMAS
+#define kontend_get_page(mm, address, flags, page) \
+	get_user_pages_remote(mm, address, 1, flags, page, NULL)
+#else
+#define kontend_get_page(mm, address, flags, page) \
+	get_user_pages_remote(mm, address, 1, flags, page, NULL, NULL)
+#endif
+
+/* 6.7 renumbered the flags that a futex wait keeps for its restart. They are in no header. */
+#ifdef __NR_futex_wait
+#define KONTEND_FUTEX_FLAG_SHARED 0x10
+#define KONTEND_FUTEX_FLAG_REALTIME 0x20
+#else
+#define KONTEND_FUTEX_FLAG_SHARED 0x01
+#define KONTEND_FUTEX_FLAG_REALTIME 0x02
+#endif
 
 /* 6.4 split ptrauth_strip_insn_pac() in two. */
 #if defined(CONFIG_ARM64) && !defined(ptrauth_strip_user_insn_pac)

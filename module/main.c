@@ -8,7 +8,9 @@
 #include "control/resident.h"
 #include "control/totals.h"
 #include "describe/slab_layout.h"
+#include "describe/sleep_place.h"
 #include "describe/stack.h"
+#include "describe/unwind_rules.h"
 #include "device/device.h"
 #include "sleeper_table.h"
 #include "source/slow_path.h"
@@ -40,9 +42,13 @@ static int __init kontend_init(void)
 	err = kontend_stack_init();
 	if (err)
 		return err;
-	err = kontend_pairing_init();
+	kontend_unwind_rules_init();
+	err = kontend_sleep_places_init();
 	if (err)
 		goto exit_stack;
+	err = kontend_pairing_init();
+	if (err)
+		goto exit_places;
 	err = kontend_totals_init();
 	if (err)
 		goto exit_pairing;
@@ -70,6 +76,8 @@ exit_totals:
 	kontend_totals_exit();
 exit_pairing:
 	kontend_pairing_exit();
+exit_places:
+	kontend_sleep_places_exit();
 exit_stack:
 	kontend_stack_exit();
 	return err;
@@ -83,6 +91,7 @@ static void __exit kontend_exit(void)
 	kontend_modules_exit();
 	kontend_totals_exit();
 	kontend_pairing_exit();
+	kontend_sleep_places_exit();
 	kontend_stack_exit();
 }
 

@@ -59,23 +59,33 @@ static unsigned int probe(unsigned int home, unsigned int step)
 	return (home + step) & (BIT(kontend_sleeper_bits) - 1);
 }
 
-struct kontend_wait *kontend_sleepers_search(const struct task_struct *task, unsigned int home)
+struct kontend_wait *kontend_sleepers_search(unsigned long owner, unsigned int home)
 {
-	unsigned int step;
+	unsigned int step, last = atomic_read(&kontend_sleeper_slots[home].last_step);
 
-	for (step = 0; step < MAX_PROBES; step++) {
-		if (READ_ONCE(kontend_sleeper_slots[probe(home, step)].owner) ==
-		    (unsigned long)task)
+	for (step = 0; step <= last; step++) {
+		if (READ_ONCE(kontend_sleeper_slots[probe(home, step)].owner) == owner)
 			return &waits[probe(home, step)];
 	}
 	return NULL;
 }
 
-/* Claim a slot for the current @task, nested in @outer if that is set. NULL if none is free. */
-struct kontend_wait *kontend_sleepers_push(const struct task_struct *task,
-					   struct kontend_wait *outer)
+static void add_to_home(struct kontend_sleeper_slot *home, int step)
 {
-	unsigned int home = hash_ptr(task, kontend_sleeper_bits);
+	int last = atomic_read(&home->last_step);
+
+	while (last < step && !atomic_try_cmpxchg(&home->last_step, &last, step))
+		cpu_relax();
+	atomic_inc(&home->nr_hashed_here);
+}
+
+/*
+ * Claim a slot for @owner, which is the current task or its sleep. The wait is nested in @outer
+ * if that is set. Returns NULL if no slot is free.
+ */
+struct kontend_wait *kontend_sleepers_push(unsigned long owner, struct kontend_wait *outer)
+{
+	unsigned int home = hash_long(owner, kontend_sleeper_bits);
 	unsigned int step;
 
 	for (step = 0; step < MAX_PROBES; step++) {
@@ -83,12 +93,11 @@ struct kontend_wait *kontend_sleepers_push(const struct task_struct *task,
 
 		/* Fully ordered; pairs with the release in kontend_sleepers_pop(). */
 		if (READ_ONCE(kontend_sleeper_slots[slot].owner) ||
-		    cmpxchg(&kontend_sleeper_slots[slot].owner, 0, (unsigned long)task))
+		    cmpxchg(&kontend_sleeper_slots[slot].owner, 0, owner))
 			continue;
-		atomic_inc(&kontend_sleeper_slots[home].nr_hashed_here);
+		add_to_home(&kontend_sleeper_slots[home], step);
 		if (outer)
-			WRITE_ONCE(kontend_sleeper_slots[outer - waits].owner,
-				   (unsigned long)task | ENCLOSING);
+			WRITE_ONCE(kontend_sleeper_slots[outer - waits].owner, owner | ENCLOSING);
 		waits[slot].outer = outer;
 		return &waits[slot];
 	}
@@ -97,19 +106,27 @@ struct kontend_wait *kontend_sleepers_push(const struct task_struct *task,
 
 void kontend_sleepers_pop(struct kontend_wait *wait)
 {
+	unsigned long owner = READ_ONCE(kontend_sleeper_slots[wait - waits].owner);
+
 	if (wait->outer)
-		WRITE_ONCE(kontend_sleeper_slots[wait->outer - waits].owner,
-			   (unsigned long)wait->task);
-	atomic_dec(
-		&kontend_sleeper_slots[hash_ptr(wait->task, kontend_sleeper_bits)].nr_hashed_here);
+		WRITE_ONCE(kontend_sleeper_slots[wait->outer - waits].owner, owner);
+	atomic_dec(&kontend_sleeper_slots[hash_long(owner, kontend_sleeper_bits)].nr_hashed_here);
 	/* We are done with the slot; pairs with the cmpxchg() of whoever claims it next. */
 	smp_store_release(&kontend_sleeper_slots[wait - waits].owner, 0);
 }
 
-/* Returns the wait in @slot to a scan, if it is some task's innermost wait just now. */
+/* Returns the wait in @slot to a scan, if it is some task's innermost traced wait just now. */
 const struct kontend_wait *kontend_sleepers_at(unsigned int slot)
 {
 	unsigned long owner = READ_ONCE(kontend_sleeper_slots[slot].owner);
 
-	return owner && !(owner & ENCLOSING) ? &waits[slot] : NULL;
+	return owner && !(owner & (ENCLOSING | KONTEND_SLEEP_OWNER)) ? &waits[slot] : NULL;
+}
+
+/* The same if it is some task's sleep. */
+struct kontend_wait *kontend_sleepers_sleep_at(unsigned int slot)
+{
+	unsigned long owner = READ_ONCE(kontend_sleeper_slots[slot].owner);
+
+	return owner & KONTEND_SLEEP_OWNER ? &waits[slot] : NULL;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Finding things in the kernel by exported means. Process context only. */
+/* Finding things in the kernel by exported means. Finding a tracepoint needs process context. */
 #ifndef KONTEND_SYMBOL_H
 #define KONTEND_SYMBOL_H
 

@@ -9,8 +9,8 @@
 
 #include "shared/lock_types.h"
 
-/* The length of an array that the kernel's lock types index. */
-#define KONTEND_TYPE_LIMIT (const_ilog2(KONTEND_KERNEL_TYPES) + 1)
+/* The length of an array that the traced lock types index. */
+#define KONTEND_TYPE_LIMIT (const_ilog2(KONTEND_TRACED_TYPES) + 1)
 #define KONTEND_KERNEL_SPINNING_TYPES (KONTEND_KERNEL_TYPES & KONTEND_SPINNING_TYPES)
 
 struct kontend_wait {
@@ -32,6 +32,11 @@ struct kontend_wait {
 	bool owned_lock; /* this sleeping wait's task was the lock's owner from the start */
 	u8 totals_index;
 
+	/* These belong to a sleep. Its waker writes @timer_id, and nothing else. */
+	u8 sleep_state;
+	u64 woken; /* when it last got a CPU back */
+	u64 timer_id; /* @id if an interrupt has ended this sleep */
+
 	/* The dispatcher sets these when the wait begins. */
 	bool commit_now; /* it is counted as it ends, and not settled later */
 	unsigned long recorders;
@@ -51,6 +56,19 @@ struct kontend_wait {
 	u64 kernel_frames[KONTEND_MAX_STACK_DEPTH];
 	u64 user_frames[KONTEND_MAX_STACK_DEPTH];
 };
+
+/* Returns the wait's id if it is open. kontend_wait_still_open() says whether @copy is whole. */
+static inline u64 kontend_wait_snapshot(const struct kontend_wait *wait, struct kontend_wait *copy)
+{
+	/* Pairs with the release that opens a wait. */
+	u64 id = smp_load_acquire(&wait->open_id);
+
+	if (!id)
+		return 0;
+	/* The waiter may be rewriting @wait, which kontend_wait_still_open() then detects. */
+	data_race(*copy = *wait);
+	return id;
+}
 
 /* Did @wait, whose open_id was @id, stay open while another CPU read its fields? */
 static inline bool kontend_wait_still_open(const struct kontend_wait *wait, u64 id)

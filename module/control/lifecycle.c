@@ -35,6 +35,11 @@ static int alloc_buffers(struct kontend_recorder *recorder)
 	unsigned int cpu;
 	int err = 0;
 
+	if (kontend_config_wants_sleeps(config)) {
+		recorder->samples = kontend_stack_samples_create(&recorder->readers);
+		if (!recorder->samples)
+			return -ENOMEM;
+	}
 	for_each_possible_cpu(cpu) {
 		struct kontend_recorder_cpu *local = kontend_recorder_cpu(recorder, cpu);
 
@@ -79,6 +84,7 @@ static void destroy(struct kref *users)
 	if (recorder->sampler)
 		recorder->sampler_ops->destroy(recorder->sampler);
 	cancel_delayed_work_sync(&recorder->clock_work);
+	kontend_stack_samples_destroy(recorder->samples);
 	for_each_possible_cpu(cpu) {
 		kontend_ring_destroy(&kontend_recorder_cpu(recorder, cpu)->ring);
 		kontend_table_destroy(&kontend_recorder_cpu(recorder, cpu)->table);
@@ -120,6 +126,8 @@ struct kontend_recorder *kontend_recorder_create(const struct kontend_config *co
 	recorder->format = (struct kontend_wait_format){
 		.depth = config->stack_depth,
 		.user_depth = config->user_stack_depth,
+		.app_depth = kontend_config_app_depth(config),
+		.keeps_idle = kontend_config_types(config) & BIT(KONTEND_LOCK_SLEEP),
 		.flags = config->flags,
 		.pid_ns = get_pid_ns(pid_ns),
 	};
@@ -146,6 +154,8 @@ static struct kontend_coverage check_sources(struct kontend_recorder *recorder)
 
 	if (kontend_config_wants_waits(&recorder->config))
 		health = kontend_sources_check();
+	if (!recorder->samples)
+		health.blind &= ~KONTEND_BLIND_SLEEPS;
 	recorder->blind |= health.blind;
 	return (struct kontend_coverage){ ktime_get_ns(), health.missed };
 }
@@ -163,6 +173,12 @@ void kontend_recorder_update_coverage(struct kontend_recorder *recorder)
 	recorder->last_check = now;
 }
 
+/* The lock types whose sources @recorder needs. */
+static u32 needed_types(const struct kontend_recorder *recorder)
+{
+	return recorder->filter.type_mask | (recorder->samples ? BIT(KONTEND_LOCK_SLEEP) : 0);
+}
+
 int kontend_recorder_enable(struct kontend_recorder *recorder)
 {
 	int err = 0;
@@ -170,13 +186,13 @@ int kontend_recorder_enable(struct kontend_recorder *recorder)
 	mutex_lock(&recorder->mutex);
 	if (recorder->enabled)
 		goto unlock;
-	err = kontend_sources_get(recorder->filter.type_mask);
+	err = kontend_sources_get(needed_types(recorder));
 	if (err)
 		goto unlock;
 	recorder->last_check = check_sources(recorder);
 	err = kontend_dispatch_add(recorder);
 	if (err) {
-		kontend_sources_put(recorder->filter.type_mask);
+		kontend_sources_put(needed_types(recorder));
 		goto unlock;
 	}
 	WRITE_ONCE(recorder->enabled, true);
@@ -196,7 +212,7 @@ void kontend_recorder_disable(struct kontend_recorder *recorder)
 		kontend_recorder_update_coverage(recorder);
 		kontend_sources_settle();
 		kontend_dispatch_remove(recorder);
-		kontend_sources_put(recorder->filter.type_mask);
+		kontend_sources_put(needed_types(recorder));
 		if (recorder->sampler)
 			recorder->sampler_ops->set_enabled(recorder->sampler, false);
 		for_each_possible_cpu(cpu)

@@ -27,7 +27,7 @@ bool kontend_totals_are_kept(void)
 /* The sources of these lock types stay attached for as long as the module is loaded. */
 static u32 counted_types(void)
 {
-	return keep_totals ? KONTEND_KERNEL_TYPES : 0;
+	return keep_totals ? KONTEND_TRACED_TYPES : 0;
 }
 
 int __init kontend_totals_init(void)
@@ -167,7 +167,7 @@ int kontend_get_totals(struct kontend_totals *totals)
 
 	if (totals->size < offsetofend(struct kontend_totals, buckets) ||
 	    totals->type >= KONTEND_TYPE_LIMIT ||
-	    !kontend_type_in(totals->type, KONTEND_KERNEL_TYPES))
+	    !kontend_type_in(totals->type, KONTEND_TRACED_TYPES))
 		return -EINVAL;
 	if (!keep_totals)
 		return -ENODATA;

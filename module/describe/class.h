@@ -12,4 +12,16 @@ void kontend_class_describe_remote(struct kontend_key *key, const struct task_st
 void kontend_class_merge_instances(struct kontend_key *key);
 int kontend_class_get_cache(struct kontend_cache *out);
 
+/* Is @key's lock in an application's memory? */
+static __always_inline bool kontend_class_is_memory(const struct kontend_key *key)
+{
+	return key->class_kind >= KONTEND_CLASS_PRIVATE;
+}
+
+/* Does @key's class name its lock, without the address? */
+static __always_inline bool kontend_class_names_lock(const struct kontend_key *key)
+{
+	return key->class_kind && !kontend_class_is_memory(key);
+}
+
 #endif

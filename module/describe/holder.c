@@ -14,7 +14,7 @@
 /* In an rwsem's owner field, this bit says that the task is just some reader, and may be gone. */
 #define RWSEM_READER_OWNED 1UL
 
-static_assert((KONTEND_OWNED_TYPES & KONTEND_KERNEL_TYPES) ==
+static_assert((KONTEND_OWNED_TYPES & KONTEND_TRACED_TYPES) ==
 		      (BIT(KONTEND_LOCK_MUTEX) | BIT(KONTEND_LOCK_RWSEM_READ) |
 		       BIT(KONTEND_LOCK_RWSEM_WRITE) | BIT(KONTEND_LOCK_RT_MUTEX)),
 	      "owner_offset() needs a case for each type that has an owner");
@@ -95,7 +95,15 @@ static enum own_wait find_own_wait(const struct task_struct *holder, unsigned lo
 	return won ? WAIT_IS_WON : WAIT_GOES_ON;
 }
 
-static u8 holder_state(const struct task_struct *holder, enum own_wait own_wait)
+static bool sleeps_on_lock(const struct task_struct *task)
+{
+	const struct kontend_wait *sleep = kontend_sleepers_find_sleep(task);
+
+	return sleep && READ_ONCE(sleep->open_id) &&
+	       READ_ONCE(sleep->record.key.type) != KONTEND_LOCK_SLEEP;
+}
+
+static u8 holder_state(const struct task_struct *holder, enum own_wait own_wait, bool has_table)
 {
 	if (own_wait == WAIT_GOES_ON)
 		return KONTEND_HOLDER_LOCK_WAIT;
@@ -104,6 +112,8 @@ static u8 holder_state(const struct task_struct *holder, enum own_wait own_wait)
 	/* A mutex is handed over just before its new holder is woken. */
 	if (task_is_running(holder) || own_wait == WAIT_IS_WON)
 		return KONTEND_HOLDER_PREEMPTED;
+	if (has_table && sleeps_on_lock(holder))
+		return KONTEND_HOLDER_LOCK_WAIT;
 	return holder->in_iowait ? KONTEND_HOLDER_IO : KONTEND_HOLDER_ASLEEP;
 }
 
@@ -144,6 +154,19 @@ struct task_struct *kontend_holder_find(struct kontend_key *key, const struct ta
 	if (own_wait == WAIT_GOES_ON && !still_owns(holder, field))
 		return NULL;
 	kontend_task_describe(&key->holder, holder);
-	key->holder_state = holder_state(holder, own_wait);
+	key->holder_state = holder_state(holder, own_wait, true);
 	return holder;
+}
+
+/*
+ * Make @holder the holder in the @key of an application's lock. @has_table says whether the
+ * sleeper table exists. Needs RCU.
+ */
+void kontend_holder_set(struct kontend_key *key, struct task_struct *holder, bool has_table)
+{
+	enum own_wait own_wait = has_table && kontend_sleepers_find(holder) ? WAIT_GOES_ON :
+									      NO_WAIT;
+
+	kontend_task_describe(&key->holder, holder);
+	key->holder_state = holder_state(holder, own_wait, has_table);
 }

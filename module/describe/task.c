@@ -17,9 +17,10 @@ bool kontend_task_is_live(const struct task_struct *candidate)
 
 static void translate(struct kontend_task *task, struct pid_namespace *ns)
 {
-	if (!task->tid)
+	if (task->tid)
+		task->tid = pid_nr_ns(find_pid_ns(task->tid, &init_pid_ns), ns);
+	if (!task->pid)
 		return;
-	task->tid = pid_nr_ns(find_pid_ns(task->tid, &init_pid_ns), ns);
 	task->pid = pid_nr_ns(find_pid_ns(task->pid, &init_pid_ns), ns);
 }
 

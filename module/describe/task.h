@@ -8,6 +8,8 @@
 #include <linux/pid_namespace.h>
 #include <linux/sched.h>
 
+#include "compat.h"
+
 /* Describe @task with the initial namespace's ids. If @task is NULL, @out is zeroed. */
 static __always_inline void kontend_task_describe(struct kontend_task *out,
 						  struct task_struct *task)
@@ -25,6 +27,13 @@ static __always_inline void kontend_task_describe(struct kontend_task *out,
 #endif
 	/* A rename can tear the copy, but leaves the last byte NUL. */
 	memcpy(out->comm, task->comm, sizeof(out->comm));
+}
+
+/* Does @task run a program's code? */
+static __always_inline bool kontend_task_is_application(const struct task_struct *task)
+{
+	return READ_ONCE(task->mm) && !(READ_ONCE(task->flags) &
+					(PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER | PF_EXITING));
 }
 
 bool kontend_task_is_live(const struct task_struct *candidate);

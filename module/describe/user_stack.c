@@ -6,8 +6,7 @@
 #include <linux/uaccess.h>
 
 #include "compat.h"
-
-#define NOT_AN_APPLICATION (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER | PF_EXITING)
+#include "describe/task.h"
 
 struct user_frame {
 	u64 next;
@@ -59,7 +58,7 @@ void kontend_user_stack_save(struct kontend_wait *wait, unsigned int depth)
 	unsigned int count = 0;
 	u64 address, floor;
 
-	if (!current->mm || (current->flags & NOT_AN_APPLICATION) || !user_mode(regs))
+	if (!kontend_task_is_application(current) || !user_mode(regs))
 		return;
 
 	frames[count++] = instruction_pointer(regs);

@@ -6,6 +6,7 @@
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/pid_namespace.h>
+#include <linux/poll.h>
 #include <linux/security.h>
 #include <linux/slab.h>
 
@@ -36,8 +37,11 @@ static __poll_t device_poll(struct file *file, poll_table *table)
 
 	if (!recorder)
 		return EPOLLERR;
+	poll_wait(file, &recorder->readers, table);
+	if (recorder->samples && kontend_stack_samples_pending(recorder->samples))
+		return EPOLLIN | EPOLLRDNORM;
 	/* The resident recorder's readers keep their positions to themselves. */
-	return client->resident ? 0 : kontend_mapping_poll(recorder, file, table);
+	return client->resident ? 0 : kontend_mapping_poll(recorder);
 }
 
 static int device_open(struct inode *inode, struct file *file)

@@ -13,9 +13,11 @@
 #include "control/resident.h"
 #include "control/totals.h"
 #include "describe/class.h"
+#include "describe/file_names.h"
 #include "describe/regions.h"
 #include "describe/slab_layout.h"
 #include "describe/stack.h"
+#include "describe/unwind_rules.h"
 #include "describe/user_stack.h"
 #include "device/mapping.h"
 #include "device/stats.h"
@@ -67,7 +69,7 @@ static int get_info(const struct call *call, void *argument)
 			    (kontend_totals_are_kept() ? TOTALS_FEATURES : 0) |
 			    (kontend_slab_layout.known ? KONTEND_FEATURE_SLAB_CLASSES : 0) |
 			    (KONTEND_HAVE_USER_STACKS ? KONTEND_FEATURE_USER_STACKS : 0) |
-			    KONTEND_FEATURE_ANNOTATIONS,
+			    KONTEND_FEATURE_ANNOTATIONS | KONTEND_FEATURE_SLEEPS,
 		.hook = health.hook,
 		.blind = health.blind,
 		.missed = health.missed,
@@ -212,6 +214,23 @@ static int measure_cost(const struct call *call, void *argument)
 	return kontend_recorder_measure(call->recorder, &cost->wait_ns);
 }
 
+static int read_stack_samples(const struct call *call, void *request)
+{
+	if (!call->recorder->samples)
+		return -ENODATA;
+	return kontend_stack_samples_read(call->recorder->samples, request, call->client->pid_ns);
+}
+
+static int teach(const struct call *call, void *rules)
+{
+	return kontend_unwind_rules_teach(rules);
+}
+
+static int get_file_name(const struct call *call, void *file)
+{
+	return kontend_file_names_get(file);
+}
+
 #define RETURNS BIT(0) /* the argument goes back to the caller */
 #define NEEDS_RECORDER BIT(1)
 
@@ -257,6 +276,12 @@ static const struct command {
 	[_IOC_NR(KONTEND_IOC_WATCH)] = { watch, NEEDS_RECORDER, sizeof(struct kontend_watch) },
 	[_IOC_NR(KONTEND_IOC_MEASURE_COST)] = { measure_cost, RETURNS,
 						sizeof(struct kontend_cost) },
+	[_IOC_NR(KONTEND_IOC_READ_STACK_SAMPLES)] = { read_stack_samples, RETURNS | NEEDS_RECORDER,
+						      sizeof(struct kontend_read_stack_samples),
+						      offsetofend(struct kontend_read_stack_samples,
+								  unsampled) },
+	[_IOC_NR(KONTEND_IOC_TEACH)] = { teach, 0, sizeof(struct kontend_teach) },
+	[_IOC_NR(KONTEND_IOC_GET_FILE)] = { get_file_name, RETURNS, sizeof(struct kontend_file) },
 };
 
 static int run_with_argument(const struct call *call, const struct command *command,

@@ -72,13 +72,11 @@ int kontend_mapping_mmap(struct kontend_recorder *recorder, struct vm_area_struc
 }
 
 /* The device is readable once a ring has wakeup_bytes unread, or any after the recorder stopped. */
-__poll_t kontend_mapping_poll(struct kontend_recorder *recorder, struct file *file,
-			      poll_table *table)
+__poll_t kontend_mapping_poll(const struct kontend_recorder *recorder)
 {
 	unsigned int cpu;
 	u32 watermark;
 
-	poll_wait(file, &recorder->readers, table);
 	watermark = READ_ONCE(recorder->enabled) ? recorder->config.wakeup_bytes : 1;
 	for_each_possible_cpu(cpu) {
 		const struct kontend_ring *ring = &kontend_recorder_cpu(recorder, cpu)->ring;

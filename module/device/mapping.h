@@ -11,7 +11,6 @@ void kontend_mapping_get_layout(const struct kontend_recorder *recorder,
 				struct kontend_state *state);
 int kontend_mapping_mmap(struct kontend_recorder *recorder, struct vm_area_struct *vma,
 			 bool may_consume);
-__poll_t kontend_mapping_poll(struct kontend_recorder *recorder, struct file *file,
-			      poll_table *table);
+__poll_t kontend_mapping_poll(const struct kontend_recorder *recorder);
 
 #endif

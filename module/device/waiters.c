@@ -14,6 +14,7 @@
 #include "describe/holder.h"
 #include "describe/stack.h"
 #include "describe/task.h"
+#include "device/sleeps.h"
 #include "recorder/config.h"
 #include "sleeper_table.h"
 #include "source/sources.h"
@@ -24,6 +25,7 @@
 enum {
 	PART_SLEEPING_WAITS, /* a slot */
 	PART_SPINS, /* a CPU and a level */
+	PART_SLEEPS, /* a slot */
 	PART_SLEEPERS, /* a thread id */
 	NR_PARTS,
 };
@@ -33,6 +35,7 @@ struct scan {
 	struct kontend_wait_format format;
 	bool attached;
 	bool sleepers;
+	struct kontend_sleep_scan *sleeps; /* NULL unless they are wanted */
 	struct kontend_wait wait;
 	u64 unwound[KONTEND_MAX_STACK_DEPTH + 1]; /* the last tells that a stack does not fit */
 
@@ -42,19 +45,8 @@ struct scan {
 };
 
 #define MAX_RECORD_BYTES (sizeof(struct scan) - offsetof(struct scan, record))
-
-/* Returns the wait's id if it is open. kontend_wait_still_open() says whether @copy is whole. */
-static u64 snapshot_wait(const struct kontend_wait *wait, struct kontend_wait *copy)
-{
-	/* Pairs with the release in kontend_wait_open(). */
-	u64 id = smp_load_acquire(&wait->open_id);
-
-	if (!id)
-		return 0;
-	/* The waiter may be rewriting @wait, which kontend_wait_still_open() then detects. */
-	data_race(*copy = *wait);
-	return id;
-}
+/* One position can give a sleep's records, and a sleeper's. */
+#define MAX_POSITION_BYTES (KONTEND_SLEEP_SCAN_BYTES + MAX_RECORD_BYTES)
 
 static bool matches_filters(const struct scan *scan, struct task_struct *task)
 {
@@ -93,6 +85,8 @@ static void add_waiter_stack(struct scan *scan)
 {
 	struct kontend_wait *wait = &scan->wait;
 
+	if (!wait->recorders)
+		wait->record.header.flags = 0;
 	if (!wait->nr_kernel && !kontend_type_spins(wait->record.key.type)) {
 		wait->record.header.flags &= ~KONTEND_FLAG_KERNEL_CUT;
 		wait->nr_kernel = save_sleeper(scan, wait->task, wait->kernel_frames,
@@ -100,7 +94,7 @@ static void add_waiter_stack(struct scan *scan)
 		wait->nr_kernel = kontend_stack_trim(wait->kernel_frames, wait->nr_kernel);
 	}
 	scan->record.stack = kontend_format_stack(&scan->format, wait);
-	scan->record.header.flags = kontend_format_cuts(&scan->format, wait);
+	scan->record.header.flags = kontend_format_flags(&scan->format, wait);
 	kontend_copy_frames(scan->frames, wait, scan->record.stack);
 }
 
@@ -109,7 +103,7 @@ static bool describe_wait(struct scan *scan, const struct kontend_wait *live, un
 {
 	struct kontend_waiter_record *record = &scan->record;
 	struct kontend_wait *wait = &scan->wait;
-	u64 id = live ? snapshot_wait(live, wait) : 0;
+	u64 id = live ? kontend_wait_snapshot(live, wait) : 0;
 	struct task_struct *holder;
 
 	if (!id || !kontend_wait_still_open(live, id) ||
@@ -167,37 +161,6 @@ static bool describe_sleeper(struct scan *scan, struct task_struct *task)
 	return record->stack.nr_kernel;
 }
 
-/*
- * Describe what is at *@position, or at the next one in use. Returns 1 if that made a record, 0 if
- * not, and -ENOENT past the end of @part.
- */
-static int describe_position(struct scan *scan, u32 part, u32 *position)
-{
-	unsigned int cpu = *position / KONTEND_MAX_SPINS;
-	struct pid *pid;
-
-	switch (part) {
-	case PART_SLEEPING_WAITS:
-		if (!scan->attached || *position >= kontend_sleepers_capacity())
-			return -ENOENT;
-		return describe_wait(scan, kontend_sleepers_at(*position), 0);
-	case PART_SPINS:
-		if (!scan->attached || cpu >= nr_cpu_ids)
-			return -ENOENT;
-		return cpu_possible(cpu) &&
-		       describe_wait(scan, kontend_spin_at(cpu, *position % KONTEND_MAX_SPINS),
-				     cpu);
-	default:
-		if (!scan->sleepers || *position >= PID_MAX_LIMIT)
-			return -ENOENT;
-		pid = find_ge_pid(*position, &init_pid_ns);
-		if (!pid)
-			return -ENOENT;
-		*position = pid_nr(pid);
-		return describe_sleeper(scan, pid_task(pid, PIDTYPE_PID));
-	}
-}
-
 /* The caller holds rcu_read_lock(). */
 static void finish_record(struct scan *scan)
 {
@@ -212,30 +175,122 @@ static void finish_record(struct scan *scan)
 	record->header.time = ktime_get_ns();
 }
 
+static int append_record(struct scan *scan, struct kontend_batch *batch)
+{
+	return kontend_batch_append(batch, (void *)scan + offsetof(struct scan, record),
+				    scan->record.header.size);
+}
+
+static int add_wait(struct scan *scan, struct kontend_batch *batch, const struct kontend_wait *live,
+		    unsigned int cpu)
+{
+	bool found;
+
+	rcu_read_lock();
+	found = describe_wait(scan, live, cpu);
+	if (found)
+		finish_record(scan);
+	rcu_read_unlock();
+	return found ? append_record(scan, batch) : 0;
+}
+
+static int add_sleeper(struct scan *scan, struct kontend_batch *batch, struct task_struct *task)
+{
+	int done = scan->sleeps ? kontend_sleep_scan_add(scan->sleeps, task, batch) : 0;
+	bool found;
+
+	if (done)
+		return min(done, 0);
+	rcu_read_lock();
+	found = pid_alive(task) && describe_sleeper(scan, task);
+	if (found)
+		finish_record(scan);
+	rcu_read_unlock();
+	return found ? append_record(scan, batch) : 0;
+}
+
+/* Add the first thread whose id is at least *@tid, and set that to its id. */
+static int add_next_sleeper(struct scan *scan, struct kontend_batch *batch, u32 *tid)
+{
+	struct task_struct *task;
+	struct pid *pid;
+	int err;
+
+	rcu_read_lock();
+	pid = find_ge_pid(*tid, &init_pid_ns);
+	if (pid)
+		*tid = pid_nr(pid);
+	task = get_pid_task(pid, PIDTYPE_PID);
+	rcu_read_unlock();
+	if (!task)
+		return pid ? 0 : -ENOENT;
+	err = add_sleeper(scan, batch, task);
+	put_task_struct(task);
+	return err;
+}
+
+static int add_sleep(struct scan *scan, struct kontend_batch *batch,
+		     const struct kontend_wait *live)
+{
+	struct task_struct *task = live && READ_ONCE(live->open_id) ? READ_ONCE(live->task) : NULL;
+	int err;
+
+	rcu_read_lock();
+	task = kontend_task_is_live(task) ? get_task_struct(task) : NULL;
+	rcu_read_unlock();
+	if (!task)
+		return 0;
+	err = kontend_sleep_scan_add(scan->sleeps, task, batch);
+	put_task_struct(task);
+	return min(err, 0);
+}
+
+/* Add what is at *@position, or at the next one in use. Returns -ENOENT past the end of @part. */
+static int add_position(struct scan *scan, struct kontend_batch *batch, u32 part, u32 *position)
+{
+	bool is_slot = scan->attached && *position < kontend_sleepers_capacity();
+	unsigned int cpu = *position / KONTEND_MAX_SPINS;
+
+	switch (part) {
+	case PART_SLEEPING_WAITS:
+		return is_slot ? add_wait(scan, batch, kontend_sleepers_at(*position), 0) : -ENOENT;
+	case PART_SPINS:
+		if (!scan->attached || cpu >= nr_cpu_ids)
+			return -ENOENT;
+		if (!cpu_possible(cpu))
+			return 0;
+		return add_wait(scan, batch, kontend_spin_at(cpu, *position % KONTEND_MAX_SPINS),
+				cpu);
+	case PART_SLEEPS:
+		/* The list of all threads has these too. */
+		if (!is_slot || !scan->sleeps || scan->sleepers)
+			return -ENOENT;
+		return add_sleep(scan, batch, kontend_sleepers_sleep_at(*position));
+	default:
+		if (!scan->sleepers || *position >= PID_MAX_LIMIT)
+			return -ENOENT;
+		return add_next_sleeper(scan, batch, position);
+	}
+}
+
 static int fill_batch(struct scan *scan, struct kontend_batch *batch)
 {
 	u32 part = kontend_batch_part(batch), position = kontend_batch_position(batch);
-	int found;
+	int err;
 
 	while (part < NR_PARTS) {
-		if (!kontend_batch_has_room(batch, MAX_RECORD_BYTES) ||
+		if (!kontend_batch_has_room(batch, MAX_POSITION_BYTES) ||
+		    (scan->sleeps && kontend_sleep_scan_needs_rules(scan->sleeps)) ||
 		    fatal_signal_pending(current)) {
 			kontend_batch_resume_at(batch, part, position);
 			return 0;
 		}
 
-		rcu_read_lock();
-		found = describe_position(scan, part, &position);
-		if (found > 0)
-			finish_record(scan);
-		rcu_read_unlock();
-
-		if (found > 0 &&
-		    kontend_batch_append(batch, (void *)scan + offsetof(struct scan, record),
-					 scan->record.header.size))
-			return -EFAULT;
-		part += found < 0;
-		position = found < 0 ? 0 : position + 1;
+		err = add_position(scan, batch, part, &position);
+		if (err && err != -ENOENT)
+			return err;
+		part += !!err;
+		position = err ? 0 : position + 1;
 		cond_resched();
 	}
 	batch->cursor = 0;
@@ -248,7 +303,7 @@ int kontend_waiters_read(struct kontend_read_waiters *request,
 	struct scan *scan;
 	int err;
 
-	if (request->flags & ~KONTEND_WAITERS_SLEEPERS)
+	if (request->flags & ~(KONTEND_WAITERS_SLEEPERS | KONTEND_WAITERS_SLEEPS))
 		return -EINVAL;
 	err = kontend_batch_start(&request->batch);
 	if (err)
@@ -263,7 +318,13 @@ int kontend_waiters_read(struct kontend_read_waiters *request,
 	scan->format.pid_ns = reader_ns;
 	scan->sleepers = request->flags & KONTEND_WAITERS_SLEEPERS;
 	scan->attached = kontend_sources_hold();
-	err = fill_batch(scan, &request->batch);
+	if (request->flags & KONTEND_WAITERS_SLEEPS) {
+		scan->sleeps = kontend_sleep_scan_create(recorder, &scan->format, scan->attached);
+		err = scan->sleeps ? 0 : -ENOMEM;
+	}
+	if (!err)
+		err = fill_batch(scan, &request->batch);
+	kvfree(scan->sleeps);
 	if (scan->attached)
 		kontend_sources_release();
 	kfree(scan);

@@ -56,7 +56,7 @@ static __always_inline void __kontend_write_wait(struct kontend_ring *ring,
 
 	if (!as_saved) {
 		kontend_task_translate(&record->key, format->pid_ns);
-		record->header.flags = kontend_format_cuts(format, wait);
+		record->header.flags = kontend_format_flags(format, wait);
 	}
 	record->header.type = KONTEND_RECORD_WAIT;
 	record->header.size = size;

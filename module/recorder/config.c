@@ -15,10 +15,10 @@
 #define FIXED_BYTES SZ_64K
 #define MIN_RING_BYTES (2 * PAGE_SIZE)
 
-#define KNOWN_FLAGS (2 * KONTEND_CONFIG_DESCENDANTS - 1)
+#define KNOWN_FLAGS (2 * KONTEND_CONFIG_SLEEPS - 1)
 #define RING_FLAGS (KONTEND_CONFIG_OVERWRITE | KONTEND_CONFIG_ANNOTATIONS | KONTEND_CONFIG_NO_WAITS)
 /* A type mask may also have any bit of the range that is reserved for applications. */
-#define KNOWN_TYPES (KONTEND_KERNEL_TYPES | GENMASK(31, 16))
+#define KNOWN_TYPES (KONTEND_TRACED_TYPES | GENMASK(31, 16))
 
 /* KONTEND_CONFIG_EVENTS asks for rings, and KONTEND_CONFIG_NO_WAITS keeps waits out of them. */
 bool kontend_config_rings_take_waits(const struct kontend_config *config)
@@ -33,12 +33,33 @@ bool kontend_config_wants_waits(const struct kontend_config *config)
 	return (config->flags & KONTEND_CONFIG_STATS) || kontend_config_rings_take_waits(config);
 }
 
-/* The mask of the kernel's lock types whose waits are wanted. It can be empty. */
+/* The mask of the lock types whose waits are wanted. It can be empty. */
 u32 kontend_config_types(const struct kontend_config *config)
 {
+	u32 types = config->type_mask ?: KONTEND_DEFAULT_TYPES;
+
 	if (!kontend_config_wants_waits(config))
 		return 0;
-	return (config->type_mask ?: U32_MAX) & KONTEND_KERNEL_TYPES;
+	if (config->flags & KONTEND_CONFIG_SLEEPS)
+		return types & (KONTEND_TRACED_TYPES | KONTEND_SLEEP_TYPES);
+	return types & KONTEND_TRACED_TYPES;
+}
+
+/* Does it need the hook on the scheduler? Only that sees a percpu-rwsem's readers leave. */
+bool kontend_config_wants_sleeps(const struct kontend_config *config)
+{
+	return (config->flags & KONTEND_CONFIG_SLEEPS) &&
+	       (kontend_config_types(config) &
+		(KONTEND_SLEEP_TYPES | BIT(KONTEND_LOCK_PERCPU_RWSEM_WRITE)));
+}
+
+/* The application frames in the stack of an application's lock. */
+unsigned int kontend_config_app_depth(const struct kontend_config *config)
+{
+	if (!(config->flags & KONTEND_CONFIG_SLEEPS))
+		return 0;
+	return clamp_t(u32, config->stack_depth + KONTEND_MARKED_FRAMES, config->user_stack_depth,
+		       KONTEND_MAX_STACK_DEPTH);
 }
 
 bool kontend_config_has_cpu(const struct kontend_config *config, unsigned int cpu)
@@ -70,7 +91,8 @@ u64 kontend_config_bytes(const struct kontend_config *config)
 
 	if (config->ring_bytes)
 		each += config->ring_bytes + KONTEND_RING_EXTRA_BYTES;
-	return shared_bytes(config) + each * count_cpus(config);
+	return shared_bytes(config) + each * count_cpus(config) +
+	       (kontend_config_wants_sleeps(config) ? kontend_stack_samples_bytes() : 0);
 }
 
 static bool unused_ids_are_zero(const u32 *ids, u32 used)
@@ -91,9 +113,10 @@ static bool is_valid(const struct kontend_config *config)
 	if (config->table_bytes &&
 	    (!(flags & KONTEND_CONFIG_STATS) || config->table_bytes < KONTEND_MIN_TABLE_BYTES))
 		return false;
-	if (config->type_mask & ~KNOWN_TYPES)
+	if (!(flags & KONTEND_CONFIG_SLEEPS) && (config->type_mask & ~KNOWN_TYPES))
 		return false;
-	if ((flags & KONTEND_CONFIG_NO_STACKS) && config->stack_depth)
+	if ((flags & KONTEND_CONFIG_NO_STACKS) &&
+	    (config->stack_depth || (flags & KONTEND_CONFIG_SLEEPS)))
 		return false;
 	if (!(flags & KONTEND_CONFIG_CPU_FILTER) &&
 	    memchr_inv(config->cpu_mask, 0, sizeof(config->cpu_mask)))

@@ -11,5 +11,7 @@ u64 kontend_config_bytes(const struct kontend_config *config);
 bool kontend_config_rings_take_waits(const struct kontend_config *config);
 bool kontend_config_wants_waits(const struct kontend_config *config);
 u32 kontend_config_types(const struct kontend_config *config);
+bool kontend_config_wants_sleeps(const struct kontend_config *config);
+unsigned int kontend_config_app_depth(const struct kontend_config *config);
 
 #endif

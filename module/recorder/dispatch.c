@@ -13,7 +13,9 @@
 #include "recorder/config.h"
 
 struct kontend_recorder __rcu *kontend_recorders[KONTEND_MAX_RECORDERS] __read_mostly;
-unsigned long kontend_type_recorders[KONTEND_TYPE_LIMIT] __read_mostly;
+unsigned long kontend_type_recorders[BITS_PER_TYPE(u32)] __read_mostly;
+/* The set of recorders that want sleeps of some type. */
+static unsigned long sleep_recorders __read_mostly;
 unsigned long kontend_annotation_recorders __read_mostly;
 DEFINE_STATIC_KEY_FALSE(kontend_annotating);
 EXPORT_SYMBOL_GPL(kontend_annotating);
@@ -30,6 +32,7 @@ static struct needs {
 	u64 epoch;
 	unsigned int depth;
 	unsigned int user_depth;
+	unsigned int app_depth;
 } needs __read_mostly;
 
 static DEFINE_MUTEX(dispatch_mutex);
@@ -61,12 +64,14 @@ static void update_needs(void)
 		__assign_bit(index, &sum.commit_now, needs_commit_now(recorder));
 		sum.depth = max(sum.depth, recorder->format.depth);
 		sum.user_depth = max(sum.user_depth, recorder->format.user_depth);
+		sum.app_depth = max(sum.app_depth, recorder->format.app_depth);
 	}
 	WRITE_ONCE(needs.by_task, sum.by_task);
 	WRITE_ONCE(needs.user_stacks, sum.user_stacks);
 	WRITE_ONCE(needs.commit_now, sum.commit_now);
 	WRITE_ONCE(needs.depth, sum.depth);
 	WRITE_ONCE(needs.user_depth, sum.user_depth);
+	WRITE_ONCE(needs.app_depth, sum.app_depth);
 }
 
 int kontend_dispatch_add(struct kontend_recorder *recorder)
@@ -88,10 +93,12 @@ int kontend_dispatch_add(struct kontend_recorder *recorder)
 
 	/* Pairs with the acquire in kontend_dispatch_recorders(). */
 	smp_mb__before_atomic();
-	for (type = 0; type < KONTEND_TYPE_LIMIT; type++) {
+	for (type = 0; type < ARRAY_SIZE(kontend_type_recorders); type++) {
 		if (recorder->filter.type_mask & BIT(type))
 			set_bit(recorder->index, &kontend_type_recorders[type]);
 	}
+	if (recorder->samples)
+		set_bit(recorder->index, &sleep_recorders);
 	if (recorder->format.flags & KONTEND_CONFIG_ANNOTATIONS) {
 		set_bit(recorder->index, &kontend_annotation_recorders);
 		static_branch_inc(&kontend_annotating);
@@ -106,7 +113,8 @@ void kontend_dispatch_remove(struct kontend_recorder *recorder)
 
 	if (test_and_clear_bit(recorder->index, &kontend_annotation_recorders))
 		static_branch_dec(&kontend_annotating);
-	for (type = 0; type < KONTEND_TYPE_LIMIT; type++)
+	clear_bit(recorder->index, &sleep_recorders);
+	for (type = 0; type < ARRAY_SIZE(kontend_type_recorders); type++)
 		clear_bit(recorder->index, &kontend_type_recorders[type]);
 
 	mutex_lock(&dispatch_mutex);
@@ -178,4 +186,63 @@ void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_o
 			kontend_recorder_prepare_row(recorder, wait);
 		recorders &= recorders - 1;
 	} while (recorders);
+}
+
+/* Returns the recorders that want some sleeps of the current task. Inside the guard. */
+unsigned long kontend_dispatch_sleep_recorders(void)
+{
+	/* Pairs with the barrier in kontend_dispatch_add(). */
+	unsigned long recorders = smp_load_acquire(&sleep_recorders);
+
+	return recorders & READ_ONCE(needs.by_task) ? filter_by_task(recorders, current) :
+						      recorders;
+}
+
+/* It is more than KONTEND_MARKED_FRAMES while any recorder wants sleeps. */
+unsigned int kontend_dispatch_app_depth(void)
+{
+	return READ_ONCE(needs.app_depth);
+}
+
+/*
+ * Offer a sample of @sleep's stack to those of @recorders that want an application's locks.
+ * Returns the ones that had room for it.
+ */
+unsigned long kontend_dispatch_sample(struct kontend_sleep *sleep, u64 id, unsigned long recorders)
+{
+	unsigned long takers = 0;
+
+	for (; recorders; recorders &= recorders - 1) {
+		const struct kontend_recorder *recorder =
+			rcu_dereference_sched(kontend_recorders[__ffs(recorders)]);
+
+		if (recorder && (recorder->filter.type_mask & KONTEND_APPLICATION_TYPES) &&
+		    kontend_stack_samples_add(recorder->samples, sleep, id))
+			takers |= BIT(__ffs(recorders));
+	}
+	return takers;
+}
+
+/*
+ * Do as kontend_dispatch_describe() for a sleep whose lock is known, and its application frames
+ * too unless that lock is the kernel's. With no @origin it gets no kernel frames.
+ */
+void kontend_dispatch_describe_sleep(struct kontend_wait *wait, const struct kontend_origin *origin,
+				     unsigned long recorders)
+{
+	u8 flags = wait->record.header.flags;
+
+	wait->recorders = recorders;
+	wait->epoch = READ_ONCE(needs.epoch);
+	if (origin)
+		kontend_stack_save(wait, origin, READ_ONCE(needs.depth));
+	else
+		kontend_stack_set(wait, 0, 0, false);
+	wait->record.header.flags |= flags | KONTEND_FLAG_SLEEP;
+	/* Rows of sleeps are kept apart from those of traced waits, whose flags differ. */
+	wait->kernel_hash += KONTEND_FLAG_SLEEP;
+	if ((recorders & READ_ONCE(needs.user_stacks)) &&
+	    kontend_type_in(wait->record.key.type, KONTEND_KERNEL_TYPES))
+		kontend_user_stack_save(wait, READ_ONCE(needs.user_depth));
+	kontend_task_describe(&wait->record.key.waiter, current);
 }

@@ -16,7 +16,7 @@
 
 extern struct kontend_recorder __rcu *kontend_recorders[KONTEND_MAX_RECORDERS];
 /* For each lock type, the set of recorders that want its waits. */
-extern unsigned long kontend_type_recorders[KONTEND_TYPE_LIMIT];
+extern unsigned long kontend_type_recorders[BITS_PER_TYPE(u32)];
 /* The set of recorders that want annotations, and whether it has any. */
 extern unsigned long kontend_annotation_recorders;
 DECLARE_STATIC_KEY_FALSE(kontend_annotating);
@@ -27,6 +27,12 @@ unsigned int kontend_dispatch_count(void);
 
 void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_origin *origin,
 			       unsigned long recorders);
+
+unsigned long kontend_dispatch_sleep_recorders(void);
+unsigned int kontend_dispatch_app_depth(void);
+unsigned long kontend_dispatch_sample(struct kontend_sleep *sleep, u64 id, unsigned long recorders);
+void kontend_dispatch_describe_sleep(struct kontend_wait *wait, const struct kontend_origin *origin,
+				     unsigned long recorders);
 
 /* Returns the recorders that want waits of @type. The set is valid while preemption is off. */
 static __always_inline unsigned long kontend_dispatch_recorders(unsigned int type)

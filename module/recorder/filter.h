@@ -7,7 +7,7 @@
 #include <linux/sched.h>
 
 struct kontend_filter {
-	u32 type_mask; /* the kernel's lock types that are wanted */
+	u32 type_mask; /* the lock types that are wanted */
 	bool by_task;
 	struct cgroup *cgroup;
 	/* This has a bit for each process id in the initial namespace, updated at every fork. */

@@ -7,27 +7,79 @@
 
 #include "describe/class.h"
 #include "describe/frame_hash.h"
+#include "guard.h"
 
 /* These frames reach the code that chose the lock, through helpers such as __wake_up(). */
 #define CALLER_FRAMES 4
 #define MAX_BUSY_ROWS 4U
+
+/*
+ * Do as coarsen() for a lock in an application's memory. Its process names it, by its address
+ * if it is static and by its frames if not. From the second tier on, that process stands for all
+ * that have its layout.
+ */
+static unsigned int coarsen_application(struct kontend_row *row, unsigned int index)
+{
+	struct kontend_key *key = &row->key;
+
+	switch (index) {
+	case KONTEND_TIER_LOCK:
+		if (row->stack.nr_user > KONTEND_FOLDED_APP_FRAMES)
+			row->flags |= KONTEND_FLAG_USER_CUT;
+		row->stack.nr_user = min_t(u8, row->stack.nr_user, KONTEND_FOLDED_APP_FRAMES);
+		return KONTEND_FOLDED_APP_FRAMES;
+	case KONTEND_TIER_CLASS:
+		return key->lock ? 0 : KONTEND_FOLDED_APP_FRAMES;
+	case KONTEND_TIER_NAME:
+		key->lock = 0;
+		return KONTEND_FOLDED_APP_FRAMES;
+	default:
+		key->class_kind = KONTEND_CLASS_TYPE;
+		key->class_id = 0;
+		key->waiter.pid = 0;
+		row->flags |= KONTEND_FLAG_USER_CUT;
+		row->stack.nr_user = 0;
+		return 0;
+	}
+}
+
+/* Take from a row of detail what no folded row keeps. */
+static void strip(struct kontend_row *row)
+{
+	struct kontend_key *key = &row->key;
+
+	key->waiter = (struct kontend_task){ .pid = key->waiter.pid };
+	key->holder = (struct kontend_task){};
+	key->holder_state = KONTEND_HOLDER_UNKNOWN;
+	row->flags |= KONTEND_FLAG_FOLDED;
+	row->inherited = 0;
+	if (row->flags & KONTEND_FLAG_SAMPLED) {
+		u64 *frames = row->frames + row->stack.nr_kernel;
+
+		memmove(frames, frames + 1, --row->stack.nr_user * sizeof(*frames));
+		row->flags &= ~KONTEND_FLAG_SAMPLED;
+	}
+	if (key->type == KONTEND_LOCK_SLEEP) {
+		key->class_kind = KONTEND_CLASS_NONE;
+		key->class_id = 0;
+	}
+	if (kontend_class_is_memory(key))
+		return;
+	key->waiter.pid = 0;
+	if (row->stack.nr_user)
+		row->flags |= KONTEND_FLAG_USER_CUT;
+	row->stack.nr_user = 0;
+}
 
 /* Take from @row what tier @index does not keep. Returns how many frames tell its rows apart. */
 static unsigned int coarsen(struct kontend_row *row, unsigned int index)
 {
 	struct kontend_key *key = &row->key;
 
+	if (kontend_class_is_memory(key))
+		return coarsen_application(row, index);
 	switch (index) {
 	case KONTEND_TIER_LOCK:
-		key->waiter = (struct kontend_task){};
-		key->holder = (struct kontend_task){};
-		key->holder_state = KONTEND_HOLDER_UNKNOWN;
-		row->flags |= KONTEND_FLAG_FOLDED;
-		/* An application's addresses mean nothing without its process. */
-		if (row->stack.nr_user)
-			row->flags |= KONTEND_FLAG_USER_CUT;
-		row->stack.nr_user = 0;
-		row->inherited = 0;
 		return CALLER_FRAMES;
 	case KONTEND_TIER_CLASS:
 		kontend_class_merge_instances(key);
@@ -39,22 +91,35 @@ static unsigned int coarsen(struct kontend_row *row, unsigned int index)
 		return key->lock ? 0 : CALLER_FRAMES;
 	default:
 		key->lock = 0;
+		if (key->class_kind == KONTEND_CLASS_FILE || key->class_kind == KONTEND_CLASS_SYSV)
+			*key = (struct kontend_key){ .type = key->type,
+						     .class_kind = KONTEND_CLASS_TYPE };
 		return !key->class_kind;
 	}
+}
+
+/* A folded row has the kernel's frames or an application's, and never both. */
+static unsigned int count_frames(const struct kontend_row *row)
+{
+	return row->stack.nr_kernel + row->stack.nr_user;
 }
 
 /* @into keeps the frames that both rows start with. */
 static void merge_stacks(struct kontend_row *into, const struct kontend_row *row)
 {
+	bool is_application = kontend_class_is_memory(&row->key);
 	unsigned int common = 0;
 
-	while (common < into->stack.nr_kernel && common < row->stack.nr_kernel &&
+	while (common < count_frames(into) && common < count_frames(row) &&
 	       into->frames[common] == row->frames[common])
 		common++;
 	into->flags |= row->flags;
-	if (common < into->stack.nr_kernel || common < row->stack.nr_kernel)
-		into->flags |= KONTEND_FLAG_KERNEL_CUT;
-	into->stack.nr_kernel = common;
+	if (common < count_frames(into) || common < count_frames(row))
+		into->flags |= is_application ? KONTEND_FLAG_USER_CUT : KONTEND_FLAG_KERNEL_CUT;
+	if (is_application)
+		into->stack.nr_user = common;
+	else
+		into->stack.nr_kernel = common;
 }
 
 static void merge_rows(struct kontend_row *into, const struct kontend_row *row)
@@ -135,10 +200,11 @@ static void fold(struct kontend_table *table, struct kontend_row *row, unsigned 
 		bool is_new;
 		u64 tag;
 
-		nr_frames = min_t(unsigned int, nr_frames, row->stack.nr_kernel);
+		nr_frames = min(nr_frames, count_frames(row));
 		if (!row->key.lock && !row->key.class_kind && !nr_frames)
 			break;
-		tag = kontend_hash_frames(0, row->frames, nr_frames);
+		tag = index == KONTEND_TIER_LOCK ? row->key.waiter.pid : 0;
+		tag = kontend_hash_frames(tag, row->frames, nr_frames);
 		tag = kontend_hash_place(table->seeds, &row->key, row->key.lock, tag) | 1;
 		set = kontend_tier_set_of(tier, tag);
 		way = find_way(tier, set, tag, row);
@@ -169,6 +235,11 @@ void kontend_fold_row(struct kontend_table *table, struct kontend_row *row)
 {
 	if (!row->count)
 		return;
-	fold(table, row, KONTEND_TIER_LOCK);
+	strip(row);
+	/* Only its sample could have told whether such a sleep was a wait for a lock. */
+	if (row->key.type == KONTEND_LOCK_SLEEP && !row->stack.nr_kernel)
+		kontend_miss();
+	else
+		fold(table, row, KONTEND_TIER_LOCK);
 	kontend_row_clear(row);
 }

@@ -10,6 +10,7 @@
 
 #include "recorder/filter.h"
 #include "recorder/ring.h"
+#include "recorder/stack_samples.h"
 #include "recorder/table.h"
 
 struct kontend_sampler;
@@ -41,6 +42,7 @@ struct kontend_recorder {
 	unsigned int index; /* in kontend_recorders[], while it is enabled */
 	struct kontend_wait_format format;
 	struct kontend_filter filter;
+	struct kontend_stack_samples *samples; /* NULL unless it wants sleeps */
 
 	struct kontend_config config;
 	struct kref users;

@@ -9,6 +9,7 @@
 #include <linux/random.h>
 #include <linux/vmalloc.h>
 
+#include "describe/class.h"
 #include "describe/frame_hash.h"
 #include "describe/task.h"
 #include "recorder/fold.h"
@@ -22,11 +23,24 @@ static const u8 tier_shares[KONTEND_NR_TIERS] = {
 	[KONTEND_TIER_NAME] = 70,   [KONTEND_TIER_LAST] = 100,
 };
 
-/* Fit @tier into about @bytes, and return how many it takes. Folded rows have no user frames. */
+static unsigned int detail_frames(const struct kontend_wait_format *format)
+{
+	/* Only a sleep on no lock has both kinds of frames, unless all waits do. */
+	if (format->user_depth || format->keeps_idle)
+		return format->depth + max(format->user_depth, format->app_depth);
+	return max(format->depth, format->app_depth);
+}
+
+static unsigned int folded_frames(const struct kontend_wait_format *format)
+{
+	return max(format->depth, format->app_depth ? KONTEND_FOLDED_APP_FRAMES : 0);
+}
+
+/* Fit @tier into about @bytes, and return how many it takes. */
 static size_t size_tier(struct kontend_tier *tier, const struct kontend_wait_format *format,
 			size_t bytes, bool is_detail)
 {
-	unsigned int nr_frames = format->depth + (is_detail ? format->user_depth : 0);
+	unsigned int nr_frames = is_detail ? detail_frames(format) : folded_frames(format);
 	size_t set_overhead = sizeof(struct kontend_set) + L1_CACHE_BYTES;
 
 	tier->row_bytes = sizeof(struct kontend_row) + nr_frames * sizeof(u64);
@@ -42,8 +56,7 @@ static size_t size_tier(struct kontend_tier *tier, const struct kontend_wait_for
 int kontend_table_init(struct kontend_table *table, const struct kontend_wait_format *format,
 		       size_t bytes, int node)
 {
-	size_t spare_bytes =
-		sizeof(struct kontend_row) + (format->depth + format->user_depth) * sizeof(u64);
+	size_t spare_bytes = sizeof(struct kontend_row) + detail_frames(format) * sizeof(u64);
 	size_t used = spare_bytes;
 	unsigned int index;
 	void *memory;
@@ -90,7 +103,9 @@ static __always_inline u64 mix_task(u64 hash, u64 seed, const struct kontend_tas
 
 static __always_inline u64 row_lock(const struct kontend_key *key, u32 flags)
 {
-	return (flags & KONTEND_CONFIG_MERGE_INSTANCES) && key->class_kind ? 0 : key->lock;
+	return (flags & KONTEND_CONFIG_MERGE_INSTANCES) && kontend_class_names_lock(key) ?
+		       0 :
+		       key->lock;
 }
 
 static noinline u64 hash_kept_frames(const struct kontend_wait_format *format,
@@ -99,8 +114,11 @@ static noinline u64 hash_kept_frames(const struct kontend_wait_format *format,
 	struct kontend_stack stack = kontend_format_stack(format, wait);
 	u64 hash = kontend_hash_frames(0, wait->kernel_frames, stack.nr_kernel);
 
+	/* An application's addresses mean nothing without its process. */
+	if (stack.nr_user)
+		hash = kontend_hash_frame(hash, wait->record.key.waiter.pid);
 	return kontend_hash_frames(hash, wait->user_frames, stack.nr_user) +
-	       kontend_format_cuts(format, wait);
+	       kontend_format_flags(format, wait);
 }
 
 static __always_inline u64 hash_stack(const struct kontend_wait_format *format,
@@ -135,16 +153,18 @@ static void fill_row(struct kontend_row *row, const struct kontend_wait_format *
 
 	row->key = wait->record.key;
 	row->key.lock = row_lock(&wait->record.key, format->flags);
+	row->stack = kontend_format_stack(format, wait);
 	if (format->flags & KONTEND_CONFIG_MERGE_TASKS)
-		row->key.waiter = (struct kontend_task){};
+		row->key.waiter = (struct kontend_task){ .pid = row->stack.nr_user ?
+									row->key.waiter.pid :
+									0 };
 	if (format->flags & KONTEND_CONFIG_MERGE_HOLDERS) {
 		row->key.holder = (struct kontend_task){};
 		row->key.holder_state = KONTEND_HOLDER_UNKNOWN;
 	}
 	kontend_task_translate(&row->key, format->pid_ns);
 
-	row->stack = kontend_format_stack(format, wait);
-	row->flags = kontend_format_cuts(format, wait);
+	row->flags = kontend_format_flags(format, wait);
 	kontend_copy_frames(row->frames, wait, row->stack);
 }
 

@@ -13,6 +13,8 @@
 
 #define KONTEND_DETAIL_WAYS 8
 #define KONTEND_MAX_WAYS 16
+/* These frames reach the code that wanted an application's lock, through libc and wrappers. */
+#define KONTEND_FOLDED_APP_FRAMES 8U
 /* This many reads that do not clear can each hold a table still. Any more share a hold. */
 #define KONTEND_TABLE_HOLDS 8
 

@@ -11,16 +11,25 @@
 struct kontend_wait_format {
 	unsigned int depth;
 	unsigned int user_depth;
+	unsigned int app_depth; /* in place of @user_depth, for an application's lock */
+	bool keeps_idle; /* it wants KONTEND_LOCK_SLEEP */
 	u32 flags; /* KONTEND_CONFIG_* */
 	struct pid_namespace *pid_ns;
 };
+
+static __always_inline unsigned int
+kontend_format_user_depth(const struct kontend_wait_format *format, const struct kontend_wait *wait)
+{
+	return kontend_type_in(wait->record.key.type, KONTEND_KERNEL_TYPES) ? format->user_depth :
+									      format->app_depth;
+}
 
 static __always_inline struct kontend_stack
 kontend_format_stack(const struct kontend_wait_format *format, const struct kontend_wait *wait)
 {
 	return (struct kontend_stack){
 		.nr_kernel = min(wait->nr_kernel, format->depth),
-		.nr_user = min(wait->nr_user, format->user_depth),
+		.nr_user = min(wait->nr_user, kontend_format_user_depth(format, wait)),
 	};
 }
 
@@ -34,11 +43,13 @@ static __always_inline u8 kontend_format_cut(const struct kontend_wait *wait, un
 }
 
 /* The flags that go with kontend_format_stack(). */
-static __always_inline u8 kontend_format_cuts(const struct kontend_wait_format *format,
-					      const struct kontend_wait *wait)
+static __always_inline u8 kontend_format_flags(const struct kontend_wait_format *format,
+					       const struct kontend_wait *wait)
 {
 	return kontend_format_cut(wait, wait->nr_kernel, format->depth, KONTEND_FLAG_KERNEL_CUT) |
-	       kontend_format_cut(wait, wait->nr_user, format->user_depth, KONTEND_FLAG_USER_CUT);
+	       kontend_format_cut(wait, wait->nr_user, kontend_format_user_depth(format, wait),
+				  KONTEND_FLAG_USER_CUT) |
+	       (wait->record.header.flags & (KONTEND_FLAG_SLEEP | KONTEND_FLAG_SAMPLED));
 }
 
 static __always_inline size_t kontend_stack_bytes(struct kontend_stack stack)

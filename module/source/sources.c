@@ -8,6 +8,7 @@
 #include "source/selfcheck.h"
 #include "source/slow_path.h"
 #include "source/source.h"
+#include "timing/sleep.h"
 #include "timing/spin.h"
 
 /*
@@ -18,6 +19,7 @@
 static const struct kontend_source *const sources[] = {
 	&kontend_slow_path_source,
 	&kontend_tracepoint_source,
+	&kontend_scheduler_source,
 };
 
 /* Protects the two counts, and serialises attaching, detaching and self-checks. */
@@ -84,7 +86,7 @@ static int get_locked(u32 types)
 	return 0;
 }
 
-/* Attach what it takes to time the waits of @types, a mask of the kernel's lock types. */
+/* Attach what it takes to time the waits of @types, a mask of lock types. */
 int kontend_sources_get(u32 types)
 {
 	int err;
@@ -133,14 +135,23 @@ void kontend_sources_settle(void)
 	if (!kontend_sources_hold())
 		return;
 	kontend_spins_settle();
+	/* The mutex keeps the scheduler's source from being detached meanwhile. */
+	mutex_lock(&sources_mutex);
+	kontend_sleeps_settle();
+	mutex_unlock(&sources_mutex);
 	kontend_sources_release();
 }
 
 struct kontend_sources_health kontend_sources_check(void)
 {
 	struct kontend_sources_health health = {};
+	unsigned int i;
 
 	mutex_lock(&sources_mutex);
+	for (i = 0; i < ARRAY_SIZE(sources); i++) {
+		if (source_users[i] && sources[i]->check)
+			health.blind |= sources[i]->check();
+	}
 	health.hook = kontend_slow_path_check();
 	health.missed = kontend_guard_misses() + kontend_kretprobe_misses();
 	mutex_unlock(&sources_mutex);

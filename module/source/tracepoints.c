@@ -14,7 +14,7 @@
 #include "source/source.h"
 #include "symbol.h"
 #include "timing/pairing.h"
-#include "timing/sleep.h"
+#include "timing/traced.h"
 #include "timing/spin.h"
 
 /* A tracepoint that has several probes calls them from this function. */
@@ -53,7 +53,7 @@ static noinline void begin_wait(void *lock, unsigned int flags, struct kontend_o
 	if (kontend_type_spins(type))
 		kontend_spin_or_selfcheck_begin(lock, type, origin);
 	else if (likely(kontend_in_thread()))
-		kontend_sleep_begin(lock, type, flags & LCB_F_SPIN, &origin);
+		kontend_traced_begin(lock, type, flags & LCB_F_SPIN, &origin);
 	else
 		kontend_miss();
 }
@@ -75,7 +75,7 @@ static noinline void end_wait(void *lock, int result)
 	if (kontend_spin_is_open(spin, lock) && !raw_cpu_read(kontend_busy))
 		kontend_spin_end(spin);
 	else if (kontend_in_thread())
-		kontend_sleep_end(lock, result);
+		kontend_traced_end(lock, result);
 	preempt_enable_notrace();
 }
 

@@ -27,20 +27,28 @@ DECLARE_PER_CPU(u64, kontend_last_wait_id);
 int kontend_pairing_init(void);
 void kontend_pairing_exit(void);
 
+/* Runs inside the guard. */
+static __always_inline u64 kontend_wait_new_id(void)
+{
+	u64 id = raw_cpu_read(kontend_last_wait_id) + KONTEND_MAX_CPUS;
+
+	raw_cpu_write(kontend_last_wait_id, id);
+	return id;
+}
+
 /* Describe @wait for those of @recorders that want it, and start its clock, inside the guard. */
 static __always_inline void kontend_wait_open(struct kontend_wait *wait, const void *lock,
 					      unsigned int type,
 					      const struct kontend_origin *origin,
 					      unsigned long recorders)
 {
-	u64 id = raw_cpu_read(kontend_last_wait_id) + KONTEND_MAX_CPUS;
+	u64 id = kontend_wait_new_id();
 
 	/*
 	 * Order the previous wait's open_id = 0 before the stores below; pairs with the first
 	 * barrier in kontend_wait_still_open().
 	 */
 	smp_wmb();
-	raw_cpu_write(kontend_last_wait_id, id);
 	wait->id = id;
 	wait->record.key.lock = (unsigned long)lock;
 	wait->record.key.type = type;
@@ -56,7 +64,7 @@ static __always_inline void kontend_wait_open(struct kontend_wait *wait, const v
 
 	/* Read the clock last, so that the wait does not include the work above. */
 	wait->start = kontend_clock_read();
-	/* Pairs with the acquire in snapshot_wait(). */
+	/* Pairs with the acquire in kontend_wait_snapshot(). */
 	smp_store_release(&wait->open_id, id);
 }
 

@@ -1,144 +1,345 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A task's sleep is written by that task, by an interrupt on top of it, or by the CPU that is
+ * about to run it. The scheduler orders these.
+ */
 #include "timing/sleep.h"
 
+#include <linux/sched/clock.h>
 #include <linux/sched/task_stack.h>
 
-#include "compat.h"
-#include "describe/holder.h"
+#include "describe/app_stack.h"
+#include "describe/sleep_call.h"
+#include "describe/sleep_kernel.h"
+#include "describe/sleep_stack.h"
+#include "describe/stack.h"
 #include "guard.h"
 #include "sleeper_table.h"
 #include "timing/pairing.h"
 
-/*
- * A spinner that must give up its CPU does so before the kernel reports its next phase. This count
- * of the scheduler's grows when that happens.
- */
-static u64 queued_mark(void)
+/* A runtime's lock may be polled with a timeout. Its wait goes on if it sleeps again this soon. */
+#define MAX_PAUSE_NS NSEC_PER_MSEC
+
+enum {
+	PREPARED, /* described; schedule() may yet return without a switch */
+	ASLEEP, /* off its CPU */
+	PAUSED, /* back on a CPU after a timeout, and not counted yet */
+};
+
+struct scratch {
+	struct kontend_sleep sleep;
+	struct kontend_wait wait;
+};
+
+static struct scratch __percpu *scratches __read_mostly;
+/* Is this CPU's task in a paused sleep? */
+static DEFINE_PER_CPU(bool, has_paused);
+/* Sleeps on no lock may have half of the sleeper table. */
+static atomic_t nr_idle;
+static u64 began_clock;
+
+static bool is_idle(const struct kontend_wait *wait)
 {
-#ifdef CONFIG_SCHED_INFO
-	return current->sched_info.run_delay;
-#else
-	return current->nivcsw + current->nvcsw;
-#endif
+	return wait->record.key.type == KONTEND_LOCK_SLEEP;
 }
 
-/* The run delay includes throttled time. Without it, a phase that lost its CPU is no spinning. */
-static void add_spinning(struct kontend_wait *wait, u64 ticks)
+/* Count @wait if it ever slept, and free its slot. Runs inside the guard. */
+static void finish(struct kontend_wait *wait, u64 now)
 {
-	u64 queued = queued_mark() - wait->queued_mark;
+	struct kontend_wait_record *record = &wait->record;
 
-	if (IS_ENABLED(CONFIG_SCHED_INFO))
-		wait->queued_ns += queued;
-	else if (queued)
+	if (wait->open_id) {
+		WRITE_ONCE(wait->open_id, 0);
+		/* A ring's events must be in order, so the time since it woke counts as nested. */
+		record->header.time = now;
+		wait->nested = kontend_clock_sub(now, wait->woken);
+		record->wait_ns = kontend_clock_to_ns(kontend_clock_sub(wait->woken, wait->start));
+		record->spin_ns = 0;
+		kontend_dispatch_end(wait, kontend_bucket(record->wait_ns), false, true);
+	}
+	if (is_idle(wait))
+		atomic_dec(&nr_idle);
+	kontend_sleepers_pop(wait);
+}
+
+static bool pause_is_over(const struct kontend_wait *wait, u64 now)
+{
+	return kontend_clock_to_ns(kontend_clock_sub(now, wait->woken)) > MAX_PAUSE_NS;
+}
+
+static bool goes_on(const struct kontend_wait *wait, const struct kontend_sleep *sleep)
+{
+	return wait->open_id && wait->record.key.type == sleep->key.type &&
+	       wait->nr_user == sleep->nr_frames &&
+	       !memcmp(wait->user_frames, sleep->frames, sleep->nr_frames * sizeof(u64)) &&
+	       !pause_is_over(wait, kontend_clock_read());
+}
+
+static void set_search_range(struct kontend_sleep *sleep, const struct kontend_origin *origin)
+{
+	const unsigned long *top = task_stack_page(current) + THREAD_SIZE;
+
+	sleep->stack = (const unsigned long *)(origin->sp ?: current_stack_pointer);
+	sleep->stack_end = min(top, sleep->stack + KONTEND_SEARCH_WORDS +
+					    (origin->sp ? 0 : KONTEND_INNER_WORDS));
+}
+
+static void find_kernel_lock(struct scratch *scratch, const struct kontend_origin *origin)
+{
+	if (!kontend_sleep_kernel_describe(&scratch->sleep, kontend_sleep_place(origin->ip)))
 		return;
-	wait->spun += ticks;
+	kontend_stack_save(&scratch->wait, origin, KONTEND_OUTER_FRAMES);
+	kontend_sleep_kernel_outer(&scratch->sleep, scratch->wait.kernel_frames,
+				   scratch->wait.nr_kernel);
 }
 
-static void begin_phase(struct kontend_wait *wait, bool spinning)
+/* Find the type of the current task's sleep, and its application frames if they are needed. */
+static __always_inline void classify(struct scratch *scratch, const struct kontend_origin *origin,
+				     bool wants_idle)
 {
-	wait->spinning = spinning;
-	wait->queued_mark = queued_mark();
+	struct kontend_sleep *sleep = &scratch->sleep;
+
+	kontend_sleep_reset(sleep);
+	sleep->task = current;
+	sleep->regs = kontend_task_is_application(current) ? task_pt_regs(current) : NULL;
+	if (!(READ_ONCE(current->__state) & TASK_INTERRUPTIBLE)) {
+		set_search_range(sleep, origin);
+		find_kernel_lock(scratch, origin);
+		if (sleep->key.type != KONTEND_LOCK_SLEEP)
+			return;
+	} else if (sleep->regs) {
+		kontend_sleep_call_read(sleep, kontend_call_kind(current, sleep->regs));
+	}
+
+	if (!sleep->regs ||
+	    (!sleep->call.by_marks && sleep->key.type == KONTEND_LOCK_SLEEP && !wants_idle))
+		return;
+	sleep->wants_idle = wants_idle;
+	sleep->depth = kontend_dispatch_app_depth();
+	kontend_app_stack_walk(sleep, current->mm);
 }
 
-/* Returns the ticks waited up to @now, and adds a mutex's spinning phase to @wait->spun. */
-static u64 end_phase(struct kontend_wait *wait, u64 now)
+static struct kontend_wait *claim_slot(unsigned int type)
 {
-	u64 net = kontend_clock_sub(kontend_clock_sub(now, wait->start), wait->nested);
+	struct kontend_wait *wait = NULL;
+	bool idle = type == KONTEND_LOCK_SLEEP;
 
-	if (wait->spinning)
-		add_spinning(wait, kontend_clock_sub(net, wait->phase_start));
-	wait->phase_start = net;
-	return net;
+	if (!idle || atomic_inc_return(&nr_idle) <= kontend_sleepers_capacity() / 2)
+		wait = kontend_sleepers_push((unsigned long)current | KONTEND_SLEEP_OWNER, NULL);
+	if (!wait && idle)
+		atomic_dec(&nr_idle);
+	return wait;
 }
 
-/* With PREEMPT_RT a reader queues on an rt-mutex inside the lock, as part of the same wait. */
-static bool inside_rt_rwlock(const struct kontend_wait *outer, const void *lock)
+/* Give the current task a slot for @sleep, if any of @recorders wants it or may yet. */
+static noinline void describe(struct kontend_sleep *sleep, const struct kontend_origin *origin,
+			      unsigned long recorders)
 {
-#ifdef CONFIG_PREEMPT_RT
-	return outer->record.key.type == KONTEND_LOCK_RWSEM_READ &&
-	       (unsigned long)lock == outer->record.key.lock + offsetof(struct rwbase_rt, rtmutex);
-#else
-	return false;
-#endif
-}
+	unsigned long takers = 0, wanting = recorders & kontend_dispatch_recorders(sleep->key.type);
+	bool is_kernels = kontend_type_in(sleep->key.type, KONTEND_KERNEL_TYPES);
+	u64 id = kontend_wait_new_id();
+	struct kontend_wait *wait;
 
-/*
- * Is this a later phase of a mutex wait whose start was not timed? The first phase always spins,
- * and has no waiter queued from this task's stack.
- */
-static bool is_later_phase(const void *lock, bool spinning)
-{
-	return !spinning || object_is_on_stack(kontend_mutex_first_waiter(lock));
-}
-
-void kontend_sleep_begin(const void *lock, unsigned int type, bool spinning,
-			 const struct kontend_origin *origin)
-{
-	struct kontend_wait *outer, *wait;
-	unsigned long flags;
-
-	if (unlikely(!kontend_guard_enter(&flags))) {
-		kontend_miss();
+	if (sleep->end == KONTEND_WALK_NO_RULE)
+		takers = kontend_dispatch_sample(sleep, id, recorders);
+	if (!wanting && !takers)
+		return;
+	wait = claim_slot(sleep->key.type);
+	if (unlikely(!wait)) {
+		if (wanting)
+			kontend_miss();
 		return;
 	}
 
-	outer = kontend_sleepers_find(current);
-	if (outer && inside_rt_rwlock(outer, lock))
-		goto leave;
+	if (!is_kernels) {
+		set_search_range(sleep, origin);
+		kontend_sleep_call_describe(sleep);
+	}
+	/* Order the previous wait's open_id = 0 before this; see kontend_wait_open(). */
+	smp_wmb();
+	wait->id = id;
+	wait->task = current;
+	wait->sleep_state = PREPARED;
+	wait->record.key = sleep->key;
+	wait->record.result = 0;
+	kontend_app_stack_give(sleep, takers ? id : 0, wait);
+	/* The kernel's frames under an application's lock are those of a system call alone. */
+	if (!is_kernels && !(is_idle(wait) && wanting))
+		origin = NULL;
+	kontend_dispatch_describe_sleep(wait, origin, wanting | takers);
+}
 
-	/* A mutex begins again whenever it turns from spinning to sleeping, or back. */
-	if (type == KONTEND_LOCK_MUTEX) {
-		if (outer && outer->record.key.lock == (unsigned long)lock) {
-			end_phase(outer, kontend_clock_read());
-			begin_phase(outer, spinning);
+/* The current task is about to call the scheduler from @origin. Preemption may be on. */
+void kontend_sleep_prepare(const struct kontend_origin *origin)
+{
+	unsigned long flags, recorders;
+	struct scratch *scratch;
+	struct kontend_wait *old;
+
+	if (unlikely(!kontend_guard_enter(&flags)))
+		return;
+	scratch = raw_cpu_ptr(scratches);
+	recorders = kontend_dispatch_sleep_recorders();
+	if ((READ_ONCE(current->__state) & TASK_NOLOAD) || kontend_sleepers_find(current))
+		recorders = 0;
+	if (recorders)
+		classify(scratch, origin,
+			 recorders & kontend_dispatch_recorders(KONTEND_LOCK_SLEEP));
+
+	old = kontend_sleepers_find_sleep(current);
+	if (unlikely(old)) {
+		raw_cpu_write(has_paused, false);
+		if (recorders && goes_on(old, &scratch->sleep)) {
+			old->sleep_state = PREPARED;
 			goto leave;
 		}
-		if (is_later_phase(lock, spinning))
-			goto leave;
+		finish(old, kontend_clock_read());
 	}
-
-	wait = kontend_sleepers_push(current, outer);
-	if (unlikely(!wait)) {
-		kontend_miss();
-		goto leave;
-	}
-	begin_phase(wait, spinning);
-	wait->phase_start = 0;
-	wait->spun = 0;
-	wait->queued_ns = 0;
-	wait->owned_lock = kontend_holder_is_current(lock, type);
-	wait->totals_index = type;
-	kontend_wait_open(wait, lock, type, origin, kontend_dispatch_recorders(type));
+	/* Most sleeps end here: they are on no lock, and nobody wants them. */
+	if (recorders && (scratch->sleep.key.type != KONTEND_LOCK_SLEEP ||
+			  scratch->sleep.end == KONTEND_WALK_NO_RULE ||
+			  (recorders & kontend_dispatch_recorders(KONTEND_LOCK_SLEEP))))
+		describe(&scratch->sleep, origin, recorders);
 leave:
 	kontend_guard_leave(flags);
 }
 
-static void end_wait(struct kontend_wait *wait, int result)
+/*
+ * @wait's task is leaving its CPU, because it @sleeps or for another reason. It may have been
+ * @preempted just before it could sleep. The runqueue is locked.
+ */
+void kontend_sleep_leave_cpu(struct kontend_wait *wait, bool sleeps, bool preempted)
 {
-	u64 end = kontend_clock_read(), spin_ns;
-
-	wait->record.header.time = end;
-	wait->record.result = result;
-	WRITE_ONCE(wait->open_id, 0);
-	wait->record.wait_ns = kontend_clock_to_ns(end_phase(wait, end));
-	spin_ns = kontend_clock_sub(kontend_clock_to_ns(wait->spun), wait->queued_ns);
-	wait->record.spin_ns = min(spin_ns, wait->record.wait_ns);
-	if (wait->outer)
-		wait->outer->nested += kontend_clock_sub(end, wait->start);
-	kontend_wait_count(wait, false, true);
-	kontend_sleepers_pop(wait);
-}
-
-/* An end whose beginning was not timed is ignored. */
-void kontend_sleep_end(const void *lock, int result)
-{
-	struct kontend_wait *wait;
 	unsigned long flags;
 
 	if (unlikely(!kontend_guard_enter(&flags)))
 		return;
-	wait = kontend_sleepers_find(current);
-	if (wait && wait->record.key.lock == (unsigned long)lock)
-		end_wait(wait, result);
+	raw_cpu_write(has_paused, false);
+	/* With PREEMPT_RT a spinlock's waiter sleeps by another way, which is not hooked. */
+	if (wait->sleep_state != PREPARED || !sleeps || kontend_sleepers_find(wait->task)) {
+		finish(wait, kontend_clock_read());
+	} else if (!preempted) {
+		wait->sleep_state = ASLEEP;
+		if (!wait->open_id) {
+			wait->start = kontend_clock_read();
+			/* Pairs with the acquire in kontend_wait_snapshot(). */
+			smp_store_release(&wait->open_id, wait->id);
+		}
+	}
 	kontend_guard_leave(flags);
+}
+
+/* @wait's task is about to run on this CPU. The runqueue is locked. */
+void kontend_sleep_regain_cpu(struct kontend_wait *wait)
+{
+	unsigned int type = wait->record.key.type;
+	unsigned long flags;
+	bool timed_out;
+
+	if (wait->sleep_state != ASLEEP || unlikely(!kontend_guard_enter(&flags)))
+		return;
+	wait->woken = kontend_clock_read();
+	timed_out = READ_ONCE(wait->timer_id) == wait->id;
+	if (timed_out && kontend_type_in(type, KONTEND_RUNTIME_TYPES)) {
+		WRITE_ONCE(wait->timer_id, 0);
+		wait->sleep_state = PAUSED;
+		raw_cpu_write(has_paused, true);
+	} else {
+		/* Only a thread lets go of an application's lock. */
+		if (timed_out && !is_idle(wait) && kontend_type_in(type, KONTEND_APPLICATION_TYPES))
+			wait->record.result = -ETIMEDOUT;
+		finish(wait, wait->woken);
+	}
+	kontend_guard_leave(flags);
+}
+
+/* An interrupt is waking @task, which may be running still and may give up its slot meanwhile. */
+void kontend_sleep_interrupted(const struct task_struct *task)
+{
+	struct kontend_wait *wait = kontend_sleepers_find_sleep(task);
+	u64 id;
+
+	if (!wait)
+		return;
+	id = READ_ONCE(wait->id);
+	/* If the slot is still that task's after this, the id was too. */
+	smp_rmb();
+	if (kontend_sleepers_find_sleep(task) == wait)
+		WRITE_ONCE(wait->timer_id, id);
+}
+
+static void settle_guarded(void *unused)
+{
+	struct kontend_wait *wait = kontend_sleepers_find_sleep(current);
+	u64 now = kontend_clock_read();
+
+	if (wait && wait->sleep_state == PAUSED && pause_is_over(wait, now)) {
+		raw_cpu_write(has_paused, false);
+		finish(wait, now);
+	}
+}
+
+static void settle_here(void *unused)
+{
+	kontend_guard_call_here(settle_guarded, NULL);
+}
+
+static bool cpu_has_paused(int cpu, void *unused)
+{
+	return READ_ONCE(per_cpu(has_paused, cpu));
+}
+
+/* Count the paused sleeps that did not go on. This must not race with kontend_sleeps_free(). */
+void kontend_sleeps_settle(void)
+{
+	on_each_cpu_cond(cpu_has_paused, settle_here, NULL, true);
+}
+
+/*
+ * How long a sleep that is not being timed has lasted, by the scheduler's own accounts. Returns
+ * U64_MAX if it may be older than the hooks.
+ */
+u64 kontend_sleeps_age_ns(const struct task_struct *task)
+{
+#ifdef CONFIG_SCHED_INFO
+	u64 arrived = READ_ONCE(task->sched_info.last_arrival), began = READ_ONCE(began_clock);
+	u64 ran = READ_ONCE(task->se.sum_exec_runtime) - READ_ONCE(task->se.prev_sum_exec_runtime);
+
+	if (began && arrived > began)
+		return kontend_clock_sub(local_clock(), arrived + ran);
+#endif
+	return U64_MAX;
+}
+
+int kontend_sleeps_alloc(void)
+{
+	unsigned int cpu;
+
+	scratches = alloc_percpu(struct scratch);
+	if (!scratches)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		per_cpu_ptr(scratches, cpu)->sleep.has_table = true;
+	WRITE_ONCE(began_clock, local_clock());
+	return 0;
+}
+
+/* Forget the sleeps that are open. No hook is running, and nothing settles. */
+void kontend_sleeps_free(void)
+{
+	unsigned int i;
+
+	WRITE_ONCE(began_clock, 0);
+	for_each_possible_cpu(i)
+		per_cpu(has_paused, i) = false;
+	for (i = 0; i < kontend_sleepers_capacity(); i++) {
+		struct kontend_wait *wait = kontend_sleepers_sleep_at(i);
+
+		if (!wait)
+			continue;
+		WRITE_ONCE(wait->open_id, 0);
+		kontend_sleepers_pop(wait);
+	}
+	atomic_set(&nr_idle, 0);
+	free_percpu(scratches);
 }

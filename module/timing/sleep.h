@@ -1,12 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Timing the waits that may sleep, and so may end on another CPU. Only threads have them. */
+/*
+ * Timing the waits that only the scheduler shows. A sleep is described on its way into the
+ * scheduler, where no lock is held. It lasts from when its task leaves the CPU until it is back.
+ */
 #ifndef KONTEND_TIMING_SLEEP_H
 #define KONTEND_TIMING_SLEEP_H
 
-#include "wait.h"
+#include "describe/sleep.h"
 
-void kontend_sleep_begin(const void *lock, unsigned int type, bool spinning,
-			 const struct kontend_origin *origin);
-void kontend_sleep_end(const void *lock, int result);
+void kontend_sleep_prepare(const struct kontend_origin *origin);
+void kontend_sleep_leave_cpu(struct kontend_wait *wait, bool sleeps, bool preempted);
+void kontend_sleep_regain_cpu(struct kontend_wait *wait);
+void kontend_sleep_interrupted(const struct task_struct *task);
+
+int kontend_sleeps_alloc(void);
+void kontend_sleeps_free(void);
+void kontend_sleeps_settle(void);
+u64 kontend_sleeps_age_ns(const struct task_struct *task);
 
 #endif

@@ -22,6 +22,7 @@
 #include <linux/kontend_record.h>
 #include <linux/kontend_ring.h>
 #include <linux/kontend_sampler.h>
+#include <linux/kontend_sleep.h>
 #include <linux/types.h>
 
 #define KONTEND_DEVICE "/dev/kontend"
@@ -49,6 +50,7 @@
 #define KONTEND_FEATURE_SAMPLER (1ULL << 6) /* all of <linux/kontend_sampler.h> */
 #define KONTEND_FEATURE_COST (1ULL << 7) /* KONTEND_IOC_MEASURE_COST */
 #define KONTEND_FEATURE_OPEN_TOTALS (1ULL << 8) /* the totals tell of open waits too */
+#define KONTEND_FEATURE_SLEEPS (1ULL << 9) /* all of <linux/kontend_sleep.h> */
 
 /* How spinlock waits are seen. */
 #define KONTEND_HOOK_IDLE 0 /* nothing is attached, since nothing needs it */
@@ -60,6 +62,7 @@
 /* Why a measurement may lack waits that it cannot even count. */
 #define KONTEND_BLIND_SPINLOCKS (1U << 0) /* no working hook on the native slow path */
 #define KONTEND_BLIND_CLOCK (1U << 1) /* the kernel stopped trusting the cycle counter */
+#define KONTEND_BLIND_SLEEPS (1U << 2) /* no working hook on the scheduler, though one is wanted */
 
 /**
  * struct kontend_info - the module's abilities and state
@@ -116,6 +119,8 @@ struct kontend_info {
 #define KONTEND_CONFIG_ANNOTATIONS (1U << 8) /* the rings also get modules' annotations */
 #define KONTEND_CONFIG_NO_WAITS (1U << 9) /* rings get no waits; without STATS, nothing is hooked */
 #define KONTEND_CONFIG_DESCENDANTS (1U << 10) /* pids includes the descendants that exist already */
+/* Also keep the lock types that only the scheduler shows. It rules out NO_STACKS. */
+#define KONTEND_CONFIG_SLEEPS (1U << 11)
 
 /**
  * struct kontend_config - what a recorder keeps
@@ -129,6 +134,7 @@ struct kontend_info {
  * @wakeup_bytes: unread bytes in one ring that make poll() return, at most
  *	half of the ring; 0 for a quarter
  * @type_mask: keep only lock types with their bit (1 << KONTEND_LOCK_*) set; 0 for all
+ *	but KONTEND_LOCK_SLEEP
  * @min_wait_ns: keep only waits at least this long
  * @cgroup_id: keep only threads in or below this version 2 cgroup; 0 for all
  * @nr_pids: entries used in @pids
@@ -141,7 +147,11 @@ struct kontend_info {
  *
  * Ids are those of the caller's pid namespace. A filter on processes, threads
  * or a cgroup leaves out waits in interrupts. The default sizes come to at most
- * 2 MiB for each CPU and 256 MiB in all.
+ * 2 MiB for each CPU and 256 MiB in all, and 2.2 MiB more with KONTEND_CONFIG_SLEEPS.
+ *
+ * An application's lock comes with application frames, whatever @user_stack_depth is:
+ * KONTEND_MARKED_FRAMES more than @stack_depth. KONTEND_CONFIG_MERGE_TASKS leaves it its
+ * waiter's process id.
  */
 struct kontend_config {
 	__u32 size;
@@ -236,6 +246,11 @@ struct kontend_read_stats {
  * tells whether it has been waiting for a lock since before the module looked.
  */
 #define KONTEND_WAITERS_SLEEPERS (1U << 0)
+/*
+ * Also list the lock types of KONTEND_CONFIG_SLEEPS: the waits that are being timed, and with
+ * KONTEND_WAITERS_SLEEPERS all of them. A stack sample comes just before its waiter.
+ */
+#define KONTEND_WAITERS_SLEEPS (1U << 1)
 
 /**
  * struct kontend_read_waiters - read the open waits, as KONTEND_RECORD_WAITER records
@@ -262,6 +277,23 @@ struct kontend_read_list {
 	__u32 size;
 	__u32 from;
 	struct kontend_batch batch;
+};
+
+/**
+ * struct kontend_read_stack_samples - take a recorder's KONTEND_RECORD_STACK_SAMPLE records
+ * @size: in: the size of this structure
+ * @reserved: zero
+ * @batch: the buffer and the position
+ * @unsampled: out: sleeps since the last read that may have been waits for a lock, and were not
+ *	timed, since they needed a sample for which there was no room
+ *
+ * A sample can be read before its wait can. poll() returns while there is one.
+ */
+struct kontend_read_stack_samples {
+	__u32 size;
+	__u32 reserved;
+	struct kontend_batch batch;
+	__aligned_u64 unsampled;
 };
 
 /**
@@ -419,5 +451,11 @@ struct kontend_cost {
 #define KONTEND_IOC_WATCH _IO(KONTEND_IOC_TYPE, 19)
 /* struct kontend_cost. ENODATA: no source sees spinlock waits just now. */
 #define KONTEND_IOC_MEASURE_COST _IO(KONTEND_IOC_TYPE, 20)
+/* struct kontend_read_stack_samples. ENODATA: the recorder wants no sleeps. */
+#define KONTEND_IOC_READ_STACK_SAMPLES _IO(KONTEND_IOC_TYPE, 21)
+/* struct kontend_teach. No recorder is needed. */
+#define KONTEND_IOC_TEACH _IO(KONTEND_IOC_TYPE, 22)
+/* struct kontend_file. ENOENT: no such file, or another has taken its place in the module. */
+#define KONTEND_IOC_GET_FILE _IO(KONTEND_IOC_TYPE, 23)
 
 #endif /* _UAPI_LINUX_KONTEND_H */

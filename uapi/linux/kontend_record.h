@@ -21,12 +21,28 @@
 #define KONTEND_LOCK_PERCPU_RWSEM_WRITE 7
 #define KONTEND_LOCK_RT_MUTEX 8
 #define KONTEND_LOCK_SEMAPHORE 9
-#define KONTEND_NR_KERNEL_LOCK_TYPES 10
+#define KONTEND_NR_KERNEL_LOCK_TYPES 10 /* those above; the module needs a flag for any other */
+#define KONTEND_LOCK_SOCKET 10
+#define KONTEND_LOCK_FOLIO 11
+#define KONTEND_LOCK_BIT 12 /* a buffer's lock, or another that is one bit of a word */
+#define KONTEND_LOCK_JOURNAL 13
+#define KONTEND_LOCK_FD_TABLE 14 /* the growth of a table of descriptors */
+#define KONTEND_LOCK_VMA 15 /* where a VMA's lock is no rwsem */
 #define KONTEND_LOCK_USER 16 /* one that the program reports itself */
 #define KONTEND_LOCK_PTHREAD_MUTEX 17
 #define KONTEND_LOCK_PTHREAD_SPINLOCK 18
 #define KONTEND_LOCK_PTHREAD_RWLOCK_READ 19
 #define KONTEND_LOCK_PTHREAD_RWLOCK_WRITE 20
+#define KONTEND_LOCK_FUTEX 21 /* any other lock whose word is a futex */
+#define KONTEND_LOCK_FILE 22 /* flock(), fcntl() and OFD locks */
+#define KONTEND_LOCK_SYSV_SEMAPHORE 23
+#define KONTEND_LOCK_POSTGRES_LWLOCK 24
+#define KONTEND_LOCK_POSTGRES_LOCK 25
+#define KONTEND_LOCK_GIL 26
+#define KONTEND_LOCK_JAVA_MONITOR 27
+#define KONTEND_LOCK_ABSEIL_MUTEX 28
+#define KONTEND_LOCK_FOLLY_MUTEX 29
+#define KONTEND_LOCK_SLEEP 31 /* any sleep that is no wait for a lock */
 
 #define KONTEND_CONTEXT_TASK 0
 #define KONTEND_CONTEXT_SOFTIRQ 1
@@ -39,6 +55,11 @@
 #define KONTEND_CLASS_MMAP_LOCK 2 /* the waiter's own mmap_lock */
 #define KONTEND_CLASS_SIGLOCK 3 /* the waiter's own siglock */
 #define KONTEND_CLASS_PAGE 4 /* a struct page; only in a folded row that has no address */
+#define KONTEND_CLASS_TYPE 5 /* its type says all that is known */
+#define KONTEND_CLASS_FILE 6 /* a file, whose inode is the address; see KONTEND_IOC_GET_FILE */
+#define KONTEND_CLASS_SYSV 7 /* the set @class_id's semaphore number @class_offset */
+#define KONTEND_CLASS_PRIVATE 8 /* the memory of the waiter's process, whose layout is @class_id */
+#define KONTEND_CLASS_SHARED 9 /* the same, and other processes may map it too */
 
 /* What the holder was doing. From RUNNING on, the key names it. */
 #define KONTEND_HOLDER_UNKNOWN 0 /* the lock records no owner, or had none just then */
@@ -48,6 +69,7 @@
 #define KONTEND_HOLDER_IO 4
 #define KONTEND_HOLDER_ASLEEP 5
 #define KONTEND_HOLDER_LOCK_WAIT 6 /* waiting for another sleeping lock */
+#define KONTEND_HOLDER_PROCESS 7 /* one of a process's threads holds it; the key names the first */
 
 #define KONTEND_RECORD_PAD 0 /* fills a ring's end; only type and size are there */
 #define KONTEND_RECORD_LOSS 1 /* struct kontend_loss_record */
@@ -66,6 +88,8 @@
 #define KONTEND_RECORD_TIMER 13 /* struct kontend_timer_record */
 /* This one is in <linux/kontend_sampler.h>. */
 #define KONTEND_RECORD_SAMPLE 14 /* struct kontend_sample_record */
+/* This one is in <linux/kontend_sleep.h>. */
+#define KONTEND_RECORD_STACK_SAMPLE 15 /* struct kontend_stack_sample_record */
 /* Types from 0x4000 to 0x7fff belong to capture files, and those above to users. */
 
 #define KONTEND_MAX_RECORD_BYTES 65528
@@ -77,9 +101,19 @@
 /*
  * This row is the sum of rows for which the table had no room. It has no waiter, holder or
  * application frames, and only the kernel frames that all its waits start with. Its lock's
- * address is 0 if it stands for several locks.
+ * address is 0 if it stands for several locks. The row of an application's lock keeps
+ * application frames instead, and the id of a process in which they are valid.
  */
 #define KONTEND_FLAG_FOLDED (1U << 3)
+/* The hook on the scheduler saw this wait, and walked any application's lock's stack by rules. */
+#define KONTEND_FLAG_SLEEP (1U << 4)
+/*
+ * A rule was missing, so the first application frame is the id of a stack sample. The rest of
+ * the stack is in that sample, and may change the wait's type and its lock's address.
+ */
+#define KONTEND_FLAG_SAMPLED (1U << 5)
+/* The module is not timing this waiter, and will not report its end. */
+#define KONTEND_FLAG_UNTIMED (1U << 6)
 
 /**
  * struct kontend_record - the start of every record
@@ -126,8 +160,9 @@ struct kontend_task {
 /**
  * struct kontend_key - who waited for what, as things stood when the wait began
  * @lock: the lock's address
- * @class_id: for KONTEND_CLASS_SLAB, which cache; else 0
- * @class_offset: for KONTEND_CLASS_SLAB, the lock's offset in its slot; else 0
+ * @class_id: for KONTEND_CLASS_SLAB, which cache; else as the class says, or 0
+ * @class_offset: for KONTEND_CLASS_SLAB, the lock's offset in its slot; for KONTEND_CLASS_FILE,
+ *	the low bits of the inode's number; else as the class says, or 0
  * @class_kind: a KONTEND_CLASS_*
  * @type: a KONTEND_LOCK_*
  * @context: a KONTEND_CONTEXT_*
@@ -236,7 +271,7 @@ struct kontend_row_record {
  * @header: its time is when the wait was looked at
  * @key: who waits for what; the holder and its state are those of that time
  * @wait_id: the same in two scans only if the wait is
- * @elapsed_ns: time since it began
+ * @elapsed_ns: time since it began; with KONTEND_FLAG_UNTIMED, all ones if that is unknown
  * @stack: where it waits; empty if unknown. A sleeper's starts in the scheduler.
  * @holder_stack: where the holder is, from the scheduler on; empty if it runs
  */

@@ -19,6 +19,7 @@ const char *holder_state_name(unsigned int state)
 		[KONTEND_HOLDER_IO] = "io",
 		[KONTEND_HOLDER_ASLEEP] = "asleep",
 		[KONTEND_HOLDER_LOCK_WAIT] = "lock-wait",
+		[KONTEND_HOLDER_PROCESS] = "process",
 	};
 
 	return state == CAPTURE_HOLDER_INFERRED ? "inferred" : NAME_OF(names, state);

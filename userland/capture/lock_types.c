@@ -14,7 +14,7 @@
 	[type] = (name),
 /* clang-format on */
 
-static const char *const names[MAX_LOCK_TYPES] = { KONTEND_LOCK_TYPES(NAME_ENTRY) };
+static const char *const names[MAX_LOCK_TYPES] = { KONTEND_LOCK_TYPES(NAME_ENTRY, 0) };
 
 const char *lock_type_name(unsigned int type)
 {

@@ -90,7 +90,7 @@ static void print_resident_options(const struct request *request)
 		printf(" --min-wait %" PRIu64 "ns", filter->min_wait_ns);
 	print_ids(" -p ", filter->pids, filter->nr_pids);
 	print_ids(" --tid ", filter->tids, filter->nr_tids);
-	for_each_lock_type(type, KONTEND_KERNEL_TYPES) {
+	for_each_lock_type(type, KONTEND_TRACED_TYPES) {
 		if (filter->type_mask >> type & 1) {
 			printf("%s%s", separator, lock_type_name(type));
 			separator = ",";
@@ -154,7 +154,7 @@ static void print_totals(const struct module_status *status)
 	printf("\nIn the %s since the module was loaded:\n\n",
 	       format_duration(status->totals[0].duration_ns).text);
 	printf(row, "WAIT", "COUNT", "P50", "P99", "OPEN", "OLDEST", "TYPE");
-	for_each_lock_type(type, KONTEND_KERNEL_TYPES)
+	for_each_lock_type(type, KONTEND_TRACED_TYPES)
 		print_type_totals(&status->totals[type], row, lock_type_name(type));
 }
 
@@ -209,7 +209,7 @@ static void write_totals(struct json *json, const struct module_status *status)
 {
 	json_uint(json, "duration_ns", status->totals[0].duration_ns);
 	json_array_begin(json, "totals");
-	for_each_lock_type(type, KONTEND_KERNEL_TYPES) {
+	for_each_lock_type(type, KONTEND_TRACED_TYPES) {
 		const struct kontend_totals *totals = &status->totals[type];
 		const struct percentiles percentiles = find_percentiles(totals);
 

@@ -150,7 +150,7 @@ static uint32_t decode_site(struct decoder *decoder, const struct file_record *r
 	get_body_from(decoder, record, &site, FILE_SITE_BYTES, FILE_MIN_SITE_BYTES);
 	require(decoder, site.type < FILE_MAX_LOCK_TYPES, "a lock's type is out of range");
 	require(decoder, site.context <= KONTEND_CONTEXT_NMI, "a wait's context is out of range");
-	site.reserved = 0;
+	site.flags &= SITE_IS_SLEEP;
 	return add_entry(decoder, CAPTURE_SITE, &site, sizeof(site));
 }
 

@@ -62,6 +62,9 @@ struct capture_task {
 /* A holder state beyond KONTEND_HOLDER_*: the spinlock's previous contended acquirer. */
 #define CAPTURE_HOLDER_INFERRED 0x80
 
+/* The module's hook on the scheduler saw it. Other waits for an application's lock are its own. */
+#define SITE_IS_SLEEP (1U << 0)
+
 /* Who waited for what, where, behind whom. */
 struct capture_site {
 	uint32_t node;
@@ -72,7 +75,7 @@ struct capture_site {
 	uint8_t type; /* KONTEND_LOCK_* */
 	uint8_t context; /* KONTEND_CONTEXT_* */
 	uint8_t holder_state; /* KONTEND_HOLDER_* */
-	uint8_t reserved;
+	uint8_t flags; /* SITE_* bits */
 	uint32_t interval; /* a string, which analysis sets and files leave out */
 };
 
@@ -93,8 +96,8 @@ enum capture_kind {
 /* An application's memory was damaged, or the application could not be followed. */
 #define CAPTURE_BLIND_APPLICATION (1U << 17)
 #define CAPTURE_BLIND_KNOWN                                                     \
-	(KONTEND_BLIND_SPINLOCKS | KONTEND_BLIND_CLOCK | CAPTURE_BLIND_KERNEL | \
-	 CAPTURE_BLIND_APPLICATION)
+	(KONTEND_BLIND_SPINLOCKS | KONTEND_BLIND_CLOCK | KONTEND_BLIND_SLEEPS | \
+	 CAPTURE_BLIND_KERNEL | CAPTURE_BLIND_APPLICATION)
 
 /* A stretch of time, and what its rows do not hold. */
 struct capture_period {

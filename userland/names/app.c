@@ -233,9 +233,8 @@ static bool parse(const struct kontend_record *record, struct wait *wait)
 	wait->lock_stamp = whole->lock_stamp;
 	wait->nr_frames = whole->wait.stack.nr_user;
 	wait->nr_objects = whole->nr_objects;
-	if (!lock_type_in(wait->key->type, KONTEND_APPLICATION_TYPES) ||
-	    whole->wait.stack.nr_kernel || wait->nr_frames > KONTEND_MAX_STACK_DEPTH ||
-	    wait->nr_objects > APP_WAIT_MAX_OBJECTS ||
+	if (!lock_type_in(wait->key->type, KONTEND_PROGRAM_TYPES) || whole->wait.stack.nr_kernel ||
+	    wait->nr_frames > KONTEND_MAX_STACK_DEPTH || wait->nr_objects > APP_WAIT_MAX_OBJECTS ||
 	    !inside(record, whole->wait.stack.offset, wait->nr_frames * sizeof(*wait->frames)) ||
 	    !inside(record, whole->objects_offset, wait->nr_objects * sizeof(*wait->objects)))
 		return false;

@@ -251,19 +251,40 @@ char *binary_symbol(struct binary *binary, uint64_t address, uint64_t *symbol_of
 	return demangle(name);
 }
 
-char *binary_function(struct binary *binary, uint64_t file_offset, uint64_t *function_offset)
+/* The address that the file has for @file_offset. */
+static bool find_address(Elf *elf, uint64_t file_offset, uint64_t *address)
 {
-	GElf_Addr bias;
-	Elf *elf = get_elf(binary, &bias);
 	GElf_Phdr segment;
 
 	for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++) {
 		uint64_t offset = file_offset - segment.p_offset;
 
-		if (segment.p_type == PT_LOAD && offset < segment.p_filesz)
-			return binary_symbol(binary, segment.p_vaddr + offset, function_offset);
+		if (segment.p_type == PT_LOAD && offset < segment.p_filesz) {
+			*address = segment.p_vaddr + offset;
+			return true;
+		}
 	}
-	return NULL;
+	return false;
+}
+
+char *binary_function(struct binary *binary, uint64_t file_offset, uint64_t *function_offset)
+{
+	uint64_t address;
+	GElf_Addr bias;
+
+	if (!find_address(get_elf(binary, &bias), file_offset, &address))
+		return NULL;
+	return binary_symbol(binary, address, function_offset);
+}
+
+Dwfl_Module *binary_module(struct binary *binary, uint64_t file_offset, uint64_t *address)
+{
+	GElf_Addr bias;
+
+	if (!find_address(get_elf(binary, &bias), file_offset, address))
+		return NULL;
+	*address += bias;
+	return binary->module;
 }
 
 size_t binary_inlined(struct binary *binary, uint64_t address, char **functions, size_t capacity)

@@ -54,7 +54,9 @@ const char *binary_path(const struct binary *binary);
  * @function_offset how far into it that is. NULL if unknown.
  */
 char *binary_function(struct binary *binary, uint64_t file_offset, uint64_t *function_offset);
-/* The same for a function or a variable, by the @address that the file has for it. */
+/* The file as libdw has it, and in @address where @file_offset is in that; or NULL. */
+struct Dwfl_Module *binary_module(struct binary *binary, uint64_t file_offset, uint64_t *address);
+/* As binary_function() for a function or a variable, by the @address that the file has for it. */
 char *binary_symbol(struct binary *binary, uint64_t address, uint64_t *symbol_offset);
 /* As inlines_find(); none if the file has no DWARF. */
 size_t binary_inlined(struct binary *binary, uint64_t address, char **functions, size_t capacity);

@@ -225,6 +225,7 @@ static struct named_stack name_stack(struct names *names, const struct kontend_r
 	memcpy(raw.addresses, kontend_stack_frames(record, stack), count * sizeof(uint64_t));
 	if (stack->nr_user && pid) {
 		read_sideband(names);
+		processes_need_code(names->processes, pid);
 		raw.process_version = processes_version(names->processes, pid);
 	}
 	named = intern_get(&names->stacks, &raw,
@@ -312,6 +313,7 @@ uint32_t names_site(struct names *names, const struct kontend_record *record,
 		.type = key->type,
 		.context = key->context,
 		.holder_state = key->holder_state,
+		.flags = record->flags & KONTEND_FLAG_SLEEP ? SITE_IS_SLEEP : 0,
 	};
 
 	site.lock = locks_name(names->locks, key, named.caller);
@@ -343,7 +345,7 @@ static int trim_sleeper(const struct names *names, const struct kontend_record *
 	return type;
 }
 
-bool names_waiter(struct names *names, const struct kontend_waiter_record *record,
+bool names_waiter(struct names *names, const struct kontend_waiter_record *record, uint32_t site,
 		  struct capture_waiter *waiter)
 {
 	const struct kontend_record *header = &record->header;
@@ -352,6 +354,7 @@ bool names_waiter(struct names *names, const struct kontend_waiter_record *recor
 	struct kontend_key key = record->key;
 
 	*waiter = (struct capture_waiter){
+		.site = site,
 		.cpu = header->cpu,
 		.time_ns = header->time,
 		.wait_id = record->wait_id,
@@ -364,8 +367,8 @@ bool names_waiter(struct names *names, const struct kontend_waiter_record *recor
 			return false;
 		key = (struct kontend_key){ .type = type, .waiter = key.waiter };
 		waiter->elapsed_ns = CAPTURE_ELAPSED_UNKNOWN;
+		waiter->site = names_site(names, header, &key, &stack);
 	}
-	waiter->site = names_site(names, header, &key, &stack);
 	waiter->holder_stack =
 		name_stack(names, header, &record->holder_stack, holder_cut, key.holder.pid).id;
 	return true;

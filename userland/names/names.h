@@ -49,11 +49,11 @@ uint32_t names_site(struct names *names, const struct kontend_record *record,
 		    const struct kontend_key *key, const struct kontend_stack *stack);
 
 /*
- * Fill @waiter from a KONTEND_RECORD_WAITER or KONTEND_RECORD_SLEEPER. Returns
+ * Fill @waiter from a KONTEND_RECORD_WAITER and its @site, or a KONTEND_RECORD_SLEEPER. Returns
  * false for a sleeper that waits for no lock. One that does has the lock's type
  * from its stack, no address, no holder, and CAPTURE_ELAPSED_UNKNOWN.
  */
-bool names_waiter(struct names *names, const struct kontend_waiter_record *record,
+bool names_waiter(struct names *names, const struct kontend_waiter_record *record, uint32_t site,
 		  struct capture_waiter *waiter);
 
 #endif

@@ -36,6 +36,7 @@ struct process {
 	unsigned int retired; /* as for its code, from when it is gone */
 	bool followed; /* sideband records keep it up to date, and have not told of its exit */
 	bool unread; /* its mmap_lock was held when its mappings were wanted */
+	bool needs_code; /* its mappings were read on demand, since it last executed a program */
 	uint32_t parent;
 	char *ancestors; /* NULL until they have been traced */
 	struct code *code;
@@ -205,8 +206,10 @@ void processes_apply(struct processes *processes, const struct sideband_record *
 	process = get(processes, record->pid, false);
 	if (record->kind == SIDEBAND_FORK)
 		apply_fork(processes, process, record->parent);
-	if (record->kind == SIDEBAND_EXEC)
+	if (record->kind == SIDEBAND_EXEC) {
 		retire_code(process, 0, UINT64_MAX);
+		process->needs_code = false;
+	}
 	if (record->kind == SIDEBAND_EXEC || record->kind == SIDEBAND_RENAME)
 		snprintf(process->name, sizeof(process->name), "%s", record->text);
 	if (record->kind == SIDEBAND_EXIT)
@@ -306,6 +309,15 @@ const char *processes_ancestors(struct processes *processes, uint32_t pid)
 	if (!process->ancestors)
 		trace_ancestors(processes, process);
 	return process->ancestors;
+}
+
+void processes_need_code(struct processes *processes, uint32_t pid)
+{
+	struct process *process = get(processes, pid, true);
+
+	if (!processes->mappings && !process->needs_code)
+		read_mappings(processes, process, pid);
+	process->needs_code = true;
 }
 
 uint32_t processes_version(struct processes *processes, uint32_t pid)

@@ -27,6 +27,8 @@ const char *processes_name(struct processes *processes, uint32_t pid, const char
  */
 const char *processes_ancestors(struct processes *processes, uint32_t pid);
 
+/* Know @pid's code from now on, also if that of other processes is not followed. */
+void processes_need_code(struct processes *processes, uint32_t pid);
 /* A number that changes whenever processes_find_code() may answer otherwise for @pid. */
 uint32_t processes_version(struct processes *processes, uint32_t pid);
 /* The file at @address, and where in it. NULL if there is none, or has been another lately. */

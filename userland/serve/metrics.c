@@ -96,12 +96,12 @@ static void write_histogram(FILE *out, const struct kontend_totals *totals)
 static void write_open_totals(FILE *out, const struct kontend_totals *totals)
 {
 	begin_family(out, "open_waits", "gauge", "Lock waits that have begun and not ended.");
-	for_each_lock_type(type, KONTEND_KERNEL_TYPES)
+	for_each_lock_type(type, KONTEND_TRACED_TYPES)
 		fprintf(out, "kontend_open_waits{type=\"%s\"} %llu\n", lock_type_name(type),
 			totals[type].open_count);
 	begin_family(out, "oldest_open_wait_seconds", "gauge",
 		     "How long the oldest open wait has lasted.");
-	for_each_lock_type(type, KONTEND_KERNEL_TYPES)
+	for_each_lock_type(type, KONTEND_TRACED_TYPES)
 		fprintf(out, "kontend_oldest_open_wait_seconds{type=\"%s\"} %s\n",
 			lock_type_name(type), seconds(totals[type].oldest_ns).text);
 }
@@ -110,17 +110,17 @@ static void write_totals(FILE *out, const struct kontend_totals *totals)
 {
 	begin_family(out, "waits_total", "counter",
 		     "Lock waits that have ended since the module was loaded.");
-	for_each_lock_type(type, KONTEND_KERNEL_TYPES)
+	for_each_lock_type(type, KONTEND_TRACED_TYPES)
 		fprintf(out, "kontend_waits_total{type=\"%s\"} %llu\n", lock_type_name(type),
 			totals[type].count);
 	begin_family(
 		out, "wait_seconds_total", "counter",
 		"Time spent waiting for locks since the module was loaded, open waits included.");
-	for_each_lock_type(type, KONTEND_KERNEL_TYPES)
+	for_each_lock_type(type, KONTEND_TRACED_TYPES)
 		fprintf(out, "kontend_wait_seconds_total{type=\"%s\"} %s\n", lock_type_name(type),
 			seconds(totals_wait_ns(&totals[type])).text);
 	begin_family(out, "wait_duration_seconds", "histogram", "How long lock waits took.");
-	for_each_lock_type(type, KONTEND_KERNEL_TYPES)
+	for_each_lock_type(type, KONTEND_TRACED_TYPES)
 		write_histogram(out, &totals[type]);
 }
 
@@ -212,7 +212,7 @@ static bool has_resident(const struct module_status *status)
 
 static bool has_stall(const struct module_status *status)
 {
-	for_each_lock_type(type, KONTEND_KERNEL_TYPES) {
+	for_each_lock_type(type, KONTEND_TRACED_TYPES) {
 		if (status->totals[type].oldest_ns >= STALL_NS)
 			return true;
 	}

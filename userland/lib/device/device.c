@@ -232,6 +232,28 @@ int kontend_read_timers(struct kontend *device, kontend_record_fn callback, void
 	return read_list(device, KONTEND_IOC_READ_TIMERS, &step, &step.batch, callback, data);
 }
 
+int kontend_read_stack_samples(struct kontend *device, uint64_t *unsampled,
+			       kontend_record_fn callback, void *data)
+{
+	struct kontend_read_stack_samples step = { .size = sizeof(step) };
+	int result = read_list(device, KONTEND_IOC_READ_STACK_SAMPLES, &step, &step.batch, callback,
+			       data);
+
+	/* Only the last step has a count. */
+	*unsampled = step.unsampled;
+	return result;
+}
+
+int kontend_teach(struct kontend *device, const struct kontend_teach *rules)
+{
+	return request(device, KONTEND_IOC_TEACH, rules);
+}
+
+int kontend_get_file(struct kontend *device, struct kontend_file *file)
+{
+	return request(device, KONTEND_IOC_GET_FILE, file);
+}
+
 const uint64_t *kontend_stack_frames(const struct kontend_record *record,
 				     const struct kontend_stack *stack)
 {

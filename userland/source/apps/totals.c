@@ -54,7 +54,7 @@ static void read_timers(struct app *app, struct capture_sink *sink)
 
 void totals_before_sweep(struct app *app)
 {
-	for_each_lock_type(type, KONTEND_APPLICATION_TYPES) {
+	for_each_lock_type(type, KONTEND_PROGRAM_TYPES) {
 		struct shard_sum sum;
 
 		if (shm_index_sum(&app->index, APP_BLOCK_WAIT_SHARD, type, &sum))
@@ -110,7 +110,7 @@ void totals_after_sweep(struct app *app)
 {
 	/* Unless it has lost something, what was not read is only a little ahead of our clock. */
 	if (context_wants(app->context, WANT_STATS) && (app->has_lost || app_is_drained(app)))
-		for_each_lock_type(type, KONTEND_APPLICATION_TYPES)
+		for_each_lock_type(type, KONTEND_PROGRAM_TYPES)
 			drop_unread_waits(app, type);
 	read_timers(app, &app->context->open.sink);
 	report_drops(app);

@@ -15,7 +15,7 @@ static int read_status(struct kontend *device, struct module_status *status)
 	struct kontend_config config = { .size = sizeof(config) };
 	int err = kontend_get_info(device, &status->info);
 
-	for_each_lock_type(type, KONTEND_KERNEL_TYPES) {
+	for_each_lock_type(type, KONTEND_TRACED_TYPES) {
 		status->totals[type].size = sizeof(status->totals[type]);
 		status->totals[type].type = type;
 		if (!err && (status->info.features & KONTEND_FEATURE_TOTALS))

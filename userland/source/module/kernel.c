@@ -5,12 +5,14 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "capture/lock_types.h"
 #include "names/locks.h"
 #include "names/names.h"
 #include "ring/reader.h"
 #include "source/machine.h"
 #include "source/module/annotations.h"
 #include "source/module/config.h"
+#include "source/module/stack_samples.h"
 #include "source/records.h"
 #include "util/alloc.h"
 #include "util/message.h"
@@ -31,6 +33,7 @@ struct kernel {
 	struct kontend *device;
 	struct kernel_layout layout;
 	struct annotations *annotations;
+	struct stack_samples *samples;
 	bool has_recorder; /* one of its own, and not the resident one */
 	uint64_t collect_interval_ns;
 	uint64_t next_collect_ns;
@@ -52,6 +55,24 @@ static struct kernel *kernel_of(struct source *source)
 static bool keeps_stats(const struct kernel *kernel)
 {
 	return kernel->has_recorder && context_wants(kernel->context, WANT_STATS);
+}
+
+static bool wants_type(const struct kernel *kernel, unsigned int type)
+{
+	return lock_type_in(type,
+			    kernel->context->request.filter.type_mask ?: KONTEND_DEFAULT_TYPES);
+}
+
+/* Returns 0 for a wait whose stack sample shows that it is of a type that is not wanted. */
+static uint32_t site_of(struct kernel *kernel, const struct kontend_record *record,
+			const struct kontend_key *key, const struct kontend_stack *stack)
+{
+	struct wait_place place = { record, key, stack };
+
+	stack_samples_complete(kernel->samples, &place);
+	if (!wants_type(kernel, place.key->type))
+		return 0;
+	return names_site(kernel->context->names, place.record, place.key, place.stack);
 }
 
 static int kernel_start(struct source *source)
@@ -85,6 +106,7 @@ static void kernel_close(struct source *source)
 	struct kernel *kernel = kernel_of(source);
 
 	annotations_free(kernel->annotations);
+	stack_samples_free(kernel->samples);
 	kontend_reader_close(kernel->reader);
 	device_close(kernel->device);
 	free(kernel);
@@ -94,7 +116,7 @@ static int kernel_fd(struct source *source)
 {
 	struct kernel *kernel = kernel_of(source);
 
-	return kernel->reader ? kontend_fd(kernel->device) : -1;
+	return kernel->has_recorder ? kontend_fd(kernel->device) : -1;
 }
 
 static uint64_t kernel_deadline_ns(struct source *source, uint64_t now_ns)
@@ -137,7 +159,7 @@ static int take_row(const struct kontend_record *record, void *data)
 		kernel->overflowed = true;
 	counts = (const void *)((const char *)row + row->buckets_offset);
 	named = (struct capture_row){
-		.site = names_site(context->names, record, &row->key, &row->stack),
+		.site = site_of(kernel, record, &row->key, &row->stack),
 		.cpu = record->cpu,
 		.stats.count = row->count,
 		.stats.failed = row->failed,
@@ -148,6 +170,8 @@ static int take_row(const struct kontend_record *record, void *data)
 		.stats.histogram =
 			histogram_from_u32(buckets, counts, row->first_bucket, row->nr_buckets),
 	};
+	if (!named.site)
+		return 0;
 	if (!kernel->has_recorder)
 		leave_out_earlier(&named.stats, row);
 	return sink_row(&context->open.sink, &named);
@@ -223,19 +247,23 @@ static int kernel_end_period(struct source *source)
 
 static int take_waiter(const struct kontend_record *record, void *data)
 {
+	const struct kontend_waiter_record *raw = (const void *)record;
 	struct kernel *kernel = data;
 	struct source_context *context = kernel->context;
-	uint32_t types = context->request.filter.type_mask;
 	struct capture_waiter waiter;
+	uint32_t site = 0;
 
-	if (record->type != KONTEND_RECORD_WAITER && record->type != KONTEND_RECORD_SLEEPER)
-		return 0;
-	if (!names_waiter(context->names, (const void *)record, &waiter))
+	if (record->type == KONTEND_RECORD_STACK_SAMPLE)
+		return stack_samples_add(kernel->samples, record);
+	if (record->type == KONTEND_RECORD_WAITER)
+		site = site_of(kernel, record, &raw->key, &raw->stack);
+	if (!site && record->type != KONTEND_RECORD_SLEEPER)
 		return 0;
 	/* Only its stack tells a sleeper's type, so the kernel could not filter by it. */
-	if (types && !(types >> capture_site(context->capture, waiter.site)->type & 1))
+	if (!names_waiter(context->names, raw, site, &waiter) ||
+	    !wants_type(kernel, capture_site(context->capture, waiter.site)->type))
 		return 0;
-	if (record->type == KONTEND_RECORD_SLEEPER)
+	if (record->type == KONTEND_RECORD_SLEEPER || (record->flags & KONTEND_FLAG_UNTIMED))
 		kernel->sleepers_gone = false;
 	return sink_waiter(&context->open.sink, &waiter);
 }
@@ -246,6 +274,7 @@ static int kernel_list_waiters(struct source *source, bool thorough)
 	/* Unwinding every sleeping thread is costly, and finds only waits older than the hooks. */
 	uint32_t flags = thorough || !kernel->sleepers_gone ? KONTEND_WAITERS_SLEEPERS : 0;
 
+	flags |= KONTEND_WAITERS_SLEEPS;
 	names_refresh(kernel->context->names);
 	kernel->sleepers_gone = true;
 	return device_explain(kontend_read_waiters(kernel->device, flags, take_waiter, kernel),
@@ -268,8 +297,9 @@ static int kernel_begin_sweep(struct source *source, uint64_t until_ns)
 	uint64_t now_ns;
 	int err;
 
-	if (!kernel->reader)
-		return 0;
+	err = kernel->has_recorder ? stack_samples_read(kernel->samples) : 0;
+	if (err || !kernel->reader)
+		return err;
 	kernel->until_ns = until_ns;
 	err = read_next(kernel);
 
@@ -295,10 +325,10 @@ static int emit_record(struct kernel *kernel, const struct kontend_record *recor
 
 	if (record->type == KONTEND_RECORD_WAIT && sink_taking(sink, wait)) {
 		const struct kontend_wait_record *raw = (const void *)record;
-		const struct capture_wait wait = wait_of_record(
-			raw, names_site(context->names, record, &raw->key, &raw->stack));
+		const struct capture_wait wait =
+			wait_of_record(raw, site_of(kernel, record, &raw->key, &raw->stack));
 
-		return sink_wait(sink, &wait);
+		return wait.site ? sink_wait(sink, &wait) : 0;
 	}
 	if (record->type == KONTEND_RECORD_LOSS) {
 		const struct capture_loss loss =
@@ -441,6 +471,7 @@ int kernel_source_open(struct source_context *context, struct kontend *device)
 	kernel->device = device;
 	kernel->layout = (struct kernel_layout){ .get_cache = get_cache, .get_region = get_region };
 	kernel->annotations = annotations_new(context, device);
+	kernel->samples = stack_samples_new(context, device);
 
 	if (context->request.origin == FROM_RESIDENT)
 		err = attach_resident(kernel);

@@ -90,6 +90,16 @@ int kontend_read_names(struct kontend *device, uint32_t from, kontend_record_fn 
 		       void *data);
 int kontend_read_timers(struct kontend *device, kontend_record_fn callback, void *data);
 
+/*
+ * Sleeps, as <linux/kontend_sleep.h> describes them. These need KONTEND_FEATURE_SLEEPS. The
+ * first calls @callback for each stack sample that the recorder has, and removes it.
+ */
+int kontend_read_stack_samples(struct kontend *device, uint64_t *unsampled,
+			       kontend_record_fn callback, void *data);
+int kontend_teach(struct kontend *device, const struct kontend_teach *rules);
+/* Set @file->class_id. */
+int kontend_get_file(struct kontend *device, struct kontend_file *file);
+
 /* The return addresses of @stack, which is a member of @record. */
 const uint64_t *kontend_stack_frames(const struct kontend_record *record,
 				     const struct kontend_stack *stack);

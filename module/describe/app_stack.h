@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A sleeping application's stack, by the rules that the module was taught. */
+#ifndef KONTEND_DESCRIBE_APP_STACK_H
+#define KONTEND_DESCRIBE_APP_STACK_H
+
+#include "describe/sleep.h"
+
+struct kontend_stack_sample {
+	struct kontend_stack_sample_record record;
+	u64 rest[KONTEND_MAX_STACK_DEPTH + KONTEND_STACK_SAMPLE_BYTES / sizeof(u64)];
+};
+
+void kontend_app_stack_walk(struct kontend_sleep *sleep, const struct mm_struct *mm);
+void kontend_app_stack_sample(const struct kontend_sleep *sleep, u64 id,
+			      struct kontend_stack_sample *sample);
+void kontend_app_stack_give(const struct kontend_sleep *sleep, u64 sample_id,
+			    struct kontend_wait *wait);
+
+#endif

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "describe/futex.h"
+
+#include <linux/futex.h>
+#include <linux/pid_namespace.h>
+#include <linux/threads.h>
+
+#include "describe/holder.h"
+#include "shared/sleep_marks.h"
+
+/* In a lock of three states, this one says that it is held and has waiters. */
+#define CONTENDED 2
+/* glibc's rwlock has this value while writers wait. */
+#define WRITERS_CONTENDED 3
+
+#define GLIBC_MUTEX_OWNER 8
+#define GLIBC_MUTEX_USERS 12
+#define GLIBC_RWLOCK_WRITER 24
+#define GLIBC_RWLOCK_WRITE_LOCKED BIT(1)
+/* musl's plain mutex holds this in place of its owner. */
+#define MUSL_ANONYMOUS_OWNER 16
+/* musl's condition variable sleeps on a word in the waiter's own frame. */
+#define MUSL_NODE_BYTES 256
+/* Its join sleeps on a word this far into a thread's block, which starts with its own address. */
+#define MUSL_JOIN_OFFSET (IS_ENABLED(CONFIG_X86) ? 56 : 40)
+
+static bool is_thread_id(u32 value)
+{
+	return value && value < PID_MAX_LIMIT;
+}
+
+/* The thread that the sleeper calls @tid, or NULL. Needs RCU. */
+static struct task_struct *find_thread(const struct kontend_sleep *sleep, u32 tid)
+{
+	struct pid_namespace *ns = task_active_pid_ns(sleep->task);
+	struct task_struct *task;
+
+	if (!ns || !is_thread_id(tid))
+		return NULL;
+	task = pid_task(find_pid_ns(tid, ns), PIDTYPE_PID);
+	return task && (sleep->call.shared || task->tgid == sleep->task->tgid) ? task : NULL;
+}
+
+/* The id of the owner, if the futex looks like a glibc mutex that is held; else 0. */
+static u32 glibc_mutex_owner(const struct kontend_sleep *sleep)
+{
+	u64 address = sleep->call.futex;
+	u32 owner, users;
+
+	if (!kontend_user_memory_get(sleep->memory, owner, address + GLIBC_MUTEX_OWNER) ||
+	    !kontend_user_memory_get(sleep->memory, users, address + GLIBC_MUTEX_USERS))
+		return 0;
+	return is_thread_id(owner) && is_thread_id(users) ? owner : 0;
+}
+
+/* glibc's join waits for a thread's id to be cleared, and in a container that can be 2 or 3. */
+static bool is_join(const struct kontend_sleep *sleep)
+{
+	u64 block = sleep->call.futex - MUSL_JOIN_OFFSET, self;
+	struct task_struct *task;
+	bool found = false;
+
+	if (sleep->call.shared) {
+		rcu_read_lock();
+		task = find_thread(sleep, sleep->call.value);
+		found = task &&
+			READ_ONCE(task->clear_child_tid) == u64_to_user_ptr(sleep->call.futex);
+		rcu_read_unlock();
+	}
+	return found || (kontend_user_memory_get(sleep->memory, self, block) && self == block);
+}
+
+/* Set @sleep's call, which was a futex() with these arguments. */
+void kontend_futex_guess(struct kontend_sleep *sleep, u64 address, u32 op, u32 value)
+{
+	struct kontend_sleep_call *call = &sleep->call;
+	u32 command = op & FUTEX_CMD_MASK;
+
+	call->futex = address;
+	call->value = value;
+	call->shared = !(op & FUTEX_PRIVATE_FLAG);
+	call->by_marks = true;
+
+	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2) {
+		call->type = KONTEND_LOCK_PTHREAD_MUTEX;
+		call->condition_type = KONTEND_LOCK_PTHREAD_MUTEX;
+	} else if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) {
+		return;
+	} else if ((value & FUTEX_WAITERS) && is_thread_id(value & FUTEX_TID_MASK)) {
+		/* A robust mutex is always shared. musl's other locks look the same. */
+		call->type = call->shared ? KONTEND_LOCK_PTHREAD_MUTEX : KONTEND_LOCK_FUTEX;
+		call->condition_type = KONTEND_LOCK_PTHREAD_MUTEX;
+	} else if (value == CONTENDED ||
+		   (value == WRITERS_CONTENDED && (op & FUTEX_CLOCK_REALTIME))) {
+		if (address - user_stack_pointer(sleep->regs) < MUSL_NODE_BYTES &&
+		    !glibc_mutex_owner(sleep))
+			return;
+		if (is_join(sleep))
+			return;
+		call->type = value == CONTENDED && glibc_mutex_owner(sleep) ?
+				     KONTEND_LOCK_PTHREAD_MUTEX :
+				     KONTEND_LOCK_FUTEX;
+		/* glibc's condition variable itself waits with a bitset. */
+		if (command == FUTEX_WAIT)
+			call->condition_type = KONTEND_LOCK_PTHREAD_MUTEX;
+	}
+}
+
+static u32 mutex_owner(const struct kontend_sleep *sleep)
+{
+	u32 word;
+
+	if (sleep->call.value == CONTENDED)
+		return glibc_mutex_owner(sleep);
+	if (!kontend_user_memory_get(sleep->memory, word, sleep->call.futex))
+		return 0;
+	word &= FUTEX_TID_MASK;
+	return word == MUSL_ANONYMOUS_OWNER && sleep->call.value ? 0 : word;
+}
+
+static u32 rwlock_writer(struct kontend_sleep *sleep)
+{
+	u32 readers, writer;
+
+	if (!kontend_user_memory_get(sleep->memory, readers, sleep->key.lock) ||
+	    !kontend_user_memory_get(sleep->memory, writer, sleep->key.lock + GLIBC_RWLOCK_WRITER))
+		return 0;
+	/* A writer that waits for the readers to leave has set that bit already. */
+	if (!writer && sleep->key.type == KONTEND_LOCK_PTHREAD_RWLOCK_WRITE &&
+	    sleep->call.value == CONTENDED)
+		sleep->key.holder_state = KONTEND_HOLDER_READERS;
+	return readers & GLIBC_RWLOCK_WRITE_LOCKED ? writer : 0;
+}
+
+/* Set the address and the holder of the lock in @sleep's memory, once its type is known. */
+void kontend_futex_describe(struct kontend_sleep *sleep)
+{
+	struct kontend_key *key = &sleep->key;
+	struct task_struct *holder;
+	u32 tid = 0;
+
+	key->lock = kontend_futex_lock(&sleep->call, key->type);
+	key->class_kind = key->lock && sleep->call.shared ? KONTEND_CLASS_SHARED :
+							    KONTEND_CLASS_PRIVATE;
+	key->class_id = sleep->layout;
+	if (key->type == KONTEND_LOCK_PTHREAD_MUTEX)
+		tid = mutex_owner(sleep);
+	else if (kontend_is_glibc_rwlock(&sleep->call, key->type))
+		tid = rwlock_writer(sleep);
+
+	rcu_read_lock();
+	holder = find_thread(sleep, tid);
+	if (holder)
+		kontend_holder_set(key, holder, sleep->has_table);
+	rcu_read_unlock();
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* An application's locks, which its system calls wait for. */
+#ifndef KONTEND_DESCRIBE_SLEEP_CALL_H
+#define KONTEND_DESCRIBE_SLEEP_CALL_H
+
+#include <asm/syscall.h>
+#include <asm/unistd.h>
+
+#include "describe/sleep.h"
+
+enum kontend_call_kind {
+	KONTEND_CALL_OTHER,
+	KONTEND_CALL_FUTEX,
+	KONTEND_CALL_FUTEX2, /* futex_wait(), whose arguments differ */
+	KONTEND_CALL_RESTART,
+	KONTEND_CALL_EPOLL,
+	KONTEND_CALL_FILE_LOCK,
+	KONTEND_CALL_SEMOP,
+};
+
+#define KONTEND_NR_CALLS 456
+
+/* The kind of each system call, by its number in a 64-bit and in a 32-bit program. */
+extern const u8 kontend_call_kinds[2][KONTEND_NR_CALLS];
+
+static __always_inline enum kontend_call_kind kontend_call_kind(struct task_struct *task,
+								struct pt_regs *regs)
+{
+	unsigned int number = syscall_get_nr(task, regs);
+
+	if (number >= KONTEND_NR_CALLS)
+		return KONTEND_CALL_OTHER;
+	return kontend_call_kinds[!(syscall_get_arch(task) & __AUDIT_ARCH_64BIT)][number];
+}
+
+void kontend_sleep_call_read(struct kontend_sleep *sleep, enum kontend_call_kind kind);
+void kontend_sleep_call_describe(struct kontend_sleep *sleep);
+
+#endif

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "describe/sleep_stack.h"
+
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/sizes.h>
+
+/* A new waiter is last in its queue. One that a scan finds may have this many behind it. */
+#define MAX_QUEUE_STEPS 1024
+
+static __always_inline unsigned long stack_word(const struct kontend_sleep *sleep,
+						const unsigned long *at)
+{
+	unsigned long word;
+
+	if (likely(sleep->task == current))
+		return READ_ONCE_NOCHECK(*at);
+	return kontend_peek(word, at) ? word : 0;
+}
+
+static bool is_linked(const struct list_head *node, const struct list_head *next)
+{
+	struct list_head *back;
+
+	return next != node && (unsigned long)next >= TASK_SIZE_MAX &&
+	       kontend_peek(back, &next->prev) && back == node;
+}
+
+/*
+ * Returns the entry with which @sleep's task is in a wait queue, and copies it; or NULL. An entry
+ * that an earlier wait left on the stack is in no queue, and nor is one that was woken.
+ */
+const struct wait_queue_entry *kontend_sleep_stack_entry(const struct kontend_sleep *sleep,
+							 struct wait_queue_entry *copy)
+{
+	const unsigned long *at;
+
+	for (at = sleep->stack; at < sleep->stack_end; at++) {
+		const struct wait_queue_entry *entry;
+
+		if (stack_word(sleep, at) != (unsigned long)sleep->task)
+			continue;
+		entry = (const void *)at - offsetof(struct wait_queue_entry, private);
+		if (kontend_peek(*copy, entry) && is_linked(&entry->entry, copy->entry.next))
+			return entry;
+	}
+	return NULL;
+}
+
+/* Returns the queue that @sleep's task is in, if all its waiters are of the usual kind; or NULL. */
+struct wait_queue_head *kontend_sleep_stack_queue(const struct kontend_sleep *sleep)
+{
+	struct wait_queue_entry copy;
+	unsigned int steps;
+
+	if (!kontend_sleep_stack_entry(sleep, &copy) || copy.func != autoremove_wake_function)
+		return NULL;
+	for (steps = 0; steps < MAX_QUEUE_STEPS; steps++) {
+		struct list_head *node = copy.entry.next;
+
+		if (!kontend_peek(copy, container_of(node, struct wait_queue_entry, entry)) ||
+		    !is_linked(node, copy.entry.next))
+			return NULL;
+		if (copy.func != autoremove_wake_function)
+			return container_of(node, struct wait_queue_head, head);
+	}
+	return NULL;
+}
+
+/* Any word may be on a stack, and reading a device's memory could have effects. */
+static bool is_plain_memory(unsigned long address)
+{
+	return IS_ALIGNED(address, sizeof(long)) &&
+	       (virt_addr_valid((void *)address) ||
+		abs((long)(address - (unsigned long)THIS_MODULE)) < SZ_2G);
+}
+
+static bool has_writer(struct percpu_rw_semaphore *sem, const struct task_struct *task)
+{
+	struct task_struct *writer;
+	struct list_head *first;
+	int block;
+
+	return kontend_peek(writer, (struct task_struct __force **)&sem->writer.task) &&
+	       writer == task && kontend_peek(block, &sem->block.counter) && block == 1 &&
+	       kontend_peek(first, &sem->waiters.head.next) &&
+	       (first == &sem->waiters.head || is_linked(&sem->waiters.head, first));
+}
+
+static noinline struct percpu_rw_semaphore *search_percpu_rwsem(const struct kontend_sleep *sleep)
+{
+	const unsigned long *at = sleep->task == current ? (void *)current_stack_pointer :
+							   sleep->stack;
+
+	for (; at < sleep->stack_end; at++) {
+		unsigned long word = stack_word(sleep, at);
+
+		if (is_plain_memory(word) && has_writer((void *)word, sleep->task))
+			return (void *)word;
+	}
+	return NULL;
+}
+
+/*
+ * Returns the percpu-rwsem whose readers @sleep's task waits for, or NULL. Such a writer is in no
+ * queue, but it needs the lock's address again, so that is in a register that calls preserve.
+ */
+noinline struct percpu_rw_semaphore *
+kontend_sleep_stack_percpu_rwsem(const struct kontend_sleep *sleep)
+{
+	struct percpu_rw_semaphore *sem;
+
+#ifndef __CHECKER__
+	/* This saves all such registers on the stack, as the scheduler has for any other task. */
+	__builtin_unwind_init();
+#endif
+	sem = search_percpu_rwsem(sleep);
+	/* A tail call would take them off again. */
+	barrier();
+	return sem;
+}

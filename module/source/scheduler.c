@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * An ftrace callback at the entry of schedule() sees each sleep coming, and the scheduler's
+ * tracepoints time it. No task sleeps in the module: the callback returns before schedule() runs.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/mm.h>
+#include <linux/sched/task_stack.h>
+#include <trace/events/sched.h>
+
+#include "compat.h"
+#include "describe/sleep_call.h"
+#include "guard.h"
+#include "recorder/dispatch.h"
+#include "sleeper_table.h"
+#include "source/source.h"
+#include "symbol.h"
+#include "timing/sleep.h"
+
+/* The mutex in sources.c protects all of these. */
+static struct tracepoint *switch_tracepoint, *waking_tracepoint;
+static bool is_hooked;
+/* A self-check's task, until the hook has seen it. */
+static struct task_struct *checker __read_mostly;
+
+#ifdef CONFIG_DYNAMIC_FTRACE
+
+static noinline void prepare_sleep(unsigned long parent_ip, struct ftrace_regs *regs)
+{
+	struct kontend_origin origin = { .ip = parent_ip };
+
+#if defined(CONFIG_UNWINDER_ORC) && defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
+	origin.sp = ((struct pt_regs *)regs)->sp + sizeof(long);
+	origin.bp = ((struct pt_regs *)regs)->bp;
+#endif
+	/* A CPU that is going offline cannot wake a reader. */
+	if (likely(cpu_online(raw_smp_processor_id()) && rcu_is_watching()))
+		kontend_sleep_prepare(&origin);
+}
+
+/* Every sleep pays for this, so it turns away the usual ones that wait for data or a timer. */
+static void before_schedule(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+			    struct ftrace_regs *regs)
+{
+	unsigned int state = READ_ONCE(current->__state);
+
+	if (state == TASK_RUNNING) {
+		if (unlikely(READ_ONCE(checker) == current))
+			WRITE_ONCE(checker, NULL);
+		return;
+	}
+	if ((state & TASK_INTERRUPTIBLE) &&
+	    kontend_call_kind(current, task_pt_regs(current)) == KONTEND_CALL_OTHER &&
+	    !kontend_dispatch_recorders(KONTEND_LOCK_SLEEP) &&
+	    !kontend_sleepers_find_sleep(current))
+		return;
+	prepare_sleep(parent_ip, regs);
+}
+
+static struct ftrace_ops schedule_ops;
+
+static int hook_schedule(void)
+{
+	int err;
+
+	/* Reset the structure, since ftrace_free_filter() leaves pointers to what it freed. */
+	schedule_ops = (struct ftrace_ops){ .func = before_schedule };
+	err = ftrace_set_filter_ip(&schedule_ops, (unsigned long)schedule, 0, 1);
+#ifdef KONTEND_HAVE_RT_MUTEX_SCHEDULE
+	/* A PI futex's waiter sleeps in this one. */
+	if (!err && IS_ENABLED(CONFIG_RT_MUTEXES))
+		err = ftrace_set_filter(&schedule_ops, "rt_mutex_schedule",
+					strlen("rt_mutex_schedule"), 0);
+#endif
+	if (!err)
+		err = register_ftrace_function(&schedule_ops);
+	if (err)
+		ftrace_free_filter(&schedule_ops);
+	return err;
+}
+
+/* This waits for the callbacks that are running, and for those that were preempted. */
+static void unhook_schedule(void)
+{
+	unregister_ftrace_function(&schedule_ops);
+	ftrace_free_filter(&schedule_ops);
+}
+
+#else
+
+static int hook_schedule(void)
+{
+	return -EOPNOTSUPP;
+}
+
+static void unhook_schedule(void)
+{
+}
+
+#endif
+
+static void probe_switch(void *data, bool preempt, struct task_struct *prev,
+			 struct task_struct *next, unsigned int prev_state)
+{
+	struct kontend_wait *wait = kontend_sleepers_find_sleep(prev);
+
+	if (wait)
+		kontend_sleep_leave_cpu(wait, prev_state != TASK_RUNNING && prev_state != TASK_DEAD,
+					preempt);
+	wait = kontend_sleepers_find_sleep(next);
+	if (wait)
+		kontend_sleep_regain_cpu(wait);
+}
+
+static void probe_waking(void *data, struct task_struct *task)
+{
+	if (!in_task())
+		kontend_sleep_interrupted(task);
+}
+
+static void unregister_probes(void)
+{
+	tracepoint_probe_unregister(waking_tracepoint, probe_waking, NULL);
+	tracepoint_probe_unregister(switch_tracepoint, probe_switch, NULL);
+	tracepoint_synchronize_unregister();
+}
+
+/* The probes come first, so that every sleep that is described can end. */
+static int attach_hooks(void)
+{
+	int err;
+
+	switch_tracepoint = kontend_symbol_tracepoint("sched_switch");
+	waking_tracepoint = kontend_symbol_tracepoint("sched_waking");
+	if (!switch_tracepoint || !waking_tracepoint)
+		return -EOPNOTSUPP;
+	check_trace_callback_type_sched_switch(probe_switch);
+	check_trace_callback_type_sched_waking(probe_waking);
+
+	err = tracepoint_probe_register(switch_tracepoint, probe_switch, NULL);
+	if (err)
+		return err;
+	err = tracepoint_probe_register(waking_tracepoint, probe_waking, NULL);
+	if (err) {
+		tracepoint_probe_unregister(switch_tracepoint, probe_switch, NULL);
+		tracepoint_synchronize_unregister();
+		return err;
+	}
+	err = hook_schedule();
+	if (err)
+		unregister_probes();
+	return err;
+}
+
+/* A kernel that cannot be hooked is measured all the same, and check() says that it is blind. */
+static int attach(void)
+{
+	int err = kontend_sleeps_alloc();
+
+	if (err)
+		return err;
+	err = attach_hooks();
+	is_hooked = !err;
+	if (err == -ENOMEM) {
+		kontend_sleeps_free();
+		return err;
+	}
+	if (err)
+		pr_info_ratelimited("the scheduler cannot be hooked (%pe)\n", ERR_PTR(err));
+	return 0;
+}
+
+static void detach(void)
+{
+	if (is_hooked) {
+		unhook_schedule();
+		unregister_probes();
+	}
+	kontend_sleeps_free();
+}
+
+/* A hook can be attached and yet see nothing, as after kernel.ftrace_enabled=0. */
+static u32 check(void)
+{
+	WRITE_ONCE(checker, current);
+	schedule();
+	return xchg(&checker, NULL) ? KONTEND_BLIND_SLEEPS : 0;
+}
+
+const struct kontend_source kontend_scheduler_source = {
+	.types = KONTEND_SLEEP_TYPES,
+	.attach = attach,
+	.detach = detach,
+	.check = check,
+};

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Timing the traced waits that may sleep, and so may end on another CPU. */
+#ifndef KONTEND_TIMING_TRACED_H
+#define KONTEND_TIMING_TRACED_H
+
+#include "wait.h"
+
+void kontend_traced_begin(const void *lock, unsigned int type, bool spinning,
+			  const struct kontend_origin *origin);
+void kontend_traced_end(const void *lock, int result);
+
+#endif

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Teaches the module from its stack samples, and completes the records that refer to one. */
+#ifndef SOURCE_MODULE_STACK_SAMPLES_H
+#define SOURCE_MODULE_STACK_SAMPLES_H
+
+#include <kontend/kontend.h>
+
+#include "source/source.h"
+
+struct stack_samples;
+
+/* A record's key and stack, as names/names.h takes them. */
+struct wait_place {
+	const struct kontend_record *record;
+	const struct kontend_key *key;
+	const struct kontend_stack *stack;
+};
+
+struct stack_samples *stack_samples_new(struct source_context *context, struct kontend *device);
+void stack_samples_free(struct stack_samples *samples);
+
+/* Take those that the device's recorder has, if it wants sleeps. */
+int stack_samples_read(struct stack_samples *samples);
+/* Take one that came with a list of waiters. */
+int stack_samples_add(struct stack_samples *samples, const struct kontend_record *record);
+/*
+ * If @place refers to a sample, point it at a completed copy, which lasts until the next call.
+ * Its type may have changed.
+ */
+void stack_samples_complete(struct stack_samples *samples, struct wait_place *place);
+
+#endif
