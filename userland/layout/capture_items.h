@@ -99,6 +99,10 @@ enum capture_kind {
 	(KONTEND_BLIND_SPINLOCKS | KONTEND_BLIND_CLOCK | KONTEND_BLIND_SLEEPS | \
 	 CAPTURE_BLIND_KERNEL | CAPTURE_BLIND_APPLICATION)
 
+/* A measured process keeps waits for its locks from the kernel, or makes them look like idling. */
+#define CAPTURE_HIDDEN_GO (1U << 0)
+#define CAPTURE_HIDDEN_JAVA (1U << 1)
+
 /* A stretch of time, and what its rows do not hold. */
 struct capture_period {
 	uint32_t node;
@@ -112,6 +116,7 @@ struct capture_period {
 	/* Dropped waits that a filter left out, since they may or may not match it. */
 	uint64_t undecided_count;
 	uint64_t undecided_wait_ns;
+	uint64_t hidden; /* CAPTURE_HIDDEN_* */
 };
 
 /* A reason beside KONTEND_LOSS_*: an application wrote over its ring, or cut it short. */

@@ -29,3 +29,27 @@ unsigned int runtime_mark(struct binary *binary, const char *function, const cha
 			return functions[i].mark;
 	return KONTEND_MARK_NONE;
 }
+
+const char *runtime_lock_name(unsigned int type, const char *function)
+{
+	static const char *const postgres[][2] = {
+		{ "XactLockTableWait", "transactionid" },
+		{ "LockTuple", "tuple" },
+		{ "LockRelationForExtension", "extend" },
+		{ "LockRelationOid", "relation" },
+		{ "LockSharedObject", "object" },
+		{ "LockDatabaseObject", "object" },
+	};
+
+	if (!function)
+		return type == KONTEND_LOCK_GIL ? "GIL" : NULL;
+	for (size_t i = 0; type == KONTEND_LOCK_POSTGRES_LOCK && i < ARRAY_SIZE(postgres); i++)
+		if (!fnmatch(postgres[i][0], function, 0))
+			return postgres[i][1];
+	return NULL;
+}
+
+bool runtime_is_lock_code(unsigned int type, const char *function)
+{
+	return runtime_mark(NULL, function, "") != KONTEND_MARK_NONE;
+}

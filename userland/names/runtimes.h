@@ -11,4 +11,15 @@
  */
 unsigned int runtime_mark(struct binary *binary, const char *function, const char *callee);
 
+/*
+ * The name that a frame of @function gives to a lock of @type, or NULL. The innermost frame that
+ * gives one counts. With no @function, the name that every lock of @type has, or NULL.
+ */
+const char *runtime_lock_name(unsigned int type, const char *function);
+/*
+ * Is @function a runtime's own code on the way to a lock of @type? Frames below such a frame are
+ * too, so the caller is the frame after the last of them.
+ */
+bool runtime_is_lock_code(unsigned int type, const char *function);
+
 #endif
