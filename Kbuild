@@ -30,6 +30,7 @@ kontend-hot += $(addprefix recorder/,table.o table_read.o fold.o)
 kontend-hot += $(addprefix timing/,sleep.o spin.o traced.o)
 kontend-hot += $(addprefix source/,hook_ftrace.o hook_kretprobe.o selfcheck.o tracepoints.o)
 kontend-hot += source/scheduler.o
+kontend-hot += recorder/thread_table.o source/thread_times.o
 kontend-hot += $(addprefix annotate/,annotations.o timer.o)
 kontend-cold := main.o batch.o clock.o guard.o symbol.o
 kontend-cold += $(addprefix describe/,lock_text.o regions.o slab_layout.o user_memory.o)

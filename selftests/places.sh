@@ -13,7 +13,7 @@ declare -A WEIGHT=(
 DEFAULT_WEIGHT=4
 
 # These judge lengths of time or shares of it, so their guest's clock counts instructions.
-COUNTED='counters eviction sampler_machine sampler_tasks trigger'
+COUNTED='counters eviction sampler_machine sampler_tasks thread_report trigger'
 # These in shell race with the module, as those in C do, so their CPUs must run at the same time.
 PARALLEL='access lockdown versions'
 
@@ -84,6 +84,7 @@ plan_place() {
 		in_guests one-cpu-of-four "-k 6.12 -c 4 -a maxcpus=1" cpus
 		in_guests many-cpus "-k 6.1 -a possible_cpus=255" cpus
 		in_guests hunt "-k 6.12" hunt
+		in_guests many-threads "-k 6.12" many_threads
 		# It cannot be undone.
 		in_guests signatures "-k 6.12" signatures
 		;;

@@ -10,7 +10,9 @@
 #include "recorder/config.h"
 #include "recorder/dispatch.h"
 #include "recorder/table_read.h"
+#include "recorder/thread_table.h"
 #include "source/sources.h"
+#include "source/thread_times.h"
 
 static void refresh_clock(struct work_struct *work)
 {
@@ -35,6 +37,11 @@ static int alloc_buffers(struct kontend_recorder *recorder)
 	unsigned int cpu;
 	int err = 0;
 
+	if (config->flags & KONTEND_CONFIG_THREAD_TIMES) {
+		recorder->threads = kontend_thread_table_create();
+		if (!recorder->threads)
+			return -ENOMEM;
+	}
 	if (kontend_config_wants_sleeps(config)) {
 		recorder->samples = kontend_stack_samples_create(&recorder->readers);
 		if (!recorder->samples)
@@ -85,6 +92,7 @@ static void destroy(struct kref *users)
 		recorder->sampler_ops->destroy(recorder->sampler);
 	cancel_delayed_work_sync(&recorder->clock_work);
 	kontend_stack_samples_destroy(recorder->samples);
+	kontend_thread_table_destroy(recorder->threads);
 	for_each_possible_cpu(cpu) {
 		kontend_ring_destroy(&kontend_recorder_cpu(recorder, cpu)->ring);
 		kontend_table_destroy(&kontend_recorder_cpu(recorder, cpu)->table);
@@ -179,6 +187,19 @@ static u32 needed_types(const struct kontend_recorder *recorder)
 	return recorder->filter.type_mask | (recorder->samples ? BIT(KONTEND_LOCK_SLEEP) : 0);
 }
 
+static int start_taking_waits(struct kontend_recorder *recorder)
+{
+	int err = kontend_sources_get(needed_types(recorder));
+
+	if (err)
+		return err;
+	recorder->last_check = check_sources(recorder);
+	err = kontend_dispatch_add(recorder);
+	if (err)
+		kontend_sources_put(needed_types(recorder));
+	return err;
+}
+
 int kontend_recorder_enable(struct kontend_recorder *recorder)
 {
 	int err = 0;
@@ -186,13 +207,13 @@ int kontend_recorder_enable(struct kontend_recorder *recorder)
 	mutex_lock(&recorder->mutex);
 	if (recorder->enabled)
 		goto unlock;
-	err = kontend_sources_get(needed_types(recorder));
+	/* Hooking takes a while, so threads are timed from before it until after the unhooking. */
+	err = kontend_thread_times_start(recorder);
 	if (err)
 		goto unlock;
-	recorder->last_check = check_sources(recorder);
-	err = kontend_dispatch_add(recorder);
+	err = start_taking_waits(recorder);
 	if (err) {
-		kontend_sources_put(needed_types(recorder));
+		kontend_thread_times_stop(recorder);
 		goto unlock;
 	}
 	WRITE_ONCE(recorder->enabled, true);
@@ -213,6 +234,7 @@ void kontend_recorder_disable(struct kontend_recorder *recorder)
 		kontend_sources_settle();
 		kontend_dispatch_remove(recorder);
 		kontend_sources_put(needed_types(recorder));
+		kontend_thread_times_stop(recorder);
 		if (recorder->sampler)
 			recorder->sampler_ops->set_enabled(recorder->sampler, false);
 		for_each_possible_cpu(cpu)

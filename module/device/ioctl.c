@@ -27,6 +27,7 @@
 #include "sampler/sampler.h"
 #include "sleeper_table.h"
 #include "source/sources.h"
+#include "source/thread_times.h"
 
 #define TOTALS_FEATURES (KONTEND_FEATURE_TOTALS | KONTEND_FEATURE_OPEN_TOTALS)
 
@@ -69,7 +70,8 @@ static int get_info(const struct call *call, void *argument)
 			    (kontend_totals_are_kept() ? TOTALS_FEATURES : 0) |
 			    (kontend_slab_layout.known ? KONTEND_FEATURE_SLAB_CLASSES : 0) |
 			    (KONTEND_HAVE_USER_STACKS ? KONTEND_FEATURE_USER_STACKS : 0) |
-			    KONTEND_FEATURE_ANNOTATIONS | KONTEND_FEATURE_SLEEPS,
+			    KONTEND_FEATURE_ANNOTATIONS | KONTEND_FEATURE_SLEEPS |
+			    KONTEND_FEATURE_THREAD_TIMES,
 		.hook = health.hook,
 		.blind = health.blind,
 		.missed = health.missed,
@@ -231,6 +233,11 @@ static int get_file_name(const struct call *call, void *file)
 	return kontend_file_names_get(file);
 }
 
+static int read_thread_times(const struct call *call, void *times)
+{
+	return kontend_thread_times_read(call->recorder, times);
+}
+
 #define RETURNS BIT(0) /* the argument goes back to the caller */
 #define NEEDS_RECORDER BIT(1)
 
@@ -282,6 +289,9 @@ static const struct command {
 								  unsampled) },
 	[_IOC_NR(KONTEND_IOC_TEACH)] = { teach, 0, sizeof(struct kontend_teach) },
 	[_IOC_NR(KONTEND_IOC_GET_FILE)] = { get_file_name, RETURNS, sizeof(struct kontend_file) },
+	[_IOC_NR(KONTEND_IOC_READ_THREAD_TIMES)] = { read_thread_times, RETURNS | NEEDS_RECORDER,
+						     sizeof(struct kontend_thread_times),
+						     offsetofend(struct kontend_thread_times, ns) },
 };
 
 static int run_with_argument(const struct call *call, const struct command *command,

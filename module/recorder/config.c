@@ -8,6 +8,7 @@
 
 #include "describe/user_stack.h"
 #include "recorder/recorder.h"
+#include "recorder/thread_table.h"
 
 #define DEFAULT_BYTES_PER_CPU SZ_2M
 #define DEFAULT_BYTES_IN_ALL SZ_256M
@@ -15,7 +16,7 @@
 #define FIXED_BYTES SZ_64K
 #define MIN_RING_BYTES (2 * PAGE_SIZE)
 
-#define KNOWN_FLAGS (2 * KONTEND_CONFIG_SLEEPS - 1)
+#define KNOWN_FLAGS (2 * KONTEND_CONFIG_THREAD_TIMES - 1)
 #define RING_FLAGS (KONTEND_CONFIG_OVERWRITE | KONTEND_CONFIG_ANNOTATIONS | KONTEND_CONFIG_NO_WAITS)
 /* A type mask may also have any bit of the range that is reserved for applications. */
 #define KNOWN_TYPES (KONTEND_TRACED_TYPES | GENMASK(31, 16))
@@ -92,6 +93,7 @@ u64 kontend_config_bytes(const struct kontend_config *config)
 	if (config->ring_bytes)
 		each += config->ring_bytes + KONTEND_RING_EXTRA_BYTES;
 	return shared_bytes(config) + each * count_cpus(config) +
+	       (config->flags & KONTEND_CONFIG_THREAD_TIMES ? kontend_thread_table_bytes() : 0) +
 	       (kontend_config_wants_sleeps(config) ? kontend_stack_samples_bytes() : 0);
 }
 
@@ -117,6 +119,9 @@ static bool is_valid(const struct kontend_config *config)
 		return false;
 	if ((flags & KONTEND_CONFIG_NO_STACKS) &&
 	    (config->stack_depth || (flags & KONTEND_CONFIG_SLEEPS)))
+		return false;
+	if ((flags & KONTEND_CONFIG_THREAD_TIMES) && !config->nr_pids && !config->nr_tids &&
+	    !config->cgroup_id)
 		return false;
 	if (!(flags & KONTEND_CONFIG_CPU_FILTER) &&
 	    memchr_inv(config->cpu_mask, 0, sizeof(config->cpu_mask)))

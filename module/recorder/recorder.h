@@ -14,6 +14,7 @@
 #include "recorder/table.h"
 
 struct kontend_sampler;
+struct kontend_thread_table;
 
 /* A recorder's buffers on one CPU. A CPU that is filtered out has neither. */
 struct kontend_recorder_cpu {
@@ -43,6 +44,7 @@ struct kontend_recorder {
 	struct kontend_wait_format format;
 	struct kontend_filter filter;
 	struct kontend_stack_samples *samples; /* NULL unless it wants sleeps */
+	struct kontend_thread_table *threads; /* NULL unless it wants their times */
 
 	struct kontend_config config;
 	struct kref users;

@@ -8,6 +8,7 @@
  *
  *  start TIME [no-events]              before all others, if the capture starts later than 0
  *  command TEXT                        the recorder's command line, before "node"
+ *  types LIST|unknown                  those measured, as for --type, before "node"
  *  node NAME [WORKER-TYPE TAG NUMBER]
  *  wait TID START END LOCK TYPE [lost|dropped|HOLDER]   lost has no event, dropped no row
  *  spun TIME                           how long the next wait spent spinning
@@ -21,7 +22,8 @@
  *  counter SCOPE NAME UNIT cumulative|level|REASON
  *  sample SCOPE NAME ID TIME VALUE
  *  timer NAME LENGTH...                in the period that ends next
- *  period END [BLIND]
+ *  threads OPTIONS RUNNING QUEUED LOCK IO-LOCK IO SLEEP [OVERFLOWS]   likewise
+ *  period END [BLIND [HIDDEN]]
  */
 #include <err.h>
 #include <linux/kontend_annotation.h>
@@ -47,7 +49,7 @@ static char *words[MAX_WORDS];
 static size_t lengths[MAX_WORDS];
 static uint64_t seq;
 static struct writer *writer;
-static uint32_t flags = CAPTURE_HAS_EVENTS, command;
+static uint32_t flags = CAPTURE_HAS_EVENTS, command, types = KONTEND_DEFAULT_TYPES;
 static uint64_t spin_ns;
 static struct held_period listed;
 
@@ -125,6 +127,21 @@ static void set_command(void)
 	command = string(1);
 }
 
+static void set_types(void)
+{
+	types = 0;
+	if (!is(1, "unknown") && parse_lock_types("types", words[1], &types))
+		exit(1);
+}
+
+static void set_threads(void)
+{
+	period.threads.filter = string(1);
+	for (int i = 0; i < KONTEND_NR_THREAD_STATES; i++)
+		period.threads.ns[i] = number(2 + i) * NS_PER_US;
+	period.threads.overflows = number(2 + KONTEND_NR_THREAD_STATES);
+}
+
 static void set_spin(void)
 {
 	spin_ns = number(1) * NS_PER_US;
@@ -149,6 +166,7 @@ static void set_node(void)
 		.worker_type = string(2),
 		.tag = string(3),
 		.worker = number(4),
+		.types = words[2] ? 0 : types,
 	};
 
 	period.node = capture_add_node(capture, &node);
@@ -311,6 +329,7 @@ static void end_period(void)
 {
 	period.end_ns = moment(1);
 	period.blind = number(2);
+	period.hidden = number(3);
 	sink_period(sink, &period);
 	for (size_t i = 0; i < summary_nr_rows(sums); i++)
 		sink_row(sink, summary_row(sums, i));
@@ -333,7 +352,8 @@ static void run_line(void)
 		{ "node", set_node },	    { "wait", add_wait },     { "loss", add_loss },
 		{ "counter", add_counter }, { "sample", add_sample }, { "timer", add_timer },
 		{ "period", end_period },   { "start", set_start },   { "command", set_command },
-		{ "spun", set_spin },	    { "waiter", add_waiter },
+		{ "spun", set_spin },	    { "waiter", add_waiter }, { "types", set_types },
+		{ "threads", set_threads },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {

@@ -51,6 +51,7 @@
 #define KONTEND_FEATURE_COST (1ULL << 7) /* KONTEND_IOC_MEASURE_COST */
 #define KONTEND_FEATURE_OPEN_TOTALS (1ULL << 8) /* the totals tell of open waits too */
 #define KONTEND_FEATURE_SLEEPS (1ULL << 9) /* all of <linux/kontend_sleep.h> */
+#define KONTEND_FEATURE_THREAD_TIMES (1ULL << 10) /* KONTEND_CONFIG_THREAD_TIMES */
 
 /* How spinlock waits are seen. */
 #define KONTEND_HOOK_IDLE 0 /* nothing is attached, since nothing needs it */
@@ -121,6 +122,8 @@ struct kontend_info {
 #define KONTEND_CONFIG_DESCENDANTS (1U << 10) /* pids includes the descendants that exist already */
 /* Also keep the lock types that only the scheduler shows. It rules out NO_STACKS. */
 #define KONTEND_CONFIG_SLEEPS (1U << 11)
+/* Also keep a struct kontend_thread_times. It needs a filter on processes, threads or a cgroup. */
+#define KONTEND_CONFIG_THREAD_TIMES (1U << 12)
 
 /**
  * struct kontend_config - what a recorder keeps
@@ -382,6 +385,32 @@ struct kontend_cost {
 	__aligned_u64 wait_ns;
 };
 
+/* What a thread is doing. A wait for a lock lasts until the thread has a CPU again. */
+#define KONTEND_THREAD_RUNNING 0 /* on a CPU, which includes spinning */
+#define KONTEND_THREAD_QUEUED 1 /* waiting for one */
+#define KONTEND_THREAD_LOCK 2 /* off its CPU, in a wait for a lock that is being timed */
+#define KONTEND_THREAD_IO_LOCK 3 /* the same, in one that the kernel counts as I/O wait */
+#define KONTEND_THREAD_IO 4 /* in any other I/O wait */
+#define KONTEND_THREAD_SLEEP 5 /* in any other sleep */
+#define KONTEND_NR_THREAD_STATES 6
+
+/**
+ * struct kontend_thread_times - where the time of a recorder's threads went
+ * @size: in: the size of this structure
+ * @reserved: zero
+ * @overflows: out: how often a thread could not be followed for lack of room, since the recorder
+ *	was configured. There is room for nearly four times max_waiters.
+ * @ns: out: the time in each KONTEND_THREAD_* since the last read, while it was enabled
+ *
+ * Only the filters on processes, threads and the cgroup apply.
+ */
+struct kontend_thread_times {
+	__u32 size;
+	__u32 reserved;
+	__aligned_u64 overflows;
+	__aligned_u64 ns[KONTEND_NR_THREAD_STATES];
+};
+
 /* The numbers hold no size, since the structures grow. */
 #define KONTEND_IOC_TYPE 0xBD
 
@@ -457,5 +486,7 @@ struct kontend_cost {
 #define KONTEND_IOC_TEACH _IO(KONTEND_IOC_TYPE, 22)
 /* struct kontend_file. ENOENT: no such file, or another has taken its place in the module. */
 #define KONTEND_IOC_GET_FILE _IO(KONTEND_IOC_TYPE, 23)
+/* struct kontend_thread_times. ENODATA: the recorder keeps none. */
+#define KONTEND_IOC_READ_THREAD_TIMES _IO(KONTEND_IOC_TYPE, 24)
 
 #endif /* _UAPI_LINUX_KONTEND_H */

@@ -27,6 +27,12 @@ void query_add_key(struct query *query, enum key key)
 		query->keys[query->nr_keys++] = key;
 }
 
+void query_rank_sleeps(struct query *query)
+{
+	query->keys[0] = KEY_STACK;
+	query->nr_keys = 1;
+}
+
 bool query_has_key(const struct query *query, enum key key)
 {
 	for (size_t i = 0; i < query->nr_keys; i++) {

@@ -21,6 +21,8 @@ int parse_sort(const char *option, const char *text, enum figure *sort);
 
 /* Nothing happens if @query has @key already. */
 void query_add_key(struct query *query, enum key key);
+/* Replace the keys by the default for sleeps, which have no lock and no telling caller. */
+void query_rank_sleeps(struct query *query);
 bool query_has_key(const struct query *query, enum key key);
 /* Whether any of @query's keys has any of these KEY_* bits. */
 bool query_has(const struct query *query, unsigned int flags);

@@ -55,6 +55,15 @@ static uint32_t count_cpus(const struct summary *summary, const struct summary_n
 	return MIN(count, measured);
 }
 
+/* A capture that names no types is from before the scheduler was hooked. */
+static void note_types(struct summary *summary, const struct capture_node *node)
+{
+	uint32_t types = node->types ?: KONTEND_TRACED_TYPES | KONTEND_PROGRAM_TYPES;
+
+	summary->measured_types |= types;
+	summary->unmeasured_types |= KONTEND_ALL_TYPES & ~types;
+}
+
 /* Captures of one machine taken one after another are several nodes with the same CPUs. */
 static void count_machines(struct summary *summary)
 {
@@ -71,6 +80,7 @@ static void count_machines(struct summary *summary)
 		summary->nr_workers += node->is_worker;
 		if (node->is_worker)
 			continue;
+		note_types(summary, node);
 		intern_get(&names, &node->name, sizeof(node->name), &added);
 		summary->nr_cpus += added ? count_cpus(summary, span) : 0;
 		summary->cpu_time_ns += span->own_ns * count_cpus(summary, span);
@@ -147,6 +157,25 @@ static int add_loss(struct capture_sink *sink, const struct capture_loss *loss)
 	return sink_loss(sink->next, loss);
 }
 
+static void add_thread_times(struct summary *summary, const struct capture_period *period)
+{
+	const struct capture_thread_times *times = &period->threads;
+	struct capture_thread_times *sums = &summary->threads;
+
+	if (!times->filter) {
+		summary->has_untimed_threads |=
+			period->start_ns < period->end_ns &&
+			!capture_node(summary->capture, period->node)->is_worker;
+		return;
+	}
+	summary->has_several_filters |= sums->filter && sums->filter != times->filter;
+	sums->filter = times->filter;
+	sums->is_narrowed |= times->is_narrowed;
+	sums->overflows = MAX(sums->overflows, times->overflows);
+	for (size_t i = 0; i < ARRAY_SIZE(sums->ns); i++)
+		sums->ns[i] += times->ns[i];
+}
+
 static int add_period(struct capture_sink *sink, const struct capture_period *period)
 {
 	struct summary *summary = summary_of(sink);
@@ -168,6 +197,8 @@ static int add_period(struct capture_sink *sink, const struct capture_period *pe
 	summary->undecided.wait_ns += period->undecided_wait_ns;
 	summary->missed += period->missed;
 	summary->blind |= period->blind;
+	summary->hidden |= period->hidden;
+	add_thread_times(summary, period);
 
 	start = wall_time(summary, period->start_ns);
 	end = wall_time(summary, period->end_ns);
@@ -310,6 +341,7 @@ struct summary *summary_new(const struct capture *capture)
 
 void summary_note_filter(struct summary *summary, const struct filter *filter)
 {
+	summary->asked_types = filter->type_mask ?: KONTEND_DEFAULT_TYPES;
 	summary->is_filtered |= filter->nr_pids || filter->nr_tids || filter->cgroup ||
 				filter->has_cpus || filter->type_mask || filter->nr_locks ||
 				filter->nr_callers || filter->min_wait_ns;
@@ -420,6 +452,33 @@ bool summary_has_several_names(const struct summary *summary)
 bool summary_is_of_workers(const struct summary *summary)
 {
 	return summary->nr_workers && !summary->nr_machines;
+}
+
+bool summary_is_of_sleeps(const struct summary *summary)
+{
+	return summary->asked_types == SLEEP_TYPE ||
+	       (summary->measured_types == SLEEP_TYPE &&
+		(!summary->asked_types || summary->asked_types == KONTEND_DEFAULT_TYPES));
+}
+
+uint64_t summary_wait_ns(const struct summary *summary, uint32_t types)
+{
+	uint64_t ns = 0;
+
+	for (size_t i = 0; i < summary_nr_rows(summary); i++) {
+		const struct capture_row *row = summary_row(summary, i);
+
+		if (lock_type_in(capture_site(summary->capture, row->site)->type, types))
+			ns += row->stats.wait_ns;
+	}
+	return ns;
+}
+
+uint64_t summary_sleep_ns(const struct summary *summary)
+{
+	if (summary_is_of_sleeps(summary))
+		return summary->totals.wait_ns;
+	return summary->measured_types & SLEEP_TYPE ? summary_wait_ns(summary, SLEEP_TYPE) : 0;
 }
 
 size_t summary_nr_rows(const struct summary *summary)

@@ -9,6 +9,7 @@
 #include "analysis/annotation_totals.h"
 #include "analysis/interval_attribution.h"
 #include "analysis/timeline.h"
+#include "capture/lock_types.h"
 #include "capture/row_table.h"
 #include "stages/filter.h"
 
@@ -43,9 +44,18 @@ struct summary {
 	uint64_t lost_events; /* the rows count their waits all the same */
 	uint64_t lost_application_events; /* those among them from applications' rings */
 	uint32_t blind; /* KONTEND_BLIND_* and CAPTURE_BLIND_* */
+	uint64_t hidden; /* CAPTURE_HIDDEN_* */
+	uint32_t measured_types; /* on any machine */
+	uint32_t unmeasured_types; /* likewise */
+
+	/* The periods' sums, from which analysis/thread_times.h makes the figures. */
+	struct capture_thread_times threads;
+	bool has_untimed_threads; /* some period has no times */
+	bool has_several_filters; /* the periods' times are of different threads */
 
 	/* Whoever feeds the summary sets these, since the stream does not tell them. */
 	bool is_filtered;
+	uint32_t asked_types; /* 0 if that is not known */
 	uint64_t overlap_ns; /* that several captures of a machine cover */
 	uint64_t undivided_ns; /* after an overlap, whose waits were left out for lack of events */
 
@@ -90,7 +100,7 @@ void summary_free(struct summary *summary);
 /* Forget everything, between two periods. */
 void summary_clear(struct summary *summary);
 
-/* Set is_filtered if @filter leaves out any waits but by their time. */
+/* Set asked_types, and is_filtered if @filter leaves out any waits but by their time. */
 void summary_note_filter(struct summary *summary, const struct filter *filter);
 /* The stream is over, and came from captures: count only those of their CPUs that @filter kept. */
 void summary_select_cpus(struct summary *summary, const struct filter *filter);
@@ -109,6 +119,13 @@ bool summary_is_split_by_interval(const struct summary *summary);
 bool summary_has_several_names(const struct summary *summary);
 /* Whether it holds only saved profilers, which measure no waits. */
 bool summary_is_of_workers(const struct summary *summary);
+
+/* Whether it holds sleeps on no lock, and nothing else. */
+bool summary_is_of_sleeps(const struct summary *summary);
+/* The time in the rows of a mask of @types. */
+uint64_t summary_wait_ns(const struct summary *summary, uint32_t types);
+/* The part of the totals that is sleep on no lock. */
+uint64_t summary_sleep_ns(const struct summary *summary);
 
 /* A row is empty if all its time has been taken back. */
 size_t summary_nr_rows(const struct summary *summary);

@@ -13,6 +13,7 @@
 /* KONTEND_BLIND_*, as scripts see them. */
 #define LABEL_BLIND_SPINLOCKS "spinlocks"
 #define LABEL_BLIND_CLOCK "clock"
+#define LABEL_BLIND_SLEEPS "sleeps"
 
 /* Each gives LABEL_UNKNOWN for a number that it does not know. */
 const char *holder_state_name(unsigned int state); /* "running", "io", "lock-wait", "inferred" */

@@ -13,6 +13,8 @@
 
 /* The size of an array by lock type: a mask has one bit for each. */
 #define MAX_LOCK_TYPES 32
+/* The mask of the one type that is no lock. */
+#define SLEEP_TYPE (1U << KONTEND_LOCK_SLEEP)
 
 /* @types is a mask, such as KONTEND_KERNEL_TYPES or KONTEND_SPINNING_TYPES. */
 static inline bool lock_type_in(unsigned int type, uint32_t types)

@@ -75,6 +75,7 @@ static inline void loss_visit_ids(struct capture_loss *loss, id_visitor *visit, 
 static inline void period_visit_ids(struct capture_period *period, id_visitor *visit, void *data)
 {
 	visit(data, CAPTURE_NODE, &period->node);
+	visit(data, CAPTURE_STRING, &period->threads.filter);
 }
 
 static inline void row_visit_ids(struct capture_row *row, id_visitor *visit, void *data)

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "capture/lock_types.h"
 #include "util/message.h"
 #include "util/spaces.h"
 
@@ -236,6 +237,8 @@ int arguments_parse(struct options *options, const struct command *command, int 
 		while (optind < argc)
 			options->operands[options->nr_operands++] = argv[optind++];
 	}
+	if (options->filter.type_mask == SLEEP_TYPE && !(options->given & OPTION_BY))
+		query_rank_sleeps(&options->query);
 	if (options->given & OPTION_INFER_HOLDERS)
 		query_add_key(&options->query, KEY_HOLDER);
 	return check(options, command);

@@ -176,7 +176,7 @@ static int run_record(struct options *options)
 		.request = {
 			/* A recording that is cut short must still show a stuck lock. */
 			.wants = WANT_STATS | WANT_TIMERS | WANT_WAITERS | WANT_PERIOD_WAITERS |
-				 (no_events ? 0 : WANT_EVENTS),
+				 WANT_THREAD_TIMES | (no_events ? 0 : WANT_EVENTS),
 			.period_ns = period_ms ? period_ms * NS_PER_MS : NS_PER_SECOND,
 			.counters = with_counters ? counter_options() : NULL,
 			.node_name = node_name,

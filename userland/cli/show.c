@@ -13,6 +13,8 @@ struct query show_query(const struct options *options, const struct summary *sum
 {
 	struct query query = options->query;
 
+	if (!(options->given & OPTION_BY) && summary_is_of_sleeps(summary))
+		query_rank_sleeps(&query);
 	if (!(options->given & OPTION_BY) && summary_has_several_names(summary))
 		query_add_key(&query, KEY_NODE);
 	return query;

@@ -12,7 +12,8 @@ static int run_stat(struct options *options)
 {
 	struct measurement measurement = {
 		.options = options,
-		.request = { .wants = WANT_STATS | WANT_TIMERS | WANT_WAITERS | WANT_PASSED_TIME,
+		.request = { .wants = WANT_STATS | WANT_TIMERS | WANT_WAITERS | WANT_PASSED_TIME |
+				      WANT_THREAD_TIMES,
 			     .merges = options_merges(options),
 			     .period_ns = NS_PER_SECOND },
 		.output_mode = show_mode(options),

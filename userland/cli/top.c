@@ -49,7 +49,7 @@ static int watch_machine(const struct options *options)
 {
 	/* Nothing is merged, since any key may be asked for later. */
 	struct request request = {
-		.wants = WANT_STATS | WANT_PERIOD_WAITERS | WANT_PASSED_TIME,
+		.wants = WANT_STATS | WANT_PERIOD_WAITERS | WANT_PASSED_TIME | WANT_THREAD_TIMES,
 		.period_ns = interval_ns ?: NS_PER_SECOND,
 		.first_period_ns = FIRST_INTERVAL_NS,
 		.bounded = true,

@@ -101,7 +101,6 @@ static uint32_t decode_node(struct decoder *decoder, const struct file_record *r
 		return decoder->node;
 	get_body_from(decoder, record, &node, sizeof(node), FILE_MIN_NODE_BYTES);
 	node.is_worker = !!node.is_worker;
-	node.reserved = 0;
 	require(decoder, node.nr_cpus <= KONTEND_MAX_CPUS, "a machine has too many CPUs");
 	require(decoder, file_can_hold_wall_offset(node.wall_offset_ns),
 		"a machine's clock is out of range");
@@ -191,6 +190,7 @@ static int decode_period(struct decoder *decoder, const struct file_record *reco
 	check_time(decoder, period.end_ns);
 	require(decoder, period.start_ns <= period.end_ns, "a period ends before it starts");
 	limit(&period.dropped_spin_ns, period.dropped_wait_ns);
+	period.threads.is_narrowed = !!period.threads.is_narrowed;
 	decoder->in_period = true;
 	return decoder->fault ? 0 : sink_period(sink, &period);
 }

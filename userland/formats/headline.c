@@ -2,6 +2,7 @@
 #include "formats/headline.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "formats/table_cells.h"
@@ -15,19 +16,33 @@ static void append_lost(char **text, const struct summary *summary)
 			 plural(summary->lost_events));
 }
 
+static void append_time(char **text, const struct summary *summary)
+{
+	const struct stats *totals = &summary->totals;
+	uint64_t blocked_ns = totals->wait_ns - totals->spin_ns;
+	uint64_t sleep_ns = MIN(summary_sleep_ns(summary), blocked_ns);
+
+	if (summary_is_of_sleeps(summary)) {
+		xappendf(text, ": %s asleep", format_duration(sleep_ns).text);
+		return;
+	}
+	xappendf(text, ": %s spinning (%s of CPU time), %s blocked",
+		 format_duration(totals->spin_ns).text,
+		 format_percent(totals->spin_ns, summary->cpu_time_ns).text,
+		 format_duration(blocked_ns - sleep_ns).text);
+	if (sleep_ns)
+		xappendf(text, ", %s in other sleep", format_duration(sleep_ns).text);
+}
+
 static char *waiting_text(const struct summary *summary)
 {
 	const struct summary_slot *dropped = &summary->dropped;
-	const struct stats *totals = &summary->totals;
 	char *text = xasprintf("%s on %u CPU%s", format_duration(summary->duration_ns).text,
 			       summary->nr_cpus, plural(summary->nr_cpus));
 
 	if (summary->nr_machines > 1)
 		xappendf(&text, " of %zu nodes", summary->nr_machines);
-	xappendf(&text, ": %s spinning (%s of CPU time), %s blocked",
-		 format_duration(totals->spin_ns).text,
-		 format_percent(totals->spin_ns, summary->cpu_time_ns).text,
-		 format_duration(totals->wait_ns - totals->spin_ns).text);
+	append_time(&text, summary);
 	if (dropped->count)
 		xappendf(&text, ", %s wait%s (%s) dropped", format_count(dropped->count).text,
 			 plural(dropped->count), format_duration(dropped->wait_ns).text);
@@ -107,6 +122,12 @@ char *headline_hit(const struct summary *summary, size_t index)
 	return text;
 }
 
+/* Was a type that only the scheduler shows asked for, and not measured? */
+static bool lacks(const struct summary *summary, uint32_t types)
+{
+	return summary->asked_types & summary->unmeasured_types & KONTEND_SLEEP_TYPES & types;
+}
+
 const char *headline_verdict(const struct summary *summary)
 {
 	if (!stats_is_empty(&summary->totals) || summary->nr_unfinished ||
@@ -116,10 +137,14 @@ const char *headline_verdict(const struct summary *summary)
 		return "No time was measured, so nothing can be said of lock contention.";
 	if (summary->undecided.count)
 		return "No wait is known to pass the filters, but the dropped ones might.";
+	if (summary->asked_types == SLEEP_TYPE && lacks(summary, SLEEP_TYPE))
+		return "Nothing can be said of sleeps.";
 	if (summary->is_filtered)
 		return "No wait passed the filters. That says nothing of the waits that they leave out.";
-	if (summary->blind || summary->missed || summary->undivided_ns)
+	if (summary->blind || summary->missed || summary->undivided_ns || summary->hidden)
 		return "No waits were seen, but there may have been some that could not be.";
+	if (lacks(summary, KONTEND_DEFAULT_TYPES))
+		return "No waits were seen, but futexes, file locks and the like were not measured.";
 	return "No lock contention was seen.";
 }
 
@@ -147,6 +172,8 @@ static const char *pick_blind_note(uint32_t blind, unsigned int *skip)
 		  "Partly blind: an application could not be followed, or damaged its own records." },
 		{ blind & KONTEND_BLIND_SPINLOCKS,
 		  "Partly blind: with no slow-path hook, a spinlock's first waiter is not seen." },
+		{ blind & KONTEND_BLIND_SLEEPS,
+		  "Partly blind: with no hook on the scheduler, futexes, file locks and the like are not timed." },
 		{ blind & KONTEND_BLIND_CLOCK,
 		  "Partly blind: the kernel stopped trusting the clock that timed these waits." },
 		{ blind & ~CAPTURE_BLIND_KNOWN,
@@ -164,7 +191,23 @@ const char *blind_note(uint32_t blind, unsigned int index)
 const char *headline_note(const struct summary *summary, unsigned int index)
 {
 	bool no_kernel = summary->blind & CAPTURE_BLIND_KERNEL;
+	bool chose_types = summary->asked_types != KONTEND_DEFAULT_TYPES;
+	bool hides_sleeps = !chose_types && (summary->measured_types & SLEEP_TYPE) &&
+			    !summary_is_of_sleeps(summary);
 	const struct note notes[] = {
+		{ lacks(summary, SLEEP_TYPE),
+		  "Sleeps on no lock were not recorded; to rank them, record again with --type sleep." },
+		{ chose_types && lacks(summary, KONTEND_DEFAULT_TYPES),
+		  "Some of the chosen lock types were not recorded; to see them, record again." },
+		{ hides_sleeps, "Sleeps on no lock were recorded too; --type sleep ranks them." },
+		{ summary->hidden & CAPTURE_HIDDEN_GO,
+		  "Go hides its locks from the kernel; its mutex and block profiles show them, through pprof." },
+		{ summary->hidden & CAPTURE_HIDDEN_JAVA,
+		  "Java hides waits for a ReentrantLock among idle threads; JFR or async-profiler shows them." },
+		{ summary->hidden & ~(CAPTURE_HIDDEN_GO | CAPTURE_HIDDEN_JAVA),
+		  "A runtime hides its locks, which only a newer kontend can name." },
+		{ summary->threads.overflows,
+		  "The thread time leaves out threads that found no room; load the module with a larger max_waiters." },
 		{ summary->dropped.count && !no_kernel,
 		  "Dropped waits are in the totals but in no row; a larger --table-size keeps more." },
 		{ summary->dropped.count && (no_kernel || summary->lost_application_events),

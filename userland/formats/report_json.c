@@ -3,6 +3,8 @@
 
 #include "formats/annotation_totals_json.h"
 #include "formats/site_json.h"
+#include "formats/thread_times.h"
+#include "util/alloc.h"
 
 #define REPORT_VERSION 1
 
@@ -20,12 +22,46 @@ void report_json_blind(struct json *json, uint32_t blind)
 		json_string(json, NULL, LABEL_BLIND_SPINLOCKS);
 	if (blind & KONTEND_BLIND_CLOCK)
 		json_string(json, NULL, LABEL_BLIND_CLOCK);
+	if (blind & KONTEND_BLIND_SLEEPS)
+		json_string(json, NULL, LABEL_BLIND_SLEEPS);
 	if (blind & CAPTURE_BLIND_KERNEL)
 		json_string(json, NULL, "kernel");
 	if (blind & CAPTURE_BLIND_APPLICATION)
 		json_string(json, NULL, "application");
 	if (blind & ~CAPTURE_BLIND_KNOWN)
 		json_string(json, NULL, LABEL_UNKNOWN);
+	json_array_end(json);
+}
+
+static void write_hidden(struct json *json, uint64_t hidden)
+{
+	static const struct {
+		uint64_t bits;
+		const char *runtime;
+		const char *tool;
+	} runtimes[] = {
+		{ CAPTURE_HIDDEN_GO, "go", "pprof's mutex and block profiles" },
+		{ CAPTURE_HIDDEN_JAVA, "java", "JFR or async-profiler" },
+		{ UINT64_MAX, LABEL_UNKNOWN, LABEL_UNKNOWN },
+	};
+
+	json_array_begin(json, "hidden");
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes); hidden &= ~runtimes[i++].bits) {
+		if (!(hidden & runtimes[i].bits))
+			continue;
+		json_object_begin(json, NULL);
+		json_string(json, "runtime", runtimes[i].runtime);
+		json_string(json, "tool", runtimes[i].tool);
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
+static void write_unmeasured(struct json *json, const struct summary *summary)
+{
+	json_array_begin(json, "unmeasured_types");
+	for_each_lock_type(type, summary->asked_types & summary->unmeasured_types)
+		json_string(json, NULL, lock_type_name(type));
 	json_array_end(json);
 }
 
@@ -86,6 +122,10 @@ void report_json_totals(struct json *json, const struct summary *summary)
 	json_uint(json, "missed", summary->missed);
 	json_uint(json, "lost_events", summary->lost_events);
 	report_json_blind(json, summary->blind);
+	write_hidden(json, summary->hidden);
+	write_unmeasured(json, summary);
+	json_uint(json, "sleep_ns", summary_sleep_ns(summary));
+	thread_times_json(json, summary);
 	json_newline(json);
 	write_nodes(json, summary);
 	json_newline(json);

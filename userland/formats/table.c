@@ -8,6 +8,7 @@
 #include "formats/grid.h"
 #include "formats/headline.h"
 #include "formats/text_histogram.h"
+#include "formats/thread_times.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 #include "util/units.h"
@@ -120,8 +121,12 @@ static void gather_queues(struct intern *queues, const struct summary *summary)
 		const struct capture_site *site = capture_site(summary->capture, waiter->site);
 		struct queue_key key = { site->node, site->lock, site->stack, site->holder,
 					 site->type };
-		struct queue *queue = intern_get(queues, &key, sizeof(key), NULL);
+		struct queue *queue;
 
+		/* A thread that sleeps on no lock is not stuck, and its row has its time. */
+		if (site->type == KONTEND_LOCK_SLEEP)
+			continue;
+		queue = intern_get(queues, &key, sizeof(key), NULL);
 		if (!queue->count++)
 			queue->longest = waiter;
 	}
@@ -153,6 +158,8 @@ static void print_unfinished(FILE *out, const struct ranking *ranking)
 	struct grid grid = { 0 };
 
 	gather_queues(&queues, ranking->summary);
+	if (!queues.count)
+		return;
 	add_queue(&grid, ranking, NULL);
 	for (uint32_t i = 0; i < queues.count; i++)
 		add_queue(&grid, ranking, intern_value(&queues, i));
@@ -182,14 +189,18 @@ static void print_line(FILE *out, char *text)
 
 static void print_headline(FILE *out, const struct summary *summary)
 {
-	const char *note;
-	char *hit;
+	const char *note, *hint = thread_times_hint(summary);
+	char *hit, *times = thread_times_text(summary);
 
 	for (size_t i = 0; (hit = headline_hit(summary, i)); i++)
 		print_line(out, hit);
 	print_line(out, headline_text(summary));
 	if (summary->nr_nodes)
 		print_line(out, headline_range(summary));
+	if (times)
+		print_line(out, times);
+	if (hint)
+		fprintf(out, "%s\n", hint);
 	for (unsigned int i = 0; (note = headline_note(summary, i)); i++)
 		fprintf(out, "%s\n", note);
 }
@@ -212,7 +223,6 @@ void table_write(FILE *out, const struct ranking *ranking, bool histograms)
 		    annotation_totals_is_empty(&summary->annotation_totals))
 			fputs("Measure while the machine is busy, or for longer.\n", out);
 	}
-	if (summary->nr_unfinished)
-		print_unfinished(out, ranking);
+	print_unfinished(out, ranking);
 	annotation_totals_write_text(out, summary, ranking->query.limit);
 }

@@ -23,7 +23,7 @@ struct capture_node {
 	uint32_t tag;
 	int64_t worker;
 	uint32_t is_worker;
-	uint32_t reserved;
+	uint32_t types; /* the mask of the lock types that were measured; 0 before release 0.3 */
 };
 
 struct capture_frame {
@@ -103,6 +103,14 @@ enum capture_kind {
 #define CAPTURE_HIDDEN_GO (1U << 0)
 #define CAPTURE_HIDDEN_JAVA (1U << 1)
 
+/* A period's struct kontend_thread_times. */
+struct capture_thread_times {
+	uint32_t filter; /* a string, the options that chose the threads; 0 if none were timed */
+	uint32_t is_narrowed; /* 1 if other filters leave out some of their waits for locks */
+	uint64_t overflows; /* since the measurement began */
+	uint64_t ns[KONTEND_NR_THREAD_STATES];
+};
+
 /* A stretch of time, and what its rows do not hold. */
 struct capture_period {
 	uint32_t node;
@@ -117,6 +125,7 @@ struct capture_period {
 	uint64_t undecided_count;
 	uint64_t undecided_wait_ns;
 	uint64_t hidden; /* CAPTURE_HIDDEN_* */
+	struct capture_thread_times threads;
 };
 
 /* A reason beside KONTEND_LOSS_*: an application wrote over its ring, or cut it short. */

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "capture/lock_types.h"
 #include "os/clock.h"
 #include "os/read_text.h"
 #include "source/cpu_list.h"
@@ -74,6 +75,7 @@ uint32_t machine_add_node(struct capture *capture, const struct request *request
 		.hook = hook,
 		.cpu_model = add_cpu_model(capture),
 		.command = add_command_line(capture),
+		.types = request->filter.type_mask ?: KONTEND_DEFAULT_TYPES,
 	};
 	struct utsname system;
 

@@ -23,6 +23,7 @@ enum origin {
 #define WANT_WAITERS (1U << 4) /* the waits that are open at the end of the last period */
 #define WANT_PERIOD_WAITERS (1U << 5) /* those at the end of every other period */
 #define WANT_PASSED_TIME (1U << 8) /* rows as stages/passed_time.h makes them */
+#define WANT_THREAD_TIMES (1U << 9) /* in each period, if the filter names any tasks */
 #define WANT_EVENTS (WANT_WAITS | WANT_ANNOTATIONS)
 #define WANT_RECORDING (WANT_STATS | WANT_EVENTS)
 
@@ -95,6 +96,11 @@ static inline bool request_has_targets(const struct request *request)
 static inline bool request_filters_tasks(const struct request *request)
 {
 	return request_has_targets(request) || request->cgroup_id;
+}
+
+static inline bool request_times_threads(const struct request *request)
+{
+	return (request->wants & WANT_THREAD_TIMES) && request_filters_tasks(request);
 }
 
 #endif

@@ -180,6 +180,7 @@ static struct filter stage_filter(const struct request *request)
 {
 	struct filter filter = request->filter;
 
+	filter.hides_sleeps = request->origin == FROM_FILES && !filter.type_mask;
 	if (request->origin != FROM_FILES) {
 		filter.nr_pids = 0;
 		filter.nr_tids = 0;

@@ -239,6 +239,17 @@ static int64_t clamp(int64_t value, int64_t low, int64_t high)
 	return value < low ? low : value > high ? high : value;
 }
 
+/* The threads' times are taken to be spread evenly over @period, of which @ns are kept. */
+static struct capture_thread_times cut_threads(const struct capture_period *period, uint64_t ns)
+{
+	struct capture_thread_times threads = period->threads;
+	uint64_t whole_ns = period->end_ns - period->start_ns;
+
+	for (size_t i = 0; i < ARRAY_SIZE(threads.ns) && ns < whole_ns; i++)
+		threads.ns[i] = share_of(threads.ns[i], (double)ns / whole_ns);
+	return threads;
+}
+
 static int clip_period_end(struct capture_sink *sink)
 {
 	struct clip_waits *clip = clip_of(sink);
@@ -253,6 +264,8 @@ static int clip_period_end(struct capture_sink *sink)
 		.start_ns = from - offset,
 		.end_ns = to - offset,
 		.missed = touched ? period->missed : 0,
+		.hidden = period->hidden,
+		.threads = cut_threads(period, to - from),
 	};
 	int error = 0;
 

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 
 #include "capture/labels.h"
+#include "capture/lock_types.h"
 #include "stages/filter_tally.h"
+#include "stages/filter_threads.h"
 #include "util/alloc.h"
 
 enum verdict {
@@ -25,6 +27,7 @@ struct filter_sink {
 	struct filter filter;
 	struct filter_items items;
 	struct filter_tally *tally; /* or NULL */
+	char *threads; /* or NULL */
 	uint32_t generation;
 	struct verdicts sites;
 	struct verdicts tasks;
@@ -96,12 +99,21 @@ static bool cpu_matches(struct filter_sink *self, uint64_t cpu)
 	return !self->filter.has_cpus || cpu_mask_has(self->filter.cpu_mask, cpu);
 }
 
+static bool hides_sleeps_of(const struct filter_sink *self, uint32_t node)
+{
+	uint32_t types = self->filter.hides_sleeps ? capture_node(self->capture, node)->types : 0;
+
+	return (types & SLEEP_TYPE) && types != SLEEP_TYPE;
+}
+
 static enum verdict judge_site(struct filter_sink *self, uint32_t id)
 {
 	const struct capture_site *site = capture_site(self->capture, id);
 	struct filter_subject subject = task_subject(self, site->waiter);
 	unsigned int failed;
 
+	if (site->type == KONTEND_LOCK_SLEEP && hides_sleeps_of(self, site->node))
+		return DISCARD;
 	subject.parts |= FILTER_TYPE;
 	subject.type = site->type;
 	if (self->items.parts & (FILTER_LOCK | FILTER_CALLER)) {
@@ -153,7 +165,13 @@ static int filter_period(struct capture_sink *sink, const struct capture_period 
 	struct filter_sink *self = self_of(sink);
 	struct capture_period copy = *period;
 
-	if (self->items.parts || self->filter.has_cpus || self->filter.min_wait_ns) {
+	if (self->threads &&
+	    strcmp(self->threads, capture_string(self->capture, copy.threads.filter)) != 0)
+		copy.threads = (struct capture_thread_times){ 0 };
+	if (copy.threads.filter)
+		copy.threads.is_narrowed |= filter_narrows_locks(&self->filter);
+	if (self->items.parts || self->filter.has_cpus || self->filter.min_wait_ns ||
+	    hides_sleeps_of(self, copy.node)) {
 		copy.undecided_count += copy.dropped_count;
 		copy.undecided_wait_ns += copy.dropped_wait_ns;
 		copy.dropped_count = 0;
@@ -236,6 +254,7 @@ struct capture_sink *filter_sink_new(const struct capture *capture, const struct
 	};
 	self->capture = capture;
 	self->filter = *filter;
+	self->threads = filter_threads_text(filter);
 	filter_items_init(&self->items, filter);
 	return &self->sink;
 }
@@ -255,5 +274,6 @@ void filter_sink_free(struct capture_sink *sink)
 		return;
 	forget_verdicts(self_of(sink));
 	filter_items_destroy(&self_of(sink)->items);
+	free(self_of(sink)->threads);
 	free(self_of(sink));
 }

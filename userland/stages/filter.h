@@ -23,6 +23,7 @@ struct filter {
 	bool has_cpus;
 	uint64_t cpu_mask[KONTEND_MAX_CPUS / 64];
 	uint32_t type_mask;
+	bool hides_sleeps; /* those on no lock, unless their node measured nothing else */
 	/* Comma-separated lists of the patterns of stages/name_pattern.h. */
 	const char *locks[FILTER_MAX_PATTERNS];
 	const char *callers[FILTER_MAX_PATTERNS];
@@ -44,7 +45,8 @@ static inline bool cpu_mask_has(const uint64_t *mask, uint64_t cpu)
  * A sink that emits to @next the waits, rows and waiters whose site and CPU match, and
  * all periods and losses. Annotations, timers and samples need match only by their task, CPU
  * or cgroup. Dropped waits cannot be shown to match, so a filter that leaves out anything turns
- * them into undecided ones. The sink keeps a copy of @filter.
+ * them into undecided ones. A period loses its threads' times if the filter chooses other threads.
+ * The sink keeps a copy of @filter.
  */
 struct capture_sink *filter_sink_new(const struct capture *capture, const struct filter *filter,
 				     struct capture_sink *next);

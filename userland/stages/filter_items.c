@@ -115,6 +115,11 @@ static const char *below(const char *path, const char *top)
 	return path + length;
 }
 
+const char *cgroup_below_mount(const char *path)
+{
+	return below(path, CGROUP_MOUNT) ?: path;
+}
+
 static bool item_matches(const struct filter_item *item, const struct filter_subject *subject)
 {
 	const struct capture *capture = subject->capture;
@@ -128,7 +133,7 @@ static bool item_matches(const struct filter_item *item, const struct filter_sub
 		return task->tid == item->number;
 	case ITEM_CGROUP:
 		return subject->cgroup && below(capture_string(capture, subject->cgroup),
-						below(item->text, CGROUP_MOUNT) ?: item->text);
+						cgroup_below_mount(item->text));
 	case ITEM_TYPE:
 		return lock_type_in(subject->type, item->number);
 	case ITEM_LOCK:

@@ -51,6 +51,9 @@ struct filter_subject {
 	char *caller;
 };
 
+/* @path without /sys/fs/cgroup, if it starts with that. */
+const char *cgroup_below_mount(const char *path);
+
 /* The items borrow the strings of @filter. */
 void filter_items_init(struct filter_items *items, const struct filter *filter);
 void filter_items_destroy(struct filter_items *items);

@@ -122,6 +122,8 @@ static int route_period(struct capture_sink *sink, const struct capture_period *
 		.blind = period->blind,
 		.start_ns = period->start_ns,
 		.end_ns = period->end_ns,
+		.hidden = period->hidden,
+		.threads = { period->threads.filter, period->threads.is_narrowed },
 	};
 
 	if (!overlaps(overlap, period->node))

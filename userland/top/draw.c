@@ -5,6 +5,7 @@
 
 #include "formats/table_cells.h"
 #include "formats/headline.h"
+#include "formats/thread_times.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 #include "util/memstream.h"
@@ -102,6 +103,10 @@ static int draw_headline(const struct top *top)
 		line = put_paragraph(line, STYLE_PLAIN, text);
 		free(text);
 	}
+	text = thread_times_text(summary);
+	if (text)
+		line = put_paragraph(line, STYLE_PLAIN, text);
+	free(text);
 	for (unsigned int i = 0; headline_note(summary, i); i++)
 		line = put_paragraph(line, STYLE_ALARM, headline_note(summary, i));
 	/* Notes come and go, so leave room for one. Otherwise the table would jump. */

@@ -9,6 +9,7 @@
 #include "formats/headline.h"
 #include "formats/counter_text.h"
 #include "formats/site_json.h"
+#include "formats/thread_times.h"
 #include "util/alloc.h"
 #include "util/escape.h"
 
@@ -51,12 +52,18 @@ static void put_header(struct page *page)
 	const struct summary *summary = page->summary;
 	const struct capture *capture = page->capture;
 	struct json *json = &page->json;
+	char *times = thread_times_text(summary);
 
 	json_string(json, "version", KONTEND_VERSION);
 	json_int(json, "start_ms", summary->start_wall_ns / (int64_t)NS_PER_MS);
 	json_int(json, "end_ms", summary->end_wall_ns / (int64_t)NS_PER_MS);
 	json_uint(json, "wait_ns", summary->totals.wait_ns);
 	put_and_free(json, "headline", headline_text(summary));
+	if (times)
+		put_and_free(json, "thread_time", times);
+	if (thread_times_hint(summary))
+		put_text(json, "hint", thread_times_hint(summary));
+	json_string(json, "title", summary_is_of_sleeps(summary) ? "Sleep" : "Lock contention");
 
 	json_array_begin(json, "hits");
 	for (size_t i = 0; i < summary->nr_hits; i++) {
@@ -72,7 +79,8 @@ static void put_header(struct page *page)
 	json_array_begin(json, "warnings");
 	for (unsigned int i = 0; headline_note(summary, i); i++)
 		put_text(json, NULL, headline_note(summary, i));
-	if (summary->is_filtered && headline_verdict(summary))
+	if ((summary->is_filtered || (summary->unmeasured_types & KONTEND_DEFAULT_TYPES)) &&
+	    headline_verdict(summary))
 		put_text(json, NULL, headline_verdict(summary));
 	json_array_end(json);
 

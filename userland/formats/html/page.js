@@ -108,7 +108,7 @@ function showHeader() {
 	const kernels = [...new Set(report.nodes.map((node) => node.kernel))].filter(Boolean).join(", ");
 
 	if (names.length) {
-		document.title = $("h1").textContent = `Lock contention on ${where}`;
+		document.title = $("h1").textContent = `${report.title} on ${where}`;
 		$("#machines").textContent =
 			`${formatDate(report.start_ms)} to ${formatDate(report.end_ms)} UTC` +
 			(kernels && `, Linux ${kernels}`);
@@ -122,6 +122,8 @@ function showHeader() {
 	if (report.more_hits)
 		$("#hits").append(element("p", "", `Triggered ${plural(report.more_hits, "more time")}`));
 	$("#headline").textContent = report.headline;
+	$("#thread-time").textContent = report.thread_time ?? "";
+	$("#hint").textContent = report.hint ?? "";
 	$("#warnings").append(...report.warnings.map((text) => element("p", "", text)));
 	for (const node of report.nodes.filter(({ cpus }) => cpus)) {
 		const facts = [`Linux ${node.kernel}`, plural(node.cpus, "CPU"), node.cpu_model];

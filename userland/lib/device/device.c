@@ -254,6 +254,11 @@ int kontend_get_file(struct kontend *device, struct kontend_file *file)
 	return request(device, KONTEND_IOC_GET_FILE, file);
 }
 
+int kontend_read_thread_times(struct kontend *device, struct kontend_thread_times *times)
+{
+	return request(device, KONTEND_IOC_READ_THREAD_TIMES, times);
+}
+
 const uint64_t *kontend_stack_frames(const struct kontend_record *record,
 				     const struct kontend_stack *stack)
 {

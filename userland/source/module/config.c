@@ -29,6 +29,8 @@ static uint32_t flags_of_request(const struct request *request)
 		flags |= KONTEND_CONFIG_ANNOTATIONS;
 	if (request->wants & (WANT_STATS | WANT_WAITS))
 		flags |= KONTEND_CONFIG_SLEEPS;
+	if (request_times_threads(request))
+		flags |= KONTEND_CONFIG_THREAD_TIMES;
 	if (request->overwrite)
 		flags |= KONTEND_CONFIG_OVERWRITE;
 	if (request->filter.has_cpus)

@@ -13,6 +13,7 @@
 #include "source/module/annotations.h"
 #include "source/module/config.h"
 #include "source/module/stack_samples.h"
+#include "source/module/thread_times.h"
 #include "source/records.h"
 #include "util/alloc.h"
 #include "util/message.h"
@@ -241,7 +242,9 @@ static int kernel_end_period(struct source *source)
 	struct kernel *kernel = kernel_of(source);
 
 	if (kernel->has_recorder)
-		return keeps_stats(kernel) ? collect_stats(kernel) : collect_state(kernel);
+		return thread_times_collect(kernel->context, kernel->device) ?:
+			       (keeps_stats(kernel) ? collect_stats(kernel) :
+						      collect_state(kernel));
 	return context_wants(kernel->context, WANT_STATS) ? collect_resident(kernel) : 0;
 }
 
@@ -456,6 +459,9 @@ static int attach_resident(struct kernel *kernel)
 	/* What was asked when it was enabled decides what its data covers. */
 	resident = request_of_config(&config);
 	context->request.filter = resident.filter;
+	if (!(config.flags & KONTEND_CONFIG_SLEEPS))
+		context->request.filter.type_mask = (config.type_mask ?: KONTEND_DEFAULT_TYPES) &
+						    KONTEND_TRACED_TYPES;
 	context->request.user_stacks = resident.user_stacks;
 	context->has_waits = resident.wants & WANT_WAITS;
 	return context_wants(context, WANT_EVENTS) ? freeze_rings(kernel) : 0;

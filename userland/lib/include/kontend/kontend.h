@@ -100,6 +100,9 @@ int kontend_teach(struct kontend *device, const struct kontend_teach *rules);
 /* Set @file->class_id. */
 int kontend_get_file(struct kontend *device, struct kontend_file *file);
 
+/* Takes the time since the last call. This needs KONTEND_FEATURE_THREAD_TIMES. */
+int kontend_read_thread_times(struct kontend *device, struct kontend_thread_times *times);
+
 /* The return addresses of @stack, which is a member of @record. */
 const uint64_t *kontend_stack_frames(const struct kontend_record *record,
 				     const struct kontend_stack *stack);
