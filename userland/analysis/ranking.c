@@ -42,8 +42,8 @@ static char *append_string(char *bytes, size_t *size, const char *text)
 }
 
 /*
- * Intern the label of @value, followed by its fields and by the implied key's label and
- * fields. Rows that differ in any of these get different ids. The entry reads as the label.
+ * Intern the label of @value, followed by its detail and fields, and by the same of the implied
+ * key. Rows that differ in any of these get different ids. The entry reads as the label.
  */
 static uint32_t add_text(struct ranking *ranking, const struct key_info *key,
 			 struct key_value value)
@@ -54,9 +54,12 @@ static uint32_t add_text(struct ranking *ranking, const struct key_info *key,
 
 	for (; key; key = key->implies) {
 		char *label = key->label(ranking->capture, value);
+		char *detail = key->detail ? key->detail(ranking->capture, value) : NULL;
 
 		bytes = append_string(bytes, &size, label);
+		bytes = append_string(bytes, &size, detail ?: "");
 		free(label);
+		free(detail);
 		for (const struct key_field *field = key->fields; field->name; field++)
 			bytes = append_string(bytes, &size, field->text(ranking->capture, value));
 	}
@@ -91,12 +94,13 @@ static void count_instance(struct builder *builder, struct draft *draft, uint32_
 {
 	const struct capture *capture = builder->ranking->capture;
 	const struct capture_site *site = capture_site(capture, site_id);
-	uint64_t address = capture_lock(capture, site->lock)->address;
-	const uint64_t instance[] = { draft->id, capture_node(capture, site->node)->name, address };
+	const struct capture_lock *lock = capture_lock(capture, site->lock);
+	const uint64_t instance[] = { draft->id, capture_node(capture, site->node)->name,
+				      lock->address, lock->pid, lock->memory };
 	bool added;
 
 	intern_get(&builder->instances, instance, sizeof(instance), &added);
-	draft->merged_instances |= !address;
+	draft->merged_instances |= !lock->address;
 	draft->group.instances = draft->merged_instances ? 0 : draft->group.instances + added;
 }
 

@@ -41,8 +41,17 @@ static char *address_cell(const struct capture *capture, struct key_value lock)
 	char *cell = address_label(capture, lock), *name = lock_cell(capture, lock);
 
 	xappendf(&cell, " %s", name);
+	if (capture_lock(capture, lock.id)->pid)
+		xappendf(&cell, " (pid %u)", capture_lock(capture, lock.id)->pid);
 	free(name);
 	return cell;
+}
+
+static char *address_space(const struct capture *capture, struct key_value lock)
+{
+	const struct capture_lock *entry = capture_lock(capture, lock.id);
+
+	return xasprintf("%u %u", entry->pid, entry->memory);
 }
 
 static char *type_label(const struct capture *capture, struct key_value type)
@@ -73,6 +82,19 @@ static char *caller_label(const struct capture *capture, struct key_value stack)
 static char *stack_label(const struct capture *capture, struct key_value stack)
 {
 	return frames_label(capture, stack.id, SIZE_MAX);
+}
+
+static char *stack_lines(const struct capture *capture, struct key_value stack)
+{
+	size_t nr_frames;
+	const uint32_t *frames = capture_stack(capture, stack.id, &nr_frames);
+	char *lines = xasprintf("%s", "");
+
+	for (size_t i = 0; i < nr_frames; i++) {
+		if (capture_frame(capture, frames[i])->line)
+			xappendf(&lines, "%zu:%u ", i, capture_frame(capture, frames[i])->line);
+	}
+	return lines;
 }
 
 /* NULL if the waiter is a task. */
@@ -191,6 +213,7 @@ const struct key_info key_table[NR_KEYS] = {
 		.flags = KEY_IN_WAIT_JSON | KEY_SHOWS_ADDRESS,
 		.label = address_label,
 		.cell = address_cell,
+		.detail = address_space,
 		.implies = &key_table[KEY_LOCK],
 	},
 	[KEY_TYPE] = {
@@ -208,6 +231,7 @@ const struct key_info key_table[NR_KEYS] = {
 		.form = KEY_FORM_STACK,
 		.flags = KEY_IN_WAIT_JSON,
 		.label = stack_label,
+		.detail = stack_lines,
 	},
 	[KEY_THREAD] = {
 		"thread", "thread", "THREAD", "the thread that waited", SITE_PART_WAITER,

@@ -84,6 +84,8 @@ struct key_info {
 	/* Both return allocated text. @cell is for people, and is NULL if the label serves. */
 	char *(*label)(const struct capture *capture, struct key_value value);
 	char *(*cell)(const struct capture *capture, struct key_value value);
+	/* Allocated text that is not shown, but in which a group's rows agree too. May be NULL. */
+	char *(*detail)(const struct capture *capture, struct key_value value);
 	struct key_field fields[KEY_MAX_FIELDS + 1]; /* end with a NULL name */
 	/* A key of the same part that is shown along with this one, or NULL. */
 	const struct key_info *implies;

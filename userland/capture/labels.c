@@ -66,7 +66,8 @@ const char *named_by_name(unsigned int named_by)
 	static const char *const names[] = {
 		[NAMED_BY_NONE] = "none",     [NAMED_BY_CALLER] = "caller",
 		[NAMED_BY_CACHE] = "cache",   [NAMED_BY_MEMBER] = "member",
-		[NAMED_BY_SYMBOL] = "symbol",
+		[NAMED_BY_SYMBOL] = "symbol", [NAMED_BY_TYPE] = "type",
+		[NAMED_BY_PATH] = "path",     [NAMED_BY_ID] = "id",
 	};
 
 	return NAME_OF(names, named_by);

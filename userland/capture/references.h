@@ -33,6 +33,7 @@ static inline void entry_visit_ids(enum capture_kind kind, void *entry, size_t s
 	case CAPTURE_FRAME:
 		visit(data, CAPTURE_STRING, &frame->function);
 		visit(data, CAPTURE_STRING, &frame->object);
+		visit(data, CAPTURE_STRING, &frame->file);
 		break;
 	case CAPTURE_STACK:
 		for (size_t i = 0; i < size / sizeof(*frames); i++)

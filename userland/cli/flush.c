@@ -168,7 +168,7 @@ static const struct command flush_command = {
 		"  kontend flush --by lock,holder\n"
 		"  kontend flush --format contention > night.contention\n"
 		"  kontend flush --json >> hourly.jsonl\n",
-	.shared = OPTIONS_QUERY | OPTION_OUTPUT | OPTION_JSON | OPTION_CSV,
+	.shared = OPTIONS_QUERY | OPTION_WRAPPER | OPTION_OUTPUT | OPTION_JSON | OPTION_CSV,
 	.refused_keys = KEY_NEEDS_EVENTS,
 	.options = flush_options,
 	.run = run_flush,

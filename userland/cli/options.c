@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "capture/wrappers.h"
 #include "cli/command.h"
 #include "source/cpu_list.h"
 #include "util/list.h"
@@ -163,6 +164,12 @@ static int add_callers(struct options *options, const char *option, const char *
 	return add_pattern(option, value, options->filter.callers, &options->filter.nr_callers);
 }
 
+static int add_wrappers(struct options *options, const char *option, const char *value)
+{
+	wrappers_add(value);
+	return 0;
+}
+
 static int set_since(struct options *options, const char *option, const char *value)
 {
 	options->since = value;
@@ -255,6 +262,8 @@ const struct shared_option shared_options[] = {
 	  .parse = add_locks },
 	{ OPTION_CALLER, 0, "caller", "NAME,...", "only locks taken by these functions",
 	  .parse = add_callers },
+	{ OPTION_WRAPPER, 0, "wrapper", "NAME,...", "functions that only lock for their callers",
+	  .parse = add_wrappers },
 	{ OPTION_SINCE, 0, "since", "TIME", "from this time of day (03:02) or offset (+5m)",
 	  .parse = set_since },
 	{ OPTION_UNTIL, 0, "until", "TIME", "up to this time of day or offset",

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "capture/references.h"
+#include "capture/wrappers.h"
 #include "file/wait_codec.h"
 #include "layout/capture_file.h"
 #include "util/alloc.h"
@@ -150,7 +151,11 @@ static uint32_t decode_site(struct decoder *decoder, const struct file_record *r
 	require(decoder, site.type < FILE_MAX_LOCK_TYPES, "a lock's type is out of range");
 	require(decoder, site.context <= KONTEND_CONTEXT_NMI, "a wait's context is out of range");
 	site.flags &= SITE_IS_SLEEP;
-	return add_entry(decoder, CAPTURE_SITE, &site, sizeof(site));
+	entry_visit_ids(CAPTURE_SITE, &site, sizeof(site), translate, decoder);
+	if (decoder->fault)
+		return 0;
+	wrappers_skip(decoder->capture, &site);
+	return capture_add_site(decoder->capture, &site);
 }
 
 static void decode_entry(struct decoder *decoder, const struct file_record *record)

@@ -39,8 +39,10 @@ enum {
 	LOCATION_MAPPING_ID = 2,
 	LOCATION_LINE = 4,
 	LINE_FUNCTION_ID = 1,
+	LINE_LINE = 2,
 	FUNCTION_ID = 1,
 	FUNCTION_NAME = 2,
+	FUNCTION_FILENAME = 4,
 };
 
 #define KERNEL_OBJECT "[kernel]"
@@ -101,13 +103,14 @@ static void protobuf_move(struct protobuf *message, unsigned int field, struct p
 
 /*
  * Each string, mapping and location is encoded when it is first used. Locations have no
- * address, so there is one for each function, with the same id.
+ * address, so there is one for each line of a function.
  */
 struct profile {
 	const struct capture *capture;
 	struct protobuf message;
 	struct intern strings;
 	struct intern mappings;
+	struct intern functions;
 	struct intern locations;
 };
 
@@ -139,23 +142,49 @@ static uint32_t add_mapping(struct profile *profile, const char *object)
 	return id;
 }
 
-static uint32_t add_location(struct profile *profile, const char *name, const char *object)
+static uint32_t add_function(struct profile *profile, const char *name, const char *file,
+			     uint32_t mapping)
 {
-	struct {
-		uint32_t name;
-		uint32_t mapping;
-	} key = { add_string(profile, name), add_mapping(profile, object) };
-	struct protobuf function = { 0 }, location = { 0 }, line = { 0 };
-	uint32_t known = profile->locations.count;
-	uint32_t id = intern_add(&profile->locations, &key, sizeof(key)) + 1;
+	uint32_t name_id = add_string(profile, name), known = profile->functions.count;
+	const uint32_t key[] = { name_id, add_string(profile, file), mapping };
+	uint32_t id = intern_add(&profile->functions, key, sizeof(key)) + 1;
+	struct protobuf function = { 0 };
 
 	if (id <= known)
 		return id;
 	/* With no system name, pprof does not try to simplify the name. */
 	protobuf_uint(&function, FUNCTION_ID, id);
-	protobuf_uint(&function, FUNCTION_NAME, key.name);
+	protobuf_uint(&function, FUNCTION_NAME, name_id);
+	if (*file)
+		protobuf_uint(&function, FUNCTION_FILENAME, key[1]);
 	protobuf_move(&profile->message, PROFILE_FUNCTION, &function);
-	protobuf_uint(&line, LINE_FUNCTION_ID, id);
+	return id;
+}
+
+/* @frame gives all but the name. */
+static uint32_t add_location(struct profile *profile, const char *name,
+			     const struct capture_frame *frame)
+{
+	const char *object = frame->user ? LABEL_UNKNOWN : KERNEL_OBJECT;
+	struct protobuf location = { 0 }, line = { 0 };
+	uint32_t known = profile->locations.count, id;
+	struct {
+		uint32_t mapping;
+		uint32_t function;
+		uint32_t line;
+	} key = { .line = frame->line };
+
+	if (frame->object)
+		object = capture_string(profile->capture, frame->object);
+	key.mapping = add_mapping(profile, object);
+	key.function = add_function(profile, name, capture_string(profile->capture, frame->file),
+				    key.mapping);
+	id = intern_add(&profile->locations, &key, sizeof(key)) + 1;
+	if (id <= known)
+		return id;
+	protobuf_uint(&line, LINE_FUNCTION_ID, key.function);
+	if (key.line)
+		protobuf_uint(&line, LINE_LINE, key.line);
 	protobuf_uint(&location, LOCATION_ID, id);
 	protobuf_uint(&location, LOCATION_MAPPING_ID, key.mapping);
 	protobuf_move(&location, LOCATION_LINE, &line);
@@ -205,16 +234,14 @@ static void add_sample(struct profile *profile, struct protobuf *sample, uint32_
 
 	for (size_t i = 0; i < nr_frames; i++) {
 		const struct capture_frame *frame = capture_frame(profile->capture, frames[i]);
-		const char *object = frame->user ? LABEL_UNKNOWN : KERNEL_OBJECT;
 		char *name = frame_label(profile->capture, frames[i]);
 
-		if (frame->object)
-			object = capture_string(profile->capture, frame->object);
-		protobuf_varint(&list, add_location(profile, name, object));
+		protobuf_varint(&list, add_location(profile, name, frame));
 		free(name);
 	}
 	if (!nr_frames)
-		protobuf_varint(&list, add_location(profile, placeholder, KERNEL_OBJECT));
+		protobuf_varint(&list, add_location(profile, placeholder,
+						    capture_frame(profile->capture, 0)));
 	protobuf_move(sample, SAMPLE_LOCATION_ID, &list);
 	protobuf_varint(&list, count);
 	protobuf_varint(&list, wait_ns);
@@ -302,5 +329,6 @@ void pprof_write(FILE *out, const struct ranking *ranking)
 	protobuf_clear(&profile.message);
 	intern_clear(&profile.strings);
 	intern_clear(&profile.mappings);
+	intern_clear(&profile.functions);
 	intern_clear(&profile.locations);
 }

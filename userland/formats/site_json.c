@@ -3,13 +3,36 @@
 
 #include <stdlib.h>
 
+#include "util/alloc.h"
 #include "util/memstream.h"
+
+static void write_sources(struct json *json, const char *stack_key, const struct capture *capture,
+			  const uint32_t *frames, size_t nr_frames)
+{
+	char *key = xasprintf("%s_sources", stack_key);
+
+	json_array_begin(json, key);
+	for (size_t i = 0; i < nr_frames; i++) {
+		const struct capture_frame *frame = capture_frame(capture, frames[i]);
+		char *source =
+			xasprintf("%s:%u", capture_string(capture, frame->file), frame->line);
+
+		if (frame->file)
+			json_string(json, NULL, source);
+		else
+			json_null(json, NULL);
+		free(source);
+	}
+	json_array_end(json);
+	free(key);
+}
 
 void site_json_stack(struct json *json, const char *key, const struct capture *capture,
 		     uint32_t stack)
 {
 	size_t nr_frames;
 	const uint32_t *frames = capture_stack(capture, stack, &nr_frames);
+	bool has_sources = false;
 
 	json_array_begin(json, key);
 	for (size_t i = 0; i < nr_frames; i++) {
@@ -17,8 +40,11 @@ void site_json_stack(struct json *json, const char *key, const struct capture *c
 
 		json_string(json, NULL, label);
 		free(label);
+		has_sources |= capture_frame(capture, frames[i])->file != 0;
 	}
 	json_array_end(json);
+	if (has_sources)
+		write_sources(json, key, capture, frames, nr_frames);
 }
 
 void site_json_label(struct json *json, const struct capture *capture, enum key key,

@@ -23,6 +23,11 @@ void stack_text_write(FILE *out, const struct capture *capture, uint32_t stack, 
 			escape_print(out, basename(capture_string(capture, frame->object)), 0);
 			fputc(']', out);
 		}
+		if (frame->file) {
+			fputc(' ', out);
+			escape_print(out, basename(capture_string(capture, frame->file)), 0);
+			fprintf(out, ":%u", frame->line);
+		}
 		fputc('\n', out);
 		free(label);
 	}

@@ -32,6 +32,8 @@ struct capture_frame {
 	uint32_t offset; /* into the function, or else into the object */
 	uint32_t object; /* a module or a file; 0 for the kernel itself */
 	uint32_t user; /* 1 in an application */
+	uint32_t file; /* of its source; 0 if unknown */
+	uint32_t line;
 };
 
 enum capture_named_by {
@@ -40,6 +42,9 @@ enum capture_named_by {
 	NAMED_BY_CACHE,
 	NAMED_BY_MEMBER,
 	NAMED_BY_SYMBOL,
+	NAMED_BY_TYPE,
+	NAMED_BY_PATH,
+	NAMED_BY_ID,
 };
 
 /* One lock. Those with the same name are instances of a class. */
@@ -47,6 +52,9 @@ struct capture_lock {
 	uint64_t address; /* 0 if instances were merged */
 	uint32_t name; /* never holds an address */
 	uint32_t named_by;
+	/* These tell apart applications' locks that have one address. Both may be 0. */
+	uint32_t pid; /* the process in whose own memory it is */
+	uint32_t memory; /* a hash of its place in shared memory */
 };
 
 struct capture_task {

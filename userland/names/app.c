@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "names/app.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "capture/labels.h"
 #include "capture/lock_types.h"
+#include "capture/wrappers.h"
 #include "layout/wait_record.h"
 #include "names/app_places.h"
 #include "names/app_threads.h"
@@ -139,14 +139,15 @@ static uint32_t name_new_stack(struct names_app *app, const struct wait *wait)
 		uint64_t bias = 0;
 		const struct app_file *file = find_file(app, wait, wait->frames[i] - 1, &bias);
 
-		count += app_places_frames(places, file, bias, wait->frames[i], frames + count,
+		count += app_places_frames(places, file, wait->frames[i] - 1 - bias,
+					   wait->frames[i], true, frames + count,
 					   ARRAY_SIZE(frames) - count);
 	}
 	if (count > MAX_FRAMES) {
 		count = MAX_FRAMES;
 		cut = true;
 	}
-	skipped = app_places_wrappers(places, frames, count);
+	skipped = wrappers_count(app->names->capture, frames, count);
 	if (cut)
 		frames[count++] = names_truncated_frame(app->names, true);
 	return capture_add_stack(app->names->capture, frames + skipped, count - skipped);
@@ -174,19 +175,14 @@ static uint32_t name_new_lock(struct names_app *app, const struct wait *wait, ui
 {
 	struct capture_lock lock = { .address = wait->key->lock };
 	struct capture *capture = app->names->capture;
-	uint64_t bias = 0, offset = 0;
+	uint64_t bias = 0;
 	const struct app_file *file = find_file(app, wait, lock.address, &bias);
-	char *name = file ? binary_symbol(file->binary, lock.address - bias, &offset) : NULL;
+	char *name = file ? binary_variable(file->binary, lock.address - bias) : NULL;
 	size_t nr_frames;
 	const uint32_t *frames = capture_stack(capture, stack, &nr_frames);
 
 	if (name) {
-		char *symbol = name;
-
 		lock.named_by = NAMED_BY_SYMBOL;
-		name = offset ? xasprintf("%s+0x%" PRIx64, symbol, offset) :
-				xasprintf("%s", symbol);
-		free(symbol);
 	} else if (nr_frames && capture_frame(capture, frames[0])->object) {
 		lock.named_by = NAMED_BY_CALLER;
 		name = frame_label(capture, frames[0]);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "names/app_places.h"
 
+#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
 #include "util/alloc.h"
 
@@ -14,113 +15,85 @@ struct app_places {
 };
 
 struct place {
-	struct app_file file;
+	struct binary *binary;
+	struct file_identity identity;
 	uint64_t address; /* as the file has it */
+};
+
+struct function {
+	uint32_t name;
+	uint32_t file;
+	uint32_t line;
 };
 
 struct functions {
 	uint32_t object;
 	uint32_t offset;
 	uint32_t count;
-	uint32_t names[MAX_INLINED + 1];
+	bool is_final; /* it is not waiting for the file's DWARF */
+	struct function *list; /* the inlined ones first */
 };
 
-static void find_functions(struct capture *capture, const struct place *place,
-			   struct functions *functions)
+/* Takes over @text, which may be NULL. */
+static uint32_t add_text(struct capture *capture, char *text)
 {
-	struct binary *binary = place->file.binary;
-	uint64_t offset = place->address;
-	char *names[MAX_INLINED + 1];
-	size_t count = binary_inlined(binary, place->address, names, MAX_INLINED);
+	uint32_t id = capture_add_text(capture, text ?: "");
 
-	names[count++] = binary_symbol(binary, place->address, &offset);
-	for (size_t i = 0; i < count; i++) {
-		functions->names[i] = capture_add_text(capture, names[i] ?: "");
-		free(names[i]);
-	}
-	functions->count = count;
-	functions->offset = offset + 1;
-	functions->object = capture_add_text(capture, binary_path(binary));
+	free(text);
+	return id;
 }
 
-size_t app_places_frames(struct app_places *places, const struct app_file *file, uint64_t bias,
-			 uint64_t address, uint32_t *frames, size_t capacity)
+static void find_functions(struct capture *capture, const struct place *place, bool is_urgent,
+			   struct functions *functions)
 {
-	struct functions unknown = { .count = 1 }, *functions = &unknown;
+	struct source_frame sources[MAX_INLINED + 1] = { 0 };
+	uint64_t offset = place->address;
+	int count = binary_sources(place->binary, place->address, is_urgent, sources,
+				   ARRAY_SIZE(sources));
+
+	functions->is_final = count != -EAGAIN;
+	count = MAX(count, 1);
+	sources[count - 1].function = binary_symbol(place->binary, place->address, &offset);
+	functions->list = xreallocarray(functions->list, count, sizeof(*functions->list));
+	for (int i = 0; i < count; i++) {
+		functions->list[i].name = add_text(capture, sources[i].function);
+		functions->list[i].file = add_text(capture, sources[i].file);
+		functions->list[i].line = sources[i].line;
+	}
+	functions->count = count;
+	functions->offset = offset;
+	functions->object = capture_add_text(capture, binary_path(place->binary));
+}
+
+size_t app_places_frames(struct app_places *places, const struct app_file *file, uint64_t code,
+			 uint64_t address, bool is_return, uint32_t *frames, size_t capacity)
+{
+	struct function nameless = { 0 };
+	struct functions unknown = { .count = 1, .list = &nameless }, *functions = &unknown;
 	size_t count;
 
 	if (file) {
-		/* A call can be a function's last instruction. */
-		const struct place place = { .file = *file, .address = address - bias - 1 };
-		bool added;
+		const struct place place = { file->binary, file->identity, code };
 
-		functions = intern_get(&places->known, &place, sizeof(place), &added);
-		if (added)
-			find_functions(places->capture, &place, functions);
+		functions = intern_get(&places->known, &place, sizeof(place), NULL);
+		if (!functions->is_final)
+			find_functions(places->capture, &place, file->is_urgent, functions);
 	}
 	for (count = 0; count < functions->count && count < capacity; count++) {
+		bool is_outermost = file && count + 1 == functions->count;
 		const struct capture_frame frame = {
 			.address = address,
-			.function = functions->names[count],
-			.offset = count + 1 == functions->count ? functions->offset : 0,
+			.function = functions->list[count].name,
+			.offset = is_outermost ? functions->offset + is_return : 0,
 			.object = functions->object,
 			.user = 1,
+			.file = functions->list[count].file,
+			.line = functions->list[count].line,
 		};
 
 		frames[count] = capture_add_frame(places->capture, &frame);
 	}
 	return count;
-}
-
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-	for (; *prefixes; prefixes++) {
-		if (!strncmp(text, *prefixes, strlen(*prefixes)))
-			return true;
-	}
-	return false;
-}
-
-/*
- * These call a program's function, which is often inlined into them. Without DWARF they
- * are all that is left of it, and their template arguments tell which it was.
- */
-static bool is_invoker(const char *function)
-{
-	static const char *const invokers[] = {
-		"thread::_State_impl<", "_Function_handler<", "__future_base::", "__invoke",
-		"call_once<",		"__thread_proxy",     "__function::",	 NULL,
-	};
-
-	if (strncmp(function, "std::", strlen("std::")) != 0)
-		return false;
-	function += strlen("std::");
-	if (!strncmp(function, "__1::", strlen("__1::")))
-		function += strlen("__1::");
-	return starts_with_any(function, invokers);
-}
-
-static bool is_wrapper(const struct capture *capture, const struct capture_frame *frame)
-{
-	static const char *const functions[] = {
-		"std::",	   "__gnu_cxx::",   "__gthread_", "pthread_mutex_",
-		"pthread_rwlock_", "pthread_spin_", "__pthread_", NULL,
-	};
-	static const char *const libraries[] = { "libstdc++.so", "libc++.so", NULL };
-	const char *function = capture_string(capture, frame->function);
-
-	if (!frame->function)
-		return starts_with_any(basename(capture_string(capture, frame->object)), libraries);
-	return starts_with_any(function, functions) && !is_invoker(function);
-}
-
-size_t app_places_wrappers(const struct app_places *places, const uint32_t *frames, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (!is_wrapper(places->capture, capture_frame(places->capture, frames[i])))
-			return i;
-	}
-	return 0;
 }
 
 struct app_places *app_places_new(struct capture *capture)
@@ -134,6 +107,8 @@ struct app_places *app_places_new(struct capture *capture)
 
 void app_places_free(struct app_places *places)
 {
+	for (uint32_t id = 0; id < places->known.count; id++)
+		free(((struct functions *)intern_value(&places->known, id))->list);
 	intern_clear(&places->known);
 	free(places);
 }

@@ -2,9 +2,11 @@
 #include "names/binaries.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -13,10 +15,12 @@
 
 #include "names/debug_files.h"
 #include "names/demangle.h"
-#include "names/inlines.h"
+#include "names/elf_symbols.h"
+#include "names/imports.h"
 #include "names/mmap_lock.h"
 #include "util/alloc.h"
 #include "util/message.h"
+#include "util/regular_file.h"
 
 /* File descriptors that are left for the rest of the command. */
 #define SPARE_FDS 128
@@ -31,26 +35,9 @@ struct binary {
 	char *container_path; /* where we reach it, if that is not @path */
 	Dwfl *dwfl;
 	Dwfl_Module *module;
-	bool has_symbols;
-	bool tried_dwarf; /* it is large, and only some callers need it */
-	Dwarf *dwarf;
-	Dwarf_Addr dwarf_bias;
+	struct elf_symbols symbols;
+	struct dwarf_file *dwarf; /* NULL until it is needed, since it is large */
 };
-
-/* Open the file behind the O_PATH @handle, and close that. A device or a pipe is never opened. */
-static int open_regular(int handle, struct stat *status)
-{
-	char link[32];
-	int fd = -1;
-
-	if (handle < 0)
-		return -1;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-	if (!fstat(handle, status) && S_ISREG(status->st_mode))
-		fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	close(handle);
-	return fd;
-}
 
 static bool has_build_id(int fd, const struct file_identity *identity)
 {
@@ -123,10 +110,12 @@ static void open_binary(struct binary *binary, uint32_t pid, const struct file_m
 
 static void close_binary(struct binary *binary)
 {
+	debug_files_close_dwarf(binary->dwarf);
+	elf_symbols_clear(&binary->symbols);
 	dwfl_end(binary->dwfl);
 	binary->dwfl = NULL;
 	binary->module = NULL;
-	binary->tried_dwarf = false;
+	binary->dwarf = NULL;
 	if (binary->open)
 		close(binary->fd);
 	binary->open = false;
@@ -187,30 +176,22 @@ const char *binary_path(const struct binary *binary)
 	return binary->path;
 }
 
-/* A container's root is not ours. */
-static struct file_owner owner_of(const struct binary *binary)
+static struct program_file program_file(const struct binary *binary)
 {
+	/* A container's root is not ours. */
 	if (binary->container_path)
-		return (struct file_owner){ NOBODY, NOBODY };
-	return (struct file_owner){ binary->status.st_uid, binary->status.st_gid };
+		return (struct program_file){ binary->container_path, binary->fd, NOBODY, NOBODY };
+	return (struct program_file){ binary->path, binary->fd, binary->status.st_uid,
+				      binary->status.st_gid };
 }
 
 static void load(struct binary *binary)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
-	const char *path = binary->container_path ?: binary->path;
-	int fd;
+	const struct program_file file = program_file(binary);
 
-	binary->dwfl = dwfl_begin(&callbacks);
-	fd = binary->dwfl ? fcntl(binary->fd, F_DUPFD_CLOEXEC, 0) : -1;
-	if (fd < 0)
-		return;
-	binary->module = dwfl_report_elf(binary->dwfl, binary->path, path, fd, 0, true);
-	dwfl_report_end(binary->dwfl, NULL, NULL);
-	if (binary->module)
-		binary->has_symbols = debug_files_load_symbols(binary->module, owner_of(binary));
-	else
-		close(fd);
+	binary->module = debug_files_open(&file, &binary->dwfl);
+	if (binary->module && debug_files_load_symbols(binary->module, &file))
+		elf_symbols_load(&binary->symbols, binary->module);
 }
 
 /* Once its processes have exited, a file can be written over in place. */
@@ -218,9 +199,7 @@ static bool unchanged(const struct binary *binary)
 {
 	struct stat now;
 
-	return !fstat(binary->fd, &now) && now.st_size == binary->status.st_size &&
-	       now.st_mtim.tv_sec == binary->status.st_mtim.tv_sec &&
-	       now.st_mtim.tv_nsec == binary->status.st_mtim.tv_nsec;
+	return !fstat(binary->fd, &now) && is_unchanged(&binary->status, &now);
 }
 
 /* The file's ELF, or NULL. Its addresses are those of its module, minus @bias. */
@@ -233,22 +212,52 @@ static Elf *get_elf(struct binary *binary, GElf_Addr *bias)
 	return binary->module ? dwfl_module_getelf(binary->module, bias) : NULL;
 }
 
+static const struct elf_symbol *find_symbol(struct binary *binary, uint64_t address,
+					    uint64_t *offset)
+{
+	const struct elf_symbol *symbol;
+	GElf_Addr bias;
+
+	if (!get_elf(binary, &bias))
+		return NULL;
+	symbol = elf_symbols_find(&binary->symbols, address + bias);
+	if (symbol)
+		*offset = address + bias - symbol->start;
+	return symbol;
+}
+
 char *binary_symbol(struct binary *binary, uint64_t address, uint64_t *symbol_offset)
 {
-	GElf_Addr bias;
-	GElf_Off offset;
-	GElf_Sym symbol;
-	const char *name;
+	const struct elf_symbol *symbol = find_symbol(binary, address, symbol_offset);
 
-	if (!get_elf(binary, &bias) || !binary->has_symbols)
-		return NULL;
-	name = dwfl_module_addrinfo(binary->module, address + bias, &offset, &symbol, NULL, NULL,
-				    NULL);
-	/* In a stripped file the nearest symbol may be another's. */
-	if (!name || offset >= symbol.st_size)
-		return NULL;
-	*symbol_offset = offset;
-	return demangle(name);
+	return symbol ? demangle(symbol->name) : NULL;
+}
+
+char *binary_variable(struct binary *binary, uint64_t address)
+{
+	uint64_t offset;
+	char *name = binary_symbol(binary, address, &offset);
+
+	if (name && offset)
+		xappendf(&name, "+0x%" PRIx64, offset);
+	return name;
+}
+
+bool binary_exports(struct binary *binary, uint64_t address)
+{
+	uint64_t offset;
+	const struct elf_symbol *symbol = find_symbol(binary, address, &offset);
+
+	return symbol && symbol->exported;
+}
+
+char *binary_import(struct binary *binary, uint64_t return_address)
+{
+	GElf_Addr bias;
+	Elf *elf = get_elf(binary, &bias);
+	const char *name = elf ? imports_find(elf, return_address) : NULL;
+
+	return name && *name ? demangle(name) : NULL;
 }
 
 /* The address that the file has for @file_offset. */
@@ -287,20 +296,72 @@ Dwfl_Module *binary_module(struct binary *binary, uint64_t file_offset, uint64_t
 	return binary->module;
 }
 
-size_t binary_inlined(struct binary *binary, uint64_t address, char **functions, size_t capacity)
+uint64_t binary_address(struct binary *binary, uint64_t file_offset)
 {
+	uint64_t address = file_offset;
 	GElf_Addr bias;
 
-	if (!get_elf(binary, &bias))
+	find_address(get_elf(binary, &bias), file_offset, &address);
+	return address;
+}
+
+/* A mapping starts at a page, which can lie in the segment before that of its code. */
+static bool find_load_bias(Elf *elf, const struct file_mapping *mapping, uint64_t *bias)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
+		    mapping->offset < segment.p_offset + segment.p_filesz &&
+		    segment.p_offset < mapping->offset + (mapping->end - mapping->start)) {
+			*bias = mapping->start - mapping->offset + segment.p_offset -
+				segment.p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool binary_holds_data(struct binary *binary, const struct file_mapping *mapping, uint64_t *address)
+{
+	GElf_Phdr segment;
+	GElf_Addr bias;
+	Elf *elf = get_elf(binary, &bias);
+
+	if (!find_load_bias(elf, mapping, &bias))
+		return false;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) &&
+		    *address - bias - segment.p_vaddr < segment.p_memsz) {
+			*address -= bias;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool is_c_library(const char *path)
+{
+	return !fnmatch("@(libc.so*|libc-[0-9]*|libpthread[-.]*|ld-musl-*|libc.musl-*)",
+			basename(path), FNM_EXTMATCH);
+}
+
+/* Every stack has frames of the C library, whose DWARF is slow to load and explains no wait. */
+int binary_sources(struct binary *binary, uint64_t address, bool is_urgent,
+		   struct source_frame *frames, size_t capacity)
+{
+	struct program_file file;
+	GElf_Addr bias;
+	Dwarf *dwarf;
+
+	if (!get_elf(binary, &bias) || is_c_library(binary->path))
 		return 0;
-	if (!binary->tried_dwarf)
-		binary->dwarf = debug_files_load_dwarf(binary->module, owner_of(binary),
-						       &binary->dwarf_bias);
-	binary->tried_dwarf = true;
+	file = program_file(binary);
 	if (!binary->dwarf)
-		return 0;
-	return inlines_find(binary->dwarf, address + bias - binary->dwarf_bias, functions,
-			    capacity);
+		binary->dwarf = debug_files_open_dwarf(&file, is_urgent);
+	if (!debug_files_get_dwarf(binary->dwarf, is_urgent, &dwarf, &bias))
+		return -EAGAIN;
+	return dwarf ? inlines_find(dwarf, address + bias, frames, capacity) : 0;
 }
 
 void binaries_init(struct binaries *binaries)

@@ -8,6 +8,7 @@
 
 #include <stdint.h>
 
+#include "names/inlines.h"
 #include "util/intern.h"
 
 #define BUILD_ID_MAX_BYTES 20
@@ -56,9 +57,31 @@ const char *binary_path(const struct binary *binary);
 char *binary_function(struct binary *binary, uint64_t file_offset, uint64_t *function_offset);
 /* The file as libdw has it, and in @address where @file_offset is in that; or NULL. */
 struct Dwfl_Module *binary_module(struct binary *binary, uint64_t file_offset, uint64_t *address);
-/* As binary_function() for a function or a variable, by the @address that the file has for it. */
+/* The address that the file has for @file_offset; that offset itself if it cannot be read. */
+uint64_t binary_address(struct binary *binary, uint64_t file_offset);
+/*
+ * Is *@address in the variables of the file, whose code is at @mapping? Then it becomes the one
+ * that the file has for it. The functions below all take such addresses.
+ */
+bool binary_holds_data(struct binary *binary, const struct file_mapping *mapping,
+		       uint64_t *address);
+
+/* As binary_function(), for a function or a variable. */
 char *binary_symbol(struct binary *binary, uint64_t address, uint64_t *symbol_offset);
-/* As inlines_find(); none if the file has no DWARF. */
-size_t binary_inlined(struct binary *binary, uint64_t address, char **functions, size_t capacity);
+/* "symbol", or "symbol+0x8" inside one, for the caller to free; or NULL. */
+char *binary_variable(struct binary *binary, uint64_t address);
+/* Is @address in a function that other files can call? */
+bool binary_exports(struct binary *binary, uint64_t address);
+/* As imports_find(), but demangled and for the caller to free. */
+char *binary_import(struct binary *binary, uint64_t return_address);
+/*
+ * As inlines_find(). It returns 0 if the file has no DWARF, and -EAGAIN if the answer @is_urgent
+ * and the DWARF is still being loaded.
+ */
+int binary_sources(struct binary *binary, uint64_t address, bool is_urgent,
+		   struct source_frame *frames, size_t capacity);
+
+/* Is the file at @path glibc's or musl's C library? */
+bool is_c_library(const char *path);
 
 #endif

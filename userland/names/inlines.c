@@ -115,20 +115,66 @@ static char *function_name(Dwarf_Die die)
 	return name;
 }
 
-size_t inlines_find(Dwarf *dwarf, Dwarf_Addr address, char **functions, size_t capacity)
+static void set_source(struct source_frame *frame, Dwarf_Die *unit, const char *file,
+		       unsigned int line)
+{
+	Dwarf_Attribute attribute;
+	const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+
+	*frame = (struct source_frame){ 0 };
+	if (!file || !line)
+		return;
+	if (*file != '/' && directory && *directory == '/')
+		frame->file = xasprintf("%s/%s", directory, file);
+	else
+		frame->file = xasprintf("%s", file);
+	frame->line = line;
+}
+
+static void find_line(struct source_frame *frame, Dwarf_Die *unit, Dwarf_Addr address)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+	int line = 0;
+
+	dwarf_lineno(row, &line);
+	set_source(frame, unit, dwarf_linesrc(row, NULL, NULL), line);
+}
+
+/* Where the function of @call was inlined. */
+static void find_call(struct source_frame *frame, Dwarf_Die *unit, Dwarf_Die *call)
+{
+	Dwarf_Word file, line = 0;
+	Dwarf_Attribute attribute;
+	const char *path = NULL;
+	Dwarf_Files *files;
+
+	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) &&
+	    !dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) &&
+	    !dwarf_getsrcfiles(unit, &files, NULL))
+		path = dwarf_filesrc(files, file, NULL, NULL);
+	set_source(frame, unit, path, line);
+}
+
+size_t inlines_find(Dwarf *dwarf, Dwarf_Addr address, struct source_frame *frames, size_t capacity)
 {
 	struct search search = { .address = address };
 	Dwarf_Die unit, calls[MAX_DEPTH];
 	size_t nr_calls = 0, count = 0;
 
+	frames[0] = (struct source_frame){ 0 };
+	if (!find_unit(dwarf, address, &unit))
+		return 1;
 	/* dwarf_getscopes() would miss a lambda, which is inside a function but not in its code. */
-	if (find_unit(dwarf, address, &unit))
-		dwarf_getfuncs(&unit, try_function, &search, 0);
+	dwarf_getfuncs(&unit, try_function, &search, 0);
 	while (search.found && nr_calls < MAX_DEPTH && descend(&search.function, address)) {
 		if (dwarf_tag(&search.function) == DW_TAG_inlined_subroutine)
 			calls[nr_calls++] = search.function;
 	}
-	while (nr_calls && count < capacity)
-		functions[count++] = function_name(calls[--nr_calls]);
-	return count;
+	find_line(&frames[0], &unit, address);
+	while (nr_calls && count + 1 < capacity) {
+		frames[count++].function = function_name(calls[--nr_calls]);
+		/* If frames are left out, the last one is still at the outermost call. */
+		find_call(&frames[count], &unit, &calls[count + 1 < capacity ? nr_calls : 0]);
+	}
+	return count + 1;
 }

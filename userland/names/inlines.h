@@ -1,14 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The functions that a compiler has inlined, from DWARF. */
+/* Inlined functions, and places in the source, from DWARF. */
 #ifndef NAMES_INLINES_H
 #define NAMES_INLINES_H
 
 #include <elfutils/libdw.h>
 
+struct source_frame {
+	char *function; /* for the caller to free; NULL in the frame that is not inlined */
+	char *file; /* likewise; NULL if unknown */
+	unsigned int line;
+};
+
 /*
- * The names of up to @capacity functions inlined at @address, innermost first, for the
- * caller to free. Returns how many.
+ * The frames at @address, innermost first: those of inlined functions, and then that of the
+ * function that they are in. Returns how many, which is from 1 to @capacity.
  */
-size_t inlines_find(struct Dwarf *dwarf, Dwarf_Addr address, char **functions, size_t capacity);
+size_t inlines_find(struct Dwarf *dwarf, Dwarf_Addr address, struct source_frame *frames,
+		    size_t capacity);
 
 #endif

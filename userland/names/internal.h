@@ -13,12 +13,13 @@ struct names {
 	uint32_t generation; /* of the dictionary whose ids the caches below hold */
 	struct kallsyms *kallsyms; /* NULL without a kernel layout */
 	struct locks *locks; /* likewise */
+	struct app_locks *app_locks; /* likewise */
 	struct sideband *sideband; /* or NULL */
 	struct processes *processes;
 	struct cgroups *cgroups;
 	struct pods pods;
 	struct intern stacks; /* struct raw_stack -> struct named_stack */
-	struct intern user_frames; /* struct user_place -> struct capture_frame */
+	unsigned int late_loads; /* as debug_files_late_loads() was when @stacks was emptied */
 	struct intern tasks; /* struct kontend_task -> task id */
 	struct intern threads; /* the same, with only what names_thread() was given */
 	struct app_places *app_places;

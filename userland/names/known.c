@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "capture/lock_types.h"
 #include "shared/lock_functions.h"
 #include "util/alloc.h"
 
@@ -79,6 +80,34 @@ static const struct type_list caller_types[] = {
 static const char lock_helpers[] =
 	"__wake_up __wake_up_common_lock __wake_up_sync __wake_up_sync_key prepare_to_wait prepare_to_wait_event prepare_to_wait_exclusive finish_wait prepare_to_swait_event finish_swait swake_up_one percpu_counter_add_batch __percpu_counter_sum __percpu_counter_limited_add add_wait_queue add_wait_queue_exclusive remove_wait_queue complete complete_all up_read up_write downgrade_write rwsem_wake mutex_unlock __mutex_unlock_slowpath percpu_rwsem_wait _atomic_dec_and_lock _atomic_dec_and_lock_irqsave refcount_dec_and_lock refcount_dec_and_mutex_lock";
 
+/* The locks that only the scheduler shows, and the functions between it and their callers. */
+static const struct {
+	const char *name;
+	const char *functions;
+} sleeps[MAX_LOCK_TYPES] = {
+	[KONTEND_LOCK_PERCPU_RWSEM_WRITE] = { NULL, "percpu_down_write" },
+	[KONTEND_LOCK_SOCKET] = { "sock.sk_lock",
+				  "__lock_sock lock_sock_nested __lock_sock_fast sockopt_lock_sock" },
+	[KONTEND_LOCK_FOLIO] = { "folio.lock",
+				 "folio_wait_bit_common folio_wait_bit folio_wait_bit_killable __folio_lock __folio_lock_killable __folio_lock_or_retry folio_put_wait_locked migration_entry_wait_on_locked" },
+	[KONTEND_LOCK_BIT] = { NULL,
+			       "bit_wait bit_wait_io __wait_on_bit_lock out_of_line_wait_on_bit_lock __lock_buffer" },
+	[KONTEND_LOCK_JOURNAL] = { "journal",
+				   "bit_wait bit_wait_io __wait_on_bit out_of_line_wait_on_bit wait_transaction_locked wait_transaction_switching add_transaction_credits start_this_handle jbd2__journal_start jbd2_journal_start jbd2__journal_restart jbd2_journal_start_reserved __ext4_journal_start_sb __ext4_journal_start_reserved jbd2_log_wait_commit jbd2_complete_transaction jbd2_journal_wait_updates jbd2_journal_lock_updates do_get_write_access jbd2_journal_get_write_access __ext4_journal_get_write_access xlog_grant_head_wait xlog_grant_head_check xfs_log_reserve xfs_log_regrant xfs_trans_reserve xfs_trans_alloc" },
+	[KONTEND_LOCK_FD_TABLE] = { "files_struct.fdtable", "expand_fdtable expand_files" },
+	[KONTEND_LOCK_VMA] = { "vm_area_struct.vma_lock",
+			       "__vma_start_exclude_readers __vma_enter_locked __vma_start_write" },
+};
+
+static const struct type_list journal_functions[] = {
+	{ "jbd2.journal",
+	  "wait_transaction_locked wait_transaction_switching add_transaction_credits start_this_handle jbd2_log_wait_commit jbd2_journal_wait_updates jbd2_journal_lock_updates do_get_write_access" },
+	{ "xfs.log", "xlog_grant_head_wait" },
+};
+
+static const char scheduler_functions[] =
+	"__switch_to __schedule schedule io_schedule io_schedule_timeout schedule_timeout schedule_timeout_interruptible schedule_timeout_killable schedule_timeout_uninterruptible schedule_hrtimeout schedule_hrtimeout_range schedule_hrtimeout_range_clock schedule_preempt_disabled";
+
 static const char *find_type(const struct type_list *lists, size_t count, const char *word)
 {
 	for (size_t i = 0; i < count; i++)
@@ -115,4 +144,28 @@ int known_lock_function(const char *function)
 bool known_sleep_helper(const char *function)
 {
 	return kontend_sleep_helper(function);
+}
+
+bool known_scheduler_function(const char *function)
+{
+	return kontend_has_word(scheduler_functions, function);
+}
+
+bool known_sleep_function(unsigned int type, const char *function)
+{
+	return type < MAX_LOCK_TYPES && kontend_has_word(sleeps[type].functions, function);
+}
+
+const char *known_lock_of_function(unsigned int type, const char *function)
+{
+	if (type == KONTEND_LOCK_BIT && !strcmp(function, "__lock_buffer"))
+		return "buffer_head.b_state";
+	if (type != KONTEND_LOCK_JOURNAL)
+		return NULL;
+	return find_type(journal_functions, ARRAY_SIZE(journal_functions), function);
+}
+
+const char *known_type_lock(unsigned int type)
+{
+	return type < MAX_LOCK_TYPES ? sleeps[type].name : NULL;
 }

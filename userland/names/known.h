@@ -22,5 +22,13 @@ const char *known_caller_type(const char *function);
 int known_lock_function(const char *function);
 /* Is @function between a lock function and the scheduler, though outside their section? */
 bool known_sleep_helper(const char *function);
+/* Is @function on the way of every sleep of its kind, so that it explains none? */
+bool known_scheduler_function(const char *function);
+/* Is @function the kernel's own code for a lock of @type, which only the scheduler shows? */
+bool known_sleep_function(unsigned int type, const char *function);
+/* The name that a frame of @function gives to a lock of @type, or NULL. */
+const char *known_lock_of_function(unsigned int type, const char *function);
+/* The name of any other lock of @type, or NULL if the type does not tell. */
+const char *known_type_lock(unsigned int type);
 
 #endif

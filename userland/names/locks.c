@@ -29,8 +29,9 @@ struct lock_facts {
 	uint64_t class_id;
 	uint32_t class_offset;
 	uint32_t caller;
-	uint32_t class_kind;
-	uint32_t type;
+	uint32_t by_stack;
+	uint16_t class_kind;
+	uint16_t type;
 };
 
 static struct capture_lock named(struct locks *locks, const char *name, enum capture_named_by by)
@@ -137,7 +138,11 @@ static uint32_t resolve_lock(struct locks *locks, const struct lock_facts *facts
 {
 	struct capture_lock lock = { 0 };
 
-	if (facts->class_kind == KONTEND_CLASS_MMAP_LOCK)
+	if (facts->by_stack)
+		lock = (struct capture_lock){ .name = facts->by_stack, .named_by = NAMED_BY_TYPE };
+	else if (known_type_lock(facts->type))
+		lock = named(locks, known_type_lock(facts->type), NAMED_BY_TYPE);
+	else if (facts->class_kind == KONTEND_CLASS_MMAP_LOCK)
 		lock = named(locks, "mm.mmap_lock", NAMED_BY_MEMBER);
 	else if (facts->class_kind == KONTEND_CLASS_SIGLOCK)
 		lock = named(locks, "sighand.siglock", NAMED_BY_MEMBER);
@@ -154,13 +159,15 @@ static uint32_t resolve_lock(struct locks *locks, const struct lock_facts *facts
 	return capture_add_lock(locks->capture, &lock);
 }
 
-uint32_t locks_name(struct locks *locks, const struct kontend_key *key, uint32_t caller)
+uint32_t locks_name(struct locks *locks, const struct kontend_key *key, uint32_t caller,
+		    uint32_t by_stack)
 {
 	const struct lock_facts facts = {
 		.address = key->lock,
 		.class_id = key->class_id,
 		.class_offset = key->class_offset,
 		.caller = caller,
+		.by_stack = by_stack,
 		.class_kind = key->class_kind,
 		.type = key->type,
 	};

@@ -14,6 +14,8 @@ struct kernel_layout {
 	int (*get_cache)(const struct kernel_layout *layout, struct kontend_cache *cache);
 	/* Describe the region with @region->index. It fails past the last one. */
 	int (*get_region)(const struct kernel_layout *layout, struct kontend_region *region);
+	/* Describe the file with @file->class_id. */
+	int (*get_file)(const struct kernel_layout *layout, struct kontend_file *file);
 };
 
 struct locks *locks_new(struct capture *capture, const struct kernel_layout *layout,
@@ -24,7 +26,11 @@ void locks_forget(struct locks *locks);
 /* Drop the cached ids, which a reset of the dictionary has made void. */
 void locks_forget_ids(struct locks *locks);
 
-/* The id of @key's lock. @caller is the string id of the function that took it, or 0. */
-uint32_t locks_name(struct locks *locks, const struct kontend_key *key, uint32_t caller);
+/*
+ * The id of @key's lock, which is the kernel's. @caller is the string id of the function that took
+ * it, and @by_stack that of the name which its stack gives it. Either may be 0.
+ */
+uint32_t locks_name(struct locks *locks, const struct kontend_key *key, uint32_t caller,
+		    uint32_t by_stack);
 
 #endif

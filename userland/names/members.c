@@ -86,7 +86,7 @@ static bool is_primitive(const char *tag, uint8_t lock_type)
 {
 	const char *const *tags = primitives[lock_type];
 
-	return !strcmp(tag, tags[0]) || (tags[1] && !strcmp(tag, tags[1]));
+	return (tags[0] && !strcmp(tag, tags[0])) || (tags[1] && !strcmp(tag, tags[1]));
 }
 
 static void note_lock(struct search *search, const char *path)
@@ -120,6 +120,8 @@ static bool descend(struct search *search, uint32_t id, uint32_t offset, const c
 		snprintf(inner, sizeof(inner), "%s[]", path);
 		return descend(search, id, offset % size, inner, wrapped, depth + 1);
 	}
+	if (search->lock_type == KONTEND_LOCK_BIT && !offset && btf_is_int(type))
+		note_lock(search, path);
 	if (!btf_is_composite(type))
 		return false;
 

@@ -44,9 +44,12 @@ uint32_t names_add_task(struct names *names, const struct kontend_task *raw,
 /* The string for the @ancestors of a task of process @pid, which is 0 if it is unknown. */
 uint32_t names_ancestors(struct names *names, uint32_t pid);
 
-/* The site id for a record's @key and @stack. */
+/* The site id for a record's @key and @stack. @waited_ns is a wait's or a waiter's time, or 0. */
 uint32_t names_site(struct names *names, const struct kontend_record *record,
-		    const struct kontend_key *key, const struct kontend_stack *stack);
+		    const struct kontend_key *key, const struct kontend_stack *stack,
+		    uint64_t waited_ns);
+/* @site with the name that its lock has by now. Later waits can show two locks to be one. */
+uint32_t names_settle_site(struct names *names, uint32_t site);
 
 /*
  * Fill @waiter from a KONTEND_RECORD_WAITER and its @site, or a KONTEND_RECORD_SLEEPER. Returns

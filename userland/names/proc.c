@@ -7,7 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "names/maps.h"
 #include "names/mmap_lock.h"
 #include "util/alloc.h"
 #include "util/message.h"
@@ -130,6 +129,17 @@ FILE *proc_open_maps(uint32_t pid)
 	return NULL;
 }
 
+struct file_mapping proc_mapping_of(const struct maps_area *area)
+{
+	return (struct file_mapping){
+		.start = area->start,
+		.end = area->end,
+		.offset = area->offset,
+		.identity = { .device = area->device, .inode = area->inode },
+		.path = area->path,
+	};
+}
+
 bool proc_read_maps(uint32_t pid, void (*found)(const struct file_mapping *mapping, void *data),
 		    void *data)
 {
@@ -139,13 +149,7 @@ bool proc_read_maps(uint32_t pid, void (*found)(const struct file_mapping *mappi
 	if (!file)
 		return errno != EWOULDBLOCK;
 	while (maps_next(file, &area)) {
-		const struct file_mapping mapping = {
-			.start = area.start,
-			.end = area.end,
-			.offset = area.offset,
-			.identity = { .device = area.device, .inode = area.inode },
-			.path = area.path,
-		};
+		const struct file_mapping mapping = proc_mapping_of(&area);
 
 		if (area.access[2] == 'x')
 			found(&mapping, data);

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "names/binaries.h"
+#include "names/maps.h"
 
 /* Does /proc have our pid namespace's ids? If not, nothing below finds anything. */
 bool proc_is_ours(void);
@@ -29,6 +30,8 @@ bool proc_thread_is_dead(uint32_t pid, uint32_t tid);
 char *proc_cgroup(uint32_t tid);
 /* Its maps, for the caller to close. NULL with EWOULDBLOCK means that its mmap_lock stays held. */
 FILE *proc_open_maps(uint32_t pid);
+/* Its path lasts as long as @area's. */
+struct file_mapping proc_mapping_of(const struct maps_area *area);
 /* Calls @found for each executable mapping. Returns false if its mmap_lock stays held. */
 bool proc_read_maps(uint32_t pid, void (*found)(const struct file_mapping *mapping, void *data),
 		    void *data);

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * A row tells only in which period its waits ended. So what a process no longer has,
- * after an exec, an exit or a new mapping in its place, is retired for two periods
- * before it is forgotten, and an address has a name only if all that held it agree.
+ * What perf's records say of every process's code is noted. But unless all code is wanted, a
+ * process's maps are read and its files opened only once one of its addresses needs a name.
  */
 #include "names/processes.h"
 
@@ -13,22 +12,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "names/areas.h"
+#include "names/code_map.h"
+#include "names/perf_map.h"
 #include "names/proc.h"
+#include "os/clock.h"
 #include "util/alloc.h"
 #include "util/message.h"
 
-#define RETIRED_PERIODS 2
 #define MIN_PROCESSES_TO_COMPACT 4096
 /* A chain of forks can be endless, so the farthest ancestors are left out. */
 #define MAX_ANCESTORS_BYTES 1024
-
-struct code {
-	uint64_t start;
-	uint64_t end;
-	uint64_t offset;
-	struct binary *binary;
-	unsigned int retired; /* 0 while it is mapped; then 1, and one more for each period */
-};
+#define MAX_LAYOUTS 4096
+/* How old a reading may be: if it explains an address, if it does not, and if it lacks it. */
+#define HIT_AGE_NS NS_PER_SECOND
+#define MISS_AGE_NS (200 * NS_PER_MS)
+#define UNMAPPED_AGE_NS (5 * NS_PER_MS)
 
 struct process {
 	char name[KONTEND_COMM_BYTES];
@@ -36,86 +35,87 @@ struct process {
 	unsigned int retired; /* as for its code, from when it is gone */
 	bool followed; /* sideband records keep it up to date, and have not told of its exit */
 	bool unread; /* its mmap_lock was held when its mappings were wanted */
-	bool needs_code; /* its mappings were read on demand, since it last executed a program */
+	bool wanted; /* its files are open */
+	uint32_t image; /* shared with its parent from a fork to an exec, if that fork was seen */
 	uint32_t parent;
 	char *ancestors; /* NULL until they have been traced */
-	struct code *code;
-	size_t nr_code;
-	size_t code_capacity;
+	struct code_map code;
+	struct areas areas;
+	uint64_t read_ns; /* when its maps were last read */
+	struct perf_map *perf_map; /* NULL until a frame needs it */
+	uint64_t perf_map_ns;
 };
 
 struct processes {
 	struct intern table; /* pid -> struct process */
+	struct intern layouts; /* the module's number for one -> a process that has it */
 	struct binaries binaries;
+	void (*catch_up)(void *data);
+	void *data;
 	uint32_t last_version;
 	bool mappings;
 	bool lost_records;
 	bool warned;
 };
 
-static void retire_code(struct process *process, uint64_t start, uint64_t end)
+static void note_change(struct processes *processes, struct process *process, bool changed)
 {
-	for (size_t i = 0; i < process->nr_code; i++) {
-		struct code *code = &process->code[i];
-
-		if (!code->retired && code->start >= start && code->end <= end)
-			code->retired = 1;
-	}
+	if (changed)
+		process->version = ++processes->last_version;
 }
 
-/* Takes over a reference to @code's binary. */
-static void add_code(struct processes *processes, struct process *process, const struct code *code)
+static uint32_t id_in_proc(uint32_t pid)
 {
-	retire_code(process, code->start, code->end);
-	for (size_t i = 0; i < process->nr_code; i++) {
-		struct code *old = &process->code[i];
-
-		if (old->start == code->start && old->end == code->end &&
-		    old->offset == code->offset && old->binary == code->binary) {
-			old->retired = 0;
-			binary_put(code->binary);
-			return;
-		}
-	}
-	process->code =
-		xgrow(process->code, &process->code_capacity, process->nr_code + 1, sizeof(*code));
-	process->code[process->nr_code++] = *code;
-	process->version = ++processes->last_version;
+	return proc_is_ours() ? pid : 0;
 }
 
 static void add_mapping(struct processes *processes, struct process *process, uint32_t pid,
 			const struct file_mapping *mapping)
 {
-	struct code code = { .start = mapping->start,
-			     .end = mapping->end,
-			     .offset = mapping->offset };
+	struct binaries *binaries = process->wanted ? &processes->binaries : NULL;
 
-	/* Compilers at run time make these by the thousand, and they have no symbols. */
-	if (!mapping->path[0] || !strcmp(mapping->path, "//anon")) {
-		retire_code(process, code.start, code.end);
-		return;
+	note_change(processes, process,
+		    code_map_add(&process->code, mapping, binaries, id_in_proc(pid)));
+}
+
+/* Returns false if thread @tid shows no memory. Then what was known of the process stays. */
+static bool read_maps_of(struct processes *processes, struct process *process, uint32_t tid)
+{
+	FILE *file = proc_open_maps(tid);
+	struct maps_area area = { 0 };
+	bool found = false;
+
+	process->unread = !file && errno == EWOULDBLOCK;
+	if (!file)
+		return process->unread;
+	for (; maps_next(file, &area); found = true) {
+		const struct file_mapping mapping = proc_mapping_of(&area);
+
+		if (!found)
+			areas_clear(&process->areas);
+		areas_add(&process->areas, &area);
+		if (area.access[2] == 'x')
+			add_mapping(processes, process, tid, &mapping);
 	}
-	code.binary = binaries_get(&processes->binaries, proc_is_ours() ? pid : 0, mapping);
-	add_code(processes, process, &code);
+	fclose(file);
+	return found;
 }
 
-struct look {
-	struct processes *processes;
-	struct process *process;
-	uint32_t pid;
-};
-
-static void found_mapping(const struct file_mapping *mapping, void *data)
+/* A process can outlive its first thread. Returns false if it is gone. */
+static bool read_mappings(struct processes *processes, struct process *process, uint32_t pid)
 {
-	const struct look *look = data;
+	bool found = read_maps_of(processes, process, pid);
+	DIR *threads = found ? NULL : proc_list(pid);
 
-	add_mapping(look->processes, look->process, look->pid, mapping);
+	for (uint32_t tid; (tid = proc_next_id(threads));)
+		found = found || (tid != pid && read_maps_of(processes, process, tid));
+	process->read_ns = read_clock_ns(CLOCK_MONOTONIC);
+	return found;
 }
 
-static void read_mappings(struct processes *processes, struct process *process, uint32_t pid)
+static bool is_older(uint64_t time_ns, uint64_t age_ns)
 {
-	process->unread =
-		!proc_read_maps(pid, found_mapping, &(struct look){ processes, process, pid });
+	return read_clock_ns(CLOCK_MONOTONIC) - time_ns > age_ns;
 }
 
 static void look_at(struct processes *processes, struct process *process, uint32_t pid)
@@ -123,7 +123,7 @@ static void look_at(struct processes *processes, struct process *process, uint32
 	proc_read_comm(pid, process->name);
 	if (!process->parent)
 		process->parent = proc_status_id(pid, "PPid:");
-	if (processes->mappings)
+	if (process->wanted)
 		read_mappings(processes, process, pid);
 }
 
@@ -133,6 +133,8 @@ static struct process *get(struct processes *processes, uint32_t pid, bool look_
 
 	if (!process->version) {
 		process->version = ++processes->last_version;
+		process->image = process->version;
+		process->wanted = processes->mappings;
 		if (look_if_new)
 			look_at(processes, process, pid);
 	} else if (process->unread) {
@@ -177,22 +179,28 @@ static void look_at_all(struct processes *processes)
 	}
 }
 
+static void begin_image(struct process *process, uint32_t image)
+{
+	code_map_retire_all(&process->code);
+	areas_clear(&process->areas);
+	perf_map_free(process->perf_map);
+	process->perf_map = NULL;
+	process->read_ns = 0;
+	process->image = image;
+}
+
 static void apply_fork(struct processes *processes, struct process *child, uint32_t parent_pid)
 {
 	const struct process *parent = get(processes, parent_pid, true);
 
-	retire_code(child, 0, UINT64_MAX);
+	begin_image(child, parent->image);
+	child->wanted = processes->mappings;
 	child->retired = 0;
 	child->followed = true;
 	child->parent = parent_pid;
 	trace_ancestors(processes, child);
 	memcpy(child->name, parent->name, sizeof(child->name));
-	for (size_t i = 0; i < parent->nr_code; i++) {
-		if (parent->code[i].retired)
-			continue;
-		binary_hold(parent->code[i].binary);
-		add_code(processes, child, &parent->code[i]);
-	}
+	note_change(processes, child, code_map_inherit(&child->code, &parent->code));
 }
 
 void processes_apply(struct processes *processes, const struct sideband_record *record)
@@ -206,10 +214,8 @@ void processes_apply(struct processes *processes, const struct sideband_record *
 	process = get(processes, record->pid, false);
 	if (record->kind == SIDEBAND_FORK)
 		apply_fork(processes, process, record->parent);
-	if (record->kind == SIDEBAND_EXEC) {
-		retire_code(process, 0, UINT64_MAX);
-		process->needs_code = false;
-	}
+	if (record->kind == SIDEBAND_EXEC)
+		begin_image(process, ++processes->last_version);
 	if (record->kind == SIDEBAND_EXEC || record->kind == SIDEBAND_RENAME)
 		snprintf(process->name, sizeof(process->name), "%s", record->text);
 	if (record->kind == SIDEBAND_EXIT)
@@ -220,34 +226,21 @@ void processes_apply(struct processes *processes, const struct sideband_record *
 
 static void forget(struct process *process)
 {
-	for (size_t i = 0; i < process->nr_code; i++)
-		binary_put(process->code[i].binary);
-	free(process->code);
+	code_map_clear(&process->code);
+	areas_clear(&process->areas);
+	perf_map_free(process->perf_map);
 	free(process->ancestors);
 	*process = (struct process){ 0 };
 }
 
 static void age(struct processes *processes, struct process *process, uint32_t pid)
 {
-	size_t kept = 0;
-
 	if (!process->retired && !process->followed && kill(pid, 0) && errno == ESRCH)
 		process->retired = 1;
-	if (process->retired && process->retired++ >= RETIRED_PERIODS) {
+	if (process->retired && process->retired++ >= RETIRED_PERIODS)
 		forget(process);
-		return;
-	}
-	for (size_t i = 0; i < process->nr_code; i++) {
-		struct code *code = &process->code[i];
-
-		if (code->retired && code->retired++ >= RETIRED_PERIODS)
-			binary_put(code->binary);
-		else
-			process->code[kept++] = *code;
-	}
-	if (kept != process->nr_code)
-		process->version = ++processes->last_version;
-	process->nr_code = kept;
+	else
+		note_change(processes, process, code_map_age(&process->code));
 }
 
 static void compact(struct intern *table)
@@ -275,6 +268,9 @@ void processes_end_period(struct processes *processes)
 		struct process *process = intern_value(table, id);
 
 		process->followed &= !processes->lost_records;
+		/* An exec may have gone unseen, so what was only noted cannot be trusted. */
+		if (process->version && processes->lost_records && !process->wanted)
+			begin_image(process, ++processes->last_version);
 		if (process->version)
 			age(processes, process, *(const uint32_t *)intern_key(table, id, NULL));
 		used += !!process->version;
@@ -311,38 +307,159 @@ const char *processes_ancestors(struct processes *processes, uint32_t pid)
 	return process->ancestors;
 }
 
+static struct process *find(const struct processes *processes, uint32_t pid)
+{
+	struct process *process = intern_find(&processes->table, &pid, sizeof(pid));
+
+	return process && process->version ? process : NULL;
+}
+
+/* Its parent, if that still has the memory that it passed on; else NULL. */
+static struct process *forked_from(const struct processes *processes, const struct process *child)
+{
+	struct process *parent = find(processes, child->parent);
+
+	return parent && parent != child && parent->image == child->image ? parent : NULL;
+}
+
+/* A parent is read along with its child, since the next children may be gone when they are met. */
+static void open_code(struct processes *processes, struct process *process, uint32_t pid)
+{
+	struct process *parent = forked_from(processes, process);
+
+	process->wanted = true;
+	if (parent && !parent->wanted)
+		open_code(processes, parent, process->parent);
+	code_map_open(&process->code, &processes->binaries, id_in_proc(pid));
+	if ((!read_mappings(processes, process, pid) || process->unread) && parent)
+		code_map_inherit(&process->code, &parent->code);
+	note_change(processes, process, true);
+}
+
+static struct process *want(struct processes *processes, uint32_t pid)
+{
+	struct process *process = find(processes, pid);
+
+	if (!process || !process->wanted)
+		processes->catch_up(processes->data);
+	process = get(processes, pid, true);
+	if (!process->wanted)
+		open_code(processes, process, pid);
+	return process;
+}
+
 void processes_need_code(struct processes *processes, uint32_t pid)
 {
-	struct process *process = get(processes, pid, true);
+	processes->catch_up(processes->data);
+	want(processes, pid);
+}
 
-	if (!processes->mappings && !process->needs_code)
-		read_mappings(processes, process, pid);
-	process->needs_code = true;
+static void update_perf_map(struct processes *processes, struct process *process, uint64_t age_ns)
+{
+	if (!process->perf_map || !is_older(process->perf_map_ns, age_ns))
+		return;
+	note_change(processes, process, perf_map_update(process->perf_map));
+	process->perf_map_ns = read_clock_ns(CLOCK_MONOTONIC);
 }
 
 uint32_t processes_version(struct processes *processes, uint32_t pid)
 {
-	return get(processes, pid, true)->version;
+	struct process *process = want(processes, pid);
+
+	update_perf_map(processes, process, MISS_AGE_NS);
+	return process->version;
+}
+
+static bool has_code(const struct process *process, uint64_t address)
+{
+	uint64_t offset;
+
+	return code_map_find(&process->code, address, &offset) ||
+	       code_map_is_jit(&process->code, address);
+}
+
+/* Perf events may be refused, lose records, or miss a CPU that came online later. */
+static struct process *look_for(struct processes *processes, uint32_t pid, uint64_t address)
+{
+	struct process *process = want(processes, pid);
+
+	if (has_code(process, address))
+		return process;
+	processes->catch_up(processes->data);
+	if (!processes->mappings && !has_code(process, address) &&
+	    is_older(process->read_ns,
+		     areas_find(&process->areas, address) ? MISS_AGE_NS : UNMAPPED_AGE_NS))
+		read_mappings(processes, process, pid);
+	return process;
+}
+
+uint32_t processes_with_layout(struct processes *processes, uint32_t pid, uint64_t layout,
+			       uint64_t address)
+{
+	const struct process *other;
+	uint32_t *known;
+
+	if (processes->layouts.count >= MAX_LAYOUTS)
+		intern_clear(&processes->layouts);
+	known = intern_get(&processes->layouts, &layout, sizeof(layout), NULL);
+	if (has_code(look_for(processes, pid, address), address))
+		*known = pid;
+	other = find(processes, *known);
+	return other && (*known == pid || has_code(other, address)) ? *known : pid;
 }
 
 struct binary *processes_find_code(struct processes *processes, uint32_t pid, uint64_t address,
 				   uint64_t *file_offset)
 {
-	const struct process *process = get(processes, pid, true);
-	struct binary *found = NULL;
+	return code_map_find(&look_for(processes, pid, address)->code, address, file_offset);
+}
 
-	for (size_t i = 0; i < process->nr_code; i++) {
-		const struct code *code = &process->code[i];
-		uint64_t offset = address - code->start + code->offset;
+struct binary *processes_find_data(struct processes *processes, uint32_t pid, uint64_t *address)
+{
+	return code_map_find_data(&want(processes, pid)->code, address);
+}
 
-		if (address < code->start || address >= code->end)
-			continue;
-		if (found && (offset != *file_offset || !binary_same(found, code->binary)))
-			return NULL;
-		found = code->binary;
-		*file_offset = offset;
-	}
-	return found;
+bool processes_is_jit(struct processes *processes, uint32_t pid, uint64_t address)
+{
+	return code_map_is_jit(&look_for(processes, pid, address)->code, address);
+}
+
+const char *processes_jit_name(struct processes *processes, uint32_t pid, uint64_t address,
+			       uint64_t *offset)
+{
+	struct process *process = want(processes, pid);
+
+	if (!code_map_is_jit(&process->code, address))
+		return NULL;
+	if (!process->perf_map)
+		process->perf_map = perf_map_new(pid);
+	update_perf_map(processes, process, UNMAPPED_AGE_NS);
+	return perf_map_find(process->perf_map, address, offset);
+}
+
+static const struct area *find_area(struct processes *processes, struct process *process,
+				    uint32_t pid, uint64_t address)
+{
+	const struct area *area = areas_find(&process->areas, address);
+	uint64_t age_ns = UNMAPPED_AGE_NS;
+
+	if (area)
+		age_ns = area->name ? HIT_AGE_NS : MISS_AGE_NS;
+	if (is_older(process->read_ns, age_ns))
+		read_mappings(processes, process, pid);
+	return areas_find(&process->areas, address);
+}
+
+const struct area *processes_find_shared(struct processes *processes, uint32_t pid,
+					 uint64_t address)
+{
+	struct process *process = want(processes, pid);
+	struct process *parent = forked_from(processes, process);
+	const struct area *area = find_area(processes, process, pid, address);
+
+	if (!process->areas.count && parent)
+		area = find_area(processes, parent, process->parent, address);
+	return area && area->name ? area : NULL;
 }
 
 struct binaries *processes_binaries(struct processes *processes)
@@ -350,12 +467,15 @@ struct binaries *processes_binaries(struct processes *processes)
 	return &processes->binaries;
 }
 
-struct processes *processes_new(bool mappings)
+struct processes *processes_new(bool mappings, void (*catch_up)(void *data), void *data)
 {
 	struct processes *processes = xcalloc(1, sizeof(*processes));
 
 	processes->table.value_size = sizeof(struct process);
+	processes->layouts.value_size = sizeof(uint32_t);
 	processes->mappings = mappings;
+	processes->catch_up = catch_up;
+	processes->data = data;
 	binaries_init(&processes->binaries);
 	look_at_all(processes);
 	return processes;
@@ -368,6 +488,7 @@ void processes_free(struct processes *processes)
 	for (uint32_t id = 0; id < processes->table.count; id++)
 		forget(intern_value(&processes->table, id));
 	intern_clear(&processes->table);
+	intern_clear(&processes->layouts);
 	binaries_destroy(&processes->binaries);
 	free(processes);
 }

@@ -5,10 +5,14 @@
 
 #include "names/sideband.h"
 
+struct area;
 struct processes;
 
-/* Look at all that run now; with @mappings, at their code too. */
-struct processes *processes_new(bool mappings);
+/*
+ * Look at all that run now; with @mappings, at their code too. @catch_up applies the sideband's
+ * records that are waiting.
+ */
+struct processes *processes_new(bool mappings, void (*catch_up)(void *data), void *data);
 void processes_free(struct processes *processes);
 
 /* The files of their code, which applications' names share. They stay @processes'. */
@@ -27,12 +31,28 @@ const char *processes_name(struct processes *processes, uint32_t pid, const char
  */
 const char *processes_ancestors(struct processes *processes, uint32_t pid);
 
-/* Know @pid's code from now on, also if that of other processes is not followed. */
+/* Know @pid's code as it is now. Its files stay open from then on. */
 void processes_need_code(struct processes *processes, uint32_t pid);
-/* A number that changes whenever processes_find_code() may answer otherwise for @pid. */
+/*
+ * @pid if it is known to have code at @address. Else another process that had the module's @layout
+ * and has, if there is one.
+ */
+uint32_t processes_with_layout(struct processes *processes, uint32_t pid, uint64_t layout,
+			       uint64_t address);
+/* A number, never another process's, that changes whenever @pid's addresses may get other names. */
 uint32_t processes_version(struct processes *processes, uint32_t pid);
 /* The file at @address, and where in it. NULL if there is none, or has been another lately. */
 struct binary *processes_find_code(struct processes *processes, uint32_t pid, uint64_t address,
 				   uint64_t *file_offset);
+/* The file whose variables are at *@address, which becomes the file's own for it; or NULL. */
+struct binary *processes_find_data(struct processes *processes, uint32_t pid, uint64_t *address);
+/* Is @address in executable memory that no file on a disk is behind? */
+bool processes_is_jit(struct processes *processes, uint32_t pid, uint64_t address);
+/* What its perf map calls such code, and how far into that @address is; or NULL. */
+const char *processes_jit_name(struct processes *processes, uint32_t pid, uint64_t address,
+			       uint64_t *offset);
+/* The shared memory at @address, or NULL. It lasts until the next call. */
+const struct area *processes_find_shared(struct processes *processes, uint32_t pid,
+					 uint64_t address);
 
 #endif

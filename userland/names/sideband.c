@@ -14,8 +14,8 @@
 
 #include "util/alloc.h"
 
-#define RING_BYTES (64U << 10)
-#define RING_BYTES_WITH_MAPPINGS (256U << 10)
+#define RING_BYTES (128U << 10)
+#define RING_BYTES_IF_PROMPT (256U << 10)
 
 /* <linux/perf_event.h> describes these only in comments. Each ends with its time. */
 struct task_record {
@@ -90,9 +90,9 @@ static int open_ring(struct sideband *sideband, struct perf_event_attr *attr, in
 	return epoll_ctl(sideband->epoll_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
 }
 
-struct sideband *sideband_open(bool mappings)
+struct sideband *sideband_open(bool prompt)
 {
-	size_t ring_bytes = mappings ? RING_BYTES_WITH_MAPPINGS : RING_BYTES;
+	size_t ring_bytes = prompt ? RING_BYTES_IF_PROMPT : RING_BYTES;
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.size = sizeof(attr),
@@ -105,11 +105,11 @@ struct sideband *sideband_open(bool mappings)
 		.comm = 1,
 		.comm_exec = 1,
 		.cgroup = 1,
-		.mmap = mappings,
-		.mmap2 = mappings,
-		.build_id = mappings,
+		.mmap = 1,
+		.mmap2 = 1,
+		.build_id = prompt,
 		.watermark = 1,
-		.wakeup_watermark = mappings ? 1 : ring_bytes / 4,
+		.wakeup_watermark = prompt ? 1 : ring_bytes / 4,
 	};
 	struct sideband *sideband = xcalloc(1, sizeof(*sideband));
 	long nr_cpus = sysconf(_SC_NPROCESSORS_CONF);

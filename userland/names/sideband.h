@@ -30,11 +30,14 @@ struct sideband_record {
 	struct file_mapping mapping;
 };
 
-/* NULL, with errno set, if perf events are not to be had. */
-struct sideband *sideband_open(bool mappings);
+/*
+ * NULL, with errno set, if perf events are not to be had. @prompt is for a reader that opens each
+ * file as it is mapped, and gets it build ids in place of inodes.
+ */
+struct sideband *sideband_open(bool prompt);
 void sideband_close(struct sideband *sideband);
 
-/* Readable when records pile up or, with mappings, as soon as there is any. */
+/* Readable when records pile up or, if prompt, as soon as there is any. */
 int sideband_fd(const struct sideband *sideband);
 /* Report every record in time order. Returns true if there was any. */
 bool sideband_read(struct sideband *sideband,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "capture/lock_types.h"
+#include "names/names.h"
 #include "util/alloc.h"
 
 static struct stats *find_row(struct capture_sink *sink, uint32_t site, uint32_t cpu)
@@ -81,6 +82,22 @@ bool open_period_has_older(const struct open_period *open, const struct capture 
 			return true;
 	}
 	return false;
+}
+
+void open_period_settle(struct open_period *open, struct names *names)
+{
+	struct row_table rows = open->rows;
+
+	open->rows = (struct row_table){ 0 };
+	for (uint32_t i = 0; i < row_table_count(&rows); i++) {
+		struct capture_row row = *row_table_row(&rows, i);
+
+		row.site = names_settle_site(names, row.site);
+		add_row(&open->sink, &row);
+	}
+	row_table_clear(&rows);
+	for (size_t i = 0; i < open->nr_waiters; i++)
+		open->waiters[i].site = names_settle_site(names, open->waiters[i].site);
 }
 
 static int end_with_waiters(struct open_period *open, struct capture_sink *sink)

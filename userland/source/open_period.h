@@ -5,6 +5,8 @@
 
 #include "capture/row_table.h"
 
+struct names;
+
 struct open_period {
 	struct capture_period period;
 	struct capture_sink sink; /* takes rows, waits to add to them, timers and waiters */
@@ -25,6 +27,8 @@ void open_period_destroy(struct open_period *open);
 bool open_period_has_older(const struct open_period *open, const struct capture *capture,
 			   uint64_t time_ns);
 
+/* Give its rows and waiters the names that their locks have by now. */
+void open_period_settle(struct open_period *open, struct names *names);
 /* If it has waiters, move them into a period of no length at its start, and emit that. */
 int open_period_emit_start(struct open_period *open, struct capture_sink *sink);
 /* Emit the period to @sink, and begin an empty one where it ended. */

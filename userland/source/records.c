@@ -107,3 +107,12 @@ bool annotation_of_record(const struct kontend_record *record,
 		return record->size >= sizeof(struct kontend_annotation);
 	}
 }
+
+uint64_t record_waited_ns(const struct kontend_record *record)
+{
+	if (record->type == KONTEND_RECORD_WAIT)
+		return ((const struct kontend_wait_record *)record)->wait_ns;
+	if (record->type == KONTEND_RECORD_WAITER)
+		return ((const struct kontend_waiter_record *)record)->elapsed_ns;
+	return 0;
+}

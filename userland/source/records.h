@@ -20,5 +20,7 @@ bool record_is_annotation(const struct kontend_record *record);
  */
 bool annotation_of_record(const struct kontend_record *record,
 			  struct capture_annotation *annotation);
+/* The time of a wait or a waiter; 0 for any other record. */
+uint64_t record_waited_ns(const struct kontend_record *record);
 
 #endif

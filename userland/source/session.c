@@ -350,6 +350,7 @@ static int emit_period(struct session *session, enum sweep sweep)
 	if (context->has_own_periods)
 		return err;
 
+	open_period_settle(&context->open, context->names);
 	/* After a failure the open period may hold the only copy of statistics that were cleared. */
 	sink_err = open_period_emit(&context->open, context->sink);
 	names_end_period(context->names);

@@ -48,6 +48,16 @@ static bool is_in_state(const struct side_thread *side, const char *states)
 	return !name_end || strchr(states, name_end[strlen(") ")]);
 }
 
+bool side_thread_is_over_limit(const struct side_thread *side)
+{
+	struct timespec used;
+	clockid_t clock;
+
+	return side->cpu_limit_ns && !pthread_getcpuclockid(side->thread, &clock) &&
+	       !clock_gettime(clock, &used) &&
+	       used.tv_sec * NS_PER_SECOND + used.tv_nsec > side->cpu_limit_ns;
+}
+
 bool side_thread_join(struct side_thread *side, const char *states, unsigned int patience_ms)
 {
 	for (unsigned int spent_ms = 0; spent_ms < patience_ms;) {
@@ -56,6 +66,8 @@ bool side_thread_join(struct side_thread *side, const char *states, unsigned int
 
 		if (!pthread_clockjoin_np(side->thread, NULL, CLOCK_MONOTONIC, &end))
 			return true;
+		if (side_thread_is_over_limit(side))
+			break;
 		spent_ms += is_in_state(side, states) ? CHECK_MS : 0;
 	}
 	return false;

@@ -5,11 +5,13 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* Embed this in the call's state, and set @run. */
 struct side_thread {
 	void (*run)(struct side_thread *side);
+	uint64_t cpu_limit_ns; /* a join also fails once it has run for this long; 0 for no limit */
 	pthread_t thread;
 	/* private: */
 	_Atomic pid_t tid;
@@ -22,5 +24,6 @@ int side_thread_start(struct side_thread *side);
  * letters as in /proc/PID/stat. So a thread that is only slow, or waits for a CPU, is waited for.
  */
 bool side_thread_join(struct side_thread *side, const char *states, unsigned int patience_ms);
+bool side_thread_is_over_limit(const struct side_thread *side);
 
 #endif

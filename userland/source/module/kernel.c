@@ -73,7 +73,8 @@ static uint32_t site_of(struct kernel *kernel, const struct kontend_record *reco
 	stack_samples_complete(kernel->samples, &place);
 	if (!wants_type(kernel, place.key->type))
 		return 0;
-	return names_site(kernel->context->names, place.record, place.key, place.stack);
+	return names_site(kernel->context->names, place.record, place.key, place.stack,
+			  record_waited_ns(record));
 }
 
 static int kernel_start(struct source *source)
@@ -391,6 +392,11 @@ static int get_region(const struct kernel_layout *layout, struct kontend_region 
 	return kontend_get_region(container_of(layout, struct kernel, layout)->device, region);
 }
 
+static int get_file(const struct kernel_layout *layout, struct kontend_file *file)
+{
+	return kontend_get_file(container_of(layout, struct kernel, layout)->device, file);
+}
+
 /* With totals=0 nothing is hooked until a recorder runs, so run one for a moment. */
 static uint32_t find_hook(struct kontend *device)
 {
@@ -475,7 +481,7 @@ int kernel_source_open(struct source_context *context, struct kontend *device)
 	source_add(context, &kernel->source, &kernel_ops);
 	kernel->context = context;
 	kernel->device = device;
-	kernel->layout = (struct kernel_layout){ .get_cache = get_cache, .get_region = get_region };
+	kernel->layout = (struct kernel_layout){ get_cache, get_region, get_file };
 	kernel->annotations = annotations_new(context, device);
 	kernel->samples = stack_samples_new(context, device);
 
