@@ -137,10 +137,27 @@ static int read_waiters(const struct call *call, void *request)
 	return kontend_waiters_read(request, call->recorder, call->client->pid_ns);
 }
 
+static void get_sleep_totals(const struct kontend_recorder *recorder, struct kontend_totals *totals)
+{
+	unsigned int cpu, type = array_index_nospec(totals->type, BITS_PER_TYPE(u32));
+
+	memset_after(totals, 0, type);
+	for_each_possible_cpu(cpu) {
+		totals->count += READ_ONCE(kontend_recorder_cpu(recorder, cpu)->sleeps[type].count);
+		totals->wait_ns +=
+			READ_ONCE(kontend_recorder_cpu(recorder, cpu)->sleeps[type].wait_ns);
+	}
+}
+
 static int get_totals(const struct call *call, void *argument)
 {
 	struct kontend_totals *totals = argument;
 
+	if (call->recorder && call->recorder->samples && totals->type < BITS_PER_TYPE(u32) &&
+	    (KONTEND_SLEEP_TYPES & BIT(totals->type))) {
+		get_sleep_totals(call->recorder, totals);
+		return 0;
+	}
 	/* Our copy is whole, however much of it the caller gets. */
 	totals->size = sizeof(*totals);
 	return kontend_get_totals(totals);

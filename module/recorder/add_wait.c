@@ -14,6 +14,14 @@ static u64 time_before_clearing(const struct kontend_table *table, const struct 
 	return ticks ? min_t(u64, kontend_clock_to_ns(ticks), wait->record.wait_ns) : 0;
 }
 
+static void add_sleep(struct kontend_recorder_cpu *local, const struct kontend_wait_record *record)
+{
+	typeof(&local->sleeps[0]) sum = &local->sleeps[record->key.type];
+
+	WRITE_ONCE(sum->count, sum->count + 1);
+	WRITE_ONCE(sum->wait_ns, sum->wait_ns + record->wait_ns);
+}
+
 void kontend_recorder_add_wait(const struct kontend_recorder *recorder,
 			       const struct kontend_wait *wait, unsigned int bucket)
 {
@@ -23,6 +31,8 @@ void kontend_recorder_add_wait(const struct kontend_recorder *recorder,
 	if (wait->record.wait_ns < recorder->min_wait_ns)
 		return;
 	if (kontend_table_exists(&local->table)) {
+		if (wait->record.header.flags & KONTEND_FLAG_SLEEP)
+			add_sleep(local, &wait->record);
 		row = kontend_table_row(&local->table, &recorder->format, wait);
 		kontend_row_add(row, wait->record.wait_ns, bucket);
 		row->spin_ns += wait->record.spin_ns;

@@ -20,6 +20,11 @@ struct kontend_thread_table;
 struct kontend_recorder_cpu {
 	struct kontend_table table;
 	struct kontend_ring ring;
+	/* By lock type, the waits that the scheduler showed. Nothing clears these. */
+	struct {
+		u64 count;
+		u64 wait_ns;
+	} sleeps[BITS_PER_TYPE(u32)];
 };
 
 /* How long a recorder was enabled, and how many waits could not be timed meanwhile. */

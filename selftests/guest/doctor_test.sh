@@ -25,6 +25,7 @@ test_a_healthy_machine() {
 	examine 0
 	expect_match found '^ok hook: ftrace'
 	expect_match found '^ok locks: spinlock, .*rwsem'
+	expect_match found '^ok sleeps: .*futex'
 	expect_match found '^ok clock: '
 	expect_match found '^(ok|note) symbols: '
 	expect_match found '^ok counters: the module can sample [0-9]+ of'

@@ -1,10 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# A 32-bit program, and modules of later releases.
+# A 32-bit program, and modules of other releases.
 # shellcheck source=selftests/lib.sh
 . "$TOP/selftests/lib.sh"
 
-# with_module newer|broken ARGUMENT...
+# with_module older|newer|broken ARGUMENT...
 with_module() {
 	OTHER_MODULE=$1 LD_PRELOAD=$BUILD/selftests/helpers/other_module kontend "${@:2}"
 }
@@ -27,6 +27,28 @@ test_a_newer_module() {
 	expect_match rows '^fixture_free_lock,symbol,spinlock,7,'
 	with_module newer waiters >/dev/null
 	with_module newer status >/dev/null
+}
+
+slow_test_an_older_module_is_blind_to_sleeps() {
+	with_module older stat --json -o json -- contend duel semaphore -n 3 2>errors
+	expect_json json '.blind == ["sleeps"] and any(.rows[]; .type == "semaphore" and .count == 3)'
+	expect_match errors "older than this command, and blind to futex.*'kontend unload'"
+	with_module older stat --json --type socket -o socket.json -- contend duel semaphore -n 3
+	expect_json socket.json '.blind == ["sleeps"] and .rows == []'
+	with_module older stat --json --type semaphore -d 10ms >json 2>errors
+	expect_json json '.blind == []'
+	[ ! -s errors ] || fail "$(<errors)"
+	with_module older status --json >json
+	expect_json json '.blind == ["sleeps"]'
+
+	# This command can share a resident recorder that an older one set up.
+	load_module totals=1
+	with_module older enable
+	kontend enable 2>errors
+	expect_match errors 'stays blind'
+	kontend flush --json >json
+	expect_json json '.blind == ["sleeps"]'
+	load_module totals=1
 }
 
 test_another_abi_version() {

@@ -5,6 +5,10 @@
  */
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <signal.h>
 
 #include "helpers/rival.h"
 
@@ -109,6 +113,38 @@ static void scene_alone(void)
 	take_left(&rivals[0]);
 }
 
+static OUT_OF_LINE void lock_file(void)
+{
+	if (flock(open("ledger", O_WRONLY | O_CREAT | O_CLOEXEC, 0644), LOCK_EX))
+		err(1, "ledger");
+}
+
+/* This process has a shared mutex and wants the file "ledger", and its child the reverse. */
+static void scene_mixed(void)
+{
+	struct {
+		pthread_mutex_t mutex;
+		pid_t child;
+	} *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+			 -1, 0);
+	pthread_mutexattr_t attributes;
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+	pthread_mutex_init(&shared->mutex, &attributes);
+	pthread_mutex_lock(&shared->mutex);
+	if (!fork()) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		lock_file();
+		rival_arrives(&shared->child);
+		pthread_mutex_lock(&shared->mutex);
+	}
+	rival_await_sleep(&shared->child);
+	printf("[%d, %d]\n", getpid(), shared->child);
+	fflush(stdout);
+	lock_file();
+}
+
 int main(int argc, char **argv)
 {
 	const char *scene = argc == 2 ? argv[1] : "";
@@ -121,7 +157,9 @@ int main(int argc, char **argv)
 		scene_exec();
 	else if (!strcmp(scene, "alone"))
 		scene_alone();
+	else if (!strcmp(scene, "mixed"))
+		scene_mixed();
 	else
-		errx(2, "usage: deadlock pair|passing|exec|alone");
+		errx(2, "usage: deadlock pair|passing|exec|alone|mixed");
 	return 0;
 }

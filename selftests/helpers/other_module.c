@@ -3,9 +3,11 @@
  * Preloaded into a program, this makes the module look like that of another release.
  * OTHER_MODULE says which:
  *
+ *	older	one without KONTEND_FEATURE_SLEEPS
  *	newer	one with unknown features, and unknown records in lists
  *	broken	one with the next ABI version
  */
+#include <errno.h>
 #include <linux/kontend.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -24,6 +26,8 @@ static bool playing(const char *role)
 
 static void alter_info(struct kontend_info *info)
 {
+	if (playing("older"))
+		info->features &= KONTEND_FEATURE_SLEEPS - 1;
 	if (playing("newer"))
 		info->features |= ~0ULL << 32;
 	if (playing("broken"))
@@ -56,6 +60,23 @@ static void alter_result(unsigned long command, void *argument)
 		add_unknown_record(&((struct kontend_read_list *)argument)->batch);
 }
 
+/* Returns the error with which a module that knows no sleeps refuses a call, or 0. */
+static int older_error(unsigned long command, const void *argument)
+{
+	const __u32 unknown_types = (1U << KONTEND_LOCK_USER) - (1U << KONTEND_LOCK_SOCKET);
+	const struct kontend_read_waiters *waiters = argument;
+	const struct kontend_config *config = argument;
+
+	if (command == KONTEND_IOC_CONFIGURE || command == KONTEND_IOC_RESIDENT_ENABLE)
+		return config->flags >= KONTEND_CONFIG_SLEEPS ||
+				       (config->type_mask & unknown_types) ?
+			       EINVAL :
+			       0;
+	if (command == KONTEND_IOC_READ_WAITERS)
+		return waiters->flags >= KONTEND_WAITERS_SLEEPS ? EINVAL : 0;
+	return command >= KONTEND_IOC_READ_STACK_SAMPLES ? ENOTTY : 0;
+}
+
 int ioctl(int fd, unsigned long request, ...)
 {
 	bool ours = _IOC_TYPE(request) == KONTEND_IOC_TYPE;
@@ -67,6 +88,10 @@ int ioctl(int fd, unsigned long request, ...)
 	argument = va_arg(arguments, void *);
 	va_end(arguments);
 
+	if (ours && playing("older") && older_error(request, argument)) {
+		errno = older_error(request, argument);
+		return -1;
+	}
 	result = syscall(SYS_ioctl, fd, request, argument);
 	if (ours && !result)
 		alter_result(request, argument);

@@ -9,6 +9,8 @@
  *  start TIME [no-events]              before all others, if the capture starts later than 0
  *  command TEXT                        the recorder's command line, before "node"
  *  types LIST|unknown                  those measured, as for --type, before "node"
+ *  sleeps                              from here on, the module saw applications' waits
+ *  untimed                             the next waiter is not being timed
  *  node NAME [WORKER-TYPE TAG NUMBER]
  *  wait TID START END LOCK TYPE [lost|dropped|HOLDER]   lost has no event, dropped no row
  *  spun TIME                           how long the next wait spent spinning
@@ -51,6 +53,7 @@ static uint64_t seq;
 static struct writer *writer;
 static uint32_t flags = CAPTURE_HAS_EVENTS, command, types = KONTEND_DEFAULT_TYPES;
 static uint64_t spin_ns;
+static uint32_t site_flags, waiter_flags;
 static struct held_period listed;
 
 static void split(char *line)
@@ -147,6 +150,16 @@ static void set_spin(void)
 	spin_ns = number(1) * NS_PER_US;
 }
 
+static void set_sleeps(void)
+{
+	site_flags = SITE_IS_SLEEP;
+}
+
+static void set_untimed(void)
+{
+	waiter_flags = WAITER_IS_UNTIMED;
+}
+
 static void start_writing(void)
 {
 	if (!writer)
@@ -187,6 +200,8 @@ static uint32_t add_site(int at)
 
 	site.stack =
 		capture_add_stack(capture, &(uint32_t){ capture_add_frame(capture, &frame) }, 1);
+	if (lock_type_in(site.type, KONTEND_SLEEP_TYPES))
+		site.flags = site_flags;
 	site.lock = capture_add_lock(capture, &lock);
 	site.waiter = task(number(1));
 	site.holder = task(number(at + 2));
@@ -220,10 +235,12 @@ static void add_waiter(void)
 {
 	const struct capture_waiter waiter = {
 		.site = add_site(3),
+		.flags = waiter_flags,
 		.time_ns = words[6] ? moment(6) : 0,
 		.elapsed_ns = is(2, "unknown") ? CAPTURE_ELAPSED_UNKNOWN : moment(2),
 	};
 
+	waiter_flags = 0;
 	sink_waiter(&listed.sink, &waiter);
 }
 
@@ -353,7 +370,7 @@ static void run_line(void)
 		{ "counter", add_counter }, { "sample", add_sample }, { "timer", add_timer },
 		{ "period", end_period },   { "start", set_start },   { "command", set_command },
 		{ "spun", set_spin },	    { "waiter", add_waiter }, { "types", set_types },
-		{ "threads", set_threads },
+		{ "threads", set_threads }, { "sleeps", set_sleeps }, { "untimed", set_untimed },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {

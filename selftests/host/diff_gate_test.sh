@@ -4,12 +4,14 @@
 # shellcheck source=selftests/lib.sh
 . "$TOP/selftests/lib.sh"
 
+NO_SLEEPS=0x4
 NO_KERNEL=0x10000
 NO_APPLICATION=0x20000
 
 # capture FILE BLIND WAIT...: one second on 2 CPUs. A wait is the words after "wait".
 capture() {
 	{
+		echo "${RELEASE:-}"
 		echo node ci
 		printf 'wait %s\n' "${@:3}"
 		echo "period 1000000 $2"
@@ -44,6 +46,38 @@ test_a_blind_side() {
 	expect_status 0 blind blind --fail-above 10%
 	capture lossy $NO_APPLICATION '101 0 10 table pthread-mutex'
 	expect_status 1 lossy lossy --fail-above 10%
+}
+
+test_a_side_that_is_blind_to_sleeps() {
+	RELEASE=sleeps capture seeing 0 '101 0 10000 table futex' '102 0 5000 queue mutex'
+	RELEASE=sleeps capture blind $NO_SLEEPS '102 0 5000 queue mutex'
+	expect_status 1 seeing blind --fail-above 10%
+	expect_match stderr 'cannot judge: the capture after is blind to the locks that only the scheduler'
+	expect_match out 'Partly blind: .* futex'
+	expect_status 0 seeing blind --fail-above 10% --type mutex
+}
+
+test_types_that_an_older_release_lacked_are_no_regression() {
+	RELEASE='types unknown' capture old 0 '102 0 5000 queue rwsem:W'
+	script_capture >new <<-EOT
+		sleeps
+		node ci
+		wait 101 0 500000 table futex
+		spun 3000
+		wait 102 600000 608000 queue rwsem:W
+		waiter 103 700000 ledger file-lock
+		period 1000000
+	EOT
+	expect_status 0 old new --fail-above 0%
+	expect_match out '^Waiting stayed at 5.00 ms'
+	expect_match out 'saw fewer types of lock, so those are left out'
+	expect_status 1 old new --fail-above 0% --type futex
+	RELEASE=sleeps capture worse 0 '102 0 6000 queue rwsem:W'
+	expect_status 3 old worse --fail-above 10% --json
+	expect_json out '.older_types_only and .change_percent == 20'
+	expect_status 3 worse new --fail-above 10%
+	expect_status 1 new old --fail-above 10%
+	expect_match stderr 'cannot judge: the capture after is from a release that saw fewer'
 }
 
 test_a_side_that_is_cut_off() {

@@ -136,10 +136,17 @@ TEST_F(holders, rows_keep_their_sums)
 	EXPECT_EQ(0, row_count[3]);
 }
 
+static uint32_t threads_of_each;
+
+static uint32_t count_threads(uint32_t pid)
+{
+	return threads_of_each;
+}
+
 /* Thread n + 1 waits behind @holders[n], or for nothing if that is 0. */
 static bool scan(struct wait_graph *graph, const uint32_t holders[3], uint64_t second_wait_id)
 {
-	wait_graph_init(graph, capture);
+	wait_graph_init(graph, capture, count_threads);
 	for (uint32_t tid = 1; tid <= 3; tid++) {
 		const struct capture_waiter waiter = {
 			.site = site(KONTEND_LOCK_MUTEX, tid, tid, holders[tid - 1]),
@@ -173,6 +180,75 @@ TEST_F(holders, deadlock_needs_two_scans)
 	EXPECT_EQ(0, deadlocked((uint32_t[]){ 2, 1, 1 }, 9)); /* a new wait */
 	EXPECT_EQ(0, deadlocked((uint32_t[]){ 2, 3, 1 }, 2)); /* a new holder */
 	EXPECT_EQ(0, deadlocked((uint32_t[]){ 2, 0, 1 }, 2));
+}
+
+/* A thread's process is its id rounded down to ten. A holder with such an id is that process. */
+struct edge {
+	uint32_t waiter;
+	uint32_t lock;
+	uint32_t holder;
+};
+
+static uint32_t member(uint32_t tid)
+{
+	return capture_add_task(capture,
+				&(struct capture_task){ .tid = tid, .pid = tid / 10 * 10 });
+}
+
+static void scan_edges(struct wait_graph *graph, const struct edge *edge)
+{
+	wait_graph_init(graph, capture, count_threads);
+	for (; edge->waiter; edge++) {
+		const struct capture_site entry = {
+			.lock = capture_add_lock(capture, &(struct capture_lock){ edge->lock }),
+			.waiter = member(edge->waiter),
+			.holder = member(edge->holder),
+			.holder_state = edge->holder % 10 ? KONTEND_HOLDER_LOCK_WAIT :
+							    KONTEND_HOLDER_PROCESS,
+		};
+
+		sink_waiter(&graph->sink,
+			    &(struct capture_waiter){ .site = capture_add_site(capture, &entry) });
+	}
+	wait_graph_link(graph);
+}
+
+/* Ten for each thread in a deadlock, and one for each in a possible one. */
+static int verdict(const struct edge *edges, uint32_t nr_threads)
+{
+	struct wait_graph first, second;
+	int sum = 0;
+
+	threads_of_each = nr_threads;
+	scan_edges(&first, edges);
+	scan_edges(&second, edges);
+	wait_graph_confirm(&second, &first);
+	for (size_t i = 0; i < second.count; i++)
+		sum += second.nodes[i].deadlocked ? 10 : second.nodes[i].lasts;
+	wait_graph_destroy(&first);
+	wait_graph_destroy(&second);
+	return sum;
+}
+
+TEST_F(holders, a_process_is_stuck_only_if_all_its_threads_are)
+{
+	const struct edge across[] = { { 11, 1, 20 }, { 22, 2, 10 }, { 0 } };
+	const struct edge all[] = {
+		{ 11, 1, 20 }, { 12, 3, 11 }, { 21, 4, 22 }, { 22, 2, 11 }, { 0 }
+	};
+	const struct edge way_out[] = { { 11, 1, 20 }, { 21, 4, 31 }, { 22, 2, 11 }, { 0 } };
+	const struct edge no_cycle[] = { { 11, 1, 20 }, { 20, 2, 31 }, { 0 } };
+	const struct edge own_file[] = { { 11, 1, 10 }, { 12, 1, 10 }, { 0 } };
+
+	EXPECT_EQ(2, verdict(across, 2));
+	EXPECT_EQ(2, verdict(across, 0));
+	EXPECT_LE(20, verdict(all, 2));
+	EXPECT_EQ(0, verdict(all, 2) % 10);
+	EXPECT_GT(10, verdict(all, 3));
+	EXPECT_EQ(2, verdict(way_out, 2));
+	EXPECT_EQ(0, verdict(no_cycle, 2));
+	EXPECT_EQ(0, verdict(own_file, 3));
+	EXPECT_LE(10, verdict(own_file, 2));
 }
 
 TEST_HARNESS_MAIN

@@ -64,6 +64,40 @@ test_a_finished_wait_has_one_row_and_lies_where_it_passed() {
 	done
 }
 
+test_a_futex_wait_from_before_the_start_ranks_first_and_is_counted_once() {
+	script_capture >older <<-EOT
+		sleeps
+		node db
+		untimed
+		waiter 101 unknown table pthread-mutex
+		period 0
+		wait 201 1000 900000 queue spinlock
+		untimed
+		waiter 101 unknown table pthread-mutex 0 999000
+		period 1000000
+		untimed
+		waiter 101 unknown table pthread-mutex 0 1999000
+		period 2000000
+		period 3000000
+	EOT
+	expect_rows 'table 1 2000 2000;queue 1 899 899' older
+}
+
+# The thread's next wait is timed, and is as long as the first could have been.
+test_an_untimed_wait_takes_no_row() {
+	script_capture >missed <<-EOT
+		start 0 no-events
+		sleeps
+		node db
+		untimed
+		waiter 101 700000 table futex
+		period 1000000
+		wait 101 1400000 1900000 table futex
+		period 2000000
+	EOT
+	expect_rows 'table 2 800 500' missed
+}
+
 test_a_range_holds_its_part_of_a_wait() {
 	local file
 

@@ -10,10 +10,13 @@
 
 setup() {
 	script_capture >device.kontend <<-EOT
+		sleeps
 		node db
 		wait 101 1000 4000 journal mutex 201
 		wait 102 2000 9000 journal mutex 201
 		wait 201 9000 9100 queue spinlock
+		wait 104 9100 9600 /srv/ledger file-lock
+		wait 105 0 600000000 accounts_mutex pthread-mutex
 		wait 103 0 600000000 stuck rwsem:W 202
 		period 600000000
 	EOT
@@ -42,6 +45,23 @@ test_names_locks_with_no_option() {
 	expect_match scrape '^kontend_lock_wait_seconds_total.lock="stuck".* [0-9.]*[1-9]'
 	promtool check metrics <scrape
 	stop_server TERM
+}
+
+test_applications_locks_are_counted_and_named_only_on_request() {
+	serve
+	wait_until scraped 'waits_total{type="file-lock"}' 1
+	expect_equal "$(value scrape 'wait_seconds_total{type="file-lock"}')" 0.000500000
+	expect_equal "$(value scrape 'lock_waits_total{lock="[hidden]",type="file-lock"}')" 1
+	expect_equal "$(value scrape 'open_waits{type="pthread-mutex"}') $(value scrape 'waits_total{type="gil"}')" '1 0'
+	expect_match scrape '^kontend_oldest_open_wait_seconds.type="pthread-mutex". [0-9.]*[1-9]'
+	curl -sSf "$url/pprof/contention?seconds=1" | gzip -cd >bytes
+	expect_match bytes file-lock
+	! grep -aoE 'ledger|accounts|serve' bytes scrape || fail 'an application is named'
+	stop_server TERM
+
+	rm log
+	serve --app-names
+	wait_until scraped 'lock_waits_total{lock="/srv/ledger",type="file-lock"}' 1
 }
 
 slow_test_filters_apply_to_the_locks() {
@@ -87,7 +107,7 @@ slow_test_a_profile_outlasts_slow_clients() {
 		exec {fd}<>"/dev/tcp/127.0.0.1/${url##*:}"
 	done
 	wait $profile
-	expect_equal "$(pprof_total profile contentions)" 3
+	expect_equal "$(pprof_total profile contentions)" 4
 }
 
 # The script's threads are t101 and so on, of the process "app".

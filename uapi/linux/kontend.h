@@ -313,6 +313,9 @@ struct kontend_read_stack_samples {
  *
  * A wait that began before the module was loaded counts from the loading on, and only in the
  * last three fields. Its time stays in @open_ns when it ends.
+ *
+ * If this device's recorder has KONTEND_CONFIG_SLEEPS, @type may be one of that flag's. Then only
+ * @count and @wait_ns are set, to all that its statistics were ever given, cleared or not.
  */
 struct kontend_totals {
 	__u32 size;

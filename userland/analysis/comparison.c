@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/lock_types.h"
 #include "util/alloc.h"
 #include "util/units.h"
 
@@ -139,35 +140,77 @@ void comparison_add_obstacle(struct comparison *comparison, const char *format, 
 	va_end(args);
 }
 
+/* Has it a machine whose kernel was measured by a release that @knows sleeps, or does not? */
+static bool has_machine(const struct summary *summary, bool knows)
+{
+	for (size_t i = 0; i < summary->nr_nodes; i++) {
+		const struct capture_node *node =
+			capture_node(summary->capture, summary->nodes[i].node);
+
+		/* A ring file and a saved profiler do not tell their CPUs. */
+		if (node->nr_cpus && !!node->types == knows)
+			return !(summary->blind & CAPTURE_BLIND_KERNEL);
+	}
+	return false;
+}
+
+bool summary_predates_sleeps(const struct summary *summary)
+{
+	return has_machine(summary, false);
+}
+
+/* The types of its waits that the hook on the scheduler saw. */
+static uint32_t types_seen_asleep(const struct summary *summary)
+{
+	uint32_t types = 0;
+
+	for (size_t i = 0; i < summary_nr_rows(summary); i++) {
+		const struct capture_site *site =
+			capture_site(summary->capture, summary_row(summary, i)->site);
+
+		if (site->flags & SITE_IS_SLEEP)
+			types |= 1U << site->type;
+	}
+	return types;
+}
+
 /* Blindness is no obstacle if it hides none of the @types, or the same waits from both sides. */
 static void check_sight(struct comparison *comparison, enum side side, uint32_t types)
 {
-	static const struct {
+	const struct summary *opposite = comparison->summaries[side == BEFORE ? AFTER : BEFORE];
+	const uint32_t sleep_types = types_seen_asleep(opposite);
+	const struct {
 		uint32_t blind;
 		uint32_t hidden_types;
 		bool systematic;
 		const char *text;
 	} causes[] = {
-		{ CAPTURE_BLIND_KERNEL, KONTEND_KERNEL_TYPES, true,
-		  "alone lacks the kernel's side; record both as root, or choose applications' locks with --type" },
+		{ CAPTURE_BLIND_KERNEL, KONTEND_KERNEL_TYPES | sleep_types, true,
+		  "alone lacks the kernel's side; record both as root, or neither" },
 		{ KONTEND_BLIND_SPINLOCKS, 1U << KONTEND_LOCK_SPINLOCK, true,
 		  "alone is partly blind to spinlocks; record both with one hook, or choose other locks with --type" },
-		{ CAPTURE_BLIND_APPLICATION, KONTEND_APPLICATION_TYPES, false,
+		{ KONTEND_BLIND_SLEEPS, KONTEND_SLEEP_TYPES, false,
+		  "is blind to the locks that only the scheduler shows; see 'kontend doctor', or choose other locks with --type" },
+		{ CAPTURE_BLIND_APPLICATION, KONTEND_PROGRAM_TYPES, false,
 		  "is partly blind to an application; record it again" },
-		{ KONTEND_BLIND_CLOCK, KONTEND_KERNEL_TYPES, false,
+		{ KONTEND_BLIND_CLOCK, KONTEND_KERNEL_TYPES | KONTEND_SLEEP_TYPES, false,
 		  "was timed by a clock that failed; record it again" },
 		{ ~CAPTURE_BLIND_KNOWN, UINT32_MAX, false,
 		  "is partly blind; a newer kontend can say why" },
 	};
 	uint32_t blind = comparison->summaries[side]->blind;
-	uint32_t other = comparison->summaries[side == BEFORE ? AFTER : BEFORE]->blind;
 
 	for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
 		if ((blind & causes[i].blind) && (types & causes[i].hidden_types) &&
-		    !(causes[i].systematic && (other & causes[i].blind)))
+		    !(causes[i].systematic && (opposite->blind & causes[i].blind)))
 			comparison_add_obstacle(comparison, "the capture %s %s", side_name(side),
 						causes[i].text);
 	}
+	if (side == AFTER && summary_predates_sleeps(comparison->summaries[AFTER]) &&
+	    (types & sleep_types))
+		comparison_add_obstacle(
+			comparison,
+			"the capture after is from a release that saw fewer types of lock; record it again, or choose others with --type");
 }
 
 struct comparison *comparison_new(const struct summary *before, const struct summary *after,
@@ -180,6 +223,7 @@ struct comparison *comparison_new(const struct summary *before, const struct sum
 		.capture = before->capture,
 		.query = *query,
 		.nr_cpus = { count_cpus(before, filter), count_cpus(after, filter) },
+		.older_types_only = summary_predates_sleeps(before) && has_machine(after, true),
 		.table.value_size = sizeof(struct comparison_row),
 	};
 	for (enum side side = BEFORE; side < NR_SIDES; side++) {

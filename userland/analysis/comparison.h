@@ -30,6 +30,7 @@ struct comparison {
 	struct query query;
 	/* Those that each side's figures cover. BEFORE's rates are scaled to AFTER's number. */
 	uint32_t nr_cpus[NR_SIDES];
+	bool older_types_only; /* AFTER lacks the waits that the release of BEFORE could not see */
 	/* Why the two sides' totals cannot be held against each other, if they cannot. */
 	char **obstacles;
 	size_t nr_obstacles;
@@ -42,13 +43,17 @@ struct comparison {
 
 /*
  * The summaries must share their capture, have passed @filter, last some time, and outlive the
- * result. It starts with the obstacles that their blindness gives.
+ * result. It starts with the obstacles that their blindness gives. If summary_predates_sleeps()
+ * holds for @before, @after must have been filtered with older_types_only.
  */
 struct comparison *comparison_new(const struct summary *before, const struct summary *after,
 				  const struct query *query, const struct filter *filter);
 void comparison_free(struct comparison *comparison);
 void comparison_add_obstacle(struct comparison *comparison, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+
+/* Did a release that knew no sleeps measure the kernel in any of it? */
+bool summary_predates_sleeps(const struct summary *summary);
 
 /* "before" or "after" */
 const char *side_name(enum side side);

@@ -14,6 +14,9 @@
 #define LABEL_BLIND_SPINLOCKS "spinlocks"
 #define LABEL_BLIND_CLOCK "clock"
 #define LABEL_BLIND_SLEEPS "sleeps"
+/* What KONTEND_BLIND_SLEEPS hides, for people. */
+#define LABEL_SLEEP_TYPES \
+	"futex, pthread, file, SysV and runtimes' locks, and the kernel's socket, folio, bit, journal, fd-table and VMA locks"
 
 /* Each gives LABEL_UNKNOWN for a number that it does not know. */
 const char *holder_state_name(unsigned int state); /* "running", "io", "lock-wait", "inferred" */

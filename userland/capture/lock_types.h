@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "layout/capture_items.h"
 #include "shared/lock_types.h"
 
 /* The size of an array by lock type: a mask has one bit for each. */
@@ -33,6 +34,13 @@ static inline unsigned int next_lock_type(unsigned int type, uint32_t types)
 #define for_each_lock_type(type, types)                                           \
 	for (unsigned int type = next_lock_type(0, types); type < MAX_LOCK_TYPES; \
 	     type = next_lock_type(type + 1, types))
+
+/* Did the module see the waits of @site? If not, their application recorded them. */
+static inline bool site_is_from_module(const struct capture_site *site)
+{
+	return (site->flags & SITE_IS_SLEEP) ||
+	       !lock_type_in(site->type, KONTEND_APPLICATION_TYPES);
+}
 
 /* "rwsem:W", or LABEL_UNKNOWN. */
 const char *lock_type_name(unsigned int type);

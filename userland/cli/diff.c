@@ -81,12 +81,17 @@ static bool check_usage(const struct options *options)
 }
 
 static int read_side(const struct options *options, enum side side, struct capture *capture,
-		     struct reading *reading)
+		     struct reading *readings)
 {
+	struct reading *reading = &readings[side];
+	struct filter filter = options->filter;
 	const struct tally_sums *sums = &options->filter.tally->sums, earlier = *sums;
 	struct input input = input_from_options(options);
 	int error;
 
+	filter.older_types_only = side == AFTER &&
+				  summary_predates_sleeps(readings[BEFORE].summary);
+	input.filter = &filter;
 	input.paths += side;
 	input.nr_paths = 1;
 	error = input_summarize(&input, capture, reading->summary, &options->query);
@@ -169,7 +174,7 @@ static int run_diff(struct options *options)
 	capture = capture_new();
 	for (enum side side = BEFORE; side < NR_SIDES && !error; side++) {
 		readings[side].summary = summary_new(capture);
-		error = read_side(options, side, capture, &readings[side]);
+		error = read_side(options, side, capture, readings);
 	}
 	status = error ? input_exit_status(error) : compare(options, readings);
 	summary_free(readings[BEFORE].summary);

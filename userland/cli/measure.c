@@ -24,7 +24,7 @@ static int prepare_user_locks(const struct options *options)
 	if (!(options->given & OPTION_USER_LOCKS))
 		return 0;
 	if (!options->command && !filter->nr_pids && !filter->nr_tids) {
-		message("--user-locks needs a program; give -- COMMAND, or -p for one that has the shim preloaded");
+		message("--user-locks needs a program; leave it out, as the module sees applications' locks by itself, or give -- COMMAND, or -p for one that has the shim preloaded");
 		return EXIT_USAGE;
 	}
 	for (uint32_t i = 0; i < filter->nr_pids; i++)

@@ -7,6 +7,8 @@
 #include "util/output_file.h"
 #include "serve/metrics.h"
 
+static bool names_apps;
+
 /* Replacing the last run's file is the point of a textfile, and needs no --force. */
 static bool holds_metrics(const char *path)
 {
@@ -28,19 +30,26 @@ static bool holds_metrics(const char *path)
 static int run_metrics(struct options *options)
 {
 	unsigned int flags = options->output_flags | OUTPUT_ATOMIC;
+	size_t most_locks = options->given & OPTION_ROWS ? options->query.limit :
+							   METRICS_DEFAULT_LOCKS;
 	struct output output;
 
 	if (holds_metrics(options->output))
 		flags |= OUTPUT_FORCE;
 	if (output_open(&output, options->output, 0644, flags))
 		return EXIT_FAILURE;
-	if (metrics_write_once(output.file, options->given & OPTION_ROWS ? options->query.limit :
-									   METRICS_DEFAULT_LOCKS)) {
+	if (metrics_write_once(output.file, most_locks,
+			       options->output && !names_apps ? CONCEAL_APPS : 0)) {
 		output_discard(&output);
 		return EXIT_FAILURE;
 	}
 	return output_close(&output) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
+
+static const struct command_option metrics_options[] = {
+	FLAG_OPTION("app-names", "name applications' locks in the file of -o too", &names_apps),
+	{ NULL },
+};
 
 static const struct command metrics_command = {
 	.name = "metrics",
@@ -49,8 +58,10 @@ static const struct command metrics_command = {
 	.help = "Prints the totals since the module was loaded, the locks that threads are stuck\n"
 		"on and, after 'kontend enable', the 20 (or -n) most contended locks. It clears\n"
 		"nothing, and never loads the module.\n"
-		"-o replaces the file atomically, as node_exporter's textfile collector needs.\n",
+		"-o replaces the file atomically, as node_exporter's textfile collector needs.\n"
+		"Anybody can read that file, so applications' locks have no names in it.\n",
 	.shared = OPTION_ROWS | OPTION_OUTPUT,
+	.options = metrics_options,
 	.run = run_metrics,
 };
 

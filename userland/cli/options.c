@@ -272,7 +272,7 @@ const struct shared_option shared_options[] = {
 	  .parse = set_depth },
 	{ OPTION_USER_STACKS, 0, "user-stacks", NULL, "continue stacks into the application",
 	  .parse = NULL },
-	{ OPTION_USER_LOCKS, 0, "user-locks", NULL, "also time the command's pthread locks",
+	{ OPTION_USER_LOCKS, 0, "user-locks", NULL, "preload the shim: spinlocks, or no module",
 	  .parse = NULL },
 	{ OPTION_INFER_HOLDERS, 0, "infer-holders", NULL, "infer spinlocks' holders from events",
 	  .parse = NULL },

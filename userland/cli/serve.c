@@ -23,6 +23,7 @@
 static struct listen_address address = { LISTEN_DEFAULT_HOST, LISTEN_DEFAULT_PORT };
 static struct hosts hosts;
 static bool names_tasks;
+static bool names_apps;
 static const char *user_name;
 static unsigned int max_seconds = 60;
 
@@ -133,7 +134,7 @@ static void wait_for_end(const sigset_t *ending)
 static int run_serve(struct options *options)
 {
 	struct collector collector = {
-		.names_tasks = names_tasks,
+		.concealed = (names_tasks ? 0 : CONCEAL_TASKS) | (names_apps ? 0 : CONCEAL_APPS),
 		.max_seconds = max_seconds,
 		.most_locks = options->given & OPTION_ROWS ? options->query.limit :
 							     METRICS_DEFAULT_LOCKS,
@@ -170,6 +171,7 @@ static const struct command_option serve_options[] = {
 	PARSED_OPTION("allow-host", "NAME", "also answer to this name, as behind a proxy",
 		      parse_allow_host),
 	FLAG_OPTION("task-names", "name threads, processes and cgroups in profiles", &names_tasks),
+	FLAG_OPTION("app-names", "name applications' locks, functions and files", &names_apps),
 	PARSED_OPTION("max-seconds", "N", "the longest profile to allow (default 60)",
 		      parse_max_seconds),
 	PARSED_OPTION("user", "NAME", "whom to run as (default for root: nobody)", parse_user),
@@ -183,7 +185,7 @@ static const struct command serve_command = {
 	.help = "Answers /metrics as 'kontend metrics' does, with counters for the 20 (or -n)\n"
 		"locks that are hottest lately, and /pprof/contention?seconds=N with a profile of\n"
 		"the next N seconds. Filters apply to those counters and to profiles. It asks for\n"
-		"no password: whoever can connect sees the names of locks and functions.\n"
+		"no password: whoever can connect sees the kernel's locks and functions by name.\n"
 		"\n"
 		"Examples:\n"
 		"  kontend serve --listen :9747\n"

@@ -64,7 +64,7 @@ static const struct command stat_command = {
 		"  kontend stat -d 10\n"
 		"  kontend stat --by lock,holder --type mutex,rwsem -p 4182\n"
 		"  kontend stat --by stack -n 3 -- make -j8\n"
-		"  kontend stat --user-locks --by interval,lock -- ./server\n",
+		"  kontend stat --by interval,lock -- ./server\n",
 	.shared = OPTIONS_QUERY | OPTIONS_FILTERS | OPTIONS_STACKS | OPTION_DURATION |
 		  OPTION_COMMAND | OPTION_USER_LOCKS | OPTION_INFER_HOLDERS | OPTION_TABLE_SIZE |
 		  OPTION_RING_SIZE | OPTION_OUTPUT | OPTION_JSON | OPTION_CSV,

@@ -23,8 +23,9 @@ struct percentiles {
 static const char *const feature_names[] = { "totals",	    "frame-cache", "slab-classes",
 					     "user-stacks", "task-stacks", "annotations",
 					     "sampler",	    "cost",	   "open-totals",
-					     NULL };
-static const char *const blind_names[] = { LABEL_BLIND_SPINLOCKS, LABEL_BLIND_CLOCK, NULL };
+					     "sleeps",	    NULL };
+static const char *const blind_names[] = { LABEL_BLIND_SPINLOCKS, LABEL_BLIND_CLOCK,
+					   LABEL_BLIND_SLEEPS, NULL };
 static const char *const merge_names[] = { "tasks", "holders", "instances", NULL };
 
 static struct percentiles find_percentiles(const struct kontend_totals *totals)
@@ -90,7 +91,7 @@ static void print_resident_options(const struct request *request)
 		printf(" --min-wait %" PRIu64 "ns", filter->min_wait_ns);
 	print_ids(" -p ", filter->pids, filter->nr_pids);
 	print_ids(" --tid ", filter->tids, filter->nr_tids);
-	for_each_lock_type(type, KONTEND_TRACED_TYPES) {
+	for_each_lock_type(type, KONTEND_ALL_TYPES) {
 		if (filter->type_mask >> type & 1) {
 			printf("%s%s", separator, lock_type_name(type));
 			separator = ",";
@@ -166,6 +167,8 @@ static void print_text(const struct module_status *status)
 	       status->autoloaded ? "its last user ends" : "'kontend unload'", info->abi_version);
 	printf("hook       %s (%s)\n", hook_name(info->hook), hook_meaning(info->hook));
 	print_bits("blind to", blind_names, info->blind);
+	if (info->blind & KONTEND_BLIND_SLEEPS)
+		puts("  sleeps   " LABEL_SLEEP_TYPES "; 'kontend doctor' tells why");
 	printf("clock      %s\n", clock_name(info));
 	print_bits("features", feature_names, info->features);
 	printf("missed     %s waits could not be timed; %s sleeping ones can be at once\n",
@@ -288,8 +291,8 @@ static const struct command status_command = {
 	.name = "status",
 	.group = COMMAND_MODULE,
 	.summary = "show what the module sees, and its totals by lock type",
-	.help = "Shows how spinlock waits are really being seen, the recorders, and every wait\n"
-		"since the module was loaded. Never loads the module.\n",
+	.help = "Shows how spinlock waits are really being seen, the recorders, and the waits\n"
+		"for the kernel's traced locks since the module was loaded. Never loads it.\n",
 	.shared = OPTION_JSON,
 	.run = run_status,
 };

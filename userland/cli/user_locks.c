@@ -133,7 +133,7 @@ void user_locks_check(pid_t pid)
 	if (!survey.readable || survey.has_shim)
 		return;
 	shim = find_shim();
-	message("process %d runs without the shim, so its pthread locks cannot be seen; restart it with LD_PRELOAD=%s",
+	message("process %d runs without the shim, so only the module sees its pthread locks, and nothing its spinlocks; for those, restart it with LD_PRELOAD=%s",
 		pid, shim ?: SHIM);
 	free(shim);
 }

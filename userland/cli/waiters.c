@@ -2,11 +2,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "capture/lock_types.h"
 #include "cli/command.h"
 #include "formats/waiters.h"
+#include "names/proc.h"
 #include "source/session.h"
 #include "stages/filter.h"
 #include "util/alloc.h"
+#include "util/message.h"
 #include "util/output_file.h"
 
 /* Time for a thread that has been handed its lock to run, and leave a seeming cycle. */
@@ -60,6 +63,11 @@ static struct wait_graph *scan(struct session *session, struct wait_graph *first
 	return second;
 }
 
+static uint32_t count_threads(uint32_t pid)
+{
+	return proc_status_id(pid, "Threads:");
+}
+
 static bool write_waiters(FILE *out, const struct options *options)
 {
 	const struct request request = { .origin = FROM_MACHINE, .wants = WANT_WAITERS };
@@ -67,8 +75,8 @@ static bool write_waiters(FILE *out, const struct options *options)
 	struct session *session;
 	struct wait_graph first, second, *graph;
 
-	wait_graph_init(&first, capture);
-	wait_graph_init(&second, capture);
+	wait_graph_init(&first, capture, count_threads);
+	wait_graph_init(&second, capture, count_threads);
 	graph = session_open(&session, capture, &request) ? NULL : scan(session, &first, &second);
 	if (graph) {
 		select_waiters(graph, &options->filter);
@@ -90,6 +98,10 @@ static int run_waiters(struct options *options)
 {
 	struct output output;
 
+	if (lock_type_in(KONTEND_LOCK_SLEEP, options->filter.type_mask)) {
+		message("waiters lists only waits for locks; for other sleeps, run 'kontend stat --type sleep'");
+		return EXIT_USAGE;
+	}
 	if (output_open(&output, options->output, 0666, options->output_flags))
 		return EXIT_FAILURE;
 	if (!write_waiters(output.file, options)) {
@@ -108,9 +120,10 @@ static const struct command waiters_command = {
 	.name = "waiters",
 	.group = COMMAND_MEASURE,
 	.summary = "show who is blocked on a lock right now, and behind whom",
-	.help = "Lists every thread that is blocked on a kernel lock, under the holder that it\n"
-		"waits for. A cycle is called a deadlock only when two scans agree. A filter\n"
-		"keeps the waiters that pass it, and those that they are waiting behind.\n",
+	.help = "Lists every thread that is blocked on a lock, the kernel's or an application's,\n"
+		"under the holder that it waits for. A cycle is called a deadlock only when two\n"
+		"scans agree. A filter keeps the waiters that pass it, and those that they are\n"
+		"waiting behind.\n",
 	.shared = (OPTIONS_FILTERS & ~OPTION_CPUS) | OPTION_JSON | OPTION_OUTPUT,
 	.options = waiters_options,
 	.run = run_waiters,

@@ -17,9 +17,14 @@
 #define HOOK_PARAMETER MODULE_SYSFS "/parameters/hook"
 #define RELOAD "'sudo kontend unload; sudo kontend load'"
 
+static bool ftrace_is_off(void)
+{
+	return small_file_has("/proc/sys/kernel/ftrace_enabled", "0");
+}
+
 static void advise_hook(struct findings *findings)
 {
-	if (small_file_has("/proc/sys/kernel/ftrace_enabled", "0"))
+	if (ftrace_is_off())
 		findings_advise(findings,
 				"run 'sudo sysctl kernel.ftrace_enabled=1', then " RELOAD);
 	else if (!small_file_has(HOOK_PARAMETER, "auto"))
@@ -41,6 +46,27 @@ static void check_hook(struct findings *findings, uint32_t hook)
 		advise_hook(findings);
 }
 
+static void check_scheduler(struct findings *findings, const struct module_trial *trial)
+{
+	if (!(trial->info.features & KONTEND_FEATURE_SLEEPS)) {
+		findings_add(findings, VERDICT_PROBLEM, "sleeps",
+			     "the loaded module is too old to see " LABEL_SLEEP_TYPES);
+		findings_advise(findings, "install this release's module, and run " RELOAD);
+	} else if (trial->info.blind & KONTEND_BLIND_SLEEPS) {
+		findings_add(
+			findings, VERDICT_PROBLEM, "sleeps",
+			"the scheduler cannot be hooked, so waits are not timed for " LABEL_SLEEP_TYPES);
+		findings_advise(
+			findings, "%s",
+			ftrace_is_off() ?
+				"run 'sudo sysctl kernel.ftrace_enabled=1'" :
+				"'dmesg | grep kontend' tells why: it needs CONFIG_DYNAMIC_FTRACE");
+	} else if (!trial->error) {
+		findings_add(findings, VERDICT_OK, "sleeps",
+			     "the hook on the scheduler sees " LABEL_SLEEP_TYPES);
+	}
+}
+
 static void check_lock_types(struct findings *findings, const struct kontend_info *info)
 {
 	struct utsname kernel;
@@ -54,7 +80,7 @@ static void check_lock_types(struct findings *findings, const struct kontend_inf
 			"rwlock, mutex, rwsem, percpu-rwsem, rt-mutex, semaphore");
 	findings_add(
 		findings, VERDICT_NOTE, "locks",
-		"no kernel shows folio locks, bit spinlocks or an rwsem's optimistic spinning");
+		"no kernel shows bit spinlocks, or the time that applications spin for their locks");
 	if (!(info->features & KONTEND_FEATURE_SLAB_CLASSES))
 		findings_add(
 			findings, VERDICT_NOTE, "locks",
@@ -154,6 +180,7 @@ void check_sight(struct findings *findings, const struct module_trial *trial)
 						 "free some memory, and see dmesg");
 	}
 	check_hook(findings, trial->info.hook);
+	check_scheduler(findings, trial);
 	check_lock_types(findings, &trial->info);
 	check_clock(findings, &trial->info);
 	check_counters(findings, trial);

@@ -175,6 +175,9 @@ static void print_headline(FILE *out, const struct comparison *comparison)
 			rate_text(after).text, growth_text(before, after).text);
 	if (comparison->nr_rows && comparison->rows[0]->growth_ns)
 		print_largest(out, comparison, comparison->rows[0]);
+	if (comparison->older_types_only)
+		fputs("The capture before is from a release that saw fewer types of lock, so those are left out after.\n",
+		      out);
 	if (comparison_scale(comparison, BEFORE) != 1)
 		fprintf(out, "The rates before are scaled from %u CPU%s to %u.\n",
 			comparison->nr_cpus[BEFORE], plural(comparison->nr_cpus[BEFORE]),
@@ -259,6 +262,7 @@ void diff_write_json(FILE *out, const struct comparison *comparison)
 	write_growth(&json, comparison_total(comparison, BEFORE),
 		     comparison_total(comparison, AFTER));
 	json_double(&json, "before_scale", comparison_scale(comparison, BEFORE));
+	json_bool(&json, "older_types_only", comparison->older_types_only);
 	json_array_begin(&json, "obstacles");
 	for (size_t i = 0; i < comparison->nr_obstacles; i++)
 		json_string(&json, NULL, comparison->obstacles[i]);

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <time.h>
 
+#include "capture/labels.h"
 #include "formats/table_cells.h"
 #include "util/alloc.h"
 #include "util/units.h"
@@ -173,7 +174,10 @@ static const char *pick_blind_note(uint32_t blind, unsigned int *skip)
 		{ blind & KONTEND_BLIND_SPINLOCKS,
 		  "Partly blind: with no slow-path hook, a spinlock's first waiter is not seen." },
 		{ blind & KONTEND_BLIND_SLEEPS,
-		  "Partly blind: with no hook on the scheduler, futexes, file locks and the like are not timed." },
+		  "Partly blind: with no hook on the scheduler, waits were not timed for " LABEL_SLEEP_TYPES
+		  ". 'kontend doctor' tells why." },
+		{ blind & CAPTURE_BLIND_UNTAUGHT,
+		  "Partly blind: in programs that the resident recorder had not been taught, a runtime's locks looked like idling. Each flush teaches it." },
 		{ blind & KONTEND_BLIND_CLOCK,
 		  "Partly blind: the kernel stopped trusting the clock that timed these waits." },
 		{ blind & ~CAPTURE_BLIND_KNOWN,

@@ -24,6 +24,8 @@ void report_json_blind(struct json *json, uint32_t blind)
 		json_string(json, NULL, LABEL_BLIND_CLOCK);
 	if (blind & KONTEND_BLIND_SLEEPS)
 		json_string(json, NULL, LABEL_BLIND_SLEEPS);
+	if (blind & CAPTURE_BLIND_UNTAUGHT)
+		json_string(json, NULL, "untaught");
 	if (blind & CAPTURE_BLIND_KERNEL)
 		json_string(json, NULL, "kernel");
 	if (blind & CAPTURE_BLIND_APPLICATION)

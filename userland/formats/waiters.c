@@ -70,7 +70,9 @@ static void print_wait(const struct page *page, const struct wait_node *node, in
 	if (capture_lock(capture, site->lock)->named_by > NAMED_BY_CALLER)
 		print_cell(page, " ", KEY_LOCK, node);
 	print_cell(page, " in ", KEY_CALLER, node);
-	if (node->cycle)
+	if (node->cycle && site->holder_state == KONTEND_HOLDER_PROCESS)
+		print_cell(page, ", held by the process ", KEY_PROCESS, node->ahead);
+	else if (node->cycle)
 		print_cell(page, ", held by ", KEY_THREAD, node->ahead);
 	fputc('\n', page->out);
 	if (is_holder || page->all_stacks)
@@ -88,13 +90,22 @@ static bool starts_cycle(const struct wait_node *node)
 	return node->shown && node->cycle == node;
 }
 
+static bool starts_possible_deadlock(const struct wait_node *node)
+{
+	return starts_cycle(node) && node->lasts && !node->deadlocked;
+}
+
 static void print_cycle(const struct page *page, const struct wait_node *first)
 {
 	const struct wait_node *node = first;
 
-	fputs(first->deadlocked ? "\nDEADLOCK, the same in two scans:\n" :
-				  "\nA cycle that only one scan saw; look again:\n",
-	      page->out);
+	if (first->deadlocked)
+		fputs("\nDEADLOCK, the same in two scans:\n", page->out);
+	else if (first->lasts)
+		fputs("\nA possible deadlock: the same in two scans, but another thread may release a file lock:\n",
+		      page->out);
+	else
+		fputs("\nA cycle that only one scan saw; look again:\n", page->out);
 	do {
 		print_wait(page, node, INDENT);
 		node = node->ahead;
@@ -144,11 +155,12 @@ static void print_by_holder(const struct page *page)
 void waiters_write_text(FILE *out, const struct wait_graph *graph, bool all_stacks)
 {
 	const struct page page = { out, graph, all_stacks };
-	size_t shown = 0, deadlocks = 0;
+	size_t shown = 0, deadlocks = 0, possible = 0;
 
 	for (size_t i = 0; i < graph->count; i++) {
 		shown += graph->nodes[i].shown;
 		deadlocks += starts_cycle(&graph->nodes[i]) && graph->nodes[i].deadlocked;
+		possible += starts_possible_deadlock(&graph->nodes[i]);
 	}
 	if (shown)
 		fprintf(out, "%s thread%s blocked on a lock", format_count(shown).text,
@@ -157,6 +169,8 @@ void waiters_write_text(FILE *out, const struct wait_graph *graph, bool all_stac
 		fprintf(out, "No %sthread is blocked on a lock", graph->count ? "matching " : "");
 	if (deadlocks)
 		fprintf(out, ", %zu deadlock%s", deadlocks, plural(deadlocks));
+	if (possible)
+		fprintf(out, ", %zu possible deadlock%s", possible, plural(possible));
 	fputc('\n', out);
 
 	for (size_t i = 0; i < graph->count; i++)
@@ -173,7 +187,11 @@ static void json_chain(struct json *json, const char *key, const struct wait_gra
 
 	json_array_begin(json, key);
 	while (node && site_of(graph, node)->holder) {
-		char *label = key_label(graph->capture, KEY_HOLDER, node->waiter.site, 0);
+		/* Of a process that holds a lock, this is the thread that closes the cycle. */
+		char *label =
+			node->ahead ?
+				key_label(graph->capture, KEY_THREAD, node->ahead->waiter.site, 0) :
+				key_label(graph->capture, KEY_HOLDER, node->waiter.site, 0);
 
 		json_string(json, NULL, label);
 		free(label);
@@ -206,6 +224,11 @@ void waiters_write_json(FILE *out, const struct wait_graph *graph)
 	json_array_begin(&json, "deadlocks");
 	for (size_t i = 0; i < graph->count; i++)
 		if (starts_cycle(&graph->nodes[i]) && graph->nodes[i].deadlocked)
+			json_chain(&json, NULL, graph, &graph->nodes[i]);
+	json_array_end(&json);
+	json_array_begin(&json, "possible_deadlocks");
+	for (size_t i = 0; i < graph->count; i++)
+		if (starts_possible_deadlock(&graph->nodes[i]))
 			json_chain(&json, NULL, graph, &graph->nodes[i]);
 	json_array_end(&json);
 	json_object_end(&json);

@@ -103,9 +103,11 @@ enum capture_kind {
 #define CAPTURE_BLIND_KERNEL (1U << 16)
 /* An application's memory was damaged, or the application could not be followed. */
 #define CAPTURE_BLIND_APPLICATION (1U << 17)
+/* The resident recorder lacked rules for some applications' code, so sleeps there went untold. */
+#define CAPTURE_BLIND_UNTAUGHT (1U << 18)
 #define CAPTURE_BLIND_KNOWN                                                     \
 	(KONTEND_BLIND_SPINLOCKS | KONTEND_BLIND_CLOCK | KONTEND_BLIND_SLEEPS | \
-	 CAPTURE_BLIND_KERNEL | CAPTURE_BLIND_APPLICATION)
+	 CAPTURE_BLIND_KERNEL | CAPTURE_BLIND_APPLICATION | CAPTURE_BLIND_UNTAUGHT)
 
 /* A measured process keeps waits for its locks from the kernel, or makes them look like idling. */
 #define CAPTURE_HIDDEN_GO (1U << 0)
@@ -151,12 +153,15 @@ struct capture_loss {
 
 #define CAPTURE_ELAPSED_UNKNOWN UINT64_MAX
 
+/* Only lists show it: no row or event will. Its age may be an estimate. */
+#define WAITER_IS_UNTIMED (1U << 0)
+
 /* A wait that was open at @time_ns. */
 struct capture_waiter {
 	uint32_t site;
 	uint32_t cpu;
 	uint32_t holder_stack;
-	uint32_t reserved;
+	uint32_t flags; /* WAITER_* bits */
 	uint64_t time_ns;
 	uint64_t wait_id;
 	uint64_t elapsed_ns;

@@ -35,6 +35,7 @@ struct collecting {
 	struct session_driver driver;
 	const struct collector *collector;
 	struct hot_locks *hot;
+	struct concealer concealer;
 	struct resident_locks resident;
 	pid_t workers[MAX_WORKERS];
 	bool is_ready; /* the other half has been told so */
@@ -112,6 +113,13 @@ static void send_reply(int fd, int error, const char *body, size_t length)
 		send(fd, body, length, MSG_NOSIGNAL);
 }
 
+/* Whoever serves a process's waits has chosen to show its names. */
+static unsigned int concealed_in_own_waits(const struct collector *collector)
+{
+	return collector->concealed &
+	       ~(request_has_targets(&collector->request) ? CONCEAL_APPS : 0);
+}
+
 static void answer_scrape(struct collecting *state, int reply_fd)
 {
 	/* The other half is waiting for the reply, but must not be able to hold up the counting. */
@@ -119,7 +127,8 @@ static void answer_scrape(struct collecting *state, int reply_fd)
 	size_t length;
 	char *body;
 	FILE *out = xopen_memstream(&body, &length);
-	int error = metrics_write_served(out, state->collector->most_locks, state->hot,
+	int error = metrics_write_served(out, state->collector->most_locks,
+					 request_types(&state->collector->request), state->hot,
 					 &state->resident);
 
 	xclose_memstream(out);
@@ -142,7 +151,7 @@ static _Noreturn void run_worker(const struct collector *collector, unsigned int
 	/* A duration of 0 would mean no limit. */
 	request.duration_ns = seconds * NS_PER_SECOND ?: 1;
 	if (!error)
-		error = profile_write(out, request, collector->names_tasks, reply_fd);
+		error = profile_write(out, request, concealed_in_own_waits(collector), reply_fd);
 	xclose_memstream(out);
 	send_reply(reply_fd, error ? -EIO : 0, body, length);
 	_exit(EXIT_SUCCESS);
@@ -197,17 +206,15 @@ static int take_request(struct session_driver *driver)
 }
 
 /* What it takes to open the device, name things, read applications and unload the module. */
-static uint64_t needed_capabilities(const struct request *request)
+static uint64_t needed_capabilities(void)
 {
 	uint64_t device = CAPABILITY(CAP_PERFMON) | CAPABILITY(CAP_SYSLOG);
-	uint64_t needed = device | CAPABILITY(CAP_DAC_READ_SEARCH);
+	uint64_t needed = device | CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_SYS_PTRACE);
 
 	if ((privileges_held() & device) != device)
 		needed |= CAPABILITY(CAP_SYS_ADMIN);
 	if (geteuid())
 		needed |= CAPABILITY(CAP_DAC_OVERRIDE);
-	if (request_has_targets(request))
-		needed |= CAPABILITY(CAP_SYS_PTRACE);
 	if (device_unloads_on_close())
 		needed |= CAPABILITY(CAP_SYS_MODULE);
 	return needed;
@@ -217,6 +224,9 @@ static uint64_t needed_capabilities(const struct request *request)
 static int collect(struct collecting *state, struct capture *capture)
 {
 	struct request request = state->collector->request;
+	struct capture_sink *sink = concealer_init(
+		&state->concealer, capture, concealed_in_own_waits(state->collector) & CONCEAL_APPS,
+		&state->hot->sink);
 	struct session *session;
 	int error;
 
@@ -227,9 +237,9 @@ static int collect(struct collecting *state, struct capture *capture)
 	request.bounded = true;
 	error = session_open(&session, capture, &request);
 	if (!error)
-		error = privileges_limit(needed_capabilities(&request));
+		error = privileges_limit(needed_capabilities());
 	if (!error)
-		error = session_start(session, &state->hot->sink);
+		error = session_start(session, sink);
 	if (!error)
 		error = session_run(session, &state->driver);
 
@@ -251,6 +261,7 @@ static _Noreturn void run_collector(const struct collector *collector)
 		.driver = { .check = take_request, .wake_fd = collector->socket },
 		.collector = collector,
 		.hot = hot_locks_new(capture, collector->most_locks),
+		.resident.concealed = collector->concealed & CONCEAL_APPS,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)

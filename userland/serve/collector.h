@@ -23,7 +23,7 @@ struct collector {
 	struct request request; /* only its filters and sizes */
 	unsigned int max_seconds;
 	size_t most_locks;
-	bool names_tasks; /* in profiles */
+	unsigned int concealed; /* CONCEAL_* bits */
 	/* private: */
 	pid_t pid;
 	int socket;

@@ -73,6 +73,12 @@ static int take_period(struct capture_sink *sink, const struct capture_period *p
 {
 	struct hot_locks *hot = hot_of(sink);
 
+	for_each_lock_type(type, hot->types) {
+		hot->by_type[type].sum.open = 0;
+		hot->by_type[type].oldest_ns = 0;
+	}
+	hot->types_of_unknown_age = 0;
+	hot->start_ns = hot->start_ns ?: period->start_ns;
 	hot->end_ns = period->end_ns;
 	hot->blind = period->blind;
 	hot->dropped.count += period->dropped_count;
@@ -93,8 +99,16 @@ static int take_row(struct capture_sink *sink, const struct capture_row *row)
 
 static int take_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
 {
-	struct hot_lock *lock = find_lock(hot_of(sink), waiter->site);
+	struct hot_locks *hot = hot_of(sink);
+	struct hot_lock *lock = find_lock(hot, waiter->site);
+	struct type_sum *type = &hot->by_type[lock->claim.type];
+	uint64_t age_ns = waiter->elapsed_ns;
 
+	if (age_ns == CAPTURE_ELAPSED_UNKNOWN) {
+		age_ns = waiter->time_ns - MIN(hot->start_ns, waiter->time_ns);
+		hot->types_of_unknown_age |= 1U << lock->claim.type;
+	}
+	type->oldest_ns = MAX(type->oldest_ns, age_ns);
 	lock->period.open++;
 	lock->open_ns += MIN(waiter->elapsed_ns, RECENT_NS);
 	return 0;
@@ -156,6 +170,7 @@ static void count_period(struct hot_locks *hot)
 		lock->counters.open = 0;
 		lock_sum_add(lock->claim.named ? &lock->counters : &hot->rest[lock->claim.type],
 			     &lock->period);
+		lock_sum_add(&hot->by_type[lock->claim.type].sum, &lock->period);
 		lock->was_named |= lock->claim.named;
 		lock->period = (struct lock_sum){ 0 };
 		lock->open_ns = 0;

@@ -14,12 +14,21 @@
 /* Beyond this many locks, the half that has been quiet for longest is forgotten. */
 #define HOT_LOCKS_LIMIT 4096
 
+/* All the waits for one type of lock. */
+struct type_sum {
+	struct lock_sum sum;
+	uint64_t oldest_ns; /* of those that are open; a wait of unknown age counts from @start_ns */
+};
+
 /* Read its fields; do not write them. */
 struct hot_locks {
 	struct capture_sink sink;
 	bool has_period;
 	uint32_t blind; /* in the last period */
 	struct lock_sum dropped;
+	struct type_sum by_type[MAX_LOCK_TYPES];
+	uint32_t types_of_unknown_age; /* that have such an open wait */
+	uint64_t start_ns; /* of the first period */
 	/* private: */
 	const struct capture *capture;
 	size_t places;

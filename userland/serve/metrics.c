@@ -2,6 +2,7 @@
 #include "serve/metrics.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "capture/labels.h"
@@ -15,6 +16,13 @@
 #define LAST_BOUND_NS (1ULL << 34)
 /* A shorter wait tends to be over before the symbols to name it have been read. */
 #define STALL_NS (100 * NS_PER_MS)
+
+/* The metrics by type. The module's totals have the traced types, and a recorder has the others. */
+struct type_sums {
+	struct type_sum of[MAX_LOCK_TYPES];
+	uint32_t counted_types;
+	uint32_t open_types; /* those whose open waits are known */
+};
 
 static struct unit_text seconds(uint64_t ns)
 {
@@ -52,6 +60,7 @@ static void write_state(FILE *out, const struct kontend_info *info, uint32_t bli
 	} reasons[] = {
 		{ LABEL_BLIND_CLOCK, KONTEND_BLIND_CLOCK },
 		{ LABEL_BLIND_SPINLOCKS, KONTEND_BLIND_SPINLOCKS },
+		{ LABEL_BLIND_SLEEPS, KONTEND_BLIND_SLEEPS },
 		{ "kernel", CAPTURE_BLIND_KERNEL },
 		{ "application", CAPTURE_BLIND_APPLICATION },
 	};
@@ -93,44 +102,66 @@ static void write_histogram(FILE *out, const struct kontend_totals *totals)
 	fprintf(out, "%s_count{type=\"%s\"} %llu\n", name, type, totals->count);
 }
 
-static void write_open_totals(FILE *out, const struct kontend_totals *totals)
+static void write_open_totals(FILE *out, const struct type_sums *sums)
 {
 	begin_family(out, "open_waits", "gauge", "Lock waits that have begun and not ended.");
-	for_each_lock_type(type, KONTEND_TRACED_TYPES)
-		fprintf(out, "kontend_open_waits{type=\"%s\"} %llu\n", lock_type_name(type),
-			totals[type].open_count);
+	for_each_lock_type(type, sums->open_types)
+		fprintf(out, "kontend_open_waits{type=\"%s\"} %" PRIu64 "\n", lock_type_name(type),
+			sums->of[type].sum.open);
 	begin_family(out, "oldest_open_wait_seconds", "gauge",
 		     "How long the oldest open wait has lasted.");
-	for_each_lock_type(type, KONTEND_TRACED_TYPES)
+	for_each_lock_type(type, sums->open_types)
 		fprintf(out, "kontend_oldest_open_wait_seconds{type=\"%s\"} %s\n",
-			lock_type_name(type), seconds(totals[type].oldest_ns).text);
+			lock_type_name(type), seconds(sums->of[type].oldest_ns).text);
 }
 
-static void write_totals(FILE *out, const struct kontend_totals *totals)
+static void write_totals(FILE *out, const struct type_sums *sums)
 {
-	begin_family(out, "waits_total", "counter",
-		     "Lock waits that have ended since the module was loaded.");
-	for_each_lock_type(type, KONTEND_TRACED_TYPES)
-		fprintf(out, "kontend_waits_total{type=\"%s\"} %llu\n", lock_type_name(type),
-			totals[type].count);
-	begin_family(
-		out, "wait_seconds_total", "counter",
-		"Time spent waiting for locks since the module was loaded, open waits included.");
-	for_each_lock_type(type, KONTEND_TRACED_TYPES)
+	begin_family(out, "waits_total", "counter", "Lock waits that have ended.");
+	for_each_lock_type(type, sums->counted_types)
+		fprintf(out, "kontend_waits_total{type=\"%s\"} %" PRIu64 "\n", lock_type_name(type),
+			sums->of[type].sum.count);
+	begin_family(out, "wait_seconds_total", "counter", "Time spent waiting for locks.");
+	for_each_lock_type(type, sums->counted_types)
 		fprintf(out, "kontend_wait_seconds_total{type=\"%s\"} %s\n", lock_type_name(type),
-			seconds(totals_wait_ns(&totals[type])).text);
-	begin_family(out, "wait_duration_seconds", "histogram", "How long lock waits took.");
-	for_each_lock_type(type, KONTEND_TRACED_TYPES)
-		write_histogram(out, &totals[type]);
+			seconds(sums->of[type].sum.wait_ns).text);
 }
 
-static void write_module(FILE *out, const struct module_status *status, uint32_t blind)
+static void add_module_totals(struct type_sums *sums, const struct module_status *status,
+			      uint32_t types)
 {
-	write_state(out, &status->info, blind);
-	if (status->info.features & KONTEND_FEATURE_TOTALS)
-		write_totals(out, status->totals);
+	for_each_lock_type(type, types) {
+		const struct kontend_totals *totals = &status->totals[type];
+
+		sums->of[type] = (struct type_sum){
+			.sum = { totals->count, totals_wait_ns(totals), totals->open_count },
+			.oldest_ns = totals->oldest_ns,
+		};
+	}
+	sums->counted_types |= types;
+}
+
+/* @sums has the types that are not traced. */
+static void write_module(FILE *out, const struct module_status *status, uint32_t blind,
+			 struct type_sums *sums)
+{
+	bool has_totals = status->info.features & KONTEND_FEATURE_TOTALS;
+
+	if (has_totals)
+		add_module_totals(sums, status, KONTEND_TRACED_TYPES);
 	if (status->info.features & KONTEND_FEATURE_OPEN_TOTALS)
-		write_open_totals(out, status->totals);
+		sums->open_types |= KONTEND_TRACED_TYPES;
+	write_state(out, &status->info, blind);
+	if (sums->counted_types)
+		write_totals(out, sums);
+	if (has_totals) {
+		begin_family(out, "wait_duration_seconds", "histogram",
+			     "How long lock waits took.");
+		for_each_lock_type(type, KONTEND_TRACED_TYPES)
+			write_histogram(out, &status->totals[type]);
+	}
+	if (sums->open_types)
+		write_open_totals(out, sums);
 }
 
 enum lock_figure {
@@ -219,24 +250,46 @@ static bool has_stall(const struct module_status *status)
 	return false;
 }
 
-int metrics_write_once(FILE *out, size_t most_locks)
+/* @open is one list of waiters. A wait of unknown age is older than the resident recorder's time. */
+static void add_resident_totals(struct type_sums *sums, const struct module_status *status,
+				const struct hot_locks *open, uint64_t recorded_ns)
+{
+	add_module_totals(sums, status, status->resident_types);
+	sums->open_types = status->resident_types;
+	for_each_lock_type(type, status->resident_types) {
+		uint64_t least_ns = lock_type_in(type, open->types_of_unknown_age) ? recorded_ns :
+										     0;
+
+		sums->of[type].sum.open = open->by_type[type].sum.open;
+		sums->of[type].oldest_ns = MAX(open->by_type[type].oldest_ns, least_ns);
+	}
+}
+
+int metrics_write_once(FILE *out, size_t most_locks, unsigned int concealed)
 {
 	const struct request open_waits = { .origin = FROM_MODULE, .wants = WANT_WAITERS };
 	struct capture *capture = capture_new();
 	struct hot_locks *hot = hot_locks_new(capture, most_locks);
-	struct resident_locks resident = { 0 };
+	struct resident_locks resident = { .concealed = concealed };
+	struct type_sums sums = { 0 };
 	struct module_status status;
+	struct concealer concealer;
 	int error = module_read_status(&status);
+	bool has_sleeps = !error && status.info.resident_enables && status.resident_types;
 
-	if (!error && has_stall(&status))
-		error = session_read_once(capture, &open_waits, &hot->sink);
+	if (has_sleeps || (!error && has_stall(&status)))
+		error = session_read_once(capture, &open_waits,
+					  concealer_init(&concealer, capture, concealed,
+							 &hot->sink));
 	if (!error && has_resident(&status))
 		error = resident_locks_read(&resident);
 	if (!error && status.info.resident_enables && most_locks &&
 	    resident.locks.count > most_locks)
 		error = resident_locks_find_hot(&resident);
 	if (!error) {
-		write_module(out, &status, 0);
+		if (has_sleeps)
+			add_resident_totals(&sums, &status, hot, resident.duration_ns);
+		write_module(out, &status, 0, &sums);
 		if (hot->has_period)
 			write_hot_locks(out, hot, false);
 		if (has_resident(&status))
@@ -248,9 +301,10 @@ int metrics_write_once(FILE *out, size_t most_locks)
 	return error;
 }
 
-int metrics_write_served(FILE *out, size_t most_locks, const struct hot_locks *hot,
+int metrics_write_served(FILE *out, size_t most_locks, uint32_t types, const struct hot_locks *hot,
 			 struct resident_locks *resident)
 {
+	struct type_sums sums = { 0 };
 	struct module_status status = { 0 };
 	int error = hot->blind & CAPTURE_BLIND_KERNEL ? 0 : module_read_status(&status);
 
@@ -258,7 +312,12 @@ int metrics_write_served(FILE *out, size_t most_locks, const struct hot_locks *h
 		error = resident_locks_read(resident);
 	if (error)
 		return error;
-	write_module(out, &status, hot->blind);
+	if (!(hot->blind & (CAPTURE_BLIND_KERNEL | KONTEND_BLIND_SLEEPS))) {
+		memcpy(sums.of, hot->by_type, sizeof(sums.of));
+		sums.counted_types = types & KONTEND_SLEEP_TYPES & KONTEND_DEFAULT_TYPES;
+		sums.open_types = sums.counted_types;
+	}
+	write_module(out, &status, hot->blind, &sums);
 	write_hot_locks(out, hot, true);
 	if (has_resident(&status))
 		write_resident(out, resident, most_locks);

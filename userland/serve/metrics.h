@@ -9,6 +9,7 @@
 
 #include <stdio.h>
 
+#include "serve/conceal.h"
 #include "serve/hot_locks.h"
 #include "serve/resident_locks.h"
 
@@ -17,9 +18,12 @@
 #define METRICS_SIGNATURE "# HELP kontend_"
 
 /* What can be found out with no history. A metric names at most @most_locks locks (0 for all). */
-int metrics_write_once(FILE *out, size_t most_locks);
-/* The same for a server, which has counted @hot and keeps @resident from scrape to scrape. */
-int metrics_write_served(FILE *out, size_t most_locks, const struct hot_locks *hot,
+int metrics_write_once(FILE *out, size_t most_locks, unsigned int concealed);
+/*
+ * The same for a server, which has counted the waits for @types in @hot, and keeps @resident from
+ * scrape to scrape.
+ */
+int metrics_write_served(FILE *out, size_t most_locks, uint32_t types, const struct hot_locks *hot,
 			 struct resident_locks *resident);
 
 #endif

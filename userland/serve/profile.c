@@ -5,43 +5,11 @@
 #include <poll.h>
 
 #include "formats/pprof.h"
+#include "serve/conceal.h"
 #include "source/session.h"
 #include "util/alloc.h"
 
 #define ANONYMOUS_QUERY ((struct query){ .keys = { KEY_STACK, KEY_LOCK, KEY_NODE }, .nr_keys = 3 })
-
-/* A stage that takes the tasks out of every site, so that neither labels nor comments have any. */
-struct anonymizer {
-	struct capture_sink sink;
-	struct capture *capture;
-};
-
-static uint32_t anonymous_site(struct capture_sink *sink, uint32_t id)
-{
-	struct capture *capture = container_of(sink, struct anonymizer, sink)->capture;
-	struct capture_site site = *capture_site(capture, id);
-
-	site.waiter = 0;
-	site.holder = 0;
-	site.holder_state = KONTEND_HOLDER_UNKNOWN;
-	return capture_add_site(capture, &site);
-}
-
-static int anonymize_row(struct capture_sink *sink, const struct capture_row *row)
-{
-	struct capture_row copy = *row;
-
-	copy.site = anonymous_site(sink, row->site);
-	return sink_row(sink->next, &copy);
-}
-
-static int anonymize_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
-{
-	struct capture_waiter copy = *waiter;
-
-	copy.site = anonymous_site(sink, waiter->site);
-	return sink_waiter(sink->next, &copy);
-}
 
 static int check_cancelled(struct session_driver *driver)
 {
@@ -65,20 +33,18 @@ static int measure(struct capture *capture, const struct request *request,
 	return error;
 }
 
-int profile_write(FILE *out, struct request request, bool names_tasks, int cancel_fd)
+int profile_write(FILE *out, struct request request, unsigned int concealed, int cancel_fd)
 {
 	struct capture *capture = capture_new();
 	struct summary *summary = summary_new(capture);
-	struct anonymizer anonymizer = {
-		.sink = { .next = &summary->sink, .row = anonymize_row, .waiter = anonymize_waiter },
-		.capture = capture,
-	};
+	bool names_tasks = !(concealed & CONCEAL_TASKS);
+	struct concealer concealer;
 	int error;
 
 	request.wants = WANT_STATS | WANT_WAITERS | WANT_PASSED_TIME;
 	request.merges = MERGE_INSTANCES | (names_tasks ? 0 : MERGE_TASKS | MERGE_HOLDERS);
-	error = measure(capture, &request, names_tasks ? &summary->sink : &anonymizer.sink,
-			cancel_fd);
+	error = measure(capture, &request,
+			concealer_init(&concealer, capture, concealed, &summary->sink), cancel_fd);
 	if (!error) {
 		struct ranking *ranking =
 			ranking_new(summary, names_tasks ? &PPROF_QUERY : &ANONYMOUS_QUERY);

@@ -8,10 +8,9 @@
 #include "source/request.h"
 
 /*
- * Measure what @request asks for, and write the profile. It tells of no thread, process, cgroup or
- * pod unless @names_tasks. Returns 0, -ECANCELED as soon as @cancel_fd is readable, or another
- * negative errno after a message.
+ * Measure what @request asks for, and write the profile. @concealed has CONCEAL_* bits. Returns 0,
+ * -ECANCELED as soon as @cancel_fd is readable, or another negative errno after a message.
  */
-int profile_write(FILE *out, struct request request, bool names_tasks, int cancel_fd);
+int profile_write(FILE *out, struct request request, unsigned int concealed, int cancel_fd);
 
 #endif

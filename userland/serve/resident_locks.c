@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analysis/ranking.h"
+#include "serve/conceal.h"
 #include "source/session.h"
 #include "util/alloc.h"
 #include "util/units.h"
@@ -47,6 +48,7 @@ int resident_locks_read(struct resident_locks *resident)
 	const struct request request = { .origin = FROM_RESIDENT,
 					 .wants = WANT_STATS,
 					 .bounded = true };
+	struct concealer concealer;
 	struct summary *summary;
 	int error = 0;
 
@@ -58,7 +60,9 @@ int resident_locks_read(struct resident_locks *resident)
 	if (error)
 		return error;
 	summary = summary_new(resident->capture);
-	error = session_read(resident->session, &summary->sink);
+	error = session_read(resident->session,
+			     concealer_init(&concealer, resident->capture, resident->concealed,
+					    &summary->sink));
 	if (!error)
 		sum_locks(resident, summary);
 	summary_free(summary);

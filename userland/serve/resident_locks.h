@@ -9,6 +9,7 @@
 #include "serve/lock_series.h"
 
 struct resident_locks {
+	unsigned int concealed; /* CONCEAL_* bits; set it before the first reading */
 	/* These three are as of the last reading. */
 	struct intern locks;
 	struct lock_sum dropped;

@@ -76,9 +76,9 @@ bool open_period_has_older(const struct open_period *open, const struct capture 
 	for (size_t i = 0; i < open->nr_waiters; i++) {
 		const struct capture_waiter *waiter = &open->waiters[i];
 
-		if (!lock_type_in(capture_site(capture, waiter->site)->type,
-				  KONTEND_APPLICATION_TYPES) &&
-		    waiter->elapsed_ns > waiter->time_ns - time_ns)
+		if (site_is_from_module(capture_site(capture, waiter->site)) &&
+		    ((waiter->flags & WAITER_IS_UNTIMED) ||
+		     waiter->elapsed_ns > waiter->time_ns - time_ns))
 			return true;
 	}
 	return false;

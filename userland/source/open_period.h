@@ -23,7 +23,7 @@ struct open_period {
 void open_period_init(struct open_period *open);
 void open_period_destroy(struct open_period *open);
 
-/* Does it list a wait in the kernel that began before @time_ns? */
+/* Does it list a wait of the module's that began before @time_ns, or that nothing times? */
 bool open_period_has_older(const struct open_period *open, const struct capture *capture,
 			   uint64_t time_ns);
 

@@ -3,6 +3,7 @@
 #ifndef SOURCE_REQUEST_H
 #define SOURCE_REQUEST_H
 
+#include "shared/lock_types.h"
 #include "stages/filter.h"
 
 /* Where the data comes from. Only the first is measured over time; the others are read once. */
@@ -85,6 +86,12 @@ struct request {
 	const void *memory; /* aligned to 8 bytes */
 	size_t memory_bytes;
 };
+
+/* The mask of the lock types that it asks for. */
+static inline uint32_t request_types(const struct request *request)
+{
+	return request->filter.type_mask ?: KONTEND_DEFAULT_TYPES;
+}
 
 /* Does the filter name processes or threads? */
 static inline bool request_has_targets(const struct request *request)

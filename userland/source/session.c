@@ -405,6 +405,12 @@ int session_start(struct session *session, struct capture_sink *sink)
 	struct source *source;
 
 	connect_stages(session, sink);
+	for_each_source(source, session, prepare) {
+		int err = source->ops->prepare(source);
+
+		if (err)
+			return err;
+	}
 	/* This is read before any source starts, so that no event is older than its period. */
 	session->context.open.period.start_ns = machine_now_ns();
 	for_each_source(source, session, start) {

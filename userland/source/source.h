@@ -31,12 +31,17 @@ struct source {
  * close in reverse.
  */
 struct source_ops {
+	/* Do what takes time before the first period begins. */
+	int (*prepare)(struct source *source);
 	int (*start)(struct source *source);
 	/* The request's command has started as @pid, and has not been reaped. */
 	int (*set_command)(struct source *source, uint32_t pid);
 	/* Stop measuring. One SWEEP_LAST follows. */
 	int (*stop)(struct source *source);
 	void (*close)(struct source *source);
+
+	/* Does it read the waits that process @pid records itself? This may be asked in a sweep. */
+	bool (*follows)(struct source *source, uint32_t pid);
 
 	/* A descriptor that is readable when a sweep is needed, or -1. */
 	int (*fd)(struct source *source);

@@ -114,6 +114,8 @@ static enum verdict judge_site(struct filter_sink *self, uint32_t id)
 
 	if (site->type == KONTEND_LOCK_SLEEP && hides_sleeps_of(self, site->node))
 		return DISCARD;
+	if (self->filter.older_types_only && (site->flags & SITE_IS_SLEEP))
+		return DISCARD;
 	subject.parts |= FILTER_TYPE;
 	subject.type = site->type;
 	if (self->items.parts & (FILTER_LOCK | FILTER_CALLER)) {
@@ -160,6 +162,11 @@ static void add_undecided(struct filter_sink *self, uint64_t count, uint64_t wai
 	self->tally->sums.undecided_wait_ns += wait_ns;
 }
 
+static bool cuts_node(const struct filter_sink *self, uint32_t node)
+{
+	return self->filter.older_types_only && capture_node(self->capture, node)->types;
+}
+
 static int filter_period(struct capture_sink *sink, const struct capture_period *period)
 {
 	struct filter_sink *self = self_of(sink);
@@ -171,7 +178,7 @@ static int filter_period(struct capture_sink *sink, const struct capture_period 
 	if (copy.threads.filter)
 		copy.threads.is_narrowed |= filter_narrows_locks(&self->filter);
 	if (self->items.parts || self->filter.has_cpus || self->filter.min_wait_ns ||
-	    hides_sleeps_of(self, copy.node)) {
+	    hides_sleeps_of(self, copy.node) || cuts_node(self, copy.node)) {
 		copy.undecided_count += copy.dropped_count;
 		copy.undecided_wait_ns += copy.dropped_wait_ns;
 		copy.dropped_count = 0;
@@ -182,13 +189,30 @@ static int filter_period(struct capture_sink *sink, const struct capture_period 
 	return sink_period(sink->next, &copy);
 }
 
+/* Emit @row without an rwsem's optimistic spinning, if that is to be left out. */
+static int emit_row(struct filter_sink *self, const struct capture_row *row)
+{
+	const struct capture_site *site = capture_site(self->capture, row->site);
+	struct capture_row blocked;
+
+	if (site->type != KONTEND_LOCK_RWSEM_WRITE || !cuts_node(self, site->node))
+		return sink_row(self->sink.next, row);
+	blocked = *row;
+	blocked.stats.wait_ns -= row->stats.spin_ns;
+	blocked.stats.outside_ns += row->stats.spin_ns;
+	blocked.stats.spin_ns = 0;
+	blocked.amendment.wait_ns -= row->amendment.spin_ns;
+	blocked.amendment.spin_ns = 0;
+	return sink_row(self->sink.next, &blocked);
+}
+
 static int filter_row(struct capture_sink *sink, const struct capture_row *row)
 {
 	enum verdict verdict = judge_wait(self_of(sink), row->site, row->cpu);
 
 	if (verdict == UNDECIDED)
 		add_undecided(self_of(sink), row->stats.count, row->stats.wait_ns);
-	return verdict == KEEP ? sink_row(sink->next, row) : 0;
+	return verdict == KEEP ? emit_row(self_of(sink), row) : 0;
 }
 
 static int filter_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)

@@ -24,6 +24,7 @@ struct filter {
 	uint64_t cpu_mask[KONTEND_MAX_CPUS / 64];
 	uint32_t type_mask;
 	bool hides_sleeps; /* those on no lock, unless their node measured nothing else */
+	bool older_types_only; /* leave out what release 0.2 could not see */
 	/* Comma-separated lists of the patterns of stages/name_pattern.h. */
 	const char *locks[FILTER_MAX_PATTERNS];
 	const char *callers[FILTER_MAX_PATTERNS];

@@ -33,6 +33,8 @@ struct open_wait open_wait_of(const struct capture *capture, const struct captur
 		.start_ns = unknown ? period->start_ns : waiter->time_ns - waiter->elapsed_ns,
 		.seen_ns = waiter->time_ns,
 		.start_is_unknown = unknown,
+		.is_from_module = site_is_from_module(capture_site(capture, waiter->site)),
+		.is_untimed = unknown || (waiter->flags & WAITER_IS_UNTIMED),
 	};
 }
 

@@ -23,6 +23,8 @@ struct open_wait {
 	int64_t charged_from_ns; /* its site has the time between these */
 	int64_t charged_to_ns;
 	bool start_is_unknown; /* @start_ns is that of the period which first listed it */
+	bool is_from_module;
+	bool is_untimed; /* no row will count it */
 	bool is_older; /* than the measurement, so the module may never report its end */
 	bool is_listed; /* again, in the period at hand */
 	bool is_settled; /* a row counts it */

@@ -59,11 +59,6 @@ static uint64_t time_between(int64_t from_ns, int64_t to_ns)
 	return to_ns > from_ns ? (uint64_t)to_ns - from_ns : 0;
 }
 
-static bool is_kernels(const struct open_wait *wait)
-{
-	return !lock_type_in(wait->key.type, KONTEND_APPLICATION_TYPES);
-}
-
 /* Until it ends, nothing tells how much of a wait for a sleeping lock is spent spinning. */
 static uint64_t assumed_spin(const struct open_wait *wait, uint64_t ns)
 {
@@ -97,9 +92,9 @@ static void take_back(struct passed_time *stage, const struct open_wait *wait)
 /* Charge a wait that is still open with all that it has not been charged. */
 static void charge(struct passed_time *stage, struct open_wait *wait)
 {
-	/* The kernel's waits are listed a little before the end, and dead threads' long before. */
-	int64_t to_ns = is_kernels(wait) ? period_end(stage) :
-					   MIN(period_end(stage), wait->seen_ns);
+	/* The module's waits are listed a little before the end, and dead threads' long before. */
+	int64_t to_ns = wait->is_from_module ? period_end(stage) :
+					       MIN(period_end(stage), wait->seen_ns);
 	int64_t from_ns = MAX(wait->charged_to_ns, period_start(stage));
 	uint64_t ns = time_between(from_ns, to_ns);
 	const struct capture_row row = {
@@ -261,10 +256,10 @@ static void settle_unlisted(struct passed_time *stage, struct open_wait *wait)
 
 	sought.min_ns -= sought.min_ns / LENGTH_SLACK;
 	sought.max_ns += sought.max_ns / LENGTH_SLACK;
-	if (!wait->start_is_unknown && (settle_with_row(stage, wait, &sought, NULL) ||
-					settle_with_dropped(stage, wait, &sought, NULL)))
+	if (!wait->is_untimed && (settle_with_row(stage, wait, &sought, NULL) ||
+				  settle_with_dropped(stage, wait, &sought, NULL)))
 		return;
-	if (wait->is_older && is_kernels(wait)) {
+	if ((wait->is_older || wait->is_untimed) && wait->is_from_module) {
 		count_as_last_seen(stage, wait);
 	} else if (wait->may_be_counted) {
 		take_back(stage, wait);
@@ -276,14 +271,14 @@ static void settle_unlisted(struct passed_time *stage, struct open_wait *wait)
 	}
 }
 
-/* The kernel's rows are read after its waits are listed, so a period may have a wait as both. */
+/* The module's rows are read after its waits are listed, so a period may have a wait as both. */
 static void settle_listed(struct passed_time *stage, struct open_wait *wait)
 {
 	struct sought_wait sought = sought_of(stage, wait);
 	size_t index;
 
 	wait->may_be_counted = false;
-	if (wait->start_is_unknown || wait->seen_ns >= period_end(stage) || !is_kernels(wait))
+	if (wait->is_untimed || wait->seen_ns >= period_end(stage) || !wait->is_from_module)
 		return;
 	index = row_match_find(&stage->match, stage->held.rows, &sought);
 	if (index == NO_ROW)

@@ -58,6 +58,7 @@ struct apps {
 	bool reads_history; /* all that the memory holds is read once, and nothing is followed */
 	uint64_t start_ns;
 	struct intern refused; /* pids */
+	struct intern followed; /* pid -> whether its memory was read, since the last period */
 
 	struct app **items;
 	size_t count;
@@ -95,6 +96,7 @@ static void apps_close(struct source *source)
 	targets_destroy(&apps->targets);
 	app_filter_destroy(&apps->filter);
 	intern_clear(&apps->refused);
+	intern_clear(&apps->followed);
 	free(apps->merge.rings);
 	free(apps->items);
 	free(apps);
@@ -111,6 +113,11 @@ static struct app *new_app(struct apps *apps, uint32_t pid, const char *path)
 	return app;
 }
 
+static void note_followed(struct apps *apps, uint32_t pid)
+{
+	*(bool *)intern_get(&apps->followed, &pid, sizeof(pid), NULL) = true;
+}
+
 /* Keep @app, unless there is a @fault. Returns that. */
 static const char *adopt(struct apps *apps, struct app *app, const char *fault)
 {
@@ -120,6 +127,7 @@ static const char *adopt(struct apps *apps, struct app *app, const char *fault)
 	}
 	apps->items = xgrow(apps->items, &apps->capacity, apps->count + 1, sizeof(void *));
 	apps->items[apps->count++] = app;
+	note_followed(apps, app->pid);
 	return NULL;
 }
 
@@ -256,6 +264,20 @@ static int apps_set_command(struct source *source, uint32_t pid)
 		apps->next_search_ns = machine_now_ns() + search_period_ns(apps);
 	}
 	return 0;
+}
+
+/* The module can show a process's first wait before any search has found its memory. */
+static bool apps_follow(struct source *source, uint32_t pid)
+{
+	struct apps *apps = apps_of(source);
+	bool added;
+
+	intern_get(&apps->followed, &pid, sizeof(pid), &added);
+	if (added) {
+		listener_receive(apps->listener, found_memory, apps);
+		targets_search(&apps->targets, found_memory, apps);
+	}
+	return *(bool *)intern_find(&apps->followed, &pid, sizeof(pid));
 }
 
 static void follow_targets(struct apps *apps)
@@ -481,12 +503,15 @@ static int apps_end_sweep(struct source *source, enum sweep sweep, uint64_t reac
 
 	apps->merge.count = 0;
 	apps->backlogged = false;
+	if (apps->ends_period)
+		intern_clear(&apps->followed);
 	for (size_t i = 0; i < apps->count; i++) {
 		struct app *app = apps->items[i];
 		struct capture_sink *filtered = sink_for(apps, app);
 		bool is_over = app->ended && app_is_drained(app);
 
 		if (apps->ends_period || is_over) {
+			note_followed(apps, app->pid);
 			totals_after_sweep(app);
 			if (!err)
 				err = counter_values_after_sweep(app, time_ns, filtered);
@@ -510,6 +535,7 @@ static const struct source_ops apps_ops = {
 	.set_command = apps_set_command,
 	.stop = apps_stop,
 	.close = apps_close,
+	.follows = apps_follow,
 	.fd = apps_fd,
 	.deadline_ns = apps_deadline_ns,
 	.is_backlogged = apps_are_backlogged,
@@ -528,6 +554,7 @@ static struct apps *add_source(struct source_context *context, bool reads_histor
 	source_add(context, &apps->source, &apps_ops);
 	apps->context = context;
 	apps->reads_history = reads_history;
+	apps->followed.value_size = sizeof(bool);
 	context->has_waits |= reads_history;
 	return apps;
 }

@@ -148,6 +148,6 @@ void targets_explain_missing(uint32_t tid)
 		message("cannot look into process %u: %s; run this as its user, or as root", tid,
 			strerror(-err));
 	else
-		message("process %u is not instrumented, or has recorded nothing yet; build it with <kontend/trace.h>, or preload the pthread shim",
+		message("process %u is not instrumented, or has recorded nothing yet; build it with <kontend/trace.h>, or preload the pthread shim. As root, its locks are seen with neither",
 			tid);
 }

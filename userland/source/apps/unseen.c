@@ -35,7 +35,7 @@ static void name_program(const char *name, size_t length, const char *obstacle)
 	if (added && named.count > MAX_NAMED)
 		message("--user-locks cannot see the pthread locks of further programs either");
 	else if (added)
-		message("%s %s, so --user-locks cannot see its pthread locks; it can report waits itself with kontend_lock_waited()",
+		message("%s %s, so --user-locks cannot see its pthread locks; the module sees all but its spinlocks",
 			shown, obstacle);
 }
 

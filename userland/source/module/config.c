@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "shared/lock_types.h"
 #include "util/alloc.h"
 
 static const struct {
@@ -13,6 +14,14 @@ static const struct {
 	{ MERGE_HOLDERS, KONTEND_CONFIG_MERGE_HOLDERS },
 	{ MERGE_INSTANCES, KONTEND_CONFIG_MERGE_INSTANCES },
 };
+
+/* Only the scheduler shows a percpu-rwsem's writer waiting for its readers. */
+bool request_needs_sleeps(const struct request *request)
+{
+	return (request->wants & (WANT_STATS | WANT_WAITS | WANT_WAITERS)) &&
+	       (request_types(request) &
+		(KONTEND_SLEEP_TYPES | 1U << KONTEND_LOCK_PERCPU_RWSEM_WRITE));
+}
 
 /* KONTEND_CONFIG_EVENTS asks for rings, which get waits unless KONTEND_CONFIG_NO_WAITS is set. */
 static uint32_t flags_of_request(const struct request *request)
@@ -27,7 +36,7 @@ static uint32_t flags_of_request(const struct request *request)
 		flags |= KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_NO_WAITS;
 	if (request->wants & WANT_ANNOTATIONS)
 		flags |= KONTEND_CONFIG_ANNOTATIONS;
-	if (request->wants & (WANT_STATS | WANT_WAITS))
+	if ((request->wants & (WANT_STATS | WANT_WAITS)) && request_needs_sleeps(request))
 		flags |= KONTEND_CONFIG_SLEEPS;
 	if (request_times_threads(request))
 		flags |= KONTEND_CONFIG_THREAD_TIMES;
@@ -70,6 +79,16 @@ struct kontend_config config_of_request(const struct request *request)
 	if (request->user_stacks)
 		config.user_stack_depth = request->stack_depth ?: KONTEND_DEFAULT_STACK_DEPTH;
 	return config;
+}
+
+void config_leave_out_sleeps(struct kontend_config *config)
+{
+	config->flags &= ~KONTEND_CONFIG_SLEEPS;
+	if (!config->type_mask)
+		return;
+	config->type_mask &= ~(KONTEND_KERNEL_TYPES & KONTEND_SLEEP_TYPES);
+	/* An empty mask would mean all types, and the module never sees this one. */
+	config->type_mask = config->type_mask ?: 1U << KONTEND_LOCK_USER;
 }
 
 struct request request_of_config(const struct kontend_config *config)

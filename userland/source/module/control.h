@@ -14,11 +14,12 @@
 struct module_status {
 	struct kontend_info info;
 	bool autoloaded;
-	/* By lock type. They are all zero without KONTEND_FEATURE_TOTALS. */
+	/* By lock type: the traced ones with KONTEND_FEATURE_TOTALS, and @resident_types. */
 	struct kontend_totals totals[MAX_LOCK_TYPES];
 	bool has_resident; /* the resident recorder has been enabled at some time */
 	struct request resident; /* what it records */
 	struct kontend_state resident_state;
+	uint32_t resident_types; /* the types of lock that only it has totals for */
 };
 
 /* All the time that has been waited, whether or not the waits have ended. It never falls. */

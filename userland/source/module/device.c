@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "capture/labels.h"
 #include "source/module/loading.h"
 #include "util/message.h"
 
@@ -85,6 +86,18 @@ void device_close(struct kontend *device)
 	/* This fails while others have the device open; the last of them succeeds. */
 	if (!needed)
 		module_unload(module_is_autoloaded);
+}
+
+bool device_has_sleeps(struct kontend *device, bool explain)
+{
+	struct kontend_info info = { .size = sizeof(info) };
+
+	if (!kontend_get_info(device, &info) && (info.features & KONTEND_FEATURE_SLEEPS))
+		return true;
+	if (explain)
+		message("the loaded module is older than this command, and blind to " LABEL_SLEEP_TYPES
+			"; run 'kontend unload', and install both from one release");
+	return false;
 }
 
 int device_explain(int err, const char *action)

@@ -26,4 +26,7 @@ int device_explain(int err, const char *action);
 /* The same for a configuration, whose errors have meanings of their own. */
 int device_explain_config(int err);
 
+/* Has the module KONTEND_FEATURE_SLEEPS? If not, this says what to do if asked to @explain. */
+bool device_has_sleeps(struct kontend *device, bool explain);
+
 #endif

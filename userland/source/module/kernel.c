@@ -12,8 +12,11 @@
 #include "source/machine.h"
 #include "source/module/annotations.h"
 #include "source/module/config.h"
+#include "source/module/shim_waits.h"
 #include "source/module/stack_samples.h"
+#include "source/module/teaching.h"
 #include "source/module/thread_times.h"
+#include "source/module/untimed.h"
 #include "source/records.h"
 #include "util/alloc.h"
 #include "util/message.h"
@@ -40,7 +43,10 @@ struct kernel {
 	uint64_t next_collect_ns;
 	bool overflowed; /* the last read found rows that a full table had folded */
 	uint64_t next_refresh_ns;
-	bool sleepers_gone; /* the last scan found no wait that the module had not seen begin */
+	bool has_sleeps; /* the module knows them, and any resident recorder takes them */
+	struct untimed untimed;
+	bool searches; /* this list of waiters looks at all sleeping threads */
+	struct shim_waits shim;
 	uint64_t missed; /* without statistics, the recorder's count at the last period's end */
 
 	struct kontend_reader *reader; /* NULL without events */
@@ -58,23 +64,76 @@ static bool keeps_stats(const struct kernel *kernel)
 	return kernel->has_recorder && context_wants(kernel->context, WANT_STATS);
 }
 
-static bool wants_type(const struct kernel *kernel, unsigned int type)
+static bool is_resident(const struct kernel *kernel)
 {
-	return lock_type_in(type,
-			    kernel->context->request.filter.type_mask ?: KONTEND_DEFAULT_TYPES);
+	return kernel->context->request.origin == FROM_RESIDENT;
 }
 
-/* Returns 0 for a wait whose stack sample shows that it is of a type that is not wanted. */
+static bool wants_type(const struct kernel *kernel, unsigned int type)
+{
+	return lock_type_in(type, request_types(&kernel->context->request));
+}
+
+/* The module's @blind bits, as they bear on this request. */
+static uint32_t own_blindness(const struct kernel *kernel, uint32_t blind)
+{
+	if (!request_needs_sleeps(&kernel->context->request))
+		return blind & ~KONTEND_BLIND_SLEEPS;
+	return kernel->has_sleeps ? blind : blind | KONTEND_BLIND_SLEEPS;
+}
+
+/*
+ * Returns 0 for a wait that the shim reports, and for one whose stack sample shows that it is of a
+ * type that is not wanted.
+ */
 static uint32_t site_of(struct kernel *kernel, const struct kontend_record *record,
 			const struct kontend_key *key, const struct kontend_stack *stack)
 {
+	struct source_context *context = kernel->context;
 	struct wait_place place = { record, key, stack };
+	struct unsampled_place copy;
 
+	if ((record->flags & KONTEND_FLAG_SAMPLED) && is_resident(kernel) &&
+	    record->type != KONTEND_RECORD_WAITER) {
+		forget_sample(&place, &copy);
+		if (key->type == KONTEND_LOCK_SLEEP)
+			context->open.period.blind |= CAPTURE_BLIND_UNTAUGHT;
+	}
 	stack_samples_complete(kernel->samples, &place);
-	if (!wants_type(kernel, place.key->type))
+	if (!wants_type(kernel, place.key->type) ||
+	    shim_waits_include(&kernel->shim, context, &place))
 		return 0;
-	return names_site(kernel->context->names, place.record, place.key, place.stack,
+	return names_site(context->names, place.record, place.key, place.stack,
 			  record_waited_ns(record));
+}
+
+static int kernel_prepare(struct source *source)
+{
+	struct kernel *kernel = kernel_of(source);
+	struct source_context *context = kernel->context;
+	bool overflowed;
+	int err;
+
+	if (!kernel->has_sleeps || !(request_types(&context->request) & KONTEND_APPLICATION_TYPES))
+		return 0;
+	if (kernel->has_recorder && context_wants(context, WANT_STATS | WANT_WAITS))
+		return teach_from_sleepers(kernel->device, kernel->samples);
+	if (!is_resident(kernel))
+		return 0;
+	names_refresh(context->names);
+	err = teach_from_queue(kernel->device, kernel->samples, &overflowed);
+	if (overflowed && context_wants(context, WANT_STATS))
+		context->open.period.blind |= CAPTURE_BLIND_UNTAUGHT;
+	return err;
+}
+
+/* A wait that the module missed is found only by a search. So is any, if it has no hook. */
+static void suspect_untimed(struct kernel *kernel)
+{
+	const struct capture_period *period = &kernel->context->open.period;
+
+	if (period->missed || (kernel->has_sleeps && (period->blind & KONTEND_BLIND_SLEEPS)))
+		untimed_suspect(&kernel->untimed, kernel->context->request.filter.min_wait_ns);
 }
 
 static int kernel_start(struct source *source)
@@ -89,6 +148,7 @@ static int kernel_start(struct source *source)
 		if (err)
 			return err;
 	}
+	untimed_suspect(&kernel->untimed, kernel->context->request.filter.min_wait_ns);
 	kernel->collect_interval_ns = FIRST_COLLECT_NS;
 	kernel->next_collect_ns = machine_now_ns() + FIRST_COLLECT_NS;
 	return device_explain(kontend_enable(kernel->device), "start recording");
@@ -109,6 +169,8 @@ static void kernel_close(struct source *source)
 
 	annotations_free(kernel->annotations);
 	stack_samples_free(kernel->samples);
+	untimed_destroy(&kernel->untimed);
+	shim_waits_destroy(&kernel->shim);
 	kontend_reader_close(kernel->reader);
 	device_close(kernel->device);
 	free(kernel);
@@ -191,7 +253,7 @@ static int read_stats(struct kernel *kernel, struct kontend_read_stats *stats)
 	period->dropped_wait_ns += stats->dropped_wait_ns;
 	period->dropped_spin_ns += stats->dropped_spin_ns;
 	period->missed += stats->missed;
-	period->blind |= stats->blind;
+	period->blind |= own_blindness(kernel, stats->blind);
 	return device_explain(err, "read the statistics");
 }
 
@@ -218,7 +280,7 @@ static int collect_state(struct kernel *kernel)
 
 	if (err)
 		return device_explain(err, "read the recorder's state");
-	period->blind |= state.blind;
+	period->blind |= own_blindness(kernel, state.blind);
 	period->missed += state.missed - kernel->missed;
 	kernel->missed = state.missed;
 	return 0;
@@ -241,12 +303,15 @@ static int collect_resident(struct kernel *kernel)
 static int kernel_end_period(struct source *source)
 {
 	struct kernel *kernel = kernel_of(source);
+	int err;
 
-	if (kernel->has_recorder)
-		return thread_times_collect(kernel->context, kernel->device) ?:
-			       (keeps_stats(kernel) ? collect_stats(kernel) :
-						      collect_state(kernel));
-	return context_wants(kernel->context, WANT_STATS) ? collect_resident(kernel) : 0;
+	if (!kernel->has_recorder)
+		return context_wants(kernel->context, WANT_STATS) ? collect_resident(kernel) : 0;
+	err = thread_times_collect(kernel->context, kernel->device);
+	if (!err)
+		err = keeps_stats(kernel) ? collect_stats(kernel) : collect_state(kernel);
+	suspect_untimed(kernel);
+	return err;
 }
 
 static int take_waiter(const struct kontend_record *record, void *data)
@@ -259,6 +324,9 @@ static int take_waiter(const struct kontend_record *record, void *data)
 
 	if (record->type == KONTEND_RECORD_STACK_SAMPLE)
 		return stack_samples_add(kernel->samples, record);
+	/* Without a search, this is a timed wait that ended while it was being looked at. */
+	if ((record->flags & KONTEND_FLAG_UNTIMED) && !kernel->searches)
+		return 0;
 	if (record->type == KONTEND_RECORD_WAITER)
 		site = site_of(kernel, record, &raw->key, &raw->stack);
 	if (!site && record->type != KONTEND_RECORD_SLEEPER)
@@ -268,21 +336,27 @@ static int take_waiter(const struct kontend_record *record, void *data)
 	    !wants_type(kernel, capture_site(context->capture, waiter.site)->type))
 		return 0;
 	if (record->type == KONTEND_RECORD_SLEEPER || (record->flags & KONTEND_FLAG_UNTIMED))
-		kernel->sleepers_gone = false;
+		untimed_add(&kernel->untimed, &waiter);
 	return sink_waiter(&context->open.sink, &waiter);
 }
 
 static int kernel_list_waiters(struct source *source, bool thorough)
 {
 	struct kernel *kernel = kernel_of(source);
-	/* Unwinding every sleeping thread is costly, and finds only waits older than the hooks. */
-	uint32_t flags = thorough || !kernel->sleepers_gone ? KONTEND_WAITERS_SLEEPERS : 0;
+	uint32_t flags = kernel->has_sleeps ? KONTEND_WAITERS_SLEEPS : 0;
+	int err;
 
-	flags |= KONTEND_WAITERS_SLEEPS;
+	suspect_untimed(kernel);
+	kernel->searches = thorough || untimed_search_is_due(&kernel->untimed);
 	names_refresh(kernel->context->names);
-	kernel->sleepers_gone = true;
-	return device_explain(kontend_read_waiters(kernel->device, flags, take_waiter, kernel),
-			      "list the open waits");
+	if (kernel->searches) {
+		flags |= KONTEND_WAITERS_SLEEPERS;
+		untimed_begin_search(&kernel->untimed);
+	}
+	err = kontend_read_waiters(kernel->device, flags, take_waiter, kernel);
+	if (kernel->searches)
+		untimed_end_search(&kernel->untimed);
+	return device_explain(err, "list the open waits");
 }
 
 static int read_next(struct kernel *kernel)
@@ -301,7 +375,7 @@ static int kernel_begin_sweep(struct source *source, uint64_t until_ns)
 	uint64_t now_ns;
 	int err;
 
-	err = kernel->has_recorder ? stack_samples_read(kernel->samples) : 0;
+	err = kernel->has_recorder && kernel->has_sleeps ? stack_samples_read(kernel->samples) : 0;
 	if (err || !kernel->reader)
 		return err;
 	kernel->until_ns = until_ns;
@@ -367,6 +441,7 @@ static int kernel_end_sweep(struct source *source, enum sweep sweep, uint64_t ti
 }
 
 static const struct source_ops kernel_ops = {
+	.prepare = kernel_prepare,
 	.start = kernel_start,
 	.stop = kernel_stop,
 	.close = kernel_close,
@@ -419,9 +494,16 @@ static uint32_t find_hook(struct kontend *device)
 
 static int open_recorder(struct kernel *kernel)
 {
-	const struct kontend_config config = config_of_request(&kernel->context->request);
-	int err = device_explain_config(kontend_configure(kernel->device, &config));
+	struct request *request = &kernel->context->request;
+	struct kontend_config config;
+	int err;
 
+	if (!kernel->has_sleeps)
+		request->wants &= ~WANT_THREAD_TIMES;
+	config = config_of_request(request);
+	if (!kernel->has_sleeps)
+		config_leave_out_sleeps(&config);
+	err = device_explain_config(kontend_configure(kernel->device, &config));
 	kernel->has_recorder = true;
 	kernel->context->has_waits = context_wants(kernel->context, WANT_WAITS);
 	if (err || !context_wants(kernel->context, WANT_EVENTS))
@@ -470,6 +552,7 @@ static int attach_resident(struct kernel *kernel)
 						    KONTEND_TRACED_TYPES;
 	context->request.user_stacks = resident.user_stacks;
 	context->has_waits = resident.wants & WANT_WAITS;
+	kernel->has_sleeps = config.flags & KONTEND_CONFIG_SLEEPS;
 	return context_wants(context, WANT_EVENTS) ? freeze_rings(kernel) : 0;
 }
 
@@ -484,6 +567,9 @@ int kernel_source_open(struct source_context *context, struct kontend *device)
 	kernel->layout = (struct kernel_layout){ get_cache, get_region, get_file };
 	kernel->annotations = annotations_new(context, device);
 	kernel->samples = stack_samples_new(context, device);
+	kernel->has_sleeps =
+		device_has_sleeps(device, context->request.origin == FROM_MACHINE &&
+						  request_needs_sleeps(&context->request));
 
 	if (context->request.origin == FROM_RESIDENT)
 		err = attach_resident(kernel);

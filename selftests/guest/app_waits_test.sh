@@ -1,0 +1,129 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Applications' waits, as the module sees them, in each command.
+# shellcheck disable=SC2016 # jq and inner shells expand these
+# shellcheck source=selftests/lib.sh
+. "$TOP/selftests/lib.sh"
+# shellcheck source=selftests/serve_lib.sh
+. "$TOP/selftests/serve_lib.sh"
+
+MUTEX_WAITS='{type="pthread-mutex"}'
+
+# get_stuck SCENE: sets program. Its threads' ids go to the file "ids".
+get_stuck() {
+	deadlock "$1" >ids &
+	program=$!
+	wait_until test -e stuck
+}
+
+sleeps_in() {
+	[[ $(<"/proc/$1/stack") = *"$2"* ]]
+}
+
+test_a_deadlock_from_before_loading() {
+	unload_module
+	get_stuck pair
+	load_module
+	kontend waiters --json -p $program >json
+	expect_json json --slurpfile ids ids '(.deadlocks | length) == 1 and
+		([.waiters[] | select(.deadlocked) | [.tid, .type, .lock, .caller, .holder_stack[0]]] | sort) == [
+			[$ids[0][0], "pthread-mutex", "right_mutex", "left_then_right", "right_then_left"],
+			[$ids[0][1], "pthread-mutex", "left_mutex", "right_then_left", "left_then_right"]]'
+	kontend stat --json -d 100ms >json
+	expect_json json '.duration_ns as $all | (.rows[:2] | map([.lock, .count, .wait_ns]) | sort) ==
+		[["left_mutex", 0, $all], ["right_mutex", 0, $all]]'
+}
+
+slow_test_deadlocks_of_one_thread_and_through_a_file() {
+	local alone
+
+	deadlock alone &
+	alone=$!
+	deadlock mixed >ids &
+	wait_until sleeps_in $! flock
+	wait_until sleeps_in $alone futex
+	kontend waiters --json >json
+	expect_json json --slurpfile ids ids --argjson alone $alone '.possible_deadlocks == [] and
+		(.deadlocks | map(map(split("/")[1] | tonumber) | sort) | sort) == ([[$alone], $ids[0]] | sort) and
+		any(.waiters[]; .type == "file-lock" and (.lock | endswith("/ledger")))'
+}
+
+slow_test_a_wait_is_in_every_view_of_a_capture() {
+	local format
+
+	touch go
+	kontend record -o capture -- sh -c 'deadlock passing & until [ -e over ]; do sleep 0.1; done; : >end; wait' >ids
+	kontend dump --json --type pthread-mutex --lock left_mutex capture >events
+	expect_json events -s --slurpfile ids ids 'map([.tid, .caller]) == [[$ids[0][0], "take_left"]]'
+	kontend report --json --lock left_mutex capture >json
+	expect_json json --slurpfile events events '[.rows[] | [.count, .wait_ns]] == [[1, $events[0].wait_ns]]'
+	for format in folded chrome html contention; do
+		kontend export --format $format capture >exported
+		expect_match exported take_left
+	done
+}
+
+slow_test_a_trigger_fires_on_an_open_wait() {
+	get_stuck pair
+	kontend record --trigger 'wait>10ms' -p $program -o stall 2>errors &
+	wait_until grep -qE 'hit: deadlock/[0-9]+ has been waiting .* (left|right)_mutex' errors
+}
+
+slow_test_the_resident_recorder_and_its_metrics() {
+	load_module
+	kontend enable --type pthread-mutex --ring-size 64K
+	get_stuck passing
+	kontend metrics -o open
+	expect_equal "$(value open "open_waits$MUTEX_WAITS") $(value open "waits_total$MUTEX_WAITS")" '1 0'
+	! grep left_mutex open || fail 'a file that anybody can read names the lock'
+	touch go
+	wait_until test -e over
+	kontend flush --keep --json --by lock,stack >first
+	kontend flush --json --by lock,stack >second
+	expect_json first --slurpfile second second '.rows == $second[0].rows and
+		[.rows[] | [.lock, .count]] == [["left_mutex", 1]]'
+	kontend metrics >after
+	expect_equal "$(value after "open_waits$MUTEX_WAITS") $(value after "waits_total$MUTEX_WAITS")" '0 1'
+	expect_equal "$(kontend dump --type wait | grep -c left_mutex)" 1
+	load_module
+}
+
+slow_test_serve_names_no_application() {
+	get_stuck pair
+	start_server kontend serve --listen 0
+	wait_until scraped "open_waits$MUTEX_WAITS" 2
+	curl -sSf "$url/pprof/contention?seconds=1" | gzip -cd >profile
+	expect_match profile pthread-mutex
+	! grep -aoE '_mutex|left|deadlock|libc' scrape profile || fail 'it is named'
+	stop_server TERM
+}
+
+# Without a command or -p the shim's records are not read, so the module's count.
+slow_test_with_the_shim_an_open_wait_counts_once() {
+	LD_PRELOAD=$BUILD/libkontend-pthread.so get_stuck pair
+	kontend stat --json -d 100ms --type pthread-mutex -p $program >followed
+	kontend stat --json -d 100ms --type pthread-mutex >unfollowed
+	expect_json <(cat followed unfollowed) -s 'all(.duration_ns as $all | (.unfinished | length) == 2 and
+		(.rows | map([.caller, .wait_ns]) | sort) == [["left_then_right", $all], ["right_then_left", $all]])'
+}
+
+slow_test_without_ftrace_every_command_says_what_is_blind() {
+	trap 'end_jobs; echo 1 >/proc/sys/kernel/ftrace_enabled; load_module' EXIT
+	unload_module
+	echo 0 >/proc/sys/kernel/ftrace_enabled
+	load_module resident=1
+	get_stuck pair
+	kontend stat -d 100ms >table
+	expect_match table '^Partly blind: .*scheduler.* futex'
+	expect_match table ' pthread-mutex +left_mutex'
+	kontend status --json >json
+	expect_json json '.blind | index("sleeps")'
+	kontend metrics >text
+	expect_equal "$(value text 'blind{reason="sleeps"}')" 1
+	kontend doctor >text || true
+	expect_match text 'sleeps +the scheduler cannot be hooked'
+	expect_match text 'ftrace_enabled=1'
+}
+
+copy_kallsyms
+run_tests

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Tells which of the module's waits the pthread shim reports too, so that each counts once. */
+#ifndef SOURCE_MODULE_SHIM_WAITS_H
+#define SOURCE_MODULE_SHIM_WAITS_H
+
+#include "source/module/stack_samples.h"
+
+/* An all-zero structure is ready for use. */
+struct shim_waits {
+	struct intern users; /* the processes in which the shim has reported a wait */
+};
+
+void shim_waits_destroy(struct shim_waits *shim);
+bool shim_waits_include(struct shim_waits *shim, struct source_context *context,
+			const struct wait_place *place);
+
+#endif
