@@ -87,6 +87,12 @@ static int attach(void)
 	for (hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++) {
 		if (forced ? hook != forced : hook->only_if_forced)
 			continue;
+		/*
+		 * A kretprobe goes through ftrace too. If it is removed while ftrace is switched
+		 * off, it leaves a flag behind for which ftrace later warns and shuts down.
+		 */
+		if (hook->id == KONTEND_HOOK_KRETPROBE && err == -ENOLINK)
+			continue;
 		err = attach_hook(hook);
 		if (!err) {
 			attached = hook;
