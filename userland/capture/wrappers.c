@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "capture/labels.h"
+#include "layout/ring_file.h"
 #include "util/alloc.h"
 #include "util/list.h"
 
@@ -221,6 +222,7 @@ size_t wrappers_count(const struct capture *capture, const uint32_t *frames, siz
 			break;
 		label = frame_label(capture, frames[i]);
 		is = is_wrapper(label) ||
+		     strstr(capture_string(capture, frame->object), "/" APP_SHIM_NAME) ||
 		     (frame->object && is_users(basename(capture_string(capture, frame->object))));
 		free(label);
 		if (!is)
