@@ -19,7 +19,8 @@ module_param(max_waiters, uint, 0444);
 MODULE_PARM_DESC(max_waiters, "Sleeping waits that can be timed at once, about 1.2 KiB each");
 
 struct kontend_sleeper_slot *kontend_sleeper_slots __read_mostly;
-unsigned int kontend_sleeper_bits __read_mostly;
+unsigned int kontend_sleeper_shift __read_mostly;
+static unsigned int bits __read_mostly;
 static struct kontend_wait *waits __read_mostly;
 
 int __init kontend_sleepers_init(void)
@@ -28,19 +29,20 @@ int __init kontend_sleepers_init(void)
 		pr_err("max_waiters=%u: choose from 2 to %u\n", max_waiters, MAX_SLOTS);
 		return -EINVAL;
 	}
-	kontend_sleeper_bits = order_base_2(max_waiters);
+	bits = order_base_2(max_waiters);
+	kontend_sleeper_shift = BITS_PER_LONG - bits;
 	return 0;
 }
 
 unsigned int kontend_sleepers_capacity(void)
 {
-	return BIT(kontend_sleeper_bits);
+	return BIT(bits);
 }
 
 int kontend_sleepers_alloc(void)
 {
-	kontend_sleeper_slots = vzalloc(sizeof(*kontend_sleeper_slots) << kontend_sleeper_bits);
-	waits = vzalloc(sizeof(*waits) << kontend_sleeper_bits);
+	kontend_sleeper_slots = vzalloc(sizeof(*kontend_sleeper_slots) << bits);
+	waits = vzalloc(sizeof(*waits) << bits);
 	if (!kontend_sleeper_slots || !waits) {
 		kontend_sleepers_free();
 		return -ENOMEM;
@@ -54,13 +56,19 @@ void kontend_sleepers_free(void)
 	vfree(kontend_sleeper_slots);
 }
 
-static unsigned int probe(unsigned int home, unsigned int step)
+static unsigned int home_of(unsigned long owner)
 {
-	return (home + step) & (BIT(kontend_sleeper_bits) - 1);
+	return kontend_sleepers_home(owner & ~KONTEND_SLEEP_OWNER);
 }
 
-struct kontend_wait *kontend_sleepers_search(unsigned long owner, unsigned int home)
+static unsigned int probe(unsigned int home, unsigned int step)
 {
+	return (home + step) & (BIT(bits) - 1);
+}
+
+struct kontend_wait *kontend_sleepers_search(unsigned long owner)
+{
+	unsigned int home = home_of(owner);
 	unsigned int step, last = atomic_read(&kontend_sleeper_slots[home].last_step);
 
 	for (step = 0; step <= last; step++) {
@@ -85,7 +93,7 @@ static void add_to_home(struct kontend_sleeper_slot *home, int step)
  */
 struct kontend_wait *kontend_sleepers_push(unsigned long owner, struct kontend_wait *outer)
 {
-	unsigned int home = hash_long(owner, kontend_sleeper_bits);
+	unsigned int home = home_of(owner);
 	unsigned int step;
 
 	for (step = 0; step < MAX_PROBES; step++) {
@@ -110,7 +118,7 @@ void kontend_sleepers_pop(struct kontend_wait *wait)
 
 	if (wait->outer)
 		WRITE_ONCE(kontend_sleeper_slots[wait->outer - waits].owner, owner);
-	atomic_dec(&kontend_sleeper_slots[hash_long(owner, kontend_sleeper_bits)].nr_hashed_here);
+	atomic_dec(&kontend_sleeper_slots[home_of(owner)].nr_hashed_here);
 	/* We are done with the slot; pairs with the cmpxchg() of whoever claims it next. */
 	smp_store_release(&kontend_sleeper_slots[wait - waits].owner, 0);
 }

@@ -4,6 +4,9 @@
 #include <linux/string.h>
 #include <linux/tracepoint.h>
 
+/* How many symbols kontend_symbol_near() looks at on each side. */
+#define MAX_NEIGHBOURS 2048
+
 /* Find the extent and name of the function that holds @ip. This needs CONFIG_KALLSYMS. */
 bool kontend_symbol_find(unsigned long ip, struct kontend_text *text, char name[KSYM_SYMBOL_LEN])
 {
@@ -25,6 +28,38 @@ bool kontend_symbol_extent(unsigned long ip, struct kontend_text *text)
 	char name[KSYM_SYMBOL_LEN];
 
 	return kontend_symbol_find(ip, text, name);
+}
+
+/* Move @text to the function that holds @ip, if there is one. Is that the function @wanted? */
+static bool is_function(unsigned long ip, struct kontend_text *text, const char *wanted,
+			bool or_copy)
+{
+	char name[KSYM_SYMBOL_LEN];
+
+	if (!kontend_symbol_find(ip, text, name))
+		return false;
+	if (or_copy && !strstr(name, ".cold"))
+		*strchrnul(name, '.') = '\0';
+	return !strcmp(name, wanted);
+}
+
+/*
+ * Returns the extent of the function @name, which was linked near the exported @neighbour; or an
+ * empty one. With @or_copy, a compiler's copy such as "name.isra.0" will do. Having ftrace match a
+ * name takes far longer, since it looks up every function of the kernel.
+ */
+struct kontend_text kontend_symbol_near(const void *neighbour, const char *name, bool or_copy)
+{
+	struct kontend_text above = { (unsigned long)neighbour }, below = above;
+	unsigned int i;
+
+	for (i = 0; i < MAX_NEIGHBOURS; i++) {
+		if (is_function(above.start + above.bytes, &above, name, or_copy))
+			return above;
+		if (is_function(below.start - 1, &below, name, or_copy))
+			return below;
+	}
+	return (struct kontend_text){};
 }
 
 struct tracepoint_search {

@@ -17,6 +17,7 @@ static __always_inline bool kontend_text_has(const struct kontend_text *text, un
 
 bool kontend_symbol_find(unsigned long ip, struct kontend_text *text, char name[KSYM_SYMBOL_LEN]);
 bool kontend_symbol_extent(unsigned long ip, struct kontend_text *text);
+struct kontend_text kontend_symbol_near(const void *neighbour, const char *name, bool or_copy);
 struct tracepoint *kontend_symbol_tracepoint(const char *name);
 
 #endif

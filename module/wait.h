@@ -30,7 +30,7 @@ struct kontend_wait {
 	struct kontend_wait *outer; /* the wait that this one is nested in */
 	bool spinning;
 	bool owned_lock; /* this sleeping wait's task was the lock's owner from the start */
-	u8 totals_index;
+	u8 totals_index; /* a sleep has KONTEND_TOTALS_DISCARD, which tells it from a traced wait */
 
 	/* These belong to a sleep. Its waker writes @timer_id, and nothing else. */
 	u8 sleep_state;

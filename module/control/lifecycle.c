@@ -91,15 +91,16 @@ static void destroy(struct kref *users)
 	if (recorder->sampler)
 		recorder->sampler_ops->destroy(recorder->sampler);
 	cancel_delayed_work_sync(&recorder->clock_work);
-	kontend_stack_samples_destroy(recorder->samples);
+	kontend_stack_samples_stop(recorder->samples);
 	kontend_thread_table_destroy(recorder->threads);
 	for_each_possible_cpu(cpu) {
 		kontend_ring_destroy(&kontend_recorder_cpu(recorder, cpu)->ring);
 		kontend_table_destroy(&kontend_recorder_cpu(recorder, cpu)->table);
 	}
-	/* The thread that ran a ring's wake-up may still be looking at it. */
+	/* The thread that ran a wake-up may still be looking at it. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !arch_irq_work_has_interrupt())
 		synchronize_rcu();
+	kontend_stack_samples_destroy(recorder->samples);
 	free_percpu(recorder->cpus);
 	kontend_filter_destroy(&recorder->filter);
 	put_pid_ns(recorder->format.pid_ns);

@@ -1,26 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "describe/app_stack.h"
 
+#include <linux/nospec.h>
+
 #include "compat.h"
 #include "describe/unwind_rules.h"
 #include "shared/sleep_marks.h"
 
-/* Returns false for a program whose words are not 64 bits wide, for which there are no rules. */
-static __always_inline bool read_registers(struct kontend_sleep *sleep)
+/* There are no rules for a program whose words are not 64 bits wide. */
+static __always_inline bool can_have_rules(struct pt_regs *regs)
 {
-	struct pt_regs *regs = sleep->regs;
-
-	sleep->sp = user_stack_pointer(regs);
 #ifdef CONFIG_X86_64
-	sleep->fp = regs->bp;
-	sleep->lr = 0;
 	return user_64bit_mode(regs);
 #elif defined(CONFIG_ARM64)
-	sleep->fp = regs->regs[29];
-	sleep->lr = regs->regs[30];
 	return !compat_user_mode(regs);
 #else
 	return false;
+#endif
+}
+
+static __always_inline u64 read_frame_pointer(const struct pt_regs *regs)
+{
+#ifdef CONFIG_X86_64
+	return regs->bp;
+#elif defined(CONFIG_ARM64)
+	return regs->regs[29];
+#else
+	return 0;
+#endif
+}
+
+static __always_inline u64 read_link_register(const struct pt_regs *regs)
+{
+#ifdef CONFIG_ARM64
+	return regs->regs[30];
+#else
+	return 0;
 #endif
 }
 
@@ -33,65 +48,228 @@ static __always_inline u64 strip_signature(u64 address)
 #endif
 }
 
-/* Few frames need the frame pointer, so a walk notes only where it is saved, in *@fp_at. */
-static __always_inline bool read_fp(struct kontend_sleep *sleep, struct kontend_user_memory *memory,
-				    u64 *fp_at)
+/* No later frame can make a lock wait of a sleep that its first ones leave as none. */
+static __always_inline unsigned int frames_needed(const struct kontend_sleep *sleep,
+						  unsigned int type)
 {
-	u64 address = *fp_at;
-
-	*fp_at = 0;
-	return !address || kontend_user_memory_get(memory, sleep->fp, address);
+	return type == KONTEND_LOCK_SLEEP && !sleep->wants_idle ? KONTEND_MARKED_FRAMES :
+								  sleep->depth;
 }
 
-static __always_inline enum kontend_walk_end walk(struct kontend_sleep *sleep,
-						  struct kontend_user_memory *memory)
+/* A walk's state, which stays in registers. */
+struct walk {
+	struct kontend_user_memory *memory; /* NULL while access to the current task's is open */
+	struct kontend_cached_walk *trail; /* for the current task, where it notes what it reads */
+	unsigned long limit; /* of an application's addresses */
+	u64 first_sp, last_place;
+	u64 ip, sp;
+	u64 fp_at; /* few frames need the frame pointer, so this only notes where it is saved */
+};
+
+static __always_inline bool read_word(const struct walk *walk, u64 *word, u64 address)
 {
-	u64 ip = instruction_pointer(sleep->regs), sp = sleep->sp, fp_at = 0, end;
-	enum kontend_walk_end result = KONTEND_WALK_CUT;
-	unsigned int count = 0, limit = KONTEND_MARKED_FRAMES;
+	u64 other;
+
+	if (walk->memory) {
+		if (!kontend_user_memory_read_other(walk->memory, &other, address, sizeof(other)))
+			return false;
+		*word = other;
+		return true;
+	}
+	/* Any address of the kernel's becomes 0, also under speculation. */
+	address &= array_index_mask_nospec(address, walk->limit);
+	unsafe_get_user(*word, (u64 __user *)u64_to_user_ptr(address), fault);
+	return true;
+fault:
+	return false;
+}
+
+/* A walk is not cached if one of its places does not fit. */
+static __always_inline u16 place_of(struct walk *walk, u64 address)
+{
+	walk->last_place = max(walk->last_place, address - walk->first_sp);
+	return address - walk->first_sp;
+}
+
+static __always_inline bool read_fp(struct kontend_sleep *sleep, struct walk *walk)
+{
+	struct kontend_cached_walk *trail = walk->trail;
+	u64 address = walk->fp_at;
+
+	walk->fp_at = 0;
+	if (address && !read_word(walk, &sleep->fp, address))
+		return false;
+	if (walk->memory)
+		return true;
+	if (address) {
+		trail->fps[trail->nr_fps % KONTEND_CACHED_FRAMES].place = place_of(walk, address);
+		trail->fps[trail->nr_fps++ % KONTEND_CACHED_FRAMES].target =
+			place_of(walk, sleep->fp);
+	} else if (!trail->nr_fps) {
+		trail->fp = place_of(walk, sleep->fp) + 1;
+	}
+	return true;
+}
+
+/* Move from frame number @count, counted from 1, to its caller. Returns false if there is none. */
+static __always_inline bool step(struct kontend_sleep *sleep, struct walk *walk,
+				 union kontend_packed_rule rule, unsigned int count)
+{
+	if (unlikely(rule.mark) && count <= KONTEND_MARKED_FRAMES) {
+		sleep->key.type = kontend_apply_mark(&sleep->call, sleep->key.type, rule.mark);
+		if (!walk->memory)
+			walk->trail->mark = rule.mark;
+	}
+	if (likely(rule.base == KONTEND_BASE_SP)) {
+		walk->sp += rule.frame_bytes;
+	} else if (rule.base == KONTEND_BASE_FP) {
+		if (!read_fp(sleep, walk) || sleep->fp + rule.frame_bytes <= walk->sp)
+			return false;
+		walk->sp = sleep->fp + rule.frame_bytes;
+	} else {
+		if (rule.base == KONTEND_BASE_FIRST)
+			sleep->end = KONTEND_WALK_WHOLE;
+		if (!walk->memory)
+			walk->trail->cannot_go_on = true;
+		return false;
+	}
+	if (rule.fp_offset)
+		walk->fp_at = walk->sp - rule.fp_offset;
+
+	if (unlikely(!rule.return_offset)) {
+		walk->ip = sleep->lr;
+		if (!walk->memory && count == 1)
+			walk->trail->lr = sleep->lr;
+		return count == 1;
+	}
+	if (!walk->memory && count < KONTEND_CACHED_FRAMES)
+		walk->trail->places[count] = place_of(walk, walk->sp - rule.return_offset);
+	return read_word(walk, &walk->ip, walk->sp - rule.return_offset);
+}
+
+/* One of @memory and @trail is NULL. Returns the last place that it noted in @trail. */
+static __always_inline u64 walk_by_rules(struct kontend_sleep *sleep,
+					 struct kontend_user_memory *memory,
+					 struct kontend_cached_walk *trail)
+{
+	struct walk walk = { memory, trail, TASK_SIZE_MAX, user_stack_pointer(sleep->regs) };
+	unsigned int count = 0, needed = KONTEND_MARKED_FRAMES;
 	union kontend_packed_rule rule;
 
-	for (;;) {
-		sleep->frames[count++] = ip;
-		if (unlikely(!kontend_unwind_rules_find(sleep->layout, ip, &rule))) {
-			if (read_fp(sleep, memory, &fp_at))
-				result = KONTEND_WALK_NO_RULE;
+	walk.ip = instruction_pointer(sleep->regs);
+	walk.sp = walk.first_sp;
+	sleep->fp = read_frame_pointer(sleep->regs);
+	sleep->lr = read_link_register(sleep->regs);
+	sleep->end = KONTEND_WALK_CUT;
+	do {
+		sleep->walked[count++] = walk.ip;
+		if (unlikely(!kontend_unwind_rules_find(sleep->layout, walk.ip, &rule))) {
+			if (!read_fp(sleep, &walk))
+				sleep->fp = 0;
+			sleep->sp = walk.sp;
+			sleep->end = KONTEND_WALK_NO_RULE;
 			break;
 		}
-		if (rule.mark && count <= KONTEND_MARKED_FRAMES)
-			sleep->key.type =
-				kontend_apply_mark(&sleep->call, sleep->key.type, rule.mark);
-		if (likely(rule.base == KONTEND_BASE_SP)) {
-			end = sp + rule.frame_bytes;
-		} else if (rule.base == KONTEND_BASE_FP && read_fp(sleep, memory, &fp_at) &&
-			   sleep->fp + rule.frame_bytes > sp) {
-			end = sleep->fp + rule.frame_bytes;
-		} else {
-			result = rule.base == KONTEND_BASE_FIRST ? KONTEND_WALK_WHOLE : result;
+		if (!step(sleep, &walk, rule, count))
 			break;
-		}
-		if (unlikely(count == limit)) {
-			/* No later frame can make a lock wait of it. */
-			if (count == sleep->depth ||
-			    (sleep->key.type == KONTEND_LOCK_SLEEP && !sleep->wants_idle))
-				break;
-			limit = sleep->depth;
-		}
-
-		if (unlikely(!rule.return_offset))
-			ip = count == 1 ? sleep->lr : 0;
-		else if (!kontend_user_memory_get(memory, ip, end - rule.return_offset))
-			break;
-		ip = strip_signature(ip);
-		if (unlikely(!ip))
-			break;
-		if (rule.fp_offset)
-			fp_at = end - rule.fp_offset;
-		sp = end;
-	}
+		walk.ip = strip_signature(walk.ip);
+		if (count == KONTEND_MARKED_FRAMES)
+			needed = frames_needed(sleep, sleep->key.type);
+	} while (walk.ip && count < needed);
+	sleep->frames = sleep->walked;
 	sleep->nr_frames = count;
-	sleep->sp = sp;
-	return result;
+	return walk.last_place;
+}
+
+static noinline void walk_other(struct kontend_sleep *sleep)
+{
+	/* This test lets the compiler leave out the code for the current task. */
+	if (sleep->memory)
+		walk_by_rules(sleep, sleep->memory, NULL);
+}
+
+/* Opening and closing access is slow, so a walk does it once. It calls nothing in between. */
+static noinline void walk_and_cache(struct kontend_sleep *sleep, struct kontend_cached_walk *walk,
+				    u64 key)
+{
+	u64 last_place;
+
+	memset(walk, 0, offsetof(typeof(*walk), places));
+	if (!user_access_begin(NULL, 0))
+		return;
+	last_place = walk_by_rules(sleep, NULL, walk);
+	user_access_end();
+
+	if (sleep->end == KONTEND_WALK_NO_RULE || sleep->nr_frames > KONTEND_CACHED_FRAMES ||
+	    last_place >= U16_MAX)
+		return;
+	walk->key = key;
+	walk->last_place = last_place;
+	walk->nr_frames = sleep->nr_frames;
+	walk->end = sleep->end;
+	memcpy(walk->frames, sleep->frames, sleep->nr_frames * sizeof(u64));
+}
+
+/* Does the current task, with @regs, have all the words that @walk read? */
+static __always_inline bool is_repeated(const struct kontend_cached_walk *walk,
+					struct pt_regs *regs)
+{
+	u64 sp = user_stack_pointer(regs), word;
+	const void __user *stack = u64_to_user_ptr(sp);
+	unsigned long first = IS_ENABLED(CONFIG_ARM64) && walk->lr, i;
+
+	if ((first && walk->lr != read_link_register(regs)) ||
+	    (walk->fp && sp + walk->fp - 1 != read_frame_pointer(regs)) ||
+	    !user_access_begin(stack, walk->last_place + sizeof(word)))
+		return false;
+	for (i = walk->nr_frames - 1; i > first; i--) {
+		unsafe_get_user(word, (const u64 __user *)(stack + walk->places[i]), differs);
+		if (unlikely(strip_signature(word) != walk->frames[i]))
+			goto differs;
+	}
+	for (i = 0; i < walk->nr_fps; i++) {
+		unsafe_get_user(word, (const u64 __user *)(stack + walk->fps[i].place), differs);
+		if (unlikely(word != sp + walk->fps[i].target))
+			goto differs;
+	}
+	user_access_end();
+	return true;
+differs:
+	user_access_end();
+	return false;
+}
+
+static __always_inline bool take_cached(struct kontend_sleep *sleep,
+					const struct kontend_cached_walk *walk)
+{
+	unsigned int type = kontend_apply_mark(&sleep->call, sleep->key.type, walk->mark);
+	unsigned int needed = frames_needed(sleep, type);
+
+	if (walk->nr_frames != needed && (walk->nr_frames > needed || !walk->cannot_go_on))
+		return false;
+	if (!is_repeated(walk, sleep->regs))
+		return false;
+	sleep->key.type = type;
+	sleep->frames = walk->frames;
+	sleep->nr_frames = walk->nr_frames;
+	sleep->end = walk->end;
+	return true;
+}
+
+static __always_inline void walk_own(struct kontend_sleep *sleep)
+{
+	/* Pairs with the release in kontend_unwind_rules_teach(). */
+	u64 generation = smp_load_acquire(&kontend_rule_generation);
+	u64 key = kontend_rule_key(sleep->layout, instruction_pointer(sleep->regs)) + generation;
+	/* Threads' stacks start alike in their pages, so this offset tells callers apart. */
+	u64 hash = kontend_rule_key(key, offset_in_page(user_stack_pointer(sleep->regs)));
+	struct kontend_cached_walk *walk =
+		&sleep->cache->walks[hash >> (64 - KONTEND_CACHED_WALK_BITS)];
+
+	pagefault_disable();
+	if (unlikely(walk->key != key || !take_cached(sleep, walk)))
+		walk_and_cache(sleep, walk, key);
+	pagefault_enable();
 }
 
 /*
@@ -101,14 +279,16 @@ static __always_inline enum kontend_walk_end walk(struct kontend_sleep *sleep,
 void kontend_app_stack_walk(struct kontend_sleep *sleep, const struct mm_struct *mm)
 {
 	sleep->layout = mm ? kontend_layout_of(mm) : 0;
-	if (unlikely(!read_registers(sleep) || !mm)) {
-		sleep->frames[0] = instruction_pointer(sleep->regs);
+	if (unlikely(!mm || !can_have_rules(sleep->regs))) {
+		sleep->walked[0] = instruction_pointer(sleep->regs);
+		sleep->frames = sleep->walked;
 		sleep->nr_frames = 1;
 		sleep->end = KONTEND_WALK_CUT;
-		return;
+	} else if (likely(sleep->cache)) {
+		walk_own(sleep);
+	} else {
+		walk_other(sleep);
 	}
-	/* The current task's walk gets code of its own, since most sleeps pay for it. */
-	sleep->end = likely(!sleep->memory) ? walk(sleep, NULL) : walk(sleep, sleep->memory);
 }
 
 /* Fill in all of @sample but its time and CPU, with the initial namespace's ids. */

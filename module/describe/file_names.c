@@ -33,8 +33,10 @@ static void write_path(struct file_name *name, struct dentry *dentry)
 	struct qstr part;
 
 	while (kontend_peek(parent, &dentry->d_parent) && parent != dentry) {
+		/* A rename can pair a name with another's length. Nothing past its end is kept. */
 		if (!kontend_peek(part, &dentry->d_name) || part.len >= start ||
-		    copy_from_kernel_nofault(name->path + start - part.len, part.name, part.len)) {
+		    copy_from_kernel_nofault(name->path + start - part.len, part.name, part.len) ||
+		    memchr(name->path + start - part.len, '\0', part.len)) {
 			start += start < sizeof(name->path);
 			break;
 		}

@@ -11,6 +11,7 @@
 #include <linux/sched.h>
 
 #include "describe/user_memory.h"
+#include "describe/walk_cache.h"
 #include "wait.h"
 
 /* Why the walk of an application's stack ended. */
@@ -25,6 +26,7 @@ struct kontend_sleep {
 	struct task_struct *task;
 	struct pt_regs *regs; /* with which it entered the kernel; NULL if it is no application */
 	struct kontend_user_memory *memory; /* NULL for the current task */
+	struct kontend_walk_cache *cache; /* this CPU's, for the current task; else NULL */
 	/* The innermost part of its kernel stack, which holds any wait queue entry of this sleep. */
 	const unsigned long *stack;
 	const unsigned long *stack_end;
@@ -37,11 +39,12 @@ struct kontend_sleep {
 	/* The lock, its class, its type and its holder. The type starts as KONTEND_LOCK_SLEEP. */
 	struct kontend_key key;
 
-	/* The application's frames, and its registers in the last of them. */
+	/* The application's frames, and its registers in the last if that has no rule. */
 	enum kontend_walk_end end;
 	unsigned int nr_frames;
 	u64 sp, fp, lr;
-	u64 frames[KONTEND_MAX_STACK_DEPTH];
+	const u64 *frames; /* @walked, or a cached walk's */
+	u64 walked[KONTEND_MAX_STACK_DEPTH];
 };
 
 static __always_inline void kontend_sleep_reset(struct kontend_sleep *sleep)
@@ -52,6 +55,12 @@ static __always_inline void kontend_sleep_reset(struct kontend_sleep *sleep)
 	sleep->layout = 0;
 	sleep->nr_frames = 0;
 	sleep->end = KONTEND_WALK_WHOLE;
+}
+
+/* Could the frame that has no rule, or one beyond it, have a mark that counts? */
+static __always_inline bool kontend_sleep_may_be_lock(const struct kontend_sleep *sleep)
+{
+	return sleep->call.by_marks && sleep->nr_frames <= KONTEND_MARKED_FRAMES;
 }
 
 /* Read what may have been freed. Returns false if it cannot be read. */

@@ -17,6 +17,8 @@
 #define NR_FUTEX_TIME64 422
 #define NR_EPOLL_PWAIT2 441
 #define NR_FUTEX_WAIT 455
+/* Only 32-bit programs have this command. */
+#define F_SETLKW64_32BIT 14
 
 /* Waiters for a file lock form a tree, with the lock that is held at its root. */
 #define MAX_BLOCKERS 256
@@ -31,17 +33,17 @@ const u8 kontend_call_kinds[2][KONTEND_NR_CALLS] = {
 #endif
 		[__NR_epoll_pwait] = KONTEND_CALL_EPOLL,
 		[NR_EPOLL_PWAIT2] = KONTEND_CALL_EPOLL,
-		[__NR_flock] = KONTEND_CALL_FILE_LOCK,
-		[__NR_fcntl] = KONTEND_CALL_FILE_LOCK,
+		[__NR_flock] = KONTEND_CALL_FLOCK,
+		[__NR_fcntl] = KONTEND_CALL_FCNTL,
 		[__NR_semop] = KONTEND_CALL_SEMOP,
 		[__NR_semtimedop] = KONTEND_CALL_SEMOP,
 	},
 	/* i386 and 32-bit ARM agree on these. */
 	{
 		[0] = KONTEND_CALL_RESTART,
-		[55] = KONTEND_CALL_FILE_LOCK,
-		[143] = KONTEND_CALL_FILE_LOCK,
-		[221] = KONTEND_CALL_FILE_LOCK,
+		[55] = KONTEND_CALL_FCNTL,
+		[143] = KONTEND_CALL_FLOCK,
+		[221] = KONTEND_CALL_FCNTL,
 		[240] = KONTEND_CALL_FUTEX,
 		[NR_SEMTIMEDOP_TIME64] = KONTEND_CALL_SEMOP,
 		[NR_FUTEX_TIME64] = KONTEND_CALL_FUTEX,
@@ -49,18 +51,16 @@ const u8 kontend_call_kinds[2][KONTEND_NR_CALLS] = {
 	},
 };
 
-static void read_arguments(const struct kontend_sleep *sleep, unsigned long arguments[6])
-{
-	syscall_get_arguments(sleep->task, sleep->regs, arguments);
-}
-
-/* A wait with a timeout goes on as restart_syscall() once its process was stopped. */
+/*
+ * A wait with a timeout goes on as restart_syscall() once its process was stopped. Of the calls
+ * that do, only a futex's resets the block's function before it sleeps.
+ */
 static void read_restarted(struct kontend_sleep *sleep)
 {
 	const struct restart_block *block = &sleep->task->restart_block;
 	u32 op = FUTEX_WAIT_BITSET;
 
-	if (kontend_sleep_place((unsigned long)block->fn + 1) != KONTEND_PLACE_FUTEX_RESTART)
+	if (kontend_sleep_place((unsigned long)block->fn + 1) != KONTEND_PLACE_NO_RESTART)
 		return;
 	if (!(block->futex.flags & KONTEND_FUTEX_FLAG_SHARED))
 		op |= FUTEX_PRIVATE_FLAG;
@@ -69,18 +69,16 @@ static void read_restarted(struct kontend_sleep *sleep)
 	kontend_futex_guess(sleep, (unsigned long)block->futex.uaddr, op, block->futex.val);
 }
 
-/* Set @sleep's call, and its type as far as that tells. The sleep is interruptible. */
-void kontend_sleep_call_read(struct kontend_sleep *sleep, enum kontend_call_kind kind)
+/* Do as kontend_sleep_call_read() for the kinds that idle threads seldom sleep in. */
+void kontend_sleep_call_read_rare(struct kontend_sleep *sleep, enum kontend_call_kind kind)
 {
 	unsigned long arguments[6];
+	u32 command;
 
+	syscall_get_arguments(sleep->task, sleep->regs, arguments);
+	command = arguments[1];
 	switch (kind) {
-	case KONTEND_CALL_FUTEX:
-		read_arguments(sleep, arguments);
-		kontend_futex_guess(sleep, arguments[0], arguments[1], arguments[2]);
-		break;
 	case KONTEND_CALL_FUTEX2:
-		read_arguments(sleep, arguments);
 		kontend_futex_guess(sleep, arguments[0],
 				    FUTEX_WAIT_BITSET | (arguments[3] & FUTEX_PRIVATE_FLAG),
 				    arguments[1]);
@@ -88,12 +86,14 @@ void kontend_sleep_call_read(struct kontend_sleep *sleep, enum kontend_call_kind
 	case KONTEND_CALL_RESTART:
 		read_restarted(sleep);
 		break;
-	case KONTEND_CALL_EPOLL:
-		sleep->call.by_marks = true;
+	/* With other commands, these two can sleep until a file server answers. */
+	case KONTEND_CALL_FLOCK:
+		if (!(command & (LOCK_NB | LOCK_UN)))
+			sleep->call.type = KONTEND_LOCK_FILE;
 		break;
-	case KONTEND_CALL_FILE_LOCK:
-		/* Nothing else that fcntl() does sleeps interruptibly. */
-		sleep->call.type = KONTEND_LOCK_FILE;
+	case KONTEND_CALL_FCNTL:
+		if (command == F_SETLKW || command == F_OFD_SETLKW || command == F_SETLKW64_32BIT)
+			sleep->call.type = KONTEND_LOCK_FILE;
 		break;
 	case KONTEND_CALL_SEMOP:
 		sleep->call.type = KONTEND_LOCK_SYSV_SEMAPHORE;
@@ -102,7 +102,6 @@ void kontend_sleep_call_read(struct kontend_sleep *sleep, enum kontend_call_kind
 	default:
 		break;
 	}
-	sleep->key.type = sleep->call.type;
 }
 
 /* A file lock knows only the process that took it. */
@@ -152,7 +151,7 @@ static void describe_semaphore(struct kontend_sleep *sleep)
 	u16 number = 0;
 	s16 change;
 
-	read_arguments(sleep, arguments);
+	syscall_get_arguments(sleep->task, sleep->regs, arguments);
 	for (i = 0; i < min_t(u32, arguments[2], SEMOPM); i++) {
 		u64 address = arguments[1] + i * sizeof(struct sembuf);
 

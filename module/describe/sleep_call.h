@@ -6,6 +6,7 @@
 #include <asm/syscall.h>
 #include <asm/unistd.h>
 
+#include "describe/futex.h"
 #include "describe/sleep.h"
 
 enum kontend_call_kind {
@@ -14,7 +15,8 @@ enum kontend_call_kind {
 	KONTEND_CALL_FUTEX2, /* futex_wait(), whose arguments differ */
 	KONTEND_CALL_RESTART,
 	KONTEND_CALL_EPOLL,
-	KONTEND_CALL_FILE_LOCK,
+	KONTEND_CALL_FLOCK,
+	KONTEND_CALL_FCNTL,
 	KONTEND_CALL_SEMOP,
 };
 
@@ -30,10 +32,34 @@ static __always_inline enum kontend_call_kind kontend_call_kind(struct task_stru
 
 	if (number >= KONTEND_NR_CALLS)
 		return KONTEND_CALL_OTHER;
-	return kontend_call_kinds[!(syscall_get_arch(task) & __AUDIT_ARCH_64BIT)][number];
+	if (unlikely(!(syscall_get_arch(task) & __AUDIT_ARCH_64BIT)))
+		return kontend_call_kinds[1][number];
+	return kontend_call_kinds[0][number];
 }
 
-void kontend_sleep_call_read(struct kontend_sleep *sleep, enum kontend_call_kind kind);
+void kontend_sleep_call_read_rare(struct kontend_sleep *sleep, enum kontend_call_kind kind);
 void kontend_sleep_call_describe(struct kontend_sleep *sleep);
+
+/* Set @sleep's call, and its type as far as that tells. The sleep is interruptible. */
+static __always_inline void kontend_sleep_call_read(struct kontend_sleep *sleep,
+						    enum kontend_call_kind kind)
+{
+	unsigned long arguments[6] = {};
+
+#ifdef CONFIG_CGROUPS
+	/* A cgroup's freezer stops a task whose registers still tell of the call that it left. */
+	if (unlikely(sleep->task->frozen))
+		return;
+#endif
+	if (kind == KONTEND_CALL_FUTEX) {
+		syscall_get_arguments(sleep->task, sleep->regs, arguments);
+		kontend_futex_guess(sleep, arguments[0], arguments[1], arguments[2]);
+	} else if (kind == KONTEND_CALL_EPOLL) {
+		sleep->call.by_marks = true;
+	} else {
+		kontend_sleep_call_read_rare(sleep, kind);
+	}
+	sleep->key.type = sleep->call.type;
+}
 
 #endif

@@ -17,7 +17,7 @@ static const char *const functions[] = {
 	[KONTEND_PLACE_FD_TABLE] = "expand_files expand_fdtable",
 	[KONTEND_PLACE_JOURNAL_BUFFER] = "do_get_write_access",
 	[KONTEND_PLACE_FOLIO_WAKER] = "wake_page_function",
-	[KONTEND_PLACE_FUTEX_RESTART] = "futex_wait_restart",
+	[KONTEND_PLACE_NO_RESTART] = "do_no_restart_syscall",
 };
 
 /* All CPUs share this. It is written once for each place that calls the scheduler. */

@@ -21,7 +21,7 @@ enum kontend_place {
 	KONTEND_PLACE_JOURNAL_BUFFER,
 	/* These are known by pointers to them. */
 	KONTEND_PLACE_FOLIO_WAKER,
-	KONTEND_PLACE_FUTEX_RESTART,
+	KONTEND_PLACE_NO_RESTART,
 };
 
 #define KONTEND_PLACE_CACHE_BITS 10

@@ -26,6 +26,19 @@ static bool is_linked(const struct list_head *node, const struct list_head *next
 	       kontend_peek(back, &next->prev) && back == node;
 }
 
+/* The kernel's image and all modules lie within 2 GiB of each other. */
+static bool is_in_image(unsigned long address)
+{
+	return abs((long)(address - (unsigned long)THIS_MODULE)) < SZ_2G;
+}
+
+/* Any word may be on a stack, and following one into a device's memory could have effects. */
+static bool is_entry(const struct wait_queue_entry *entry, const struct wait_queue_entry *copy)
+{
+	return copy->flags <= U8_MAX && is_in_image((unsigned long)copy->func) &&
+	       is_linked(&entry->entry, copy->entry.next);
+}
+
 /*
  * Returns the entry with which @sleep's task is in a wait queue, and copies it; or NULL. An entry
  * that an earlier wait left on the stack is in no queue, and nor is one that was woken.
@@ -41,7 +54,7 @@ const struct wait_queue_entry *kontend_sleep_stack_entry(const struct kontend_sl
 		if (stack_word(sleep, at) != (unsigned long)sleep->task)
 			continue;
 		entry = (const void *)at - offsetof(struct wait_queue_entry, private);
-		if (kontend_peek(*copy, entry) && is_linked(&entry->entry, copy->entry.next))
+		if (kontend_peek(*copy, entry) && is_entry(entry, copy))
 			return entry;
 	}
 	return NULL;
@@ -67,12 +80,10 @@ struct wait_queue_head *kontend_sleep_stack_queue(const struct kontend_sleep *sl
 	return NULL;
 }
 
-/* Any word may be on a stack, and reading a device's memory could have effects. */
 static bool is_plain_memory(unsigned long address)
 {
 	return IS_ALIGNED(address, sizeof(long)) &&
-	       (virt_addr_valid((void *)address) ||
-		abs((long)(address - (unsigned long)THIS_MODULE)) < SZ_2G);
+	       (virt_addr_valid((void *)address) || is_in_image(address));
 }
 
 static bool has_writer(struct percpu_rw_semaphore *sem, const struct task_struct *task)

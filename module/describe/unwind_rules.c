@@ -9,6 +9,7 @@
 
 struct kontend_rule_set kontend_rule_sets[1 << KONTEND_RULE_SET_BITS];
 u64 kontend_rule_multiplier __ro_after_init;
+u64 kontend_rule_generation __read_mostly;
 
 /* Serialises the writers. Readers take no lock. */
 static DEFINE_MUTEX(rules_mutex);
@@ -70,6 +71,8 @@ int kontend_unwind_rules_teach(const struct kontend_teach *teach)
 	mutex_lock(&rules_mutex);
 	for (i = 0; i < teach->nr_rules; i++)
 		add_rule(teach->layout, &teach->rules[i]);
+	/* Pairs with the acquire in walk_own(). */
+	smp_store_release(&kontend_rule_generation, kontend_rule_generation + 1);
 	mutex_unlock(&rules_mutex);
 	return 0;
 }

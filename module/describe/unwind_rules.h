@@ -36,6 +36,8 @@ struct kontend_rule_set {
 
 extern struct kontend_rule_set kontend_rule_sets[1 << KONTEND_RULE_SET_BITS];
 extern u64 kontend_rule_multiplier;
+/* This changes after any rule has. */
+extern u64 kontend_rule_generation;
 
 void kontend_unwind_rules_init(void);
 int kontend_unwind_rules_teach(const struct kontend_teach *teach);

@@ -38,7 +38,9 @@ static __poll_t device_poll(struct file *file, poll_table *table)
 	if (!recorder)
 		return EPOLLERR;
 	poll_wait(file, &recorder->readers, table);
-	if (recorder->samples && kontend_stack_samples_pending(recorder->samples))
+	/* A reader of the resident recorder may know nothing of samples, and would never sleep. */
+	if (recorder->samples && (!client->resident || READ_ONCE(client->reads_samples)) &&
+	    kontend_stack_samples_pending(recorder->samples))
 		return EPOLLIN | EPOLLRDNORM;
 	/* The resident recorder's readers keep their positions to themselves. */
 	return client->resident ? 0 : kontend_mapping_poll(recorder);

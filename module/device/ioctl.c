@@ -237,6 +237,7 @@ static int read_stack_samples(const struct call *call, void *request)
 {
 	if (!call->recorder->samples)
 		return -ENODATA;
+	WRITE_ONCE(call->client->reads_samples, true);
 	return kontend_stack_samples_read(call->recorder->samples, request, call->client->pid_ns);
 }
 

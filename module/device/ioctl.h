@@ -12,6 +12,8 @@ struct kontend_client {
 	struct mutex mutex; /* protects setting the fields below, which happens once */
 	struct kontend_recorder *recorder;
 	bool resident;
+
+	bool reads_samples; /* it has asked for stack samples */
 };
 
 static inline struct kontend_recorder *kontend_client_recorder(struct kontend_client *client)

@@ -17,6 +17,7 @@
 #include "describe/task.h"
 #include "recorder/config.h"
 #include "sleeper_table.h"
+#include "timing/pairing.h"
 #include "timing/sleep.h"
 
 /* The ids of a scan's samples and untimed waits differ from all others by this bit. */
@@ -59,6 +60,7 @@ struct kontend_sleep_scan *kontend_sleep_scan_create(const struct kontend_record
 	scan->sleep.memory = &scan->memory;
 	scan->sleep.has_table = has_table;
 	scan->sleep.wants_idle = scan->types & BIT(KONTEND_LOCK_SLEEP);
+	scan->format.keeps_idle = scan->sleep.wants_idle;
 	scan->sleep.depth = scan->format.app_depth;
 	return scan;
 }
@@ -90,7 +92,10 @@ static bool copy_timed(struct kontend_sleep_scan *scan, const struct task_struct
 		scan->sleep.has_table ? kontend_sleepers_find_sleep(task) : NULL;
 	u64 id = live ? kontend_wait_snapshot(live, &scan->timed) : 0;
 
-	return id && kontend_wait_still_open(live, id) && scan->timed.task == task;
+	/* The slot may have gone to another task, or to a traced wait of this one. */
+	return id && kontend_wait_still_open(live, id) && scan->timed.task == task &&
+	       scan->timed.totals_index == KONTEND_TOTALS_DISCARD &&
+	       !kontend_sleep_is_over(&scan->timed);
 }
 
 static const unsigned long *saved_stack_pointer(const struct task_struct *task)

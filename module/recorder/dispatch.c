@@ -14,26 +14,12 @@
 
 struct kontend_recorder __rcu *kontend_recorders[KONTEND_MAX_RECORDERS] __read_mostly;
 unsigned long kontend_type_recorders[BITS_PER_TYPE(u32)] __read_mostly;
-/* The set of recorders that want sleeps of some type. */
-static unsigned long sleep_recorders __read_mostly;
+unsigned long kontend_sleep_recorders __read_mostly;
 unsigned long kontend_annotation_recorders __read_mostly;
 DEFINE_STATIC_KEY_FALSE(kontend_annotating);
 EXPORT_SYMBOL_GPL(kontend_annotating);
 
-/*
- * What the enabled recorders need together, so that a wait does not have to look at each. It
- * covers a recorder from before its bits are set in kontend_type_recorders until its pointer is
- * NULL.
- */
-static struct needs {
-	unsigned long by_task; /* these three are sets of recorders */
-	unsigned long user_stacks;
-	unsigned long commit_now;
-	u64 epoch;
-	unsigned int depth;
-	unsigned int user_depth;
-	unsigned int app_depth;
-} needs __read_mostly;
+struct kontend_needs kontend_needs __read_mostly;
 
 static DEFINE_MUTEX(dispatch_mutex);
 static unsigned long occupied;
@@ -50,7 +36,8 @@ static bool needs_commit_now(const struct kontend_recorder *recorder)
 
 static void update_needs(void)
 {
-	struct needs sum = {};
+	/* A sleep's walk relies on this, even once its recorder has gone. */
+	struct kontend_needs sum = { .app_depth = KONTEND_MARKED_FRAMES + 1 };
 	unsigned int index;
 
 	for (index = 0; index < KONTEND_MAX_RECORDERS; index++) {
@@ -66,12 +53,12 @@ static void update_needs(void)
 		sum.user_depth = max(sum.user_depth, recorder->format.user_depth);
 		sum.app_depth = max(sum.app_depth, recorder->format.app_depth);
 	}
-	WRITE_ONCE(needs.by_task, sum.by_task);
-	WRITE_ONCE(needs.user_stacks, sum.user_stacks);
-	WRITE_ONCE(needs.commit_now, sum.commit_now);
-	WRITE_ONCE(needs.depth, sum.depth);
-	WRITE_ONCE(needs.user_depth, sum.user_depth);
-	WRITE_ONCE(needs.app_depth, sum.app_depth);
+	WRITE_ONCE(kontend_needs.by_task, sum.by_task);
+	WRITE_ONCE(kontend_needs.user_stacks, sum.user_stacks);
+	WRITE_ONCE(kontend_needs.commit_now, sum.commit_now);
+	WRITE_ONCE(kontend_needs.depth, sum.depth);
+	WRITE_ONCE(kontend_needs.user_depth, sum.user_depth);
+	WRITE_ONCE(kontend_needs.app_depth, sum.app_depth);
 }
 
 int kontend_dispatch_add(struct kontend_recorder *recorder)
@@ -85,8 +72,8 @@ int kontend_dispatch_add(struct kontend_recorder *recorder)
 		return -EUSERS;
 	}
 	set_bit(recorder->index, &occupied);
-	recorder->epoch = needs.epoch + 1;
-	WRITE_ONCE(needs.epoch, recorder->epoch);
+	recorder->epoch = kontend_needs.epoch + 1;
+	WRITE_ONCE(kontend_needs.epoch, recorder->epoch);
 	rcu_assign_pointer(kontend_recorders[recorder->index], recorder);
 	update_needs();
 	mutex_unlock(&dispatch_mutex);
@@ -98,7 +85,7 @@ int kontend_dispatch_add(struct kontend_recorder *recorder)
 			set_bit(recorder->index, &kontend_type_recorders[type]);
 	}
 	if (recorder->samples)
-		set_bit(recorder->index, &sleep_recorders);
+		set_bit(recorder->index, &kontend_sleep_recorders);
 	if (recorder->format.flags & KONTEND_CONFIG_ANNOTATIONS) {
 		set_bit(recorder->index, &kontend_annotation_recorders);
 		static_branch_inc(&kontend_annotating);
@@ -113,7 +100,7 @@ void kontend_dispatch_remove(struct kontend_recorder *recorder)
 
 	if (test_and_clear_bit(recorder->index, &kontend_annotation_recorders))
 		static_branch_dec(&kontend_annotating);
-	clear_bit(recorder->index, &sleep_recorders);
+	clear_bit(recorder->index, &kontend_sleep_recorders);
 	for (type = 0; type < ARRAY_SIZE(kontend_type_recorders); type++)
 		clear_bit(recorder->index, &kontend_type_recorders[type]);
 
@@ -135,11 +122,11 @@ unsigned int kontend_dispatch_count(void)
 }
 
 /* Returns those of @recorders whose filters match @task. */
-static noinline unsigned long filter_by_task(unsigned long recorders, struct task_struct *task)
+noinline unsigned long kontend_dispatch_filter(unsigned long recorders, struct task_struct *task)
 {
 	unsigned long left;
 
-	for (left = recorders & READ_ONCE(needs.by_task); left; left &= left - 1) {
+	for (left = recorders & READ_ONCE(kontend_needs.by_task); left; left &= left - 1) {
 		const struct kontend_recorder *recorder =
 			rcu_dereference_sched(kontend_recorders[__ffs(left)]);
 
@@ -153,16 +140,16 @@ static noinline unsigned long filter_by_task(unsigned long recorders, struct tas
 void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_origin *origin,
 			       unsigned long recorders)
 {
-	unsigned int depth = READ_ONCE(needs.depth);
+	unsigned int depth = READ_ONCE(kontend_needs.depth);
 
-	if (unlikely(recorders & READ_ONCE(needs.by_task))) {
-		recorders = filter_by_task(recorders, wait->task);
+	if (unlikely(recorders & READ_ONCE(kontend_needs.by_task))) {
+		recorders = kontend_dispatch_filter(recorders, wait->task);
 		if (!recorders)
 			return;
 	}
 	wait->recorders = recorders;
-	wait->epoch = READ_ONCE(needs.epoch);
-	if (recorders & READ_ONCE(needs.commit_now))
+	wait->epoch = READ_ONCE(kontend_needs.epoch);
+	if (recorders & READ_ONCE(kontend_needs.commit_now))
 		wait->commit_now = true;
 
 	/* The holder comes first, since it may be gone by the end of a slow unwind. */
@@ -171,8 +158,8 @@ void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_o
 		kontend_stack_save(wait, origin, depth);
 	else
 		kontend_stack_set(wait, 0, 0, false);
-	if (unlikely(recorders & READ_ONCE(needs.user_stacks)) && wait->task)
-		kontend_user_stack_save(wait, READ_ONCE(needs.user_depth));
+	if (unlikely(recorders & READ_ONCE(kontend_needs.user_stacks)) && wait->task)
+		kontend_user_stack_save(wait, READ_ONCE(kontend_needs.user_depth));
 	kontend_task_describe(&wait->record.key.waiter, wait->task);
 	kontend_class_describe(&wait->record.key, wait->task);
 
@@ -188,22 +175,6 @@ void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_o
 	} while (recorders);
 }
 
-/* Returns the recorders that want some sleeps of the current task. Inside the guard. */
-unsigned long kontend_dispatch_sleep_recorders(void)
-{
-	/* Pairs with the barrier in kontend_dispatch_add(). */
-	unsigned long recorders = smp_load_acquire(&sleep_recorders);
-
-	return recorders & READ_ONCE(needs.by_task) ? filter_by_task(recorders, current) :
-						      recorders;
-}
-
-/* It is more than KONTEND_MARKED_FRAMES while any recorder wants sleeps. */
-unsigned int kontend_dispatch_app_depth(void)
-{
-	return READ_ONCE(needs.app_depth);
-}
-
 /*
  * Offer a sample of @sleep's stack to those of @recorders that want an application's locks.
  * Returns the ones that had room for it.
@@ -212,6 +183,8 @@ unsigned long kontend_dispatch_sample(struct kontend_sleep *sleep, u64 id, unsig
 {
 	unsigned long takers = 0;
 
+	if (sleep->key.type == KONTEND_LOCK_SLEEP && !kontend_sleep_may_be_lock(sleep))
+		recorders &= kontend_dispatch_recorders(KONTEND_LOCK_SLEEP);
 	for (; recorders; recorders &= recorders - 1) {
 		const struct kontend_recorder *recorder =
 			rcu_dereference_sched(kontend_recorders[__ffs(recorders)]);
@@ -230,19 +203,20 @@ unsigned long kontend_dispatch_sample(struct kontend_sleep *sleep, u64 id, unsig
 void kontend_dispatch_describe_sleep(struct kontend_wait *wait, const struct kontend_origin *origin,
 				     unsigned long recorders)
 {
+	unsigned int depth = READ_ONCE(kontend_needs.depth);
 	u8 flags = wait->record.header.flags;
 
 	wait->recorders = recorders;
-	wait->epoch = READ_ONCE(needs.epoch);
-	if (origin)
-		kontend_stack_save(wait, origin, READ_ONCE(needs.depth));
+	wait->epoch = READ_ONCE(kontend_needs.epoch);
+	if (origin && likely(depth))
+		kontend_stack_save(wait, origin, depth);
 	else
 		kontend_stack_set(wait, 0, 0, false);
 	wait->record.header.flags |= flags | KONTEND_FLAG_SLEEP;
 	/* Rows of sleeps are kept apart from those of traced waits, whose flags differ. */
 	wait->kernel_hash += KONTEND_FLAG_SLEEP;
-	if ((recorders & READ_ONCE(needs.user_stacks)) &&
+	if ((recorders & READ_ONCE(kontend_needs.user_stacks)) &&
 	    kontend_type_in(wait->record.key.type, KONTEND_KERNEL_TYPES))
-		kontend_user_stack_save(wait, READ_ONCE(needs.user_depth));
+		kontend_user_stack_save(wait, READ_ONCE(kontend_needs.user_depth));
 	kontend_task_describe(&wait->record.key.waiter, current);
 }

@@ -17,9 +17,26 @@
 extern struct kontend_recorder __rcu *kontend_recorders[KONTEND_MAX_RECORDERS];
 /* For each lock type, the set of recorders that want its waits. */
 extern unsigned long kontend_type_recorders[BITS_PER_TYPE(u32)];
+/* The set of recorders that want sleeps of some type. */
+extern unsigned long kontend_sleep_recorders;
 /* The set of recorders that want annotations, and whether it has any. */
 extern unsigned long kontend_annotation_recorders;
 DECLARE_STATIC_KEY_FALSE(kontend_annotating);
+
+/*
+ * What the enabled recorders need together, so that a wait does not have to look at each. It
+ * covers a recorder from before its bits are set in kontend_type_recorders until its pointer is
+ * NULL. So a depth can be 0 while a wait still has that recorder in its set.
+ */
+extern struct kontend_needs {
+	unsigned long by_task; /* these three are sets of recorders */
+	unsigned long user_stacks;
+	unsigned long commit_now;
+	u64 epoch;
+	unsigned int depth;
+	unsigned int user_depth;
+	unsigned int app_depth; /* always more than KONTEND_MARKED_FRAMES */
+} kontend_needs;
 
 int kontend_dispatch_add(struct kontend_recorder *recorder);
 void kontend_dispatch_remove(struct kontend_recorder *recorder);
@@ -27,9 +44,8 @@ unsigned int kontend_dispatch_count(void);
 
 void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_origin *origin,
 			       unsigned long recorders);
+unsigned long kontend_dispatch_filter(unsigned long recorders, struct task_struct *task);
 
-unsigned long kontend_dispatch_sleep_recorders(void);
-unsigned int kontend_dispatch_app_depth(void);
 unsigned long kontend_dispatch_sample(struct kontend_sleep *sleep, u64 id, unsigned long recorders);
 void kontend_dispatch_describe_sleep(struct kontend_wait *wait, const struct kontend_origin *origin,
 				     unsigned long recorders);
@@ -39,6 +55,17 @@ static __always_inline unsigned long kontend_dispatch_recorders(unsigned int typ
 {
 	/* Pairs with the barrier in kontend_dispatch_add(). */
 	return smp_load_acquire(&kontend_type_recorders[type]);
+}
+
+/* Returns the recorders that want some sleeps of the current task. Inside the guard. */
+static __always_inline unsigned long kontend_dispatch_sleep_recorders(void)
+{
+	/* Pairs with the barrier in kontend_dispatch_add(). */
+	unsigned long recorders = smp_load_acquire(&kontend_sleep_recorders);
+
+	if (unlikely(recorders & READ_ONCE(kontend_needs.by_task)))
+		return kontend_dispatch_filter(recorders, current);
+	return recorders;
 }
 
 static __always_inline void kontend_dispatch_begin(struct kontend_wait *wait,

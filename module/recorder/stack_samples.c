@@ -56,12 +56,18 @@ struct kontend_stack_samples *kontend_stack_samples_create(wait_queue_head_t *re
 	return samples;
 }
 
-/* No writer is left. NULL is harmless. */
+/* Wait for a wake-up that is queued. No writer is left. NULL is harmless. */
+void kontend_stack_samples_stop(struct kontend_stack_samples *samples)
+{
+	if (samples)
+		irq_work_sync(&samples->wakeup);
+}
+
+/* NULL is harmless. */
 void kontend_stack_samples_destroy(struct kontend_stack_samples *samples)
 {
 	if (!samples)
 		return;
-	irq_work_sync(&samples->wakeup);
 	mutex_destroy(&samples->mutex);
 	free_percpu(samples->unsampled);
 	vfree(samples);
@@ -80,8 +86,8 @@ bool kontend_stack_samples_add(struct kontend_stack_samples *samples,
 
 		head = READ_ONCE(samples->head);
 		if (head - tail >= NR_SLOTS) {
-			if (sleep->key.type == KONTEND_LOCK_SLEEP && sleep->call.by_marks &&
-			    sleep->nr_frames <= KONTEND_MARKED_FRAMES)
+			if (sleep->key.type == KONTEND_LOCK_SLEEP &&
+			    kontend_sleep_may_be_lock(sleep))
 				raw_cpu_inc(*samples->unsampled);
 			return false;
 		}

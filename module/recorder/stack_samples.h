@@ -11,6 +11,7 @@ struct kontend_stack_samples;
 
 size_t kontend_stack_samples_bytes(void);
 struct kontend_stack_samples *kontend_stack_samples_create(wait_queue_head_t *readers);
+void kontend_stack_samples_stop(struct kontend_stack_samples *samples);
 void kontend_stack_samples_destroy(struct kontend_stack_samples *samples);
 bool kontend_stack_samples_add(struct kontend_stack_samples *samples,
 			       const struct kontend_sleep *sleep, u64 id);

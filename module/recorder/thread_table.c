@@ -18,7 +18,7 @@
 
 static unsigned int table_bits(void)
 {
-	return kontend_sleeper_bits + EXTRA_BITS;
+	return ilog2(kontend_sleepers_capacity()) + EXTRA_BITS;
 }
 
 size_t kontend_thread_table_bytes(void)

@@ -17,6 +17,14 @@ struct kontend_wait_format {
 	struct pid_namespace *pid_ns;
 };
 
+/* A recorder that gets a sleep on no lock only for its sample has no room for kernel frames. */
+static __always_inline unsigned int kontend_format_depth(const struct kontend_wait_format *format,
+							 const struct kontend_wait *wait)
+{
+	return wait->record.key.type != KONTEND_LOCK_SLEEP || format->keeps_idle ? format->depth :
+										   0;
+}
+
 static __always_inline unsigned int
 kontend_format_user_depth(const struct kontend_wait_format *format, const struct kontend_wait *wait)
 {
@@ -28,7 +36,7 @@ static __always_inline struct kontend_stack
 kontend_format_stack(const struct kontend_wait_format *format, const struct kontend_wait *wait)
 {
 	return (struct kontend_stack){
-		.nr_kernel = min(wait->nr_kernel, format->depth),
+		.nr_kernel = min(wait->nr_kernel, kontend_format_depth(format, wait)),
 		.nr_user = min(wait->nr_user, kontend_format_user_depth(format, wait)),
 	};
 }
@@ -46,7 +54,8 @@ static __always_inline u8 kontend_format_cut(const struct kontend_wait *wait, un
 static __always_inline u8 kontend_format_flags(const struct kontend_wait_format *format,
 					       const struct kontend_wait *wait)
 {
-	return kontend_format_cut(wait, wait->nr_kernel, format->depth, KONTEND_FLAG_KERNEL_CUT) |
+	return kontend_format_cut(wait, wait->nr_kernel, kontend_format_depth(format, wait),
+				  KONTEND_FLAG_KERNEL_CUT) |
 	       kontend_format_cut(wait, wait->nr_user, kontend_format_user_depth(format, wait),
 				  KONTEND_FLAG_USER_CUT) |
 	       (wait->record.header.flags & (KONTEND_FLAG_SLEEP | KONTEND_FLAG_SAMPLED));

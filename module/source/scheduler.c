@@ -26,39 +26,50 @@ static struct task_struct *checker __read_mostly;
 
 #ifdef CONFIG_DYNAMIC_FTRACE
 
-static noinline void prepare_sleep(unsigned long parent_ip, struct ftrace_regs *regs)
-{
-	struct kontend_origin origin = { .ip = parent_ip };
-
-#if defined(CONFIG_UNWINDER_ORC) && defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
-	origin.sp = ((struct pt_regs *)regs)->sp + sizeof(long);
-	origin.bp = ((struct pt_regs *)regs)->bp;
-#endif
-	/* A CPU that is going offline cannot wake a reader. */
-	if (likely(cpu_online(raw_smp_processor_id()) && rcu_is_watching()))
-		kontend_sleep_prepare(&origin);
-}
-
 /* Every sleep pays for this, so it turns away the usual ones that wait for data or a timer. */
 static void before_schedule(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 			    struct ftrace_regs *regs)
 {
 	unsigned int state = READ_ONCE(current->__state);
+	unsigned long sp = 0, bp = 0;
+	enum kontend_call_kind kind;
 
 	if (state == TASK_RUNNING) {
 		if (unlikely(READ_ONCE(checker) == current))
 			WRITE_ONCE(checker, NULL);
 		return;
 	}
-	if ((state & TASK_INTERRUPTIBLE) &&
-	    kontend_call_kind(current, task_pt_regs(current)) == KONTEND_CALL_OTHER &&
+	kind = kontend_call_kind(current, task_pt_regs(current));
+	if (kind == KONTEND_CALL_OTHER && (state & TASK_INTERRUPTIBLE) &&
 	    !kontend_dispatch_recorders(KONTEND_LOCK_SLEEP) &&
 	    !kontend_sleepers_find_sleep(current))
 		return;
-	prepare_sleep(parent_ip, regs);
+
+#if defined(CONFIG_UNWINDER_ORC) && defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
+	sp = ((struct pt_regs *)regs)->sp + sizeof(long);
+	bp = ((struct pt_regs *)regs)->bp;
+#endif
+	/* A CPU that is going offline cannot wake a reader. RCU watches whatever may sleep. */
+	if (likely(cpu_online(raw_smp_processor_id())))
+		kontend_sleep_prepare(parent_ip, sp, bp, kind);
 }
 
 static struct ftrace_ops schedule_ops;
+
+/* A PI futex's waiter sleeps in a function of its own, where the kernel has that. */
+static int add_rt_mutex_schedule(void)
+{
+#if defined(KONTEND_HAVE_RT_MUTEX_SCHEDULE) && defined(CONFIG_RT_MUTEXES)
+	char name[] = "rt_mutex_schedule";
+	unsigned long ip = kontend_symbol_near(default_wake_function, name, false).start;
+
+	/* To match a name, ftrace looks up that of every function. */
+	return ip ? ftrace_set_filter_ip(&schedule_ops, ip, 0, 0) :
+		    ftrace_set_filter(&schedule_ops, name, strlen(name), 0);
+#else
+	return 0;
+#endif
+}
 
 static int hook_schedule(void)
 {
@@ -67,12 +78,8 @@ static int hook_schedule(void)
 	/* Reset the structure, since ftrace_free_filter() leaves pointers to what it freed. */
 	schedule_ops = (struct ftrace_ops){ .func = before_schedule };
 	err = ftrace_set_filter_ip(&schedule_ops, (unsigned long)schedule, 0, 1);
-#ifdef KONTEND_HAVE_RT_MUTEX_SCHEDULE
-	/* A PI futex's waiter sleeps in this one. */
-	if (!err && IS_ENABLED(CONFIG_RT_MUTEXES))
-		err = ftrace_set_filter(&schedule_ops, "rt_mutex_schedule",
-					strlen("rt_mutex_schedule"), 0);
-#endif
+	if (!err)
+		err = add_rt_mutex_schedule();
 	if (!err)
 		err = register_ftrace_function(&schedule_ops);
 	if (err)
@@ -100,17 +107,23 @@ static void unhook_schedule(void)
 
 #endif
 
-static void probe_switch(void *data, bool preempt, struct task_struct *prev,
-			 struct task_struct *next, unsigned int prev_state)
+static noinline void switch_sleepers(bool preempt, struct task_struct *prev,
+				     struct task_struct *next, unsigned int prev_state)
 {
 	struct kontend_wait *wait = kontend_sleepers_find_sleep(prev);
 
 	if (wait)
-		kontend_sleep_leave_cpu(wait, prev_state != TASK_RUNNING && prev_state != TASK_DEAD,
-					preempt);
+		kontend_sleep_leave_cpu(wait, prev_state, preempt);
 	wait = kontend_sleepers_find_sleep(next);
 	if (wait)
 		kontend_sleep_regain_cpu(wait);
+}
+
+static void probe_switch(void *data, bool preempt, struct task_struct *prev,
+			 struct task_struct *next, unsigned int prev_state)
+{
+	if (kontend_sleepers_may_have(prev) || kontend_sleepers_may_have(next))
+		switch_sleepers(preempt, prev, next, prev_state);
 }
 
 static void probe_waking(void *data, struct task_struct *task)

@@ -6,6 +6,7 @@
 #include "timing/sleep.h"
 
 #include <linux/sched/clock.h>
+#include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
 
 #include "describe/app_stack.h"
@@ -28,10 +29,12 @@ enum {
 
 struct scratch {
 	struct kontend_sleep sleep;
+	struct kontend_origin origin;
 	struct kontend_wait wait;
 };
 
 static struct scratch __percpu *scratches __read_mostly;
+static struct kontend_walk_cache __percpu *walk_caches;
 /* Is this CPU's task in a paused sleep? */
 static DEFINE_PER_CPU(bool, has_paused);
 /* Sleeps on no lock may have half of the sleeper table. */
@@ -84,8 +87,9 @@ static void set_search_range(struct kontend_sleep *sleep, const struct kontend_o
 					    (origin->sp ? 0 : KONTEND_INNER_WORDS));
 }
 
-static void find_kernel_lock(struct scratch *scratch, const struct kontend_origin *origin)
+static noinline void find_kernel_lock(struct scratch *scratch, const struct kontend_origin *origin)
 {
+	set_search_range(&scratch->sleep, origin);
 	if (!kontend_sleep_kernel_describe(&scratch->sleep, kontend_sleep_place(origin->ip)))
 		return;
 	kontend_stack_save(&scratch->wait, origin, KONTEND_OUTER_FRAMES);
@@ -95,7 +99,7 @@ static void find_kernel_lock(struct scratch *scratch, const struct kontend_origi
 
 /* Find the type of the current task's sleep, and its application frames if they are needed. */
 static __always_inline void classify(struct scratch *scratch, const struct kontend_origin *origin,
-				     bool wants_idle)
+				     enum kontend_call_kind kind, bool wants_idle)
 {
 	struct kontend_sleep *sleep = &scratch->sleep;
 
@@ -103,19 +107,18 @@ static __always_inline void classify(struct scratch *scratch, const struct konte
 	sleep->task = current;
 	sleep->regs = kontend_task_is_application(current) ? task_pt_regs(current) : NULL;
 	if (!(READ_ONCE(current->__state) & TASK_INTERRUPTIBLE)) {
-		set_search_range(sleep, origin);
 		find_kernel_lock(scratch, origin);
 		if (sleep->key.type != KONTEND_LOCK_SLEEP)
 			return;
 	} else if (sleep->regs) {
-		kontend_sleep_call_read(sleep, kontend_call_kind(current, sleep->regs));
+		kontend_sleep_call_read(sleep, kind);
 	}
 
 	if (!sleep->regs ||
 	    (!sleep->call.by_marks && sleep->key.type == KONTEND_LOCK_SLEEP && !wants_idle))
 		return;
 	sleep->wants_idle = wants_idle;
-	sleep->depth = kontend_dispatch_app_depth();
+	sleep->depth = READ_ONCE(kontend_needs.app_depth);
 	kontend_app_stack_walk(sleep, current->mm);
 }
 
@@ -146,8 +149,7 @@ static noinline void describe(struct kontend_sleep *sleep, const struct kontend_
 		return;
 	wait = claim_slot(sleep->key.type);
 	if (unlikely(!wait)) {
-		if (wanting)
-			kontend_miss();
+		kontend_miss();
 		return;
 	}
 
@@ -159,6 +161,7 @@ static noinline void describe(struct kontend_sleep *sleep, const struct kontend_
 	smp_wmb();
 	wait->id = id;
 	wait->task = current;
+	wait->totals_index = KONTEND_TOTALS_DISCARD;
 	wait->sleep_state = PREPARED;
 	wait->record.key = sleep->key;
 	wait->record.result = 0;
@@ -169,56 +172,66 @@ static noinline void describe(struct kontend_sleep *sleep, const struct kontend_
 	kontend_dispatch_describe_sleep(wait, origin, wanting | takers);
 }
 
-/* The current task is about to call the scheduler from @origin. Preemption may be on. */
-void kontend_sleep_prepare(const struct kontend_origin *origin)
+/* Returns true if the current task's @old sleep goes on as @sleep, which may be NULL. */
+static noinline bool resume(struct kontend_wait *old, const struct kontend_sleep *sleep)
 {
+	if (sleep && goes_on(old, sleep)) {
+		old->sleep_state = PREPARED;
+		return true;
+	}
+	raw_cpu_write(has_paused, false);
+	finish(old, kontend_clock_read());
+	return false;
+}
+
+/*
+ * The current task is about to call the scheduler from the frame with @ip, @sp and @bp, in a system
+ * call of @kind if it is an application. Preemption may be on.
+ */
+void kontend_sleep_prepare(unsigned long ip, unsigned long sp, unsigned long bp,
+			   enum kontend_call_kind kind)
+{
+	struct kontend_wait *old = NULL;
 	unsigned long flags, recorders;
 	struct scratch *scratch;
-	struct kontend_wait *old;
+	bool wants_idle;
 
 	if (unlikely(!kontend_guard_enter(&flags)))
 		return;
 	scratch = raw_cpu_ptr(scratches);
-	recorders = kontend_dispatch_sleep_recorders();
-	if ((READ_ONCE(current->__state) & TASK_NOLOAD) || kontend_sleepers_find(current))
-		recorders = 0;
-	if (recorders)
-		classify(scratch, origin,
-			 recorders & kontend_dispatch_recorders(KONTEND_LOCK_SLEEP));
-
-	old = kontend_sleepers_find_sleep(current);
-	if (unlikely(old)) {
-		raw_cpu_write(has_paused, false);
-		if (recorders && goes_on(old, &scratch->sleep)) {
-			old->sleep_state = PREPARED;
-			goto leave;
-		}
-		finish(old, kontend_clock_read());
+	scratch->origin.ip = ip;
+	scratch->origin.sp = sp;
+	scratch->origin.bp = bp;
+	recorders = READ_ONCE(current->__state) & TASK_NOLOAD ? 0 :
+								kontend_dispatch_sleep_recorders();
+	if (kontend_sleepers_may_have(current)) {
+		old = kontend_sleepers_find_sleep(current);
+		recorders = kontend_sleepers_find(current) ? 0 : recorders;
 	}
+	wants_idle = recorders & kontend_dispatch_recorders(KONTEND_LOCK_SLEEP);
+	if (likely(recorders))
+		classify(scratch, &scratch->origin, kind, wants_idle);
+	if (unlikely(old) && resume(old, recorders ? &scratch->sleep : NULL))
+		recorders = 0;
 	/* Most sleeps end here: they are on no lock, and nobody wants them. */
 	if (recorders && (scratch->sleep.key.type != KONTEND_LOCK_SLEEP ||
-			  scratch->sleep.end == KONTEND_WALK_NO_RULE ||
-			  (recorders & kontend_dispatch_recorders(KONTEND_LOCK_SLEEP))))
-		describe(&scratch->sleep, origin, recorders);
-leave:
+			  scratch->sleep.end == KONTEND_WALK_NO_RULE || wants_idle))
+		describe(&scratch->sleep, &scratch->origin, recorders);
 	kontend_guard_leave(flags);
 }
 
-/*
- * @wait's task is leaving its CPU, because it @sleeps or for another reason. It may have been
- * @preempted just before it could sleep. The runqueue is locked.
- */
-void kontend_sleep_leave_cpu(struct kontend_wait *wait, bool sleeps, bool preempted)
+/* @wait's task is leaving its CPU in @state, and may be @preempted. The runqueue is locked. */
+void kontend_sleep_leave_cpu(struct kontend_wait *wait, unsigned int state, bool preempted)
 {
 	unsigned long flags;
 
 	if (unlikely(!kontend_guard_enter(&flags)))
 		return;
 	raw_cpu_write(has_paused, false);
-	/* With PREEMPT_RT a spinlock's waiter sleeps by another way, which is not hooked. */
-	if (wait->sleep_state != PREPARED || !sleeps || kontend_sleepers_find(wait->task)) {
+	/* With PREEMPT_RT it can also stop for a spinlock on its way into this sleep. */
+	if (wait->sleep_state != PREPARED || state == TASK_RUNNING || state == TASK_DEAD) {
 		finish(wait, kontend_clock_read());
-	} else if (!preempted) {
+	} else if (!preempted && state != TASK_RTLOCK_WAIT) {
 		wait->sleep_state = ASLEEP;
 		if (!wait->open_id) {
 			wait->start = kontend_clock_read();
@@ -245,8 +258,9 @@ void kontend_sleep_regain_cpu(struct kontend_wait *wait)
 		wait->sleep_state = PAUSED;
 		raw_cpu_write(has_paused, true);
 	} else {
-		/* Only a thread lets go of an application's lock. */
-		if (timed_out && !is_idle(wait) && kontend_type_in(type, KONTEND_APPLICATION_TYPES))
+		/* Only a thread lets go of an application's lock. A timer can also send a signal. */
+		if (timed_out && !is_idle(wait) && !task_sigpending(wait->task) &&
+		    kontend_type_in(type, KONTEND_APPLICATION_TYPES))
 			wait->record.result = -ETIMEDOUT;
 		finish(wait, wait->woken);
 	}
@@ -273,7 +287,8 @@ static void settle_guarded(void *unused)
 	struct kontend_wait *wait = kontend_sleepers_find_sleep(current);
 	u64 now = kontend_clock_read();
 
-	if (wait && wait->sleep_state == PAUSED && pause_is_over(wait, now)) {
+	/* A task that is not running is on its way into its next sleep. */
+	if (wait && wait->open_id && task_is_running(current) && pause_is_over(wait, now)) {
 		raw_cpu_write(has_paused, false);
 		finish(wait, now);
 	}
@@ -295,6 +310,12 @@ void kontend_sleeps_settle(void)
 	on_each_cpu_cond(cpu_has_paused, settle_here, NULL, true);
 }
 
+/* Has the sleep of which @copy is a snapshot ended, though it is not counted yet? */
+bool kontend_sleep_is_over(const struct kontend_wait *copy)
+{
+	return copy->sleep_state != ASLEEP && pause_is_over(copy, kontend_clock_read());
+}
+
 /*
  * How long a sleep that is not being timed has lasted, by the scheduler's own accounts. Returns
  * U64_MAX if it may be older than the hooks.
@@ -305,7 +326,8 @@ u64 kontend_sleeps_age_ns(const struct task_struct *task)
 	u64 arrived = READ_ONCE(task->sched_info.last_arrival), began = READ_ONCE(began_clock);
 	u64 ran = READ_ONCE(task->se.sum_exec_runtime) - READ_ONCE(task->se.prev_sum_exec_runtime);
 
-	if (began && arrived > began)
+	/* Only the fair class keeps the length of the last run. */
+	if (began && arrived > began && READ_ONCE(task->prio) >= MAX_RT_PRIO)
 		return kontend_clock_sub(local_clock(), arrived + ran);
 #endif
 	return U64_MAX;
@@ -318,8 +340,17 @@ int kontend_sleeps_alloc(void)
 	scratches = alloc_percpu(struct scratch);
 	if (!scratches)
 		return -ENOMEM;
-	for_each_possible_cpu(cpu)
-		per_cpu_ptr(scratches, cpu)->sleep.has_table = true;
+	walk_caches = alloc_percpu(struct kontend_walk_cache);
+	if (!walk_caches) {
+		free_percpu(scratches);
+		return -ENOMEM;
+	}
+	for_each_possible_cpu(cpu) {
+		struct kontend_sleep *sleep = &per_cpu_ptr(scratches, cpu)->sleep;
+
+		sleep->cache = per_cpu_ptr(walk_caches, cpu);
+		sleep->has_table = true;
+	}
 	WRITE_ONCE(began_clock, local_clock());
 	return 0;
 }
@@ -341,5 +372,6 @@ void kontend_sleeps_free(void)
 		kontend_sleepers_pop(wait);
 	}
 	atomic_set(&nr_idle, 0);
+	free_percpu(walk_caches);
 	free_percpu(scratches);
 }

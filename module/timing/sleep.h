@@ -6,16 +6,18 @@
 #ifndef KONTEND_TIMING_SLEEP_H
 #define KONTEND_TIMING_SLEEP_H
 
-#include "describe/sleep.h"
+#include "describe/sleep_call.h"
 
-void kontend_sleep_prepare(const struct kontend_origin *origin);
-void kontend_sleep_leave_cpu(struct kontend_wait *wait, bool sleeps, bool preempted);
+void kontend_sleep_prepare(unsigned long ip, unsigned long sp, unsigned long bp,
+			   enum kontend_call_kind kind);
+void kontend_sleep_leave_cpu(struct kontend_wait *wait, unsigned int state, bool preempted);
 void kontend_sleep_regain_cpu(struct kontend_wait *wait);
 void kontend_sleep_interrupted(const struct task_struct *task);
 
 int kontend_sleeps_alloc(void);
 void kontend_sleeps_free(void);
 void kontend_sleeps_settle(void);
+bool kontend_sleep_is_over(const struct kontend_wait *copy);
 u64 kontend_sleeps_age_ns(const struct task_struct *task);
 
 #endif
