@@ -24,7 +24,7 @@ static bool is_valid(const struct kontend_unwind_rule *rule)
 	u32 marks = (KONTEND_APPLICATION_TYPES & KONTEND_SLEEP_TYPES) | BIT(KONTEND_MARK_NONE) |
 		    BIT(KONTEND_MARK_CONDITION);
 
-	return rule->base <= KONTEND_BASE_FP && rule->frame_bytes <= KONTEND_MAX_FRAME_BYTES &&
+	return rule->base <= KONTEND_BASE_FORGET && rule->frame_bytes <= KONTEND_MAX_FRAME_BYTES &&
 	       rule->mark < BITS_PER_TYPE(marks) && (marks & BIT(rule->mark)) &&
 	       !memchr_inv(rule->reserved, 0, sizeof(rule->reserved));
 }
@@ -36,7 +36,11 @@ static struct kontend_rule_entry *choose_way(u64 key)
 	unsigned int way;
 
 	for (way = 0; way < KONTEND_RULE_WAYS; way++) {
-		if (!ways[way].check || (ways[way].check ^ ways[way].rule) == key)
+		if ((ways[way].check ^ ways[way].rule) == key)
+			return &ways[way];
+	}
+	for (way = 0; way < KONTEND_RULE_WAYS; way++) {
+		if (!ways[way].check)
 			return &ways[way];
 	}
 	return &ways[get_random_u32() % KONTEND_RULE_WAYS];
@@ -54,8 +58,12 @@ static void add_rule(u64 layout, const struct kontend_unwind_rule *rule)
 		.fp_offset = rule->fp_offset,
 	};
 
-	WRITE_ONCE(entry->rule, packed.word);
-	WRITE_ONCE(entry->check, key ^ packed.word);
+	if (rule->base != KONTEND_BASE_FORGET) {
+		WRITE_ONCE(entry->rule, packed.word);
+		WRITE_ONCE(entry->check, key ^ packed.word);
+	} else if ((entry->check ^ entry->rule) == key) {
+		WRITE_ONCE(entry->check, 0);
+	}
 }
 
 int kontend_unwind_rules_teach(const struct kontend_teach *teach)

@@ -17,6 +17,7 @@
 #define KONTEND_BASE_UNKNOWN 1 /* it cannot be told, so the stack is cut here */
 #define KONTEND_BASE_SP 2 /* at the stack pointer plus frame_bytes */
 #define KONTEND_BASE_FP 3 /* at the frame pointer plus frame_bytes */
+#define KONTEND_BASE_FORGET 4 /* this is no rule, and takes back the one for its address */
 
 /*
  * What a frame says of a sleep below it: one of these, or an application's KONTEND_LOCK_*. The
