@@ -105,6 +105,8 @@ prepare() {
 	make -s -C "$here/.." O="$build" selftests || return
 	[[ "$planned " != *" saved_inputs "* ]] ||
 		make -s -j"$(nproc)" -C "$here/fuzz" BUILD="$build" REPLAY=1 || return
+	[[ "$planned " != *" runtimes "* ]] ||
+		make -s -j"$(nproc)" -C "$here/long/runtimes" BUILD="$build" || return
 	[ -z "${modules_for[arm64]:-}" ] || "$here/tools/build-arm64.sh" "$build"
 }
 

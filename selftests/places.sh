@@ -3,12 +3,13 @@
 # Where tests run. Source it; check.sh supplies the verbs that plan_place uses.
 
 CHECK_PLACES='6.12 6.1-short host'
-ALL_PLACES='debug 6.12-rt backports arm64 preempt long debug-commands 6.12 6.1 host fuzz packages'
+ALL_PLACES='debug 6.12-rt backports arm64 preempt long runtimes debug-commands 6.12 6.1 host fuzz packages'
 
 # About how many seconds the longer programs take under emulation, for dealing them out evenly.
 declare -A WEIGHT=(
 	[measure]=25 [doctor]=22 [loading]=18 [access]=15 [waits]=14 [spinlock]=12 [monitoring]=12
 	[names]=12 [stall_metrics]=30 [counters]=10 [resident_commands]=10 [together]=10 [module_example]=10
+	[futex_locks]=10
 )
 DEFAULT_WEIGHT=4
 
@@ -87,6 +88,12 @@ plan_place() {
 		in_guests many-threads "-k 6.12" many_threads
 		# It cannot be undone.
 		in_guests signatures "-k 6.12" signatures
+		;;
+	runtimes)
+		needs place-runtimes
+		needs_only_the_fixture
+		forbid_skips
+		in_guests runtimes "-k 6.12 -1" runtimes
 		;;
 	fuzz)
 		on_host fuzz long fuzzing

@@ -15,14 +15,25 @@
 
 #define GLIBC_MUTEX_OWNER 8
 #define GLIBC_MUTEX_USERS 12
+#define GLIBC_RWLOCK_PHASE_FUTEX 8
+#define GLIBC_RWLOCK_PADDING 16
 #define GLIBC_RWLOCK_WRITER 24
+#define GLIBC_RWLOCK_WRITE_PHASE BIT(0)
 #define GLIBC_RWLOCK_WRITE_LOCKED BIT(1)
 /* musl's plain mutex holds this in place of its owner. */
 #define MUSL_ANONYMOUS_OWNER 16
+/* The lock of its streams holds this beside its owner. */
+#define MUSL_STDIO_WAITERS BIT(30)
 /* musl's condition variable sleeps on a word in the waiter's own frame. */
 #define MUSL_NODE_BYTES 256
 /* Its join sleeps on a word this far into a thread's block, which starts with its own address. */
 #define MUSL_JOIN_OFFSET (IS_ENABLED(CONFIG_X86) ? 56 : 40)
+
+/* Rust's RwLock is a state, on which readers sleep, and then a counter, on which writers do. */
+#define RUST_WRITE_LOCKED GENMASK(29, 0)
+#define RUST_READERS_WAITING BIT(30)
+#define RUST_WRITERS_WAITING BIT(31)
+#define RUST_LIKELY_READERS 1024
 
 static bool is_thread_id(u32 value)
 {
@@ -70,7 +81,83 @@ static bool is_join(const struct kontend_sleep *sleep)
 	return found || (kontend_user_memory_get(sleep->memory, self, block) && self == block);
 }
 
-/* Set @sleep's call, which was a futex() with these arguments. */
+/* Is the word at @offset from the futex equal to @expected? */
+static bool has_word(const struct kontend_sleep *sleep, int offset, u32 expected)
+{
+	u32 word;
+
+	return kontend_user_memory_get(sleep->memory, word, sleep->call.futex + offset) &&
+	       word == expected;
+}
+
+/* glibc's barrier counts arrivals, so one of two threads waits on a 2 in its second round. */
+static bool is_barrier(const struct kontend_sleep *sleep)
+{
+	return has_word(sleep, 4, CONTENDED) && has_word(sleep, -4, CONTENDED + 1);
+}
+
+/* The type of a wait on a 2 or a 3, if that is inside what looks like glibc's rwlock; else 0. */
+static unsigned int glibc_rwlock_type(const struct kontend_sleep *sleep)
+{
+	u64 lock = kontend_futex_lock(&sleep->call, KONTEND_LOCK_PTHREAD_RWLOCK_READ), padding;
+	u32 readers;
+
+	if (!kontend_user_memory_get(sleep->memory, readers, lock) ||
+	    !(readers & (GLIBC_RWLOCK_WRITE_PHASE | GLIBC_RWLOCK_WRITE_LOCKED)) ||
+	    !kontend_user_memory_get(sleep->memory, padding, lock + GLIBC_RWLOCK_PADDING) ||
+	    padding)
+		return 0;
+	return sleep->call.futex == lock + GLIBC_RWLOCK_PHASE_FUTEX &&
+			       sleep->call.value == WRITERS_CONTENDED ?
+		       KONTEND_LOCK_PTHREAD_RWLOCK_READ :
+		       KONTEND_LOCK_PTHREAD_RWLOCK_WRITE;
+}
+
+/* The type of a wait on a 2, or on a 3 by the wall clock, which is how glibc waits by default. */
+static unsigned int contended_type(const struct kontend_sleep *sleep, u32 op)
+{
+	const struct kontend_sleep_call *call = &sleep->call;
+
+	/* Only a join's futex is shared without being asked to be. */
+	if (call->value == CONTENDED && glibc_mutex_owner(sleep) &&
+	    !(call->shared && is_join(sleep)))
+		return KONTEND_LOCK_PTHREAD_MUTEX;
+	if (call->futex - user_stack_pointer(sleep->regs) < MUSL_NODE_BYTES || is_join(sleep))
+		return KONTEND_LOCK_SLEEP;
+	if (!(op & FUTEX_CLOCK_REALTIME))
+		return is_barrier(sleep) ? KONTEND_LOCK_SLEEP : KONTEND_LOCK_FUTEX;
+	return glibc_rwlock_type(sleep) ?:
+		       (call->value == CONTENDED ? KONTEND_LOCK_FUTEX : KONTEND_LOCK_SLEEP);
+}
+
+/* Does @state look like that of a Rust RwLock that is held, with the waiters in @waiting? */
+static bool is_rust_rwlock(u32 state, u32 waiting)
+{
+	u32 holders = state & RUST_WRITE_LOCKED;
+
+	return (state & waiting) &&
+	       (holders == RUST_WRITE_LOCKED ||
+		(holders && holders < RUST_LIKELY_READERS && (state & RUST_WRITERS_WAITING)));
+}
+
+/* All ones is also what a parked thread waits on, so then only a mark can tell a lock. */
+static void guess_rust_rwlock(struct kontend_sleep *sleep)
+{
+	struct kontend_sleep_call *call = &sleep->call;
+	u32 state = call->value;
+
+	if (!is_rust_rwlock(state, RUST_READERS_WAITING)) {
+		if (!kontend_user_memory_get(sleep->memory, state, call->futex - sizeof(state)) ||
+		    !is_rust_rwlock(state, RUST_WRITERS_WAITING) ||
+		    (state == U32_MAX && call->value == CONTENDED))
+			return;
+		call->futex -= sizeof(state);
+	}
+	if (state != U32_MAX)
+		call->type = KONTEND_LOCK_FUTEX;
+}
+
+/* Set @sleep's call, which was a futex() with these arguments. Marks may yet correct the guess. */
 void kontend_futex_guess(struct kontend_sleep *sleep, u64 address, u32 op, u32 value)
 {
 	struct kontend_sleep_call *call = &sleep->call;
@@ -87,23 +174,22 @@ void kontend_futex_guess(struct kontend_sleep *sleep, u64 address, u32 op, u32 v
 	} else if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) {
 		return;
 	} else if ((value & FUTEX_WAITERS) && is_thread_id(value & FUTEX_TID_MASK)) {
-		/* A robust mutex is always shared. musl's other locks look the same. */
-		call->type = call->shared ? KONTEND_LOCK_PTHREAD_MUTEX : KONTEND_LOCK_FUTEX;
-		call->condition_type = KONTEND_LOCK_PTHREAD_MUTEX;
-	} else if (value == CONTENDED ||
-		   (value == WRITERS_CONTENDED && (op & FUTEX_CLOCK_REALTIME))) {
-		if (address - user_stack_pointer(sleep->regs) < MUSL_NODE_BYTES &&
-		    !glibc_mutex_owner(sleep))
-			return;
-		if (is_join(sleep))
-			return;
-		call->type = value == CONTENDED && glibc_mutex_owner(sleep) ?
+		/* A robust mutex is always shared. musl's other locks look like its mutexes. */
+		call->type = call->shared || value == (FUTEX_WAITERS | MUSL_ANONYMOUS_OWNER) ?
 				     KONTEND_LOCK_PTHREAD_MUTEX :
 				     KONTEND_LOCK_FUTEX;
+		call->condition_type = KONTEND_LOCK_PTHREAD_MUTEX;
+	} else if (op == FUTEX_WAIT_PRIVATE && is_thread_id(value ^ MUSL_STDIO_WAITERS)) {
+		call->type = KONTEND_LOCK_FUTEX;
+	} else if (value == CONTENDED ||
+		   (value == WRITERS_CONTENDED && (op & FUTEX_CLOCK_REALTIME))) {
+		call->type = contended_type(sleep, op);
 		/* glibc's condition variable itself waits with a bitset. */
-		if (command == FUTEX_WAIT)
+		if (command == FUTEX_WAIT && call->type != KONTEND_LOCK_SLEEP)
 			call->condition_type = KONTEND_LOCK_PTHREAD_MUTEX;
 	}
+	if (op == FUTEX_WAIT_BITSET_PRIVATE && call->type != KONTEND_LOCK_PTHREAD_MUTEX)
+		guess_rust_rwlock(sleep);
 }
 
 static u32 mutex_owner(const struct kontend_sleep *sleep)

@@ -6,6 +6,7 @@
 #include <err.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* The rival calls this last before it locks, so that the next time it sleeps is for the lock. */
@@ -35,6 +36,27 @@ static inline void rival_await_sleep(const pid_t *rival)
 			errx(1, "the rival did not wait");
 		fclose(file);
 	} while (strrchr(line, ')')[2] != 'S');
+}
+
+/* Wait until it has left its CPU in futex(), on a word in these @bytes at @lock, or any if none. */
+static inline void rival_await_futex(const pid_t *rival, const void *lock, size_t bytes)
+{
+	unsigned long number, address;
+	char path[48];
+	int found;
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/syscall", rival_await_arrival(rival));
+	do {
+		FILE *file;
+
+		usleep(200);
+		file = fopen(path, "re");
+		if (!file)
+			errx(1, "the rival did not wait");
+		found = fscanf(file, "%lu %lx", &number, &address);
+		fclose(file);
+	} while (found != 2 || number != SYS_futex ||
+		 (bytes && address - (unsigned long)lock >= bytes));
 }
 
 #endif

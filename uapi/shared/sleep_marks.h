@@ -29,6 +29,9 @@ static inline __u64 kontend_futex_lock(const struct kontend_sleep_call *call, un
 {
 	if ((KONTEND_RUNTIME_TYPES | 1U << KONTEND_LOCK_SLEEP) >> type & 1)
 		return 0;
+	/* musl's mutex begins with its type. glibc sets the top bit only in shared futexes. */
+	if (type == KONTEND_LOCK_PTHREAD_MUTEX && !call->shared && call->value >> 31)
+		return call->futex - 4;
 	return kontend_is_glibc_rwlock(call, type) ? (call->futex & ~7ULL) - 8 : call->futex;
 }
 

@@ -18,6 +18,7 @@
 #include "names/elf_symbols.h"
 #include "names/imports.h"
 #include "names/mmap_lock.h"
+#include "os/clock.h"
 #include "util/alloc.h"
 #include "util/message.h"
 #include "util/regular_file.h"
@@ -171,6 +172,11 @@ bool binary_is(const struct binary *binary, const struct file_identity *identity
 	return binary->status.st_ino == identity->inode;
 }
 
+uint64_t binary_modified_ns(const struct binary *binary)
+{
+	return binary->status.st_mtim.tv_sec * NS_PER_SECOND + binary->status.st_mtim.tv_nsec;
+}
+
 const char *binary_path(const struct binary *binary)
 {
 	return binary->path;
@@ -255,7 +261,8 @@ char *binary_import(struct binary *binary, uint64_t return_address)
 {
 	GElf_Addr bias;
 	Elf *elf = get_elf(binary, &bias);
-	const char *name = elf ? imports_find(elf, return_address) : NULL;
+	uint64_t target;
+	const char *name = elf ? imports_find(elf, return_address, &target) : NULL;
 
 	return name && *name ? demangle(name) : NULL;
 }

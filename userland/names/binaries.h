@@ -49,6 +49,8 @@ void binary_put(struct binary *binary);
 /* One file is two binaries if it was seen both with and without its build id. */
 bool binary_same(const struct binary *a, const struct binary *b);
 bool binary_is(const struct binary *binary, const struct file_identity *identity);
+/* This tells it from an earlier file that had its path and its inode. */
+uint64_t binary_modified_ns(const struct binary *binary);
 const char *binary_path(const struct binary *binary);
 /*
  * The demangled name of the function at @file_offset, for the caller to free, and in

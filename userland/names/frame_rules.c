@@ -2,17 +2,10 @@
 #include "names/frame_rules.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwfl.h>
 #include <stdlib.h>
 
-/* DWARF's numbers for the stack pointer and the frame pointer. */
-#ifdef __aarch64__
-#define DWARF_SP 31
-#define DWARF_FP 29
-#else
-#define DWARF_SP 7
-#define DWARF_FP 6
-#endif
+#include "names/elf_contents.h"
+#include "names/instruction.h"
 
 #define IS_UNDEFINED (-1)
 #define IS_ELSEWHERE (-2)
@@ -34,39 +27,47 @@ static long saved_offset(Dwarf_Frame *frame, int number)
 	return offset > 0 && offset <= UINT16_MAX ? offset : IS_ELSEWHERE;
 }
 
-static struct kontend_unwind_rule rule_of_frame(Dwarf_Frame *frame)
+static struct kontend_unwind_rule rule_of_frame(Dwarf_Frame *frame, bool is_arm64)
 {
+	/* These are DWARF's numbers for the stack pointer and the frame pointer. */
+	const unsigned int sp = is_arm64 ? 31 : 7, fp = is_arm64 ? 29 : 6;
 	long return_offset = saved_offset(frame, dwarf_frame_info(frame, NULL, NULL, NULL));
-	long fp_offset = saved_offset(frame, DWARF_FP);
+	long fp_offset = saved_offset(frame, fp);
 	Dwarf_Op *end;
 	size_t count;
 
 	if (return_offset == IS_UNDEFINED)
 		return (struct kontend_unwind_rule){ .base = KONTEND_BASE_FIRST };
 	if (return_offset == IS_ELSEWHERE || dwarf_frame_cfa(frame, &end, &count) || count != 1 ||
-	    end->atom != DW_OP_bregx || (end->number != DWARF_SP && end->number != DWARF_FP) ||
+	    end->atom != DW_OP_bregx || (end->number != sp && end->number != fp) ||
 	    end->number2 > KONTEND_MAX_FRAME_BYTES)
 		return (struct kontend_unwind_rule){ .base = KONTEND_BASE_UNKNOWN };
 	return (struct kontend_unwind_rule){
-		.base = end->number == DWARF_SP ? KONTEND_BASE_SP : KONTEND_BASE_FP,
+		.base = end->number == sp ? KONTEND_BASE_SP : KONTEND_BASE_FP,
 		.frame_bytes = end->number2,
 		.return_offset = return_offset,
 		.fp_offset = fp_offset > 0 ? fp_offset : 0,
 	};
 }
 
-struct kontend_unwind_rule frame_rule(struct binary *binary, uint64_t file_offset)
+bool frame_rule(Elf *file, Dwarf_CFI *cfi, uint64_t address, struct kontend_unwind_rule *rule)
 {
-	struct kontend_unwind_rule rule = { .base = KONTEND_BASE_UNKNOWN };
-	Dwarf_Addr bias;
-	uint64_t address;
-	Dwfl_Module *module = binary_module(binary, file_offset, &address);
-	Dwarf_CFI *cfi = module ? dwfl_module_eh_cfi(module, &bias) : NULL;
 	Dwarf_Frame *frame;
 
-	if (cfi && !dwarf_cfi_addrframe(cfi, address - bias, &frame)) {
-		rule = rule_of_frame(frame);
-		free(frame);
-	}
-	return rule;
+	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame))
+		return false;
+	*rule = rule_of_frame(frame, instruction_set_is_arm64(file));
+	free(frame);
+	return true;
+}
+
+bool debug_frame_rule(Elf *file, uint64_t address, struct kontend_unwind_rule *rule)
+{
+	Dwarf *dwarf = elf_has_section(file, ".debug_frame") ?
+			       dwarf_begin_elf(file, DWARF_C_READ, NULL) :
+			       NULL;
+	bool found = frame_rule(file, dwarf_getcfi(dwarf), address, rule);
+
+	dwarf_end(dwarf);
+	return found;
 }

@@ -5,7 +5,10 @@
 
 #include <gelf.h>
 
-/* The symbol that the call before @return_address imports, or NULL. It lasts as long as @elf. */
-const char *imports_find(Elf *elf, uint64_t return_address);
+/*
+ * The symbol that the call before @return_address imports, which lasts as long as @elf. Else NULL,
+ * with the address in this file that it calls, or 0, in @target.
+ */
+const char *imports_find(Elf *elf, uint64_t return_address, uint64_t *target);
 
 #endif
