@@ -28,7 +28,7 @@ static bool is_wanted(const struct kontend_recorder *recorder, struct task_struc
 	       kontend_filter_wants_task(&recorder->filter, task);
 }
 
-static unsigned int state_off_cpu(const struct task_struct *task, bool is_runnable)
+static __always_inline unsigned int state_off_cpu(const struct task_struct *task, bool is_runnable)
 {
 	const struct kontend_wait *sleep;
 
@@ -67,9 +67,10 @@ static void leave_cpu(struct kontend_recorder *recorder, struct task_struct *tas
 	struct kontend_thread *thread = kontend_thread_find(recorder->threads, task);
 	unsigned int state;
 
-	if (!is_wanted(recorder, task)) {
-		if (thread)
-			kontend_thread_remove(recorder->threads, task);
+	if (!thread && !is_wanted(recorder, task))
+		return;
+	if (unlikely(READ_ONCE(task->__state) == TASK_DEAD)) {
+		kontend_thread_remove(recorder->threads, task);
 		return;
 	}
 	state = state_off_cpu(task, preempted || task_is_running(task));
