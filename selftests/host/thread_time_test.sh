@@ -119,6 +119,7 @@ test_what_was_not_recorded() {
 	expect_match out 'not recorded; to rank them, record again with --type sleep'
 	kontend report ../busy --type sleep --json >out.json
 	expect_json out.json '.unmeasured_types == ["sleep"]'
+	expect_error 'after has no sleeps' kontend diff ../mixed ../busy --type sleep --fail-above 1%
 
 	printf '%s\n' 'types unknown' 'node db' 'period 1000' | script_capture >old
 	kontend report old >out

@@ -206,6 +206,12 @@ static void check_sight(struct comparison *comparison, enum side side, uint32_t 
 			comparison_add_obstacle(comparison, "the capture %s %s", side_name(side),
 						causes[i].text);
 	}
+	if (comparison->summaries[side]->asked_types &
+	    comparison->summaries[side]->unmeasured_types & SLEEP_TYPE)
+		comparison_add_obstacle(
+			comparison,
+			"the capture %s has no sleeps; record it again with --type sleep",
+			side_name(side));
 	if (side == AFTER && summary_predates_sleeps(comparison->summaries[AFTER]) &&
 	    (types & sleep_types))
 		comparison_add_obstacle(
