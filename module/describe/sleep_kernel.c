@@ -121,3 +121,22 @@ void kontend_sleep_kernel_outer(struct kontend_sleep *sleep, const u64 *frames,
 			set_lock(sleep, KONTEND_LOCK_JOURNAL, NULL);
 	}
 }
+
+/*
+ * Is @key that of a percpu-rwsem's writer that must sleep again? Each reader wakes it as it leaves
+ * or is turned away. The writer has yet to run, so the lock is still there.
+ */
+bool kontend_sleep_kernel_has_readers(const struct kontend_key *key)
+{
+	const struct percpu_rw_semaphore *sem = (const void *)(unsigned long)key->lock;
+	unsigned int cpu, count, readers = 0;
+
+	if (likely(key->type != KONTEND_LOCK_PERCPU_RWSEM_WRITE) || !sem)
+		return false;
+	for_each_possible_cpu(cpu) {
+		if (!kontend_peek(count, per_cpu_ptr(sem->read_count, cpu)))
+			return false;
+		readers += count;
+	}
+	return readers;
+}

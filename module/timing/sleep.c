@@ -72,6 +72,10 @@ static bool pause_is_over(const struct kontend_wait *wait, u64 now)
 
 static bool goes_on(const struct kontend_wait *wait, const struct kontend_sleep *sleep)
 {
+	if (wait->record.key.type == KONTEND_LOCK_PERCPU_RWSEM_WRITE)
+		return wait->open_id && sleep->key.type == KONTEND_LOCK_PERCPU_RWSEM_WRITE &&
+		       wait->record.key.lock == sleep->key.lock &&
+		       !pause_is_over(wait, kontend_clock_read());
 	return wait->open_id && wait->record.key.type == sleep->key.type &&
 	       wait->nr_user == sleep->nr_frames &&
 	       !memcmp(wait->user_frames, sleep->frames, sleep->nr_frames * sizeof(u64)) &&
@@ -253,7 +257,8 @@ void kontend_sleep_regain_cpu(struct kontend_wait *wait)
 		return;
 	wait->woken = kontend_clock_read();
 	timed_out = READ_ONCE(wait->timer_id) == wait->id;
-	if (timed_out && kontend_type_in(type, KONTEND_RUNTIME_TYPES)) {
+	if ((timed_out && kontend_type_in(type, KONTEND_RUNTIME_TYPES)) ||
+	    kontend_sleep_kernel_has_readers(&wait->record.key)) {
 		WRITE_ONCE(wait->timer_id, 0);
 		wait->sleep_state = PAUSED;
 		raw_cpu_write(has_paused, true);
