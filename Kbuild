@@ -21,7 +21,7 @@ kontend-features := \
 subdir-ccflags-y += $(kontend-features)
 
 # These run inside a lock's slow path or the guard, where a function tracer must not follow.
-kontend-hot := sleeper_table.o
+kontend-hot := abandoned.o sleeper_table.o
 kontend-hot += $(addprefix describe/,class.o holder.o task.o stack.o frame_cache.o frame_rule.o)
 kontend-hot += $(addprefix describe/,app_stack.o file_names.o futex.o unwind_rules.o user_stack.o)
 kontend-hot += $(addprefix describe/,sleep_call.o sleep_kernel.o sleep_place.o sleep_stack.o)
@@ -30,8 +30,8 @@ kontend-hot += $(addprefix recorder/,add_wait.o dispatch.o filter.o ring.o stack
 kontend-hot += $(addprefix recorder/,table.o table_read.o fold.o)
 kontend-hot += $(addprefix timing/,sleep.o spin.o traced.o)
 kontend-hot += $(addprefix source/,hook_ftrace.o hook_kretprobe.o selfcheck.o tracepoints.o)
-kontend-hot += source/scheduler.o
 kontend-hot += recorder/thread_table.o source/thread_times.o
+kontend-hot += source/rwsem.o source/scheduler.o
 kontend-hot += $(addprefix annotate/,annotations.o timer.o)
 kontend-cold := main.o batch.o clock.o guard.o symbol.o
 kontend-cold += $(addprefix describe/,lock_text.o regions.o slab_layout.o)

@@ -18,6 +18,20 @@
 #define ftrace_regs_set_instruction_pointer ftrace_instruction_pointer_set
 #endif
 
+/* A callback that is registered with these flags can read its function's arguments. */
+#define KONTEND_FTRACE_ARGUMENTS \
+	(IS_ENABLED(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) ? 0 : FTRACE_OPS_FL_SAVE_REGS)
+
+/* 6.2 added ftrace_regs_get_argument(). Before that the registers were always a pt_regs. */
+#if defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) && LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0)
+#define kontend_ftrace_argument(regs, n) ftrace_regs_get_argument(regs, n)
+#else
+#define kontend_ftrace_argument(regs, n) regs_get_kernel_argument((struct pt_regs *)(regs), n)
+#endif
+
+/* Until 6.9 the tracepoints enclose every percpu_down_write(), with its RCU grace period. */
+#define KONTEND_TRACES_EVERY_PERCPU_WRITE (LINUX_VERSION_CODE < KERNEL_VERSION(6, 9, 0))
+
 /* 6.3 made vm_flags read-only, behind helpers that some older kernels have gained too. */
 static inline void kontend_vm_flags_mod(struct vm_area_struct *vma, unsigned long set,
 					unsigned long clear)

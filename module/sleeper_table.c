@@ -6,7 +6,11 @@
 #include <linux/hash.h>
 #include <linux/log2.h>
 #include <linux/moduleparam.h>
+#include <linux/rcupdate.h>
 #include <linux/vmalloc.h>
+
+#include "abandoned.h"
+#include "guard.h"
 
 #define MAX_PROBES 64
 #define MAX_SLOTS (1U << 20)
@@ -72,7 +76,8 @@ struct kontend_wait *kontend_sleepers_search(unsigned long owner)
 	unsigned int step, last = atomic_read(&kontend_sleeper_slots[home].last_step);
 
 	for (step = 0; step <= last; step++) {
-		if (READ_ONCE(kontend_sleeper_slots[probe(home, step)].owner) == owner)
+		if (READ_ONCE(kontend_sleeper_slots[probe(home, step)].owner) == owner &&
+		    !kontend_wait_is_abandoned(&waits[probe(home, step)]))
 			return &waits[probe(home, step)];
 	}
 	return NULL;
@@ -103,6 +108,7 @@ struct kontend_wait *kontend_sleepers_push(unsigned long owner, struct kontend_w
 		if (READ_ONCE(kontend_sleeper_slots[slot].owner) ||
 		    cmpxchg(&kontend_sleeper_slots[slot].owner, 0, owner))
 			continue;
+		WRITE_ONCE(waits[slot].unqueued_mark, 0);
 		add_to_home(&kontend_sleeper_slots[home], step);
 		if (outer)
 			WRITE_ONCE(kontend_sleeper_slots[outer - waits].owner, owner | ENCLOSING);
@@ -128,7 +134,9 @@ const struct kontend_wait *kontend_sleepers_at(unsigned int slot)
 {
 	unsigned long owner = READ_ONCE(kontend_sleeper_slots[slot].owner);
 
-	return owner && !(owner & (ENCLOSING | KONTEND_SLEEP_OWNER)) ? &waits[slot] : NULL;
+	if (!owner || (owner & (ENCLOSING | KONTEND_SLEEP_OWNER)))
+		return NULL;
+	return kontend_wait_is_abandoned(&waits[slot]) ? NULL : &waits[slot];
 }
 
 /* The same if it is some task's sleep. */
@@ -137,4 +145,48 @@ struct kontend_wait *kontend_sleepers_sleep_at(unsigned int slot)
 	unsigned long owner = READ_ONCE(kontend_sleeper_slots[slot].owner);
 
 	return owner & KONTEND_SLEEP_OWNER ? &waits[slot] : NULL;
+}
+
+/* Returns the id of the wait in @slot if that looks abandoned, or else 0. */
+static u64 abandoned_id(unsigned int slot)
+{
+	const struct kontend_wait *wait = &waits[slot];
+	u64 id;
+
+	if (!READ_ONCE(kontend_sleeper_slots[slot].owner))
+		return 0;
+	/* Pairs with the release in kontend_wait_open(). */
+	id = smp_load_acquire(&wait->open_id);
+	return id && kontend_wait_is_abandoned(wait) && kontend_wait_still_open(wait, id) ? id : 0;
+}
+
+/* Free the slots of abandoned waits, which count as @missed. The caller serialises sweeps. */
+void kontend_sleepers_sweep(bool missed)
+{
+	unsigned int slot;
+	bool found = false;
+	u64 id;
+
+	for (slot = 0; slot < kontend_sleepers_capacity(); slot++) {
+		id = abandoned_id(slot);
+		if (id) {
+			WRITE_ONCE(waits[slot].swept_id, id);
+			found = true;
+		}
+	}
+	if (!found)
+		return;
+
+	/* A task that found its wait before this is done with it afterwards, and cannot find it. */
+	synchronize_rcu();
+	for (slot = 0; slot < kontend_sleepers_capacity(); slot++) {
+		id = abandoned_id(slot);
+		if (!id || id != waits[slot].swept_id)
+			continue;
+		WRITE_ONCE(waits[slot].open_id, 0);
+		/* The mark goes on hiding the wait, until the slot's next user clears it. */
+		kontend_sleepers_pop(&waits[slot]);
+		if (missed)
+			kontend_miss();
+	}
 }

@@ -2,7 +2,7 @@
 /*
  * The sleeper table holds open sleeping waits, since they can end on another CPU. It is a hash
  * table by task, with linear probing. Only a task itself, or an interrupt on top of it, writes to
- * that task's slots.
+ * that task's slots, unless it has abandoned them (abandoned.h).
  *
  * A task's traced waits and its sleep start their search at one slot, so that one look rules out
  * both. They are found apart, since each has an owner of its own.
@@ -30,6 +30,7 @@ int kontend_sleepers_init(void);
 int kontend_sleepers_alloc(void);
 void kontend_sleepers_free(void);
 unsigned int kontend_sleepers_capacity(void);
+void kontend_sleepers_sweep(bool missed);
 
 struct kontend_wait *kontend_sleepers_search(unsigned long owner);
 struct kontend_wait *kontend_sleepers_push(unsigned long owner, struct kontend_wait *outer);

@@ -27,6 +27,12 @@ struct kontend_wait {
 	/* The scheduler can take a spinner's CPU away, and @spun includes that time. */
 	u64 queued_ns;
 	u64 queued_mark; /* the scheduler's count when this phase began */
+	/* An rwsem's writer can go to sleep unannounced. These are its counts as it last spun. */
+	unsigned long sleeps;
+	u64 ran_ns;
+	/* See abandoned.h. Only the sweep writes @swept_id. */
+	u64 unqueued_mark; /* 0 unless this is an rwsem's writer that has not queued */
+	u64 swept_id;
 	struct kontend_wait *outer; /* the wait that this one is nested in */
 	bool spinning;
 	bool owned_lock; /* this sleeping wait's task was the lock's owner from the start */

@@ -165,6 +165,8 @@ static struct kontend_coverage check_sources(struct kontend_recorder *recorder)
 		health = kontend_sources_check();
 	if (!recorder->samples)
 		health.blind &= ~KONTEND_BLIND_SLEEPS;
+	if (!(recorder->filter.type_mask & BIT(KONTEND_LOCK_RWSEM_WRITE)))
+		health.blind &= ~KONTEND_BLIND_RWSEM_SPINS;
 	recorder->blind |= health.blind;
 	return (struct kontend_coverage){ ktime_get_ns(), health.missed };
 }

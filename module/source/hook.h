@@ -4,10 +4,12 @@
 #define KONTEND_SOURCE_HOOK_H
 
 #include <linux/cpumask.h>
+#include <linux/ftrace.h>
 #include <linux/rcupdate.h>
 #include <linux/spinlock.h>
 
 #include "guard.h"
+#include "wait.h"
 
 /* This is the native slow path, which skips the tracepoint for some waiters. */
 #if defined(CONFIG_X86) && defined(CONFIG_PARAVIRT_SPINLOCKS)
@@ -26,6 +28,21 @@ static __always_inline bool kontend_may_hook(void)
 		return true;
 	kontend_miss();
 	return false;
+}
+
+struct ftrace_regs;
+
+/* The frame of the caller of a function whose entry has an ftrace callback. */
+static __always_inline struct kontend_origin kontend_entry_origin(unsigned long parent_ip,
+								  struct ftrace_regs *regs)
+{
+	struct kontend_origin origin = { .ip = parent_ip };
+
+#if defined(CONFIG_UNWINDER_ORC) && defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
+	origin.sp = ((struct pt_regs *)regs)->sp + sizeof(long);
+	origin.bp = ((struct pt_regs *)regs)->bp;
+#endif
+	return origin;
 }
 
 int kontend_ftrace_attach(void);

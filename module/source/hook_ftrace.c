@@ -52,13 +52,7 @@ static void skip_second_entry(void)
 /* Except on x86 a kretprobe runs before ftrace, and may have replaced the return address. */
 static bool is_disguised_real_call(struct ftrace_regs *regs)
 {
-#ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
-	unsigned long lock = ftrace_regs_get_argument(regs, 0);
-#else
-	unsigned long lock = regs_get_kernel_argument(ftrace_get_regs(regs), 0);
-#endif
-
-	return lock == (unsigned long)raw_cpu_read(kontend_hooked_lock);
+	return kontend_ftrace_argument(regs, 0) == (unsigned long)raw_cpu_read(kontend_hooked_lock);
 }
 #endif
 
@@ -98,9 +92,9 @@ int kontend_ftrace_attach(void)
 	if (!kontend_symbol_extent((unsigned long)call_slow_path, &real_call))
 		return -EOPNOTSUPP;
 	/* Reset the structure, since ftrace_free_filter() leaves pointers to what it freed. */
-	redirect_ops = (struct ftrace_ops){ .func = redirect, .flags = FTRACE_OPS_FL_IPMODIFY };
-	if (!IS_ENABLED(CONFIG_DYNAMIC_FTRACE_WITH_ARGS))
-		redirect_ops.flags |= FTRACE_OPS_FL_SAVE_REGS;
+	redirect_ops =
+		(struct ftrace_ops){ .func = redirect,
+				     .flags = FTRACE_OPS_FL_IPMODIFY | KONTEND_FTRACE_ARGUMENTS };
 	/* Without a filter, every function in the kernel would be redirected. */
 	err = ftrace_set_filter_ip(&redirect_ops, (unsigned long)KONTEND_SLOW_PATH, 0, 1);
 	if (!err)

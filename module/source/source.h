@@ -24,6 +24,7 @@ struct kontend_source {
 
 extern const struct kontend_source kontend_slow_path_source;
 extern const struct kontend_source kontend_tracepoint_source;
+extern const struct kontend_source kontend_rwsem_source;
 extern const struct kontend_source kontend_scheduler_source;
 
 #endif

@@ -14,11 +14,12 @@
 /*
  * The sources are attached in this order, and detached in reverse. The slow path comes first
  * because a kretprobe that is removed during a spin never pops that wait, and the tracepoints
- * would take it for an open one.
+ * would take it for an open one. The tracepoints end waits that the rwsem hooks begin.
  */
 static const struct kontend_source *const sources[] = {
 	&kontend_slow_path_source,
 	&kontend_tracepoint_source,
+	&kontend_rwsem_source,
 	&kontend_scheduler_source,
 };
 

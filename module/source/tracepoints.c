@@ -5,11 +5,14 @@
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/percpu-rwsem.h>
 #include <linux/tracepoint.h>
 #include <trace/events/lock.h>
 
+#include "compat.h"
 #include "sleeper_table.h"
 #include "source/hook.h"
+#include "source/rwsem.h"
 #include "source/selfcheck.h"
 #include "source/source.h"
 #include "symbol.h"
@@ -45,6 +48,14 @@ static __always_inline bool is_free_mutex(void *lock, unsigned int flags)
 	       !kontend_sleepers_find(current) && !mutex_is_locked((struct mutex *)lock);
 }
 
+/* A percpu-rwsem's writer that has to queue after all is seen by source/rwsem.c. */
+static __always_inline bool is_uncontended_write(void *lock, unsigned int type)
+{
+	if (KONTEND_TRACES_EVERY_PERCPU_WRITE && type == KONTEND_LOCK_PERCPU_RWSEM_WRITE)
+		return !atomic_read(&((struct percpu_rw_semaphore *)lock)->block);
+	return lock == &kontend_trial_rwsem;
+}
+
 static noinline void begin_wait(void *lock, unsigned int flags, struct kontend_origin origin)
 {
 	unsigned int type = lock_type(flags);
@@ -52,10 +63,10 @@ static noinline void begin_wait(void *lock, unsigned int flags, struct kontend_o
 	origin.lock_frames = 1 + kontend_text_has(&iterator, origin.ip);
 	if (kontend_type_spins(type))
 		kontend_spin_or_selfcheck_begin(lock, type, origin);
-	else if (likely(kontend_in_thread()))
-		kontend_traced_begin(lock, type, flags & LCB_F_SPIN, &origin);
-	else
+	else if (unlikely(!kontend_in_thread()))
 		kontend_miss();
+	else if (!is_uncontended_write(lock, type))
+		kontend_traced_begin(lock, type, flags & LCB_F_SPIN, &origin);
 }
 
 static void probe_begin(void *data, void *lock, unsigned int flags)

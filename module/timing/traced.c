@@ -3,6 +3,7 @@
 
 #include <linux/sched/task_stack.h>
 
+#include "abandoned.h"
 #include "compat.h"
 #include "describe/holder.h"
 #include "guard.h"
@@ -22,6 +23,21 @@ static u64 queued_mark(void)
 #endif
 }
 
+/* Is @wait an rwsem's writer that has slept since this phase began? */
+static bool has_slept(const struct kontend_wait *wait)
+{
+	return wait->record.key.type == KONTEND_LOCK_RWSEM_WRITE && wait->sleeps != current->nvcsw;
+}
+
+/* Nothing reports that such a writer stopped spinning, but the scheduler knows how long it ran. */
+static void add_spinning_before_sleep(struct kontend_wait *wait, u64 ticks)
+{
+	u64 ran_ns = kontend_clock_sub(current->se.sum_exec_runtime, wait->ran_ns);
+
+	wait->queued_ns += kontend_clock_sub(kontend_clock_to_ns(ticks), ran_ns);
+	wait->spun += ticks;
+}
+
 /* The run delay includes throttled time. Without it, a phase that lost its CPU is no spinning. */
 static void add_spinning(struct kontend_wait *wait, u64 ticks)
 {
@@ -38,15 +54,19 @@ static void begin_phase(struct kontend_wait *wait, bool spinning)
 {
 	wait->spinning = spinning;
 	wait->queued_mark = queued_mark();
+	wait->sleeps = current->nvcsw;
 }
 
-/* Returns the ticks waited up to @now, and adds a mutex's spinning phase to @wait->spun. */
+/* Returns the ticks waited up to @now, and adds a spinning phase to @wait->spun. */
 static u64 end_phase(struct kontend_wait *wait, u64 now)
 {
 	u64 net = kontend_clock_sub(kontend_clock_sub(now, wait->start), wait->nested);
+	u64 ticks = kontend_clock_sub(net, wait->phase_start);
 
-	if (wait->spinning)
-		add_spinning(wait, kontend_clock_sub(net, wait->phase_start));
+	if (wait->spinning && unlikely(has_slept(wait)))
+		add_spinning_before_sleep(wait, ticks);
+	else if (wait->spinning)
+		add_spinning(wait, ticks);
 	wait->phase_start = net;
 	return net;
 }
@@ -71,10 +91,47 @@ static bool is_later_phase(const void *lock, bool spinning)
 	return !spinning || object_is_on_stack(kontend_mutex_first_waiter(lock));
 }
 
+/* Returns NULL if no slot is free. */
+static __always_inline struct kontend_wait *open_wait(const void *lock, unsigned int type,
+						      bool spinning,
+						      const struct kontend_origin *origin,
+						      struct kontend_wait *outer)
+{
+	struct kontend_wait *wait = kontend_sleepers_push((unsigned long)current, outer);
+
+	if (unlikely(!wait))
+		return NULL;
+	begin_phase(wait, spinning);
+	wait->phase_start = 0;
+	wait->spun = 0;
+	wait->queued_ns = 0;
+	wait->owned_lock = kontend_holder_is_current(lock, type);
+	wait->totals_index = type;
+	kontend_wait_open(wait, lock, type, origin, kontend_dispatch_recorders(type));
+	return wait;
+}
+
+/* A writer that queues is behind whoever has the lock now, if anybody does. */
+static void queue_writer(struct kontend_wait *wait)
+{
+	struct kontend_key key = wait->record.key;
+
+	WRITE_ONCE(wait->unqueued_mark, 0);
+	end_phase(wait, kontend_clock_read());
+	begin_phase(wait, false);
+	if (!wait->recorders)
+		return;
+	kontend_holder_describe(&key, current);
+	if (key.holder_state != KONTEND_HOLDER_UNKNOWN) {
+		wait->record.key.holder = key.holder;
+		wait->record.key.holder_state = key.holder_state;
+	}
+}
+
 void kontend_traced_begin(const void *lock, unsigned int type, bool spinning,
 			  const struct kontend_origin *origin)
 {
-	struct kontend_wait *outer, *wait;
+	struct kontend_wait *outer;
 	unsigned long flags;
 
 	if (unlikely(!kontend_guard_enter(&flags))) {
@@ -85,6 +142,16 @@ void kontend_traced_begin(const void *lock, unsigned int type, bool spinning,
 	outer = kontend_sleepers_find(current);
 	if (outer && inside_rt_rwlock(outer, lock))
 		goto leave;
+
+	if (outer && outer->unqueued_mark) {
+		if (type == KONTEND_LOCK_RWSEM_WRITE &&
+		    outer->record.key.lock == (unsigned long)lock) {
+			queue_writer(outer);
+			goto leave;
+		}
+		kontend_wait_abandon(outer);
+		outer = NULL;
+	}
 
 	/* A mutex begins again whenever it turns from spinning to sleeping, or back. */
 	if (type == KONTEND_LOCK_MUTEX) {
@@ -97,18 +164,8 @@ void kontend_traced_begin(const void *lock, unsigned int type, bool spinning,
 			goto leave;
 	}
 
-	wait = kontend_sleepers_push((unsigned long)current, outer);
-	if (unlikely(!wait)) {
+	if (unlikely(!open_wait(lock, type, spinning, origin, outer)))
 		kontend_miss();
-		goto leave;
-	}
-	begin_phase(wait, spinning);
-	wait->phase_start = 0;
-	wait->spun = 0;
-	wait->queued_ns = 0;
-	wait->owned_lock = kontend_holder_is_current(lock, type);
-	wait->totals_index = type;
-	kontend_wait_open(wait, lock, type, origin, kontend_dispatch_recorders(type));
 leave:
 	kontend_guard_leave(flags);
 }
@@ -138,7 +195,69 @@ void kontend_traced_end(const void *lock, int result)
 	if (unlikely(!kontend_guard_enter(&flags)))
 		return;
 	wait = kontend_sleepers_find(current);
-	if (wait && wait->record.key.lock == (unsigned long)lock)
+	if (wait && wait->record.key.lock == (unsigned long)lock && !wait->unqueued_mark)
 		end_wait(wait, result);
+	kontend_guard_leave(flags);
+}
+
+/*
+ * The current task is about to spin for @sem. If this opens no wait, the tracepoint times the
+ * writer from when it queues, or counts the miss.
+ */
+void kontend_traced_begin_unqueued(const void *sem, const struct kontend_origin *origin)
+{
+	struct kontend_wait *wait;
+	unsigned long flags;
+
+	/* A writer that is the owner already could not be told from one that has won. */
+	if (kontend_holder_is_current(sem, KONTEND_LOCK_RWSEM_WRITE) ||
+	    unlikely(!kontend_guard_enter(&flags)))
+		return;
+	wait = kontend_sleepers_find(current);
+	if (unlikely(wait)) {
+		if (!wait->unqueued_mark)
+			goto leave;
+		kontend_wait_abandon(wait);
+	}
+	wait = open_wait(sem, KONTEND_LOCK_RWSEM_WRITE, true, origin, NULL);
+	if (likely(wait))
+		kontend_wait_set_unqueued(wait);
+leave:
+	kontend_guard_leave(flags);
+}
+
+/*
+ * The current task leaves the spinners of @sem, which need be no rwsem, and may have won it.
+ * Preemption is off.
+ */
+void kontend_traced_stop_spinning(const void *sem)
+{
+	struct kontend_wait *wait = kontend_sleepers_find(current);
+	unsigned long flags;
+
+	if (!wait || !wait->unqueued_mark || wait->record.key.lock != (unsigned long)sem ||
+	    !kontend_holder_is_current(sem, KONTEND_LOCK_RWSEM_WRITE) ||
+	    unlikely(!kontend_guard_enter(&flags)))
+		return;
+	end_wait(wait, 0);
+	kontend_guard_leave(flags);
+}
+
+/* The current task spins on an rwsem's owner. A queued writer does so once it is due the lock. */
+void kontend_traced_spin_again(void)
+{
+	struct kontend_wait *wait = kontend_sleepers_find(current);
+	unsigned long flags;
+	bool slept;
+
+	if (!wait || wait->record.key.type != KONTEND_LOCK_RWSEM_WRITE)
+		return;
+	slept = has_slept(wait);
+	if ((wait->spinning && !slept) || unlikely(!kontend_guard_enter(&flags)))
+		return;
+	end_phase(wait, kontend_clock_read());
+	begin_phase(wait, true);
+	/* The scheduler's sum lags, except in a task that has just woken. */
+	wait->ran_ns = slept ? current->se.sum_exec_runtime : S64_MAX;
 	kontend_guard_leave(flags);
 }

@@ -9,4 +9,9 @@ void kontend_traced_begin(const void *lock, unsigned int type, bool spinning,
 			  const struct kontend_origin *origin);
 void kontend_traced_end(const void *lock, int result);
 
+/* An rwsem's writer, outside what the tracepoints report. */
+void kontend_traced_begin_unqueued(const void *sem, const struct kontend_origin *origin);
+void kontend_traced_stop_spinning(const void *sem);
+void kontend_traced_spin_again(void);
+
 #endif

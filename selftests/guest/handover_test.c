@@ -194,14 +194,13 @@ static uint64_t thread_cpu_ns(void)
 }
 
 /* The scheduler's own account of the waiter's CPU time bounds its spinning. */
-TEST(slow_time_on_the_run_queue_is_not_spinning)
+static void expect_spinning_on_cpu(struct __test_metadata *_metadata, unsigned int type)
 {
-	struct fixture_request request = { .lock = KONTEND_LOCK_MUTEX,
-					   .mode = FIXTURE_HOLD_RUNNING,
-					   .rounds = 5,
-					   .hold_us = 50000 };
+	struct fixture_request request = {
+		.lock = type, .mode = FIXTURE_HOLD_RUNNING, .rounds = 5, .hold_us = 50000
+	};
 	struct actor holder = { FIXTURE_HOLD, request, "holder", DUEL_HOLDER_CPU };
-	struct kontend *device = START(.type_mask = MUTEXES);
+	struct kontend *device = START(.type_mask = 1U << shown_type(type));
 	uint64_t cpu_ns;
 	struct hog hog;
 	struct sum sum;
@@ -216,12 +215,22 @@ TEST(slow_time_on_the_run_queue_is_not_spinning)
 	hog_stop(&hog);
 	MUST(actor_join(&holder));
 
-	sum = SUM(device, .lock = request.address, .tid = gettid());
+	sum = SUM(device, .lock = shown_address(type, request.address), .tid = gettid());
 	printf("# %lu ns of spinning in %lu; %lu on the CPU\n", sum.spin_ns, sum.wait_ns, cpu_ns);
 	EXPECT_EQ(sum.count, 5);
 	/* Some kernels leave interrupts out of a thread's time. */
 	EXPECT_LE(sum.spin_ns, cpu_ns + sum.wait_ns / 10);
 	kontend_close(device);
+}
+
+TEST(slow_time_on_the_run_queue_is_not_spinning)
+{
+	expect_spinning_on_cpu(_metadata, KONTEND_LOCK_MUTEX);
+}
+
+TEST(slow_nor_is_it_for_an_rwsems_writer)
+{
+	expect_spinning_on_cpu(_metadata, KONTEND_LOCK_RWSEM_WRITE);
 }
 
 TEST_HARNESS_MAIN

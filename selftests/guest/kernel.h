@@ -58,6 +58,10 @@ static inline bool storm_reaches(unsigned int context)
 
 #define FTRACE_ENABLED "/proc/sys/kernel/ftrace_enabled"
 
+/* What a recorder of the traced types is blind to while ftrace is switched off. */
+#define BLIND_WITHOUT_FTRACE \
+	(KONTEND_BLIND_SPINLOCKS | (kernel_is_rt() ? 0 : KONTEND_BLIND_RWSEM_SPINS))
+
 /* By 7.3 it is on for good. */
 static inline bool ftrace_has_switch(void)
 {

@@ -166,9 +166,9 @@ TEST(ftrace_is_switched_off_and_on)
 	witness_start(&witness);
 	write_file(FTRACE_ENABLED, "0");
 	flood_await(&witness.flood);
-	EXPECT_EQ(SUM(witness.device).stats.blind, KONTEND_BLIND_SPINLOCKS);
+	EXPECT_EQ(SUM(witness.device).stats.blind, BLIND_WITHOUT_FTRACE);
 	write_file(FTRACE_ENABLED, "1");
-	witness_finish(_metadata, &witness, KONTEND_BLIND_SPINLOCKS);
+	witness_finish(_metadata, &witness, BLIND_WITHOUT_FTRACE);
 	expect_exact_counts(_metadata);
 }
 

@@ -174,13 +174,13 @@ TEST(a_silenced_hook_is_noticed)
 	device = START();
 	write_file(FTRACE_ENABLED, "0");
 	EXPECT_EQ(module_info().hook, KONTEND_HOOK_TRACEPOINT);
-	EXPECT_EQ(SUM(device).stats.blind, KONTEND_BLIND_SPINLOCKS);
+	EXPECT_EQ(SUM(device).stats.blind, BLIND_WITHOUT_FTRACE);
 	write_file(FTRACE_ENABLED, "1");
 
 	/* The recorder remembers until its statistics are cleared. */
 	EXPECT_EQ(module_info().hook, KONTEND_HOOK_FTRACE);
 	EXPECT_EQ(SUM(device, .stats.flags = KONTEND_STATS_CLEAR).stats.blind,
-		  KONTEND_BLIND_SPINLOCKS);
+		  BLIND_WITHOUT_FTRACE);
 	EXPECT_EQ(SUM(device).stats.blind, 0);
 	kontend_close(device);
 }

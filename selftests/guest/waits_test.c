@@ -38,7 +38,7 @@ TEST_F(type, count_time_and_caller)
 
 	if (type <= KONTEND_LOCK_RWLOCK_WRITE) {
 		EXPECT_EQ(sum.spin_ns, sum.wait_ns);
-	} else if (type == KONTEND_LOCK_MUTEX) {
+	} else if (type == KONTEND_LOCK_MUTEX || type == KONTEND_LOCK_RWSEM_WRITE) {
 		/* It spins only until the holder goes to sleep. */
 		EXPECT_GT(sum.spin_ns, 0);
 		EXPECT_LE(sum.spin_ns, with_clock_error(duel.truth.wait_ns - duel.truth.sure_ns));

@@ -64,6 +64,7 @@
 #define KONTEND_BLIND_SPINLOCKS (1U << 0) /* no working hook on the native slow path */
 #define KONTEND_BLIND_CLOCK (1U << 1) /* the kernel stopped trusting the cycle counter */
 #define KONTEND_BLIND_SLEEPS (1U << 2) /* no working hook on the scheduler, though one is wanted */
+#define KONTEND_BLIND_RWSEM_SPINS (1U << 3) /* rwsem:W is wanted, and its spinning is not seen */
 
 /**
  * struct kontend_info - the module's abilities and state
