@@ -118,6 +118,7 @@ slow_test_without_ftrace_every_command_says_what_is_blind() {
 	expect_match table ' pthread-mutex +left_mutex'
 	kontend status --json >json
 	expect_json json '.blind | index("sleeps")'
+	is_rt || expect_json json '.blind | index("rwsem-spins")'
 	kontend metrics >text
 	expect_equal "$(value text 'blind{reason="sleeps"}')" 1
 	kontend doctor >text || true

@@ -5,6 +5,7 @@
 . "$TOP/selftests/lib.sh"
 
 NO_SLEEPS=0x4
+NO_RWSEM_SPINS=0x8
 NO_KERNEL=0x10000
 NO_APPLICATION=0x20000
 
@@ -46,6 +47,15 @@ test_a_blind_side() {
 	expect_status 0 blind blind --fail-above 10%
 	capture lossy $NO_APPLICATION '101 0 10 table pthread-mutex'
 	expect_status 1 lossy lossy --fail-above 10%
+}
+
+test_a_side_that_is_blind_to_rwsem_spins() {
+	capture seeing 0 '102 0 5000 queue rwsem:W'
+	capture blind $NO_RWSEM_SPINS '102 0 5000 queue rwsem:W'
+	expect_status 1 seeing blind --fail-above 10%
+	expect_match stderr "the capture after alone is blind to rwsems' spinning"
+	expect_match out 'Partly blind: .* rwsems'
+	expect_status 0 blind blind --fail-above 10%
 }
 
 test_a_side_that_is_blind_to_sleeps() {

@@ -189,6 +189,8 @@ static void check_sight(struct comparison *comparison, enum side side, uint32_t 
 		  "alone lacks the kernel's side; record both as root, or neither" },
 		{ KONTEND_BLIND_SPINLOCKS, 1U << KONTEND_LOCK_SPINLOCK, true,
 		  "alone is partly blind to spinlocks; record both with one hook, or choose other locks with --type" },
+		{ KONTEND_BLIND_RWSEM_SPINS, 1U << KONTEND_LOCK_RWSEM_WRITE, true,
+		  "alone is blind to rwsems' spinning; see 'kontend doctor', or choose other locks with --type" },
 		{ KONTEND_BLIND_SLEEPS, KONTEND_SLEEP_TYPES, false,
 		  "is blind to the locks that only the scheduler shows; see 'kontend doctor', or choose other locks with --type" },
 		{ CAPTURE_BLIND_APPLICATION, KONTEND_PROGRAM_TYPES, false,

@@ -13,6 +13,7 @@
 /* KONTEND_BLIND_*, as scripts see them. */
 #define LABEL_BLIND_SPINLOCKS "spinlocks"
 #define LABEL_BLIND_CLOCK "clock"
+#define LABEL_BLIND_RWSEM_SPINS "rwsem-spins"
 #define LABEL_BLIND_SLEEPS "sleeps"
 /* What KONTEND_BLIND_SLEEPS hides, for people. */
 #define LABEL_SLEEP_TYPES \

@@ -25,7 +25,7 @@ static const char *const feature_names[] = { "totals",	    "frame-cache", "slab-
 					     "sampler",	    "cost",	   "open-totals",
 					     "sleeps",	    NULL };
 static const char *const blind_names[] = { LABEL_BLIND_SPINLOCKS, LABEL_BLIND_CLOCK,
-					   LABEL_BLIND_SLEEPS, NULL };
+					   LABEL_BLIND_SLEEPS, LABEL_BLIND_RWSEM_SPINS, NULL };
 static const char *const merge_names[] = { "tasks", "holders", "instances", NULL };
 
 static struct percentiles find_percentiles(const struct kontend_totals *totals)

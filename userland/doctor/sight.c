@@ -78,6 +78,13 @@ static void check_lock_types(struct findings *findings, const struct kontend_inf
 		strstr(kernel.version, "PREEMPT_RT") ?
 			"rwsem, percpu-rwsem, semaphore, rt-mutex (here also mutexes and spinlock_t)" :
 			"rwlock, mutex, rwsem, percpu-rwsem, rt-mutex, semaphore");
+	if (info->blind & KONTEND_BLIND_RWSEM_SPINS) {
+		findings_add(findings, VERDICT_PROBLEM, "locks",
+			     "an rwsem's writer is not seen while it spins");
+		findings_advise(
+			findings,
+			"its hooks need CONFIG_DYNAMIC_FTRACE, and 'sudo sysctl kernel.ftrace_enabled=1'");
+	}
 	findings_add(
 		findings, VERDICT_NOTE, "locks",
 		"no kernel shows bit spinlocks, or the time that applications spin for their locks");

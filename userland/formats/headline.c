@@ -173,6 +173,8 @@ static const char *pick_blind_note(uint32_t blind, unsigned int *skip)
 		  "Partly blind: an application could not be followed, or damaged its own records." },
 		{ blind & KONTEND_BLIND_SPINLOCKS,
 		  "Partly blind: with no slow-path hook, a spinlock's first waiter is not seen." },
+		{ blind & KONTEND_BLIND_RWSEM_SPINS,
+		  "Partly blind: with no hook on rwsems, a writer is not seen while it spins." },
 		{ blind & KONTEND_BLIND_SLEEPS,
 		  "Partly blind: with no hook on the scheduler, waits were not timed for " LABEL_SLEEP_TYPES
 		  ". 'kontend doctor' tells why." },

@@ -24,6 +24,8 @@ void report_json_blind(struct json *json, uint32_t blind)
 		json_string(json, NULL, LABEL_BLIND_CLOCK);
 	if (blind & KONTEND_BLIND_SLEEPS)
 		json_string(json, NULL, LABEL_BLIND_SLEEPS);
+	if (blind & KONTEND_BLIND_RWSEM_SPINS)
+		json_string(json, NULL, LABEL_BLIND_RWSEM_SPINS);
 	if (blind & CAPTURE_BLIND_UNTAUGHT)
 		json_string(json, NULL, "untaught");
 	if (blind & CAPTURE_BLIND_KERNEL)

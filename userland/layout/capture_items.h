@@ -105,9 +105,10 @@ enum capture_kind {
 #define CAPTURE_BLIND_APPLICATION (1U << 17)
 /* The resident recorder lacked rules for some applications' code, so sleeps there went untold. */
 #define CAPTURE_BLIND_UNTAUGHT (1U << 18)
-#define CAPTURE_BLIND_KNOWN                                                     \
-	(KONTEND_BLIND_SPINLOCKS | KONTEND_BLIND_CLOCK | KONTEND_BLIND_SLEEPS | \
-	 CAPTURE_BLIND_KERNEL | CAPTURE_BLIND_APPLICATION | CAPTURE_BLIND_UNTAUGHT)
+#define CAPTURE_BLIND_KNOWN                                                             \
+	(KONTEND_BLIND_SPINLOCKS | KONTEND_BLIND_CLOCK | KONTEND_BLIND_SLEEPS |         \
+	 KONTEND_BLIND_RWSEM_SPINS | CAPTURE_BLIND_KERNEL | CAPTURE_BLIND_APPLICATION | \
+	 CAPTURE_BLIND_UNTAUGHT)
 
 /* A measured process keeps waits for its locks from the kernel, or makes them look like idling. */
 #define CAPTURE_HIDDEN_GO (1U << 0)

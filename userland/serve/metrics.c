@@ -61,6 +61,7 @@ static void write_state(FILE *out, const struct kontend_info *info, uint32_t bli
 		{ LABEL_BLIND_CLOCK, KONTEND_BLIND_CLOCK },
 		{ LABEL_BLIND_SPINLOCKS, KONTEND_BLIND_SPINLOCKS },
 		{ LABEL_BLIND_SLEEPS, KONTEND_BLIND_SLEEPS },
+		{ LABEL_BLIND_RWSEM_SPINS, KONTEND_BLIND_RWSEM_SPINS },
 		{ "kernel", CAPTURE_BLIND_KERNEL },
 		{ "application", CAPTURE_BLIND_APPLICATION },
 	};
