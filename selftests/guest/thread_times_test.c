@@ -98,7 +98,7 @@ static void *live_briefly(void *lived_ns)
 }
 
 /* The table has 16 slots, so each is used many times. */
-TEST(threads_that_come_and_go)
+TEST(slow_threads_that_come_and_go)
 {
 	uint64_t inner_ns, lived_ns = 0;
 	struct kontend_thread_times times;
@@ -120,7 +120,7 @@ TEST(threads_that_come_and_go)
 	kontend_close(device);
 }
 
-TEST(an_overflow_is_counted)
+TEST(slow_an_overflow_is_counted)
 {
 	struct crowd *crowd = crowd_start(20);
 	struct kontend *device;
