@@ -39,7 +39,7 @@ DECLARE_RWSEM(kontend_trial_rwsem);
 
 /* The mutex in sources.c protects these. Only the task that runs a trial sets the last two. */
 static bool is_hooked;
-static bool saw_begin, saw_win;
+static __maybe_unused bool saw_begin, saw_win;
 
 #if defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) || defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS)
 
