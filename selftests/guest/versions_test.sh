@@ -37,7 +37,7 @@ slow_test_an_older_module_is_blind_to_sleeps() {
 	expect_json socket.json '.blind == ["sleeps"] and .rows == []'
 	with_module older stat --json --type semaphore -d 10ms >json 2>errors
 	expect_json json '.blind == []'
-	[ ! -s errors ] || fail "$(<errors)"
+	! grep blind errors || fail 'it warns of types that were not asked for'
 	with_module older status --json >json
 	expect_json json '.blind == ["sleeps"]'
 

@@ -99,7 +99,8 @@ static uint32_t site_of(struct kernel *kernel, const struct kontend_record *reco
 		if (key->type == KONTEND_LOCK_SLEEP)
 			context->open.period.blind |= CAPTURE_BLIND_UNTAUGHT;
 	}
-	stack_samples_complete(kernel->samples, &place);
+	if (kernel->has_sleeps)
+		stack_samples_complete(kernel->samples, &place);
 	if (!wants_type(kernel, place.key->type) ||
 	    shim_waits_include(&kernel->shim, context, &place))
 		return 0;
