@@ -310,13 +310,17 @@ int kontend_sleep_scan_add(struct kontend_sleep_scan *scan, struct task_struct *
 {
 	enum kontend_call_kind kind = KONTEND_CALL_OTHER;
 	const struct kontend_wait *wait;
-	bool is_timed, is_sampled;
+	bool is_timed, is_described, is_sampled;
 	int err = 0;
 
 	if (!wants_task(scan, task))
 		return 0;
 	is_timed = copy_timed(scan, task);
-	wait = choose(scan, describe(scan, task, &kind), is_timed);
+	is_described = describe(scan, task, &kind);
+	/* It may have fallen asleep between the two. */
+	if (is_described && !is_timed)
+		is_timed = copy_timed(scan, task);
+	wait = choose(scan, is_described, is_timed);
 	if (!wait)
 		return 0;
 
