@@ -10,6 +10,7 @@ declare -A WEIGHT=(
 	[measure]=25 [doctor]=22 [loading]=18 [access]=15 [waits]=14 [spinlock]=12 [monitoring]=12
 	[names]=12 [stall_metrics]=30 [counters]=10 [resident_commands]=10 [together]=10 [module_example]=10
 	[futex_locks]=10
+	[lock_homes]=8
 )
 DEFAULT_WEIGHT=4
 

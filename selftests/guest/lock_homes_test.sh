@@ -9,11 +9,14 @@ SOURCE=$TOP/selftests/helpers/lock_homes/main.c
 
 # measure_stuck COMMAND...: measure the command's lock_homes until all its threads wait.
 measure_stuck() {
+	local status=0
+
 	mkfifo ready
 	unshare --mount sh -ec '[ ! -d /usr/lib/debug ] || mount -t tmpfs none /usr/lib/debug
 		exec "$@"' - kontend stat --json -n all --by comm,address,caller,stack -o report.json -- \
-		sh -c '"$@" >ready & echo $! >pid; head -n 1 ready >ids' - "$@"
+		sh -c '"$@" >ready & echo $! >pid; head -n 1 ready >ids' - "$@" || status=$?
 	kill -KILL "$(<pid)"
+	return $status
 }
 
 # expect_case THREAD LOCKS CALLERS: each lock as "name/named_by", once for each address.

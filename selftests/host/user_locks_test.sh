@@ -29,6 +29,16 @@ measure() {
 		>output 2>errors || fail "$(<errors)"
 }
 
+slow_test_pprof_has_source_lines() {
+	local source=$TOP/selftests/helpers/std_locks.cc line
+
+	line=$(grep -n 'guard(ledger_mutex)' "$source" | cut -d: -f1)
+	kontend record --user-locks -o locks.kontend -- "$SCRATCH/bin/std_locks_dwarf" >ids.json
+	kontend export --format pprof -o locks.pb.gz locks.kontend
+	go tool pprof -symbolize=none -top -lines -sample_index=contentions locks.pb.gz >top
+	expect_match top "^ +7 .* bank::deposit .*/std_locks.cc:$line\$"
+}
+
 test_optimized_cpp_without_the_device() {
 	measure lock,caller std_locks_dwarf
 	expect_std_locks report.json

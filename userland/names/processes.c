@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "names/areas.h"
 #include "names/code_map.h"
@@ -28,6 +29,8 @@
 #define HIT_AGE_NS NS_PER_SECOND
 #define MISS_AGE_NS (200 * NS_PER_MS)
 #define UNMAPPED_AGE_NS (5 * NS_PER_MS)
+/* Reading maps takes the process's mmap_lock, so a pause this many times as long follows. */
+#define PAUSE_RATIO 10
 
 struct process {
 	char name[KONTEND_COMM_BYTES];
@@ -42,6 +45,7 @@ struct process {
 	struct code_map code;
 	struct areas areas;
 	uint64_t read_ns; /* when its maps were last read */
+	uint64_t read_cost_ns; /* how long that took */
 	struct perf_map *perf_map; /* NULL until a frame needs it */
 	uint64_t perf_map_ns;
 };
@@ -104,18 +108,29 @@ static bool read_maps_of(struct processes *processes, struct process *process, u
 /* A process can outlive its first thread. Returns false if it is gone. */
 static bool read_mappings(struct processes *processes, struct process *process, uint32_t pid)
 {
+	uint64_t start_ns = read_clock_ns(CLOCK_MONOTONIC);
 	bool found = read_maps_of(processes, process, pid);
 	DIR *threads = found ? NULL : proc_list(pid);
 
 	for (uint32_t tid; (tid = proc_next_id(threads));)
 		found = found || (tid != pid && read_maps_of(processes, process, tid));
 	process->read_ns = read_clock_ns(CLOCK_MONOTONIC);
+	process->read_cost_ns = process->read_ns - start_ns;
 	return found;
 }
 
 static bool is_older(uint64_t time_ns, uint64_t age_ns)
 {
 	return read_clock_ns(CLOCK_MONOTONIC) - time_ns > age_ns;
+}
+
+static void read_again(struct processes *processes, struct process *process, uint32_t pid,
+		       uint64_t age_ns)
+{
+	uint64_t pause_ns = MIN(PAUSE_RATIO * process->read_cost_ns, HIT_AGE_NS);
+
+	if (is_older(process->read_ns, MAX(age_ns, pause_ns)))
+		read_mappings(processes, process, pid);
 }
 
 static void look_at(struct processes *processes, struct process *process, uint32_t pid)
@@ -386,10 +401,9 @@ static struct process *look_for(struct processes *processes, uint32_t pid, uint6
 	if (has_code(process, address))
 		return process;
 	processes->catch_up(processes->data);
-	if (!processes->mappings && !has_code(process, address) &&
-	    is_older(process->read_ns,
-		     areas_find(&process->areas, address) ? MISS_AGE_NS : UNMAPPED_AGE_NS))
-		read_mappings(processes, process, pid);
+	if (!processes->mappings && !has_code(process, address))
+		read_again(processes, process, pid,
+			   areas_find(&process->areas, address) ? MISS_AGE_NS : UNMAPPED_AGE_NS);
 	return process;
 }
 
@@ -445,8 +459,7 @@ static const struct area *find_area(struct processes *processes, struct process 
 
 	if (area)
 		age_ns = area->name ? HIT_AGE_NS : MISS_AGE_NS;
-	if (is_older(process->read_ns, age_ns))
-		read_mappings(processes, process, pid);
+	read_again(processes, process, pid, age_ns);
 	return areas_find(&process->areas, address);
 }
 
