@@ -79,6 +79,7 @@ static int open_machine(struct session *session)
 			    (request->around_command || request_has_targets(request));
 	struct kontend *device =
 		device_open(request->origin == FROM_MACHINE ? DEVICE_LOAD : DEVICE_LOADED);
+	struct source *source;
 	int err = 0;
 
 	if (!device && (!follows_apps || request->counters))
@@ -90,7 +91,9 @@ static int open_machine(struct session *session)
 		return err;
 
 	start_naming(context);
-	if (follows_apps)
+	for_each_source(source, session, prepare)
+		err = err ?: source->ops->prepare(source);
+	if (!err && follows_apps)
 		err = apps_source_open(context, session->lacks_kernel);
 	if (!err && request->counters)
 		err = counters_source_open(context);
@@ -405,12 +408,6 @@ int session_start(struct session *session, struct capture_sink *sink)
 	struct source *source;
 
 	connect_stages(session, sink);
-	for_each_source(source, session, prepare) {
-		int err = source->ops->prepare(source);
-
-		if (err)
-			return err;
-	}
 	/* This is read before any source starts, so that no event is older than its period. */
 	session->context.open.period.start_ns = machine_now_ns();
 	for_each_source(source, session, start) {

@@ -31,7 +31,7 @@ struct source {
  * close in reverse.
  */
 struct source_ops {
-	/* Do what takes time before the first period begins. */
+	/* Do what is slow and needs the names, while the session is being opened. */
 	int (*prepare)(struct source *source);
 	int (*start)(struct source *source);
 	/* The request's command has started as @pid, and has not been reaped. */

@@ -108,19 +108,28 @@ static uint32_t site_of(struct kernel *kernel, const struct kontend_record *reco
 			  record_waited_ns(record));
 }
 
+static bool needs_rules(const struct kernel *kernel)
+{
+	return kernel->has_sleeps &&
+	       (request_types(&kernel->context->request) & KONTEND_APPLICATION_TYPES);
+}
+
 static int kernel_prepare(struct source *source)
 {
 	struct kernel *kernel = kernel_of(source);
+
+	if (!kernel->has_recorder || !needs_rules(kernel) ||
+	    !context_wants(kernel->context, WANT_STATS | WANT_WAITS))
+		return 0;
+	return teach_from_sleepers(kernel->device, kernel->samples);
+}
+
+static int teach_resident(struct kernel *kernel)
+{
 	struct source_context *context = kernel->context;
 	bool overflowed;
 	int err;
 
-	if (!kernel->has_sleeps || !(request_types(&context->request) & KONTEND_APPLICATION_TYPES))
-		return 0;
-	if (kernel->has_recorder && context_wants(context, WANT_STATS | WANT_WAITS))
-		return teach_from_sleepers(kernel->device, kernel->samples);
-	if (!is_resident(kernel))
-		return 0;
 	names_refresh(context->names);
 	err = teach_from_queue(kernel->device, kernel->samples, &overflowed);
 	if (overflowed && context_wants(context, WANT_STATS))
@@ -142,7 +151,7 @@ static int kernel_start(struct source *source)
 	struct kernel *kernel = kernel_of(source);
 
 	if (!kernel->has_recorder)
-		return 0;
+		return is_resident(kernel) && needs_rules(kernel) ? teach_resident(kernel) : 0;
 	if (context_wants(kernel->context, WANT_TIMERS)) {
 		int err = annotations_emit_timers(kernel->annotations, NULL);
 
