@@ -72,9 +72,10 @@ slow_test_ten_thousand_idle_threads() {
 slow_test_a_flood_loses_nothing() {
 	local count
 
-	start_program futex_locks flood 30000
+	start_program taskset -c 0 futex_locks flood 30000
 	measure_program
 	read -r _ count _ <truth
+	jq -r --arg count "$count" '"\($count) waits in \(.duration_ns / 1e6 | round) ms"' report.json
 	expect_json report.json --argjson count "$count" '.missed == 0 and .dropped.count == 0 and
 		([.rows[] | select(.lock == "flooded").count] | add) as $seen |
 		([.rows[] | select(.thread | startswith("flood/")) | select(.lock != "flooded").count] | add // 0) as $others |

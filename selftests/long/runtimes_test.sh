@@ -121,12 +121,12 @@ test_postgresql() {
 	wait_until has_waiters "$waiters"
 	printf '%s \\watch 0.1\n' "$waiters" | psql -XqAt >samples &
 	sampler=$!
-	kontend stat --force --json -o report.json --by type,lock,stack -d 8s
+	kontend stat --force --json -o report.json --by type,lock,stack --depth 48 -d 8s
 	kill "$sampler"
+	jq -r '"missed: \(.missed)"' report.json
 	expect_near "$(mean_waiters ^postgres-)" "$(jq -s 'add / length' samples)"
 	expect_json report.json '[.rows[] | select(.type == "postgres-lock")] |
 		any(.lock == "transactionid") and all(.lock == "transactionid" or .lock == "tuple") and '"$WHOLE"
-	jq -r '"missed: \(.missed)"' report.json
 	kill -QUIT "$server"
 	wait "$server"
 	rm -r "$PGHOST"

@@ -283,16 +283,6 @@ static bool find_address(Elf *elf, uint64_t file_offset, uint64_t *address)
 	return false;
 }
 
-char *binary_function(struct binary *binary, uint64_t file_offset, uint64_t *function_offset)
-{
-	uint64_t address;
-	GElf_Addr bias;
-
-	if (!find_address(get_elf(binary, &bias), file_offset, &address))
-		return NULL;
-	return binary_symbol(binary, address, function_offset);
-}
-
 Dwfl_Module *binary_module(struct binary *binary, uint64_t file_offset, uint64_t *address)
 {
 	GElf_Addr bias;

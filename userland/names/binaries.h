@@ -52,11 +52,6 @@ bool binary_is(const struct binary *binary, const struct file_identity *identity
 /* This tells it from an earlier file that had its path and its inode. */
 uint64_t binary_modified_ns(const struct binary *binary);
 const char *binary_path(const struct binary *binary);
-/*
- * The demangled name of the function at @file_offset, for the caller to free, and in
- * @function_offset how far into it that is. NULL if unknown.
- */
-char *binary_function(struct binary *binary, uint64_t file_offset, uint64_t *function_offset);
 /* The file as libdw has it, and in @address where @file_offset is in that; or NULL. */
 struct Dwfl_Module *binary_module(struct binary *binary, uint64_t file_offset, uint64_t *address);
 /* The address that the file has for @file_offset; that offset itself if it cannot be read. */
@@ -68,7 +63,10 @@ uint64_t binary_address(struct binary *binary, uint64_t file_offset);
 bool binary_holds_data(struct binary *binary, const struct file_mapping *mapping,
 		       uint64_t *address);
 
-/* As binary_function(), for a function or a variable. */
+/*
+ * The demangled name of the function or variable at @address, for the caller to free, and in
+ * @symbol_offset how far into it that is. NULL if unknown.
+ */
 char *binary_symbol(struct binary *binary, uint64_t address, uint64_t *symbol_offset);
 /* "symbol", or "symbol+0x8" inside one, for the caller to free; or NULL. */
 char *binary_variable(struct binary *binary, uint64_t address);
