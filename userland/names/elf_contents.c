@@ -73,10 +73,16 @@ const char *elf_relocation(Elf *file, uint64_t slot, uint64_t *address)
 	GElf_Shdr header;
 	GElf_Sym symbol;
 	GElf_Rela entry;
+	size_t count;
 
 	*address = 0;
-	for_each_section(section, &header, file) {
-		Elf_Data *entries = header.sh_type == SHT_RELA ? elf_getdata(section, NULL) : NULL;
+	if (elf_getshdrnum(file, &count))
+		return NULL;
+	/* Most calls go through the PLT, whose few relocations come after all the others. */
+	while (count--) {
+		Elf_Scn *section = elf_getscn(file, count);
+		bool is_wanted = gelf_getshdr(section, &header) && header.sh_type == SHT_RELA;
+		Elf_Data *entries = is_wanted ? elf_getdata(section, NULL) : NULL;
 
 		for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
 			if (entry.r_offset != slot)
