@@ -78,6 +78,9 @@ test_java() {
 	start_program java -Xint -Xshare:auto -XX:+UseSerialGC -cp "$PROGRAMS" Monitors
 	expect_quiet -p "$program"
 	expect_json report.json '[.hidden[].runtime] == ["java"]'
+	# A stalled command misses waits that the module has no rules for, so it learns them first.
+	measure_program
+	expect_json report.json '.missed > 0 or any(.rows[]; .type == "java-monitor")'
 	measure_program
 	expect_victim java-monitor
 }

@@ -22,11 +22,8 @@ public class Monitors {
 		}
 	}
 
-	public static void main(String[] arguments) throws Exception {
-		Executors.newFixedThreadPool(2).submit(Thread::yield).get();
-		timeOffCpu();
-		System.out.println("ready");
-		System.in.read();
+	static void play() throws Exception {
+		waited = 0;
 		for (int i = 0; i < 5; i++) {
 			Thread victim = new Thread(Monitors::enter, "victim");
 
@@ -40,5 +37,13 @@ public class Monitors {
 		}
 		System.out.println(waited);
 		System.out.println("done");
+	}
+
+	public static void main(String[] arguments) throws Exception {
+		Executors.newFixedThreadPool(2).submit(Thread::yield).get();
+		timeOffCpu();
+		System.out.println("ready");
+		while (System.in.read() >= 0)
+			play();
 	}
 }
