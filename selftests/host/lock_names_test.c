@@ -262,7 +262,8 @@ TEST(a_child_that_is_gone_has_its_parents_memory)
 	EXPECT_STREQ("in_bss+0x8", binary_variable(binary, address) ?: "none");
 	binary = processes_find_code(processes, fork.pid, (uintptr_t)free, &offset);
 	ASSERT_NE(NULL, binary);
-	EXPECT_STREQ("free", binary_function(binary, offset, &offset) ?: "none");
+	EXPECT_STREQ("free",
+		     binary_symbol(binary, binary_address(binary, offset), &offset) ?: "none");
 	EXPECT_NE(NULL, processes_find_shared(processes, fork.pid, (uintptr_t)shared));
 	EXPECT_EQ(NULL, processes_find_shared(processes, fork.pid, (uintptr_t)jit));
 	EXPECT_TRUE(processes_is_jit(processes, fork.pid, (uintptr_t)jit));
