@@ -47,6 +47,19 @@ annotation_costs() {
 	rmmod kontend_annotated
 }
 
+# The benchmark ends with this.
+status=0
+
+# ratio TITLE OURS THEIRS LIMIT: ours may be at most 1/LIMIT of theirs.
+ratio() {
+	local verdict=ok
+	# shellcheck disable=SC2034 # for those who source this
+	(($2 * $4 <= $3)) || verdict=MISSED status=1
+	awk -v title="$1" -v ours="$2" -v theirs="$3" -v limit="$4" -v verdict=$verdict 'BEGIN {
+		printf "%-46s %5d / %5d = 1/%-5.1f  (at most 1/%d: %s)\n",
+			title, ours, theirs, theirs / ours, limit, verdict }'
+}
+
 # perf_sum FILE COLUMN
 perf_sum() {
 	awk -F, -v column="$2" '$1 ~ /^ *[0-9]+$/ { sum += $column } END { printf "%d\n", sum }' "$1"

@@ -40,16 +40,6 @@ saw_all() {
 	[ "$2" -ge $waits ] || { echo "$1 saw only $2 of $waits waits"; exit 1; }
 }
 
-status=0
-# ratio TITLE OURS THEIRS LIMIT: ours may be at most 1/LIMIT of theirs.
-ratio() {
-	local verdict=ok
-	(($2 * $4 <= $3)) || verdict=MISSED status=1
-	awk -v title="$1" -v ours="$2" -v theirs="$3" -v limit="$4" -v verdict=$verdict 'BEGIN {
-		printf "%-46s %5d / %5d = 1/%-5.1f  (at most 1/%d: %s)\n",
-			title, ours, theirs, theirs / ours, limit, verdict }'
-}
-
 load_fixture
 echo "$unit for one spinlock wait of no length, on Linux $(uname -r)"
 printf '%8s %8s %8s\n' 'IN ALL' HELD SHALLOW
@@ -92,4 +82,4 @@ ratio "The reported length of such a wait" "$(jq '.totals | .wait_ns / .count | 
 ratio "The totals alone, beside perf -l" "${all[totals]}" "${all[perf_l]}" 2
 ratio "A ring entry, beside an ftrace event" "$entry" $((all[ftrace] / 2)) 5
 ratio "A wait's ring record with 16 frames, likewise" $((all[record] - all[stat])) $((all[ftrace] / 2)) 4
-exit $status
+exit "$status"
