@@ -19,11 +19,23 @@
 /* Where ftrace cannot be had. Elsewhere than on x86 a kretprobe traps, and must be asked for. */
 #define SECOND_HOOK (ON_X86 ? KONTEND_HOOK_KRETPROBE : KONTEND_HOOK_TRACEPOINT)
 
+/* Kernels are unpacked beside the source that the harness comes from. */
+#define KERNEL_ROOT \
+	"\"$(echo \"$KSELFTEST\"/../../../../kernel-*/lib/modules/$(uname -r))/../../..\""
+
 static inline bool kernel_is_rt(void)
 {
 	struct utsname names;
 
 	return !uname(&names) && strstr(names.version, "PREEMPT_RT");
+}
+
+/* Until 6.15 a VMA's lock was an rwsem, if it had one. */
+static inline bool vma_lock_is_own_type(void)
+{
+	struct utsname names;
+
+	return !uname(&names) && strverscmp(names.release, "6.15") >= 0;
 }
 
 /* With PREEMPT_RT, a writer behind a writer waits for the rt-mutex inside the lock. */

@@ -12,9 +12,6 @@
 
 #define MIB (1024LL * 1024)
 #define TICK_NS (10 * (int64_t)MS)
-/* Kernels are unpacked beside the source that the harness comes from. */
-#define KERNEL_ROOT \
-	"\"$(echo \"$KSELFTEST\"/../../../../kernel-*/lib/modules/$(uname -r))/../../..\""
 #define DISK "/dev/nullb0"
 #define SCHEDSTATS "/proc/sys/kernel/sched_schedstats"
 #define MIN_FREE "/proc/sys/vm/min_free_kbytes"

@@ -115,7 +115,7 @@ static int open_prepared(enum preparation needs)
 static void send_with_faults(struct __test_metadata *_metadata, int fail_nth,
 			     const struct request *request)
 {
-	int usual = request->command == KONTEND_IOC_GET_CACHE ? ENOENT : 0;
+	int usual = finds_nothing(request) ? ENOENT : 0;
 	unsigned int nth = 0;
 	bool struck;
 

@@ -247,11 +247,11 @@ TEST_F_TIMEOUT(random, requests_and_mappings_harm_nobody, 3000)
 	EXPECT_EQ(module_info().nr_recorders, 1);
 	witness_finish(_metadata, &witness, 0);
 
-	/* Refusals alone would prove little. No cache's id can be guessed. */
+	/* Refusals alone would prove little. */
 	printf("# %u mappings; requests that succeeded:", mappings);
 	for (size_t i = 0; i < ARRAY_SIZE(requests); i++) {
 		printf(" %u", successes[i]);
-		EXPECT_TRUE(successes[i] || requests[i].command == KONTEND_IOC_GET_CACHE);
+		EXPECT_TRUE(successes[i] || finds_nothing(&requests[i]));
 	}
 	printf("\n");
 	EXPECT_GT(mappings, 0);

@@ -47,14 +47,27 @@ static const struct request {
 	{ KONTEND_IOC_GET_SAMPLER, SAMPLING, WITH(kontend_sampler_state) },
 	{ KONTEND_IOC_WATCH, ENABLED, WITH(kontend_watch) },
 	{ KONTEND_IOC_MEASURE_COST, ENABLED, WITH(kontend_cost) },
+	{ KONTEND_IOC_READ_STACK_SAMPLES, ENABLED, WITH(kontend_read_stack_samples),
+	  BATCH(kontend_read_stack_samples) },
+	{ KONTEND_IOC_TEACH, JUST_OPENED, WITH(kontend_teach) },
+	{ KONTEND_IOC_GET_FILE, JUST_OPENED, WITH(kontend_file) },
+	{ KONTEND_IOC_READ_THREAD_TIMES, ENABLED, WITH(kontend_thread_times) },
 };
 
 #define REQUEST_FOR(command) (&requests[_IOC_NR(command)])
+
+/* No cache's id can be guessed, and no file's. */
+static inline bool finds_nothing(const struct request *request)
+{
+	return request->command == KONTEND_IOC_GET_CACHE ||
+	       request->command == KONTEND_IOC_GET_FILE;
+}
 
 union argument {
 	uint32_t size;
 	struct kontend_config config;
 	struct kontend_read_waiters waiters;
+	struct kontend_teach teach;
 	struct kontend_watch watch;
 	uint32_t words[1024];
 };
@@ -80,14 +93,18 @@ static inline void fill_argument(const struct request *request, union argument *
 	switch (request->command) {
 	case KONTEND_IOC_CONFIGURE:
 	case KONTEND_IOC_RESIDENT_ENABLE:
-		argument->config.flags = BUSY_RECORDER | KONTEND_CONFIG_ANNOTATIONS;
+		argument->config.flags = BUSY_RECORDER | KONTEND_CONFIG_ANNOTATIONS |
+					 KONTEND_CONFIG_SLEEPS | KONTEND_CONFIG_THREAD_TIMES;
 		argument->config.table_bytes = KONTEND_MIN_TABLE_BYTES;
 		argument->config.ring_bytes = 16 << 10;
 		argument->config.nr_pids = 1;
 		argument->config.pids[0] = getpid();
 		break;
 	case KONTEND_IOC_READ_WAITERS:
-		argument->waiters.flags = KONTEND_WAITERS_SLEEPERS;
+		argument->waiters.flags = KONTEND_WAITERS_SLEEPERS | KONTEND_WAITERS_SLEEPS;
+		break;
+	case KONTEND_IOC_TEACH:
+		argument->teach.nr_rules = 2;
 		break;
 	case KONTEND_IOC_WATCH:
 		argument->watch.tid = 1;
