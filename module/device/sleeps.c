@@ -325,7 +325,9 @@ int kontend_sleep_scan_add(struct kontend_sleep_scan *scan, struct task_struct *
 		return 0;
 
 	is_sampled = wait->record.header.flags & KONTEND_FLAG_SAMPLED;
-	if (is_sampled || (scan->types & BIT(wait->record.key.type))) {
+	/* Its sample may yet give it a type that is wanted, unless its system call rules that out. */
+	if ((is_sampled && kind != KONTEND_CALL_OTHER) ||
+	    (scan->types & BIT(wait->record.key.type))) {
 		build_record(scan, task, wait, is_timed);
 		if (scan->recorder && scan->record.elapsed_ns < scan->recorder->min_wait_ns)
 			return 1;

@@ -331,6 +331,7 @@ static void expect_timed(struct __test_metadata *_metadata, const struct scene *
 	for (struct play *play = plays; play < plays + count; play++) {
 		struct listing open = LIST(usual, KONTEND_WAITERS_SLEEPS, .tid = play->waiter);
 		bool is_lock = play->scene->type != NO_LOCK;
+		bool then_grows_the_table = play->scene->type == KONTEND_LOCK_FD_TABLE;
 		struct sum sum;
 
 		printf("# %s\n", play->scene->name);
@@ -356,7 +357,7 @@ static void expect_timed(struct __test_metadata *_metadata, const struct scene *
 			  .lock = open.last.key.lock);
 		/* A commit that was under way can wake the journal's waiter first. */
 		if (play->scene != &journal)
-			EXPECT_EQ(sum.count, 1);
+			EXPECT_EQ(sum.count, 1 + then_grows_the_table);
 		EXPECT_LE(sum.wait_ns, with_clock_error(play->outer_ns));
 		expect_key(_metadata, usual, play, &sum.top.key);
 	}
