@@ -28,6 +28,8 @@
 #define MUSL_NODE_BYTES 256
 /* Its join sleeps on a word this far into a thread's block, which starts with its own address. */
 #define MUSL_JOIN_OFFSET (IS_ENABLED(CONFIG_X86) ? 56 : 40)
+/* The thread's id lies this far before that word. */
+#define MUSL_JOIN_TID 8
 
 /* Rust's RwLock is a state, on which readers sleep, and then a counter, on which writers do. */
 #define RUST_WRITE_LOCKED GENMASK(29, 0)
@@ -70,6 +72,7 @@ static bool is_join(const struct kontend_sleep *sleep)
 	u64 block = sleep->call.futex - MUSL_JOIN_OFFSET, self;
 	struct task_struct *task;
 	bool found = false;
+	u32 tid;
 
 	if (sleep->call.shared) {
 		rcu_read_lock();
@@ -78,7 +81,11 @@ static bool is_join(const struct kontend_sleep *sleep)
 			READ_ONCE(task->clear_child_tid) == u64_to_user_ptr(sleep->call.futex);
 		rcu_read_unlock();
 	}
-	return found || (kontend_user_memory_get(sleep->memory, self, block) && self == block);
+	/* A program's data also starts with a word that points to itself. */
+	return found ||
+	       (kontend_user_memory_get(sleep->memory, self, block) && self == block &&
+		kontend_user_memory_get(sleep->memory, tid, sleep->call.futex - MUSL_JOIN_TID) &&
+		is_thread_id(tid));
 }
 
 /* Is the word at @offset from the futex equal to @expected? */
