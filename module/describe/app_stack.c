@@ -155,6 +155,7 @@ static __always_inline u64 walk_by_rules(struct kontend_sleep *sleep,
 	struct walk walk = { memory, trail, TASK_SIZE_MAX, user_stack_pointer(sleep->regs) };
 	unsigned int count = 0, needed = KONTEND_MARKED_FRAMES;
 	union kontend_packed_rule rule;
+	u64 *frames = sleep->walked;
 
 	walk.ip = instruction_pointer(sleep->regs);
 	walk.sp = walk.first_sp;
@@ -162,7 +163,7 @@ static __always_inline u64 walk_by_rules(struct kontend_sleep *sleep,
 	sleep->lr = read_link_register(sleep->regs);
 	sleep->end = KONTEND_WALK_CUT;
 	do {
-		sleep->walked[count++] = walk.ip;
+		frames[count++] = walk.ip;
 		if (unlikely(!kontend_unwind_rules_find(sleep->layout, walk.ip, &rule))) {
 			if (!read_fp(sleep, &walk))
 				sleep->fp = 0;
@@ -176,7 +177,7 @@ static __always_inline u64 walk_by_rules(struct kontend_sleep *sleep,
 		if (count == KONTEND_MARKED_FRAMES)
 			needed = frames_needed(sleep, sleep->key.type);
 	} while (walk.ip && count < needed);
-	sleep->frames = sleep->walked;
+	sleep->frames = frames;
 	sleep->nr_frames = count;
 	return walk.last_place;
 }
@@ -188,7 +189,10 @@ static noinline void walk_other(struct kontend_sleep *sleep)
 		walk_by_rules(sleep, sleep->memory, NULL);
 }
 
-/* Opening and closing access is slow, so a walk does it once. It calls nothing in between. */
+/*
+ * Opening and closing access is slow, so a walk does it once. It may call nothing in between, not
+ * even UBSAN's report of a bad index, which is why it reaches arrays through pointers.
+ */
 static noinline void walk_and_cache(struct kontend_sleep *sleep, struct kontend_cached_walk *walk,
 				    u64 key)
 {
@@ -217,19 +221,22 @@ static __always_inline bool is_repeated(const struct kontend_cached_walk *walk,
 	u64 sp = user_stack_pointer(regs), word;
 	const void __user *stack = u64_to_user_ptr(sp);
 	unsigned long first = IS_ENABLED(CONFIG_ARM64) && walk->lr, i;
+	typeof(&walk->fps[0]) fps = walk->fps;
+	const u16 *places = walk->places;
+	const u64 *frames = walk->frames;
 
 	if ((first && walk->lr != read_link_register(regs)) ||
 	    (walk->fp && sp + walk->fp - 1 != read_frame_pointer(regs)) ||
 	    !user_access_begin(stack, walk->last_place + sizeof(word)))
 		return false;
 	for (i = walk->nr_frames - 1; i > first; i--) {
-		unsafe_get_user(word, (const u64 __user *)(stack + walk->places[i]), differs);
-		if (unlikely(strip_signature(word) != walk->frames[i]))
+		unsafe_get_user(word, (const u64 __user *)(stack + places[i]), differs);
+		if (unlikely(strip_signature(word) != frames[i]))
 			goto differs;
 	}
 	for (i = 0; i < walk->nr_fps; i++) {
-		unsafe_get_user(word, (const u64 __user *)(stack + walk->fps[i].place), differs);
-		if (unlikely(word != sp + walk->fps[i].target))
+		unsafe_get_user(word, (const u64 __user *)(stack + fps[i].place), differs);
+		if (unlikely(word != sp + fps[i].target))
 			goto differs;
 	}
 	user_access_end();
@@ -266,6 +273,8 @@ static __always_inline void walk_own(struct kontend_sleep *sleep)
 	struct kontend_cached_walk *walk =
 		&sleep->cache->walks[hash >> (64 - KONTEND_CACHED_WALK_BITS)];
 
+	/* Or the compiler works out this address again for each member. */
+	OPTIMIZER_HIDE_VAR(walk);
 	pagefault_disable();
 	if (unlikely(walk->key != key || !take_cached(sleep, walk)))
 		walk_and_cache(sleep, walk, key);

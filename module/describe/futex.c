@@ -164,16 +164,11 @@ static void guess_rust_rwlock(struct kontend_sleep *sleep)
 		call->type = KONTEND_LOCK_FUTEX;
 }
 
-/* Set @sleep's call, which was a futex() with these arguments. Marks may yet correct the guess. */
-void kontend_futex_guess(struct kontend_sleep *sleep, u64 address, u32 op, u32 value)
+/* Set the types in @sleep's call, which was a futex() with @op. */
+void kontend_futex_guess_type(struct kontend_sleep *sleep, u32 op)
 {
 	struct kontend_sleep_call *call = &sleep->call;
-	u32 command = op & FUTEX_CMD_MASK;
-
-	call->futex = address;
-	call->value = value;
-	call->shared = !(op & FUTEX_PRIVATE_FLAG);
-	call->by_marks = true;
+	u32 command = op & FUTEX_CMD_MASK, value = call->value;
 
 	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2) {
 		call->type = KONTEND_LOCK_PTHREAD_MUTEX;

@@ -187,6 +187,7 @@ static const struct scene scenes[] = {
 	{ "vma", KONTEND_LOCK_VMA, "mprotect", keep_vma, change_vma, 0, true },
 };
 
+#define FIRST_KERNEL_SCENE 4
 #define NR_SCENES (ARRAY_SIZE(scenes) - !vma_lock_is_own_type())
 
 static const struct scene journal = { "journal",    KONTEND_LOCK_JOURNAL, "jbd2_log_wait_commit",
@@ -417,6 +418,23 @@ TEST(slow_a_commit_of_the_journal_is_a_lock_wait)
 	expect_timed(_metadata, &journal, 1);
 	expect_found(_metadata, &journal, 1);
 	EXPECT_EQ(system("cd " DIRECTORY " && umount disk && rm -r disk image"), 0);
+}
+
+/* Both replace return addresses on the stack that the hook reads. */
+TEST(slow_tracers_share_the_scheduler)
+{
+	if (access(TRACING "kprobe_events", F_OK) || access(TRACING "set_graph_function", F_OK))
+		SKIP(return, "this kernel lacks the tracers");
+	write_file(TRACING "buffer_size_kb", "16");
+	ASSERT_EQ(system("echo '*schedule' >" TRACING "set_ftrace_filter"), 0);
+	write_file(TRACING "current_tracer", "function_graph");
+	write_file(TRACING "kprobe_events", "r:beside/woken schedule\n");
+	write_file(TRACING "events/beside/enable", "1");
+	expect_timed(_metadata, &scenes[FIRST_KERNEL_SCENE], 4);
+	write_file(TRACING "events/beside/enable", "0");
+	write_file(TRACING "kprobe_events", "-:beside/woken\n");
+	write_file(TRACING "current_tracer", "nop");
+	EXPECT_EQ(system("echo >" TRACING "set_ftrace_filter"), 0);
 }
 
 static void *stay(void *unused)
