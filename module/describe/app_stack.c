@@ -102,9 +102,11 @@ static __always_inline bool read_fp(struct kontend_sleep *sleep, struct walk *wa
 	if (walk->memory)
 		return true;
 	if (address) {
-		trail->fps[trail->nr_fps % KONTEND_CACHED_FRAMES].place = place_of(walk, address);
-		trail->fps[trail->nr_fps++ % KONTEND_CACHED_FRAMES].target =
-			place_of(walk, sleep->fp);
+		struct kontend_saved_fp *saved =
+			trail->fps + trail->nr_fps++ % KONTEND_CACHED_FRAMES;
+
+		saved->place = place_of(walk, address);
+		saved->target = place_of(walk, sleep->fp);
 	} else if (!trail->nr_fps) {
 		trail->fp = place_of(walk, sleep->fp) + 1;
 	}
@@ -143,7 +145,7 @@ static __always_inline bool step(struct kontend_sleep *sleep, struct walk *walk,
 		return count == 1;
 	}
 	if (!walk->memory && count < KONTEND_CACHED_FRAMES)
-		walk->trail->places[count] = place_of(walk, walk->sp - rule.return_offset);
+		*(walk->trail->places + count) = place_of(walk, walk->sp - rule.return_offset);
 	return read_word(walk, &walk->ip, walk->sp - rule.return_offset);
 }
 
@@ -221,7 +223,7 @@ static __always_inline bool is_repeated(const struct kontend_cached_walk *walk,
 	u64 sp = user_stack_pointer(regs), word;
 	const void __user *stack = u64_to_user_ptr(sp);
 	unsigned long first = IS_ENABLED(CONFIG_ARM64) && walk->lr, i;
-	typeof(&walk->fps[0]) fps = walk->fps;
+	const struct kontend_saved_fp *fps = walk->fps;
 	const u16 *places = walk->places;
 	const u64 *frames = walk->frames;
 

@@ -110,6 +110,7 @@ int kontend_file_names_get(struct kontend_file *out)
 		start = READ_ONCE(name->start);
 		out->device = READ_ONCE(name->device);
 		memset(out->path, 0, sizeof(out->path));
+		/* A writer may be at work, which the check below detects. */
 		data_race(memcpy(out->path, name->path + start, sizeof(name->path) - start));
 		/* The copy comes before this check, as in a seqcount's reader. */
 		smp_rmb();

@@ -59,7 +59,7 @@ static __always_inline u64 kontend_rule_key(u64 layout, u64 address)
 
 static __always_inline struct kontend_rule_entry *kontend_rule_ways(u64 key)
 {
-	return kontend_rule_sets[key >> (64 - KONTEND_RULE_SET_BITS)].ways;
+	return (kontend_rule_sets + (key >> (64 - KONTEND_RULE_SET_BITS)))->ways;
 }
 
 static __always_inline bool kontend_unwind_rules_find(u64 layout, u64 address,

@@ -11,6 +11,12 @@
 #define KONTEND_CACHED_WALK_BITS 6
 #define KONTEND_CACHED_FRAMES 32
 
+/* A frame pointer on the stack: where it lies, and where it points. */
+struct kontend_saved_fp {
+	u16 place;
+	u16 target;
+};
+
 /* Places count from the stack pointer, so one walk serves all threads that sleep in that code. */
 struct kontend_cached_walk {
 	u64 key; /* of the layout, the first frame and the rules' generation; 0 if unused */
@@ -24,10 +30,7 @@ struct kontend_cached_walk {
 	bool cannot_go_on; /* the last frame's rule ended it, and no depth */
 
 	u16 places[KONTEND_CACHED_FRAMES]; /* of each frame's address, but the first's */
-	struct {
-		u16 place;
-		u16 target;
-	} fps[KONTEND_CACHED_FRAMES]; /* the saved frame pointers that it used */
+	struct kontend_saved_fp fps[KONTEND_CACHED_FRAMES]; /* those that it used */
 	u64 frames[KONTEND_CACHED_FRAMES];
 };
 

@@ -24,11 +24,12 @@ measure() {
 }
 
 # with_peers COMMAND...: each of them sleeps once it is attached, and prints its stacks on SIGINT.
+# shellcheck disable=SC2317 # measure calls it
 with_peers() {
 	local tool pids=()
 
 	for tool in offcputime wakeuptime; do
-		$tool >$tool.stacks &
+		"$tool" >"$tool.stacks" &
 		pids+=($!)
 		until [[ $(</proc/$!/wchan) = *nanosleep ]]; do
 			sleep 0.2

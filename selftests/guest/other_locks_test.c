@@ -162,7 +162,6 @@ static void await_timer(struct play *play)
 	sleep(3600);
 }
 
-#define OF_FIXTURE(object) keep_object, await_object, FIXTURE_##object
 #define NO_LOCK KONTEND_LOCK_SLEEP
 
 static const struct scene scenes[] = {
@@ -172,15 +171,16 @@ static const struct scene scenes[] = {
 	{ "semaphore", KONTEND_LOCK_SYSV_SEMAPHORE, "semtimedop", keep_semaphore, take_semaphore },
 	{ "socket", KONTEND_LOCK_SOCKET, "lock_sock", keep_socket, use_socket, FIXTURE_SOCKET,
 	  true },
-	{ "folio", KONTEND_LOCK_FOLIO, "fixture_ioctl", OF_FIXTURE(FOLIO) },
-	{ "buffer", KONTEND_LOCK_BIT, "fixture_ioctl", OF_FIXTURE(BUFFER) },
-	{ "bit", KONTEND_LOCK_BIT, "fixture_ioctl", OF_FIXTURE(BIT) },
+	{ "folio", KONTEND_LOCK_FOLIO, "fixture_ioctl", keep_object, await_object, FIXTURE_FOLIO },
+	{ "buffer", KONTEND_LOCK_BIT, "fixture_ioctl", keep_object, await_object, FIXTURE_BUFFER },
+	{ "bit", KONTEND_LOCK_BIT, "fixture_ioctl", keep_object, await_object, FIXTURE_BIT },
 	{ "descriptors", KONTEND_LOCK_FD_TABLE, "sys_dup", keep_object, grow_table,
 	  FIXTURE_FD_TABLE, true },
-	{ "folio read", NO_LOCK, "fixture_ioctl", OF_FIXTURE(FOLIO_READ) },
-	{ "writeback", NO_LOCK, "fixture_ioctl", OF_FIXTURE(FOLIO_WRITEBACK) },
-	{ "buffer I/O", NO_LOCK, "fixture_ioctl", OF_FIXTURE(BUFFER_IO) },
-	{ "flag", NO_LOCK, "fixture_ioctl", OF_FIXTURE(BIT_FLAG) },
+	{ "folio read", NO_LOCK, "fixture_ioctl", keep_object, await_object, FIXTURE_FOLIO_READ },
+	{ "writeback", NO_LOCK, "fixture_ioctl", keep_object, await_object,
+	  FIXTURE_FOLIO_WRITEBACK },
+	{ "buffer I/O", NO_LOCK, "fixture_ioctl", keep_object, await_object, FIXTURE_BUFFER_IO },
+	{ "flag", NO_LOCK, "fixture_ioctl", keep_object, await_object, FIXTURE_BIT_FLAG },
 	{ "pipe", NO_LOCK, "pipe_read", keep_pipe, read_pipe },
 	{ "timer", NO_LOCK, "nanosleep", keep_timer, await_timer },
 	/* This one comes last, since only later kernels have it. */
@@ -410,14 +410,15 @@ TEST(slow_a_commit_of_the_journal_is_a_lock_wait)
 {
 	if (system("modprobe -a -d " KERNEL_ROOT " loop ext4"))
 		SKIP(return, "this kernel has no ext4");
-	ASSERT_EQ(system("cd " DIRECTORY
-			 " && mkdir disk && mkfs.ext4 -q -O ^metadata_csum,^orphan_file"
-			 " image 8M >/dev/null && modprobe -q -d " KERNEL_ROOT " crc32c_generic;"
-			 " mount -o loop,commit=3600 image disk"),
-		  0);
+	SYSTEM(chdir(DIRECTORY));
+	SYSTEM(mkdir("disk", 0700));
+	ASSERT_EQ(system("mkfs.ext4 -q image 8M >/dev/null"), 0);
+	/* Later kernels have this checksum built in. */
+	ASSERT_EQ(system("modprobe -q -d " KERNEL_ROOT " crc32c_generic || :"), 0);
+	ASSERT_EQ(system("mount -o loop,commit=3600 image disk"), 0);
 	expect_timed(_metadata, &journal, 1);
 	expect_found(_metadata, &journal, 1);
-	EXPECT_EQ(system("cd " DIRECTORY " && umount disk && rm -r disk image"), 0);
+	EXPECT_EQ(system("umount disk && rm -r disk image"), 0);
 }
 
 /* Both replace return addresses on the stack that the hook reads. */
