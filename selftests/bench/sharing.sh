@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # sharing.sh BUILD: which cache lines kontend.ko writes on one CPU and touches on the other,
-# as the emulator sees every load and store. Only the pending-wait slots may be among them,
+# as the emulator sees every load and store. Only the sleeper table's slots may be among them,
 # and the stack of a thread that took it along to the other CPU.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
@@ -52,7 +52,7 @@ END {
 			report[++others] = part[1] " written by " writer[pair]
 	}
 	printf "Cache lines that the module wrote: %d on one CPU, %d on the other\n", written[0], written[1]
-	printf "Those that both touched: %d of the pending-wait slots, %d of the stacks of threads that migrated, %d others\n",
+	printf "Those that both touched: %d of the sleeper table, %d of the stacks of threads that migrated, %d others\n",
 		shared["slot"], shared["stack"], others
 	for (i = 1; i <= others; i++)
 		print "  " report[i]
