@@ -159,6 +159,8 @@ static __always_inline u64 walk_by_rules(struct kontend_sleep *sleep,
 	union kontend_packed_rule rule;
 	u64 *frames = sleep->walked;
 
+	/* On x86 array_index_mask_nospec() cannot take a constant of 64 bits. */
+	OPTIMIZER_HIDE_VAR(walk.limit);
 	walk.ip = instruction_pointer(sleep->regs);
 	walk.sp = walk.first_sp;
 	sleep->fp = read_frame_pointer(sleep->regs);
