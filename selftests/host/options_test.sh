@@ -83,7 +83,7 @@ test_bad_words() {
 test_bad_values() {
 	refused '--by.*locks.*caller' stat --by locks
 	refused '--sort.*p99' stat --sort slowest
-	refused '--type.*rwsem' trace --type futex
+	refused '--type.*rwsem' trace --type latch
 	refused "-n: '0'" stat -n 0
 	refused "--rows: '-1'" stat --rows=-1
 	refused "-p: '12x'" stat -p 12x

@@ -25,7 +25,8 @@ expect_charged() {
 }
 
 test_the_stored_sample_opens_whole() {
-	script_capture <"${sample%.kontend}.script" >fresh
+	# The sample is older than the list of the types that were measured.
+	cat <(echo types unknown) "${sample%.kontend}.script" | script_capture >fresh
 	diff <(kontend report --json "$sample") <(kontend report --json fresh)
 	diff <(kontend export -f chrome "$sample") <(kontend export -f chrome fresh)
 }

@@ -78,9 +78,11 @@ test_java() {
 	start_program java -Xint -Xshare:auto -XX:+UseSerialGC -cp "$PROGRAMS" Monitors
 	expect_quiet -p "$program"
 	expect_json report.json '[.hidden[].runtime] == ["java"]'
-	# A stalled command misses waits that the module has no rules for, so it learns them first.
+	# While the host stalls the command, waits that need a sample can be missed, and are counted.
 	measure_program
-	expect_json report.json '.missed > 0 or any(.rows[]; .type == "java-monitor")'
+	jq -r '"missed: \(.missed)"' report.json
+	jq -e '.missed > 0' report.json >/dev/null || expect_victim java-monitor
+	# By now the module has the rules.
 	measure_program
 	expect_victim java-monitor
 }
