@@ -6,10 +6,9 @@
 
 #define HAMMERS 3
 
-/* A thread that takes all of the waiters' CPU that its policy gives it. */
+/* A thread that takes its share of the waiters' CPU. */
 struct hog {
 	pthread_t thread;
-	int policy;
 	bool running;
 	bool stop;
 };
@@ -17,19 +16,17 @@ struct hog {
 static void *hog_main(void *data)
 {
 	struct hog *hog = data;
-	struct sched_param parameters = { .sched_priority = hog->policy == SCHED_FIFO };
 
 	MUST(pin_thread(0, DUEL_WAITER_CPU));
-	MUST(-pthread_setschedparam(pthread_self(), hog->policy, &parameters));
 	__atomic_store_n(&hog->running, true, __ATOMIC_RELEASE);
 	while (!__atomic_load_n(&hog->stop, __ATOMIC_ACQUIRE))
 		;
 	return NULL;
 }
 
-static void hog_start(struct hog *hog, int policy)
+static void hog_start(struct hog *hog)
 {
-	*hog = (struct hog){ .policy = policy };
+	*hog = (struct hog){ 0 };
 	MUST(-pthread_create(&hog->thread, NULL, hog_main, hog));
 	while (!__atomic_load_n(&hog->running, __ATOMIC_ACQUIRE))
 		usleep(1000);
@@ -70,54 +67,70 @@ static struct scan scan_actors(struct kontend *device, const struct actor *actor
 	return scan;
 }
 
-/* Returns false if the new holder got to run before the last waiter came, which proves nothing. */
-static bool check_handover(struct __test_metadata *_metadata)
+static uint64_t count_sleeps(pid_t tid)
 {
-	struct kontend *device = START(.type_mask = MUTEXES);
-	struct actor first, actors[2], *next = &actors[0], *last = &actors[1];
-	struct scan scan;
-	struct hog hog;
-	bool kept_off;
+	const char *label = "\nvoluntary_ctxt_switches:";
+	char path[32], text[4096] = "";
+	FILE *file;
 
-	hold_mutex(&first, FIXTURE_HOLD_ASLEEP);
-	wait_for_mutex(next, DUEL_WAITER_CPU);
-	/* A waiter that wakes in vain asks to be handed the mutex. */
-	fixture(FIXTURE_WAKE, REQUEST(.index = next->tid));
-	await_sleep(next, "fixture_take_mutex");
-	hog_start(&hog, SCHED_FIFO);
-	release_mutex(&first);
-	*last = (struct actor){ FIXTURE_TAKE, { .lock = KONTEND_LOCK_MUTEX }, "last", 0 };
-	MUST(actor_start(last));
-	do
-		scan = scan_actors(device, actors, 2);
-	while (scan.keys[0].lock && !scan.keys[1].lock);
-	kept_off = scan.keys[1].lock == first.request.address &&
-		   scan_actors(device, actors, 1).keys[0].lock == first.request.address;
-	hog_stop(&hog);
-	MUST(actor_join(next));
-	MUST(actor_join(last));
+	snprintf(path, sizeof(path), "/proc/%d/status", tid);
+	file = fopen(path, "r");
+	if (!file || !fread(text, 1, sizeof(text) - 1, file) || !strstr(text, label))
+		errx(KSFT_FAIL, "cannot read %s", path);
+	fclose(file);
+	return strtoull(strstr(text, label) + strlen(label), NULL, 10);
+}
 
-	if (kept_off) {
-		struct sum sum = SUM(device, .lock = first.request.address, .holder = next->tid);
+static void occupy_cpu(struct actor *occupier, int cpu)
+{
+	*occupier = (struct actor){ FIXTURE_OCCUPY, { .mode = 1 }, "occupier", cpu };
+	MUST(actor_start(occupier));
+	while (!fixture(FIXTURE_OCCUPY, REQUEST()).waits)
+		usleep(1000);
+}
 
-		EXPECT_EQ(scan.keys[0].holder.tid, 0);
-		EXPECT_EQ(scan.keys[1].holder.tid, next->tid);
-		EXPECT_NE(scan.keys[1].holder_state, KONTEND_HOLDER_LOCK_WAIT);
-		EXPECT_EQ(sum.count, 1);
-		EXPECT_GE(sum.top.key.holder_state, KONTEND_HOLDER_RUNNING);
-		EXPECT_LE(sum.top.key.holder_state, KONTEND_HOLDER_PREEMPTED);
-	}
-	kontend_close(device);
-	return kept_off;
+/* A waiter that wakes in vain asks to be handed the mutex. */
+static void wake_in_vain(const struct actor *waiter)
+{
+	uint64_t sleeps = count_sleeps(waiter->tid);
+
+	fixture(FIXTURE_WAKE, REQUEST(.index = waiter->tid));
+	while (count_sleeps(waiter->tid) == sleeps)
+		usleep(1000);
 }
 
 TEST(slow_a_holder_that_was_handed_the_mutex_is_runnable)
 {
+	struct actor first, occupier, actors[2], *next = &actors[0], *last = &actors[1];
+	struct kontend *device;
+	struct scan scan;
+	struct sum sum;
+
 	if (kernel_is_rt())
 		SKIP(return, "only a waiter itself takes an rt-mutex");
 	MUST(pin_thread(0, DUEL_HOLDER_CPU));
-	while (!check_handover(_metadata))
-		;
+	device = START(.type_mask = MUTEXES);
+	hold_mutex(&first, FIXTURE_HOLD_ASLEEP);
+	MUST(pin_thread(first.tid, DUEL_HOLDER_CPU));
+	wait_for_mutex(next, DUEL_WAITER_CPU);
+	wake_in_vain(next);
+	occupy_cpu(&occupier, DUEL_WAITER_CPU);
+	release_mutex(&first);
+	wait_for_mutex(last, DUEL_HOLDER_CPU);
+	scan = scan_actors(device, actors, 2);
+	MUST(-pthread_kill(occupier.thread, SIGUSR1));
+	MUST(actor_join(&occupier));
+	MUST(actor_join(next));
+	MUST(actor_join(last));
+
+	sum = SUM(device, .lock = first.request.address, .holder = next->tid);
+	EXPECT_EQ(scan.keys[0].lock, first.request.address);
+	EXPECT_EQ(scan.keys[0].holder.tid, 0);
+	EXPECT_EQ(scan.keys[1].holder.tid, next->tid);
+	EXPECT_EQ(scan.keys[1].holder_state, KONTEND_HOLDER_PREEMPTED);
+	EXPECT_EQ(sum.count, 1);
+	EXPECT_EQ(sum.top.key.holder_state, KONTEND_HOLDER_PREEMPTED);
+	kontend_close(device);
 }
 
 /* While they hold the lock, these threads wait for no other. */
@@ -205,7 +218,7 @@ static void expect_spinning_on_cpu(struct __test_metadata *_metadata, unsigned i
 	struct hog hog;
 	struct sum sum;
 
-	hog_start(&hog, SCHED_OTHER);
+	hog_start(&hog);
 	MUST(actor_start(&holder));
 	MUST(pin_thread(0, DUEL_WAITER_CPU));
 	MUST(setpriority(PRIO_PROCESS, gettid(), 10) ? -errno : 0);

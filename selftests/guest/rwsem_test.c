@@ -8,9 +8,7 @@
 #define PERCPU_WRITES (1U << KONTEND_LOCK_PERCPU_RWSEM_WRITE)
 #define TRIES 50
 
-#define NEEDS_SPINNERS()    \
-	if (kernel_is_rt()) \
-	SKIP(return, "an rt-mutex does not tell its phases apart")
+#define NO_SPINNERS "an rt-mutex does not tell its phases apart"
 
 static struct kontend_totals totals_of(struct kontend *device, unsigned int type)
 {
@@ -66,7 +64,8 @@ TEST(a_writer_spins_while_its_holder_runs)
 	uint64_t before = totals_of(device, KONTEND_LOCK_RWSEM_WRITE).count;
 	struct measured_duel duel;
 
-	NEEDS_SPINNERS();
+	if (kernel_is_rt())
+		SKIP(return, NO_SPINNERS);
 	duel = expect_accurate(_metadata, REQUEST(.lock = KONTEND_LOCK_RWSEM_WRITE, .rounds = 20,
 						  .hold_us = 2000, .mode = FIXTURE_HOLD_RUNNING));
 	EXPECT_GT(duel.truth.spun_ns, 0);
@@ -105,7 +104,8 @@ static void expect_later_spinning(struct __test_metadata *_metadata, bool sleeps
 
 TEST(a_queued_writer_spins_until_it_is_handed_the_lock)
 {
-	NEEDS_SPINNERS();
+	if (kernel_is_rt())
+		SKIP(return, NO_SPINNERS);
 	expect_later_spinning(_metadata, false);
 	expect_later_spinning(_metadata, true);
 }
@@ -137,13 +137,15 @@ static uint64_t abandon_a_wait(struct __test_metadata *_metadata, struct kontend
 {
 	for (int i = 0; i < TRIES; i++) {
 		uint64_t lock = fixture(FIXTURE_SILENCE, REQUEST()).address;
+		struct sum sum;
 
 		/* Nothing has read a recorder yet, and so nothing has swept the wait away. */
 		write_file(FTRACE_ENABLED, "1");
 		leave_the_cpu();
 		EXPECT_EQ(open_waits(device, lock), 0);
 		EXPECT_EQ(totals_of(device, KONTEND_LOCK_RWSEM_WRITE).open_count, 0);
-		if (!SUM(device, .lock = lock, .stats.flags = KONTEND_STATS_CLEAR).count)
+		sum = SUM(device, .lock = lock, .stats.flags = KONTEND_STATS_CLEAR);
+		if (!sum.count)
 			return lock;
 	}
 	errx(KSFT_FAIL, "the writer never won the lock by spinning");
@@ -155,7 +157,8 @@ TEST(slow_a_wait_whose_end_is_not_seen_is_missed_and_frees_its_slot)
 	struct kontend *device;
 	uint64_t lock;
 
-	NEEDS_SPINNERS();
+	if (kernel_is_rt())
+		SKIP(return, NO_SPINNERS);
 	if (!ftrace_has_switch())
 		SKIP(return, "ftrace cannot be switched off");
 	MUST(reload_module("max_waiters=2"));
@@ -179,7 +182,8 @@ TEST(slow_only_recorders_of_writers_are_blind_without_the_hooks)
 	struct kontend *writers, *mutexes;
 	struct duel duel;
 
-	NEEDS_SPINNERS();
+	if (kernel_is_rt())
+		SKIP(return, NO_SPINNERS);
 	if (!ftrace_has_switch())
 		SKIP(return, "ftrace cannot be switched off");
 	write_file(FTRACE_ENABLED, "0");
@@ -209,7 +213,8 @@ TEST(slow_hooks_come_and_go_while_writers_spin)
 	struct actor takers[2];
 	uint64_t lock;
 
-	NEEDS_SPINNERS();
+	if (kernel_is_rt())
+		SKIP(return, NO_SPINNERS);
 	MUST(reload_module("totals=0"));
 	/* This keeps the open waits from being forgotten each time. */
 	keeper = START(.type_mask = MUTEXES);

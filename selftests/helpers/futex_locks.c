@@ -163,7 +163,7 @@ struct duel {
 
 static int (*plugins_lock)(pthread_mutex_t *mutex);
 
-int lock_in_plugin(pthread_mutex_t *mutex);
+typeof(*plugins_lock) lock_in_plugin;
 int lock_in_plugin(pthread_mutex_t *mutex)
 {
 	return !pthread_mutex_lock(mutex);

@@ -69,7 +69,7 @@ static void *idle_away(void *unused)
 static void start(struct account *account, void *(*function)(void *))
 {
 	if (pthread_create(&account->thread, NULL, function, account))
-		errx(1, "cannot start a thread");
+		errx(1, "cannot create a thread");
 }
 
 static void run_round(void)

@@ -111,13 +111,14 @@ TEST(a_stored_site_loses_its_wrappers)
 
 static char *full_path(dev_t device, const char *path)
 {
-	static char mounts[] = "20 1 8:1 /srv/data /volume rw - ext4 /dev/sda1 rw\n"
-			       "21 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
-			       "22 1 0:40 /@home /my\\040home rw - btrfs /dev/sdb rw\n"
-			       "23 1 0:41 /one.lock /run/app.lock rw - tmpfs none rw\n"
-			       "24 1 0:42 \n";
+	static const char mounts[] = "20 1 8:1 /srv/data /volume rw - ext4 /dev/sda1 rw\n"
+				     "21 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
+				     "22 1 0:40 /@home /my\\040home rw - btrfs /dev/sdb rw\n"
+				     "23 1 0:41 /one.lock /run/app.lock rw - tmpfs none rw\n"
+				     "24 1 0:42\x20\n";
 
-	return mounts_full_path(fmemopen(mounts, strlen(mounts), "r"), device, path) ?: "none";
+	return mounts_full_path(fmemopen((void *)mounts, strlen(mounts), "r"), device, path) ?:
+											       "none";
 }
 
 TEST(mounts_give_full_paths)

@@ -116,7 +116,7 @@ slow_test_tasks_are_named_only_on_request() {
 	curl -sSf -o profile "$url/pprof/contention?seconds=1" -o scrape "$url/metrics"
 	gzip -cd <profile >bytes
 	expect_match bytes 'Unfinished: .* stuck'
-	! grep -aoE 't[12]0[0-9]|app/|thread|cgroup' bytes scrape || fail 'a task is named'
+	! grep -aoE 't[12]0[0-9]|app/|([^p]|^)thread|cgroup' bytes scrape || fail 'a task is named'
 	expect_equal "$(pprof_total profile delay -tagfocus=lock=journal)" 10000000
 	stop_server TERM
 

@@ -143,14 +143,14 @@ static char *words_of(const char *bare)
 
 static bool is_constructor(const char *words)
 {
-	const char *colon = strrchr(words, ':'), *class = colon;
+	const char *colon = strrchr(words, ':'), *owner = colon;
 
 	if (!colon)
 		return false;
-	while (class > words && class[-1] != ':')
-		class --;
-	return strlen(colon + 1) == (size_t)(colon - class) &&
-	       !strncmp(class, colon + 1, colon - class);
+	while (owner > words && owner[-1] != ':')
+		owner--;
+	return strlen(colon + 1) == (size_t)(colon - owner) &&
+	       !strncmp(owner, colon + 1, colon - owner);
 }
 
 static bool has_form(unsigned int form, const char *words)

@@ -40,7 +40,7 @@ static struct {
 	long before;
 	pthread_mutex_t lock;
 } bss_pair;
-static volatile int sink;
+static _Atomic int sink;
 
 #define DEFINE_CALLER(name, number)         \
 	static void name(void *lock)        \
@@ -250,7 +250,8 @@ static void block_time(const char *name, void *unused)
 {
 	char *zone;
 
-	if (mkfifo("zone", 0600) || !(zone = realpath("zone", NULL)))
+	zone = mkfifo("zone", 0600) ? NULL : realpath("zone", NULL);
+	if (!zone)
 		err(1, "zone");
 	setenv("TZ", zone, 1);
 	start("holder", tell_time, NULL);
