@@ -181,7 +181,7 @@ int main(int argc, char **argv)
 	}
 
 	for (int index = 2; index < argc; index++) {
-		for (way = ways; strcmp(way->name, argv[index]);) {
+		for (way = ways; strcmp(way->name, argv[index]) != 0;) {
 			if (++way == ways + sizeof(ways) / sizeof(*ways))
 				errx(2, "no way called '%s'", argv[index]);
 		}

@@ -27,8 +27,8 @@ enum state {
 };
 
 struct load {
-	struct side_thread side;
 	_Atomic enum state state;
+	struct side_thread side;
 	Dwfl_Module *module;
 	uid_t uid;
 	gid_t gid;
