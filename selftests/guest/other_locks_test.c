@@ -116,7 +116,7 @@ static void keep_vma(struct play *play)
 {
 	play->mapping = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open(FIXTURE_DEVICE, O_RDONLY), 0);
 	play->is_kept = true;
-	play->fd = *play->mapping;
+	play->fd = (unsigned char)*play->mapping;
 }
 
 static void change_vma(struct play *play)

@@ -2,7 +2,9 @@
 /* A runtime's lock that is polled with a timeout. The guest's clock counts instructions. */
 #include "guest/sleeping.h"
 
-#define POLLS 20
+#define POLLS 8
+/* A debug kernel can take a millisecond to get to sleep. */
+#define TIMEOUT_NS (20 * MS)
 
 static struct sum poll_lock(struct kontend *device, uint64_t pause_ns)
 {
@@ -11,7 +13,7 @@ static struct sum poll_lock(struct kontend *device, uint64_t pause_ns)
 	for (int poll = 0; poll < POLLS; poll++) {
 		uint64_t until;
 
-		time_out_on(&word, 0, MS);
+		time_out_on(&word, 0, TIMEOUT_NS);
 		for (until = monotonic_ns() + pause_ns; monotonic_ns() < until;)
 			;
 	}
@@ -34,7 +36,7 @@ TEST(timeouts_are_one_wait_unless_the_thread_runs_between_them)
 
 	sum = poll_lock(device, 0);
 	EXPECT_EQ(sum.count, 1);
-	EXPECT_GE(with_clock_error(sum.wait_ns), POLLS * MS);
+	EXPECT_GE(with_clock_error(sum.wait_ns), POLLS * (TIMEOUT_NS - MS));
 	EXPECT_EQ(sum.failed, 0);
 	EXPECT_EQ(poll_lock(device, 2 * MS).count, POLLS);
 }

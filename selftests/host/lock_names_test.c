@@ -139,12 +139,12 @@ static char *name_rows(uint32_t pid, const char *rows)
 	struct heap_sighting row = { .reading = 1 };
 	static char names[64];
 
-	strcpy(names, rows);
+	snprintf(names, sizeof(names), "%s", rows);
 	for (char *at = names; *at; at++) {
 		row.reading += *at == ' ';
 		row.start_ns = row.reading * 100 * NS_PER_MS;
 		row.end_ns = row.start_ns;
-		row.caller = *at;
+		row.caller = (unsigned char)*at;
 		if (*at != ' ')
 			*at = heap_locks_see(&heap, &key, &row);
 	}

@@ -195,8 +195,8 @@ static void check_sight(struct comparison *comparison, enum side side, uint32_t 
 		  "is blind to the locks that only the scheduler shows; see 'kontend doctor', or choose other locks with --type" },
 		{ CAPTURE_BLIND_APPLICATION, KONTEND_PROGRAM_TYPES, false,
 		  "is partly blind to an application; record it again" },
-		{ KONTEND_BLIND_CLOCK, KONTEND_KERNEL_TYPES | KONTEND_SLEEP_TYPES, false,
-		  "was timed by a clock that failed; record it again" },
+		{ KONTEND_BLIND_CLOCK, KONTEND_TYPES_WITH(KONTEND_IS_KERNEL | KONTEND_IS_SLEEP),
+		  false, "was timed by a clock that failed; record it again" },
 		{ ~CAPTURE_BLIND_KNOWN, UINT32_MAX, false,
 		  "is partly blind; a newer kontend can say why" },
 	};

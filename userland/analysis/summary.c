@@ -58,7 +58,7 @@ static uint32_t count_cpus(const struct summary *summary, const struct summary_n
 /* A capture that names no types is from before the scheduler was hooked. */
 static void note_types(struct summary *summary, const struct capture_node *node)
 {
-	uint32_t types = node->types ?: KONTEND_TRACED_TYPES | KONTEND_PROGRAM_TYPES;
+	uint32_t types = node->types ?: KONTEND_TYPES_WITH(KONTEND_IS_TRACED | KONTEND_IS_PROGRAM);
 
 	summary->measured_types |= types;
 	summary->unmeasured_types |= KONTEND_ALL_TYPES & ~types;

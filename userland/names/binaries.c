@@ -285,7 +285,7 @@ static bool find_address(Elf *elf, uint64_t file_offset, uint64_t *address)
 
 Dwfl_Module *binary_module(struct binary *binary, uint64_t file_offset, uint64_t *address)
 {
-	GElf_Addr bias;
+	GElf_Addr bias = 0;
 
 	if (!find_address(get_elf(binary, &bias), file_offset, address))
 		return NULL;

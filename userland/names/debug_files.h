@@ -26,7 +26,7 @@ Dwfl_Module *debug_files_open(const struct program_file *file, Dwfl **dwfl);
 bool debug_files_load_symbols(Dwfl_Module *module, const struct program_file *file);
 
 /* Compressed DWARF can take seconds to load. If the caller @is_urgent, that goes on beside it. */
-struct dwarf_file *debug_files_open_dwarf(const struct program_file *file, bool is_urgent);
+struct dwarf_file *debug_files_open_dwarf(const struct program_file *program, bool is_urgent);
 void debug_files_close_dwarf(struct dwarf_file *file);
 /*
  * Returns false if it is still being loaded, and the caller @is_urgent. *@dwarf is NULL if there
