@@ -48,8 +48,8 @@ uint32_t names_ancestors(struct names *names, uint32_t pid);
 uint32_t names_site(struct names *names, const struct kontend_record *record,
 		    const struct kontend_key *key, const struct kontend_stack *stack,
 		    uint64_t waited_ns);
-/* @site with the name that its lock has by now. Later waits can show two locks to be one. */
-uint32_t names_settle_site(struct names *names, uint32_t site);
+/* Site @id with the name that its lock has by now. Later waits can show two locks to be one. */
+uint32_t names_settle_site(struct names *names, uint32_t id);
 
 /*
  * Fill @waiter from a KONTEND_RECORD_WAITER and its @site, or a KONTEND_RECORD_SLEEPER. Returns
