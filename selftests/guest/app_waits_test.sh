@@ -94,7 +94,7 @@ slow_test_serve_names_no_application() {
 	wait_until scraped "open_waits$MUTEX_WAITS" 2
 	curl -sSf "$url/pprof/contention?seconds=1" | gzip -cd >profile
 	expect_match profile pthread-mutex
-	! grep -aoE '_mutex|left_|deadlock|libc' scrape profile || fail 'it is named'
+	! grep -aoE '(left|right)_(mutex|then)|pthread_mutex|deadlock|libc' scrape profile || fail 'it is named'
 	stop_server TERM
 }
 
