@@ -162,19 +162,30 @@ static void *run_waiter(void *argument)
 	return NULL;
 }
 
-/* This allocates nothing once the thread runs, since that may have the heap locked. */
-static void await_sleep(const pid_t *tid)
+/* This allocates nothing, since the thread may have the heap locked. */
+static const char *read_thread_file(pid_t tid, const char *name)
 {
-	char path[32], line[256] = "";
+	static char line[256];
+	char path[48];
+	int fd;
 
-	snprintf(path, sizeof(path), "/proc/%d/stat", rival_await_arrival(tid));
-	do {
-		int fd = open(path, O_RDONLY);
+	snprintf(path, sizeof(path), "/proc/%d/%s", tid, name);
+	memset(line, 0, sizeof(line));
+	fd = open(path, O_RDONLY);
+	if (read(fd, line, sizeof(line) - 1) <= 0)
+		errx(1, "a thread did not wait");
+	close(fd);
+	return line;
+}
 
-		if (read(fd, line, sizeof(line) - 1) <= 0)
-			errx(1, "a thread did not wait");
-		close(fd);
-	} while (strrchr(line, ')')[2] != 'S' && !usleep(200));
+/* A thread's state says that it sleeps before it has left its CPU, and its system call after. */
+static void await_sleep(const pid_t *arrival)
+{
+	pid_t tid = rival_await_arrival(arrival);
+
+	while (strrchr(read_thread_file(tid, "stat"), ')')[2] != 'S' ||
+	       !strcmp(read_thread_file(tid, "syscall"), "running\n"))
+		usleep(200);
 }
 
 static pthread_t start(const char *name, void (*wait)(void *), void *lock)
