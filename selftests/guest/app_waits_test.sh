@@ -63,6 +63,13 @@ slow_test_a_wait_is_in_every_view_of_a_capture() {
 	done
 }
 
+slow_test_a_process_that_is_gone_when_its_sample_is_read() {
+	touch go
+	kontend stat --json -o json --type pthread-mutex -- sh -c 'kill -STOP $PPID
+		deadlock passing & until [ -e over ]; do sleep 0.1; done; : >end; wait; kill -CONT $PPID' >ids
+	expect_json json '[.rows[] | [.lock, .caller, .count]] == [["left_mutex", "take_left", 1]]'
+}
+
 slow_test_a_trigger_fires_on_an_open_wait() {
 	get_stuck pair
 	kontend record --trigger 'wait>10ms' -p $program -o stall 2>errors &
@@ -110,7 +117,7 @@ slow_test_with_the_shim_an_open_wait_counts_once() {
 slow_test_without_ftrace_every_command_says_what_is_blind() {
 	trap 'end_jobs; echo 1 >/proc/sys/kernel/ftrace_enabled; load_module' EXIT
 	unload_module
-	echo 0 >/proc/sys/kernel/ftrace_enabled
+	echo 0 2>/dev/null >/proc/sys/kernel/ftrace_enabled || skip 'this kernel cannot switch ftrace off'
 	load_module resident=1
 	get_stuck pair
 	kontend stat -d 100ms >table

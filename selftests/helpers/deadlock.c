@@ -91,7 +91,7 @@ static void scene_passing(void)
 
 	pthread_mutex_lock(&left_mutex);
 	thread = start(take_left, &rivals[0]);
-	rival_await_sleep(&rivals[0]);
+	rival_await_futex(&rivals[0], NULL, 0);
 	stay_stuck();
 	pthread_mutex_unlock(&left_mutex);
 	pthread_join(thread, NULL);

@@ -18,6 +18,7 @@
 #include "names/elf_symbols.h"
 #include "names/imports.h"
 #include "names/mmap_lock.h"
+#include "names/mounts.h"
 #include "os/clock.h"
 #include "util/alloc.h"
 #include "util/message.h"
@@ -67,7 +68,7 @@ static bool may_keep(int fd)
 	return false;
 }
 
-/* Overlays and btrfs show another device than they map, so a process's own view is trusted. */
+/* A process's own view is trusted, since its mounts need not be among ours. */
 static bool try_open(struct binary *binary, int handle, const struct file_identity *identity,
 		     bool own_view)
 {
@@ -80,7 +81,9 @@ static bool try_open(struct binary *binary, int handle, const struct file_identi
 		same = has_build_id(fd, identity);
 	else
 		same = binary->status.st_ino == identity->inode &&
-		       (own_view || !identity->device || binary->status.st_dev == identity->device);
+		       (own_view || !identity->device ||
+			binary->status.st_dev == identity->device ||
+			mounts_device_of(fd) == identity->device);
 	binary->open = same && may_keep(fd);
 	binary->fd = fd;
 	if (!binary->open)

@@ -11,5 +11,7 @@
  * @device; or NULL if no mount shows it. This closes @mountinfo, which may be NULL.
  */
 char *mounts_full_path(FILE *mountinfo, dev_t device, const char *path);
+/* The device that mappings show for the file open as @fd, or 0. Overlays and btrfs stat() another. */
+dev_t mounts_device_of(int fd);
 
 #endif
