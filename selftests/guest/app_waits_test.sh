@@ -20,7 +20,7 @@ sleeps_in() {
 	[[ $(<"/proc/$1/stack") = *"$2"* ]]
 }
 
-test_a_deadlock_from_before_loading() {
+slow_test_a_deadlock_from_before_loading() {
 	unload_module
 	get_stuck pair
 	load_module
