@@ -39,8 +39,12 @@ static void *work(void *result)
 	touch(4 * MIB, MAP_PRIVATE | MAP_ANONYMOUS, -1);
 	touch(4 * MIB, MAP_SHARED | MAP_ANONYMOUS, -1);
 	burn();
-	if (result)
-		*(struct scheduling *)result = scheduling_of(gettid());
+	if (!result)
+		return NULL;
+	/* Code that is new to it could wait for a disk after the reading, so it runs no such code. */
+	for (int i = 0; i < 2; i++)
+		*(struct scheduling *)result = scheduling_of(syscall(SYS_gettid));
+	syscall(SYS_exit, 0);
 	return NULL;
 }
 
