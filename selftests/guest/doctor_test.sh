@@ -42,7 +42,7 @@ set_other_cpus_online() {
 	tee /sys/devices/system/cpu/cpu[1-9]*/online <<<"$1" >/dev/null
 }
 
-test_its_trial_waits_reach_nobody_else() {
+slow_test_its_trial_waits_reach_nobody_else() {
 	# A lone CPU never waits for a spinlock, so any such wait that is counted is a trial's.
 	trap 'set_other_cpus_online 1' EXIT
 	set_other_cpus_online 0
@@ -57,7 +57,7 @@ test_its_trial_waits_reach_nobody_else() {
 	expect_json state '.totals[0] | .type == "spinlock" and .count == 0'
 }
 
-test_capabilities() {
+slow_test_capabilities() {
 	load_module
 	examine 1 setpriv --bounding-set -all,+perfmon,+dac_override --inh-caps -all
 	expect_match found '^problem privileges: .*CAP_SYSLOG as well -> .*sudo'
@@ -66,7 +66,7 @@ test_capabilities() {
 	expect_match found "^problem privileges: .*CAP_SYS_MODULE -> run 'sudo kontend load'"
 }
 
-test_containers() {
+slow_test_containers() {
 	load_module
 	examine 1 staged 'mount -t tmpfs none /dev' unshare --pid --fork
 	expect_match found '^problem container: .* -> start the container with --device /dev/kontend'
@@ -74,21 +74,21 @@ test_containers() {
 	expect_match found '^problem container: this is a user namespace'
 }
 
-test_missing_module_and_headers() {
+slow_test_missing_module_and_headers() {
 	unload_module
 	cp "$BUILD/kontend" .
 	KONTEND=./kontend examine 1
 	expect_match found "^problem module: none is installed.* -> .*apt-get install linux-headers-$(uname -r | sed 's/+/./')"
 }
 
-test_an_old_module_still_loaded() {
+slow_test_an_old_module_still_loaded() {
 	load_module
 	echo 0123456789ABCDEF >old
 	examine 1 staged 'mount --bind old /sys/module/kontend/srcversion'
 	expect_match found '^problem loaded: an old module.* -> .*kontend unload'
 }
 
-test_secure_boot_and_lockdown() {
+slow_test_secure_boot_and_lockdown() {
 	local variable=/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c
 	local stage="mount -t tmpfs none /sys/firmware; mkdir -p ${variable%/*}; cp on $variable
 		mount --bind lockdown /sys/kernel/security/lockdown"
@@ -123,7 +123,7 @@ sign_module() {
 	cat signature >>"$2"
 }
 
-test_what_the_kernel_hides() {
+slow_test_what_the_kernel_hides() {
 	local restrict
 
 	load_module hook=tracepoint

@@ -28,11 +28,11 @@ sees_a_duel() {
 	expect_equal "$(grep -c waited waits)" 1500
 }
 
-test_through_the_library() {
+slow_test_through_the_library() {
 	sees_a_duel watch_waits 1500
 }
 
-test_with_only_the_uapi_headers() {
+slow_test_with_only_the_uapi_headers() {
 	sees_a_duel raw_ring 1 1500
 }
 

@@ -64,7 +64,7 @@ line_of() {
 	grep -n "/\* the $1 line" "$SOURCE" | cut -d: -f1
 }
 
-test_locks_in_every_kind_of_memory() {
+slow_test_locks_in_every_kind_of_memory() {
 	measure_stuck lock_homes stuck "$BUILD/selftests/helpers/lock_homes.so"
 	expect_homes "$PWD" inlined_audit
 	expect_json report.json --arg inner "$SOURCE:$(line_of inner)" --arg outer "$SOURCE:$(line_of outer)" \

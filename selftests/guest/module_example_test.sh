@@ -21,7 +21,7 @@ unload_all() {
 }
 
 # The example goes, and then another comes and goes, perhaps at the same addresses.
-test_unloading_mid_measurement_keeps_timers_and_symbols() {
+slow_test_unloading_mid_measurement_keeps_timers_and_symbols() {
 	trap unload_all EXIT
 	dmesg -C
 	insmod "$EXAMPLE"
@@ -39,7 +39,7 @@ test_unloading_mid_measurement_keeps_timers_and_symbols() {
 			.caller == "example_update_table" and .type == $mutex)'
 }
 
-test_resident_rings_are_a_flight_recorder() {
+slow_test_resident_rings_are_a_flight_recorder() {
 	trap unload_all EXIT
 	load_module resident=1 resident_ring_kb=16
 	insmod "$EXAMPLE"
@@ -52,7 +52,7 @@ test_resident_rings_are_a_flight_recorder() {
 		any(.type == "update" and .data == 2000) and any(.lock == "example_table_lock")'
 }
 
-test_disabled_code_needs_no_kontend() {
+slow_test_disabled_code_needs_no_kontend() {
 	local module=$MODULES/selftests/annotated/kontend_disabled.ko
 
 	unload_module

@@ -38,7 +38,7 @@ every_kind() {
 
 export -f duel every_kind
 
-test_every_kind_of_lock() {
+slow_test_every_kind_of_lock() {
 	need_btf
 	# The root is an overlay, whose inodes are a module's structures.
 	touch file /var/tmp/file
@@ -61,7 +61,7 @@ test_every_kind_of_lock() {
 }
 
 # As on a kernel without CONFIG_DEBUG_INFO_BTF and CONFIG_KALLSYMS_ALL.
-test_without_btf_and_data_symbols() {
+slow_test_without_btf_and_data_symbols() {
 	local offset slab=/sys/kernel/slab/dentry
 	touch file
 	LC_ALL=C grep ' [tT] ' /proc/kallsyms >functions
@@ -79,7 +79,7 @@ test_without_btf_and_data_symbols() {
 	EOT
 }
 
-test_hidden_kallsyms() {
+slow_test_hidden_kallsyms() {
 	local before
 	before=$(</proc/sys/kernel/kptr_restrict)
 	echo 2 >/proc/sys/kernel/kptr_restrict
@@ -90,7 +90,7 @@ test_hidden_kallsyms() {
 		'[.rows[] | select(.address == $duel[0].address) | [.named_by, .caller]] | unique == [["none", "unknown"]]'
 }
 
-test_module_loaded_and_unloaded_meanwhile() {
+slow_test_module_loaded_and_unloaded_meanwhile() {
 	local fixture=$MODULES/selftests/fixture/kontend_fixture.ko status=0
 	rmmod kontend_fixture
 	# It stays until trace has shown a wait in it.

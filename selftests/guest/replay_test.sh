@@ -13,7 +13,7 @@ expect_counts() {
 		map({(.[0].type): (map(.count) | add)}) | add) == $expected"
 }
 
-test_a_time_range_separates_two_workloads() {
+slow_test_a_time_range_separates_two_workloads() {
 	kontend record -o capture --period 100ms -- sh -c \
 		'contend duel mutex -n 20 -u 1000 -m asleep; date +%T.%N >between; contend pass -n 3000' >answers
 	expect_counts '{(env.MUTEX): 20, "spinlock": 3000}' capture
@@ -24,7 +24,7 @@ test_a_time_range_separates_two_workloads() {
 	cmp <(jq .rows rows.json) <(jq .rows events.json)
 }
 
-test_statistics_stand_in_for_a_ring_that_overflowed() {
+slow_test_statistics_stand_in_for_a_ring_that_overflowed() {
 	# shellcheck disable=SC2016 # the recorder is the inner shell's parent
 	kontend record -o capture --ring-size 8K -- sh -c \
 		'kill -STOP $PPID; contend pass -n 3000; kill -CONT $PPID' >answers
@@ -32,7 +32,7 @@ test_statistics_stand_in_for_a_ring_that_overflowed() {
 	expect_json out.json '.lost_events > 2000'
 }
 
-test_diff_finds_the_lock_that_got_worse() {
+slow_test_diff_finds_the_lock_that_got_worse() {
 	local status=0
 
 	kontend record -o before -- contend duel mutex -n 5 -u 1000 -m asleep >answers

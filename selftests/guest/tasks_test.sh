@@ -30,7 +30,7 @@ visit_pods() {
 export UID_A UID_B POD_A POD_B
 export -f duel_in visit_pods
 
-test_holders_cgroups_and_pods() {
+slow_test_holders_cgroups_and_pods() {
 	kontend stat --by process,cgroup,holder --caller fixture_wait_for_lock --type mutex,rwsem,rt-mutex \
 		--json -- bash -ec visit_pods >report.json
 	jq -r --slurpfile report report.json '. as $duel
@@ -45,7 +45,7 @@ test_holders_cgroups_and_pods() {
 	EOT
 }
 
-test_ids_in_a_pid_namespace() {
+slow_test_ids_in_a_pid_namespace() {
 	# /proc stays the outer namespace's, where the same ids are other processes.
 	unshare --pid --fork kontend stat --by process,thread,holder --lock fixture_mutex --type "$MUTEX" \
 		--json -- sh -c 'contend duel mutex -n 5 -u 2000 >duel.json' >report.json
@@ -67,7 +67,7 @@ run_shops() {
 
 export -f run_shops
 
-test_user_stacks() {
+slow_test_user_stacks() {
 	local name
 	mkfifo gate
 	mkdir image

@@ -14,7 +14,7 @@ play() {
 	echo -n "$*" >/proc/kontend_annotated
 }
 
-test_order_of_kernel_and_application_events() {
+slow_test_order_of_kernel_and_application_events() {
 	load_annotated
 	kontend record -o capture --lock 'fixture*,the_lock' -- tell turns 50 waits 5
 	kontend dump --json capture >events
@@ -26,14 +26,14 @@ test_order_of_kernel_and_application_events() {
 		[["spinlock", "turns", 50], ["user", "[none]", 5]]'
 }
 
-test_one_table_by_interval() {
+slow_test_one_table_by_interval() {
 	load_annotated
 	kontend stat --json --by interval --lock 'fixture*,the_lock' -- tell waits 2 turns 7 >json
 	expect_json json '([.rows[] | [.type, .interval, .count]] | sort) ==
 		[["spinlock", "turns", 7], ["user", "[none]", 2]] and .blind == []'
 }
 
-test_a_process_in_a_container() {
+slow_test_a_process_in_a_container() {
 	local program
 
 	unshare --pid --mount --net --time --monotonic 1000 --fork --kill-child \
@@ -50,7 +50,7 @@ test_a_process_in_a_container() {
 		'map([.pid, .tid, .text // .key]) == [[$pid, $pid, "step 1"], [$pid, $pid, 1]]'
 }
 
-test_a_daemon_that_closed_its_descriptors() {
+slow_test_a_daemon_that_closed_its_descriptors() {
 	tell calls 0 close-from 3 pause 1 &
 	wait_until test -e ready.1
 	kontend record -p $! -d 10ms -o capture
@@ -58,7 +58,7 @@ test_a_daemon_that_closed_its_descriptors() {
 	expect_match text 'level = -4$'
 }
 
-test_the_resident_recorder_and_modules_timers() {
+slow_test_the_resident_recorder_and_modules_timers() {
 	unload_module
 	expect_error 'not loaded' kontend dump
 	kontend enable

@@ -7,7 +7,7 @@
 # shellcheck source=selftests/app_locks_lib.sh
 . "$TOP/selftests/app_locks_lib.sh"
 
-test_one_table_with_kernel_locks() {
+slow_test_one_table_with_kernel_locks() {
 	kontend stat --user-locks --json -o report.json -- \
 		sh -c 'std_locks_dwarf && contend duel semaphore -n 6 -u 2000'
 	expect_std_locks report.json
@@ -18,7 +18,7 @@ test_one_table_with_kernel_locks() {
 }
 
 # Its program and the shim are at paths that exist only there, and it has its own ids.
-test_attach_to_a_service_in_a_container() {
+slow_test_attach_to_a_service_in_a_container() {
 	local service holder
 
 	mkdir root
