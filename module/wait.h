@@ -7,6 +7,7 @@
 #include <linux/kontend.h>
 #include <linux/log2.h>
 
+#include "blame/claim.h"
 #include "shared/lock_types.h"
 
 /* The length of an array that the traced lock types index. */
@@ -47,6 +48,10 @@ struct kontend_wait {
 	bool commit_now; /* it is counted as it ends, and not settled later */
 	unsigned long recorders;
 	u64 epoch;
+
+	/* A wait has a holder of its own, beside its key's, if its flags have KONTEND_FLAG_BLAME. */
+	struct kontend_claim claim;
+	struct kontend_holder holder;
 
 	u64 kernel_hash; /* of the kernel frames, plus KONTEND_FLAG_KERNEL_CUT if they were cut */
 	unsigned int nr_kernel;

@@ -6,6 +6,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
+#include "blame/blame.h"
 #include "clock.h"
 #include "recorder/config.h"
 #include "recorder/dispatch.h"
@@ -42,6 +43,12 @@ static int alloc_buffers(struct kontend_recorder *recorder)
 		if (!recorder->threads)
 			return -ENOMEM;
 	}
+	if (config->flags & KONTEND_CONFIG_BLAME) {
+		err = kontend_blame_get();
+		if (err)
+			return err;
+		recorder->format.blame = KONTEND_FLAG_BLAME;
+	}
 	if (kontend_config_wants_sleeps(config)) {
 		recorder->samples = kontend_stack_samples_create(&recorder->readers);
 		if (!recorder->samples)
@@ -66,6 +73,13 @@ static int alloc_buffers(struct kontend_recorder *recorder)
 	return 0;
 }
 
+/* Each recorder that blames counts the memory that they all share for it. */
+static u64 memory_bytes(const struct kontend_config *config)
+{
+	return kontend_config_bytes(config) +
+	       (config->flags & KONTEND_CONFIG_BLAME ? kontend_blame_bytes() : 0);
+}
+
 /* Fail if memory is short, rather than have the kernel reclaim or kill to make room. */
 static int alloc_buffers_if_they_fit(struct kontend_recorder *recorder)
 {
@@ -75,7 +89,7 @@ static int alloc_buffers_if_they_fit(struct kontend_recorder *recorder)
 
 	if (mutex_lock_killable(&one_at_a_time))
 		return -EINTR;
-	if (kontend_config_bytes(&recorder->config) >> PAGE_SHIFT <= si_mem_available() / 2)
+	if (memory_bytes(&recorder->config) >> PAGE_SHIFT <= si_mem_available() / 2)
 		err = alloc_buffers(recorder);
 	mutex_unlock(&one_at_a_time);
 	return err;
@@ -101,6 +115,8 @@ static void destroy(struct kref *users)
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !arch_irq_work_has_interrupt())
 		synchronize_rcu();
 	kontend_stack_samples_destroy(recorder->samples);
+	if (recorder->format.blame)
+		kontend_blame_put();
 	free_percpu(recorder->cpus);
 	kontend_filter_destroy(&recorder->filter);
 	put_pid_ns(recorder->format.pid_ns);
@@ -256,7 +272,7 @@ void kontend_recorder_get_state(struct kontend_recorder *recorder, struct konten
 	state->blind = recorder->blind;
 	state->missed = recorder->total.missed;
 	mutex_unlock(&recorder->mutex);
-	state->memory_bytes = kontend_config_bytes(&recorder->config);
+	state->memory_bytes = memory_bytes(&recorder->config);
 }
 
 /* Measure what a wait costs with this recorder alone, or with none if it is disabled. */

@@ -326,6 +326,7 @@ void kontend_app_stack_sample(const struct kontend_sleep *sleep, u64 id,
 		.data_bytes = KONTEND_STACK_SAMPLE_BYTES,
 		.depth = sleep->depth,
 		.wants_idle = sleep->wants_idle,
+		.is_holder = sleep->is_holder,
 	};
 	memcpy(sample->rest, sleep->frames, frame_bytes);
 	kontend_user_memory_copy(sleep->memory, sample->rest + sleep->nr_frames, sleep->sp,

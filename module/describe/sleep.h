@@ -32,6 +32,7 @@ struct kontend_sleep {
 	const unsigned long *stack_end;
 	bool has_table; /* the sleeper table exists */
 	bool wants_idle; /* a sleep on no lock needs its whole stack too */
+	bool is_holder; /* the thread does not sleep, but lets go of a lock */
 	unsigned int depth; /* of application frames; more than KONTEND_MARKED_FRAMES */
 
 	struct kontend_sleep_call call;

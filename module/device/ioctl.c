@@ -9,6 +9,7 @@
 #include "annotate/names.h"
 #include "annotate/timers.h"
 #include "clock.h"
+#include "blame/store.h"
 #include "control/lifecycle.h"
 #include "control/resident.h"
 #include "control/totals.h"
@@ -71,7 +72,7 @@ static int get_info(const struct call *call, void *argument)
 			    (kontend_slab_layout.known ? KONTEND_FEATURE_SLAB_CLASSES : 0) |
 			    (KONTEND_HAVE_USER_STACKS ? KONTEND_FEATURE_USER_STACKS : 0) |
 			    KONTEND_FEATURE_ANNOTATIONS | KONTEND_FEATURE_SLEEPS |
-			    KONTEND_FEATURE_THREAD_TIMES,
+			    KONTEND_FEATURE_THREAD_TIMES | KONTEND_FEATURE_BLAME,
 		.hook = health.hook,
 		.blind = health.blind,
 		.missed = health.missed,
@@ -256,6 +257,24 @@ static int read_thread_times(const struct call *call, void *times)
 	return kontend_thread_times_read(call->recorder, times);
 }
 
+static int get_stored(const struct call *call, void *argument)
+{
+	struct kontend_stored *stored = argument;
+	struct kontend_wait_record *wait = (void *)stored->record;
+	int err;
+
+	if (stored->reserved)
+		return -EINVAL;
+	err = call->recorder->format.blame ? kontend_store_read(stored) : -ENODATA;
+	if (err || wait->header.type != KONTEND_RECORD_WAIT)
+		return err;
+	rcu_read_lock();
+	kontend_task_translate(&wait->key, call->client->pid_ns);
+	rcu_read_unlock();
+	wait->header.tid = wait->key.waiter.tid;
+	return 0;
+}
+
 #define RETURNS BIT(0) /* the argument goes back to the caller */
 #define NEEDS_RECORDER BIT(1)
 
@@ -310,6 +329,9 @@ static const struct command {
 	[_IOC_NR(KONTEND_IOC_READ_THREAD_TIMES)] = { read_thread_times, RETURNS | NEEDS_RECORDER,
 						     sizeof(struct kontend_thread_times),
 						     offsetofend(struct kontend_thread_times, ns) },
+	[_IOC_NR(KONTEND_IOC_GET_STORED)] = { get_stored, RETURNS | NEEDS_RECORDER,
+					      sizeof(struct kontend_stored),
+					      offsetofend(struct kontend_stored, record) },
 };
 
 static int run_with_argument(const struct call *call, const struct command *command,

@@ -40,7 +40,9 @@ static __always_inline void __kontend_write_wait(struct kontend_ring *ring,
 	struct kontend_stack stack =
 		as_saved ? (struct kontend_stack){ .nr_kernel = wait->nr_kernel } :
 			   kontend_format_stack(format, wait);
-	u32 size = sizeof(wait->record) + kontend_stack_bytes(stack);
+	bool blames = !as_saved && kontend_format_blames(format, wait);
+	u32 blame_offset = sizeof(wait->record) + kontend_stack_bytes(stack);
+	u32 size = blame_offset + blames * sizeof(struct kontend_blame);
 	struct kontend_wait_record *record;
 
 	BUILD_BUG_ON(offsetof(typeof(*wait), kernel_frames) != offsetofend(typeof(*wait), record));
@@ -54,6 +56,8 @@ static __always_inline void __kontend_write_wait(struct kontend_ring *ring,
 		memcpy((u64 *)(record + 1) + stack.nr_kernel, wait->user_frames,
 		       stack.nr_user * sizeof(u64));
 
+	if (blames)
+		kontend_format_holder(&record->key, (void *)record + blame_offset, &wait->holder);
 	if (!as_saved) {
 		kontend_task_translate(&record->key, format->pid_ns);
 		record->header.flags = kontend_format_flags(format, wait);

@@ -16,7 +16,7 @@
 #define FIXED_BYTES SZ_64K
 #define MIN_RING_BYTES (2 * PAGE_SIZE)
 
-#define KNOWN_FLAGS (2 * KONTEND_CONFIG_THREAD_TIMES - 1)
+#define KNOWN_FLAGS (2 * KONTEND_CONFIG_BLAME - 1)
 #define RING_FLAGS (KONTEND_CONFIG_OVERWRITE | KONTEND_CONFIG_ANNOTATIONS | KONTEND_CONFIG_NO_WAITS)
 /* A type mask may also have any bit of the range that is reserved for applications. */
 #define KNOWN_TYPES (KONTEND_TRACED_TYPES | GENMASK(31, 16))
@@ -46,12 +46,17 @@ u32 kontend_config_types(const struct kontend_config *config)
 	return types & KONTEND_TRACED_TYPES;
 }
 
-/* Does it need the hook on the scheduler? Only that sees a percpu-rwsem's readers leave. */
+/*
+ * Does it need the hooks on the scheduler? Only they see a percpu-rwsem's readers leave, and who
+ * lets go of any lock that has sleepers.
+ */
 bool kontend_config_wants_sleeps(const struct kontend_config *config)
 {
-	return (config->flags & KONTEND_CONFIG_SLEEPS) &&
-	       (kontend_config_types(config) &
-		(KONTEND_SLEEP_TYPES | BIT(KONTEND_LOCK_PERCPU_RWSEM_WRITE)));
+	u32 types = config->flags & KONTEND_CONFIG_BLAME ?
+			    ~KONTEND_SPINNING_TYPES :
+			    KONTEND_SLEEP_TYPES | BIT(KONTEND_LOCK_PERCPU_RWSEM_WRITE);
+
+	return (config->flags & KONTEND_CONFIG_SLEEPS) && (kontend_config_types(config) & types);
 }
 
 /* The application frames in the stack of an application's lock. */
@@ -119,6 +124,9 @@ static bool is_valid(const struct kontend_config *config)
 		return false;
 	if ((flags & KONTEND_CONFIG_NO_STACKS) &&
 	    (config->stack_depth || (flags & KONTEND_CONFIG_SLEEPS)))
+		return false;
+	if ((flags & KONTEND_CONFIG_BLAME) &&
+	    (!(flags & KONTEND_CONFIG_SLEEPS) || (flags & KONTEND_CONFIG_MERGE_HOLDERS)))
 		return false;
 	if ((flags & KONTEND_CONFIG_THREAD_TIMES) && !config->nr_pids && !config->nr_tids &&
 	    !config->cgroup_id)

@@ -15,6 +15,7 @@
 struct kontend_recorder __rcu *kontend_recorders[KONTEND_MAX_RECORDERS] __read_mostly;
 unsigned long kontend_type_recorders[BITS_PER_TYPE(u32)] __read_mostly;
 unsigned long kontend_sleep_recorders __read_mostly;
+unsigned long kontend_blame_recorders __read_mostly;
 unsigned long kontend_annotation_recorders __read_mostly;
 DEFINE_STATIC_KEY_FALSE(kontend_annotating);
 EXPORT_SYMBOL_GPL(kontend_annotating);
@@ -86,6 +87,8 @@ int kontend_dispatch_add(struct kontend_recorder *recorder)
 	}
 	if (recorder->samples)
 		set_bit(recorder->index, &kontend_sleep_recorders);
+	if (recorder->format.blame)
+		set_bit(recorder->index, &kontend_blame_recorders);
 	if (recorder->format.flags & KONTEND_CONFIG_ANNOTATIONS) {
 		set_bit(recorder->index, &kontend_annotation_recorders);
 		static_branch_inc(&kontend_annotating);
@@ -101,6 +104,7 @@ void kontend_dispatch_remove(struct kontend_recorder *recorder)
 	if (test_and_clear_bit(recorder->index, &kontend_annotation_recorders))
 		static_branch_dec(&kontend_annotating);
 	clear_bit(recorder->index, &kontend_sleep_recorders);
+	clear_bit(recorder->index, &kontend_blame_recorders);
 	for (type = 0; type < ARRAY_SIZE(kontend_type_recorders); type++)
 		clear_bit(recorder->index, &kontend_type_recorders[type]);
 
@@ -194,6 +198,22 @@ unsigned long kontend_dispatch_sample(struct kontend_sleep *sleep, u64 id, unsig
 			takers |= BIT(__ffs(recorders));
 	}
 	return takers;
+}
+
+/* Offer a sample of a @holder's stack to the recorders that blame. Returns true if any had room. */
+bool kontend_dispatch_sample_holder(const struct kontend_sleep *holder, u64 id)
+{
+	unsigned long recorders;
+	bool taken = false;
+
+	for (recorders = kontend_dispatch_blamers(); recorders; recorders &= recorders - 1) {
+		const struct kontend_recorder *recorder =
+			rcu_dereference_sched(kontend_recorders[__ffs(recorders)]);
+
+		if (recorder && recorder->samples)
+			taken |= kontend_stack_samples_add(recorder->samples, holder, id);
+	}
+	return taken;
 }
 
 /*

@@ -19,6 +19,8 @@ extern struct kontend_recorder __rcu *kontend_recorders[KONTEND_MAX_RECORDERS];
 extern unsigned long kontend_type_recorders[BITS_PER_TYPE(u32)];
 /* The set of recorders that want sleeps of some type. */
 extern unsigned long kontend_sleep_recorders;
+/* The set of recorders that want blame. */
+extern unsigned long kontend_blame_recorders;
 /* The set of recorders that want annotations, and whether it has any. */
 extern unsigned long kontend_annotation_recorders;
 DECLARE_STATIC_KEY_FALSE(kontend_annotating);
@@ -47,6 +49,7 @@ void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_o
 unsigned long kontend_dispatch_filter(unsigned long recorders, struct task_struct *task);
 
 unsigned long kontend_dispatch_sample(struct kontend_sleep *sleep, u64 id, unsigned long recorders);
+bool kontend_dispatch_sample_holder(const struct kontend_sleep *holder, u64 id);
 void kontend_dispatch_describe_sleep(struct kontend_wait *wait, const struct kontend_origin *origin,
 				     unsigned long recorders);
 
@@ -55,6 +58,13 @@ static __always_inline unsigned long kontend_dispatch_recorders(unsigned int typ
 {
 	/* Pairs with the barrier in kontend_dispatch_add(). */
 	return smp_load_acquire(&kontend_type_recorders[type]);
+}
+
+/* Returns the recorders that want blame. While there are any, so is the memory of blame/. */
+static __always_inline unsigned long kontend_dispatch_blamers(void)
+{
+	/* Pairs with the barrier in kontend_dispatch_add(). */
+	return smp_load_acquire(&kontend_blame_recorders);
 }
 
 /* Returns the recorders that want some sleeps of the current task. Inside the guard. */

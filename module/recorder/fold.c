@@ -51,7 +51,7 @@ static void strip(struct kontend_row *row)
 	key->waiter = (struct kontend_task){ .pid = key->waiter.pid };
 	key->holder = (struct kontend_task){};
 	key->holder_state = KONTEND_HOLDER_UNKNOWN;
-	row->flags |= KONTEND_FLAG_FOLDED;
+	row->flags = (row->flags & ~KONTEND_FLAG_BLAME) | KONTEND_FLAG_FOLDED;
 	row->inherited = 0;
 	if (row->flags & KONTEND_FLAG_SAMPLED) {
 		u64 *frames = row->frames + row->stack.nr_kernel;

@@ -85,7 +85,8 @@ bool kontend_stack_samples_add(struct kontend_stack_samples *samples,
 		unsigned int tail = smp_load_acquire(&samples->tail);
 
 		head = READ_ONCE(samples->head);
-		if (head - tail >= NR_SLOTS) {
+		/* Holders leave room for sleepers, whose very type may depend on a sample. */
+		if (head - tail >= NR_SLOTS >> sleep->is_holder) {
 			if (sleep->key.type == KONTEND_LOCK_SLEEP &&
 			    kontend_sleep_may_be_lock(sleep))
 				raw_cpu_inc(*samples->unsampled);

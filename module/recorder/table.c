@@ -129,6 +129,13 @@ static __always_inline u64 hash_stack(const struct kontend_wait_format *format,
 	return hash_kept_frames(format, wait);
 }
 
+static noinline u64 mix_holder(u64 hash, u64 seed, const struct kontend_holder *holder)
+{
+	hash = kontend_mix(hash, seed, holder->stack_id, holder->state);
+	hash = kontend_mix(hash, seed, holder->wait_id, holder->cgroup_id);
+	return mix_task(hash, seed, &holder->task);
+}
+
 /* The hash covers all that fill_row() keeps. Equal seeded 64-bit hashes count as equal keys. */
 static __always_inline u64 hash_wait(const struct kontend_table *table,
 				     const struct kontend_wait_format *format,
@@ -140,7 +147,9 @@ static __always_inline u64 hash_wait(const struct kontend_table *table,
 
 	if (!(format->flags & KONTEND_CONFIG_MERGE_TASKS))
 		hash = mix_task(hash, seed, &key->waiter);
-	if (key->holder_state && !(format->flags & KONTEND_CONFIG_MERGE_HOLDERS))
+	if (unlikely(kontend_format_blames(format, wait)))
+		hash = mix_holder(hash, seed, &wait->holder);
+	else if (key->holder_state && !(format->flags & KONTEND_CONFIG_MERGE_HOLDERS))
 		hash = mix_task(kontend_mix(hash, seed, key->holder_state, 0), seed, &key->holder);
 	return hash | 1;
 }
@@ -162,6 +171,8 @@ static void fill_row(struct kontend_row *row, const struct kontend_wait_format *
 		row->key.holder = (struct kontend_task){};
 		row->key.holder_state = KONTEND_HOLDER_UNKNOWN;
 	}
+	if (kontend_format_blames(format, wait))
+		kontend_format_holder(&row->key, &row->blame, &wait->holder);
 	kontend_task_translate(&row->key, format->pid_ns);
 
 	row->flags = kontend_format_flags(format, wait);

@@ -41,7 +41,9 @@ u32 kontend_table_next_used(const struct kontend_table *table, u32 set)
 static void append_row(struct kontend_table_read *read, const struct kontend_row *row)
 {
 	struct kontend_row_record *record = read->buffer + read->used;
-	size_t buckets_offset = sizeof(*record) + kontend_stack_bytes(row->stack);
+	size_t blame_offset = sizeof(*record) + kontend_stack_bytes(row->stack);
+	size_t blame_bytes = row->flags & KONTEND_FLAG_BLAME ? sizeof(row->blame) : 0;
+	size_t buckets_offset = blame_offset + blame_bytes;
 	unsigned int first, count = kontend_row_buckets(row, &first);
 	size_t size = ALIGN(buckets_offset + count * sizeof(u32), 8);
 	void *bytes = record;
@@ -66,6 +68,7 @@ static void append_row(struct kontend_table_read *read, const struct kontend_row
 	record->header.tid = row->key.waiter.tid;
 	record->stack.offset = sizeof(*record);
 	memcpy(bytes + sizeof(*record), row->frames, kontend_stack_bytes(row->stack));
+	memcpy(bytes + blame_offset, &row->blame, blame_bytes);
 	/* Zero the padding that an odd number of buckets leaves. */
 	*(u32 *)(bytes + size - sizeof(u32)) = 0;
 	memcpy(bytes + buckets_offset, &row->buckets[first], count * sizeof(u32));

@@ -20,7 +20,7 @@ struct kontend_table_read {
 /* The most that one row can take as a record, and that any one set's rows can. */
 #define KONTEND_ROW_READ_BYTES                                                           \
 	(sizeof(struct kontend_row_record) + 2 * KONTEND_MAX_STACK_DEPTH * sizeof(u64) + \
-	 KONTEND_NR_BUCKETS * sizeof(u32))
+	 sizeof(struct kontend_blame) + KONTEND_NR_BUCKETS * sizeof(u32))
 #define KONTEND_TABLE_READ_BYTES (KONTEND_MAX_WAYS * KONTEND_ROW_READ_BYTES)
 
 u32 kontend_table_next_used(const struct kontend_table *table, u32 set);

@@ -13,6 +13,7 @@ struct kontend_wait_format {
 	unsigned int user_depth;
 	unsigned int app_depth; /* in place of @user_depth, for an application's lock */
 	bool keeps_idle; /* it wants KONTEND_LOCK_SLEEP */
+	u8 blame; /* KONTEND_FLAG_BLAME if it wants that, else 0 */
 	u32 flags; /* KONTEND_CONFIG_* */
 	struct pid_namespace *pid_ns;
 };
@@ -58,7 +59,27 @@ static __always_inline u8 kontend_format_flags(const struct kontend_wait_format 
 				  KONTEND_FLAG_KERNEL_CUT) |
 	       kontend_format_cut(wait, wait->nr_user, kontend_format_user_depth(format, wait),
 				  KONTEND_FLAG_USER_CUT) |
-	       (wait->record.header.flags & (KONTEND_FLAG_SLEEP | KONTEND_FLAG_SAMPLED));
+	       (wait->record.header.flags &
+		(KONTEND_FLAG_SLEEP | KONTEND_FLAG_SAMPLED | format->blame));
+}
+
+static __always_inline bool kontend_format_blames(const struct kontend_wait_format *format,
+						  const struct kontend_wait *wait)
+{
+	return wait->record.header.flags & format->blame;
+}
+
+/* Put @holder in a record's @key and @blame. */
+static __always_inline void kontend_format_holder(struct kontend_key *key,
+						  struct kontend_blame *blame,
+						  const struct kontend_holder *holder)
+{
+	key->holder = holder->task;
+	key->holder_state = holder->state;
+	*blame = (struct kontend_blame){ .size = sizeof(*blame),
+					 .stack_id = holder->stack_id,
+					 .wait_id = holder->wait_id,
+					 .cgroup_id = holder->cgroup_id };
 }
 
 static __always_inline size_t kontend_stack_bytes(struct kontend_stack stack)

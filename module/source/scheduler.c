@@ -9,6 +9,7 @@
 #include <linux/sched/task_stack.h>
 #include <trace/events/sched.h>
 
+#include "blame/release.h"
 #include "compat.h"
 #include "describe/sleep_call.h"
 #include "guard.h"
@@ -126,10 +127,18 @@ static void probe_switch(void *data, bool preempt, struct task_struct *prev,
 		switch_sleepers(preempt, prev, next, prev_state);
 }
 
+static noinline void wake_sleeper(struct task_struct *task, struct kontend_origin origin)
+{
+	if (in_task())
+		kontend_release_wakes(task, &origin);
+	else
+		kontend_sleep_interrupted(task);
+}
+
 static void probe_waking(void *data, struct task_struct *task)
 {
-	if (!in_task())
-		kontend_sleep_interrupted(task);
+	if (kontend_sleepers_may_have(task))
+		wake_sleeper(task, KONTEND_CALLER_ORIGIN());
 }
 
 static void unregister_probes(void)

@@ -7,6 +7,7 @@
 #include <linux/preempt.h>
 #include <linux/smp.h>
 
+#include "blame/ledger.h"
 #include "clock.h"
 #include "describe/task.h"
 #include "recorder/dispatch.h"
@@ -66,6 +67,15 @@ static __always_inline void kontend_wait_open(struct kontend_wait *wait, const v
 	wait->start = kontend_clock_read();
 	/* Pairs with the acquire in kontend_wait_snapshot(). */
 	smp_store_release(&wait->open_id, id);
+}
+
+/* Find who kept the lock of a @wait that is no spin, and that ended at the tick @end. */
+static __always_inline void kontend_wait_blame(struct kontend_wait *wait, u64 end)
+{
+	if (!wait->claim.joined && !kontend_dispatch_blamers())
+		return;
+	kontend_ledger_leave(wait, end);
+	wait->record.header.flags |= KONTEND_FLAG_BLAME;
 }
 
 /*

@@ -51,6 +51,8 @@ static void finish(struct kontend_wait *wait, u64 now)
 {
 	struct kontend_wait_record *record = &wait->record;
 
+	if (wait->claim.joined)
+		kontend_wait_blame(wait, now);
 	if (wait->open_id) {
 		WRITE_ONCE(wait->open_id, 0);
 		/* A ring's events must be in order, so the time since it woke counts as nested. */
@@ -138,7 +140,10 @@ static struct kontend_wait *claim_slot(unsigned int type)
 	return wait;
 }
 
-/* Give the current task a slot for @sleep, if any of @recorders wants it or may yet. */
+/*
+ * Give the current task a slot for @sleep, if any of @recorders wants it or may yet. Blame needs
+ * every wait for a lock: its waker may have kept others waiting, and so may this task.
+ */
 static noinline void describe(struct kontend_sleep *sleep, const struct kontend_origin *origin,
 			      unsigned long recorders)
 {
@@ -146,14 +151,17 @@ static noinline void describe(struct kontend_sleep *sleep, const struct kontend_
 	bool is_kernels = kontend_type_in(sleep->key.type, KONTEND_KERNEL_TYPES);
 	u64 id = kontend_wait_new_id();
 	struct kontend_wait *wait;
+	bool blames;
 
 	if (sleep->end == KONTEND_WALK_NO_RULE)
 		takers = kontend_dispatch_sample(sleep, id, recorders);
-	if (!wanting && !takers)
+	blames = (takers || sleep->key.type != KONTEND_LOCK_SLEEP) && kontend_dispatch_blamers();
+	if (!wanting && !takers && !blames)
 		return;
 	wait = claim_slot(sleep->key.type);
 	if (unlikely(!wait)) {
-		kontend_miss();
+		if (wanting || takers)
+			kontend_miss();
 		return;
 	}
 
@@ -174,6 +182,11 @@ static noinline void describe(struct kontend_sleep *sleep, const struct kontend_
 	if (!is_kernels && !(is_idle(wait) && wanting))
 		origin = NULL;
 	kontend_dispatch_describe_sleep(wait, origin, wanting | takers);
+	wait->claim.joined = 0;
+	if (blames) {
+		wait->start = kontend_clock_read();
+		kontend_ledger_join(wait, wait->start);
+	}
 }
 
 /* Returns true if the current task's @old sleep goes on as @sleep, which may be NULL. */
@@ -198,7 +211,7 @@ void kontend_sleep_prepare(unsigned long ip, unsigned long sp, unsigned long bp,
 	struct kontend_wait *old = NULL;
 	unsigned long flags, recorders;
 	struct scratch *scratch;
-	bool wants_idle;
+	bool is_wanted, wants_idle;
 
 	if (unlikely(!kontend_guard_enter(&flags)))
 		return;
@@ -206,19 +219,20 @@ void kontend_sleep_prepare(unsigned long ip, unsigned long sp, unsigned long bp,
 	scratch->origin.ip = ip;
 	scratch->origin.sp = sp;
 	scratch->origin.bp = bp;
-	recorders = READ_ONCE(current->__state) & TASK_NOLOAD ? 0 :
-								kontend_dispatch_sleep_recorders();
+	recorders = kontend_dispatch_sleep_recorders();
+	is_wanted = (likely(recorders) || kontend_dispatch_blamers()) &&
+		    !(READ_ONCE(current->__state) & TASK_NOLOAD);
 	if (kontend_sleepers_may_have(current)) {
 		old = kontend_sleepers_find_sleep(current);
-		recorders = kontend_sleepers_find(current) ? 0 : recorders;
+		is_wanted &= !kontend_sleepers_find(current);
 	}
 	wants_idle = recorders & kontend_dispatch_recorders(KONTEND_LOCK_SLEEP);
-	if (likely(recorders))
+	if (likely(is_wanted))
 		classify(scratch, &scratch->origin, kind, wants_idle);
-	if (unlikely(old) && resume(old, recorders ? &scratch->sleep : NULL))
-		recorders = 0;
+	if (unlikely(old) && resume(old, is_wanted ? &scratch->sleep : NULL))
+		is_wanted = false;
 	/* Most sleeps end here: they are on no lock, and nobody wants them. */
-	if (recorders && (scratch->sleep.key.type != KONTEND_LOCK_SLEEP ||
+	if (is_wanted && (scratch->sleep.key.type != KONTEND_LOCK_SLEEP ||
 			  scratch->sleep.end == KONTEND_WALK_NO_RULE || wants_idle))
 		describe(&scratch->sleep, &scratch->origin, recorders);
 	kontend_guard_leave(flags);
@@ -374,6 +388,7 @@ void kontend_sleeps_free(void)
 		if (!wait)
 			continue;
 		WRITE_ONCE(wait->open_id, 0);
+		kontend_ledger_forget(wait);
 		kontend_sleepers_pop(wait);
 	}
 	atomic_set(&nr_idle, 0);

@@ -50,6 +50,13 @@ static void add_spinning(struct kontend_wait *wait, u64 ticks)
 	wait->spun += ticks;
 }
 
+/* A wait that no recorder wants joins too, since its waker may have kept others waiting. */
+static void join_sleepers(struct kontend_wait *wait, u64 now)
+{
+	if (!wait->claim.joined && kontend_dispatch_blamers())
+		kontend_ledger_join(wait, now);
+}
+
 static void begin_phase(struct kontend_wait *wait, bool spinning)
 {
 	wait->spinning = spinning;
@@ -69,6 +76,16 @@ static u64 end_phase(struct kontend_wait *wait, u64 now)
 		add_spinning(wait, ticks);
 	wait->phase_start = net;
 	return net;
+}
+
+static void change_phase(struct kontend_wait *wait, bool spinning)
+{
+	u64 now = kontend_clock_read();
+
+	end_phase(wait, now);
+	begin_phase(wait, spinning);
+	if (!spinning)
+		join_sleepers(wait, now);
 }
 
 /* With PREEMPT_RT a reader queues on an rt-mutex inside the lock, as part of the same wait. */
@@ -107,7 +124,10 @@ static __always_inline struct kontend_wait *open_wait(const void *lock, unsigned
 	wait->queued_ns = 0;
 	wait->owned_lock = kontend_holder_is_current(lock, type);
 	wait->totals_index = type;
+	wait->claim.joined = 0;
 	kontend_wait_open(wait, lock, type, origin, kontend_dispatch_recorders(type));
+	if (!spinning)
+		join_sleepers(wait, wait->start);
 	return wait;
 }
 
@@ -117,8 +137,7 @@ static void queue_writer(struct kontend_wait *wait)
 	struct kontend_key key = wait->record.key;
 
 	WRITE_ONCE(wait->unqueued_mark, 0);
-	end_phase(wait, kontend_clock_read());
-	begin_phase(wait, false);
+	change_phase(wait, false);
 	if (!wait->recorders)
 		return;
 	kontend_holder_describe(&key, current);
@@ -156,8 +175,7 @@ void kontend_traced_begin(const void *lock, unsigned int type, bool spinning,
 	/* A mutex begins again whenever it turns from spinning to sleeping, or back. */
 	if (type == KONTEND_LOCK_MUTEX) {
 		if (outer && outer->record.key.lock == (unsigned long)lock) {
-			end_phase(outer, kontend_clock_read());
-			begin_phase(outer, spinning);
+			change_phase(outer, spinning);
 			goto leave;
 		}
 		if (is_later_phase(lock, spinning))
@@ -182,6 +200,7 @@ static void end_wait(struct kontend_wait *wait, int result)
 	wait->record.spin_ns = min(spin_ns, wait->record.wait_ns);
 	if (wait->outer)
 		wait->outer->nested += kontend_clock_sub(end, wait->start);
+	kontend_wait_blame(wait, end);
 	kontend_wait_count(wait, false, true);
 	kontend_sleepers_pop(wait);
 }
@@ -255,8 +274,7 @@ void kontend_traced_spin_again(void)
 	slept = has_slept(wait);
 	if ((wait->spinning && !slept) || unlikely(!kontend_guard_enter(&flags)))
 		return;
-	end_phase(wait, kontend_clock_read());
-	begin_phase(wait, true);
+	change_phase(wait, true);
 	/* The scheduler's sum lags, except in a task that has just woken. */
 	wait->ran_ns = slept ? current->se.sum_exec_runtime : S64_MAX;
 	kontend_guard_leave(flags);

@@ -52,15 +52,17 @@ static const struct request {
 	{ KONTEND_IOC_TEACH, JUST_OPENED, WITH(kontend_teach) },
 	{ KONTEND_IOC_GET_FILE, JUST_OPENED, WITH(kontend_file) },
 	{ KONTEND_IOC_READ_THREAD_TIMES, ENABLED, WITH(kontend_thread_times) },
+	{ KONTEND_IOC_GET_STORED, ENABLED, WITH(kontend_stored) },
 };
 
 #define REQUEST_FOR(command) (&requests[_IOC_NR(command)])
 
-/* No cache's id can be guessed, and no file's. */
+/* No cache's id can be guessed, and no file's or record's. */
 static inline bool finds_nothing(const struct request *request)
 {
 	return request->command == KONTEND_IOC_GET_CACHE ||
-	       request->command == KONTEND_IOC_GET_FILE;
+	       request->command == KONTEND_IOC_GET_FILE ||
+	       request->command == KONTEND_IOC_GET_STORED;
 }
 
 union argument {
@@ -94,7 +96,8 @@ static inline void fill_argument(const struct request *request, union argument *
 	case KONTEND_IOC_CONFIGURE:
 	case KONTEND_IOC_RESIDENT_ENABLE:
 		argument->config.flags = BUSY_RECORDER | KONTEND_CONFIG_ANNOTATIONS |
-					 KONTEND_CONFIG_SLEEPS | KONTEND_CONFIG_THREAD_TIMES;
+					 KONTEND_CONFIG_SLEEPS | KONTEND_CONFIG_THREAD_TIMES |
+					 KONTEND_CONFIG_BLAME;
 		argument->config.table_bytes = KONTEND_MIN_TABLE_BYTES;
 		argument->config.ring_bytes = 16 << 10;
 		argument->config.nr_pids = 1;

@@ -19,6 +19,7 @@
 
 #include <linux/ioctl.h>
 #include <linux/kontend_annotation.h>
+#include <linux/kontend_blame.h>
 #include <linux/kontend_record.h>
 #include <linux/kontend_ring.h>
 #include <linux/kontend_sampler.h>
@@ -52,6 +53,7 @@
 #define KONTEND_FEATURE_OPEN_TOTALS (1ULL << 8) /* the totals tell of open waits too */
 #define KONTEND_FEATURE_SLEEPS (1ULL << 9) /* all of <linux/kontend_sleep.h> */
 #define KONTEND_FEATURE_THREAD_TIMES (1ULL << 10) /* KONTEND_CONFIG_THREAD_TIMES */
+#define KONTEND_FEATURE_BLAME (1ULL << 11) /* all of <linux/kontend_blame.h> */
 
 /* How spinlock waits are seen. */
 #define KONTEND_HOOK_IDLE 0 /* nothing is attached, since nothing needs it */
@@ -125,6 +127,8 @@ struct kontend_info {
 #define KONTEND_CONFIG_SLEEPS (1U << 11)
 /* Also keep a struct kontend_thread_times. It needs a filter on processes, threads or a cgroup. */
 #define KONTEND_CONFIG_THREAD_TIMES (1U << 12)
+/* Give waits a struct kontend_blame. It needs SLEEPS, and rules out MERGE_HOLDERS. */
+#define KONTEND_CONFIG_BLAME (1U << 13)
 
 /**
  * struct kontend_config - what a recorder keeps
@@ -492,5 +496,10 @@ struct kontend_thread_times {
 #define KONTEND_IOC_GET_FILE _IO(KONTEND_IOC_TYPE, 23)
 /* struct kontend_thread_times. ENODATA: the recorder keeps none. */
 #define KONTEND_IOC_READ_THREAD_TIMES _IO(KONTEND_IOC_TYPE, 24)
+/*
+ * struct kontend_stored. ENODATA: the recorder has no KONTEND_CONFIG_BLAME. ENOENT: no such record,
+ * or another has taken its place in the module.
+ */
+#define KONTEND_IOC_GET_STORED _IO(KONTEND_IOC_TYPE, 25)
 
 #endif /* _UAPI_LINUX_KONTEND_H */

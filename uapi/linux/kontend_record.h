@@ -61,7 +61,7 @@
 #define KONTEND_CLASS_PRIVATE 8 /* the memory of the waiter's process, whose layout is @class_id */
 #define KONTEND_CLASS_SHARED 9 /* the same, and other processes may map it too */
 
-/* What the holder was doing. From RUNNING on, the key names it. */
+/* What the holder was doing. From RUNNING on the key names it, and with a blame it always may. */
 #define KONTEND_HOLDER_UNKNOWN 0 /* the lock records no owner, or had none just then */
 #define KONTEND_HOLDER_READERS 1 /* held for reading */
 #define KONTEND_HOLDER_RUNNING 2
@@ -70,6 +70,8 @@
 #define KONTEND_HOLDER_ASLEEP 5
 #define KONTEND_HOLDER_LOCK_WAIT 6 /* waiting for another sleeping lock */
 #define KONTEND_HOLDER_PROCESS 7 /* one of a process's threads holds it; the key names the first */
+#define KONTEND_HOLDER_THROTTLED 8 /* runnable, but its cgroup was out of CPU quota */
+#define KONTEND_HOLDER_RCU 9 /* waiting for a grace period */
 
 #define KONTEND_RECORD_PAD 0 /* fills a ring's end; only type and size are there */
 #define KONTEND_RECORD_LOSS 1 /* struct kontend_loss_record */
@@ -90,6 +92,8 @@
 #define KONTEND_RECORD_SAMPLE 14 /* struct kontend_sample_record */
 /* This one is in <linux/kontend_sleep.h>. */
 #define KONTEND_RECORD_STACK_SAMPLE 15 /* struct kontend_stack_sample_record */
+/* This one is in <linux/kontend_blame.h>. */
+#define KONTEND_RECORD_HOLDER_STACK 16 /* struct kontend_holder_stack_record */
 /* Types from 0x4000 to 0x7fff belong to capture files, and those above to users. */
 
 #define KONTEND_MAX_RECORD_BYTES 65528
@@ -114,6 +118,8 @@
 #define KONTEND_FLAG_SAMPLED (1U << 5)
 /* The module is not timing this waiter, and will not report its end. */
 #define KONTEND_FLAG_UNTIMED (1U << 6)
+/* A struct kontend_blame follows the frames of its stack. */
+#define KONTEND_FLAG_BLAME (1U << 7)
 
 /**
  * struct kontend_record - the start of every record

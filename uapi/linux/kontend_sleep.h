@@ -100,6 +100,7 @@ struct kontend_sleep_call {
  * @data_bytes: its length. Pages that could not be read are zeros.
  * @depth: how many frames a wait's stack can have
  * @wants_idle: 1 if those are wanted also for KONTEND_LOCK_SLEEP, else 0
+ * @is_holder: 1 if the thread was letting go of a lock, and no sleeper; else 0
  * @reserved: zero
  *
  * The copy can hold an application's secrets. Keep only the return addresses.
@@ -118,7 +119,8 @@ struct kontend_stack_sample_record {
 	__u16 data_bytes;
 	__u8 depth;
 	__u8 wants_idle;
-	__u8 reserved[2];
+	__u8 is_holder;
+	__u8 reserved;
 };
 
 #define KONTEND_FILE_PATH_BYTES 240

@@ -279,6 +279,18 @@ const struct key_info key_table[NR_KEYS] = {
 		"comm", "comm", "COMM", "the name of the threads that waited", SITE_PART_WAITER,
 		.label = comm_label,
 	},
+	[KEY_HOLDER_CALLER] = {
+		"holder-caller", "holder_caller", "HOLDER'S CALLER", "the function that let go of the lock",
+		SITE_PART_HOLDER_STACK,
+		.label = caller_label,
+	},
+	[KEY_HOLDER_STACK] = {
+		"holder-stack", "holder_stack", "HOLDER'S STACK", "the holder's whole stack as it let go",
+		SITE_PART_HOLDER_STACK,
+		.form = KEY_FORM_STACK,
+		.label = stack_label,
+		.detail = stack_lines,
+	},
 };
 /* clang-format on */
 
@@ -299,6 +311,8 @@ struct key_value key_value(const struct capture *capture, enum key key, uint32_t
 		return (struct key_value){ .id = cpu };
 	case SITE_PART_HOLDER:
 		return (struct key_value){ entry->holder, entry->holder_state };
+	case SITE_PART_HOLDER_STACK:
+		return (struct key_value){ .id = entry->holder_stack };
 	case SITE_PART_NODE:
 		return (struct key_value){ .id = entry->node };
 	case SITE_PART_INTERVAL:

@@ -19,6 +19,8 @@ enum key {
 	KEY_NODE,
 	KEY_INTERVAL,
 	KEY_COMM,
+	KEY_HOLDER_CALLER,
+	KEY_HOLDER_STACK,
 	NR_KEYS,
 };
 
@@ -35,6 +37,7 @@ enum site_part {
 	SITE_PART_HOLDER = 1 << 5,
 	SITE_PART_NODE = 1 << 6,
 	SITE_PART_INTERVAL = 1 << 7,
+	SITE_PART_HOLDER_STACK = 1 << 8,
 };
 
 /* The value of one part. Equal values have equal labels. */

@@ -20,6 +20,8 @@ const char *holder_state_name(unsigned int state)
 		[KONTEND_HOLDER_ASLEEP] = "asleep",
 		[KONTEND_HOLDER_LOCK_WAIT] = "lock-wait",
 		[KONTEND_HOLDER_PROCESS] = "process",
+		[KONTEND_HOLDER_THROTTLED] = "throttled",
+		[KONTEND_HOLDER_RCU] = "rcu",
 	};
 
 	return state == CAPTURE_HOLDER_INFERRED ? "inferred" : NAME_OF(names, state);

@@ -55,6 +55,9 @@ static inline void entry_visit_ids(enum capture_kind kind, void *entry, size_t s
 		visit(data, CAPTURE_STACK, &site->stack);
 		visit(data, CAPTURE_TASK, &site->waiter);
 		visit(data, CAPTURE_TASK, &site->holder);
+		visit(data, CAPTURE_STACK, &site->holder_stack);
+		visit(data, CAPTURE_SITE, &site->holder_wait);
+		visit(data, CAPTURE_STRING, &site->throttled_by);
 		visit(data, CAPTURE_STRING, &site->interval);
 		break;
 	default:

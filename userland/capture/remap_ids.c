@@ -12,7 +12,7 @@ struct mapped_id {
 	uint32_t nr_forgets;
 };
 
-/* NOLINTBEGIN(misc-no-recursion): an entry refers only to kinds before its own */
+/* NOLINTBEGIN(misc-no-recursion): an entry refers only to earlier ones */
 static uint32_t copy_entry(struct id_map *map, enum capture_kind kind, uint32_t id)
 {
 	size_t size;

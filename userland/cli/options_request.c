@@ -73,7 +73,7 @@ unsigned int options_merges(const struct options *options)
 	/* An application's addresses mean nothing without its process. */
 	if (!(parts & SITE_PART_WAITER) && !(options->given & OPTION_USER_STACKS))
 		merges |= MERGE_TASKS;
-	if (!(parts & SITE_PART_HOLDER))
+	if (!(parts & (SITE_PART_HOLDER | SITE_PART_HOLDER_STACK)))
 		merges |= MERGE_HOLDERS;
 	if (!(parts & SITE_PART_LOCK))
 		merges |= MERGE_INSTANCES;

@@ -143,6 +143,15 @@ static uint32_t decode_task(struct decoder *decoder, const struct file_record *r
 	return add_entry(decoder, CAPTURE_TASK, &task, sizeof(task));
 }
 
+static unsigned int chain_length(const struct capture *capture, const struct capture_site *site)
+{
+	unsigned int length = 1;
+
+	for (; site->holder_wait; site = capture_site(capture, site->holder_wait))
+		length++;
+	return length;
+}
+
 static uint32_t decode_site(struct decoder *decoder, const struct file_record *record)
 {
 	struct capture_site site = { 0 };
@@ -152,6 +161,8 @@ static uint32_t decode_site(struct decoder *decoder, const struct file_record *r
 	require(decoder, site.context <= KONTEND_CONTEXT_NMI, "a wait's context is out of range");
 	site.flags &= SITE_IS_SLEEP;
 	entry_visit_ids(CAPTURE_SITE, &site, sizeof(site), translate, decoder);
+	require(decoder, chain_length(decoder->capture, &site) <= CAPTURE_MAX_CHAIN,
+		"a chain of holders is too long");
 	if (decoder->fault)
 		return 0;
 	wrappers_skip(decoder->capture, &site);

@@ -73,6 +73,9 @@ struct capture_task {
 /* The module's hook on the scheduler saw it. Other waits for an application's lock are its own. */
 #define SITE_IS_SLEEP (1U << 0)
 
+/* No more sites than this follow one another by their holders' waits. */
+#define CAPTURE_MAX_CHAIN 8
+
 /* Who waited for what, where, behind whom. */
 struct capture_site {
 	uint32_t node;
@@ -84,10 +87,13 @@ struct capture_site {
 	uint8_t context; /* KONTEND_CONTEXT_* */
 	uint8_t holder_state; /* KONTEND_HOLDER_* */
 	uint8_t flags; /* SITE_* bits */
+	uint32_t holder_stack; /* as it let go, from the code that did; for a waiter, where it is */
+	uint32_t holder_wait; /* an earlier site: what the holder itself mostly waited for */
+	uint32_t throttled_by; /* a string: the cgroup whose quota stopped the holder */
 	uint32_t interval; /* a string, which analysis sets and files leave out */
 };
 
-/* An entry refers only to kinds before its own. */
+/* An entry refers only to kinds before its own, and a site to earlier sites. */
 enum capture_kind {
 	CAPTURE_STRING,
 	CAPTURE_NODE,

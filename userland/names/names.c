@@ -152,6 +152,11 @@ uint32_t names_site(struct names *names, const struct kontend_record *record,
 	return capture_add_site(names->capture, &site);
 }
 
+uint32_t names_cgroup(struct names *names, uint64_t id)
+{
+	return capture_add_text(names->capture, cgroups_path(names->cgroups, id));
+}
+
 uint32_t names_settle_site(struct names *names, uint32_t id)
 {
 	struct capture_site site = *capture_site(names->capture, id);

@@ -9,6 +9,7 @@
 #include "names/app_stacks.h"
 #include "names/kallsyms.h"
 #include "names/known.h"
+#include "names/names.h"
 #include "names/processes.h"
 #include "util/alloc.h"
 
@@ -175,6 +176,22 @@ struct named_stack stacks_name_wait(struct names *names, const struct kontend_re
 		pid = processes_with_layout(names->processes, pid, key->class_id,
 					    kontend_stack_frames(record, stack)[stack->nr_kernel]);
 	return name_stack(names, record, stack, &raw, pid);
+}
+
+uint32_t names_holder_stack(struct names *names, const struct kontend_holder_stack_record *record,
+			    unsigned int type, uint32_t pid)
+{
+	const struct kontend_stack *stack = &record->stack;
+	struct raw_stack raw;
+
+	raw.type = WHOLE;
+	raw.kernel_cut = record->header.flags & KONTEND_FLAG_KERNEL_CUT;
+	raw.user_cut = record->header.flags & KONTEND_FLAG_USER_CUT;
+	if (pid && stack->nr_user)
+		pid = processes_with_layout(names->processes, pid, record->layout,
+					    kontend_stack_frames(&record->header,
+								 stack)[stack->nr_kernel]);
+	return name_stack(names, &record->header, stack, &raw, pid).id;
 }
 
 uint32_t stacks_name_holder(struct names *names, const struct kontend_waiter_record *record)

@@ -34,9 +34,13 @@ static uint32_t conceal_site(struct capture_sink *sink, uint32_t id)
 		site.holder = 0;
 		site.holder_state = KONTEND_HOLDER_UNKNOWN;
 	}
+	/* No route shows these, and they name threads, cgroups and applications' code. */
+	site.holder_wait = 0;
+	site.throttled_by = 0;
 	if (!(concealer->parts & CONCEAL_APPS))
 		return capture_add_site(capture, &site);
 	site.stack = kernel_frames(capture, site.stack);
+	site.holder_stack = kernel_frames(capture, site.holder_stack);
 	if (names_application(capture, &site)) {
 		const struct capture_lock lock = { .name = capture_add_text(capture, HIDDEN_LOCK) };
 

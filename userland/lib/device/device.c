@@ -259,6 +259,20 @@ int kontend_read_thread_times(struct kontend *device, struct kontend_thread_time
 	return request(device, KONTEND_IOC_READ_THREAD_TIMES, times);
 }
 
+int kontend_get_stored(struct kontend *device, struct kontend_stored *stored)
+{
+	return request(device, KONTEND_IOC_GET_STORED, stored);
+}
+
+const struct kontend_blame *kontend_record_blame(const struct kontend_record *record,
+						 const struct kontend_stack *stack)
+{
+	if (!(record->flags & KONTEND_FLAG_BLAME))
+		return NULL;
+	return (const void *)(kontend_stack_frames(record, stack) + stack->nr_kernel +
+			      stack->nr_user);
+}
+
 const uint64_t *kontend_stack_frames(const struct kontend_record *record,
 				     const struct kontend_stack *stack)
 {

@@ -38,6 +38,8 @@ static uint32_t flags_of_request(const struct request *request)
 		flags |= KONTEND_CONFIG_ANNOTATIONS;
 	if ((request->wants & (WANT_STATS | WANT_WAITS)) && request_needs_sleeps(request))
 		flags |= KONTEND_CONFIG_SLEEPS;
+	if ((request->wants & (WANT_STATS | WANT_WAITS)) && !(request->merges & MERGE_HOLDERS))
+		flags |= KONTEND_CONFIG_SLEEPS | KONTEND_CONFIG_BLAME;
 	if (request_times_threads(request))
 		flags |= KONTEND_CONFIG_THREAD_TIMES;
 	if (request->overwrite)
@@ -83,7 +85,7 @@ struct kontend_config config_of_request(const struct request *request)
 
 void config_leave_out_sleeps(struct kontend_config *config)
 {
-	config->flags &= ~KONTEND_CONFIG_SLEEPS;
+	config->flags &= ~(KONTEND_CONFIG_SLEEPS | KONTEND_CONFIG_BLAME);
 	if (!config->type_mask)
 		return;
 	config->type_mask &= ~(KONTEND_KERNEL_TYPES & KONTEND_SLEEP_TYPES);

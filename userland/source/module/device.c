@@ -100,6 +100,13 @@ bool device_has_sleeps(struct kontend *device, bool explain)
 	return false;
 }
 
+bool device_has_blame(struct kontend *device)
+{
+	struct kontend_info info = { .size = sizeof(info) };
+
+	return !kontend_get_info(device, &info) && (info.features & KONTEND_FEATURE_BLAME);
+}
+
 int device_explain(int err, const char *action)
 {
 	if (err == -EUSERS)

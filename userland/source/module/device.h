@@ -28,5 +28,6 @@ int device_explain_config(int err);
 
 /* Has the module KONTEND_FEATURE_SLEEPS? If not, this says what to do if asked to @explain. */
 bool device_has_sleeps(struct kontend *device, bool explain);
+bool device_has_blame(struct kontend *device);
 
 #endif

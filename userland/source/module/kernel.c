@@ -11,6 +11,7 @@
 #include "ring/reader.h"
 #include "source/machine.h"
 #include "source/module/annotations.h"
+#include "source/module/blame.h"
 #include "source/module/config.h"
 #include "source/module/shim_waits.h"
 #include "source/module/stack_samples.h"
@@ -38,6 +39,7 @@ struct kernel {
 	struct kernel_layout layout;
 	struct annotations *annotations;
 	struct stack_samples *samples;
+	struct blames *blames;
 	bool has_recorder; /* one of its own, and not the resident one */
 	uint64_t collect_interval_ns;
 	uint64_t next_collect_ns;
@@ -91,7 +93,9 @@ static uint32_t site_of(struct kernel *kernel, const struct kontend_record *reco
 {
 	struct source_context *context = kernel->context;
 	struct wait_place place = { record, key, stack };
+	const struct kontend_blame *blame = kontend_record_blame(record, stack);
 	struct unsampled_place copy;
+	uint32_t site;
 
 	if ((record->flags & KONTEND_FLAG_SAMPLED) && is_resident(kernel) &&
 	    record->type != KONTEND_RECORD_WAITER) {
@@ -104,8 +108,9 @@ static uint32_t site_of(struct kernel *kernel, const struct kontend_record *reco
 	if (!wants_type(kernel, place.key->type) ||
 	    shim_waits_include(&kernel->shim, context, &place))
 		return 0;
-	return names_site(context->names, place.record, place.key, place.stack,
+	site = names_site(context->names, place.record, place.key, place.stack,
 			  record_waited_ns(record));
+	return blame ? blames_apply(kernel->blames, site, place.key, blame) : site;
 }
 
 static bool needs_rules(const struct kernel *kernel)
@@ -178,6 +183,7 @@ static void kernel_close(struct source *source)
 	struct kernel *kernel = kernel_of(source);
 
 	annotations_free(kernel->annotations);
+	blames_free(kernel->blames);
 	stack_samples_free(kernel->samples);
 	untimed_destroy(&kernel->untimed);
 	shim_waits_destroy(&kernel->shim);
@@ -513,6 +519,8 @@ static int open_recorder(struct kernel *kernel)
 	config = config_of_request(request);
 	if (!kernel->has_sleeps)
 		config_leave_out_sleeps(&config);
+	if (!device_has_blame(kernel->device))
+		config.flags &= ~KONTEND_CONFIG_BLAME;
 	err = device_explain_config(kontend_configure(kernel->device, &config));
 	kernel->has_recorder = true;
 	kernel->context->has_waits = context_wants(kernel->context, WANT_WAITS);
@@ -577,6 +585,7 @@ int kernel_source_open(struct source_context *context, struct kontend *device)
 	kernel->layout = (struct kernel_layout){ get_cache, get_region, get_file };
 	kernel->annotations = annotations_new(context, device);
 	kernel->samples = stack_samples_new(context, device);
+	kernel->blames = blames_new(context, device, kernel->samples);
 	kernel->has_sleeps =
 		device_has_sleeps(device, context->request.origin == FROM_MACHINE &&
 						  request_needs_sleeps(&context->request));

@@ -118,6 +118,8 @@ int stack_samples_add(struct stack_samples *samples, const struct kontend_record
 	if (!unwound.was_idle || unwound.stack.type != KONTEND_LOCK_SLEEP || sample->wants_idle)
 		keep(samples, sample->id, unwound.stack);
 	note_type(samples, unwound.stack.type);
+	if (sample->is_holder)
+		unwound.hidden = 0;
 	if (request_filters_tasks(&context->request))
 		samples->hidden |= unwound.hidden;
 	else if (unwound.hidden)
@@ -145,7 +147,14 @@ int stack_samples_read(struct stack_samples *samples)
 	return err == -ENODATA || err == -ENXIO ? 0 : device_explain(err, "read stack samples");
 }
 
-static void apply(struct completed *completed, const struct unwound_stack *stack)
+const struct unwound_stack *stack_samples_find(struct stack_samples *samples, uint64_t id)
+{
+	const struct unwound_stack *stack = find(samples, id);
+
+	return stack || stack_samples_read(samples) ? stack : find(samples, id);
+}
+
+static void apply(struct completed *completed, const struct unwound_stack *stack, bool has_blame)
 {
 	struct kontend_key *key = &completed->key;
 
@@ -156,8 +165,11 @@ static void apply(struct completed *completed, const struct unwound_stack *stack
 								 KONTEND_CLASS_PRIVATE;
 		key->class_id = stack->layout;
 		key->class_offset = 0;
-		key->holder = (struct kontend_task){ 0 };
-		key->holder_state = KONTEND_HOLDER_UNKNOWN;
+		/* A blame comes from the release, and holds whatever the lock is. */
+		if (!has_blame || key->type == KONTEND_LOCK_SLEEP) {
+			key->holder = (struct kontend_task){ 0 };
+			key->holder_state = KONTEND_HOLDER_UNKNOWN;
+		}
 		completed->stack.nr_kernel = 0;
 		completed->header.flags &= ~KONTEND_FLAG_KERNEL_CUT;
 	}
@@ -182,18 +194,16 @@ void stack_samples_complete(struct stack_samples *samples, struct wait_place *pl
 		stack_samples_read(samples);
 	if (!(place->record->flags & KONTEND_FLAG_SAMPLED))
 		return;
-	stack = find(samples, frames[nr_kernel]);
-	if (!stack && !stack_samples_read(samples))
-		stack = find(samples, frames[nr_kernel]);
+	stack = stack_samples_find(samples, frames[nr_kernel]);
 
 	completed->header = *place->record;
-	completed->header.flags &= ~KONTEND_FLAG_SAMPLED;
+	completed->header.flags &= ~(KONTEND_FLAG_SAMPLED | KONTEND_FLAG_BLAME);
 	completed->key = *place->key;
 	completed->stack = (struct kontend_stack){ offsetof(struct completed, frames), nr_kernel,
 						   place->stack->nr_user - 1 };
 	memcpy(mempcpy(completed->frames, frames, nr_kernel * sizeof(*frames)),
 	       frames + nr_kernel + 1, completed->stack.nr_user * sizeof(*frames));
 	if (stack)
-		apply(completed, stack);
+		apply(completed, stack, place->record->flags & KONTEND_FLAG_BLAME);
 	*place = (struct wait_place){ &completed->header, &completed->key, &completed->stack };
 }

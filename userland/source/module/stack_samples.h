@@ -23,9 +23,11 @@ void stack_samples_free(struct stack_samples *samples);
 int stack_samples_read(struct stack_samples *samples);
 /* Take one that came with a list of waiters. */
 int stack_samples_add(struct stack_samples *samples, const struct kontend_record *record);
+/* What came of the sample @id, until the next call; or NULL. */
+const struct unwound_stack *stack_samples_find(struct stack_samples *samples, uint64_t id);
 /*
  * If @place refers to a sample, point it at a completed copy, which lasts until the next call.
- * Its type may have changed.
+ * Its type may have changed, and it has no blame.
  */
 void stack_samples_complete(struct stack_samples *samples, struct wait_place *place);
 

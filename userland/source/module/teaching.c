@@ -83,7 +83,7 @@ void forget_sample(struct wait_place *place, struct unsampled_place *copy)
 	size_t nr_kernel = place->stack->nr_kernel;
 
 	copy->header = *place->record;
-	copy->header.flags &= ~KONTEND_FLAG_SAMPLED;
+	copy->header.flags &= ~(KONTEND_FLAG_SAMPLED | KONTEND_FLAG_BLAME);
 	copy->stack = (struct kontend_stack){ offsetof(struct unsampled_place, frames), nr_kernel,
 					      place->stack->nr_user - 1 };
 	memcpy(copy->frames, frames, nr_kernel * sizeof(*frames));

@@ -103,6 +103,12 @@ int kontend_get_file(struct kontend *device, struct kontend_file *file);
 /* Takes the time since the last call. This needs KONTEND_FEATURE_THREAD_TIMES. */
 int kontend_read_thread_times(struct kontend *device, struct kontend_thread_times *times);
 
+/* Set @stored->id, from a blame. This needs KONTEND_FEATURE_BLAME. */
+int kontend_get_stored(struct kontend *device, struct kontend_stored *stored);
+/* The blame of a wait or row with that @stack, or NULL if @record has none. */
+const struct kontend_blame *kontend_record_blame(const struct kontend_record *record,
+						 const struct kontend_stack *stack);
+
 /* The return addresses of @stack, which is a member of @record. */
 const uint64_t *kontend_stack_frames(const struct kontend_record *record,
 				     const struct kontend_stack *stack);

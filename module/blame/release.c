@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "blame/release.h"
+
+#include <linux/sched/signal.h>
+
+#include "blame/history.h"
+#include "blame/holder_stack.h"
+#include "blame/ledger.h"
+#include "guard.h"
+#include "recorder/dispatch.h"
+#include "sleeper_table.h"
+
+/* Does the current task wake @task for some other reason than having had its lock? */
+static bool is_no_release(const struct kontend_release *release, struct task_struct *task)
+{
+	const struct kontend_wait *own = kontend_sleepers_find(current);
+	unsigned int state = READ_ONCE(task->__state);
+
+	/* An rwsem's waiters wake each other. */
+	if (unlikely(own) && own->record.key.lock == release->identity)
+		return true;
+	if (unlikely(task_sigpending(task)) && signal_pending_state(state, task))
+		return true;
+	/* The thread that grows the table waits for RCU's own threads. */
+	return READ_ONCE(release->wait->record.key.type) == KONTEND_LOCK_FD_TABLE &&
+	       (current->flags & PF_KTHREAD);
+}
+
+/* Under a lock in an application's memory, the kernel's frames are those of a system call alone. */
+static bool needs_kernel_frames(const struct kontend_wait *wait)
+{
+	return kontend_type_in(READ_ONCE(wait->record.key.type), KONTEND_KERNEL_TYPES) ||
+	       READ_ONCE(wait->record.key.class_kind) < KONTEND_CLASS_PRIVATE ||
+	       !kontend_task_is_application(current);
+}
+
+static void release_lock(struct kontend_release *release, const struct kontend_origin *origin)
+{
+	u64 now = kontend_clock_read();
+	struct kontend_holder holder;
+
+	if (kontend_ledger_wakes_more(release, now))
+		return;
+	kontend_task_describe(&holder.task, current);
+	kontend_history_judge(&holder, release->since, now);
+	holder.stack_id =
+		kontend_holder_stack_save(needs_kernel_frames(release->wait) ? origin : NULL,
+					  kontend_clock_sub(now, release->since));
+	kontend_ledger_credit(release, &holder, now);
+}
+
+/* The current task is waking @task from the frame @origin, and holds its pi_lock. */
+void kontend_release_wakes(struct task_struct *task, const struct kontend_origin *origin)
+{
+	struct kontend_release release;
+	struct kontend_wait *wait;
+	unsigned long flags;
+
+	if (task == current || unlikely(!kontend_guard_enter(&flags)))
+		return;
+	wait = kontend_sleepers_find(task) ?: kontend_sleepers_find_sleep(task);
+	if (wait && kontend_dispatch_blamers() && kontend_ledger_find(&release, wait) &&
+	    READ_ONCE(wait->task) == task && !is_no_release(&release, task))
+		release_lock(&release, origin);
+	kontend_guard_leave(flags);
+}

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "blame/store.h"
+
+#include <linux/hash.h>
+#include <linux/jiffies.h>
+#include <linux/mm.h>
+#include <linux/vmalloc.h>
+
+#define SET_BITS 10
+#define WAYS 4
+#define NR_SLOTS (WAYS << SET_BITS)
+/* A slot has this id while it is written. A record's id is odd. */
+#define BUSY 2
+
+static struct store {
+	struct slot {
+		u64 id;
+		unsigned long used; /* in seconds, so that a slot in use is seldom written */
+	} slots[NR_SLOTS];
+	u64 records[NR_SLOTS][KONTEND_STORED_BYTES / sizeof(u64)];
+} * store __read_mostly;
+
+static struct slot *set_of(u64 id)
+{
+	return &store->slots[hash_64(id, SET_BITS) * WAYS];
+}
+
+/*
+ * Returns room for the record @id, which the caller must fill and commit, or NULL if there is
+ * nothing to do. Runs inside the guard, while a recorder blames.
+ */
+struct kontend_record *kontend_store_begin(u64 id)
+{
+	struct slot *set = set_of(id), *oldest = set, *slot;
+	unsigned long now = jiffies / HZ;
+	u64 old;
+
+	for (slot = set; slot < set + WAYS; slot++) {
+		if (likely(READ_ONCE(slot->id) == id)) {
+			if (unlikely(READ_ONCE(slot->used) != now))
+				WRITE_ONCE(slot->used, now);
+			return NULL;
+		}
+		if (READ_ONCE(slot->used) < READ_ONCE(oldest->used))
+			oldest = slot;
+	}
+	old = READ_ONCE(oldest->id);
+	/* Fully ordered; pairs with the second read of the id in kontend_store_read(). */
+	if (old == BUSY || cmpxchg(&oldest->id, old, BUSY) != old)
+		return NULL;
+	WRITE_ONCE(oldest->used, now);
+	return (void *)store->records[oldest - store->slots];
+}
+
+void kontend_store_commit(struct kontend_record *record, u64 id)
+{
+	size_t index = ((void *)record - (void *)store->records) / KONTEND_STORED_BYTES;
+
+	/* Pairs with the acquire in kontend_store_read(). */
+	smp_store_release(&store->slots[index].id, id);
+}
+
+/* The caller has a recorder that blames. */
+int kontend_store_read(struct kontend_stored *out)
+{
+	const struct kontend_record *record = (void *)out->record;
+	const struct slot *set = set_of(out->id), *slot;
+
+	for (slot = set; (out->id & 1) && slot < set + WAYS; slot++) {
+		/* Pairs with the release in kontend_store_commit(). */
+		if (smp_load_acquire(&slot->id) != out->id)
+			continue;
+		/* A writer may be at work, which the check below detects. */
+		data_race(memcpy(out->record, store->records[slot - store->slots],
+				 sizeof(out->record)));
+		/* The copy comes before this check, as in a seqcount's reader. */
+		smp_rmb();
+		if (READ_ONCE(slot->id) != out->id || record->size > sizeof(out->record))
+			break;
+		memset((void *)out->record + record->size, 0, sizeof(out->record) - record->size);
+		return 0;
+	}
+	return -ENOENT;
+}
+
+size_t kontend_store_bytes(void)
+{
+	return PAGE_ALIGN(sizeof(*store));
+}
+
+int kontend_store_alloc(void)
+{
+	store = vzalloc(sizeof(*store));
+	return store ? 0 : -ENOMEM;
+}
+
+void kontend_store_free(void)
+{
+	vfree(store);
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
+/*
+ * Blame: who kept a lock, in what code and why, for a recorder with KONTEND_CONFIG_BLAME.
+ *
+ * In its waits and rows, the key's holder is the thread that kept the lock for most of the wait,
+ * and its state is what that thread mostly did meanwhile. What many waits have in common is
+ * stored once, under an id that depends only on the content.
+ */
+#ifndef _UAPI_LINUX_KONTEND_BLAME_H
+#define _UAPI_LINUX_KONTEND_BLAME_H
+
+#include <linux/kontend_record.h>
+#include <linux/types.h>
+
+/**
+ * struct kontend_blame - with KONTEND_FLAG_BLAME, what follows the frames of a record's stack
+ * @size: the size of this structure
+ * @reserved: zero
+ * @stack_id: a stored KONTEND_RECORD_HOLDER_STACK, or 0 if the holder's code is unknown
+ * @wait_id: with KONTEND_HOLDER_LOCK_WAIT, the holder's own wait as a stored KONTEND_RECORD_WAIT,
+ *	which has no times and may have a blame in turn; or 0
+ * @cgroup_id: with KONTEND_HOLDER_THROTTLED, the cgroup whose quota ran out; or 0
+ */
+struct kontend_blame {
+	__u32 size;
+	__u32 reserved;
+	__aligned_u64 stack_id;
+	__aligned_u64 wait_id;
+	__aligned_u64 cgroup_id;
+};
+
+/**
+ * struct kontend_holder_stack_record - where a holder let go
+ * @header: only its type, size and flags are set
+ * @layout: that of the holder's process, as in a stack sample; 0 without application frames
+ * @stack: the kernel's frames start in the code that woke the waiter, and are left out where they
+ *	would only be a system call's. The application's were walked by rules.
+ * @reserved: zero
+ */
+struct kontend_holder_stack_record {
+	struct kontend_record header;
+	__aligned_u64 layout;
+	struct kontend_stack stack;
+	__u32 reserved;
+};
+
+#define KONTEND_STORED_BYTES 632
+
+/**
+ * struct kontend_stored - a record that a blame refers to
+ * @size: in: the size of this structure
+ * @reserved: zero
+ * @id: in: its id
+ * @record: out: the record. Its stack is cut to fit.
+ */
+struct kontend_stored {
+	__u32 size;
+	__u32 reserved;
+	__aligned_u64 id;
+	__aligned_u64 record[KONTEND_STORED_BYTES / 8];
+};
+
+#endif /* _UAPI_LINUX_KONTEND_BLAME_H */

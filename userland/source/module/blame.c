@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "source/module/blame.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "names/names.h"
+#include "names/unwind.h"
+#include "util/alloc.h"
+
+/* The module had no room to keep the stack until it was read. */
+#define LOST_FRAME "[lost]"
+/* The cache starts afresh at this size. */
+#define MAX_RECORDS 8192
+
+struct blames {
+	struct source_context *context;
+	struct kontend *device;
+	struct stack_samples *samples;
+	struct intern records; /* an id -> struct kontend_stored */
+};
+
+struct holder_stack {
+	struct kontend_holder_stack_record record;
+	uint64_t frames[2 * KONTEND_MAX_STACK_DEPTH];
+};
+
+struct blames *blames_new(struct source_context *context, struct kontend *device,
+			  struct stack_samples *samples)
+{
+	struct blames *blames = xcalloc(1, sizeof(*blames));
+
+	*blames = (struct blames){ context, device, samples,
+				   .records.value_size = sizeof(struct kontend_stored) };
+	return blames;
+}
+
+void blames_free(struct blames *blames)
+{
+	intern_clear(&blames->records);
+	free(blames);
+}
+
+/* The record @id, until the next call; or NULL if it is gone, or is not of @type. */
+static const void *fetch(struct blames *blames, uint64_t id, unsigned int type)
+{
+	struct kontend_stored *stored = intern_find(&blames->records, &id, sizeof(id));
+
+	if (!stored) {
+		struct kontend_stored fresh = { .size = sizeof(fresh), .id = id };
+
+		if (kontend_get_stored(blames->device, &fresh))
+			return NULL;
+		if (blames->records.count >= MAX_RECORDS)
+			intern_clear(&blames->records);
+		stored = intern_get(&blames->records, &id, sizeof(id), NULL);
+		*stored = fresh;
+	}
+	return ((const struct kontend_record *)stored->record)->type == type ? stored->record :
+									       NULL;
+}
+
+/* Put the frames of the sample that @record refers to in its place, or else leave that out. */
+static void complete(struct blames *blames, const struct kontend_holder_stack_record *record,
+		     struct holder_stack *whole)
+{
+	const uint64_t *frames = kontend_stack_frames(&record->header, &record->stack);
+	size_t nr_kernel = record->stack.nr_kernel;
+	const struct unwound_stack *sampled =
+		stack_samples_find(blames->samples, frames[nr_kernel]);
+
+	whole->record = *record;
+	whole->record.stack.offset = offsetof(struct holder_stack, frames);
+	whole->record.stack.nr_user = sampled ? sampled->nr_frames : record->stack.nr_user - 1;
+	if (sampled && !sampled->cut)
+		whole->record.header.flags &= ~KONTEND_FLAG_USER_CUT;
+	memcpy(mempcpy(whole->frames, frames, nr_kernel * sizeof(*frames)),
+	       sampled ? sampled->frames : frames + nr_kernel + 1,
+	       whole->record.stack.nr_user * sizeof(*frames));
+}
+
+static uint32_t lost_stack(struct capture *capture)
+{
+	const struct capture_frame frame = { .function = capture_add_text(capture, LOST_FRAME) };
+	uint32_t id = capture_add_frame(capture, &frame);
+
+	return capture_add_stack(capture, &id, 1);
+}
+
+static uint32_t name_stack(struct blames *blames, uint64_t id, const struct kontend_key *key)
+{
+	const struct kontend_holder_stack_record *record =
+		fetch(blames, id, KONTEND_RECORD_HOLDER_STACK);
+	struct holder_stack whole;
+
+	if (!record)
+		return lost_stack(blames->context->capture);
+	if (record->header.flags & KONTEND_FLAG_SAMPLED) {
+		complete(blames, record, &whole);
+		record = &whole.record;
+	}
+	return names_holder_stack(blames->context->names, record, key->type, key->holder.pid);
+}
+
+uint32_t blames_apply(struct blames *blames, uint32_t id, const struct kontend_key *key,
+		      const struct kontend_blame *blame)
+{
+	struct source_context *context = blames->context;
+	struct capture_site site = *capture_site(context->capture, id);
+
+	if (!site.holder)
+		return id;
+	if (blame->stack_id)
+		site.holder_stack = name_stack(blames, blame->stack_id, key);
+	if (blame->cgroup_id)
+		site.throttled_by = names_cgroup(context->names, blame->cgroup_id);
+	return capture_add_site(context->capture, &site);
+}
