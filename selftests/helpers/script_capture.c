@@ -14,6 +14,8 @@
  *  node NAME [WORKER-TYPE TAG NUMBER]
  *  wait TID START END LOCK TYPE [lost|dropped|HOLDER]   lost has no event, dropped no row
  *  spun TIME                           how long the next wait spent spinning
+ *  held STATE [FRAME,... [CGROUP]]     the next site's holder; an application's frame starts with @
+ *  behind TID LOCK TYPE [HOLDER]       a site, which the next site's holder itself waited at
  *  waiter TID START|unknown LOCK TYPE [HOLDER [SEEN]]   listed by the period that ends next
  *  interval TID START END NAME
  *  call|return TID TIME NAME
@@ -54,6 +56,7 @@ static struct writer *writer;
 static uint32_t flags = CAPTURE_HAS_EVENTS, command, types = KONTEND_DEFAULT_TYPES;
 static uint64_t spin_ns;
 static uint32_t site_flags, waiter_flags;
+static struct capture_site blame; /* for the next site */
 static struct held_period listed;
 
 static void split(char *line)
@@ -186,11 +189,33 @@ static void set_node(void)
 	start_writing();
 }
 
+static void set_held(void)
+{
+	uint32_t frames[MAX_WORDS];
+	size_t count = 0;
+
+	for (char *name; count < MAX_WORDS && (name = strsep(&words[2], ","));) {
+		struct capture_frame frame = { .user = *name == '@' };
+
+		frame.function = capture_add_text(capture, name + frame.user);
+		frame.address = 0x500000 + frame.function;
+		frames[count++] = capture_add_frame(capture, &frame);
+	}
+	blame.holder_state = choice(1, holder_state_name);
+	blame.holder_stack = capture_add_stack(capture, frames, count);
+	blame.throttled_by = string(3);
+}
+
 /* The lock is the word @at, and its type and holder follow. */
 static uint32_t add_site(int at)
 {
 	const struct capture_lock lock = { 0x1000 + string(at), string(at), NAMED_BY_SYMBOL };
-	struct capture_site site = { .node = period.node, .type = choice(at + 1, lock_type_name) };
+	struct capture_site site = { .node = period.node,
+				     .type = choice(at + 1, lock_type_name),
+				     .holder_state = blame.holder_state,
+				     .holder_stack = blame.holder_stack,
+				     .holder_wait = blame.holder_wait,
+				     .throttled_by = blame.throttled_by };
 	const struct capture_frame frame = {
 		.address = 0x400000 + site.type,
 		.user = site.type >= KONTEND_LOCK_USER,
@@ -205,7 +230,13 @@ static uint32_t add_site(int at)
 	site.lock = capture_add_lock(capture, &lock);
 	site.waiter = task(number(1));
 	site.holder = task(number(at + 2));
+	blame = (struct capture_site){ 0 };
 	return capture_add_site(capture, &site);
+}
+
+static void set_behind(void)
+{
+	blame.holder_wait = add_site(2);
 }
 
 static void add_wait(void)
@@ -366,11 +397,12 @@ static void run_line(void)
 		const char *name;
 		void (*run)(void);
 	} commands[] = {
-		{ "node", set_node },	    { "wait", add_wait },     { "loss", add_loss },
-		{ "counter", add_counter }, { "sample", add_sample }, { "timer", add_timer },
-		{ "period", end_period },   { "start", set_start },   { "command", set_command },
-		{ "spun", set_spin },	    { "waiter", add_waiter }, { "types", set_types },
-		{ "threads", set_threads }, { "sleeps", set_sleeps }, { "untimed", set_untimed },
+		{ "node", set_node },	    { "wait", add_wait },	{ "loss", add_loss },
+		{ "counter", add_counter }, { "sample", add_sample },	{ "timer", add_timer },
+		{ "period", end_period },   { "start", set_start },	{ "command", set_command },
+		{ "spun", set_spin },	    { "held", set_held },	{ "behind", set_behind },
+		{ "waiter", add_waiter },   { "types", set_types },	{ "threads", set_threads },
+		{ "sleeps", set_sleeps },   { "untimed", set_untimed },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
