@@ -16,6 +16,7 @@
  *  spun TIME                           how long the next wait spent spinning
  *  held STATE [FRAME,... [CGROUP]]     the next site's holder; an application's frame starts with @
  *  behind TID LOCK TYPE [HOLDER]       a site, which the next site's holder itself waited at
+ *  object TEXT                         what the next site's lock belongs to
  *  waiter TID START|unknown LOCK TYPE [HOLDER [SEEN]]   listed by the period that ends next
  *  interval TID START END NAME
  *  call|return TID TIME NAME
@@ -57,6 +58,7 @@ static uint32_t flags = CAPTURE_HAS_EVENTS, command, types = KONTEND_DEFAULT_TYP
 static uint64_t spin_ns;
 static uint32_t site_flags, waiter_flags;
 static struct capture_site blame; /* for the next site */
+static uint32_t object; /* of the next site's lock */
 static struct held_period listed;
 
 static void split(char *line)
@@ -209,7 +211,10 @@ static void set_held(void)
 /* The lock is the word @at, and its type and holder follow. */
 static uint32_t add_site(int at)
 {
-	const struct capture_lock lock = { 0x1000 + string(at), string(at), NAMED_BY_SYMBOL };
+	const struct capture_lock lock = { .address = 0x1000 + string(at) + 0x10000ULL * object,
+					   .name = string(at),
+					   .named_by = NAMED_BY_SYMBOL,
+					   .object = object };
 	struct capture_site site = { .node = period.node,
 				     .type = choice(at + 1, lock_type_name),
 				     .holder_state = blame.holder_state,
@@ -231,7 +236,13 @@ static uint32_t add_site(int at)
 	site.waiter = task(number(1));
 	site.holder = task(number(at + 2));
 	blame = (struct capture_site){ 0 };
+	object = 0;
 	return capture_add_site(capture, &site);
+}
+
+static void set_object(void)
+{
+	object = string(1);
 }
 
 static void set_behind(void)
@@ -402,7 +413,7 @@ static void run_line(void)
 		{ "period", end_period },   { "start", set_start },	{ "command", set_command },
 		{ "spun", set_spin },	    { "held", set_held },	{ "behind", set_behind },
 		{ "waiter", add_waiter },   { "types", set_types },	{ "threads", set_threads },
-		{ "sleeps", set_sleeps },   { "untimed", set_untimed },
+		{ "sleeps", set_sleeps },   { "untimed", set_untimed }, { "object", set_object },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {

@@ -54,6 +54,11 @@ static char *address_space(const struct capture *capture, struct key_value lock)
 	return xasprintf("%u %u", entry->pid, entry->memory);
 }
 
+static char *object_label(const struct capture *capture, struct key_value lock)
+{
+	return string_label(capture, capture_lock(capture, lock.id)->object);
+}
+
 static char *type_label(const struct capture *capture, struct key_value type)
 {
 	return xasprintf("%s", lock_type_name(type.id));
@@ -290,6 +295,12 @@ const struct key_info key_table[NR_KEYS] = {
 		.form = KEY_FORM_STACK,
 		.label = stack_label,
 		.detail = stack_lines,
+	},
+	[KEY_OBJECT] = {
+		"object", "object", "OBJECT", "the lock's file, mount, process or socket",
+		SITE_PART_LOCK,
+		.flags = KEY_IN_WAIT_JSON,
+		.label = object_label,
 	},
 };
 /* clang-format on */

@@ -41,6 +41,7 @@ static inline void entry_visit_ids(enum capture_kind kind, void *entry, size_t s
 		break;
 	case CAPTURE_LOCK:
 		visit(data, CAPTURE_STRING, &lock->name);
+		visit(data, CAPTURE_STRING, &lock->object);
 		break;
 	case CAPTURE_TASK:
 		visit(data, CAPTURE_STRING, &task->comm);

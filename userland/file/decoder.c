@@ -132,6 +132,7 @@ static uint32_t decode_lock(struct decoder *decoder, const struct file_record *r
 	struct capture_lock lock;
 
 	get_body_from(decoder, record, &lock, sizeof(lock), FILE_MIN_LOCK_BYTES);
+	lock.reserved = 0;
 	return add_entry(decoder, CAPTURE_LOCK, &lock, sizeof(lock));
 }
 

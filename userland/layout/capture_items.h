@@ -55,6 +55,8 @@ struct capture_lock {
 	/* These tell apart applications' locks that have one address. Both may be 0. */
 	uint32_t pid; /* the process in whose own memory it is */
 	uint32_t memory; /* a hash of its place in shared memory */
+	uint32_t object; /* the file, mount, process or socket that it belongs to; 0 if unknown */
+	uint32_t reserved;
 };
 
 struct capture_task {

@@ -16,6 +16,14 @@ static uint32_t kernel_frames(struct capture *capture, uint32_t stack)
 	return capture_add_stack(capture, frames, kept);
 }
 
+static uint32_t without_object(struct capture *capture, uint32_t id)
+{
+	struct capture_lock lock = *capture_lock(capture, id);
+
+	lock.object = 0;
+	return capture_add_lock(capture, &lock);
+}
+
 /* A kernel lock's name has a slash only if it is a file's. */
 static bool names_application(const struct capture *capture, const struct capture_site *site)
 {
@@ -37,6 +45,8 @@ static uint32_t conceal_site(struct capture_sink *sink, uint32_t id)
 	/* No route shows these, and they name threads, cgroups and applications' code. */
 	site.holder_wait = 0;
 	site.throttled_by = 0;
+	/* An object can be a process, as well as a path or an address. */
+	site.lock = without_object(capture, site.lock);
 	if (!(concealer->parts & CONCEAL_APPS))
 		return capture_add_site(capture, &site);
 	site.stack = kernel_frames(capture, site.stack);
