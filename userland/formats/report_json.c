@@ -2,6 +2,7 @@
 #include "formats/report_json.h"
 
 #include "formats/annotation_totals_json.h"
+#include "formats/explanation.h"
 #include "formats/site_json.h"
 #include "formats/thread_times.h"
 #include "util/alloc.h"
@@ -214,6 +215,7 @@ void report_json_write(FILE *out, const struct ranking *ranking, bool histograms
 	json_array_end(&json);
 	write_omitted(&json, ranking);
 	write_unfinished(&json, ranking);
+	explanation_json(&json, ranking->summary);
 	annotation_totals_json(&json, &ranking->summary->annotation_totals);
 	json_object_end(&json);
 }

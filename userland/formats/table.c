@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "formats/annotation_totals_text.h"
+#include "formats/explanation.h"
 #include "formats/table_cells.h"
 #include "formats/grid.h"
 #include "formats/headline.h"
@@ -215,6 +216,7 @@ void table_write(FILE *out, const struct ranking *ranking, bool histograms)
 		fputc('\n', out);
 		print_rows(out, ranking, histograms);
 		print_footnotes(out, ranking);
+		explanation_write(out, summary);
 		if (query_has_key(&ranking->query, KEY_INTERVAL))
 			interval_waits_write_text(out, summary);
 	} else if (verdict) {
