@@ -18,6 +18,7 @@
  *  behind TID LOCK TYPE [HOLDER]       a site, which the next site's holder itself waited at
  *  object TEXT                         what the next site's lock belongs to
  *  waiter TID START|unknown LOCK TYPE [HOLDER [SEEN]]   listed by the period that ends next
+ *  hold TID LENGTH LOCK TYPE [at-least|dropped]   in the period that ends next; "held" gives code
  *  interval TID START END NAME
  *  call|return TID TIME NAME
  *  message TID TIME TEXT [TYPE]
@@ -286,6 +287,25 @@ static void add_waiter(void)
 	sink_waiter(&listed.sink, &waiter);
 }
 
+static void add_hold(void)
+{
+	struct capture_site site = *capture_site(capture, add_site(3));
+	struct capture_hold hold = { .stats.lower_bounds = is(5, "at-least") };
+
+	site = (struct capture_site){ .node = site.node,
+				      .lock = site.lock,
+				      .holder = site.waiter,
+				      .type = site.type,
+				      .flags = site.flags,
+				      .holder_stack = site.holder_stack };
+	if (is(5, "dropped"))
+		site = (struct capture_site){ .node = site.node };
+	hold.site = capture_add_site(capture, &site);
+	stats_add_wait(&hold.stats, &(struct capture_wait){ .wait_ns = number(2) * NS_PER_US });
+	sink_hold(&listed.sink, &hold);
+	stats_clear(&hold.stats);
+}
+
 static void pass_waiter(struct capture_waiter waiter)
 {
 	waiter.time_ns = waiter.time_ns ?: period.end_ns;
@@ -396,6 +416,7 @@ static void end_period(void)
 		pass_timer(intern_value(&sums->annotation_totals.timers, i));
 	for (size_t i = 0; i < listed.nr_waiters; i++)
 		pass_waiter(listed.waiters[i]);
+	row_table_emit_holds(&listed.holds, sink);
 	held_period_clear(&listed);
 	sink_period_end(sink);
 	summary_clear(sums);
@@ -413,7 +434,8 @@ static void run_line(void)
 		{ "period", end_period },   { "start", set_start },	{ "command", set_command },
 		{ "spun", set_spin },	    { "held", set_held },	{ "behind", set_behind },
 		{ "waiter", add_waiter },   { "types", set_types },	{ "threads", set_threads },
-		{ "sleeps", set_sleeps },   { "untimed", set_untimed }, { "object", set_object },
+		{ "sleeps", set_sleeps },   { "untimed", set_untimed }, { "hold", add_hold },
+		{ "object", set_object },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {

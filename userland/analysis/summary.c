@@ -267,6 +267,13 @@ static int add_row(struct capture_sink *sink, const struct capture_row *row)
 	return 0;
 }
 
+static int add_hold(struct capture_sink *sink, const struct capture_hold *hold)
+{
+	if (hold->stats.count)
+		row_table_add_hold(&summary_of(sink)->holds, hold);
+	return 0;
+}
+
 /* Overlapping captures of one run repeat their hits. */
 static void add_hit(struct summary *summary, const struct capture_annotation *annotation)
 {
@@ -414,6 +421,7 @@ void summary_clear(struct summary *summary)
 	interval_split_clear(&summary->split);
 	annotation_totals_clear(&summary->annotation_totals);
 	row_table_clear(&summary->rows);
+	row_table_clear(&summary->holds);
 	stats_clear(&summary->totals);
 	while (summary->nr_hits)
 		free(summary->hits[--summary->nr_hits].text);
@@ -426,6 +434,7 @@ void summary_clear(struct summary *summary)
 		.sink.row = add_row,
 		.sink.annotation = add_annotation,
 		.sink.waiter = add_waiter,
+		.sink.hold = add_hold,
 		.sink.period_end = end_period,
 		.capture = summary->capture,
 	};

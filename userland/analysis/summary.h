@@ -79,6 +79,7 @@ struct summary {
 
 	struct summary_timeline timeline; /* adds up to the totals */
 	struct annotation_totals annotation_totals;
+	struct row_table holds; /* see analysis/holds.h */
 
 	/* private: */
 	struct row_table rows;

@@ -88,6 +88,11 @@ static inline void row_visit_ids(struct capture_row *row, id_visitor *visit, voi
 	visit(data, CAPTURE_SITE, &row->site);
 }
 
+static inline void hold_visit_ids(struct capture_hold *hold, id_visitor *visit, void *data)
+{
+	visit(data, CAPTURE_SITE, &hold->site);
+}
+
 static inline void waiter_visit_ids(struct capture_waiter *waiter, id_visitor *visit, void *data)
 {
 	visit(data, CAPTURE_SITE, &waiter->site);

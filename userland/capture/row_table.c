@@ -27,6 +27,23 @@ int row_table_emit(const struct row_table *table, struct capture_sink *sink)
 	return err;
 }
 
+void row_table_add_hold(struct row_table *table, const struct capture_hold *hold)
+{
+	stats_merge(row_table_stats(table, hold->site, 0), &hold->stats);
+}
+
+int row_table_emit_holds(const struct row_table *table, struct capture_sink *sink)
+{
+	int err = 0;
+
+	for (uint32_t i = 0; i < row_table_count(table) && !err; i++) {
+		const struct capture_row *row = row_table_row(table, i);
+
+		err = sink_hold(sink, &(struct capture_hold){ row->site, row->stats });
+	}
+	return err;
+}
+
 void row_table_clear(struct row_table *table)
 {
 	for (uint32_t i = 0; i < row_table_count(table); i++)

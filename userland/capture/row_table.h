@@ -29,6 +29,9 @@ static inline struct capture_row *row_table_row(const struct row_table *table, u
 
 /* Emit every row to @sink, in the order of their indexes. */
 int row_table_emit(const struct row_table *table, struct capture_sink *sink);
+/* A table can sum holds instead, as rows of CPU 0. */
+void row_table_add_hold(struct row_table *table, const struct capture_hold *hold);
+int row_table_emit_holds(const struct row_table *table, struct capture_sink *sink);
 /* Free every row, and leave the table empty. */
 void row_table_clear(struct row_table *table);
 

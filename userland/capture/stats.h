@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The sums of waits, or of a timer's measurements. An all-zero structure is empty, and the
+ * The sums of waits, holds or a timer's measurements. An all-zero structure is empty, and the
  * buckets are those of kontend_bucket().
  *
  * Stats that the functions here fill in own their buckets, and stats_clear() frees them. Stats
@@ -24,7 +24,10 @@ struct histogram {
 
 struct stats {
 	uint64_t count;
-	uint64_t failed;
+	union {
+		uint64_t failed;
+		uint64_t lower_bounds; /* among holds: those that began earlier than is known */
+	};
 	uint64_t wait_ns;
 	uint64_t spin_ns; /* the rest of wait_ns was spent blocked */
 	uint64_t min_ns;

@@ -31,6 +31,16 @@ struct capture_row {
 	struct row_amendment amendment;
 };
 
+/*
+ * The holds of one lock, by one holder in one piece of code, that ended in one period while others
+ * waited. The site has no waiter or stack, and its type is that of a wait that they ended. It has
+ * no holder if that was folded away, and only a node if the holds were dropped.
+ */
+struct capture_hold {
+	uint32_t site;
+	struct stats stats; /* wait_ns is the total, and spin_ns is 0 */
+};
+
 /* One wait. Where there are rows too, they already count it. */
 struct capture_wait {
 	uint32_t site;
@@ -131,8 +141,8 @@ static inline uint64_t sample_rise(const struct capture_sample *from,
  * loss() in time order, among them counter() and sample(), which keep order only
  * within one counter of one subject. Then come period(), row() for each of its
  * rows, timer() for each timer that moved or is new, waiter() for each wait open at
- * its end (if it looked), and period_end(). A callback must copy what it keeps, and
- * stops the source by returning a negative errno.
+ * its end (if it looked), hold() for each of its holds, and period_end(). A callback
+ * must copy what it keeps, and stops the source by returning a negative errno.
  *
  * What a sink has no callback for goes to @next, if there is one. So a stage of a chain
  * sets only the callbacks that it cares about, and ends each with sink_*(sink->next, ...).
@@ -149,6 +159,7 @@ struct capture_sink {
 	int (*timer)(struct capture_sink *sink, const struct capture_timer *timer);
 	int (*counter)(struct capture_sink *sink, const struct capture_counter *counter);
 	int (*sample)(struct capture_sink *sink, const struct capture_sample *sample);
+	int (*hold)(struct capture_sink *sink, const struct capture_hold *hold);
 };
 
 /* The first sink from @sink on that has @callback, or NULL. A source may skip what nobody takes. */
@@ -178,6 +189,7 @@ DEFINE_SINK_CALL(annotation)
 DEFINE_SINK_CALL(timer)
 DEFINE_SINK_CALL(counter)
 DEFINE_SINK_CALL(sample)
+DEFINE_SINK_CALL(hold)
 
 static inline int sink_period_end(struct capture_sink *sink)
 {

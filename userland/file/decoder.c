@@ -248,7 +248,12 @@ static int decode_row(struct decoder *decoder, const struct file_record *record,
 	check_cpu(decoder, row.cpu);
 	limit(&row.stats.spin_ns, row.stats.wait_ns);
 	limit(&row.stats.min_ns, row.stats.max_ns);
-	return decoder->fault ? 0 : sink_row(sink, &row);
+	if (decoder->fault)
+		return 0;
+	if (record->type == FILE_ROW)
+		return sink_row(sink, &row);
+	limit(&row.stats.lower_bounds, row.stats.count);
+	return sink_hold(sink, &(struct capture_hold){ row.site, row.stats });
 }
 
 static int decode_waiter(struct decoder *decoder, const struct file_record *record,
@@ -422,6 +427,7 @@ static int decode_record(struct decoder *decoder, const struct file_record *reco
 	case FILE_PERIOD:
 		return decode_period(decoder, record, sink);
 	case FILE_ROW:
+	case FILE_HOLD:
 		return decode_row(decoder, record, sink);
 	case FILE_WAITER:
 		return decode_waiter(decoder, record, sink);

@@ -146,7 +146,8 @@ static void split_off(struct file_row *part, struct file_row *rest, uint64_t cou
 }
 
 /* A stored bucket has 32 bits. A row with a larger one becomes several that add up to it. */
-static int put_row(struct encoder *encoder, const struct capture_row *row)
+static int put_row(struct encoder *encoder, enum file_record_type type,
+		   const struct capture_row *row)
 {
 	const struct histogram *histogram = &row->stats.histogram;
 	struct file_row rest = {
@@ -177,7 +178,7 @@ static int put_row(struct encoder *encoder, const struct capture_row *row)
 		}
 		if (more)
 			split_off(&part, &rest, count);
-		put_item(encoder, &(struct record_parts){ FILE_ROW, 0, &part, sizeof(part), buckets,
+		put_item(encoder, &(struct record_parts){ type, 0, &part, sizeof(part), buckets,
 							  histogram->nr * sizeof(*buckets) });
 	}
 	return encoder->error;
@@ -188,7 +189,16 @@ static int encode_row(struct capture_sink *sink, const struct capture_row *row)
 	struct capture_row copy = *row;
 
 	row_visit_ids(&copy, remap_id, &encoder_of(sink)->map);
-	return put_row(encoder_of(sink), &copy);
+	return put_row(encoder_of(sink), FILE_ROW, &copy);
+}
+
+static int encode_hold(struct capture_sink *sink, const struct capture_hold *hold)
+{
+	struct capture_hold copy = *hold;
+
+	hold_visit_ids(&copy, remap_id, &encoder_of(sink)->map);
+	return put_row(encoder_of(sink), FILE_HOLD,
+		       &(struct capture_row){ .site = copy.site, .stats = copy.stats });
 }
 
 static int put_annotation(struct encoder *encoder, const struct capture_annotation *annotation)
@@ -294,6 +304,7 @@ void encoder_init(struct encoder *encoder, const struct capture *capture,
 		.timer = encode_timer,
 		.counter = encode_counter,
 		.sample = encode_sample,
+		.hold = encode_hold,
 	};
 	encoder->put = put;
 	encoder->map = (struct id_map){ .from = capture, .add = put_entry };

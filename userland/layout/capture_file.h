@@ -80,6 +80,7 @@ enum file_record_type {
 	FILE_TIMER, /* struct file_timer */
 	FILE_COUNTER, /* struct capture_counter */
 	FILE_SAMPLE, /* struct capture_sample */
+	FILE_HOLD, /* struct file_row, whose @failed counts the lower bounds */
 };
 
 /* Starts as struct kontend_record does. The body that the type names follows. */

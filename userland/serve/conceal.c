@@ -76,11 +76,20 @@ static int conceal_waiter(struct capture_sink *sink, const struct capture_waiter
 	return sink_waiter(sink->next, &copy);
 }
 
+/* No route shows holds. */
+static int skip_hold(struct capture_sink *sink, const struct capture_hold *hold)
+{
+	return 0;
+}
+
 struct capture_sink *concealer_init(struct concealer *concealer, struct capture *capture,
 				    unsigned int parts, struct capture_sink *next)
 {
 	*concealer = (struct concealer){
-		.sink = { .next = next, .row = conceal_row, .waiter = conceal_waiter },
+		.sink = { .next = next,
+			  .row = conceal_row,
+			  .waiter = conceal_waiter,
+			  .hold = skip_hold },
 		.capture = capture,
 		.parts = parts,
 	};

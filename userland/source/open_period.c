@@ -45,19 +45,27 @@ static int add_waiter(struct capture_sink *sink, const struct capture_waiter *wa
 	return 0;
 }
 
+static int add_hold(struct capture_sink *sink, const struct capture_hold *hold)
+{
+	row_table_add_hold(&container_of(sink, struct open_period, sink)->holds, hold);
+	return 0;
+}
+
 void open_period_init(struct open_period *open)
 {
 	*open = (struct open_period){
 		.sink = { .row = add_row,
 			  .wait = add_wait,
 			  .timer = add_timer,
-			  .waiter = add_waiter },
+			  .waiter = add_waiter,
+			  .hold = add_hold },
 	};
 }
 
 static void clear(struct open_period *open)
 {
 	row_table_clear(&open->rows);
+	row_table_clear(&open->holds);
 	while (open->nr_timers)
 		stats_clear(&open->timers[--open->nr_timers].stats);
 	open->nr_waiters = 0;
@@ -84,30 +92,36 @@ bool open_period_has_older(const struct open_period *open, const struct capture 
 	return false;
 }
 
-void open_period_settle(struct open_period *open, struct names *names)
+static void settle_rows(struct row_table *table, struct names *names)
 {
-	struct row_table rows = open->rows;
+	struct row_table rows = *table;
 
-	open->rows = (struct row_table){ 0 };
+	*table = (struct row_table){ 0 };
 	for (uint32_t i = 0; i < row_table_count(&rows); i++) {
-		struct capture_row row = *row_table_row(&rows, i);
+		const struct capture_row *row = row_table_row(&rows, i);
 
-		row.site = names_settle_site(names, row.site);
-		add_row(&open->sink, &row);
+		stats_merge(row_table_stats(table, names_settle_site(names, row->site), row->cpu),
+			    &row->stats);
 	}
 	row_table_clear(&rows);
+}
+
+void open_period_settle(struct open_period *open, struct names *names)
+{
+	settle_rows(&open->rows, names);
+	settle_rows(&open->holds, names);
 	for (size_t i = 0; i < open->nr_waiters; i++)
 		open->waiters[i].site = names_settle_site(names, open->waiters[i].site);
 }
 
-static int end_with_waiters(struct open_period *open, struct capture_sink *sink)
+static int emit_waiters(struct open_period *open, struct capture_sink *sink)
 {
 	int err = 0;
 
 	for (size_t i = 0; i < open->nr_waiters && !err; i++)
 		err = sink_waiter(sink, &open->waiters[i]);
 	open->nr_waiters = 0;
-	return err ?: sink_period_end(sink);
+	return err;
 }
 
 int open_period_emit_start(struct open_period *open, struct capture_sink *sink)
@@ -120,7 +134,7 @@ int open_period_emit_start(struct open_period *open, struct capture_sink *sink)
 
 	if (!open->nr_waiters)
 		return 0;
-	return sink_period(sink, &start) ?: end_with_waiters(open, sink);
+	return sink_period(sink, &start) ?: emit_waiters(open, sink) ?: sink_period_end(sink);
 }
 
 int open_period_emit(struct open_period *open, struct capture_sink *sink)
@@ -132,7 +146,9 @@ int open_period_emit(struct open_period *open, struct capture_sink *sink)
 	for (size_t i = 0; i < open->nr_timers && !err; i++)
 		err = sink_timer(sink, &open->timers[i]);
 	if (!err)
-		err = end_with_waiters(open, sink);
+		err = emit_waiters(open, sink);
+	if (!err)
+		err = row_table_emit_holds(&open->holds, sink) ?: sink_period_end(sink);
 
 	clear(open);
 	open->period = (struct capture_period){

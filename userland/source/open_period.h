@@ -9,9 +9,10 @@ struct names;
 
 struct open_period {
 	struct capture_period period;
-	struct capture_sink sink; /* takes rows, waits to add to them, timers and waiters */
+	struct capture_sink sink; /* takes rows, waits to add to them, timers, waiters, holds */
 	/* private: */
 	struct row_table rows;
+	struct row_table holds;
 	struct capture_timer *timers; /* with their own buckets */
 	size_t nr_timers;
 	size_t timers_capacity;
@@ -27,7 +28,7 @@ void open_period_destroy(struct open_period *open);
 bool open_period_has_older(const struct open_period *open, const struct capture *capture,
 			   uint64_t time_ns);
 
-/* Give its rows and waiters the names that their locks have by now. */
+/* Give its rows, holds and waiters the names that their locks have by now. */
 void open_period_settle(struct open_period *open, struct names *names);
 /* If it has waiters, move them into a period of no length at its start, and emit that. */
 int open_period_emit_start(struct open_period *open, struct capture_sink *sink);

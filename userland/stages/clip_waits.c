@@ -27,8 +27,15 @@ static bool in_range(const struct clip_waits *clip, int64_t wall_ns)
 	return wall_ns >= clip->since_ns && wall_ns < clip->until_ns;
 }
 
+static void note_length(struct clip_waits *clip, uint32_t site, uint64_t ns)
+{
+	if (clip->min_wait_ns && ns >= clip->min_wait_ns)
+		lock_set_add(&clip->long_waits, clip->capture, site);
+}
+
 static int clip_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
 {
+	note_length(clip_of(sink), waiter->site, waiter->elapsed_ns);
 	return sink_waiter(&clip_of(sink)->held.sink, waiter);
 }
 
@@ -88,6 +95,7 @@ static int clip_row(struct capture_sink *sink, const struct capture_row *row)
 	struct clip_waits *clip = clip_of(sink);
 
 	clip->owed += row->stats.count;
+	note_length(clip, row->site, row->stats.max_ns);
 	if (row->stats.max_ns >= clip->min_wait_ns)
 		stats_merge(row_table_stats(&clip->row_sums, row->site, row->cpu), &row->stats);
 	return 0;
@@ -102,6 +110,15 @@ static int clip_annotation(struct capture_sink *sink, const struct capture_annot
 static int clip_timer(struct capture_sink *sink, const struct capture_timer *timer)
 {
 	return sink_timer(&clip_of(sink)->held.sink, timer);
+}
+
+static int clip_hold(struct capture_sink *sink, const struct capture_hold *hold)
+{
+	struct clip_waits *clip = clip_of(sink);
+
+	if (clip->min_wait_ns && !lock_set_may_have(&clip->long_waits, clip->capture, hold->site))
+		return 0;
+	return sink_hold(&clip->held.sink, hold);
 }
 
 /* Keep the buckets whose middle reaches the minimum, with their share of the row's time. */
@@ -212,7 +229,7 @@ static int emit_strays(struct clip_waits *clip, int64_t wall_ns)
 
 	period.start_ns = wall_ns - wall_offset(clip, period.node);
 	period.end_ns = period.start_ns;
-	held_period_drop_timers(&clip->held);
+	held_period_drop_whole(&clip->held);
 	clip->held.nr_waiters = clip->emitted_end_ns ? clip->nr_cut : 0;
 	if (!clip->held.nr_waiters && !row_table_count(&clip->event_sums))
 		return 0;
@@ -275,7 +292,7 @@ static int clip_period_end(struct capture_sink *sink)
 		error = emit_strays(clip, clip->emitted_end_ns ?: from);
 	} else if (complete || start < clip->floor_ns) {
 		if (start < clip->floor_ns)
-			held_period_drop_timers(&clip->held);
+			held_period_drop_whole(&clip->held);
 		if (!complete && (row_table_count(&clip->row_sums) || period->dropped_count))
 			clip->undivided_ns += to - from;
 		error = emit_period(clip, &cut, &clip->event_sums);
@@ -303,6 +320,7 @@ void clip_waits_init(struct clip_waits *clip, const struct capture *capture,
 		.sink.period_end = clip_period_end,
 		.sink.annotation = clip_annotation,
 		.sink.timer = clip_timer,
+		.sink.hold = clip_hold,
 		.sink.next = &clip->annotations.sink,
 		.capture = capture,
 		.min_wait_ns = filter->min_wait_ns,
@@ -320,6 +338,7 @@ void clip_waits_clear(struct clip_waits *clip)
 {
 	row_table_clear(&clip->event_sums);
 	row_table_clear(&clip->row_sums);
+	lock_set_clear(&clip->long_waits);
 	clip_annotations_clear(&clip->annotations);
 	held_period_destroy(&clip->held);
 	held_period_destroy(&clip->start);

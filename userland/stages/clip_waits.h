@@ -3,8 +3,9 @@
  * Applies a minimum wait and a time range, which cut through rows. A period whose events
  * are complete gets new rows, summed from them. Any other keeps its own: they are kept
  * whole if the range touches the period, and cut at the minimum by their histograms.
- * Timers are kept whole with their periods. Waits stay whole: those that the range's end cuts
- * become waiters, and stages/passed_time.h divides their time.
+ * Timers and holds are kept whole with their periods, holds only once a wait for their lock has
+ * reached the minimum. Waits stay whole: those that the range's end cuts become waiters, and
+ * stages/passed_time.h divides their time.
  */
 #ifndef STAGES_CLIP_WAITS_H
 #define STAGES_CLIP_WAITS_H
@@ -13,6 +14,7 @@
 #include "stages/clip_annotations.h"
 #include "stages/filter.h"
 #include "stages/held_period.h"
+#include "stages/lock_set.h"
 
 struct clip_waits {
 	struct capture_sink sink;
@@ -31,6 +33,7 @@ struct clip_waits {
 	bool has_events;
 	bool has_annotations;
 	struct clip_annotations annotations;
+	struct lock_set long_waits; /* the locks of those that reached the minimum */
 
 	/*
 	 * Waits that rows have counted, less events and reported losses. A ring reports a loss

@@ -210,6 +210,17 @@ static int note_row(struct capture_sink *sink, const struct capture_row *row)
 	return sink_row(sink->next, row);
 }
 
+static int note_hold(struct capture_sink *sink, const struct capture_hold *hold)
+{
+	struct coverage *coverage = coverage_of(sink);
+	const struct capture_site *site = capture_site(coverage->capture, hold->site);
+
+	/* A hold has no waiter, but unlike a row it does not stand for every thread's waits. */
+	for (int by_address = 0; by_address < 2; by_address++)
+		note(coverage, lock_subject(coverage, site, by_address, ANY_THREAD));
+	return sink_hold(sink->next, hold);
+}
+
 static int note_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
 {
 	note(coverage_of(sink), annotation_subject(coverage_of(sink), annotation));
@@ -236,6 +247,7 @@ struct coverage *coverage_new(const struct capture *capture, struct capture_sink
 		.sink.next = next,
 		.sink.period = note_period,
 		.sink.row = note_row,
+		.sink.hold = note_hold,
 		.sink.annotation = note_annotation,
 		.sink.timer = note_timer,
 		.sink.sample = note_sample,

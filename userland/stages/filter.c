@@ -7,6 +7,7 @@
 #include "capture/lock_types.h"
 #include "stages/filter_tally.h"
 #include "stages/filter_threads.h"
+#include "stages/lock_set.h"
 #include "util/alloc.h"
 
 enum verdict {
@@ -31,6 +32,7 @@ struct filter_sink {
 	uint32_t generation;
 	struct verdicts sites;
 	struct verdicts tasks;
+	struct lock_set kept;
 };
 
 static struct filter_sink *self_of(struct capture_sink *sink)
@@ -44,6 +46,7 @@ static void forget_verdicts(struct filter_sink *self)
 	free(self->tasks.by_id);
 	self->sites = (struct verdicts){ 0 };
 	self->tasks = (struct verdicts){ 0 };
+	lock_set_clear(&self->kept);
 }
 
 static uint8_t *find_verdict(struct filter_sink *self, struct verdicts *verdicts, uint32_t id)
@@ -206,20 +209,46 @@ static int emit_row(struct filter_sink *self, const struct capture_row *row)
 	return sink_row(self->sink.next, &blocked);
 }
 
+static bool chooses_holds(const struct filter_sink *self)
+{
+	return self->items.parts || self->filter.has_cpus;
+}
+
+static void note_kept(struct filter_sink *self, uint32_t site)
+{
+	if (chooses_holds(self))
+		lock_set_add(&self->kept, self->capture, site);
+}
+
 static int filter_row(struct capture_sink *sink, const struct capture_row *row)
 {
 	enum verdict verdict = judge_wait(self_of(sink), row->site, row->cpu);
 
 	if (verdict == UNDECIDED)
 		add_undecided(self_of(sink), row->stats.count, row->stats.wait_ns);
-	return verdict == KEEP ? emit_row(self_of(sink), row) : 0;
+	if (verdict != KEEP)
+		return 0;
+	note_kept(self_of(sink), row->site);
+	return emit_row(self_of(sink), row);
 }
 
 static int filter_waiter(struct capture_sink *sink, const struct capture_waiter *waiter)
 {
 	if (judge_wait(self_of(sink), waiter->site, waiter->cpu) != KEEP)
 		return 0;
+	note_kept(self_of(sink), waiter->site);
 	return sink_waiter(sink->next, waiter);
+}
+
+static int filter_hold(struct capture_sink *sink, const struct capture_hold *hold)
+{
+	struct filter_sink *self = self_of(sink);
+
+	if (capture_was_reset(self->capture, &self->generation))
+		forget_verdicts(self);
+	if (chooses_holds(self) && !lock_set_may_have(&self->kept, self->capture, hold->site))
+		return 0;
+	return sink_hold(sink->next, hold);
 }
 
 static int filter_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
@@ -272,6 +301,7 @@ struct capture_sink *filter_sink_new(const struct capture *capture, const struct
 		.period = filter_period,
 		.row = filter_row,
 		.waiter = filter_waiter,
+		.hold = filter_hold,
 		.annotation = sink_taking(next, annotation) ? filter_annotation : NULL,
 		.timer = sink_taking(next, timer) ? filter_timer : NULL,
 		.sample = sink_taking(next, sample) ? filter_sample : NULL,

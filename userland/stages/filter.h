@@ -47,7 +47,7 @@ static inline bool cpu_mask_has(const uint64_t *mask, uint64_t cpu)
  * all periods and losses. Annotations, timers and samples need match only by their task, CPU
  * or cgroup. Dropped waits cannot be shown to match, so a filter that leaves out anything turns
  * them into undecided ones. A period loses its threads' times if the filter chooses other threads.
- * The sink keeps a copy of @filter.
+ * Holds pass if a wait for their lock has. The sink keeps a copy of @filter.
  */
 struct capture_sink *filter_sink_new(const struct capture *capture, const struct filter *filter,
 				     struct capture_sink *next);

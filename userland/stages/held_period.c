@@ -69,6 +69,12 @@ static int hold_waiter(struct capture_sink *sink, const struct capture_waiter *w
 	return 0;
 }
 
+static int take_hold(struct capture_sink *sink, const struct capture_hold *hold)
+{
+	row_table_add_hold(&held_of(sink)->holds, hold);
+	return 0;
+}
+
 void held_period_init(struct held_period *held, struct capture_sink *next)
 {
 	*held = (struct held_period){
@@ -77,18 +83,20 @@ void held_period_init(struct held_period *held, struct capture_sink *next)
 		.sink.row = hold_row,
 		.sink.timer = hold_timer,
 		.sink.waiter = hold_waiter,
+		.sink.hold = take_hold,
 	};
 }
 
-void held_period_drop_timers(struct held_period *held)
+void held_period_drop_whole(struct held_period *held)
 {
 	while (held->nr_timers)
 		stats_clear(&held->timers[--held->nr_timers].stats);
+	row_table_clear(&held->holds);
 }
 
 void held_period_clear(struct held_period *held)
 {
-	held_period_drop_timers(held);
+	held_period_drop_whole(held);
 	held->nr_rows = 0;
 	held->nr_buckets = 0;
 	held->nr_waiters = 0;
@@ -114,6 +122,8 @@ int held_period_emit(struct held_period *held)
 		err = sink_timer(next, &held->timers[i]);
 	for (size_t i = 0; i < held->nr_waiters && !err; i++)
 		err = sink_waiter(next, &held->waiters[i]);
+	if (!err)
+		err = row_table_emit_holds(&held->holds, next);
 	held_period_clear(held);
 	return err ?: sink_period_end(next);
 }

@@ -3,16 +3,17 @@
 #ifndef STAGES_HELD_PERIOD_H
 #define STAGES_HELD_PERIOD_H
 
-#include "capture/stream.h"
+#include "capture/row_table.h"
 
 struct held_period {
-	struct capture_sink sink; /* takes the period, its rows, timers and waiters */
+	struct capture_sink sink; /* takes the period, its rows, timers, waiters and holds */
 	struct capture_period period;
 	struct capture_row *rows;
 	size_t nr_rows;
 	struct capture_waiter *waiters;
 	size_t nr_waiters;
 	size_t nr_timers;
+	struct row_table holds;
 
 	/* private: */
 	struct capture_timer *timers; /* with their own buckets */
@@ -27,8 +28,9 @@ struct held_period {
 void held_period_init(struct held_period *held, struct capture_sink *next);
 void held_period_destroy(struct held_period *held);
 
-void held_period_drop_timers(struct held_period *held);
-/* Forget the rows, timers and waiters. */
+/* Forget the timers and the holds, which cannot be cut by time. */
+void held_period_drop_whole(struct held_period *held);
+/* Forget all but the period itself. */
 void held_period_clear(struct held_period *held);
 /* Emit all that it holds to the next sink, and forget it. */
 int held_period_emit(struct held_period *held);

@@ -83,6 +83,16 @@ static int route_waiter(struct capture_sink *sink, const struct capture_waiter *
 	return sink_waiter(choose_by_site(sink, waiter->site), waiter);
 }
 
+/* Dropped holds may be any, so they count as repeats. */
+static int route_hold(struct capture_sink *sink, const struct capture_hold *hold)
+{
+	struct overlap *overlap = overlap_of(sink);
+	const struct capture_site *site = capture_site(overlap->options.capture, hold->site);
+	bool may_repeat = !site->lock || coverage_has_site(overlap->coverage, hold->site);
+
+	return sink_hold(choose(overlap, site->node, may_repeat), hold);
+}
+
 #define DEFINE_ROUTE(kind)                                                                    \
 	static int route_##kind(struct capture_sink *sink, const struct capture_##kind *item) \
 	{                                                                                     \
@@ -146,7 +156,8 @@ static int route_period_end(struct capture_sink *sink)
 	if (err || !overlap->floor_ns)
 		return err;
 	has_fresh = overlap->has_fresh_period &&
-		    (joined->nr_rows || joined->nr_timers || joined->nr_waiters);
+		    (joined->nr_rows || joined->nr_timers || joined->nr_waiters ||
+		     row_table_count(&joined->holds));
 	err = sink_period_end(overlap->repeats.sink);
 	if (err || (!has_fresh && !overlap->has_repeats_period))
 		return err;
@@ -174,6 +185,7 @@ void overlap_init(struct overlap *overlap, const struct file_time_options *optio
 		.sink.annotation = route_annotation,
 		.sink.timer = route_timer,
 		.sink.sample = route_sample,
+		.sink.hold = route_hold,
 		.options = *options,
 		.coverage = coverage,
 		.file_start_ns = start_ns,
