@@ -29,6 +29,7 @@ kontend-hot += describe/user_memory.o
 kontend-hot += $(addprefix recorder/,add_wait.o dispatch.o filter.o ring.o stack_samples.o)
 kontend-hot += $(addprefix recorder/,table.o table_read.o fold.o)
 kontend-hot += $(addprefix blame/,history.o holder_stack.o ledger.o release.o store.o)
+kontend-hot += blame/turns.o
 kontend-hot += $(addprefix timing/,sleep.o spin.o traced.o)
 kontend-hot += $(addprefix source/,hook_ftrace.o hook_kretprobe.o selfcheck.o tracepoints.o)
 kontend-hot += recorder/thread_table.o source/thread_times.o

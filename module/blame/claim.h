@@ -22,6 +22,7 @@ struct kontend_claim {
 	struct kontend_ledger *ledger; /* NULL unless it is in one */
 	u64 generation; /* of the ledgers, which a wait can outlive */
 	u64 identity;
+	u64 kin; /* see turns.h */
 	u64 joined; /* 0 if it has only spun */
 	u64 earlier; /* how much of the hold that it arrived in had passed */
 	u32 releases; /* the ledger's count when it joined */

@@ -10,6 +10,7 @@
 #include <linux/rcupdate.h>
 #include <linux/vmalloc.h>
 
+#include "blame/turns.h"
 #include "clock.h"
 #include "describe/frame_hash.h"
 #include "describe/task.h"
@@ -121,6 +122,7 @@ void kontend_ledger_join(struct kontend_wait *wait, u64 now)
 	unsigned int i;
 
 	claim->joined = now;
+	WRITE_ONCE(claim->kin, kontend_turn_kin(wait));
 	ledger = all ? choose(all->sets[hash_64(identity, SET_BITS)], identity) : NULL;
 	if (unlikely(!ledger || !enter(ledger)))
 		return;
@@ -129,6 +131,9 @@ void kontend_ledger_join(struct kontend_wait *wait, u64 now)
 	if (likely(ledger->identity == identity)) {
 		atomic_inc(&ledger->waiters);
 		ledger->arrived = ledger->arrived ?: now;
+		/* A futex's waiter may be woken and yet lose the lock. */
+		if (ledger->acquirer.tid == current->pid)
+			ledger->acquired = 0;
 		for (i = 0; i < ledger->nr_entries; i++)
 			claim->ticks[i] = ledger->entries[i].ticks;
 		claim->earlier = kontend_clock_sub(now, ledger->since);
@@ -206,27 +211,52 @@ static void blame_owner(struct kontend_wait *wait)
 
 /*
  * Three kinds of time compete: what the releases have credited, the spinning before the wait first
- * slept, and the time since the last release if that did not wake it.
+ * slept, and the time since the last release if that did not wake it. Returns the entry that
+ * wins, if one does, and sets how long the holder has *@held the lock.
  */
-static void judge(const struct kontend_ledger *ledger, struct kontend_wait *wait, u64 now)
+static const struct entry *judge(const struct kontend_ledger *ledger, struct kontend_wait *wait,
+				 u64 now, u64 *held)
 {
 	const struct kontend_claim *claim = &wait->claim;
-	u64 spun = kontend_clock_sub(claim->joined, wait->start), rest = 0, held;
-	const struct entry *longest = find_longest(ledger, claim, &held);
+	u64 spun = kontend_clock_sub(claim->joined, wait->start), rest = 0;
+	const struct entry *longest = find_longest(ledger, claim, held);
 
 	if (claim->woken != ledger->releases)
 		rest = kontend_clock_sub(now, max(ledger->since, claim->joined));
 	if (longest && longest->holder.task.tid == wait->record.key.holder.tid)
-		held += spun;
+		*held += spun;
 
-	if (likely(longest && held >= max(spun, rest)))
+	if (likely(longest && *held >= max(spun, rest))) {
 		wait->holder = longest->holder;
-	else if (spun >= rest || claim->releases == ledger->releases)
+		return longest;
+	}
+	*held = kontend_clock_sub(now, wait->start);
+	if (spun >= rest || claim->releases == ledger->releases)
 		blame_owner(wait);
 	else if (ledger->acquired)
 		wait->holder = (struct kontend_holder){ .task = ledger->acquirer };
 	else
 		wait->holder = (struct kontend_holder){};
+	return NULL;
+}
+
+static noinline void save_turn(const struct kontend_ledger *ledger, const struct kontend_wait *wait,
+			       u64 held, u64 until)
+{
+	struct kontend_turn turn = { { { wait->holder, held, until } },
+				     ledger->acquired,
+				     ledger->identity };
+	unsigned int i;
+
+	for (i = 0; i < ledger->nr_entries; i++) {
+		const struct entry *entry = &ledger->entries[i];
+		u64 ticks = share_of(ledger, &wait->claim, i);
+
+		if (kontend_clock_sub(entry->until, until) && ticks > turn.shares[1].ticks)
+			turn.shares[1] =
+				(struct kontend_share){ entry->holder, ticks, entry->until };
+	}
+	kontend_turn_save(wait->task, wait->claim.kin, &turn);
 }
 
 /* Give @wait, which is ending, its holder. Its result is set. */
@@ -246,11 +276,15 @@ void kontend_ledger_leave(struct kontend_wait *wait, u64 now)
 		return;
 	}
 	if (likely(enter(ledger))) {
-		judge(ledger, wait, now);
+		u64 held;
+		const struct entry *entry = judge(ledger, wait, now, &held);
+
 		ledger->horizon = claim->joined;
 		if (!wait->record.result) {
 			kontend_task_describe(&ledger->acquirer, wait->task);
 			ledger->acquired = now;
+			if (unlikely(claim->kin))
+				save_turn(ledger, wait, held, entry ? entry->until : now);
 		}
 		leave(ledger);
 	} else {
@@ -362,13 +396,47 @@ static struct entry *find_entry(struct kontend_ledger *ledger, const struct kont
 	return chosen;
 }
 
+static struct entry *add_release(struct kontend_ledger *ledger, const struct kontend_holder *holder)
+{
+	struct entry *entry = find_entry(ledger, holder);
+
+	ledger->order[ledger->releases++ % KNOWN_RELEASES] = entry - ledger->entries;
+	return entry;
+}
+
+/* If the current task was handed this lock during @release's wait, credit the time before that. */
+noinline void kontend_ledger_inherit(struct kontend_release *release, u64 kin)
+{
+	struct kontend_ledger *ledger = release->ledger;
+	const struct kontend_share *share;
+	struct kontend_turn turn;
+
+	if (!kontend_turn_find(kin, &turn) || turn.identity == release->identity ||
+	    !kontend_clock_sub(turn.acquired, release->since) || !enter_release(release))
+		return;
+	for (share = turn.shares; share < turn.shares + ARRAY_SIZE(turn.shares); share++) {
+		u64 ticks = min(share->ticks, kontend_clock_sub(share->until, ledger->since));
+
+		if (ticks) {
+			struct entry *entry = add_release(ledger, &share->holder);
+
+			entry->ticks += ticks;
+			entry->until = share->until;
+		}
+	}
+	kontend_task_describe(&ledger->acquirer, current);
+	ledger->acquired = turn.acquired;
+	release->since = turn.acquired;
+	WRITE_ONCE(ledger->since, turn.acquired);
+	leave(ledger);
+}
+
 /* @holder has kept the lock from the previous release @until then. */
 struct kontend_hold kontend_ledger_credit(const struct kontend_release *release,
 					  const struct kontend_holder *holder, u64 until)
 {
 	struct kontend_ledger *ledger = release->ledger;
 	struct kontend_hold hold = {};
-	struct entry *entry;
 
 	if (!enter_release(release))
 		return hold;
@@ -379,9 +447,7 @@ struct kontend_hold kontend_ledger_credit(const struct kontend_release *release,
 	ledger->arrived = 0;
 	ledger->acquired = 0;
 
-	entry = find_entry(ledger, holder);
-	ledger->order[ledger->releases++ % KNOWN_RELEASES] = entry - ledger->entries;
-	add_time(release, entry, until);
+	add_time(release, add_release(ledger, holder), until);
 	leave(ledger);
 	return hold;
 }

@@ -31,6 +31,7 @@ void kontend_ledger_forget(struct kontend_wait *wait);
 
 bool kontend_ledger_find(struct kontend_release *release, struct kontend_wait *wait);
 bool kontend_ledger_wakes_more(struct kontend_release *release, u64 now);
+void kontend_ledger_inherit(struct kontend_release *release, u64 kin);
 struct kontend_hold kontend_ledger_credit(const struct kontend_release *release,
 					  const struct kontend_holder *holder, u64 until);
 

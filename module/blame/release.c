@@ -6,6 +6,7 @@
 #include "blame/history.h"
 #include "blame/holder_stack.h"
 #include "blame/ledger.h"
+#include "describe/sleep_kernel.h"
 #include "guard.h"
 #include "recorder/dispatch.h"
 #include "sleeper_table.h"
@@ -21,9 +22,16 @@ static bool is_no_release(const struct kontend_release *release, struct task_str
 		return true;
 	if (unlikely(task_sigpending(task)) && signal_pending_state(state, task))
 		return true;
-	/* The thread that grows the table waits for RCU's own threads. */
-	return READ_ONCE(release->wait->record.key.type) == KONTEND_LOCK_FD_TABLE &&
-	       (current->flags & PF_KTHREAD);
+	switch (READ_ONCE(release->wait->record.key.type)) {
+	case KONTEND_LOCK_PERCPU_RWSEM_WRITE:
+		/* Each reader wakes the writer, even one that is turned away. The last one counts. */
+		return kontend_percpu_rwsem_has_readers(READ_ONCE(release->wait->record.key.lock));
+	case KONTEND_LOCK_FD_TABLE:
+		/* The thread that grows the table waits for RCU's own threads. */
+		return current->flags & PF_KTHREAD;
+	default:
+		return false;
+	}
 }
 
 /* Under a lock in an application's memory, the kernel's frames are those of a system call alone. */
@@ -36,11 +44,13 @@ static bool needs_kernel_frames(const struct kontend_wait *wait)
 
 static void release_lock(struct kontend_release *release, const struct kontend_origin *origin)
 {
-	u64 now = kontend_clock_read();
+	u64 now = kontend_clock_read(), kin = READ_ONCE(release->wait->claim.kin);
 	struct kontend_holder holder;
 
 	if (kontend_ledger_wakes_more(release, now))
 		return;
+	if (unlikely(kin))
+		kontend_ledger_inherit(release, kin);
 	kontend_task_describe(&holder.task, current);
 	kontend_history_judge(&holder, release->since, now);
 	holder.stack_id =

@@ -122,19 +122,17 @@ void kontend_sleep_kernel_outer(struct kontend_sleep *sleep, const u64 *frames,
 	}
 }
 
-/*
- * Is @key that of a percpu-rwsem's writer that must sleep again? Each reader wakes it as it leaves
- * or is turned away. The writer has yet to run, so the lock is still there.
- */
-bool kontend_sleep_kernel_has_readers(const struct kontend_key *key)
+/* Does the percpu-rwsem at @address have readers? It may be 0, or gone. */
+bool kontend_percpu_rwsem_has_readers(unsigned long address)
 {
-	const struct percpu_rw_semaphore *sem = (const void *)(unsigned long)key->lock;
+	const struct percpu_rw_semaphore *sem = (const void *)address;
 	unsigned int cpu, count, readers = 0;
+	unsigned long counts;
 
-	if (likely(key->type != KONTEND_LOCK_PERCPU_RWSEM_WRITE) || !sem)
+	if (!sem || !kontend_peek(counts, (unsigned long *)&sem->read_count))
 		return false;
 	for_each_possible_cpu(cpu) {
-		if (!kontend_peek(count, per_cpu_ptr(sem->read_count, cpu)))
+		if (!kontend_peek(count, per_cpu_ptr((unsigned int __percpu *)counts, cpu)))
 			return false;
 		readers += count;
 	}

@@ -10,7 +10,7 @@
 #define KONTEND_OUTER_FRAMES 10
 
 bool kontend_sleep_kernel_describe(struct kontend_sleep *sleep, enum kontend_place place);
-bool kontend_sleep_kernel_has_readers(const struct kontend_key *key);
+bool kontend_percpu_rwsem_has_readers(unsigned long address);
 void kontend_sleep_kernel_outer(struct kontend_sleep *sleep, const u64 *frames,
 				unsigned int nr_frames);
 

@@ -271,8 +271,10 @@ void kontend_sleep_regain_cpu(struct kontend_wait *wait)
 		return;
 	wait->woken = kontend_clock_read();
 	timed_out = READ_ONCE(wait->timer_id) == wait->id;
+	/* Each of a percpu-rwsem's readers wakes its writer, as it leaves or is turned away. */
 	if ((timed_out && kontend_type_in(type, KONTEND_RUNTIME_TYPES)) ||
-	    kontend_sleep_kernel_has_readers(&wait->record.key)) {
+	    (type == KONTEND_LOCK_PERCPU_RWSEM_WRITE &&
+	     kontend_percpu_rwsem_has_readers(wait->record.key.lock))) {
 		WRITE_ONCE(wait->timer_id, 0);
 		wait->sleep_state = PAUSED;
 		raw_cpu_write(has_paused, true);

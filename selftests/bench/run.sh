@@ -30,14 +30,14 @@ run() {
 	case $1 in
 	sight | load) with_modules '' "$1" "$("$here/../tools/build-perf.sh")" ;;
 	accuracy) with_modules '' accuracy ;;
-	cost) with_modules '-c 1 -i' cost "$("$here/../tools/build-perf.sh")" ;;
+	cost | sleeps) with_modules '-c 1 -i' "$1" "$("$here/../tools/build-perf.sh")" ;;
 	throughput)
 		local root=/
 
 		$on_this_machine || root=$("$here/../tools/fetch-kernel.sh" 6.12)
 		with_modules '-c 1 -i' throughput "$("$here/../tools/build-perf.sh")" "$root"
 		;;
-	module | sampler | sleeps) with_modules '-c 1 -i' "$1" ;;
+	module | sampler) with_modules '-c 1 -i' "$1" ;;
 	memory)
 		# Later kernels count only the CPUs that the firmware lists.
 		with_modules '-k 6.1' memory &&

@@ -15,6 +15,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "fixture/driver.h"
+
 /* The stacks are deeper than any that is kept by default. */
 #define DEPTH 32
 #define WARM_UP_SLEEPS 200
@@ -79,14 +81,19 @@ static void by_mutex(int self)
 	pthread_mutex_unlock(&mutexes[held]);
 }
 
+static void by_kernel_mutex(int self)
+{
+	if (fixture_run(FIXTURE_CIRCLE,
+			&(struct fixture_request){ .index = self, .rounds = turns }))
+		errx(1, "the fixture module is not loaded");
+}
+
 static const struct way {
 	const char *name;
 	void (*take_turns)(int self);
 } ways[] = {
-	{ "pipe", by_pipe },
-	{ "condition", by_condition },
-	{ "epoll", by_epoll },
-	{ "mutex", by_mutex },
+	{ "pipe", by_pipe },   { "condition", by_condition }, { "epoll", by_epoll },
+	{ "mutex", by_mutex }, { "kernel", by_kernel_mutex },
 };
 
 static const struct way *way;

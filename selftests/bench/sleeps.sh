@@ -1,11 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# sleeps.sh BUILD: what each observer adds to one sleep and its wake-up, in a guest that counts
+# sleeps.sh BUILD PERF: what each observer adds to one sleep and its wake-up, in a guest that counts
 # instructions.
 # shellcheck source=selftests/bench/common.sh
 . "$(dirname "$0")/common.sh"
 
-ways=(pipe condition epoll mutex)
+perf=$2
+ways=(pipe condition epoll mutex kernel)
 sleeps=5000
 # Enough for the command to read its tables several times.
 long_run=100000
@@ -41,11 +42,14 @@ with_peers() {
 	grep -q sleep_cost offcputime.stacks && grep -q sleep_cost wakeuptime.stacks
 }
 
+load_fixture
 echo "${KONTEND_ON_THIS_MACHINE:+Nanoseconds}${KONTEND_IN_GUEST:+Instructions} for one sleep and its wake-up, on Linux $(uname -r)"
 printf '%10s' "${ways[@]^^}"
 echo
 measure bare "the workload itself; the lines below are what each adds"
 measure peers "offcputime and wakeuptime" with_peers
+measure perf "perf lock contention -ab" "$perf" lock contention -ab -x, --
+(($(perf_sum errors 1) >= sleeps)) || { echo "perf saw too few waits"; exit 1; }
 
 insmod "$modules/kontend.ko"
 measure totals "kontend, totals only"
@@ -63,5 +67,6 @@ echo
 ratio "A sleep on a pipe" "${cost[stat.pipe]}" "${cost[peers.pipe]}" 40
 ratio "On a condition variable" "${cost[stat.condition]}" "${cost[peers.condition]}" 40
 ratio "In epoll_wait()" "${cost[stat.epoll]}" "${cost[peers.epoll]}" 40
-ratio "A wait for a mutex, with its stack" "${cost[stat.mutex]}" "${cost[peers.mutex]}" 5
+ratio "A wait for a mutex, with both stacks" "${cost[stat.mutex]}" "${cost[peers.mutex]}" 5
+ratio "For a mutex of the kernel's, beside perf" "${cost[stat.kernel]}" "${cost[perf.kernel]}" 5
 exit "$status"
