@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/holder_code.h"
 #include "capture/labels.h"
+#include "capture/lock_types.h"
 #include "util/alloc.h"
 
 static char *lock_label(const struct capture *capture, struct key_value lock)
@@ -82,6 +84,11 @@ static char *frames_label(const struct capture *capture, uint32_t stack, size_t 
 static char *caller_label(const struct capture *capture, struct key_value stack)
 {
 	return frames_label(capture, stack.id, 1);
+}
+
+static char *holder_caller_label(const struct capture *capture, struct key_value stack)
+{
+	return frame_label(capture, holder_code_caller(capture, stack.id, stack.state));
 }
 
 static char *stack_label(const struct capture *capture, struct key_value stack)
@@ -287,7 +294,7 @@ const struct key_info key_table[NR_KEYS] = {
 	[KEY_HOLDER_CALLER] = {
 		"holder-caller", "holder_caller", "HOLDER'S CALLER", "the function that let go of the lock",
 		SITE_PART_HOLDER_STACK,
-		.label = caller_label,
+		.label = holder_caller_label,
 	},
 	[KEY_HOLDER_STACK] = {
 		"holder-stack", "holder_stack", "HOLDER'S STACK", "the holder's whole stack as it let go",
@@ -323,7 +330,8 @@ struct key_value key_value(const struct capture *capture, enum key key, uint32_t
 	case SITE_PART_HOLDER:
 		return (struct key_value){ entry->holder, entry->holder_state };
 	case SITE_PART_HOLDER_STACK:
-		return (struct key_value){ .id = entry->holder_stack };
+		return (struct key_value){ entry->holder_stack,
+					   lock_type_in(entry->type, KONTEND_APPLICATION_TYPES) };
 	case SITE_PART_NODE:
 		return (struct key_value){ .id = entry->node };
 	case SITE_PART_INTERVAL:

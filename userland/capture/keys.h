@@ -44,7 +44,8 @@ enum site_part {
 /* The value of one part. Equal values have equal labels. */
 struct key_value {
 	uint32_t id; /* in the dictionary; or the number of the type or the CPU */
-	uint32_t state; /* a waiter's KONTEND_CONTEXT_*, or a holder's KONTEND_HOLDER_* */
+	/* A waiter's KONTEND_CONTEXT_*, a holder's KONTEND_HOLDER_*, or 1 under an application's lock. */
+	uint32_t state;
 };
 
 enum key_form {

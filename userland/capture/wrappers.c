@@ -18,9 +18,11 @@
 	"(" LOCK_NOUN "|lock|locker|latch|guard|critical_section|cond_?var|condition_variable)"
 #define CLASS_SUFFIX "(_(base|impl|any|holder|t))?"
 #define LOCK_MODE "((try|timed|clock|read|write|reader|writer|rd|wr|shared|exclusive|raw|do)_?)*"
-#define LOCK_VERB LOCK_MODE "(lock|acquire|enter|wait)"
+#define LOCK_VERB \
+	LOCK_MODE \
+		"(lock|acquire|enter|wait|un_?lock|release|leave|exit|signal(_?all)?|broadcast|notify)"
 #define VERB_SUFFIX \
-	"(_(slow|slowpath|path|contended|impl|internal|func|shared|exclusive|read|write|for|until))*"
+	"(_(slow|slowpath|path|contended|impl|internal|func|shared|exclusive|read|write|for|until|one|all))*"
 
 enum {
 	FUNCTION,
@@ -45,14 +47,19 @@ static const char *const known_functions[] = {
 	"flock", "fcntl", "fcntl64", "__libc_fcntl*", "__fcntl*", "lockf", "lockf64", "semop",
 	"semtimedop", "syscall", "__syscall_c*", "__internal_syscall_cancel", "__cp_end", "sccp",
 	"__wait", "__timedwait*", "__lock", "__lockfile",
+	"mtx_unlock", "cnd_signal", "cnd_broadcast", "funlockfile", "_IO_funlockfile", "sem_post",
+	"__new_sem_post", "futex_wake", "__wake", "__unlock", "__unlockfile", "__private_cond_signal",
 	/* C++ and Rust */
 	"std::*", "<std::*", "__gnu_cxx::*", "__gthread_*", "__glibcxx_rwlock_*", "__cxa_guard_*",
 	"lock_api::*", "parking_lot::*", "<parking_lot::*", "parking_lot_core::*",
-	"<parking_lot_core::*",
+	"<parking_lot_core::*", "<lock_api::*", "core::ptr::drop_in_place*Guard*", "core::mem::drop*",
 	/* Others whose names do not have a usual form */
 	"g_cond_wait*", "g_bit_lock", "g_pointer_bit_lock", "uv_cond_*wait", "PR_Lock",
 	"PR_EnterMonitor", "CRYPTO_THREAD_*_lock", "PyThread_acquire_lock*", "SDL_LockMutex*",
 	"omp_set_*lock", "QBasicMutex::lockInternal", "ldap_pvt_thread_rdwr_?lock",
+	"g_bit_unlock", "g_pointer_bit_unlock", "PR_Unlock", "PR_ExitMonitor", "CRYPTO_THREAD_unlock",
+	"PyThread_release_lock", "SDL_UnlockMutex*", "omp_unset_*lock*", "GOMP_critical*_end",
+	"GOMP_atomic_end", "ldap_pvt_thread_rdwr_?unlock",
 	NULL,
 };
 
@@ -109,6 +116,12 @@ static bool is_invoker(const char *name)
 	return name && matches_any(invokers, name);
 }
 
+bool is_c_library(const char *path)
+{
+	return !fnmatch("@(libc.so*|libc-[0-9]*|libpthread[-.]*|ld-musl-*|libc.musl-*)",
+			basename(path), FNM_EXTMATCH);
+}
+
 static char *without_templates(const char *name)
 {
 	char *bare = xcalloc(strlen(name) + 1, 1), *end = bare;
@@ -141,12 +154,12 @@ static char *words_of(const char *bare)
 	return words;
 }
 
-static bool is_constructor(const char *words)
+static bool is_constructor_or_destructor(const char *words)
 {
 	const char *colon = strrchr(words, ':'), *owner = colon;
 
-	if (!colon)
-		return false;
+	if (!colon || colon[1] == '~')
+		return colon;
 	while (owner > words && owner[-1] != ':')
 		owner--;
 	return strlen(colon + 1) == (size_t)(colon - owner) &&
@@ -168,7 +181,7 @@ static bool has_wrappers_form(const char *bare)
 {
 	char *words = words_of(bare);
 	bool has = has_form(FUNCTION, words) || has_form(METHOD, words) ||
-		   (is_constructor(words) && has_form(CLASS, words));
+		   (is_constructor_or_destructor(words) && has_form(CLASS, words));
 
 	free(words);
 	return has;
@@ -195,17 +208,37 @@ static bool is_users(const char *name)
 	return false;
 }
 
+static bool is_users_label(const char *label)
+{
+	char *bare = without_templates(label);
+	bool is = is_users(label) || is_users(*label == '/' ? basename(label) : bare);
+
+	free(bare);
+	return is;
+}
+
+static bool is_users_frame(const struct capture *capture, uint32_t id)
+{
+	uint32_t object = capture_frame(capture, id)->object;
+	char *label = frame_label(capture, id);
+	bool is = is_users_label(label) ||
+		  (object && is_users(basename(capture_string(capture, object))));
+
+	free(label);
+	return is;
+}
+
 bool is_wrapper(const char *name)
 {
 	char *bare;
 	bool is;
 
+	if (is_users_label(name))
+		return true;
 	if (*name == '/')
-		return is_users(name) || is_users(basename(name)) ||
-		       matches_any(known_libraries, basename(name));
+		return matches_any(known_libraries, basename(name));
 	bare = without_templates(name);
-	is = is_users(name) || is_users(bare) ||
-	     (!is_invoker(name) && (matches_any(known_functions, name) || has_wrappers_form(bare)));
+	is = !is_invoker(name) && (matches_any(known_functions, name) || has_wrappers_form(bare));
 	free(bare);
 	return is;
 }
@@ -223,12 +256,23 @@ size_t wrappers_count(const struct capture *capture, const uint32_t *frames, siz
 		label = frame_label(capture, frames[i]);
 		is = is_wrapper(label) ||
 		     strstr(capture_string(capture, frame->object), "/" APP_SHIM_NAME) ||
-		     (frame->object && is_users(basename(capture_string(capture, frame->object))));
+		     is_users_frame(capture, frames[i]);
 		free(label);
 		if (!is)
 			return i;
 	}
 	return 0;
+}
+
+/* Other wrappers that begin a stored stack are where an open wait's holder was found. */
+static uint32_t skip_users(struct capture *capture, uint32_t stack)
+{
+	size_t count, skipped = 0;
+	const uint32_t *frames = capture_stack(capture, stack, &count);
+
+	if (count && is_users_frame(capture, frames[0]))
+		skipped = wrappers_count(capture, frames, count);
+	return skipped ? capture_add_stack(capture, frames + skipped, count - skipped) : stack;
 }
 
 void wrappers_skip(struct capture *capture, struct capture_site *site)
@@ -238,8 +282,11 @@ void wrappers_skip(struct capture *capture, struct capture_site *site)
 	const uint32_t *frames = capture_stack(capture, site->stack, &count);
 	char *caller;
 
-	if (!count || site->type == KONTEND_LOCK_SLEEP ||
+	if (site->type == KONTEND_LOCK_SLEEP ||
 	    !lock_type_in(site->type, KONTEND_APPLICATION_TYPES))
+		return;
+	site->holder_stack = skip_users(capture, site->holder_stack);
+	if (!count)
 		return;
 	skipped = wrappers_count(capture, frames, count);
 	site->stack = capture_add_stack(capture, frames + skipped, count - skipped);

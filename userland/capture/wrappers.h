@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Wrappers: an application's functions that only pass on their caller's wish for a lock. */
+/* Wrappers: an application's functions that only take or release a lock for their caller. */
 #ifndef CAPTURE_WRAPPERS_H
 #define CAPTURE_WRAPPERS_H
 
@@ -13,11 +13,13 @@
  */
 void wrappers_add(const char *patterns);
 
+/* Is the file at @path glibc's or musl's C library? */
+bool is_c_library(const char *path);
 /* @name is a demangled function, or what frame_label() gives for a frame without one. */
 bool is_wrapper(const char *name);
 /* How many of @frames, from the first, are wrappers. It is 0 if no caller follows them. */
 size_t wrappers_count(const struct capture *capture, const uint32_t *frames, size_t count);
-/* Let @site's stack start at its caller, which also names a lock that a wrapper had named. */
+/* Let @site's stacks start at their callers. The waiter's also names a lock that a wrapper had. */
 void wrappers_skip(struct capture *capture, struct capture_site *site);
 
 #endif

@@ -189,6 +189,37 @@ static size_t skip_wrappers(struct names *names, uint32_t pid, struct frame_list
 	return first;
 }
 
+/*
+ * A function that ends by unlocking jumps to the lock's code, and is in no frame by then. If the
+ * frame at @first called such a one, put it before that frame and return true.
+ */
+static bool restore_tail_caller(struct names *names, const struct app_stack *stack,
+				unsigned int type, struct frame_list *list, size_t first)
+{
+	const struct capture_frame *callee = frame_at(names, list, first - 1);
+	uint64_t address = frame_at(names, list, first)->address, offset = 0;
+	struct place call = find_place(names, stack->pid, address - 1);
+	struct capture_frame frame = { .object = frame_at(names, list, first)->object, .user = 1 };
+	uint64_t target = 0;
+	char *name;
+
+	if (call.binary && address != callee->address && !is_in_libc(names, list, first))
+		target = binary_callee(call.binary, call.address + 1);
+	if (!target)
+		return false;
+	name = binary_symbol(call.binary, target, &offset);
+	frame.function = capture_add_text(names->capture, name ?: "");
+	frame.offset = name ? offset : target;
+	frame.address = address - (call.address + 1) + target;
+	free(name);
+	if ((frame.object == callee->object && frame.function == callee->function) ||
+	    is_wrapper(capture_string(names->capture, frame.function)) ||
+	    runtime_is_lock_code(type, capture_string(names->capture, frame.function)))
+		return false;
+	list->ids[first - 1] = capture_add_frame(names->capture, &frame);
+	return true;
+}
+
 static uint32_t name_caller(struct names *names, const struct frame_list *list)
 {
 	char *label;
@@ -221,6 +252,8 @@ bool app_stack_add_from_caller(struct names *names, const struct app_stack *stac
 	/* Where the caller's code is unknown, what it called says more. */
 	if (first && !frame_at(names, list, first)->object)
 		first--;
+	else if (first && stack->is_release)
+		first -= restore_tail_caller(names, stack, type, list, first);
 	list->count -= first;
 	memmove(list->ids, list->ids + first, list->count * sizeof(*list->ids));
 	named->caller = name_caller(names, list);

@@ -4,7 +4,6 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -13,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "capture/wrappers.h"
 #include "names/debug_files.h"
 #include "names/demangle.h"
 #include "names/elf_symbols.h"
@@ -270,6 +270,15 @@ char *binary_import(struct binary *binary, uint64_t return_address)
 	return name && *name ? demangle(name) : NULL;
 }
 
+uint64_t binary_callee(struct binary *binary, uint64_t return_address)
+{
+	GElf_Addr bias;
+	Elf *elf = get_elf(binary, &bias);
+	uint64_t target;
+
+	return elf && !imports_find(elf, return_address, &target) ? target : 0;
+}
+
 /* The address that the file has for @file_offset. */
 static bool find_address(Elf *elf, uint64_t file_offset, uint64_t *address)
 {
@@ -338,12 +347,6 @@ bool binary_holds_data(struct binary *binary, const struct file_mapping *mapping
 		}
 	}
 	return false;
-}
-
-bool is_c_library(const char *path)
-{
-	return !fnmatch("@(libc.so*|libc-[0-9]*|libpthread[-.]*|ld-musl-*|libc.musl-*)",
-			basename(path), FNM_EXTMATCH);
 }
 
 /* Every stack has frames of the C library, whose DWARF is slow to load and explains no wait. */

@@ -74,14 +74,13 @@ char *binary_variable(struct binary *binary, uint64_t address);
 bool binary_exports(struct binary *binary, uint64_t address);
 /* As imports_find(), but demangled and for the caller to free. */
 char *binary_import(struct binary *binary, uint64_t return_address);
+/* The function of this file that the call before @return_address names, or 0. */
+uint64_t binary_callee(struct binary *binary, uint64_t return_address);
 /*
  * As inlines_find(). It returns 0 if the file has no DWARF, and -EAGAIN if the answer @is_urgent
  * and the DWARF is still being loaded.
  */
 int binary_sources(struct binary *binary, uint64_t address, bool is_urgent,
 		   struct source_frame *frames, size_t capacity);
-
-/* Is the file at @path glibc's or musl's C library? */
-bool is_c_library(const char *path);
 
 #endif

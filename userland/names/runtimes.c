@@ -15,6 +15,7 @@ enum role {
 	 */
 	MARKS,
 	WRAPS, /* it leads to a lock of that type, and is not the code that wanted it */
+	RELEASES, /* it lets go of a lock of that type, and is not the code that held it */
 	HIDES, /* its lock waits cannot be told from idling */
 	BEGINS, /* it has no caller, and no call frame information that says so */
 };
@@ -100,6 +101,11 @@ static const struct known_function table[] = {
 	{ WRAPS, HEAVYWEIGHT, "SpeculativeInsertionWait", .name = "spectoken" },
 	{ WRAPS, HEAVYWEIGHT, "LockApplyTransactionForSession", .name = "applytransaction" },
 	{ WRAPS, HEAVYWEIGHT, "pg_advisory_?(xact_)lock*", .name = "advisory" },
+	{ RELEASES, KONTEND_LOCK_POSTGRES_LWLOCK,
+	  "@(PGSemaphoreUnlock|LWLock@(Wakeup|Release*|UpdateVar)|UnlockReleaseBuffer|WALInsertLockRelease)" },
+	{ RELEASES, HEAVYWEIGHT, "@(SetLatch|Proc?(Lock)Wakeup|CleanUpLock|LockRelease*|ProcReleaseLocks)" },
+	{ RELEASES, HEAVYWEIGHT,
+	  "@(ReleaseLockIfHeld|ResourceOwnerRelease?(Internal)|Unlock@(Relation|Tuple|Page|*Object)*)" },
 
 	/* CPython. Nothing but take_gil(), which may have no symbol, makes a timed condition wait. */
 	{ WRAPS, KONTEND_LOCK_GIL, NULL, .name = "GIL" },
@@ -108,6 +114,8 @@ static const struct known_function table[] = {
 	  .callee = LIBC("pthread_cond_timedwait"), IN_CPYTHON },
 	{ WRAPS, KONTEND_LOCK_GIL, "@(PyEval_RestoreThread|?(_)PyEval_Acquire@(Lock|Thread))" },
 	{ WRAPS, KONTEND_LOCK_GIL, "@(_PyThreadState_Attach|PyGILState_Ensure)" },
+	{ RELEASES, KONTEND_LOCK_GIL,
+	  "@(drop_gil*|PyEval_SaveThread|?(_)PyEval_Release@(Lock|Thread)|_PyThreadState_Detach)" },
 
 	/* HotSpot */
 	{ MARKS, KONTEND_LOCK_JAVA_MONITOR, "ObjectMonitor::@(@(E|Ree)nterI|?(re)enter_internal)",
@@ -117,6 +125,10 @@ static const struct known_function table[] = {
 	{ WRAPS, KONTEND_LOCK_JAVA_MONITOR,
 	  "@(*Runtime?(1)::@(monitorenter|monitor_enter_helper|complete_monitor_locking_C))" },
 	{ WRAPS, KONTEND_LOCK_JAVA_MONITOR, "@(JVM_MonitorWait|jni_MonitorEnter)" },
+	{ RELEASES, KONTEND_LOCK_JAVA_MONITOR,
+	  "@(ObjectMonitor::@([Ee]xit*|complete_exit)|*Synchronizer::?(jni_)exit|*PlatformEvent::unpark)" },
+	{ RELEASES, KONTEND_LOCK_JAVA_MONITOR,
+	  "@(*Runtime?(1)::@(monitorexit|monitor_exit_helper|complete_monitor_unlocking_C)|jni_MonitorExit)" },
 	{ HIDES, CAPTURE_HIDDEN_JAVA, "Unsafe_Park", IN_HOTSPOT },
 
 	/* Go */
@@ -129,11 +141,14 @@ static const struct known_function table[] = {
 	{ WRAPS, KONTEND_LOCK_ABSEIL_MUTEX,
 	  ABSEIL("Mutex::@(?(Reader|Writer)Lock|lock?(_shared)|Trans)|CondVar::Wait*") },
 	{ WRAPS, KONTEND_LOCK_ABSEIL_MUTEX, ABSEIL("*MutexLock?(Maybe)::*MutexLock?(Maybe)") },
+	{ RELEASES, KONTEND_LOCK_ABSEIL_MUTEX,
+	  ABSEIL("Mutex::@(*[Uu]nlock*|Wakeup)|*MutexLock?(Maybe)::@(~*|Release)") },
 	{ MARKS, FUTEX, ABSEIL("base_internal::SpinLock::SlowLock") },
 
 	/* folly. Its batons, semaphores and queues sleep as its mutexes do. */
 	{ MARKS, KONTEND_LOCK_FOLLY_MUTEX, "folly::@(SharedMutexImpl<*>|MicroLock@(Core|Base<*>))::*" },
 	{ MARKS, KONTEND_LOCK_FOLLY_MUTEX, "folly::detail::distributed_mutex::*" },
+	{ RELEASES, KONTEND_LOCK_FOLLY_MUTEX, "folly::@(LockedPtr<*>::@(~*|unlock)|detail::*[Ff]utexWake*)" },
 	{ MARKS, IDLE, "folly::detail::?(*::native)[Ff]utexWaitImpl" },
 };
 /* clang-format on */
@@ -185,7 +200,7 @@ const char *runtime_lock_name(unsigned int type, const char *function)
 bool runtime_is_lock_code(unsigned int type, const char *function)
 {
 	for (const struct known_function *row = table; row < table + ARRAY_SIZE(table); row++)
-		if ((row->role == MARKS || row->role == WRAPS) && !row->callee &&
+		if (row->role <= RELEASES && !row->callee &&
 		    (row->value == type || row->value == KONTEND_MARK_CONDITION) &&
 		    matches(row->function, function))
 			return true;

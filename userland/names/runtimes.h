@@ -25,8 +25,8 @@ bool runtime_is_first_frame(Elf *file, const char *function);
  */
 const char *runtime_lock_name(unsigned int type, const char *function);
 /*
- * Is @function a runtime's own code on the way to a lock of @type? Frames below such a frame are
- * too, so the caller is the frame after the last of them.
+ * Is @function a runtime's own code for taking or releasing a lock of @type? Frames below such a
+ * frame are too, so the caller is the frame after the last of them.
  */
 bool runtime_is_lock_code(unsigned int type, const char *function);
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/holder_code.h"
 #include "capture/labels.h"
 #include "names/app_stacks.h"
 #include "names/kallsyms.h"
@@ -21,13 +22,19 @@
 /* Short-lived processes bring new keys without end, and no new entries to the dictionary. */
 #define MAX_CACHED (1U << 17)
 
+enum whose {
+	OF_WAITER,
+	OF_RELEASE,
+	OF_HOLDER_NOW,
+};
+
 /* As a key of the cache, only the addresses in use count. */
 struct raw_stack {
 	uint32_t process_version; /* 0 without application frames */
 	uint8_t nr_kernel;
 	uint8_t type; /* of the lock whose own frames are left out, or WHOLE */
-	bool kernel_cut;
-	bool user_cut;
+	uint8_t whose;
+	uint8_t cuts; /* KONTEND_FLAG_KERNEL_CUT and KONTEND_FLAG_USER_CUT */
 	uint64_t addresses[2 * KONTEND_MAX_STACK_DEPTH];
 };
 
@@ -104,32 +111,79 @@ static void add_kernel_frames(struct names *names, struct frame_list *list,
 			     known_lock_helper(capture_string(names->capture, stack->caller));
 		list->ids[list->count++] = capture_add_frame(names->capture, &frame);
 	}
-	if (raw->kernel_cut)
+	if (raw->cuts & KONTEND_FLAG_KERNEL_CUT)
 		list->ids[list->count++] = names_truncated_frame(names, false);
+}
+
+static void add_holders_kernel_frames(struct names *names, struct frame_list *list,
+				      const struct raw_stack *raw)
+{
+	bool was_interrupted = false;
+
+	for (size_t i = 0; i < raw->nr_kernel; i++) {
+		/* An interrupt leaves the address of the next instruction, which follows no call. */
+		struct capture_frame frame =
+			kernel_frame(names, raw->addresses[i] + was_interrupted);
+
+		was_interrupted =
+			is_interrupt_entry(capture_string(names->capture, frame.function));
+		list->ids[list->count++] = capture_add_frame(names->capture, &frame);
+	}
+	if (raw->cuts & KONTEND_FLAG_KERNEL_CUT)
+		list->ids[list->count++] = names_truncated_frame(names, false);
+}
+
+/* Add the frames from the holder's own code on. Returns false if not all fit. */
+static bool add_holders_frames(struct names *names, struct frame_list *list,
+			       const struct raw_stack *raw, const struct app_stack *app)
+{
+	const uint32_t in_kernel = KONTEND_KERNEL_TYPES | 1U << KONTEND_LOCK_FILE |
+				   1U << KONTEND_LOCK_SYSV_SEMAPHORE;
+	bool is_whole;
+	size_t first;
+
+	if (app->is_release && app->count && !lock_type_in(raw->type, in_kernel))
+		return app_stack_add_from_caller(names, app, raw->type, list,
+						 &(struct named_stack){ 0 });
+	add_holders_kernel_frames(names, list, raw);
+	is_whole = app_stack_add(names, app, list);
+	if (app->is_release)
+		first = holder_code_count_release(names->capture, raw->type, list->ids,
+						  list->count);
+	else
+		first = holder_code_count_stop(names->capture, list->ids, list->count);
+	list->count -= first;
+	memmove(list->ids, list->ids + first, list->count * sizeof(*list->ids));
+	return is_whole;
 }
 
 static struct named_stack name_new_stack(struct names *names, const struct raw_stack *raw,
 					 size_t nr_user, uint32_t pid)
 {
-	struct app_stack app = { pid, raw->addresses + raw->nr_kernel, nr_user };
+	struct app_stack app = { pid, raw->addresses + raw->nr_kernel, nr_user,
+				 raw->whose == OF_RELEASE };
 	struct named_stack stack = { .pid = pid };
 	struct frame_list list = { .count = 0 };
 	bool is_whole;
 
-	if (lock_type_in(raw->type, KONTEND_APPLICATION_TYPES) && raw->type != KONTEND_LOCK_SLEEP) {
+	if (raw->whose != OF_WAITER) {
+		is_whole = add_holders_frames(names, &list, raw, &app);
+	} else if (lock_type_in(raw->type, KONTEND_APPLICATION_TYPES) &&
+		   raw->type != KONTEND_LOCK_SLEEP) {
 		is_whole = app_stack_add_from_caller(names, &app, raw->type, &list, &stack);
 	} else {
 		add_kernel_frames(names, &list, raw, &stack);
 		is_whole = app_stack_add(names, &app, &list);
 	}
 	/* A folded row has lost all its application frames, and one mark is enough. */
-	if (!is_whole || (raw->user_cut && (nr_user || !raw->kernel_cut)))
+	if (!is_whole || raw->cuts == KONTEND_FLAG_USER_CUT ||
+	    ((raw->cuts & KONTEND_FLAG_USER_CUT) && nr_user))
 		list.ids[list.count++] = names_truncated_frame(names, true);
 	stack.id = capture_add_stack(names->capture, list.ids, list.count);
 	return stack;
 }
 
-/* @raw has its type and its cuts. */
+/* @raw says whose it is, and has its type and its cuts. */
 static struct named_stack name_stack(struct names *names, const struct kontend_record *record,
 				     const struct kontend_stack *stack, struct raw_stack *raw,
 				     uint32_t pid)
@@ -142,8 +196,7 @@ static struct named_stack name_stack(struct names *names, const struct kontend_r
 	if (stack->nr_kernel > KONTEND_MAX_STACK_DEPTH || count > ARRAY_SIZE(raw->addresses))
 		return (struct named_stack){ 0 };
 	raw->nr_kernel = stack->nr_kernel;
-	raw->kernel_cut &= count > 0;
-	raw->user_cut &= count > 0;
+	raw->cuts &= count ? KONTEND_FLAG_KERNEL_CUT | KONTEND_FLAG_USER_CUT : 0;
 	memcpy(raw->addresses, kontend_stack_frames(record, stack), count * sizeof(uint64_t));
 	if (!stack->nr_user)
 		pid = 0;
@@ -170,8 +223,8 @@ struct named_stack stacks_name_wait(struct names *names, const struct kontend_re
 	struct raw_stack raw;
 
 	raw.type = is_sleep ? key->type : WHOLE;
-	raw.kernel_cut = record->flags & KONTEND_FLAG_KERNEL_CUT;
-	raw.user_cut = record->flags & KONTEND_FLAG_USER_CUT;
+	raw.whose = OF_WAITER;
+	raw.cuts = record->flags;
 	if (pid && stack->nr_user && has_layout)
 		pid = processes_with_layout(names->processes, pid, key->class_id,
 					    kontend_stack_frames(record, stack)[stack->nr_kernel]);
@@ -184,9 +237,9 @@ uint32_t names_holder_stack(struct names *names, const struct kontend_holder_sta
 	const struct kontend_stack *stack = &record->stack;
 	struct raw_stack raw;
 
-	raw.type = WHOLE;
-	raw.kernel_cut = record->header.flags & KONTEND_FLAG_KERNEL_CUT;
-	raw.user_cut = record->header.flags & KONTEND_FLAG_USER_CUT;
+	raw.type = type;
+	raw.whose = OF_RELEASE;
+	raw.cuts = record->header.flags;
 	if (pid && stack->nr_user)
 		pid = processes_with_layout(names->processes, pid, record->layout,
 					    kontend_stack_frames(&record->header,
@@ -199,8 +252,8 @@ uint32_t stacks_name_holder(struct names *names, const struct kontend_waiter_rec
 	struct raw_stack raw;
 
 	raw.type = WHOLE;
-	raw.kernel_cut = record->header.flags & KONTEND_FLAG_HOLDER_CUT;
-	raw.user_cut = false;
+	raw.whose = OF_HOLDER_NOW;
+	raw.cuts = record->header.flags & KONTEND_FLAG_HOLDER_CUT ? KONTEND_FLAG_KERNEL_CUT : 0;
 	return name_stack(names, &record->header, &record->holder_stack, &raw,
 			  record->key.holder.pid)
 		.id;

@@ -23,7 +23,7 @@ struct frame_list {
 struct named_stack stacks_name_wait(struct names *names, const struct kontend_record *record,
 				    const struct kontend_key *key,
 				    const struct kontend_stack *stack);
-/* The id of the stack of @record's holder, which is kept whole. */
+/* The id of the stack of @record's holder, from a module that gives only its kernel frames. */
 uint32_t stacks_name_holder(struct names *names, const struct kontend_waiter_record *record);
 /*
  * Cut the scheduler and the lock's own functions off the start of a sleeper's @stack. Returns
