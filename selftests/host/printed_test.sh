@@ -130,6 +130,8 @@ test_event_lines_in_json() {
 test_hostile_names_stay_text() {
 	local keys=lock,address,caller,stack,thread,process,cgroup,holder,node style
 
+	# Longer names are not to wrap.
+	local -x COLUMNS=10000
 	kontend report ../hostile --by $keys >out
 	expect_plain_text out
 	grep -qF '=cmd()cgroup_mutex"q'\'' \,;\x0a</script><b>\x1b[31m\x1b]0;x\x07\x09\xff\xc0\xaf' out

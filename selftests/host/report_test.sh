@@ -78,7 +78,8 @@ test_events_sum_to_the_rows() {
 	make_capture -e 300000 -p 2 bulk
 	kontend report bulk --json --histogram --by lock,caller,thread,cpu >rows.json
 	kontend report bulk --json --histogram --by lock,caller,thread,cpu --min-wait 1ns >events.json
-	cmp rows.json events.json
+	sed '/^"explanation"/ s/"Of the waits that passed the filters:"/null/; /^"explanation"/ s/ that passed the filters//' \
+		events.json | cmp rows.json -
 	expect_json events.json '.totals.count == 300000 and (.rows | length) == 2000'
 }
 

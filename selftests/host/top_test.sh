@@ -64,11 +64,20 @@ test_enter_opens_a_lock() {
 	open_top 80 24 ../plain
 	press Down Enter
 	expect_screen 'mutex  cgroup_mutex  cgroup_lock.*10 did not get the lock.*Histogram.* 20 '
+	expect_screen 'cgroup_mutex: web/201 lost 100 ms in cgroup_lock.\|  100% was behind db/101.*Histogram'
 	expect_screen 'Holders\| +100 ms +100% +20 waits +db/101 \(running'
 	press End
 	expect_screen 'Waiters\| +100 ms[^|]* web/201.*Stacks\|[^|]*20 waits\| +cgroup_lock'
 	press Escape
 	expect_screen 'Enter open'
+}
+
+test_a_lock_has_its_holders_stacks() {
+	printf '%s\n' 'node db' 'held io commit,@save' 'wait 101 0 50000 log mutex 201' 'period 100000' |
+		script_capture >blamed
+	open_top 100 50 blamed
+	press Enter
+	expect_screen "in commit \(from save\), waiting for I/O.*Holders' stacks\|[^|]*1 wait\| +commit\| +save"
 }
 
 test_helps() {

@@ -98,6 +98,8 @@ static void explain_waiters(struct explained_lock *lock, struct shares shares)
 			lock->interrupt_ns += nameless.items[i].ns;
 	}
 	shares_take_party(&shares, &lock->waiters);
+	if (lock->waiters.ns < lock->wait_ns / EXPLAINED_PARTS)
+		lock->waiters = (struct party){ 0 };
 }
 
 static void turn_to_holders(struct shares shares)
@@ -114,7 +116,7 @@ static void turn_to_holders(struct shares shares)
 static bool is_each_other(struct shares shares)
 {
 	struct intern holders = { 0 };
-	uint64_t ns = 0;
+	uint64_t ns = 0, known_ns = 0;
 
 	for (size_t i = 0; i < shares.count; i++) {
 		struct trait holder = thread_trait(shares.capture, &shares.items[i]);
@@ -127,11 +129,62 @@ static bool is_each_other(struct shares shares)
 
 		share.task = site_of(shares.capture, &share)->waiter;
 		waiter = thread_trait(shares.capture, &share);
-		if (share.task && intern_find(&holders, &waiter, sizeof(waiter)))
+		if (!waiter.id)
+			continue;
+		known_ns += share.ns;
+		if (intern_find(&holders, &waiter, sizeof(waiter)))
 			ns += share.ns;
 	}
 	intern_clear(&holders);
-	return ns > shares_ns(shares) / 10 * 9;
+	return known_ns > shares_ns(shares) / 2 && ns > known_ns / 10 * 9;
+}
+
+static bool is_same_lock(const struct capture *capture, uint32_t site, uint32_t other)
+{
+	return traits_are_same(lock_trait(capture, &(struct share){ .site = site }),
+			       lock_trait(capture, &(struct share){ .site = other }));
+}
+
+/* A hold that names no thread may be theirs, so a longer one makes the result a lower bound. */
+static void find_longest_hold(struct cause *cause, const struct summary *summary,
+			      struct shares theirs)
+{
+	const struct capture *capture = summary->capture;
+	struct intern pairs = { 0 };
+	uint64_t doubtful_ns = 0;
+
+	for (const struct share *share = theirs.items; share < theirs.items + theirs.count;
+	     share++) {
+		const struct trait pair[] = { instance_trait(capture, share),
+					      thread_trait(capture, share) };
+
+		intern_add(&pairs, pair, sizeof(pair));
+	}
+	for (uint32_t i = 0; i < row_table_count(&summary->holds); i++) {
+		const struct capture_row *row = row_table_row(&summary->holds, i);
+		const struct capture_site *site = capture_site(capture, row->site);
+		const struct share hold = { row->site, site->holder, site->holder_stack, 0 };
+		const struct trait pair[] = { instance_trait(capture, &hold),
+					      thread_trait(capture, &hold) };
+
+		if (site->lock && !is_same_lock(capture, row->site, cause->site))
+			continue;
+		if (intern_find(&pairs, pair, sizeof(pair)) &&
+		    code_has_share(capture, &cause->code, &hold)) {
+			cause->longest_hold_ns = MAX(cause->longest_hold_ns, row->stats.max_ns);
+			cause->hold_is_lower_bound |= row->stats.lower_bounds > 0;
+		} else if (!pair[0].id || !pair[1].id) {
+			doubtful_ns = MAX(doubtful_ns, row->stats.max_ns);
+		}
+	}
+	/* A hold that goes on is in no row. */
+	for (size_t i = 0; i < summary->nr_unfinished; i++) {
+		if (is_same_lock(capture, summary->unfinished[i].site, cause->site))
+			doubtful_ns = MAX(doubtful_ns, summary->unfinished[i].elapsed_ns);
+	}
+	cause->hold_is_lower_bound |= cause->longest_hold_ns &&
+				      doubtful_ns > cause->longest_hold_ns;
+	intern_clear(&pairs);
 }
 
 /* Take the main holders out of @shares, which all have one. Returns those in their main state. */
@@ -143,6 +196,7 @@ static struct shares explain_cause(struct cause *cause, const struct summary *su
 
 	cause->code = shares_code(theirs);
 	cause->is_each_other = cause->holders.kind > PARTY_THREAD && is_each_other(theirs);
+	find_longest_hold(cause, summary, theirs);
 	cause->state_site = state.share.site;
 	cause->state_ns = state.ns;
 	return shares_take(&theirs, state_trait, state.share);
@@ -185,6 +239,10 @@ static void explain_holders(struct explained_lock *lock, const struct summary *s
 	lock->unknown_ns = shares_ns(unknown);
 	lock->unknown_reason = unknown_reason(shares.capture, &reason.share);
 	lock->unknown_reason_ns = reason.ns;
+	if (summary->has_merged_holders) {
+		lock->unknown_reason = UNKNOWN_FOLDED;
+		lock->unknown_reason_ns = lock->unknown_ns;
+	}
 
 	lock->others = (struct cause){ .site = lock->site, .wait_ns = lock->wait_ns };
 	if (lock->object.ns == lock->wait_ns)
@@ -199,8 +257,6 @@ static void explain_holders(struct explained_lock *lock, const struct summary *s
 static void explain_shares(struct explained_lock *lock, const struct summary *summary,
 			   struct shares shares, struct share heaviest)
 {
-	struct trait name = lock_trait(shares.capture, &heaviest);
-
 	*lock = (struct explained_lock){
 		.site = heaviest.site,
 		.wait_ns = shares_ns(shares),
@@ -214,10 +270,8 @@ static void explain_shares(struct explained_lock *lock, const struct summary *su
 
 	for (size_t i = 0; i < summary->nr_unfinished; i++) {
 		const struct capture_waiter *waiter = &summary->unfinished[i];
-		struct trait other =
-			lock_trait(shares.capture, &(struct share){ .site = waiter->site });
 
-		if (!memcmp(&name, &other, sizeof(name)) && !lock->nr_open++)
+		if (is_same_lock(shares.capture, waiter->site, lock->site) && !lock->nr_open++)
 			lock->longest_open = waiter;
 	}
 }

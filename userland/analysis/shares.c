@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/holder_code.h"
+#include "capture/lock_types.h"
 #include "capture/wrappers.h"
 #include "util/alloc.h"
 
@@ -57,7 +59,7 @@ struct heaviest shares_heaviest(struct shares shares, trait_fn *trait)
 	return heaviest;
 }
 
-static bool is_same(struct trait a, struct trait b)
+bool traits_are_same(struct trait a, struct trait b)
 {
 	return a.id ? !memcmp(&a, &b, sizeof(a)) : !b.id;
 }
@@ -77,7 +79,7 @@ struct shares shares_take(struct shares *shares, trait_fn *trait, struct share l
 	struct trait wanted = trait(shares->capture, &like);
 
 	for (size_t i = 0; i < shares->count; i++) {
-		if (is_same(trait(shares->capture, &shares->items[i]), wanted))
+		if (traits_are_same(trait(shares->capture, &shares->items[i]), wanted))
 			take(&taken, i);
 	}
 	shares->items += taken.count;
@@ -188,17 +190,17 @@ static struct trait function_of(const struct capture *capture, uint32_t id)
 	return (struct trait){ frame->object, { 2, frame->offset } };
 }
 
-static uint32_t first_frame(const struct capture *capture, uint32_t stack)
+static uint32_t caller_of(const struct capture *capture, const struct share *share)
 {
-	size_t count;
-	const uint32_t *frames = capture_stack(capture, stack, &count);
+	unsigned int type = capture_site(capture, share->site)->type;
 
-	return count ? frames[0] : 0;
+	return holder_code_caller(capture, share->stack,
+				  lock_type_in(type, KONTEND_APPLICATION_TYPES));
 }
 
 static struct trait caller_trait(const struct capture *capture, const struct share *share)
 {
-	return function_of(capture, first_frame(capture, share->stack));
+	return function_of(capture, caller_of(capture, share));
 }
 
 static struct trait stack_trait(const struct capture *capture, const struct share *share)
@@ -206,17 +208,20 @@ static struct trait stack_trait(const struct capture *capture, const struct shar
 	return (struct trait){ .id = share->stack };
 }
 
-bool code_has_stack(const struct capture *capture, const struct code *code, uint32_t stack)
+bool code_has_share(const struct capture *capture, const struct code *code,
+		    const struct share *share)
 {
 	struct trait function = function_of(capture, code->frame);
 	size_t count;
-	const uint32_t *frames = capture_stack(capture, stack, &count);
+	const uint32_t *frames = capture_stack(capture, share->stack, &count);
 
-	for (size_t i = 0; i < count && (!i || code->is_outer); i++) {
-		if (is_same(function_of(capture, frames[i]), function))
+	if (!code->is_outer)
+		return !code->frame || traits_are_same(caller_trait(capture, share), function);
+	for (size_t i = 0; i < count; i++) {
+		if (traits_are_same(function_of(capture, frames[i]), function))
 			return true;
 	}
-	return !code->frame;
+	return false;
 }
 
 static struct shares in_code(struct shares shares, const struct code *code)
@@ -224,38 +229,34 @@ static struct shares in_code(struct shares shares, const struct code *code)
 	struct shares taken = { shares.capture, shares.items, 0 };
 
 	for (size_t i = 0; i < shares.count; i++) {
-		if (code_has_stack(shares.capture, code, shares.items[i].stack))
+		if (code_has_share(shares.capture, code, &shares.items[i]))
 			take(&taken, i);
 	}
 	return taken;
 }
 
-static bool matches_any(const char *const *patterns, const char *name)
-{
-	while (*patterns && fnmatch(*patterns, name, 0))
-		patterns++;
-	return *patterns;
-}
-
 /* Nearly all stacks end in these, so it says nothing that some share them. */
 static bool is_entry(const struct capture *capture, const struct capture_frame *frame)
 {
-	static const char *const entries[] = {
-		"*syscall*",	 "*sys_call",	     "el0*",	       "asm_*", "kthread",
-		"worker_thread", "process_one_work", "ret_from_fork*", "main",	"_start",
-		"start_thread",	 "clone*",	     "__libc_start*",  NULL,
-	};
+	const char *function = capture_string(capture, frame->function);
 
-	return matches_any(entries, capture_string(capture, frame->function));
+	if (frame->user)
+		return is_c_library(capture_string(capture, frame->object)) ||
+		       !fnmatch("@(main|_start)", function, FNM_EXTMATCH);
+	return !fnmatch("@(*syscall*|*SYSCALL*|*sys_call|el0*|asm_*|kthread|worker_thread|"
+			"process_@(one_work|scheduled_works)|ret_from_fork*)",
+			function, FNM_EXTMATCH);
 }
 
 /* Replace @code by the innermost function of its stack that most of the time is under. */
 static void move_outward(struct shares shares, struct code *code, uint64_t known_ns)
 {
-	size_t count;
+	size_t count, i = 0;
 	const uint32_t *frames = capture_stack(shares.capture, code->stack, &count);
 
-	for (size_t i = 1; i < count; i++) {
+	while (frames[i] != code->frame)
+		i++;
+	while (++i < count) {
 		struct code outer = { frames[i], .is_outer = true, .stack = code->stack };
 
 		if (!function_of(shares.capture, frames[i]).id ||
@@ -272,9 +273,6 @@ static void move_outward(struct shares shares, struct code *code, uint64_t known
 /* The first frame that is the program's own, and not the kernel's or its runtime's. */
 static uint32_t app_frame_of(const struct capture *capture, uint32_t stack)
 {
-	static const char *const runtimes[] = {
-		"libc.so*", "libc-*.so", "ld-*.so*", "libpthread*", "*vdso*", NULL,
-	};
 	size_t count;
 	const uint32_t *frames = capture_stack(capture, stack, &count);
 
@@ -282,7 +280,7 @@ static uint32_t app_frame_of(const struct capture *capture, uint32_t stack)
 		const struct capture_frame *frame = capture_frame(capture, frames[i]);
 
 		if (frame->user && function_of(capture, frames[i]).id &&
-		    !matches_any(runtimes, basename(capture_string(capture, frame->object))) &&
+		    !is_c_library(capture_string(capture, frame->object)) &&
 		    !wrappers_count(capture, frames + i, count - i))
 			return frames[i];
 	}
@@ -321,8 +319,8 @@ struct code shares_code(struct shares shares)
 {
 	struct heaviest caller = shares_heaviest(shares, caller_trait);
 	uint64_t known_ns = shares_ns(shares) - caller.unknown_ns;
-	struct code code = { first_frame(shares.capture, caller.share.stack),
-			     .stack = caller.share.stack, .ns = caller.ns };
+	struct code code = { caller_of(shares.capture, &caller.share), .stack = caller.share.stack,
+			     .ns = caller.ns };
 
 	if (!code.frame)
 		return code;
@@ -331,8 +329,8 @@ struct code shares_code(struct shares shares)
 	shares = in_code(shares, &code);
 	code.stack = shares_heaviest(shares, stack_trait).share.stack;
 	code.app_frame = main_app_frame(shares);
-	if (is_same(function_of(shares.capture, code.app_frame),
-		    function_of(shares.capture, code.frame)) ||
+	if (traits_are_same(function_of(shares.capture, code.app_frame),
+			    function_of(shares.capture, code.frame)) ||
 	    (code.is_outer && capture_frame(shares.capture, code.frame)->user))
 		code.app_frame = 0;
 	return code;

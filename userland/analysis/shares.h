@@ -66,6 +66,7 @@ struct code {
 	uint64_t ns;
 };
 
+bool traits_are_same(struct trait a, struct trait b);
 uint64_t shares_ns(struct shares shares);
 struct heaviest shares_heaviest(struct shares shares, trait_fn *trait);
 /* Take those with the same @trait as @like out of @shares. */
@@ -77,7 +78,8 @@ trait_fn thread_trait, machine_trait;
 /* Take the threads that stand out of @shares, which all have tasks. If none do, that is all. */
 struct shares shares_take_party(struct shares *shares, struct party *party);
 struct code shares_code(struct shares shares);
-/* Is @stack in @code? Every stack is, if the code is unknown. */
-bool code_has_stack(const struct capture *capture, const struct code *code, uint32_t stack);
+/* Is @share's stack in @code? Every one is, if the code is unknown. */
+bool code_has_share(const struct capture *capture, const struct code *code,
+		    const struct share *share);
 
 #endif

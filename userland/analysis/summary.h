@@ -55,6 +55,7 @@ struct summary {
 
 	/* Whoever feeds the summary sets these, since the stream does not tell them. */
 	bool is_filtered;
+	bool has_merged_holders;
 	uint32_t asked_types; /* 0 if that is not known */
 	uint64_t overlap_ns; /* that several captures of a machine cover */
 	uint64_t undivided_ns; /* after an overlap, whose waits were left out for lack of events */

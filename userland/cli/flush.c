@@ -103,7 +103,7 @@ static void print(FILE *out, const struct summary *summary, const struct options
 }
 
 static int flush_to(struct output *output, struct session *session, struct capture *capture,
-		    const struct options *options, const struct filter *filter)
+		    const struct options *options, const struct request *resident)
 {
 	struct summary *summary = summary_new(capture);
 	int read_err, write_err;
@@ -112,7 +112,8 @@ static int flush_to(struct output *output, struct session *session, struct captu
 	signals_catch();
 	signal(SIGXFSZ, SIG_IGN);
 	read_err = session_read(session, &summary->sink);
-	summary_note_filter(summary, filter);
+	summary_note_filter(summary, &resident->filter);
+	summary->has_merged_holders = resident->merges & MERGE_HOLDERS;
 	print(output->file, summary, options);
 	write_err = output_close(output);
 	if (write_err && !keep) {
@@ -145,7 +146,7 @@ static int run_flush(struct options *options)
 		request.wants |= WANT_PASSED_TIME;
 	capture = capture_new();
 	flushed = !session_open(&session, capture, &request) && open_output(&output, options) &&
-		  !flush_to(&output, session, capture, options, &status.resident.filter);
+		  !flush_to(&output, session, capture, options, &status.resident);
 	session_close(session);
 	capture_free(capture);
 	return flushed ? EXIT_SUCCESS : EXIT_FAILURE;

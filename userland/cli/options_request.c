@@ -68,8 +68,6 @@ unsigned int options_merges(const struct options *options)
 {
 	unsigned int parts = query_site_parts(&options->query), merges = 0;
 
-	if ((options->given & OPTION_INFER_HOLDERS) || query_has(&options->query, KEY_NEEDS_EVENTS))
-		return 0;
 	/* An application's addresses mean nothing without its process. */
 	if (!(parts & SITE_PART_WAITER) && !(options->given & OPTION_USER_STACKS))
 		merges |= MERGE_TASKS;

@@ -1,12 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/command.h"
 #include "cli/measure.h"
-#include "cli/options_request.h"
 #include "cli/show.h"
+#include "stages/thinning.h"
 #include "util/message.h"
 #include "util/units.h"
 
 static bool histograms;
+
+static void show(struct measurement *measurement, struct summary *summary)
+{
+	summary_note_filter(summary, &measurement->options->filter);
+	summary_finish(summary);
+	if (measurement->started)
+		show_summary(measurement->output.file, summary, measurement->options, histograms);
+	summary_free(summary);
+}
+
+static int measure_intervals(struct measurement *measurement)
+{
+	struct summary *summary = summary_new(measurement->capture);
+	int err;
+
+	summary_split_by_interval(summary, measurement->capture);
+	err = measure_run(measurement, &summary->sink);
+	show(measurement, summary);
+	return err;
+}
+
+static int measure_sums(struct measurement *measurement)
+{
+	const struct query *query = &measurement->options->query;
+	struct capture *kept = capture_new();
+	struct summary *summary = summary_new(kept);
+	struct capture_sink *thinning = thinning_new(measurement->capture, kept, query->keys,
+						     query->nr_keys, &summary->sink);
+	int err = measure_run(measurement, thinning);
+
+	thinning_finish(thinning);
+	show(measurement, summary);
+	capture_free(kept);
+	return err;
+}
 
 static int run_stat(struct options *options)
 {
@@ -14,12 +49,11 @@ static int run_stat(struct options *options)
 		.options = options,
 		.request = { .wants = WANT_STATS | WANT_TIMERS | WANT_WAITERS | WANT_PASSED_TIME |
 				      WANT_THREAD_TIMES,
-			     .merges = options_merges(options),
-			     .period_ns = NS_PER_SECOND },
+			     .period_ns = NS_PER_SECOND,
+			     .may_end_periods_early = true },
 		.output_mode = show_mode(options),
 	};
 	bool by_interval = query_has(&options->query, KEY_NEEDS_EVENTS);
-	struct summary *summary;
 	int status, err;
 
 	/* A program's lock waits come through its rings. */
@@ -32,19 +66,12 @@ static int run_stat(struct options *options)
 		message("note: --csv has no place for --histogram; --json has");
 	if (by_interval)
 		measurement.request.wants |= WANT_EVENTS;
+	measurement.request.bounded = !by_interval;
 	status = measure_open(&measurement);
 	if (status)
 		return status;
 
-	summary = summary_new(measurement.capture);
-	summary_note_filter(summary, &options->filter);
-	if (by_interval)
-		summary_split_by_interval(summary, measurement.capture);
-	err = measure_run(&measurement, &summary->sink);
-	summary_finish(summary);
-	if (measurement.started)
-		show_summary(measurement.output.file, summary, options, histograms);
-	summary_free(summary);
+	err = by_interval ? measure_intervals(&measurement) : measure_sums(&measurement);
 	return measure_close(&measurement, err);
 }
 

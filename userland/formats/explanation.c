@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "formats/explanation.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -10,7 +11,7 @@
 #include "util/alloc.h"
 #include "util/escape.h"
 
-#define MAX_COLUMNS 100
+#define DEFAULT_COLUMNS 100
 #define MIN_COLUMNS 40
 #define FUNCTION_COLUMNS 60
 /* Less than one part in this many of a lock's waiting is not worth a sentence. */
@@ -247,17 +248,11 @@ static void say_hold(struct sentence *s, const struct cause *cause, const struct
 	if (cause->longest_hold_ns || cause->code.frame)
 		say(s, "%s", verb);
 	if (cause->longest_hold_ns)
-		say(s, " for %s %s", cause->hold_is_lower_bound ? "at least" : "up to",
+		say(s, " for up to %s%s", cause->hold_is_lower_bound ? "at least " : "",
 		    format_duration(cause->longest_hold_ns).text);
 	say_code(s, &cause->code, cause->holders.ns);
 	say_state(s, cause, next);
 	say(s, ".");
-}
-
-static const char *hold_verb(const struct cause *cause)
-{
-	return cause->holders.kind == PARTY_THREAD ? ", which held it" :
-						     ", which took turns holding it";
 }
 
 static void say_cause(struct sentence *s, const struct cause *cause, const struct cause *next)
@@ -272,11 +267,11 @@ static void say_cause(struct sentence *s, const struct cause *cause, const struc
 	if (cause->is_each_other &&
 	    is_nearly_all(holders->ns, s->lock->wait_ns - s->lock->unknown_ns)) {
 		say(s, "each other");
-		say_hold(s, cause, next, ": they took turns holding it");
+		say_hold(s, cause, next, ": they held it");
 		return;
 	}
 	say_holders(s, cause);
-	say_hold(s, cause, next, hold_verb(cause));
+	say_hold(s, cause, next, ", which held it");
 }
 
 static void say_main_cause(struct sentence *s)
@@ -462,10 +457,14 @@ void explanation_write_lock(FILE *out, const struct summary *summary,
 
 static size_t columns_of(FILE *out)
 {
+	const char *wanted = getenv("COLUMNS") ?: "";
+	int64_t columns = read_digits(wanted, strlen(wanted), INT_MAX);
 	struct winsize size;
 
+	if (columns > 0)
+		return MAX(columns, MIN_COLUMNS);
 	if (ioctl(fileno(out), TIOCGWINSZ, &size) || !size.ws_col)
-		return MAX_COLUMNS;
+		return DEFAULT_COLUMNS;
 	return MAX(size.ws_col, MIN_COLUMNS);
 }
 

@@ -71,6 +71,8 @@ struct request {
 	bool expects_apps; /* the processes are instrumented, even if they never record anything */
 	/* The sink keeps no id past a period's end unchecked, so the dictionary may be reset. */
 	bool bounded;
+	/* Even then, a period may end early so that the end of an older wait is timed well. */
+	bool may_end_periods_early;
 
 	/* FROM_RESIDENT */
 	bool clear; /* reading the statistics clears them */

@@ -380,7 +380,7 @@ static int list_waiters(struct session *session)
 	length_ns = MAX((now_ns - session->started_ns) / SHORT_PERIOD_RATIO,
 			(now_ns - before_ns) * SHORT_PERIOD_RATIO);
 	session->early_end_ns = UINT64_MAX;
-	if (!context->request.bounded &&
+	if ((!context->request.bounded || context->request.may_end_periods_early) &&
 	    open_period_has_older(&context->open, context->capture, session->started_ns))
 		session->early_end_ns = now_ns + MAX(length_ns, SHORTEST_PERIOD_NS);
 	return err;

@@ -3,34 +3,37 @@
 #include <stdlib.h>
 
 #include "analysis/breakdown.h"
+#include "formats/explanation.h"
 #include "formats/table_cells.h"
 #include "formats/stack_text.h"
 #include "formats/text_histogram.h"
 #include "util/escape.h"
 #include "util/memstream.h"
 #include "top/state.h"
+#include "top/terminal.h"
 
 #define MOST_PARTS 10
 #define MOST_UNFINISHED 500
 
-static const char help[] = "Keys\n"
-			   "  Up Down j k     move; also PgUp, PgDn, Home and End\n"
-			   "  Enter           open a row: histogram, holders, waiters and stacks\n"
-			   "  Esc             go back, or clear the filter\n"
-			   "  s S             sort by the next or the previous figure\n"
-			   "  g G             the next or the previous of the usual groupings\n"
-			   "  b               group by keys that you type, as for --by\n"
-			   "  /               list only rows that hold the words you type\n"
-			   "  w               the unfinished waits, with their stacks\n"
-			   "  Space p         pause the screen; measuring goes on\n"
-			   "  c               show the last interval, or the sum of all\n"
-			   "  ? h             this help\n"
-			   "  q               quit\n"
-			   "\n"
-			   "Columns\n"
-			   "  WAIT SHARE      time spent waiting, and its part of all waiting\n"
-			   "  P50 P99 MAX     the median wait, the 99th percentile, the longest\n"
-			   "  Time shows as it passes. A wait is counted when it ends.\n";
+static const char help[] =
+	"Keys\n"
+	"  Up Down j k     move; also PgUp, PgDn, Home and End\n"
+	"  Enter           open a row: the answer in words, holders, waiters and stacks\n"
+	"  Esc             go back, or clear the filter\n"
+	"  s S             sort by the next or the previous figure\n"
+	"  g G             the next or the previous of the usual groupings\n"
+	"  b               group by keys that you type, as for --by\n"
+	"  /               list only rows that hold the words you type\n"
+	"  w               the unfinished waits, with their stacks\n"
+	"  Space p         pause the screen; measuring goes on\n"
+	"  c               show the last interval, or the sum of all\n"
+	"  ? h             this help\n"
+	"  q               quit\n"
+	"\n"
+	"Columns\n"
+	"  WAIT SHARE      time spent waiting, and its part of all waiting\n"
+	"  P50 P99 MAX     the median wait, the 99th percentile, the longest\n"
+	"  Time shows as it passes. A wait is counted when it ends.\n";
 
 static void write_and_free(FILE *out, char *text)
 {
@@ -86,10 +89,24 @@ static void write_figures(FILE *out, const struct summary *summary, const struct
 	fputc('\n', out);
 }
 
+/* This is about the whole lock, of which the row may be a part. A row may also have several. */
+static void write_answer(FILE *out, const struct summary *summary, const struct group *group)
+{
+	struct explained_lock lock;
+
+	if (group->type == KONTEND_LOCK_SLEEP || !group->stats.wait_ns)
+		return;
+	explain_lock(&lock, summary, group->site);
+	explanation_write_lock(out, summary, &lock, terminal_width());
+	fputc('\n', out);
+}
+
 static void write_row_page(FILE *out, const struct top *top)
 {
 	const struct group *group = top_picked_group(top);
 
+	if (group)
+		write_answer(out, top->summary, group);
 	fprintf(out, "%s\n", top->picked);
 	if (!group) {
 		fputs("  No waits in this interval. Press c for the sum of all.\n", out);
@@ -101,6 +118,7 @@ static void write_row_page(FILE *out, const struct top *top)
 	fputs("\nHistogram\n", out);
 	text_histogram_write(out, &group->stats.histogram, 2);
 	write_parts(out, top, group, KEY_HOLDER, "Holders");
+	write_parts(out, top, group, KEY_HOLDER_STACK, "Holders' stacks");
 	write_parts(out, top, group, KEY_THREAD, "Waiters");
 	write_parts(out, top, group, KEY_STACK, "Stacks");
 }
