@@ -90,7 +90,9 @@ static void add_period(struct summary *summary, uint32_t site, uint64_t start_ns
 {
 	uint32_t node = capture_site(summary->capture, site)->node;
 	uint64_t seven = 7;
-	const struct stats stats = { 7, 0, 700, 350, 100, 100, { &seven, kontend_bucket(100), 1 } };
+	const struct stats stats = {
+		7, { 0 }, 700, 350, 100, 100, { &seven, kontend_bucket(100), 1 }
+	};
 
 	sink_period(&summary->sink, &(struct capture_period){ node, 0, start_ns, end_ns });
 	sink_row(&summary->sink, &(struct capture_row){ site, 0, stats });
