@@ -99,6 +99,7 @@ SPELL(wait, "w4888884", (void)0)
 SPELL(loss, "n4884t", (void)0)
 SPELL(period, "n4888888", (void)0)
 SPELL(row, "w4", put_stats(&it->stats))
+SPELL(hold, "w", put_stats(&it->stats))
 SPELL(waiter, "w4k4888", (void)0)
 SPELL(annotation, "nt4s4488", put_annotation_body(it))
 SPELL(timer, "ntsss", put_stats(&it->stats))
@@ -114,7 +115,7 @@ static int spell_period_end(struct capture_sink *sink)
 static struct capture_sink speller = {
 	NULL,	     spell_wait,    spell_loss,	      spell_period,
 	spell_row,   spell_waiter,  spell_period_end, spell_annotation,
-	spell_timer, spell_counter, spell_sample,
+	spell_timer, spell_counter, spell_sample,     spell_hold,
 };
 
 /* Of any length in bits, and often at either end of the range. */
@@ -246,21 +247,26 @@ static void add_sample(void)
 	sink_sample(&speller, &sample);
 }
 
-static void add_row(void)
+static void add_row_or_hold(void)
 {
 	uint32_t first = up_to(KONTEND_NR_BUCKETS), count = up_to(KONTEND_NR_BUCKETS - first);
 	uint64_t wait_ns = any(), max_ns = any(), buckets[KONTEND_NR_BUCKETS];
-	struct stats stats = { any(), any(), wait_ns, up_to(wait_ns), up_to(max_ns), max_ns };
+	struct stats stats = { any(), { any() }, wait_ns, up_to(wait_ns), up_to(max_ns), max_ns };
 
 	stats.histogram = histogram_from_u32(buckets, noise(4UL * count), first, count);
-	sink_row(&speller, &(struct capture_row){ SITE, any_cpu(), stats });
+	if (random() % 3) {
+		sink_row(&speller, &(struct capture_row){ SITE, any_cpu(), stats });
+		return;
+	}
+	stats.lower_bounds = up_to(stats.count);
+	sink_hold(&speller, &(struct capture_hold){ SITE, stats });
 }
 
 static void add_timer(void)
 {
 	uint32_t first = up_to(KONTEND_NR_BUCKETS), count = up_to(KONTEND_NR_BUCKETS - first);
 	uint64_t max_ns = any();
-	struct stats stats = { any(), 0, any(), 0, up_to(max_ns), max_ns };
+	struct stats stats = { any(), { 0 }, any(), 0, up_to(max_ns), max_ns };
 
 	stats.histogram = (struct histogram){ (uint64_t *)noise(8UL * count), first, count };
 	sink_timer(&speller, &(struct capture_timer){ NODE, TASK, STRING, STRING, STRING, stats });
@@ -278,7 +284,7 @@ static void add_period(bool large)
 {
 	static void (*const before[])(void) = { add_names,	add_event,   add_event, add_loss,
 						add_annotation, add_counter, add_sample };
-	static void (*const within[])(void) = { add_names, add_row, add_timer, add_waiter };
+	static void (*const within[])(void) = { add_names, add_row_or_hold, add_timer, add_waiter };
 	uint64_t end_ns = any_time(), dropped_ns = any();
 
 	for (int i = large ? 1500 : 0; i; i--)
