@@ -9,6 +9,7 @@
 #include "describe/sleep_kernel.h"
 #include "guard.h"
 #include "recorder/dispatch.h"
+#include "recorder/holds.h"
 #include "sleeper_table.h"
 
 /* Does the current task wake @task for some other reason than having had its lock? */
@@ -44,6 +45,8 @@ static bool needs_kernel_frames(const struct kontend_wait *wait)
 
 static void release_lock(struct kontend_release *release, const struct kontend_origin *origin)
 {
+	/* The ledger vouches for this id afterwards. Pairs with the barrier that begins a wait. */
+	u64 id = smp_load_acquire(&release->wait->id);
 	u64 now = kontend_clock_read(), kin = READ_ONCE(release->wait->claim.kin);
 	struct kontend_holder holder;
 
@@ -56,7 +59,8 @@ static void release_lock(struct kontend_release *release, const struct kontend_o
 	holder.stack_id =
 		kontend_holder_stack_save(needs_kernel_frames(release->wait) ? origin : NULL,
 					  kontend_clock_sub(now, release->since));
-	kontend_ledger_credit(release, &holder, now);
+	kontend_dispatch_hold(release->wait, id, &holder,
+			      kontend_ledger_credit(release, &holder, now));
 }
 
 /* The current task is waking @task from the frame @origin, and holds its pi_lock. */

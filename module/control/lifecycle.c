@@ -64,10 +64,15 @@ static int alloc_buffers(struct kontend_recorder *recorder)
 		if (config->flags & KONTEND_CONFIG_STATS)
 			err = kontend_table_init(&local->table, &recorder->format,
 						 config->table_bytes, cpu_to_node(cpu));
+		if (!err && kontend_config_hold_bytes(config))
+			err = kontend_table_init(&local->holds, &recorder->format,
+						 kontend_config_hold_bytes(config),
+						 cpu_to_node(cpu));
 		if (!err && (config->flags & KONTEND_CONFIG_EVENTS))
 			err = kontend_ring_init(&local->ring, config, cpu, &recorder->readers);
 		if (err)
 			return err;
+		local->holds.is_of_holds = true;
 		local->ring.takes_waits = kontend_config_rings_take_waits(config);
 	}
 	return 0;
@@ -110,6 +115,7 @@ static void destroy(struct kref *users)
 	for_each_possible_cpu(cpu) {
 		kontend_ring_destroy(&kontend_recorder_cpu(recorder, cpu)->ring);
 		kontend_table_destroy(&kontend_recorder_cpu(recorder, cpu)->table);
+		kontend_table_destroy(&kontend_recorder_cpu(recorder, cpu)->holds);
 	}
 	/* The thread that ran a wake-up may still be looking at it. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !arch_irq_work_has_interrupt())

@@ -61,25 +61,30 @@ static int read_table(struct kontend_recorder *recorder, struct kontend_table_re
 	}
 }
 
-/* The cursor's part is a CPU. */
+/* Each CPU has two of the cursor's parts: its waits, and then its holds. */
 static int read_tables(struct kontend_recorder *recorder, struct kontend_table_read *read,
 		       struct kontend_batch *batch, struct pid_namespace *ns)
 {
-	unsigned int cpu = kontend_batch_part(batch);
+	unsigned int part = kontend_batch_part(batch);
 	int full;
 
 	read->set = kontend_batch_position(batch) & GENMASK(SET_BITS - 1, 0);
 	read->hold = min_t(u32, kontend_batch_position(batch) >> SET_BITS, KONTEND_TABLE_HOLDS);
-	for (; cpu < nr_cpu_ids; cpu++, read->set = 0) {
+	for (; part / 2 < nr_cpu_ids; part++, read->set = 0) {
+		struct kontend_recorder_cpu *local;
+		unsigned int cpu = part / 2;
+
 		if (!cpu_possible(cpu))
 			continue;
-		read->table = &kontend_recorder_cpu(recorder, cpu)->table;
+		local = kontend_recorder_cpu(recorder, cpu);
+		read->table = part % 2 ? &local->holds : &local->table;
+		read->header.type = part % 2 ? KONTEND_RECORD_HOLD : KONTEND_RECORD_ROW;
 		read->header.cpu = cpu;
 		full = read_table(recorder, read, batch, ns);
 		if (full <= 0)
 			kontend_table_end_read(read);
 		if (full) {
-			kontend_batch_resume_at(batch, cpu, read->hold << SET_BITS | read->set);
+			kontend_batch_resume_at(batch, part, read->hold << SET_BITS | read->set);
 			return min(full, 0);
 		}
 		if (read->clear)
@@ -105,7 +110,6 @@ int kontend_stats_read(struct kontend_recorder *recorder, struct kontend_read_st
 		       struct pid_namespace *reader_ns)
 {
 	struct kontend_table_read read = {
-		.header.type = KONTEND_RECORD_ROW,
 		.clear = request->flags & KONTEND_STATS_CLEAR,
 		.capacity = STEP_BYTES,
 	};

@@ -14,6 +14,8 @@
 #define DEFAULT_BYTES_IN_ALL SZ_256M
 /* This covers the recorder's own structure, and the temporary buffer of a read. */
 #define FIXED_BYTES SZ_64K
+/* A table of waits is this many times as large as the one of holds beside it. */
+#define WAITS_PER_HOLD 4
 #define MIN_RING_BYTES (2 * PAGE_SIZE)
 
 #define KNOWN_FLAGS (2 * KONTEND_CONFIG_BLAME - 1)
@@ -90,10 +92,19 @@ static u64 shared_bytes(const struct kontend_config *config)
 	       num_possible_cpus() * sizeof(struct kontend_recorder_cpu);
 }
 
+/* The size of each CPU's table of holds, or 0. */
+u32 kontend_config_hold_bytes(const struct kontend_config *config)
+{
+	if (!(config->flags & KONTEND_CONFIG_BLAME) || !config->table_bytes)
+		return 0;
+	return max_t(u32, ALIGN_DOWN(config->table_bytes / WAITS_PER_HOLD, PAGE_SIZE),
+		     KONTEND_MIN_TABLE_BYTES);
+}
+
 /* The memory that a resolved configuration takes, at most. */
 u64 kontend_config_bytes(const struct kontend_config *config)
 {
-	u64 each = PAGE_ALIGN(config->table_bytes);
+	u64 each = PAGE_ALIGN(config->table_bytes) + PAGE_ALIGN(kontend_config_hold_bytes(config));
 
 	if (config->ring_bytes)
 		each += config->ring_bytes + KONTEND_RING_EXTRA_BYTES;
@@ -142,7 +153,7 @@ static bool is_valid(const struct kontend_config *config)
 	       unused_ids_are_zero(config->tids, config->nr_tids);
 }
 
-/* A ring gets half of each CPU's share, and the table the rest. */
+/* A ring gets half of each CPU's share, and the tables the rest. */
 static void choose_sizes(struct kontend_config *config, unsigned int nr_cpus)
 {
 	long share = min_t(long, DEFAULT_BYTES_PER_CPU, DEFAULT_BYTES_IN_ALL / nr_cpus);
@@ -158,6 +169,8 @@ static void choose_sizes(struct kontend_config *config, unsigned int nr_cpus)
 		config->ring_bytes = ring;
 		config->wakeup_bytes = config->wakeup_bytes ?: ring / 4;
 	}
+	if (config->flags & KONTEND_CONFIG_BLAME)
+		table -= max_t(long, table / (WAITS_PER_HOLD + 1) + 1, KONTEND_MIN_TABLE_BYTES);
 	if ((config->flags & KONTEND_CONFIG_STATS) && !config->table_bytes)
 		config->table_bytes =
 			ALIGN_DOWN(max_t(long, table, KONTEND_MIN_TABLE_BYTES), PAGE_SIZE);

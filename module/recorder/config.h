@@ -7,6 +7,7 @@
 
 int kontend_config_resolve(struct kontend_config *config);
 bool kontend_config_has_cpu(const struct kontend_config *config, unsigned int cpu);
+u32 kontend_config_hold_bytes(const struct kontend_config *config);
 u64 kontend_config_bytes(const struct kontend_config *config);
 bool kontend_config_rings_take_waits(const struct kontend_config *config);
 bool kontend_config_wants_waits(const struct kontend_config *config);

@@ -225,8 +225,7 @@ static void fold(struct kontend_table *table, struct kontend_row *row, unsigned 
 		move_to_front(set, way);
 		return;
 	}
-	WRITE_ONCE(table->dropped.count, table->dropped.count + row->count);
-	table->dropped.wait_ns += row->wait_ns;
+	kontend_table_drop(table, row->count, row->wait_ns);
 	table->dropped.spin_ns += kontend_row_spin_ns(row);
 }
 
@@ -237,7 +236,9 @@ void kontend_fold_row(struct kontend_table *table, struct kontend_row *row)
 		return;
 	strip(row);
 	/* Only its sample could have told whether such a sleep was a wait for a lock. */
-	if (row->key.type == KONTEND_LOCK_SLEEP && !row->stack.nr_kernel)
+	if (row->key.type == KONTEND_LOCK_SLEEP && table->is_of_holds)
+		kontend_table_drop(table, row->count, row->wait_ns);
+	else if (row->key.type == KONTEND_LOCK_SLEEP && !row->stack.nr_kernel)
 		kontend_miss();
 	else
 		fold(table, row, KONTEND_TIER_LOCK);

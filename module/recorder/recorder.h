@@ -16,10 +16,12 @@
 struct kontend_sampler;
 struct kontend_thread_table;
 
-/* A recorder's buffers on one CPU. A CPU that is filtered out has neither. */
+/* A recorder's buffers on one CPU. A CPU that is filtered out has none. */
 struct kontend_recorder_cpu {
 	struct kontend_table table;
 	struct kontend_ring ring;
+	struct kontend_table holds; /* only if the recorder blames */
+	struct kontend_wait held_up; /* room for a copy of the wait that names a new row of holds */
 	/* By lock type, the waits that the scheduler showed. Nothing clears these. */
 	struct {
 		u64 count;

@@ -13,7 +13,7 @@ struct kontend_row {
 	u64 min_ns;
 	u64 max_ns;
 	u64 spin_ns; /* not kept for types that only spin */
-	u64 failed;
+	u64 failed; /* or, among holds, the lower bounds */
 	u64 earlier_ns; /* the part of @wait_ns that passed before the table was last cleared */
 	u64 inherited; /* the weight of the row that this one replaced */
 	struct kontend_key key;
@@ -72,6 +72,21 @@ static __always_inline u64 kontend_mix(u64 hash, u64 seed, u64 first, u64 second
 	unsigned __int128 product = (unsigned __int128)(hash ^ first) * (seed ^ second);
 
 	return (u64)product ^ (u64)(product >> 64);
+}
+
+static __always_inline u64 kontend_word_at(const void *address, unsigned int index)
+{
+	u64 word;
+
+	__builtin_memcpy(&word, address + index * sizeof(word), sizeof(word));
+	return word;
+}
+
+static __always_inline u64 kontend_mix_task(u64 hash, u64 seed, const struct kontend_task *task)
+{
+	BUILD_BUG_ON(sizeof(*task) != 4 * sizeof(u64));
+	hash = kontend_mix(hash, seed, kontend_word_at(task, 0), kontend_word_at(task, 1));
+	return kontend_mix(hash, seed, kontend_word_at(task, 2), kontend_word_at(task, 3));
 }
 
 /* Hash a stack and all of @key but its threads, with @lock as the lock's address. */

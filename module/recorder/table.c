@@ -14,9 +14,6 @@
 #include "describe/task.h"
 #include "recorder/fold.h"
 
-/* A row with this many waits is left alone and another is begun, so that no bucket overflows. */
-#define MAX_ROW_COUNT S32_MAX
-
 /* Each tier gets this percentage of the memory that the tiers before it have left. */
 static const u8 tier_shares[KONTEND_NR_TIERS] = {
 	[KONTEND_TIER_DETAIL] = 60, [KONTEND_TIER_LOCK] = 20,  [KONTEND_TIER_CLASS] = 25,
@@ -86,21 +83,6 @@ void kontend_table_destroy(struct kontend_table *table)
 	vfree(table->tiers[KONTEND_TIER_DETAIL].sets);
 }
 
-static __always_inline u64 word_at(const void *address, unsigned int index)
-{
-	u64 word;
-
-	__builtin_memcpy(&word, address + index * sizeof(word), sizeof(word));
-	return word;
-}
-
-static __always_inline u64 mix_task(u64 hash, u64 seed, const struct kontend_task *task)
-{
-	BUILD_BUG_ON(sizeof(*task) != 4 * sizeof(u64));
-	hash = kontend_mix(hash, seed, word_at(task, 0), word_at(task, 1));
-	return kontend_mix(hash, seed, word_at(task, 2), word_at(task, 3));
-}
-
 static __always_inline u64 row_lock(const struct kontend_key *key, u32 flags)
 {
 	return (flags & KONTEND_CONFIG_MERGE_INSTANCES) && kontend_class_names_lock(key) ?
@@ -133,7 +115,7 @@ static noinline u64 mix_holder(u64 hash, u64 seed, const struct kontend_holder *
 {
 	hash = kontend_mix(hash, seed, holder->stack_id, holder->state);
 	hash = kontend_mix(hash, seed, holder->wait_id, holder->cgroup_id);
-	return mix_task(hash, seed, &holder->task);
+	return kontend_mix_task(hash, seed, &holder->task);
 }
 
 /* The hash covers all that fill_row() keeps. Equal seeded 64-bit hashes count as equal keys. */
@@ -146,11 +128,12 @@ static __always_inline u64 hash_wait(const struct kontend_table *table,
 	u64 hash = kontend_hash_place(table->seeds, key, row_lock(key, format->flags), stack_hash);
 
 	if (!(format->flags & KONTEND_CONFIG_MERGE_TASKS))
-		hash = mix_task(hash, seed, &key->waiter);
+		hash = kontend_mix_task(hash, seed, &key->waiter);
 	if (unlikely(kontend_format_blames(format, wait)))
 		hash = mix_holder(hash, seed, &wait->holder);
 	else if (key->holder_state && !(format->flags & KONTEND_CONFIG_MERGE_HOLDERS))
-		hash = mix_task(kontend_mix(hash, seed, key->holder_state, 0), seed, &key->holder);
+		hash = kontend_mix_task(kontend_mix(hash, seed, key->holder_state, 0), seed,
+					&key->holder);
 	return hash | 1;
 }
 
@@ -199,10 +182,11 @@ static unsigned int fold_lightest(struct kontend_table *table, struct kontend_se
 }
 
 /* Add a row for @wait. @way is the first unused one, or KONTEND_DETAIL_WAYS if the set is full. */
-static noinline struct kontend_row *add_row(struct kontend_table *table,
-					    const struct kontend_wait_format *format,
-					    const struct kontend_wait *wait,
-					    struct kontend_set *set, unsigned int way, u64 tag)
+noinline struct kontend_row *kontend_table_add_row(struct kontend_table *table,
+						   const struct kontend_wait_format *format,
+						   const struct kontend_wait *wait,
+						   struct kontend_set *set, unsigned int way,
+						   u64 tag)
 {
 	struct kontend_row *row;
 	u64 inherited = 0;
@@ -231,10 +215,6 @@ struct kontend_row *kontend_table_row(struct kontend_table *table,
 	struct kontend_set *set = kontend_tier_set_of(tier, tag);
 	unsigned int way;
 
-	for (way = 0; way < KONTEND_DETAIL_WAYS && set->tags[way]; way++) {
-		if (set->tags[way] == tag &&
-		    likely(kontend_tier_row(tier, set, way)->count < MAX_ROW_COUNT))
-			return kontend_tier_row(tier, set, way);
-	}
-	return add_row(table, format, wait, set, way, tag);
+	return kontend_table_find(table, set, tag, &way) ?:
+		       kontend_table_add_row(table, format, wait, set, way, tag);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * One CPU's statistics for one recorder. It is written, read and cleared only inside
- * that CPU's guard.
+ * One CPU's statistics of waits, or of holds, for one recorder. It is written, read and cleared
+ * only inside that CPU's guard.
  */
 #ifndef KONTEND_RECORDER_TABLE_H
 #define KONTEND_RECORDER_TABLE_H
@@ -15,6 +15,8 @@
 #define KONTEND_MAX_WAYS 16
 /* These frames reach the code that wanted an application's lock, through libc and wrappers. */
 #define KONTEND_FOLDED_APP_FRAMES 8U
+/* A row with this many waits is left alone and another is begun, so that no bucket overflows. */
+#define KONTEND_MAX_ROW_COUNT S32_MAX
 /* This many reads that do not clear can each hold a table still. Any more share a hold. */
 #define KONTEND_TABLE_HOLDS 8
 
@@ -56,6 +58,7 @@ struct kontend_table {
 	u64 seeds[2];
 	struct kontend_tier tiers[KONTEND_NR_TIERS];
 	u32 nr_sets; /* in all tiers, which a read numbers in their order */
+	bool is_of_holds;
 
 	/* This row takes a wait for which a table that is held has no room, until it is folded. */
 	struct kontend_row *spare;
@@ -70,6 +73,10 @@ void kontend_table_destroy(struct kontend_table *table);
 struct kontend_row *kontend_table_row(struct kontend_table *table,
 				      const struct kontend_wait_format *format,
 				      const struct kontend_wait *wait);
+struct kontend_row *kontend_table_add_row(struct kontend_table *table,
+					  const struct kontend_wait_format *format,
+					  const struct kontend_wait *wait, struct kontend_set *set,
+					  unsigned int way, u64 tag);
 
 /* A CPU that keeps no statistics has no table. */
 static __always_inline bool kontend_table_exists(const struct kontend_table *table)
@@ -105,6 +112,27 @@ static __always_inline struct kontend_row *
 kontend_tier_row(const struct kontend_tier *tier, struct kontend_set *set, unsigned int way)
 {
 	return (struct kontend_row *)(set->rows + way * tier->row_bytes);
+}
+
+/* Returns the row of detail with @tag. If there is none, *@way is for kontend_table_add_row(). */
+static __always_inline struct kontend_row *kontend_table_find(const struct kontend_table *table,
+							      struct kontend_set *set, u64 tag,
+							      unsigned int *way)
+{
+	const struct kontend_tier *tier = &table->tiers[KONTEND_TIER_DETAIL];
+
+	for (*way = 0; *way < KONTEND_DETAIL_WAYS && set->tags[*way]; ++*way) {
+		if (set->tags[*way] == tag &&
+		    likely(kontend_tier_row(tier, set, *way)->count < KONTEND_MAX_ROW_COUNT))
+			return kontend_tier_row(tier, set, *way);
+	}
+	return NULL;
+}
+
+static inline void kontend_table_drop(struct kontend_table *table, u64 count, u64 wait_ns)
+{
+	WRITE_ONCE(table->dropped.count, table->dropped.count + count);
+	table->dropped.wait_ns += wait_ns;
 }
 
 #endif

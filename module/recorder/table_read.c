@@ -97,13 +97,34 @@ static void read_set(struct kontend_table_read *read)
 	}
 }
 
+/* The last set's rows are folded, so they have left room for this. */
+static void append_dropped_holds(struct kontend_table_read *read)
+{
+	struct kontend_row_record *record = read->buffer + read->used;
+
+	*record = (struct kontend_row_record){
+		.header = read->header,
+		.count = read->table->dropped.count,
+		.wait_ns = read->table->dropped.wait_ns,
+		.stack.offset = sizeof(*record),
+		.buckets_offset = sizeof(*record),
+	};
+	record->header.size = sizeof(*record);
+	record->header.flags = KONTEND_FLAG_FOLDED;
+	read->used += sizeof(*record);
+}
+
 static void read_dropped(struct kontend_table_read *read)
 {
 	struct kontend_dropped *dropped = &read->table->dropped;
 
-	read->dropped.count += dropped->count;
-	read->dropped.wait_ns += dropped->wait_ns;
-	read->dropped.spin_ns += dropped->spin_ns;
+	if (!read->table->is_of_holds) {
+		read->dropped.count += dropped->count;
+		read->dropped.wait_ns += dropped->wait_ns;
+		read->dropped.spin_ns += dropped->spin_ns;
+	} else if (dropped->count) {
+		append_dropped_holds(read);
+	}
 	if (!read->clear)
 		return;
 	WRITE_ONCE(dropped->count, 0);

@@ -131,6 +131,7 @@ struct sum {
 	uint8_t class_kind;
 	uint8_t holder_state;
 	uint8_t flags; /* all of these */
+	bool holds; /* in place of waits */
 
 	uint64_t rows, count, failed, wait_ns, spin_ns, min_ns, max_ns;
 	uint64_t heaviest_ns; /* the most time in one row */
@@ -148,7 +149,8 @@ static inline int add_row(const struct kontend_record *record, void *data)
 	const uint32_t *buckets = (const void *)((const char *)row + row->buckets_offset);
 	struct sum *sum = data;
 
-	if ((sum->lock && row->key.lock != sum->lock) ||
+	if (record->type != (sum->holds ? KONTEND_RECORD_HOLD : KONTEND_RECORD_ROW) ||
+	    (sum->lock && row->key.lock != sum->lock) ||
 	    (sum->type_mask && !(sum->type_mask & 1U << row->key.type)) ||
 	    (sum->tid && row->key.waiter.tid != sum->tid) ||
 	    (sum->class_offset && row->key.class_offset != sum->class_offset) ||

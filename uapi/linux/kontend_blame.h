@@ -5,6 +5,12 @@
  * In its waits and rows, the key's holder is the thread that kept the lock for most of the wait,
  * and its state is what that thread mostly did meanwhile. What many waits have in common is
  * stored once, under an id that depends only on the content.
+ *
+ * Its statistics also have KONTEND_RECORD_HOLD rows, which sum the holds that waiters were seen
+ * behind. The key's holder and the blame's stack say whose they were. The rest of the key, and the
+ * stack, are those of one such wait, and serve to name the lock. @wait_ns is the time held, @failed
+ * counts the holds that began earlier than is known, and @spin_ns means nothing. A row without
+ * buckets has only the count and the time of the holds that a full table gave up.
  */
 #ifndef _UAPI_LINUX_KONTEND_BLAME_H
 #define _UAPI_LINUX_KONTEND_BLAME_H

@@ -94,6 +94,7 @@
 #define KONTEND_RECORD_STACK_SAMPLE 15 /* struct kontend_stack_sample_record */
 /* This one is in <linux/kontend_blame.h>. */
 #define KONTEND_RECORD_HOLDER_STACK 16 /* struct kontend_holder_stack_record */
+#define KONTEND_RECORD_HOLD 17 /* struct kontend_row_record, as that header describes */
 /* Types from 0x4000 to 0x7fff belong to capture files, and those above to users. */
 
 #define KONTEND_MAX_RECORD_BYTES 65528

@@ -33,8 +33,8 @@ struct capture_row {
 
 /*
  * The holds of one lock, by one holder in one piece of code, that ended in one period while others
- * waited. The site has no waiter or stack, and its type is that of a wait that they ended. It has
- * no holder if that was folded away, and only a node if the holds were dropped.
+ * waited. The site has no waiter. Its type, and any stack, are those of a wait that they held up.
+ * It has no holder if that was folded away, and only a node if the holds were dropped.
  */
 struct capture_hold {
 	uint32_t site;

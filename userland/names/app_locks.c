@@ -139,7 +139,7 @@ static struct heap_sighting sighting_of(const struct app_locks *locks, const str
 {
 	uint64_t time_ns = wait->record->time;
 
-	if (wait->record->type != KONTEND_RECORD_ROW)
+	if (wait->record->type != KONTEND_RECORD_ROW && wait->record->type != KONTEND_RECORD_HOLD)
 		return (struct heap_sighting){ .start_ns = time_ns - MIN(wait->waited_ns, time_ns),
 					       .end_ns = time_ns };
 	time_ns = read_clock_ns(CLOCK_MONOTONIC);

@@ -224,6 +224,26 @@ static void leave_out_earlier(struct stats *stats, const struct kontend_row_reco
 	stats->outside_ns += ns;
 }
 
+/* @row is named as the wait that it was made from, of which only the lock is wanted. */
+static int take_hold(struct source_context *context, const struct capture_row *row)
+{
+	struct capture_site site = *capture_site(context->capture, row->site);
+	struct capture_hold hold = { .stats = row->stats };
+
+	if (site.type == KONTEND_LOCK_SLEEP)
+		return 0;
+	/* A later --wrapper can rename such a lock, by its stack. */
+	if (!lock_type_in(site.type, KONTEND_APPLICATION_TYPES) ||
+	    capture_lock(context->capture, site.lock)->named_by != NAMED_BY_CALLER)
+		site.stack = 0;
+	site.node = context_node(context);
+	site.waiter = 0;
+	site.context = KONTEND_CONTEXT_TASK;
+	hold.site = capture_add_site(context->capture, &site);
+	hold.stats.spin_ns = 0;
+	return sink_hold(&context->open.sink, &hold);
+}
+
 static int take_row(const struct kontend_record *record, void *data)
 {
 	const struct kontend_row_record *row = (const void *)record;
@@ -233,13 +253,13 @@ static int take_row(const struct kontend_record *record, void *data)
 	struct capture_row named;
 	const uint32_t *counts;
 
-	if (record->type != KONTEND_RECORD_ROW)
+	if (record->type != KONTEND_RECORD_ROW && record->type != KONTEND_RECORD_HOLD)
 		return 0;
 	if (record->flags & KONTEND_FLAG_FOLDED)
 		kernel->overflowed = true;
 	counts = (const void *)((const char *)row + row->buckets_offset);
 	named = (struct capture_row){
-		.site = site_of(kernel, record, &row->key, &row->stack),
+		.site = row->nr_buckets ? site_of(kernel, record, &row->key, &row->stack) : 0,
 		.cpu = record->cpu,
 		.stats.count = row->count,
 		.stats.failed = row->failed,
@@ -250,8 +270,11 @@ static int take_row(const struct kontend_record *record, void *data)
 		.stats.histogram =
 			histogram_from_u32(buckets, counts, row->first_bucket, row->nr_buckets),
 	};
-	if (!named.site)
+	/* Dropped holds have neither buckets nor a site. */
+	if (!named.site && row->nr_buckets)
 		return 0;
+	if (record->type == KONTEND_RECORD_HOLD)
+		return take_hold(context, &named);
 	if (!kernel->has_recorder)
 		leave_out_earlier(&named.stats, row);
 	return sink_row(&context->open.sink, &named);
