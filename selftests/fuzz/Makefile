@@ -19,7 +19,7 @@ GUARD := $(foreach name,$(FORBIDDEN),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=
 GUARD += $(foreach name,elf_begin dwfl_report_elf,-Wl,--wrap=$(name),--defsym=__wrap_$(name)=fuzz_nothing)
 
 .PHONY: all product
-all: $(patsubst %.c,$(O)/%,$(wildcard *_fuzz.c)) $(if $(REPLAY),,$(O)/make_capture)
+all: $(patsubst %.c,$(O)/%,$(wildcard *_fuzz.c)) $(if $(REPLAY),,$(O)/make_capture $(O)/script_capture)
 
 product:
 	@$(MAKE) -C $(USERLAND) O=$(O) CC=clang CFLAGS='$(SANITIZE)' $(PRODUCT)
@@ -29,5 +29,5 @@ $(PRODUCT): product ;
 $(O)/%_fuzz: %_fuzz.c fuzz.c fuzz.h $(PRODUCT)
 	clang $(FLAGS) -fsanitize=fuzzer $(GUARD) -o $@ $< fuzz.c $(PRODUCT) $(LIBS)
 
-$(O)/make_capture: ../helpers/make_capture.c $(PRODUCT)
+$(O)/%_capture: ../helpers/%_capture.c $(PRODUCT)
 	clang $(FLAGS) -o $@ $< $(filter %.a,$^) $(LIBS)

@@ -20,10 +20,10 @@
 
 /* A subcommand's own options outlast a run, so all of its lines give the same ones. */
 static const char *const lines[] = {
-	"report FILE --histogram --info",
+	"report FILE --histogram --info --holds",
 	"report FILE --histogram --info --by thread,holder,cgroup,cpu,node --infer-holders",
 	"report FILE --histogram --info --by interval,stack,address --since 0.5s --until 1.5s",
-	"report FILE --histogram --info --min-wait 1ms --lock *lock* -p 100 --sort p99",
+	"report FILE --histogram --info --min-wait 1ms --lock *lock* -p 100 --sort p99 --holds",
 	"export FILE -f json --by process,type",
 	"export FILE -f csv --cgroup /kubepods --caller d*",
 	"export FILE -f pprof",
@@ -34,6 +34,7 @@ static const char *const lines[] = {
 	"diff FILE FILE",
 	"dump FILE",
 	"timers FILE",
+	"report FILE FILE --histogram --info --holds --by holder-stack,address",
 };
 
 static void write_records(const uint8_t *records, size_t size, uint32_t flags)

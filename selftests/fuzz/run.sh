@@ -49,6 +49,9 @@ seed_capture() {
 
 	"$out/make_capture" -p 3 -H -l -d -u "$work/hostile.kontend"
 	"$out/make_capture" -p 1 -r "$work/rows.kontend"
+	printf '%s\n' 'node db' 'wait 101 0 900 a_lock mutex 102' 'held asleep flush,@main' \
+		'hold 102 800 a_lock mutex at-least' 'hold 103 90 b_lock mutex dropped' 'period 1000' |
+		"$out/script_capture" >"$work/holds.kontend"
 	for file in "$work"/*.kontend "$here"/../data/*.kontend; do
 		name=$(basename "$file")
 		{ words 0 && cat "$file"; } >"$name"

@@ -1,31 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/holds.h"
 
-static bool is_same_holder(const struct capture *capture, const struct capture_site *a,
-			   const struct capture_site *b)
+#define WAITERS_PARTS (SITE_PART_STACK | SITE_PART_WAITER | SITE_PART_CPU | SITE_PART_INTERVAL)
+
+struct query holds_query(const struct summary *summary, const struct query *waits,
+			 bool default_keys)
 {
-	return a->node == b->node && a->lock == b->lock && a->holder && b->holder &&
-	       capture_task(capture, a->holder)->tid == capture_task(capture, b->holder)->tid;
-}
+	struct query query = { .sort = waits->sort, .limit = waits->limit };
 
-struct longest_hold holds_longest(const struct summary *summary, uint32_t site)
-{
-	const struct capture *capture = summary->capture;
-	const struct capture_site *wait = capture_site(capture, site);
-	struct longest_hold longest = { 0 };
-
-	for (uint32_t i = 0; i < row_table_count(&summary->holds); i++) {
-		const struct capture_row *row = row_table_row(&summary->holds, i);
-
-		if (!is_same_holder(capture, wait, capture_site(capture, row->site)))
-			continue;
-		longest.is_lower_bound |= row->stats.lower_bounds > 0;
-		if (row->stats.max_ns > longest.ns) {
-			longest.ns = row->stats.max_ns;
-			longest.site = row->site;
-		}
+	if (query.sort == FIGURE_SPIN || query.sort == FIGURE_BLOCKED)
+		query.sort = FIGURE_WAIT;
+	for (size_t i = 0; i < waits->nr_keys && !default_keys; i++) {
+		if (!(key_table[waits->keys[i]].part & WAITERS_PARTS))
+			query_add_key(&query, waits->keys[i]);
 	}
-	return longest;
+	if (query.nr_keys)
+		return query;
+	query_add_key(&query, KEY_LOCK);
+	query_add_key(&query, KEY_HOLDER);
+	query_add_key(&query, KEY_HOLDER_CALLER);
+	if (summary_has_several_names(summary))
+		query_add_key(&query, KEY_NODE);
+	return query;
 }
 
 struct summary_slot holds_dropped(const struct summary *summary)

@@ -80,11 +80,18 @@ static uint32_t text_id(struct builder *builder, enum key key, const struct capt
 	return *id;
 }
 
+static bool is_of_holds(const struct ranking *ranking)
+{
+	return ranking->rows == &ranking->summary->holds;
+}
+
 static struct group_key group_key(struct builder *builder, const struct capture_row *row)
 {
 	const struct query *query = &builder->ranking->query;
 	struct group_key key = { .type = capture_site(builder->ranking->capture, row->site)->type };
 
+	if (is_of_holds(builder->ranking))
+		key.type = lock_family(key.type);
 	for (size_t i = 0; i < query->nr_keys; i++)
 		key.texts[i] = text_id(builder, query->keys[i], row);
 	return key;
@@ -168,7 +175,7 @@ static void sort_groups(struct builder *builder)
 		ranking->groups[i] = order[i]->group;
 		places[order[i]->id] = i;
 	}
-	for (size_t i = 0; i < summary_nr_rows(ranking->summary); i++) {
+	for (size_t i = 0; i < row_table_count(ranking->rows); i++) {
 		if (ranking->row_groups[i] != NO_GROUP)
 			ranking->row_groups[i] = places[ranking->row_groups[i]];
 	}
@@ -176,7 +183,14 @@ static void sort_groups(struct builder *builder)
 	free(order);
 }
 
-struct ranking *ranking_new(const struct summary *summary, const struct query *query)
+static bool has_group(const struct ranking *ranking, const struct capture_row *row)
+{
+	return !stats_is_empty(&row->stats) &&
+	       (!is_of_holds(ranking) || capture_site(ranking->capture, row->site)->lock);
+}
+
+static struct ranking *rank(const struct summary *summary, const struct row_table *rows,
+			    const struct query *query)
 {
 	struct ranking *ranking = xcalloc(1, sizeof(*ranking));
 	struct builder builder = {
@@ -188,18 +202,29 @@ struct ranking *ranking_new(const struct summary *summary, const struct query *q
 	ranking->summary = summary;
 	ranking->capture = summary->capture;
 	ranking->query = *query;
-	ranking->row_groups = xcalloc(summary_nr_rows(summary), sizeof(*ranking->row_groups));
-	for (size_t i = 0; i < summary_nr_rows(summary); i++) {
-		const struct capture_row *row = summary_row(summary, i);
+	ranking->rows = rows;
+	ranking->row_groups = xcalloc(row_table_count(rows), sizeof(*ranking->row_groups));
+	for (size_t i = 0; i < row_table_count(rows); i++) {
+		const struct capture_row *row = row_table_row(rows, i);
 
-		ranking->row_groups[i] = stats_is_empty(&row->stats) ? NO_GROUP :
-								       add_row(&builder, row);
+		ranking->row_groups[i] = has_group(ranking, row) ? add_row(&builder, row) :
+								   NO_GROUP;
 	}
 	intern_clear(&builder.text_ids);
 	intern_clear(&builder.instances);
 	sort_groups(&builder);
 	intern_clear(&builder.drafts);
 	return ranking;
+}
+
+struct ranking *ranking_new(const struct summary *summary, const struct query *query)
+{
+	return rank(summary, &summary->rows, query);
+}
+
+struct ranking *ranking_of_holds(const struct summary *summary, const struct query *query)
+{
+	return rank(summary, &summary->holds, query);
 }
 
 void ranking_free(struct ranking *ranking)

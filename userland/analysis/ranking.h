@@ -26,13 +26,17 @@ struct ranking {
 	struct group *groups;
 	size_t nr_groups; /* within the limit */
 	size_t nr_all_groups; /* @groups holds these too; with the dropped, they make the totals */
+	struct ranking *holds; /* its caller may set this, for a report to show as well */
 	/* private: */
+	const struct row_table *rows;
 	struct intern labels;
 	uint32_t *row_groups;
 };
 
 /* @summary must outlive the result. Later changes to it do not reach the groups. */
 struct ranking *ranking_new(const struct summary *summary, const struct query *query);
+/* The same for its holds, but for the dropped. A lock's readers and writers share a group. */
+struct ranking *ranking_of_holds(const struct summary *summary, const struct query *query);
 void ranking_free(struct ranking *ranking);
 
 /* @slot as statistics, of which only FIGURES_SUMS mean anything. */

@@ -21,6 +21,20 @@ const char *lock_type_name(unsigned int type)
 	return lock_type_in(type, KONTEND_ALL_TYPES) ? names[type] : LABEL_UNKNOWN;
 }
 
+size_t lock_family_length(unsigned int type)
+{
+	return strcspn(lock_type_name(type), ":");
+}
+
+unsigned int lock_family(unsigned int type)
+{
+	for_each_lock_type(first, KONTEND_ALL_TYPES) {
+		if (!strncmp(names[first], lock_type_name(type), lock_family_length(type) + 1))
+			return first;
+	}
+	return type;
+}
+
 int parse_lock_types(const char *option, const char *text, uint32_t *mask)
 {
 	const char *word;
@@ -48,7 +62,7 @@ char *lock_type_choices(void)
 	char *list = NULL;
 
 	for_each_lock_type(type, KONTEND_ALL_TYPES) {
-		char *alias = xasprintf("%.*s", (int)strcspn(names[type], ":"), names[type]);
+		char *alias = xasprintf("%.*s", (int)lock_family_length(type), names[type]);
 
 		list_add_once(&list, alias);
 		list_add_once(&list, names[type]);

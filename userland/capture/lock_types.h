@@ -7,6 +7,7 @@
 #define CAPTURE_LOCK_TYPES_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "layout/capture_items.h"
@@ -44,6 +45,11 @@ static inline bool site_is_from_module(const struct capture_site *site)
 
 /* "rwsem:W", or LABEL_UNKNOWN. */
 const char *lock_type_name(unsigned int type);
+
+/* How much of a type's name is left without its mode: that of "rwsem". */
+size_t lock_family_length(unsigned int type);
+/* The first type whose name differs from @type's in its mode at most. */
+unsigned int lock_family(unsigned int type);
 
 /*
  * Add a list such as "mutex,rwsem:W" to @mask. What comes before a name's colon is an alias

@@ -71,6 +71,14 @@ static bool choose_format(struct options *options)
 		message("the contention text has every stack; leave out --by, --sort and -n, or --format");
 		return false;
 	}
+	if ((options->given & OPTION_HOLDS) && format == FORMAT_CONTENTION) {
+		message("the contention text has no place for --holds; use --json, or the table");
+		return false;
+	}
+	if ((options->given & OPTION_HOLDS) && format == FORMAT_CSV && !keep) {
+		message("with --holds, CSV leaves out the waits that this would clear; add --keep, or use --json");
+		return false;
+	}
 	if (format == FORMAT_JSON || format == FORMAT_CSV)
 		options->given |= format == FORMAT_JSON ? OPTION_JSON : OPTION_CSV;
 	/* Rows that are not shown cannot be asked for again. */
@@ -169,7 +177,8 @@ static const struct command flush_command = {
 		"  kontend flush --by lock,holder\n"
 		"  kontend flush --format contention > night.contention\n"
 		"  kontend flush --json >> hourly.jsonl\n",
-	.shared = OPTIONS_QUERY | OPTION_WRAPPER | OPTION_OUTPUT | OPTION_JSON | OPTION_CSV,
+	.shared = OPTIONS_QUERY | OPTION_WRAPPER | OPTION_OUTPUT | OPTION_JSON | OPTION_CSV |
+		  OPTION_HOLDS,
 	.refused_keys = KEY_NEEDS_EVENTS,
 	.options = flush_options,
 	.run = run_flush,

@@ -249,6 +249,8 @@ const struct shared_option shared_options[] = {
 	{ OPTION_BY, 0, "by", "KEY,...", NULL, .parse = add_keys, key_choices },
 	{ OPTION_SORT, 0, "sort", "FIELD", NULL, .parse = set_sort, sort_choices },
 	{ OPTION_ROWS, 'n', "rows", "N", "show this many rows, or 'all'", .parse = set_rows },
+	{ OPTION_HOLDS, 0, "holds", NULL, "also rank how long the locks were held, and by whom",
+	  .parse = NULL },
 	{ OPTION_PID, 'p', "pid", "PID,...", "only these processes", .parse = add_pids },
 	{ OPTION_TID, 0, "tid", "TID,...", "only these threads", .parse = add_tids },
 	{ OPTION_CGROUP, 0, "cgroup", "PATH", "only this cgroup and those below it",

@@ -120,7 +120,7 @@ static const struct command report_command = {
 		"  kontend report app.kontend --by interval,lock\n"
 		"  kontend report web-*.kontend --by node,lock\n",
 	.shared = OPTIONS_QUERY | OPTIONS_FILTERS | OPTIONS_TIME_RANGE | OPTION_INFER_HOLDERS |
-		  OPTION_OUTPUT | OPTION_JSON | OPTION_CSV,
+		  OPTION_OUTPUT | OPTION_JSON | OPTION_CSV | OPTION_HOLDS,
 	.options = report_options,
 	.run = run_report,
 };

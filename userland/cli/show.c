@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/show.h"
 
+#include "analysis/holds.h"
 #include "formats/csv.h"
 #include "formats/headline.h"
+#include "formats/holds.h"
 #include "formats/report_json.h"
 #include "formats/table.h"
 #include "util/message.h"
@@ -42,13 +44,22 @@ void show_summary(FILE *out, const struct summary *summary, const struct options
 	if (!(options->given & (OPTION_ROWS | OPTION_JSON | OPTION_CSV)))
 		query.limit = DEFAULT_TABLE_ROWS;
 	ranking = ranking_new(summary, &query);
+	if (options->given & OPTION_HOLDS) {
+		query = holds_query(summary, &query, !(options->given & OPTION_BY));
+		ranking->holds = ranking_of_holds(summary, &query);
+	}
 	if (options->given & OPTION_JSON)
 		report_json_write(out, ranking, histograms);
+	else if ((options->given & OPTION_CSV) && ranking->holds)
+		holds_write_csv(out, ranking->holds);
 	else if (options->given & OPTION_CSV)
 		csv_write(out, ranking);
 	else
 		table_write(out, ranking, histograms);
 	if (options->given & OPTION_CSV)
 		show_notes(summary);
+	else if (ranking->holds && !(options->given & OPTION_JSON))
+		holds_write_text(out, ranking->holds);
+	ranking_free(ranking->holds);
 	ranking_free(ranking);
 }

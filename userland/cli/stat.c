@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/holds.h"
 #include "cli/command.h"
 #include "cli/measure.h"
 #include "cli/show.h"
@@ -28,13 +29,23 @@ static int measure_intervals(struct measurement *measurement)
 	return err;
 }
 
+static struct query shown_keys(const struct options *options, const struct summary *summary)
+{
+	struct query all = options->query;
+	struct query holds = holds_query(summary, &all, !(options->given & OPTION_BY));
+
+	for (size_t i = 0; i < holds.nr_keys && (options->given & OPTION_HOLDS); i++)
+		query_add_key(&all, holds.keys[i]);
+	return all;
+}
+
 static int measure_sums(struct measurement *measurement)
 {
-	const struct query *query = &measurement->options->query;
 	struct capture *kept = capture_new();
 	struct summary *summary = summary_new(kept);
-	struct capture_sink *thinning = thinning_new(measurement->capture, kept, query->keys,
-						     query->nr_keys, &summary->sink);
+	const struct query query = shown_keys(measurement->options, summary);
+	struct capture_sink *thinning =
+		thinning_new(measurement->capture, kept, query.keys, query.nr_keys, &summary->sink);
 	int err = measure_run(measurement, thinning);
 
 	thinning_finish(thinning);
@@ -94,7 +105,7 @@ static const struct command stat_command = {
 		"  kontend stat --by interval,lock -- ./server\n",
 	.shared = OPTIONS_QUERY | OPTIONS_FILTERS | OPTIONS_STACKS | OPTION_DURATION |
 		  OPTION_COMMAND | OPTION_USER_LOCKS | OPTION_INFER_HOLDERS | OPTION_TABLE_SIZE |
-		  OPTION_RING_SIZE | OPTION_OUTPUT | OPTION_JSON | OPTION_CSV,
+		  OPTION_RING_SIZE | OPTION_OUTPUT | OPTION_JSON | OPTION_CSV | OPTION_HOLDS,
 	.options = stat_options,
 	.run = run_stat,
 };

@@ -3,6 +3,7 @@
 
 #include "formats/annotation_totals_json.h"
 #include "formats/explanation.h"
+#include "formats/holds.h"
 #include "formats/site_json.h"
 #include "formats/thread_times.h"
 #include "util/alloc.h"
@@ -216,6 +217,8 @@ void report_json_write(FILE *out, const struct ranking *ranking, bool histograms
 	write_omitted(&json, ranking);
 	write_unfinished(&json, ranking);
 	explanation_json(&json, ranking->summary);
+	if (ranking->holds)
+		holds_json(&json, ranking->holds);
 	annotation_totals_json(&json, &ranking->summary->annotation_totals);
 	json_object_end(&json);
 }

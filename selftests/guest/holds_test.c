@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* How long a lock was held, between readings of the clock inside each hold and around it. */
+#include "guest/recording.h"
+#include "shared/lock_types.h"
+
+#define BLAME (KONTEND_CONFIG_SLEEPS | KONTEND_CONFIG_BLAME)
+#define HOLD_US 30000
+
+static void expect_hold(struct __test_metadata *_metadata, struct sum sum, bool is_exact,
+			uint64_t inner_ns, uint64_t outer_ns)
+{
+	EXPECT_EQ(sum.count, 1);
+	EXPECT_EQ(sum.failed, !is_exact);
+	EXPECT_GE(with_clock_error(sum.wait_ns), inner_ns);
+	EXPECT_LE(sum.wait_ns, with_clock_error(outer_ns));
+	EXPECT_EQ(sum.max_ns, sum.wait_ns);
+	EXPECT_EQ(sum.buckets[kontend_bucket(sum.wait_ns)], 1);
+}
+
+/* Returns how long the lock was surely held from now on. */
+static uint64_t keep_for_a_while(void)
+{
+	uint64_t start_ns = monotonic_ns();
+
+	usleep(HOLD_US);
+	return monotonic_ns() - start_ns;
+}
+
+/* The first holder had the lock before anybody came. The second was seen to get it. */
+TEST(exact_after_a_hand_over_and_otherwise_a_lower_bound)
+{
+	struct actor second = {
+		FIXTURE_TAKE,
+		{ .lock = KONTEND_LOCK_MUTEX, .mode = FIXTURE_HOLD_ASLEEP, .hold_us = ~0U },
+		"second",
+		-1
+	};
+	struct kontend *device = START(.flags = BLAME), *plain = START();
+	uint64_t arrival_ns, hand_over_ns, first_ns, first_end_ns, second_ns, lock;
+	struct actor first, last;
+
+	hold_mutex(&first, FIXTURE_HOLD_ASLEEP);
+	keep_for_a_while();
+	arrival_ns = monotonic_ns();
+	MUST(actor_start(&second));
+	await_sleep(&second, "fixture_take_mutex");
+	wait_for_mutex(&last, -1);
+	first_ns = keep_for_a_while();
+
+	hand_over_ns = monotonic_ns();
+	release_mutex(&first);
+	first_end_ns = monotonic_ns();
+	await_sleep(&second, "fixture_keep");
+	second_ns = keep_for_a_while();
+	release_mutex(&second);
+	lock = first.request.address;
+
+	expect_hold(_metadata, SUM(device, .holds = true, .lock = lock, .holder = second.tid), true,
+		    second_ns, monotonic_ns() - hand_over_ns);
+	expect_hold(_metadata, SUM(device, .holds = true, .lock = lock, .holder = first.tid), false,
+		    first_ns, first_end_ns - arrival_ns);
+	MUST(actor_join(&last));
+	EXPECT_EQ(SUM(device, .holds = true, .lock = lock).count, 2);
+	EXPECT_EQ(
+		SUM(device, .lock = lock, .type_mask = 1U << shown_type(KONTEND_LOCK_MUTEX)).count,
+		2);
+	EXPECT_EQ(SUM(plain, .holds = true).rows, 0);
+	kontend_close(plain);
+	kontend_close(device);
+}
+
+/* One hold of fixture_mutex. Returns its address. */
+static uint64_t hold_once(void)
+{
+	struct actor holder, waiter;
+
+	hold_mutex(&holder, FIXTURE_HOLD_ASLEEP);
+	wait_for_mutex(&waiter, -1);
+	release_mutex(&holder);
+	MUST(actor_join(&waiter));
+	return holder.request.address;
+}
+
+TEST(filters_apply_by_the_waiter)
+{
+	struct kontend *wanting[] = {
+		START(.flags = BLAME, .nr_pids = 1, .pids = { getpid() }),
+		START(.flags = BLAME, .min_wait_ns = 1),
+	};
+	struct kontend *others[] = {
+		START(.flags = BLAME, .nr_tids = 1, .tids = { gettid() }),
+		START(.flags = BLAME, .min_wait_ns = 1000000 * MS),
+		START(.flags = BLAME, .type_mask = 1U << KONTEND_LOCK_SEMAPHORE),
+	};
+	uint64_t lock = hold_once();
+
+	for (size_t i = 0; i < ARRAY_SIZE(wanting); i++) {
+		EXPECT_EQ(SUM(wanting[i], .holds = true, .lock = lock).count, 1);
+		kontend_close(wanting[i]);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+		EXPECT_EQ(SUM(others[i], .holds = true, .lock = lock).count, 0);
+		kontend_close(others[i]);
+	}
+}
+
+static int count_dropped(const struct kontend_record *record, void *count)
+{
+	const struct kontend_row_record *row = (const void *)record;
+
+	if (record->type == KONTEND_RECORD_HOLD && !row->nr_buckets)
+		*(uint64_t *)count += row->count;
+	return 0;
+}
+
+/* Deep stacks leave room for very few rows, and each duel has a new holder. */
+TEST(a_full_table_loses_holders_before_locks_and_never_time)
+{
+	static const unsigned int locks[] = { KONTEND_LOCK_MUTEX,
+					      KONTEND_LOCK_RWSEM_READ,
+					      KONTEND_LOCK_RWSEM_WRITE,
+					      KONTEND_LOCK_SEMAPHORE,
+					      KONTEND_LOCK_RT_MUTEX,
+					      FIXTURE_NESTED,
+					      FIXTURE_SLAB,
+					      FIXTURE_ARRAY };
+	struct kontend_config config = { .flags = BLAME, .nr_pids = 1, .pids = { getpid() } };
+	struct kontend_read_stats clear = { .size = sizeof(clear), .flags = KONTEND_STATS_CLEAR };
+	struct kontend *large, *small;
+	struct sum all, kept;
+	uint64_t dropped = 0;
+
+	config.type_mask = KONTEND_TRACED_TYPES & ~KONTEND_SPINNING_TYPES;
+	config.table_bytes = 8 << 20;
+	large = start_recorder(config);
+	config.table_bytes = KONTEND_MIN_TABLE_BYTES;
+	config.stack_depth = KONTEND_MAX_STACK_DEPTH;
+	small = start_recorder(config);
+	for (unsigned int i = 0; i < 8 * ARRAY_SIZE(locks); i++)
+		fight(REQUEST(.lock = locks[i % ARRAY_SIZE(locks)],
+			      .index = i / ARRAY_SIZE(locks) % FIXTURE_ARRAY_SIZE, .rounds = 1,
+			      .hold_us = 100, .mode = FIXTURE_HOLD_ASLEEP));
+	MUST(kontend_disable(small));
+	MUST(kontend_disable(large));
+
+	all = SUM(large, .holds = true);
+	kept = SUM(small, .holds = true);
+	EXPECT_GE(all.count, 8 * ARRAY_SIZE(locks));
+	EXPECT_EQ(SUM(large, .holds = true, .flags = KONTEND_FLAG_FOLDED).count, 0);
+	EXPECT_EQ(kept.count, all.count);
+	EXPECT_EQ(kept.wait_ns, all.wait_ns);
+	EXPECT_EQ(SUM(small).count + kept.stats.dropped_count, SUM(large).count);
+
+	kept = SUM(small, .holds = true, .flags = KONTEND_FLAG_FOLDED);
+	MUST(kontend_read_stats(small, &clear, count_dropped, &dropped));
+	EXPECT_GT(dropped, 0);
+	EXPECT_GT(kept.count, dropped);
+	EXPECT_EQ(SUM(small, .holds = true).rows, 0);
+	kontend_close(small);
+	kontend_close(large);
+}
+
+TEST_HARNESS_MAIN
