@@ -10,6 +10,7 @@
 #include <linux/vmalloc.h>
 
 #include "abandoned.h"
+#include "blame/ledger.h"
 #include "guard.h"
 
 #define MAX_PROBES 64
@@ -48,14 +49,22 @@ int kontend_sleepers_alloc(void)
 	kontend_sleeper_slots = vzalloc(sizeof(*kontend_sleeper_slots) << bits);
 	waits = vzalloc(sizeof(*waits) << bits);
 	if (!kontend_sleeper_slots || !waits) {
-		kontend_sleepers_free();
+		vfree(waits);
+		vfree(kontend_sleeper_slots);
 		return -ENOMEM;
 	}
 	return 0;
 }
 
+/* No hook is running. The ledgers outlast this table for as long as a disabled recorder blames. */
 void kontend_sleepers_free(void)
 {
+	unsigned int slot;
+
+	for (slot = 0; slot < kontend_sleepers_capacity(); slot++) {
+		if (kontend_sleeper_slots[slot].owner)
+			kontend_ledger_forget(&waits[slot]);
+	}
 	vfree(waits);
 	vfree(kontend_sleeper_slots);
 }

@@ -154,6 +154,21 @@ static __always_inline bool is_current(const struct kontend_claim *claim)
 	return all && all->generation == READ_ONCE(claim->generation);
 }
 
+/*
+ * @wait's task has found its lock held again. While it was awake no release had anybody to wake,
+ * so the present hold is known only from @now on.
+ */
+void kontend_ledger_retry(const struct kontend_wait *wait, u64 now)
+{
+	struct kontend_ledger *ledger = wait->claim.ledger;
+
+	if (!ledger || !is_current(&wait->claim) || !enter(ledger))
+		return;
+	if (wait->claim.woken == ledger->releases)
+		ledger->arrived = now;
+	leave(ledger);
+}
+
 /* How long entry @index has held the lock since @claim joined. */
 static __always_inline u64 share_of(const struct kontend_ledger *ledger,
 				    const struct kontend_claim *claim, unsigned int index)

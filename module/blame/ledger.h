@@ -28,6 +28,7 @@ struct kontend_release {
 void kontend_ledger_join(struct kontend_wait *wait, u64 now);
 void kontend_ledger_leave(struct kontend_wait *wait, u64 now);
 void kontend_ledger_forget(struct kontend_wait *wait);
+void kontend_ledger_retry(const struct kontend_wait *wait, u64 now);
 
 bool kontend_ledger_find(struct kontend_release *release, struct kontend_wait *wait);
 bool kontend_ledger_wakes_more(struct kontend_release *release, u64 now);

@@ -86,6 +86,8 @@ static void change_phase(struct kontend_wait *wait, bool spinning)
 	begin_phase(wait, spinning);
 	if (!spinning)
 		join_sleepers(wait, now);
+	else
+		kontend_ledger_retry(wait, now);
 }
 
 /* With PREEMPT_RT a reader queues on an rt-mutex inside the lock, as part of the same wait. */

@@ -81,14 +81,6 @@ static uint64_t count_sleeps(pid_t tid)
 	return strtoull(strstr(text, label) + strlen(label), NULL, 10);
 }
 
-static void occupy_cpu(struct actor *occupier, int cpu)
-{
-	*occupier = (struct actor){ FIXTURE_OCCUPY, { .mode = 1 }, "occupier", cpu };
-	MUST(actor_start(occupier));
-	while (!fixture(FIXTURE_OCCUPY, REQUEST()).waits)
-		usleep(1000);
-}
-
 /* A waiter that wakes in vain asks to be handed the mutex. */
 static void wake_in_vain(const struct actor *waiter)
 {

@@ -69,6 +69,41 @@ TEST(exact_after_a_hand_over_and_otherwise_a_lower_bound)
 	kontend_close(device);
 }
 
+/* The brief holder wakes nobody, since the first waiter is awake and has no CPU. */
+TEST(slow_a_hold_has_none_of_the_time_before_an_unseen_release)
+{
+	struct actor first, brief, slow, occupier, woken, late;
+	uint64_t start_ns, slow_ns;
+	struct kontend *device;
+
+	if (kernel_is_rt())
+		SKIP(return, "an rt-mutex is kept for the waiter that was woken");
+	MUST(pin_thread(0, DUEL_HOLDER_CPU));
+	device = START(.flags = BLAME);
+	hold_mutex(&first, FIXTURE_HOLD_ASLEEP);
+	wait_for_mutex(&woken, DUEL_WAITER_CPU);
+	occupy_cpu(&occupier, DUEL_WAITER_CPU);
+	release_mutex(&first);
+	hold_mutex(&brief, FIXTURE_HOLD_ASLEEP);
+	wait_for_mutex(&late, DUEL_HOLDER_CPU);
+	keep_for_a_while();
+	release_mutex(&brief);
+
+	start_ns = monotonic_ns();
+	hold_mutex(&slow, FIXTURE_HOLD_ASLEEP);
+	MUST(-pthread_kill(occupier.thread, SIGUSR1));
+	MUST(actor_join(&occupier));
+	await_sleep(&woken, "fixture_take_mutex");
+	slow_ns = keep_for_a_while();
+	release_mutex(&slow);
+	expect_hold(_metadata,
+		    SUM(device, .holds = true, .lock = slow.request.address, .holder = slow.tid),
+		    false, slow_ns, monotonic_ns() - start_ns);
+	MUST(actor_join(&woken));
+	MUST(actor_join(&late));
+	kontend_close(device);
+}
+
 /* One hold of fixture_mutex. Returns its address. */
 static uint64_t hold_once(void)
 {
@@ -81,7 +116,28 @@ static uint64_t hold_once(void)
 	return holder.request.address;
 }
 
-TEST(filters_apply_by_the_waiter)
+TEST(slow_a_wait_that_ended_unmeasured_is_no_part_of_a_later_hold)
+{
+	struct kontend *device = START(.flags = BLAME);
+	struct actor holder, waiter;
+	uint64_t start_ns, lock;
+
+	hold_mutex(&holder, FIXTURE_HOLD_ASLEEP);
+	wait_for_mutex(&waiter, -1);
+	MUST(kontend_disable(device));
+	release_mutex(&holder);
+	MUST(actor_join(&waiter));
+	keep_for_a_while();
+	MUST(kontend_enable(device));
+
+	start_ns = monotonic_ns();
+	lock = hold_once();
+	expect_hold(_metadata, SUM(device, .holds = true, .lock = lock), false, 0,
+		    monotonic_ns() - start_ns);
+	kontend_close(device);
+}
+
+TEST(slow_filters_apply_by_the_waiter)
 {
 	struct kontend *wanting[] = {
 		START(.flags = BLAME, .nr_pids = 1, .pids = { getpid() }),
@@ -114,7 +170,7 @@ static int count_dropped(const struct kontend_record *record, void *count)
 }
 
 /* Deep stacks leave room for very few rows, and each duel has a new holder. */
-TEST(a_full_table_loses_holders_before_locks_and_never_time)
+TEST(slow_a_full_table_loses_holders_before_locks_and_never_time)
 {
 	static const unsigned int locks[] = { KONTEND_LOCK_MUTEX,
 					      KONTEND_LOCK_RWSEM_READ,

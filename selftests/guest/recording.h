@@ -308,6 +308,15 @@ static inline void ignore_signal(int number)
 {
 }
 
+/* Start a thread that keeps @cpu from all others, until it gets SIGUSR1. */
+static inline void occupy_cpu(struct actor *occupier, int cpu)
+{
+	*occupier = (struct actor){ FIXTURE_OCCUPY, { .mode = 1 }, "occupier", cpu };
+	MUST(actor_start(occupier));
+	while (!fixture(FIXTURE_OCCUPY, REQUEST()).waits)
+		usleep(1000);
+}
+
 /* Start a thread that holds fixture_mutex until release_mutex(). */
 static inline void hold_mutex(struct actor *holder, unsigned int mode)
 {
