@@ -37,6 +37,11 @@ expect_match() {
 	grep -qaE -- "$2" "$1" || fail "nothing matches '$2' in: $(head -c 3000 "$1")"
 }
 
+# page_data EXPORT-ARGUMENT...: the JSON in the HTML page.
+page_data() {
+	kontend export -f html "$@" | sed -n '/id="report">/,/<\/script>/ { s/.*id="report">//; s/<\/script>//; p }'
+}
+
 # expect_json FILE [JQ-OPTION...] EXPRESSION: the expression must be true.
 expect_json() {
 	local file=$1

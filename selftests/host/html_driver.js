@@ -15,9 +15,28 @@ function observe(page) {
 	});
 	const width = (node) => node.getBoundingClientRect().width;
 	const fullWidth = width(page.querySelector("#flame"));
+	const leaves = (node) => [...node.querySelectorAll(":not(:has(*))")].map((leaf) => leaf.textContent);
+	// A mark's kind, and its place as percentages of its lane.
+	const place = ({ className, style }) => {
+		const [from, length] = [style.left, style.width].map(parseFloat);
+
+		return `${className.match(/exact|mostly|moment/)} ${Math.round(from)}` +
+			(length ? `-${Math.round(from + length)}` : "");
+	};
 
 	return {
 		title: page.title,
+		answer: texts("#answer p"),
+		layers: all(".layer").map((layer) => [...layer.querySelectorAll(".box")].map(leaves)),
+		ribbons: all("#graph path").map((path) => parseFloat(path.style.strokeWidth)),
+		graph: texts("#graph-status")[0],
+		story: texts("#stall-story")[0],
+		lanes: all(".lane:has(.track)").map((lane) =>
+			[lane.firstChild.textContent, ...[...lane.lastChild.children].slice(0, 5).map(place)]),
+		stall_tips: tips(".track > :nth-child(-n + 5)"),
+		stall_notes: texts("#stall-notes")[0],
+		alarming: all(".alarming").length > 0,
+		overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
 		headline: texts("#headline")[0],
 		warnings: texts("#warnings p"),
 		totals: texts("#row-totals")[0],
@@ -69,6 +88,15 @@ const STEPS = {
 		reversed: (page) => enter(page, "#flame-order", "caller"),
 		selected: (page) => click(page, "#rows tbody tr", "cgroup_mutex"),
 		filtered: (page) => enter(page, "#filter", "SPIN dput"),
+	},
+	chain: {
+		holders: (page) => enter(page, "#flame-side", "holder_stacks"),
+		selected: (page) => click(page, "#rows tbody tr", "table_lock"),
+		entered: (page) => page.querySelector("#rows tbody tr:last-child")
+			.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" })),
+	},
+	deadlock: {
+		selected: (page) => click(page, "#rows tbody tr", "left"),
 	},
 	instrumented: {
 		filtered: (page) => enter(page, "#plot-filter", "RESIDENT"),

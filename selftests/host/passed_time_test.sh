@@ -43,14 +43,9 @@ expect_rows() {
 	expect_json out.json '([.rows[].wait_ns] | add) + .dropped.wait_ns == .totals.wait_ns'
 }
 
-page_data() {
-	kontend export --format html "$@" | sed -n '/id="report">/,/<\/script>/p' |
-		sed 's/.*id="report">//; s/<\/script>.*//' >page.json
-}
-
 # expect_chart '[[COUNT,WAIT-MS],...]' EXPORT-ARGUMENT...
 expect_chart() {
-	page_data "${@:2}"
+	page_data "${@:2}" >page.json
 	expect_equal "$(jq -c '.timeline.slots | map([.[0], .[1] / 1e6])' page.json)" "$1"
 }
 
@@ -225,7 +220,7 @@ test_a_report_begins_with_what_fired() {
 	kontend report ../stuck --json >out.json
 	expect_json out.json 'keys_unsorted[0] == "triggers" and
 		(.triggers | map([.text[:7], .unix_ns])) == [["t101 is", 1767322802500000000]]'
-	page_data ../stuck
+	page_data ../stuck >page.json
 	expect_json page.json '[.hits[].ms] == [1767322802500]'
 }
 

@@ -225,11 +225,6 @@ test_hostile_names_stay_text() {
 	! grep -aq '<b>' page || fail "a name became markup"
 }
 
-# page_data CAPTURE
-page_data() {
-	kontend export -f html "$1" | sed -n '/id="report">/,/<\/script>/ { s/.*id="report">//; s/<\/script>//; p }'
-}
-
 test_page_plots() {
 	page_data "$sample" >data
 	# 240 points cover the three seconds.

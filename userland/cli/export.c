@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/stall.h"
 #include "cli/command.h"
 #include "cli/export_mode.h"
 #include "cli/input.h"
@@ -31,6 +32,7 @@ struct format {
 	unsigned int output_flags;
 	bool has_addresses;
 	bool can_mark_kernel;
+	bool shows_stall;
 	/* Adapt the query, whose keys are the user's if @by. May be NULL. */
 	void (*prepare)(struct query *query, bool by);
 	/* NULL for the timeline, which is written as the events are read. */
@@ -40,6 +42,7 @@ struct format {
 static const struct format *chosen;
 static bool mark_kernel;
 static char *partial_file;
+static struct stall_finder *stall_finder;
 
 static void prepare_pprof(struct query *query, bool by)
 {
@@ -75,6 +78,11 @@ static void write_csv(FILE *out, const struct ranking *ranking)
 static void write_json(FILE *out, const struct ranking *ranking)
 {
 	report_json_write(out, ranking, false);
+}
+
+static void write_html(FILE *out, const struct ranking *ranking)
+{
+	html_write(out, ranking, stall_finder_finish(stall_finder, ranking->summary));
 }
 
 /* The first suffix to match wins, so chrome's come before json's. */
@@ -134,7 +142,8 @@ static const struct format formats[] = {
 		.help = "one page with the table, flame graph and charts",
 		.help_line = 0,
 		.query_options = OPTIONS_QUERY,
-		.write = html_write,
+		.shows_stall = true,
+		.write = write_html,
 	},
 };
 
@@ -305,6 +314,10 @@ static int run_export(struct options *options)
 	guard_partial_file(&output);
 
 	capture = capture_new();
+	if (format->shows_stall) {
+		stall_finder = stall_finder_new(capture);
+		input.stage = stall_finder_sink(stall_finder);
+	}
 	if (format->write)
 		err = export_ranking(&input, capture, output.file, format, options);
 	else
@@ -314,6 +327,8 @@ static int run_export(struct options *options)
 		output_discard(&output);
 	else
 		err = output_close(&output) ? -EIO : 0;
+	stall_finder_free(stall_finder);
+	stall_finder = NULL;
 	capture_free(capture);
 	return input_exit_status(err);
 }

@@ -93,7 +93,9 @@ int input_summarize(struct input *input, struct capture *capture, struct summary
 
 	if (query_has(query, KEY_NEEDS_EVENTS))
 		summary_split_by_interval(summary, capture);
-	error = input_read(input, capture, &summary->sink);
+	if (input->stage)
+		input->stage->next = &summary->sink;
+	error = input_read(input, capture, input->stage ?: &summary->sink);
 	summary_finish(summary);
 	summary_select_cpus(summary, input->filter);
 	summary_note_filter(summary, input->filter);

@@ -14,6 +14,7 @@ struct input {
 	const char *since; /* as typed, or NULL */
 	const char *until;
 	bool infer_holders;
+	struct capture_sink *stage; /* input_summarize() puts this before the summary; or NULL */
 	/* Set by input_read(): was any of the files recorded with events? */
 	bool has_events;
 	bool cut_off; /* likewise: did any stop before its end? */

@@ -164,6 +164,8 @@ struct capture_loss {
 
 /* Only lists show it: no row or event will. Its age may be an estimate. */
 #define WAITER_IS_UNTIMED (1U << 0)
+/* Never in a file: a time range moved it back, so its holder is that of a later time. */
+#define WAITER_IS_REWOUND (1U << 31)
 
 /* A wait that was open at @time_ns. */
 struct capture_waiter {

@@ -50,6 +50,7 @@ static int keep_if_cut(struct clip_waits *clip, const struct capture_wait *wait,
 	/* Waits with no thread are told apart by this alone. */
 	if (!capture_task(clip->capture, capture_site(clip->capture, wait->site)->waiter)->tid)
 		waiter.wait_id = wait->time_ns;
+	waiter.flags |= WAITER_IS_REWOUND;
 	clip->nr_cut++;
 	return clip_waiter(&clip->sink, &waiter);
 }
@@ -183,6 +184,7 @@ static void rewind_waiters(struct clip_waits *clip, size_t first, uint64_t end_n
 		if (waiter.elapsed_ns < clip->min_wait_ns || early_ns > waiter.elapsed_ns)
 			continue;
 		waiter.time_ns -= early_ns;
+		waiter.flags |= early_ns ? WAITER_IS_REWOUND : 0;
 		if (waiter.elapsed_ns != CAPTURE_ELAPSED_UNKNOWN)
 			waiter.elapsed_ns -= early_ns;
 		held->waiters[kept++] = waiter;

@@ -102,7 +102,14 @@ class Flame {
 		box.style.top = `${depth * FRAME_HEIGHT}px`;
 		box.style.left = percentage(left, 1);
 		box.style.width = percentage(width, 1);
-		box.onclick = () => this.zoom(node);
+		box.onclick = () => {
+			this.zoom(node);
+			this.focusBox.focus({ preventScroll: true });
+		};
+		if (width > 0.02)
+			addKeys(box);
+		if (node === this.focus)
+			this.focusBox = box;
 		addTip(box, () => `${name}\n${this.describe(node)}`);
 		this.canvas.append(box);
 		this.depth = Math.max(this.depth, depth);

@@ -21,6 +21,8 @@ __asm__(".pushsection .rodata\n"
 	".incbin \"formats/html/charts.js\"\n"
 	".incbin \"formats/html/plots.js\"\n"
 	".incbin \"formats/html/flame.js\"\n"
+	".incbin \"formats/html/graph.js\"\n"
+	".incbin \"formats/html/stall.js\"\n"
 	".incbin \"formats/html/page.js\"\n"
 	".byte 0\n"
 	".globl html_style, html_body, html_script\n"
@@ -59,12 +61,12 @@ static void write_plain_table(FILE *out, const struct ranking *ranking)
 	free(text);
 }
 
-void html_write(FILE *out, const struct ranking *ranking)
+void html_write(FILE *out, const struct ranking *ranking, const struct stall *stall)
 {
 	fprintf(out, "%s<style>\n%s</style>\n</head>\n<body>\n%s", html_head, html_style,
 		html_body);
 	write_plain_table(out, ranking);
 	fputs("<script type=\"application/json\" id=\"report\">", out);
-	html_data_write(out, ranking);
+	html_data_write(out, ranking, stall);
 	fprintf(out, "</script>\n<script>\n%s</script>\n</body>\n</html>\n", html_script);
 }

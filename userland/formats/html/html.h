@@ -6,9 +6,10 @@
 #include <stdio.h>
 
 struct ranking;
+struct stall;
 
-/* One self-contained page. Write errors are left in @out, for whoever closes it. */
-void html_write(FILE *out, const struct ranking *ranking);
+/* One self-contained page. @stall may be NULL. Write errors are left in @out. */
+void html_write(FILE *out, const struct ranking *ranking, const struct stall *stall);
 
 /* The page's own files, which html.c assembles in. */
 extern const char html_style[], html_body[], html_script[];

@@ -8,10 +8,12 @@
 #include "formats/table_cells.h"
 #include "formats/headline.h"
 #include "formats/counter_text.h"
+#include "formats/explanation.h"
+#include "formats/html/html_blame.h"
+#include "formats/html/html_text.h"
 #include "formats/site_json.h"
 #include "formats/thread_times.h"
 #include "util/alloc.h"
-#include "util/escape.h"
 
 #define MAX_DURATIONS 1000
 #define PLOT_POINTS 240
@@ -29,23 +31,9 @@ struct page {
 enum frame_kind {
 	FRAME_KERNEL,
 	FRAME_USER,
-	FRAME_LOCK
+	FRAME_LOCK,
+	FRAME_NONE,
 };
-
-/* Names are escaped, since a browser would hide control characters or obey them. */
-static void put_text(struct json *json, const char *key, const char *text)
-{
-	char *escaped = escape_terminal(text);
-
-	json_string(json, key, escaped);
-	free(escaped);
-}
-
-static void put_and_free(struct json *json, const char *key, char *text)
-{
-	put_text(json, key, text);
-	free(text);
-}
 
 static void put_header(struct page *page)
 {
@@ -93,7 +81,32 @@ static void put_header(struct page *page)
 		put_text(json, "kernel", capture_string(capture, node->kernel_release));
 		put_text(json, "cpu_model", capture_string(capture, node->cpu_model));
 		json_uint(json, "cpus", node->nr_cpus);
+		json_bool(json, "is_old", !node->types && !node->is_worker);
 		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
+/* Paragraphs, each an array of sentences. */
+static void put_answer(struct json *json, const struct summary *summary)
+{
+	struct explanation explanation;
+	char *text;
+
+	explain(&explanation, summary);
+	json_array_begin(json, "answer");
+	text = explanation_verdict(&explanation);
+	if (text) {
+		json_array_begin(json, NULL);
+		put_and_free(json, NULL, text);
+		json_array_end(json);
+	}
+	for (size_t i = 0; i < explanation.nr_locks; i++) {
+		json_array_begin(json, NULL);
+		for (unsigned int j = 0;
+		     (text = explanation_sentence(summary, &explanation.locks[i], j)); j++)
+			put_and_free(json, NULL, text);
+		json_array_end(json);
 	}
 	json_array_end(json);
 }
@@ -293,16 +306,24 @@ static void put_stack(struct page *page, const char *key, uint32_t stack)
 	json_array_end(&page->json);
 }
 
+static bool is_stack(enum key key)
+{
+	return key_table[key].form == KEY_FORM_STACK;
+}
+
 /* A part is a stack, which gets the lock as its leaf, or else a thread. */
 static void put_part(struct page *page, enum key key, const struct group *part)
 {
 	char *cell =
-		site_cell(page->capture, key == KEY_STACK ? KEY_LOCK : key, part->site, part->cpu);
+		site_cell(page->capture, is_stack(key) ? KEY_LOCK : key, part->site, part->cpu);
+	uint32_t stack = key_value(page->capture, key, part->site, part->cpu).id;
 
-	if (key == KEY_STACK) {
+	if (is_stack(key)) {
 		json_array_begin(&page->json, NULL);
 		put_frame(page, FRAME_LOCK, xasprintf("%s %s", cell, lock_type_name(part->type)));
-		put_frames(page, capture_site(page->capture, part->site)->stack);
+		if (key == KEY_HOLDER_STACK && !stack)
+			put_frame(page, FRAME_NONE, xasprintf(LABEL_UNKNOWN));
+		put_frames(page, stack);
 		json_array_end(&page->json);
 	} else {
 		json_uint(&page->json, NULL, intern_add(&page->threads, cell, strlen(cell)));
@@ -313,7 +334,7 @@ static void put_part(struct page *page, enum key key, const struct group *part)
 /* Each cell is [row, count, wait_ns, part]. */
 static void put_breakdown(struct page *page, const char *name, enum key key)
 {
-	struct query query = { .keys = { key, KEY_LOCK }, .nr_keys = key == KEY_STACK ? 2 : 1 };
+	struct query query = { .keys = { key, KEY_LOCK }, .nr_keys = is_stack(key) ? 2 : 1 };
 	struct breakdown *breakdown = breakdown_new(page->ranking, &query);
 	struct json *json = &page->json;
 
@@ -354,17 +375,7 @@ static void put_unfinished(struct page *page, const struct capture_waiter *waite
 	json_object_end(json);
 }
 
-static void put_and_clear(struct page *page, const char *key, struct intern *names)
-{
-	json_newline(&page->json);
-	json_array_begin(&page->json, key);
-	for (uint32_t i = 0; i < names->count; i++)
-		put_text(&page->json, NULL, intern_key(names, i, NULL));
-	json_array_end(&page->json);
-	intern_clear(names);
-}
-
-void html_data_write(FILE *out, const struct ranking *ranking)
+void html_data_write(FILE *out, const struct ranking *ranking, const struct stall *stall)
 {
 	struct page page = { .json = { .out = out },
 			     .ranking = ranking,
@@ -373,17 +384,20 @@ void html_data_write(FILE *out, const struct ranking *ranking)
 
 	json_object_begin(&page.json, NULL);
 	put_header(&page);
+	put_answer(&page.json, page.summary);
 	put_timeline(&page);
 	put_annotation_totals(&page.json, page.summary);
 	put_rows(&page);
 	put_breakdown(&page, "stacks", KEY_STACK);
+	put_breakdown(&page, "holder_stacks", KEY_HOLDER_STACK);
 	put_breakdown(&page, "waiters", KEY_THREAD);
 	put_breakdown(&page, "holders", KEY_HOLDER);
+	html_blame_write(&page.json, ranking, stall);
 	json_array_begin(&page.json, "unfinished");
 	for (size_t i = 0; i < page.summary->nr_unfinished; i++)
 		put_unfinished(&page, &page.summary->unfinished[i]);
 	json_array_end(&page.json);
-	put_and_clear(&page, "frames", &page.frames);
-	put_and_clear(&page, "threads", &page.threads);
+	put_and_clear(&page.json, "frames", &page.frames);
+	put_and_clear(&page.json, "threads", &page.threads);
 	json_object_end(&page.json);
 }

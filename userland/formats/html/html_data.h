@@ -6,8 +6,9 @@
 #include <stdio.h>
 
 #include "analysis/ranking.h"
+#include "analysis/stall.h"
 
 /* The JSON that page.js reads. Its layout is private to the two of them. */
-void html_data_write(FILE *out, const struct ranking *ranking);
+void html_data_write(FILE *out, const struct ranking *ranking, const struct stall *stall);
 
 #endif

@@ -76,10 +76,9 @@ class Listing {
 	}
 
 	makeSelectable(row, item) {
-		row.tabIndex = 0;
+		addKeys(row);
 		row.setAttribute("aria-current", item === this.selected);
 		row.onclick = () => this.select(item === this.selected ? null : item);
-		row.onkeydown = (event) => event.key === "Enter" && row.click();
 	}
 
 	select(item) {
@@ -96,6 +95,8 @@ class Listing {
 			return element("td", "number", column.format(value, item));
 		const cell = element("td", "name", value);
 
+		// A long name wraps. Only what would fill many lines, such as a stack, is cut.
+		cell.classList.toggle("long", value.length > 48 && value.length <= 200);
 		cell.title = value;
 		return cell;
 	}

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Fills the page from what html_data.c wrote. The histogram, the flame graph and the lists
+// Fills the page from what html_data.c wrote. The graphs, the histogram and the lists
 // of threads follow the scope: the selected row, or else the rows that pass the filter.
 
 const report = JSON.parse($("#report").textContent);
 
-const FRAME_KINDS = ["kernel", "user", "lock"];
+const FRAME_KINDS = ["kernel", "user", "lock", ""];
 const allFrames = report.frames.map((text) => ({ kind: FRAME_KINDS[text[0]], name: text.slice(1) }));
+const actors = report.actors.map(([thread, process, program, tid]) =>
+	({ thread: report.names[thread], process: report.names[process], program: report.names[program], tid }));
+// An unfinished wait that is younger than this was most likely just caught in passing.
+const ALARMING_NS = 1e9;
 
 // Give each row its share of a breakdown.
 function attachBreakdown(name, decode) {
@@ -15,17 +19,32 @@ function attachBreakdown(name, decode) {
 		report.rows[row][name].push({ count, wait_ns, ...decode(part) });
 }
 
-function sumByName(cells) {
-	const sums = new Map();
-
-	for (const { name, count, wait_ns } of cells) {
-		if (!sums.has(name))
-			sums.set(name, { name, count: 0, wait_ns: 0 });
-		sums.get(name).count += count;
-		sums.get(name).wait_ns += wait_ns;
-	}
-	return [...sums.values()].sort((a, b) => b.wait_ns - a.wait_ns);
+function attachEdges() {
+	for (const row of report.rows)
+		row.edges = [];
+	for (const [row, step, wait_ns, actor, lock, state, closesCycle] of report.edges)
+		report.rows[row].edges.push({
+			step, wait_ns, closesCycle,
+			actor: actors[actor] ?? null,
+			lock: report.names[lock] ?? null,
+			state: report.names[state],
+		});
 }
+
+function decodeStall({ sites, chain, worst, marks, ...rest }) {
+	const decode = (mark) => ({ ...mark, site: sites[mark.site] });
+
+	for (const site of sites) {
+		for (const field of ["waiter", "holder"])
+			site[field] = actors[site[field]];
+		for (const field of ["lock", "caller", "state", "holder_caller"])
+			site[field] = report.names[site[field]];
+	}
+	return { ...rest, chain: chain.map((i) => sites[i]), worst: decode(worst), marks: marks.map(decode) };
+}
+
+const sumByName = (cells) => sumBy(cells, (cell) => cell.name)
+	.map(({ key, members, wait_ns }) => ({ name: key, count: sum(members, "count"), wait_ns }));
 
 function sumHistograms(rows) {
 	const counts = report.bucket_floors.map(() => 0);
@@ -67,6 +86,7 @@ const waiterListing = new Listing($("#waiters .listing"),
 const holderListing = new Listing($("#holders .listing"),
 	[waitColumn, countColumn, nameColumn("holder", "name")]);
 const flame = new Flame();
+const graph = new Graph(report.nodes.some((node) => node.is_old));
 
 const filterWords = () => $("#filter").value.toLowerCase().split(" ").filter(Boolean);
 const rowTitle = (row) => [...row.labels, row.type].join("  ");
@@ -86,7 +106,8 @@ function showScope(selected) {
 		label.textContent = selected ? rowTitle(selected) : whole ? "all rows" : "listed rows";
 	$("#show-all").hidden = !selected;
 	drawHistogram($("#histogram"), sumHistograms(rows), report.bucket_floors);
-	flame.show(rows.flatMap((row) => row.stacks));
+	graph.show(rows.flatMap((row) => row.edges));
+	flame.show(rows.flatMap((row) => row[$("#flame-side").value]));
 	waiterListing.show(sumByName(rows.flatMap((row) => row.waiters)));
 	holderListing.show(sumByName(rows.flatMap((row) => row.holders)));
 }
@@ -121,6 +142,8 @@ function showHeader() {
 	}
 	if (report.more_hits)
 		$("#hits").append(element("p", "", `Triggered ${plural(report.more_hits, "more time")}`));
+	for (const sentences of report.answer)
+		$("#answer").append(...sentences.map((text, i) => element("p", i ? "detail" : "", text)));
 	$("#headline").textContent = report.headline;
 	$("#thread-time").textContent = report.thread_time ?? "";
 	$("#hint").textContent = report.hint ?? "";
@@ -157,6 +180,10 @@ function showUnfinished() {
 	], showOpenStacks);
 
 	$("#unfinished").hidden = !report.unfinished.length;
+	if (report.unfinished.some((wait) => (wait.elapsed_ns ?? Infinity) >= ALARMING_NS)) {
+		$("#unfinished").classList.add("alarming");
+		$("main").prepend($("#unfinished"));
+	}
 	listing.show(report.unfinished);
 	listing.select(report.unfinished[0]);
 }
@@ -177,12 +204,16 @@ function showDurations(section, title, { count, rows }) {
 	listing.show(rows);
 }
 
-attachBreakdown("stacks", (ids) => ({ frames: ids.map((id) => allFrames[id]) }));
+for (const side of ["stacks", "holder_stacks"])
+	attachBreakdown(side, (ids) => ({ frames: ids.map((id) => allFrames[id]) }));
 attachBreakdown("waiters", (id) => ({ name: report.threads[id] }));
 attachBreakdown("holders", (id) => ({ name: report.threads[id] }));
+attachEdges();
 rowListing.sortBy(report.sort);
 $("#filter").oninput = showRows;
 $("#show-all").onclick = () => rowListing.select(null);
+$("#flame-side").onchange = () => showScope(rowListing.selected);
+$("#blame").hidden = !report.edges.length;
 $("main").hidden = false;
 showHeader();
 showUnfinished();
@@ -190,5 +221,7 @@ drawTimeline($("#timeline"), report.timeline);
 showPlots(report);
 showDurations("#intervals", "interval", report.intervals);
 showDurations("#timers", "timer", report.timers);
+if (report.stall)
+	new Stall(decodeStall(report.stall));
 showRows();
 $("#plain").remove();
