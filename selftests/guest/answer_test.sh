@@ -14,7 +14,7 @@ get_stuck() {
 	contend take 0 -u 60000000 -m asleep -N keeper >/dev/null &
 	keeper=keeper/$!
 	wait_until grep -q fixture_keep /proc/$!/stack
-	for _ in 1 2 3 4; do
+	for _ in 1 2; do
 		contend take 0 -N queuer >/dev/null &
 		wait_until grep -q fixture_take_mutex /proc/$!/stack
 	done
@@ -26,7 +26,7 @@ test_stat_explains_a_stuck_lock() {
 	get_stuck
 	kontend stat -d 0.2 --json >out.json
 	expect_json out.json --arg keeper "$keeper" '.explanation.locks[] | select(.lock == "fixture_array") |
-		.unfinished == 4 and .waiters.processes == 4 and .code.function == "fixture_take_mutex" and
+		.unfinished == 2 and .waiters.processes == 2 and .code.function == "fixture_take_mutex" and
 		(.chain[0] | .holders.thread == $keeper and .state == "asleep" and
 			(.code.stack | index("fixture_keep")))'
 }

@@ -56,7 +56,7 @@ test_one_holder() {
 test_a_lower_bound_says_so() {
 	scene 'held io sync' "$(waited 101 500 a mutex 201)" 'held io sync' 'hold 201 500000 a mutex at-least'
 	expect_answer 'a: t101/101 of app lost 500 ms in fault.
-		100% was behind t201/201 of app, which held it for up to at least 500 ms in sync, waiting for I/O.'
+		100% was behind t201/201 of app, which held it for up to 500 ms or longer in sync, waiting for I/O.'
 }
 
 test_each_state() {
@@ -118,6 +118,14 @@ test_an_open_wait() {
 	expect_answer 'a: t101/101 of app lost 6.00 s in fault.
 		100% was behind t201/201 of app, which held it in stuck, asleep.
 		1 wait was still open at the end, after 6.00 s.'
+}
+
+test_a_cycle_has_no_root() {
+	scene 'behind 201 b mutex 101' 'held lock-wait' 'waiter 101 1000000 a mutex 201' \
+		'held lock-wait' 'waiter 201 9000000 b mutex 101'
+	expect_answer "a: t101/101 of app lost 9.00 s in fault. 100% was behind t201/201 of app, waiting for b.
+		1 wait was still open at the end, after 9.00 s.
+		Its holder is in a cycle of waits: a deadlock, if 'kontend waiters' still finds it."
 }
 
 test_machines_have_their_own_threads() {

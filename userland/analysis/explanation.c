@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/wait_graph.h"
 #include "util/alloc.h"
 
 static const struct capture_site *site_of(const struct capture *capture, const struct share *share)
@@ -73,8 +74,7 @@ static enum unknown_reason unknown_reason(const struct capture *capture, const s
 		return UNKNOWN_FOLDED;
 	if (!capture_node(capture, site->node)->types)
 		return UNKNOWN_OLD_CAPTURE;
-	return lock_type_in(site->type, KONTEND_SPINNING_TYPES) ? UNKNOWN_UNWATCHED :
-								  UNKNOWN_UNSEEN;
+	return site->type == KONTEND_LOCK_SPINLOCK ? UNKNOWN_UNWATCHED : UNKNOWN_UNSEEN;
 }
 
 static struct trait reason_trait(const struct capture *capture, const struct share *share)
@@ -253,6 +253,34 @@ static void explain_holders(struct explained_lock *lock, const struct summary *s
 	follow_chain(lock, summary, onward);
 }
 
+static uint32_t unknown_count(uint32_t pid)
+{
+	return 0;
+}
+
+/* Threads' ids mean nothing across machines, so each machine has a graph of its own. */
+static bool is_in_cycle(const struct summary *summary, uint32_t site)
+{
+	const struct capture *capture = summary->capture;
+	struct wait_graph graph;
+	bool is = false;
+
+	wait_graph_init(&graph, capture, unknown_count);
+	for (size_t i = 0; i < summary->nr_unfinished; i++) {
+		const struct capture_waiter *waiter = &summary->unfinished[i];
+
+		if (waiter->elapsed_ns >= LONG_WAIT_NS &&
+		    capture_site(capture, waiter->site)->node == capture_site(capture, site)->node)
+			sink_waiter(&graph.sink, waiter);
+	}
+	wait_graph_link(&graph);
+	for (size_t i = 0; i < graph.count; i++)
+		is |= graph.nodes[i].cycle &&
+		      is_same_lock(capture, graph.nodes[i].waiter.site, site);
+	wait_graph_destroy(&graph);
+	return is;
+}
+
 /* The sites of @shares, which are those of one lock, are used up. */
 static void explain_shares(struct explained_lock *lock, const struct summary *summary,
 			   struct shares shares, struct share heaviest)
@@ -274,6 +302,7 @@ static void explain_shares(struct explained_lock *lock, const struct summary *su
 		if (is_same_lock(shares.capture, waiter->site, lock->site) && !lock->nr_open++)
 			lock->longest_open = waiter;
 	}
+	lock->is_in_cycle = lock->nr_open && is_in_cycle(summary, lock->longest_open->site);
 }
 
 /* The waiters' side of the rows that are of locks. The caller frees the items. */

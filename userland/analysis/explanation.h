@@ -65,6 +65,7 @@ struct explained_lock {
 
 	size_t nr_open;
 	const struct capture_waiter *longest_open; /* the summary's, or NULL */
+	bool is_in_cycle; /* of open waits, each behind the next one's thread */
 };
 
 enum verdict {

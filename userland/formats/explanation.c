@@ -175,8 +175,10 @@ static void say_waiters(struct sentence *s)
 	if (has_others && is_counted && waiters->nr_others)
 		say(s, "%s other%s", format_count(waiters->nr_others).text,
 		    plural(waiters->nr_others));
+	else if (has_others && waiters->kind)
+		say(s, "%s", waiters->nr_others ? "others" : "unnamed threads");
 	else if (has_others)
-		say(s, "%s", waiters->kind ? "others" : "threads");
+		say(s, "threads");
 	if (lock->interrupt_ns)
 		say(s, "%sinterrupts", waiters->kind || has_others ? " and " : "");
 	say(s, " lost %s%s", format_duration(lock->wait_ns).text,
@@ -248,8 +250,8 @@ static void say_hold(struct sentence *s, const struct cause *cause, const struct
 	if (cause->longest_hold_ns || cause->code.frame)
 		say(s, "%s", verb);
 	if (cause->longest_hold_ns)
-		say(s, " for up to %s%s", cause->hold_is_lower_bound ? "at least " : "",
-		    format_duration(cause->longest_hold_ns).text);
+		say(s, " for up to %s%s", format_duration(cause->longest_hold_ns).text,
+		    cause->hold_is_lower_bound ? " or longer" : "");
 	say_code(s, &cause->code, cause->holders.ns);
 	say_state(s, cause, next);
 	say(s, ".");
@@ -292,7 +294,7 @@ static void say_root(struct sentence *s)
 
 	while (root >= first && root->holders.ns < MAX(s->lock->wait_ns / MENTIONED_PARTS, 1))
 		root--;
-	if (root < first)
+	if (root < first || s->lock->is_in_cycle)
 		return;
 	say(s, "%s goes back", share_of_lock(s, root->holders.ns).text);
 	for (const struct cause *link = first; link < root; link++) {
@@ -343,13 +345,21 @@ static void say_open(struct sentence *s)
 	say(s, ".");
 }
 
+/* One look cannot tell a deadlock from waits that were never open together. */
+static void say_cycle(struct sentence *s)
+{
+	if (s->lock->is_in_cycle)
+		say(s,
+		    "Its holder is in a cycle of waits: a deadlock, if 'kontend waiters' still finds it.");
+}
+
 char *explanation_sentence(const struct summary *summary, const struct explained_lock *lock,
 			   unsigned int index)
 {
 	bool leads_unknown = lock->unknown_ns > lock->chain[0].holders.ns;
 	void (*const parts[])(struct sentence * s) = {
 		say_waiters,	 leads_unknown ? say_unknown : NULL, say_main_cause, say_root,
-		say_other_cause, leads_unknown ? NULL : say_unknown, say_open,
+		say_other_cause, leads_unknown ? NULL : say_unknown, say_open,	     say_cycle,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {

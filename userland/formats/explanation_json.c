@@ -139,6 +139,7 @@ static void write_lock(struct json *json, const struct summary *summary,
 	else
 		json_null(json, "unknown_reason");
 	json_uint(json, "unfinished", lock->nr_open);
+	json_bool(json, "in_cycle", lock->is_in_cycle);
 	json_object_end(json);
 }
 
