@@ -62,6 +62,13 @@ static struct trait state_trait(const struct capture *capture, const struct shar
 			       { site->throttled_by } };
 }
 
+static struct trait interval_trait(const struct capture *capture, const struct share *share)
+{
+	uint32_t interval = site_of(capture, share)->holder_interval;
+
+	return (struct trait){ .id = interval == CAPTURE_INTERVAL_UNKNOWN ? 0 : interval };
+}
+
 static enum unknown_reason unknown_reason(const struct capture *capture, const struct share *share)
 {
 	const struct capture_site *site = site_of(capture, share);
@@ -195,6 +202,7 @@ static struct shares explain_cause(struct cause *cause, const struct summary *su
 	struct heaviest state = shares_heaviest(theirs, state_trait);
 
 	cause->code = shares_code(theirs);
+	cause->interval = shares_heaviest(theirs, interval_trait);
 	cause->is_each_other = cause->holders.kind > PARTY_THREAD && is_each_other(theirs);
 	find_longest_hold(cause, summary, theirs);
 	cause->state_site = state.share.site;
@@ -308,11 +316,12 @@ static void explain_shares(struct explained_lock *lock, const struct summary *su
 /* The waiters' side of the rows that are of locks. The caller frees the items. */
 static struct shares shares_of(const struct summary *summary)
 {
+	const struct row_table *rows = summary_finest_rows(summary);
 	struct shares shares = { summary->capture,
-				 xcalloc(summary_nr_rows(summary), sizeof(struct share)), 0 };
+				 xcalloc(row_table_count(rows), sizeof(struct share)), 0 };
 
-	for (size_t i = 0; i < summary_nr_rows(summary); i++) {
-		const struct capture_row *row = summary_row(summary, i);
+	for (uint32_t i = 0; i < row_table_count(rows); i++) {
+		const struct capture_row *row = row_table_row(rows, i);
 		const struct capture_site *site = capture_site(summary->capture, row->site);
 		bool is_task = site->context == KONTEND_CONTEXT_TASK;
 

@@ -25,6 +25,7 @@ struct cause {
 	uint64_t wait_ns; /* whoever the holder was */
 	struct party holders;
 	struct code code;
+	struct heaviest interval; /* that they were in */
 	bool is_each_other; /* the holders are also those who waited behind them */
 	uint32_t state_site; /* has their main holder_state, and throttled_by; 0 if unknown */
 	uint64_t state_ns;

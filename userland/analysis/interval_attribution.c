@@ -16,6 +16,8 @@
 #define MAX_RUNS (1U << 15)
 /* How far outwards to look for an interval that can hold a wait. */
 #define MAX_SEARCH 64
+/* See attribution_spare_events(). */
+#define SOME_EVENTS (1U << 14)
 
 struct span {
 	uint64_t thread;
@@ -29,18 +31,34 @@ struct interval {
 	uint32_t name;
 };
 
-/* A wait, or a run of them. Its span is from the first one's middle to the last one's. */
-struct held {
-	struct span span;
-	uint32_t site;
-	uint32_t cpu;
+enum role {
+	WAITER,
+	HOLDER,
+	NR_ROLES
+};
+
+/* The interval of one of a wait's two threads. */
+struct side {
+	uint64_t thread;
 	uint32_t interval;
 	bool attributed;
+	bool is_final;
+	uint64_t interval_start_ns;
+	uint64_t interval_end_ns;
+};
+
+/*
+ * A wait, or a run of them. Its span is from the first one's middle to the last one's, and has the
+ * thread of the side at hand.
+ */
+struct held {
+	struct span span;
+	struct side sides[NR_ROLES];
+	uint32_t site;
+	uint32_t cpu;
 	bool failed;
 	bool unfinished;
 	uint64_t end_ns;
-	uint64_t interval_start_ns;
-	uint64_t interval_end_ns;
 	uint64_t wait_ns;
 	uint64_t spin_ns;
 	struct stats *run; /* NULL for one wait */
@@ -58,6 +76,9 @@ struct attribution {
 	struct interval_split *split;
 	uint64_t arrivals;
 	uint64_t batch_start; /* @arrivals when the held waits were last attributed */
+	uint64_t latest_ns; /* the end of the last wait */
+	bool spares_events;
+	uint32_t nr_events; /* that it has taken while it does */
 	struct held *held;
 	size_t nr_held;
 	size_t held_capacity;
@@ -97,45 +118,66 @@ static int by_time(const void *left, const void *right)
 	return ORDER(b->end_ns, a->end_ns) ?: ORDER(b->arrival, a->arrival);
 }
 
-static int by_site(const void *left, const void *right)
+/* Waits can be in one run only if this gives 0. */
+static int by_kind(const struct held *a, const struct held *b)
 {
-	const struct held *a = left, *b = right;
+	int order = ORDER(a->site, b->site) ?: ORDER(a->cpu, b->cpu);
 
-	return ORDER(a->site, b->site) ?: ORDER(a->cpu, b->cpu) ?: by_time(left, right);
+	for (enum role role = 0; role < NR_ROLES && !order; role++)
+		order = ORDER(a->sides[role].attributed, b->sides[role].attributed) ?:
+				ORDER(a->sides[role].interval, b->sides[role].interval);
+	return order;
 }
 
-/* Give @held to @interval, unless it has an interval that lies further in. */
-static void attribute(struct held *held, const struct interval *interval)
+static int by_site(const void *left, const void *right)
+{
+	return by_kind(left, right) ?: by_time(left, right);
+}
+
+/* Give @side of @held to @interval, unless it has an interval that lies further in. */
+static void attribute(const struct held *held, struct side *side, const struct interval *interval)
 {
 	const struct span *span = &interval->span;
 
-	if (held->attributed && (ORDER(span->start_ns, held->interval_start_ns) ?:
-					 ORDER(held->interval_end_ns, span->end_ns)) <= 0)
+	if (side->attributed && (ORDER(span->start_ns, side->interval_start_ns) ?:
+					 ORDER(side->interval_end_ns, span->end_ns)) <= 0)
 		return;
-	held->attributed = true;
-	held->interval = span->end_ns < held->span.end_ns ? CAPTURE_INTERVAL_UNKNOWN :
+	side->attributed = true;
+	side->interval = span->end_ns < held->span.end_ns ? CAPTURE_INTERVAL_UNKNOWN :
 							    interval->name;
-	held->interval_start_ns = span->start_ns;
-	held->interval_end_ns = span->end_ns;
+	side->interval_start_ns = span->start_ns;
+	side->interval_end_ns = span->end_ns;
+}
+
+/*
+ * A short interval of the waiter's, such as a signal handler's, lies inside the wait. A holder's
+ * begin and end at any time, so only their part inside it counts.
+ */
+static bool is_long_enough(const struct held *held, enum role role, struct span span)
+{
+	if (role == HOLDER && !held->run) {
+		span.start_ns = MAX(span.start_ns, held->end_ns - MIN(held->wait_ns, held->end_ns));
+		span.end_ns = MIN(span.end_ns, held->end_ns);
+	}
+	return span.end_ns >= span.start_ns + held->wait_ns / 2;
 }
 
 /* @open are the intervals that began by the time of @held, in that order. */
-static void attribute_to_innermost(struct held *held, const struct interval **open, size_t depth)
+static void attribute_to_innermost(struct held *held, enum role role, const struct interval **open,
+				   size_t depth)
 {
 	for (size_t i = 1; i <= MIN(depth, MAX_SEARCH); i++) {
 		const struct span *span = &open[depth - i]->span;
 
-		/* A short interval, such as a signal handler's, lies inside the wait. */
-		if (span->end_ns >= held->span.start_ns &&
-		    span->end_ns - span->start_ns >= held->wait_ns / 2) {
-			attribute(held, open[depth - i]);
+		if (span->end_ns >= held->span.start_ns && is_long_enough(held, role, *span)) {
+			attribute(held, &held->sides[role], open[depth - i]);
 			return;
 		}
 	}
 }
 
 /* Attribute either the runs or the single waits to @count intervals. Both are sorted by time. */
-static void attribute_sorted(struct attribution *attribution, bool runs,
+static void attribute_sorted(struct attribution *attribution, enum role role, bool runs,
 			     const struct interval **intervals, size_t count)
 {
 	const struct interval **open = xcalloc(count, sizeof(void *));
@@ -144,8 +186,9 @@ static void attribute_sorted(struct attribution *attribution, bool runs,
 	for (size_t i = 0; i < attribution->nr_held; i++) {
 		struct held *held = &attribution->held[i];
 		const struct span *span = &held->span;
+		struct side *side = &held->sides[role];
 
-		if (!!held->run != runs)
+		if (!!held->run != runs || side->is_final)
 			continue;
 		if (depth && open[0]->span.thread != span->thread)
 			depth = 0;
@@ -156,38 +199,52 @@ static void attribute_sorted(struct attribution *attribution, bool runs,
 			open[depth++] = intervals[next++];
 		while (depth && open[depth - 1]->span.end_ns < span->start_ns)
 			depth--;
-		attribute_to_innermost(held, open, depth);
+		attribute_to_innermost(held, role, open, depth);
 		if (next < count && intervals[next]->span.thread == span->thread &&
 		    intervals[next]->span.start_ns <= span->end_ns) {
-			held->attributed = true;
-			held->interval = CAPTURE_INTERVAL_UNKNOWN;
+			side->attributed = true;
+			side->interval = CAPTURE_INTERVAL_UNKNOWN;
 		}
 	}
 	free(open);
 }
 
-static void attribute_held(struct attribution *attribution)
+/* The intervals are sorted. */
+static void attribute_side(struct attribution *attribution, enum role role)
 {
 	const struct interval **chosen;
+	bool is_final = true;
 	size_t count = 0;
 
-	if (!attribution->nr_held || !attribution->nr_intervals)
+	for (size_t i = 0; i < attribution->nr_held; i++) {
+		attribution->held[i].span.thread = attribution->held[i].sides[role].thread;
+		is_final &= attribution->held[i].sides[role].is_final;
+	}
+	if (is_final)
 		return;
 	qsort(attribution->held, attribution->nr_held, sizeof(*attribution->held), by_time);
-	qsort(attribution->intervals, attribution->nr_intervals, sizeof(*attribution->intervals),
-	      by_time);
 	chosen = xcalloc(attribution->nr_intervals, sizeof(void *));
 	for (size_t i = 0; i < attribution->nr_intervals; i++)
 		chosen[i] = &attribution->intervals[i];
-	attribute_sorted(attribution, false, chosen, attribution->nr_intervals);
+	attribute_sorted(attribution, role, false, chosen, attribution->nr_intervals);
 
 	/* A run holds no wait of the intervals that were known when it was made, so skip those. */
 	for (size_t i = 0; i < attribution->nr_intervals; i++) {
 		if (attribution->intervals[i].span.arrival > attribution->batch_start)
 			chosen[count++] = &attribution->intervals[i];
 	}
-	attribute_sorted(attribution, true, chosen, count);
+	attribute_sorted(attribution, role, true, chosen, count);
 	free(chosen);
+}
+
+static void attribute_held(struct attribution *attribution)
+{
+	if (!attribution->nr_held || !attribution->nr_intervals)
+		return;
+	qsort(attribution->intervals, attribution->nr_intervals, sizeof(*attribution->intervals),
+	      by_time);
+	attribute_side(attribution, HOLDER);
+	attribute_side(attribution, WAITER);
 }
 
 /* When the measurement of @node began; 0 until its first period has come. */
@@ -230,8 +287,11 @@ static void move_waits(const struct attribution *attribution, struct stats *stat
 
 static void release(struct attribution *attribution, struct held *held)
 {
+	const struct intervals intervals = { held->sides[WAITER].interval,
+					     held->sides[HOLDER].interval };
+
 	move_waits(attribution,
-		   interval_split_stats(attribution->split, held->site, held->cpu, held->interval),
+		   interval_split_stats(attribution->split, held->site, held->cpu, intervals),
 		   held);
 }
 
@@ -253,12 +313,12 @@ static void add_to_run(const struct attribution *attribution, struct held *run, 
 	run->span.end_ns = MAX(run->span.end_ns, held->span.end_ns);
 }
 
-/* How many of the @count entries at @held have the site and CPU of the first. */
+/* How many of the @count entries at @held can be in a run with the first. */
 static size_t count_alike(const struct held *held, size_t count)
 {
 	size_t alike = 1;
 
-	while (alike < count && held[alike].site == held->site && held[alike].cpu == held->cpu)
+	while (alike < count && !by_kind(&held[alike], held))
 		alike++;
 	return alike;
 }
@@ -305,17 +365,31 @@ static size_t merge_runs(const struct attribution *attribution, struct held *hel
 	return kept;
 }
 
+/* No inner interval of an old wait is still on its way. Returns true if it needs no more. */
+static bool make_final(struct held *held)
+{
+	for (enum role role = 0; role < NR_ROLES; role++)
+		held->sides[role].is_final |= held->sides[role].attributed;
+	return held->sides[WAITER].is_final && held->sides[HOLDER].is_final;
+}
+
+/* A holder's interval can be over, and still fill half of a wait that is yet to end. */
+static bool may_fill_half(const struct attribution *attribution, const struct span *span)
+{
+	return 2 * span->end_ns - span->start_ns >= attribution->latest_ns;
+}
+
 static void forget_old(struct attribution *attribution)
 {
 	struct held *recent = xcalloc(RECENT, sizeof(*recent));
-	size_t nr_recent = 0, kept = 0;
+	size_t nr_recent = 0, nr_old = 0, kept = 0;
 
 	for (size_t i = 0; i < attribution->nr_held; i++) {
 		struct held *held = &attribution->held[i];
 
 		if (is_recent(attribution, &held->span))
 			recent[nr_recent++] = *held;
-		else if (held->attributed)
+		else if (make_final(held))
 			release(attribution, held);
 		else
 			attribution->held[kept++] = *held;
@@ -328,7 +402,10 @@ static void forget_old(struct attribution *attribution)
 
 	kept = 0;
 	for (size_t i = 0; i < attribution->nr_intervals; i++) {
-		if (is_recent(attribution, &attribution->intervals[i].span))
+		const struct span *span = &attribution->intervals[i].span;
+
+		if (is_recent(attribution, span) ||
+		    (may_fill_half(attribution, span) && nr_old++ < RECENT))
 			attribution->intervals[kept++] = attribution->intervals[i];
 	}
 	attribution->nr_intervals = kept;
@@ -352,6 +429,9 @@ static void hold(struct attribution *attribution, const struct capture_wait *wai
 	struct held held = {
 		.span = { thread_of(attribution, site->node, site->waiter), middle_ns, middle_ns,
 			  0 },
+		.sides[WAITER].thread = thread_of(attribution, site->node, site->waiter),
+		.sides[HOLDER].thread =
+			thread_of(attribution, site->node, site_holder_thread(site)),
 		.site = wait->site,
 		.cpu = wait->cpu,
 		.failed = wait->result,
@@ -361,7 +441,10 @@ static void hold(struct attribution *attribution, const struct capture_wait *wai
 		.spin_ns = wait->spin_ns,
 	};
 
-	if (!(uint32_t)held.span.thread) {
+	attribution->latest_ns = wait->time_ns;
+	for (enum role role = 0; role < NR_ROLES; role++)
+		held.sides[role].is_final = !(uint32_t)held.sides[role].thread;
+	if (make_final(&held)) {
 		release(attribution, &held);
 		return;
 	}
@@ -373,7 +456,11 @@ static void hold(struct attribution *attribution, const struct capture_wait *wai
 
 static int hold_wait(struct capture_sink *sink, const struct capture_wait *wait)
 {
-	hold(attribution_of(sink), wait, false);
+	struct attribution *attribution = attribution_of(sink);
+
+	if (attribution->spares_events && attribution->nr_events++ >= SOME_EVENTS)
+		sink->wait = NULL;
+	hold(attribution, wait, false);
 	return 0;
 }
 
@@ -419,6 +506,8 @@ static void hold_interval(struct attribution *attribution,
 		.name = annotation->name,
 	};
 
+	attribution->spares_events = false;
+	attribution->sink.wait = hold_wait;
 	attribution->intervals = xgrow(attribution->intervals, &attribution->intervals_capacity,
 				       attribution->nr_intervals + 1, sizeof(interval));
 	attribution->intervals[attribution->nr_intervals++] = interval;
@@ -443,13 +532,14 @@ static int take_loss(struct capture_sink *sink, const struct capture_loss *loss)
 	return sink_loss(sink->next, loss);
 }
 
-static bool may_have_lost_interval(struct attribution *attribution, const struct span *span)
+static bool may_have_lost_interval(struct attribution *attribution, uint64_t thread,
+				   uint64_t time_ns)
 {
-	const struct thread_losses *own = losses_of(attribution, span->thread);
+	const struct thread_losses *own = losses_of(attribution, thread);
 
-	return span->start_ns < own->until_ns ||
+	return time_ns < own->until_ns ||
 	       (own->uses_kernel_rings &&
-		span->start_ns < losses_of(attribution, span->thread >> 32 << 32)->until_ns);
+		time_ns < losses_of(attribution, thread >> 32 << 32)->until_ns);
 }
 
 struct attribution *attribution_new(const struct capture *capture, struct interval_split *split,
@@ -471,6 +561,11 @@ struct attribution *attribution_new(const struct capture *capture, struct interv
 	return attribution;
 }
 
+void attribution_spare_events(struct attribution *attribution)
+{
+	attribution->spares_events = true;
+}
+
 struct capture_sink *attribution_sink(struct attribution *attribution)
 {
 	return &attribution->sink;
@@ -482,8 +577,11 @@ void attribution_finish(struct attribution *attribution)
 	for (size_t i = 0; i < attribution->nr_held; i++) {
 		struct held *held = &attribution->held[i];
 
-		if (!held->attributed && may_have_lost_interval(attribution, &held->span))
-			held->interval = CAPTURE_INTERVAL_UNKNOWN;
+		for (struct side *side = held->sides; side < held->sides + NR_ROLES; side++) {
+			if (!side->attributed && !side->is_final &&
+			    may_have_lost_interval(attribution, side->thread, held->span.start_ns))
+				side->interval = CAPTURE_INTERVAL_UNKNOWN;
+		}
 		release(attribution, held);
 	}
 	intern_clear(&attribution->losses);

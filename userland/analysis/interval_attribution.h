@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Attributes each wait to the innermost interval of its thread that holds the wait's middle.
+ * Attributes each wait to the innermost interval of its thread that holds the wait's middle, and
+ * to the innermost one that its holder was in for at least half of it.
  *
  * An interval is reported only when it is over, and perhaps late, so waits are held back.
  * To bound memory, old waits that have no interval yet are merged with their neighbours
@@ -17,6 +18,8 @@ struct attribution;
 /* A stage that adds the waits to @split, and forwards all other items to @next. */
 struct attribution *attribution_new(const struct capture *capture, struct interval_split *split,
 				    struct capture_sink *next);
+/* Events are costly to read, so take only some until the stream has shown an interval. */
+void attribution_spare_events(struct attribution *attribution);
 struct capture_sink *attribution_sink(struct attribution *attribution);
 /* The stream is over, and @waiter is still open. Its time so far is attributed too. */
 void attribution_add_unfinished(struct attribution *attribution,

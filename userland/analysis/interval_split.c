@@ -21,9 +21,9 @@ static struct interval_part **first_part(struct interval_split *split, uint32_t 
 }
 
 struct stats *interval_split_stats(struct interval_split *split, uint32_t site, uint32_t cpu,
-				   uint32_t interval)
+				   struct intervals intervals)
 {
-	const uint32_t key[] = { site, cpu, interval };
+	const uint32_t key[] = { site, cpu, intervals.waiter, intervals.holder };
 	struct interval_part *part;
 	bool added;
 
@@ -32,7 +32,7 @@ struct stats *interval_split_stats(struct interval_split *split, uint32_t site, 
 	if (added) {
 		struct interval_part **first = first_part(split, site, cpu);
 
-		part->interval = interval;
+		part->intervals = intervals;
 		part->next = *first;
 		*first = part;
 	}
@@ -124,13 +124,13 @@ static void scale_parts(struct interval_part *part, const struct stats *row)
 const struct interval_part *interval_split_row(struct interval_split *split, uint32_t site,
 					       uint32_t cpu, const struct stats *row)
 {
+	const struct intervals unknown = { CAPTURE_INTERVAL_UNKNOWN, CAPTURE_INTERVAL_UNKNOWN };
 	struct interval_part **first = first_part(split, site, cpu);
 	struct stats *seen = row_table_stats(&split->rows, site, cpu);
 
 	*seen = sum_parts(*first);
 	if (seen->count < row->count || !*first)
-		add_unseen(interval_split_stats(split, site, cpu, CAPTURE_INTERVAL_UNKNOWN), row,
-			   seen);
+		add_unseen(interval_split_stats(split, site, cpu, unknown), row, seen);
 	stats_clear(seen);
 	scale_parts(*first, row);
 	return *first;

@@ -5,22 +5,27 @@
 
 #include "capture/row_table.h"
 
+struct intervals {
+	uint32_t waiter; /* both as in a site */
+	uint32_t holder;
+};
+
 struct interval_part {
 	struct interval_part *next; /* of the same row */
-	uint32_t interval; /* as in a site */
+	struct intervals intervals;
 	struct stats stats;
 };
 
 struct interval_split {
-	struct intern parts; /* by site, CPU and interval */
+	struct intern parts; /* by site, CPU and intervals */
 	struct row_table rows; /* interval_split_row() sums a row's parts here */
 	struct interval_part **firsts; /* each row's first part, by its index */
 	size_t firsts_capacity;
 };
 
-/* The part to which the waits of @site on @cpu in @interval are added. */
+/* The part to which the waits of @site on @cpu in @intervals are added. */
 struct stats *interval_split_stats(struct interval_split *split, uint32_t site, uint32_t cpu,
-				   uint32_t interval);
+				   struct intervals intervals);
 /*
  * The parts of a row whose waits are @row, made to add up to it exactly. Waits that had no
  * events go to CAPTURE_INTERVAL_UNKNOWN. If the row has fewer waits than the events,

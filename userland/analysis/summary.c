@@ -368,6 +368,13 @@ void summary_split_by_interval(struct summary *summary, struct capture *capture)
 	summary->sink.next = attribution_sink(summary->attribution);
 }
 
+void summary_note_intervals(struct summary *summary, struct capture *capture)
+{
+	summary_split_by_interval(summary, capture);
+	attribution_spare_events(summary->attribution);
+	summary->keeps_rows_whole = true;
+}
+
 static void add_parts(struct summary *summary, const struct capture_row *row)
 {
 	const struct interval_part *part =
@@ -375,9 +382,10 @@ static void add_parts(struct summary *summary, const struct capture_row *row)
 	struct capture_site site = *capture_site(summary->capture, row->site);
 
 	for (; part; part = part->next) {
-		site.interval = part->interval;
+		site.interval = part->intervals.waiter;
+		site.holder_interval = part->intervals.holder;
 		if (!stats_is_empty(&part->stats))
-			stats_merge(row_table_stats(&summary->rows,
+			stats_merge(row_table_stats(&summary->parts,
 						    capture_add_site(summary->writable, &site),
 						    row->cpu),
 				    &part->stats);
@@ -386,18 +394,21 @@ static void add_parts(struct summary *summary, const struct capture_row *row)
 
 static void split_rows(struct summary *summary)
 {
-	struct row_table whole = summary->rows;
+	bool is_needed = !summary->keeps_rows_whole || summary->annotation_totals.intervals.count;
 
 	for (size_t i = 0; i < summary->nr_unfinished; i++)
 		attribution_add_unfinished(summary->attribution, &summary->unfinished[i]);
 	attribution_finish(summary->attribution);
 	summary->attribution = NULL;
 	summary->sink.next = &summary->annotation_totals.sink;
-	summary->rows = (struct row_table){ 0 };
-	for (uint32_t i = 0; i < row_table_count(&whole); i++)
-		add_parts(summary, row_table_row(&whole, i));
-	row_table_clear(&whole);
+	for (uint32_t i = 0; is_needed && i < row_table_count(&summary->rows); i++)
+		add_parts(summary, row_table_row(&summary->rows, i));
 	interval_split_clear(&summary->split);
+	if (summary->keeps_rows_whole)
+		return;
+	row_table_clear(&summary->rows);
+	summary->rows = summary->parts;
+	summary->parts = (struct row_table){ 0 };
 }
 
 void summary_finish(struct summary *summary)
@@ -419,6 +430,7 @@ void summary_clear(struct summary *summary)
 	if (summary->attribution)
 		attribution_finish(summary->attribution);
 	interval_split_clear(&summary->split);
+	row_table_clear(&summary->parts);
 	annotation_totals_clear(&summary->annotation_totals);
 	row_table_clear(&summary->rows);
 	row_table_clear(&summary->holds);
@@ -450,7 +462,12 @@ void summary_free(struct summary *summary)
 
 bool summary_is_split_by_interval(const struct summary *summary)
 {
-	return summary->writable;
+	return summary->writable && !summary->keeps_rows_whole;
+}
+
+const struct row_table *summary_finest_rows(const struct summary *summary)
+{
+	return row_table_count(&summary->parts) ? &summary->parts : &summary->rows;
 }
 
 bool summary_has_several_names(const struct summary *summary)

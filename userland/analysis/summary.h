@@ -86,6 +86,8 @@ struct summary {
 	struct row_table rows;
 	struct attribution *attribution;
 	struct interval_split split;
+	bool keeps_rows_whole;
+	struct row_table parts; /* of the rows, if those are kept whole */
 	struct capture *writable; /* @capture, to add sites to */
 	struct capture_period period;
 	struct summary_node *period_node;
@@ -112,10 +114,14 @@ void summary_select_cpus(struct summary *summary, const struct filter *filter);
  * must have events. @capture is the summary's own.
  */
 void summary_split_by_interval(struct summary *summary, struct capture *capture);
+/* The same, but only for summary_finest_rows(), and cheaply if the stream has no intervals. */
+void summary_note_intervals(struct summary *summary, struct capture *capture);
 /* The stream is over. Only after this are the rows split and the plots complete. */
 void summary_finish(struct summary *summary);
 
 bool summary_is_split_by_interval(const struct summary *summary);
+/* The rows, with the intervals in their sites as far as those are known. */
+const struct row_table *summary_finest_rows(const struct summary *summary);
 
 /* Whether several machines were merged, so that rows need KEY_NODE to be told apart. */
 bool summary_has_several_names(const struct summary *summary);

@@ -18,6 +18,12 @@
 /* Events were lost or forgotten, so the interval that a wait fell in cannot be told. */
 #define CAPTURE_INTERVAL_UNKNOWN UINT32_MAX
 
+/* The task that held @site's lock; 0 if that is unknown, or only its process is known. */
+static inline uint32_t site_holder_thread(const struct capture_site *site)
+{
+	return site->holder_state == KONTEND_HOLDER_PROCESS ? 0 : site->holder;
+}
+
 struct capture {
 	int64_t start_wall_ns; /* of the earliest file that was opened into it, or 0 */
 	/* private: */

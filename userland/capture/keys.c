@@ -211,6 +211,11 @@ static char *interval_label(const struct capture *capture, struct key_value inte
 	return interval.id ? string_label(capture, interval.id) : xasprintf(LABEL_NO_INTERVAL);
 }
 
+static char *holder_interval_label(const struct capture *capture, struct key_value interval)
+{
+	return interval.state ? interval_label(capture, interval) : xasprintf(LABEL_UNKNOWN);
+}
+
 /* clang-format off */
 const struct key_info key_table[NR_KEYS] = {
 	[KEY_LOCK] = {
@@ -294,14 +299,22 @@ const struct key_info key_table[NR_KEYS] = {
 	[KEY_HOLDER_CALLER] = {
 		"holder-caller", "holder_caller", "HOLDER'S CALLER", "the function that let go of the lock",
 		SITE_PART_HOLDER_STACK,
+		.flags = KEY_IN_WAIT_JSON,
 		.label = holder_caller_label,
 	},
 	[KEY_HOLDER_STACK] = {
 		"holder-stack", "holder_stack", "HOLDER'S STACK", "the holder's whole stack as it let go",
 		SITE_PART_HOLDER_STACK,
 		.form = KEY_FORM_STACK,
+		.flags = KEY_IN_WAIT_JSON,
 		.label = stack_label,
 		.detail = stack_lines,
+	},
+	[KEY_HOLDER_INTERVAL] = {
+		"holder-interval", "holder_interval", "HOLDER'S INTERVAL", "the interval that the holder was in",
+		SITE_PART_HOLDER_INTERVAL,
+		.flags = KEY_NEEDS_EVENTS,
+		.label = holder_interval_label,
 	},
 	[KEY_OBJECT] = {
 		"object", "object", "OBJECT", "the lock's file, mount, process or socket",
@@ -332,6 +345,8 @@ struct key_value key_value(const struct capture *capture, enum key key, uint32_t
 	case SITE_PART_HOLDER_STACK:
 		return (struct key_value){ entry->holder_stack,
 					   lock_type_in(entry->type, KONTEND_APPLICATION_TYPES) };
+	case SITE_PART_HOLDER_INTERVAL:
+		return (struct key_value){ entry->holder_interval, !!site_holder_thread(entry) };
 	case SITE_PART_NODE:
 		return (struct key_value){ .id = entry->node };
 	case SITE_PART_INTERVAL:

@@ -21,6 +21,7 @@ enum key {
 	KEY_COMM,
 	KEY_HOLDER_CALLER,
 	KEY_HOLDER_STACK,
+	KEY_HOLDER_INTERVAL,
 	KEY_OBJECT,
 	NR_KEYS,
 };
@@ -39,12 +40,16 @@ enum site_part {
 	SITE_PART_NODE = 1 << 6,
 	SITE_PART_INTERVAL = 1 << 7,
 	SITE_PART_HOLDER_STACK = 1 << 8,
+	SITE_PART_HOLDER_INTERVAL = 1 << 9,
 };
 
 /* The value of one part. Equal values have equal labels. */
 struct key_value {
 	uint32_t id; /* in the dictionary; or the number of the type or the CPU */
-	/* A waiter's KONTEND_CONTEXT_*, a holder's KONTEND_HOLDER_*, or 1 under an application's lock. */
+	/*
+	 * A waiter's KONTEND_CONTEXT_*, or a holder's KONTEND_HOLDER_*. With a holder's stack, 1 if
+	 * the lock is an application's; with its interval, 1 if it is a known thread.
+	 */
 	uint32_t state;
 };
 

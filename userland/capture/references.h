@@ -60,6 +60,7 @@ static inline void entry_visit_ids(enum capture_kind kind, void *entry, size_t s
 		visit(data, CAPTURE_SITE, &site->holder_wait);
 		visit(data, CAPTURE_STRING, &site->throttled_by);
 		visit(data, CAPTURE_STRING, &site->interval);
+		visit(data, CAPTURE_STRING, &site->holder_interval);
 		break;
 	default:
 		break;

@@ -93,6 +93,8 @@ int input_summarize(struct input *input, struct capture *capture, struct summary
 
 	if (query_has(query, KEY_NEEDS_EVENTS))
 		summary_split_by_interval(summary, capture);
+	else
+		summary_note_intervals(summary, capture);
 	if (input->stage)
 		input->stage->next = &summary->sink;
 	error = input_read(input, capture, input->stage ?: &summary->sink);

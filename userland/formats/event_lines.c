@@ -138,6 +138,8 @@ static const char *site_columns(struct event_lines *lines, uint32_t site)
 			    columns[i].width);
 	if (site_has_holder(lines->capture, site))
 		append_cell(text, "behind ", site_cell(lines->capture, KEY_HOLDER, site, 0), 0);
+	if (capture_site(lines->capture, site)->holder_stack)
+		append_cell(text, "in ", site_cell(lines->capture, KEY_HOLDER_CALLER, site, 0), 0);
 	return *text;
 }
 

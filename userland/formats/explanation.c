@@ -243,6 +243,15 @@ static void say_holders(struct sentence *s, const struct cause *cause)
 		say(s, " (inferred)");
 }
 
+static void say_interval(struct sentence *s, const struct cause *cause)
+{
+	if (cause->interval.ns <= cause->holders.ns / 2)
+		return;
+	say(s, ", %s", how_much(cause->interval.ns, cause->holders.ns));
+	say_name(s, "inside the interval ",
+		 key_label(s->capture, KEY_HOLDER_INTERVAL, cause->interval.share.site, 0));
+}
+
 /* ", which held it for up to 310 ms in vfs_write, asleep" */
 static void say_hold(struct sentence *s, const struct cause *cause, const struct cause *next,
 		     const char *verb)
@@ -253,6 +262,7 @@ static void say_hold(struct sentence *s, const struct cause *cause, const struct
 		say(s, " for up to %s%s", format_duration(cause->longest_hold_ns).text,
 		    cause->hold_is_lower_bound ? " or longer" : "");
 	say_code(s, &cause->code, cause->holders.ns);
+	say_interval(s, cause);
 	say_state(s, cause, next);
 	say(s, ".");
 }

@@ -58,6 +58,20 @@ static void write_code(struct json *json, const struct capture *capture, const s
 	json_object_end(json);
 }
 
+/* How many values there are, and the heaviest, as the key @label names it. */
+static void write_heaviest(struct json *json, const char *key, const struct capture *capture,
+			   const struct heaviest *heaviest, enum key label)
+{
+	json_object_begin(json, key);
+	json_uint(json, "count", heaviest->nr_values);
+	if (label != NR_KEYS)
+		write_text(json, "largest",
+			   heaviest->ns ? key_label(capture, label, heaviest->share.site, 0) :
+					  NULL);
+	json_uint(json, "largest_wait_ns", heaviest->ns);
+	json_object_end(json);
+}
+
 static void write_cause(struct json *json, const char *key, const struct capture *capture,
 			const struct cause *cause)
 {
@@ -73,6 +87,7 @@ static void write_cause(struct json *json, const char *key, const struct capture
 	write_party(json, "holders", capture, &cause->holders);
 	json_bool(json, "each_other", cause->is_each_other);
 	write_code(json, capture, &cause->code);
+	write_heaviest(json, "intervals", capture, &cause->interval, KEY_HOLDER_INTERVAL);
 	json_string(json, "state", holder_state_name(state->holder_state));
 	json_uint(json, "state_wait_ns", cause->state_ns);
 	write_string(json, "throttled_by", capture, state->throttled_by);
@@ -81,20 +96,6 @@ static void write_cause(struct json *json, const char *key, const struct capture
 	else
 		json_null(json, "max_hold_ns");
 	json_bool(json, "hold_at_least", cause->hold_is_lower_bound);
-	json_object_end(json);
-}
-
-/* How many values there are, and the heaviest, as the key @label names it. */
-static void write_heaviest(struct json *json, const char *key, const struct capture *capture,
-			   const struct heaviest *heaviest, enum key label)
-{
-	json_object_begin(json, key);
-	json_uint(json, "count", heaviest->nr_values);
-	if (label != NR_KEYS)
-		write_text(json, "largest",
-			   heaviest->ns ? key_label(capture, label, heaviest->share.site, 0) :
-					  NULL);
-	json_uint(json, "largest_wait_ns", heaviest->ns);
 	json_object_end(json);
 }
 

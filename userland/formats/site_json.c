@@ -73,11 +73,10 @@ void site_json_fields(struct json *json, const struct capture *capture, enum key
 	}
 }
 
-static void write_key(struct json *json, const struct capture *capture, enum key key, uint32_t site,
-		      uint32_t cpu)
+static void write_key(struct json *json, const struct capture *capture, enum key key,
+		      struct key_value value)
 {
 	const struct key_info *info = &key_table[key];
-	struct key_value value = key_value(capture, key, site, cpu);
 	char *label = info->form == KEY_FORM_TEXT ? info->label(capture, value) : NULL;
 
 	site_json_label(json, capture, key, value, label);
@@ -91,19 +90,23 @@ void site_json_keys(struct json *json, const struct capture *capture, const stru
 	struct query full = query_with_implied_keys(query);
 
 	for (size_t i = 0; i < full.nr_keys; i++)
-		write_key(json, capture, full.keys[i], site, cpu);
+		write_key(json, capture, full.keys[i], key_value(capture, full.keys[i], site, cpu));
 }
 
 /* All that is known of one wait's site, but for its CPU and, unless asked, the lock's address. */
 static void write_site(struct json *json, const struct capture *capture, uint32_t site,
-		       bool address)
+		       uint32_t holder_stack, bool address)
 {
 	const struct capture_site *entry = capture_site(capture, site);
 	const struct capture_task *waiter = capture_task(capture, entry->waiter);
 
 	for (enum key key = 0; key < NR_KEYS; key++) {
+		struct key_value value = key_value(capture, key, site, 0);
+
+		if (key_table[key].part == SITE_PART_HOLDER_STACK)
+			value.id = holder_stack;
 		if (key_has(key, KEY_IN_WAIT_JSON) && (address || !key_has(key, KEY_SHOWS_ADDRESS)))
-			write_key(json, capture, key, site, 0);
+			write_key(json, capture, key, value);
 	}
 	json_uint(json, "pid", waiter->pid);
 	json_uint(json, "tid", waiter->tid);
@@ -113,13 +116,12 @@ static void write_site(struct json *json, const struct capture *capture, uint32_
 void site_json_waiter(struct json *json, const struct capture *capture,
 		      const struct capture_waiter *waiter, bool address)
 {
-	write_site(json, capture, waiter->site, address);
+	write_site(json, capture, waiter->site, waiter->holder_stack, address);
 	json_uint(json, "cpu", waiter->cpu);
 	if (waiter->elapsed_ns == CAPTURE_ELAPSED_UNKNOWN)
 		json_null(json, "elapsed_ns");
 	else
 		json_uint(json, "elapsed_ns", waiter->elapsed_ns);
-	site_json_stack(json, "holder_stack", capture, waiter->holder_stack);
 }
 
 static char *encode_site(const struct capture *capture, uint32_t site)
@@ -128,7 +130,7 @@ static char *encode_site(const struct capture *capture, uint32_t site)
 	size_t size;
 	struct json members = { .out = xopen_memstream(&text, &size), .depth = 1 };
 
-	write_site(&members, capture, site, false);
+	write_site(&members, capture, site, capture_site(capture, site)->holder_stack, false);
 	xclose_memstream(members.out);
 	return text;
 }

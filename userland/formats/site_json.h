@@ -18,7 +18,7 @@ void site_json_fields(struct json *json, const struct capture *capture, enum key
 /* One wait and all that is known of its site, but for addresses. @cache keeps the site's members. */
 void site_json_wait(struct json *json, const struct capture *capture,
 		    const struct capture_wait *wait, struct site_cache *cache);
-/* An open wait and its site, with "cpu", "elapsed_ns" and "holder_stack". */
+/* An open wait and its site, with "cpu" and "elapsed_ns". */
 void site_json_waiter(struct json *json, const struct capture *capture,
 		      const struct capture_waiter *waiter, bool address);
 /* The frames of @stack as an array, leaf first. */

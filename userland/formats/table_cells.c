@@ -50,8 +50,12 @@ void write_key_stacks(FILE *out, const struct capture *capture, const struct que
 	for (size_t i = 0; i < query->nr_keys; i++) {
 		enum key key = query->keys[i];
 
-		if (key_table[key].form == KEY_FORM_STACK)
-			stack_text_write(out, capture, key_value(capture, key, site, 0).id, indent);
+		if (key_table[key].form != KEY_FORM_STACK)
+			continue;
+		if (query_has_key(query, KEY_STACK) && query_has_key(query, KEY_HOLDER_STACK))
+			fprintf(out, "%*s%s:\n", indent - 2, "",
+				key == KEY_STACK ? "waiter" : "holder");
+		stack_text_write(out, capture, key_value(capture, key, site, 0).id, indent);
 	}
 }
 

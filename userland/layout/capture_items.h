@@ -93,6 +93,7 @@ struct capture_site {
 	uint32_t holder_wait; /* an earlier site: what the holder itself mostly waited for */
 	uint32_t throttled_by; /* a string: the cgroup whose quota stopped the holder */
 	uint32_t interval; /* a string, which analysis sets and files leave out */
+	uint32_t holder_interval; /* likewise */
 };
 
 /* An entry refers only to kinds before its own, and a site to earlier sites. */
