@@ -276,8 +276,10 @@ static void add_wait(void)
 /* Until the period ends, @elapsed_ns holds the start. */
 static void add_waiter(void)
 {
+	uint32_t site = add_site(3);
 	const struct capture_waiter waiter = {
-		.site = add_site(3),
+		.site = site,
+		.holder_stack = capture_site(capture, site)->holder_stack,
 		.flags = waiter_flags,
 		.time_ns = words[6] ? moment(6) : 0,
 		.elapsed_ns = is(2, "unknown") ? CAPTURE_ELAPSED_UNKNOWN : moment(2),

@@ -27,6 +27,15 @@ void query_add_key(struct query *query, enum key key)
 		query->keys[query->nr_keys++] = key;
 }
 
+void query_turn_to_holders(struct query *query)
+{
+	for (size_t i = 0; i < query->nr_keys; i++) {
+		if (query->keys[i] == KEY_STACK && !query_has_key(query, KEY_HOLDER_STACK))
+			query->keys[i] = KEY_HOLDER_STACK;
+	}
+	query_add_key(query, KEY_HOLDER_STACK);
+}
+
 void query_rank_sleeps(struct query *query)
 {
 	query->keys[0] = KEY_STACK;

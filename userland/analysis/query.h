@@ -21,6 +21,8 @@ int parse_sort(const char *option, const char *text, enum figure *sort);
 
 /* Nothing happens if @query has @key already. */
 void query_add_key(struct query *query, enum key key);
+/* Put the holder's stack in the place of the waiter's, or else at the end. */
+void query_turn_to_holders(struct query *query);
 /* Replace the keys by the default for sleeps, which have no lock and no telling caller. */
 void query_rank_sleeps(struct query *query);
 bool query_has_key(const struct query *query, enum key key);

@@ -33,6 +33,7 @@ struct format {
 	bool has_addresses;
 	bool can_mark_kernel;
 	bool shows_stall;
+	bool can_show_holders;
 	/* Adapt the query, whose keys are the user's if @by. May be NULL. */
 	void (*prepare)(struct query *query, bool by);
 	/* NULL for the timeline, which is written as the events are read. */
@@ -40,7 +41,7 @@ struct format {
 };
 
 static const struct format *chosen;
-static bool mark_kernel;
+static bool mark_kernel, holders;
 static char *partial_file;
 static struct stall_finder *stall_finder;
 
@@ -48,7 +49,7 @@ static void prepare_pprof(struct query *query, bool by)
 {
 	if (!by)
 		*query = PPROF_QUERY;
-	else
+	else if (!query_has_key(query, KEY_HOLDER_STACK))
 		query_add_key(query, KEY_STACK);
 }
 
@@ -94,6 +95,7 @@ static const struct format formats[] = {
 		.help_line = 1,
 		.query_options = OPTION_BY,
 		.output_flags = OUTPUT_BINARY,
+		.can_show_holders = true,
 		.prepare = prepare_pprof,
 		.write = pprof_write,
 	},
@@ -112,6 +114,7 @@ static const struct format formats[] = {
 		.help_line = 2,
 		.query_options = OPTION_BY,
 		.can_mark_kernel = true,
+		.can_show_holders = true,
 		.prepare = prepare_folded,
 		.write = write_folded,
 	},
@@ -236,6 +239,8 @@ static bool check_usage(const struct options *options, const struct format *form
 			format->name);
 	else if (mark_kernel && !format->can_mark_kernel)
 		message("--mark-kernel applies only to --format folded; leave it out");
+	else if (holders && !format->can_show_holders)
+		message("--holders applies only to --format pprof and folded; leave it out, or use --by holder-stack");
 	else
 		return input_is_not_output(options);
 	return false;
@@ -288,6 +293,8 @@ static int export_ranking(struct input *input, struct capture *capture, FILE *ou
 
 		if (format->prepare)
 			format->prepare(&query, options->given & OPTION_BY);
+		if (holders)
+			query_turn_to_holders(&query);
 		ranking = ranking_new(summary, &query);
 		format->write(out, ranking);
 		ranking_free(ranking);
@@ -340,6 +347,7 @@ static const struct command_option export_options[] = {
 	  .help = "what to write; by default, what -o's name implies",
 	  .choices = format_choices,
 	  .parse = parse_format },
+	FLAG_OPTION("holders", "show the holders' stacks (pprof and folded only)", &holders),
 	FLAG_OPTION("mark-kernel", "end the kernel's frames in _[k] (folded only)", &mark_kernel),
 	{ NULL },
 };
@@ -353,7 +361,8 @@ static const struct command export_command = {
 	.help = "\n"
 		"Examples:\n"
 		"  kontend export night.kontend -o night.html\n"
-		"  kontend export night.kontend --format folded --by stack,lock | flamegraph.pl\n",
+		"  kontend export night.kontend --format folded --by stack,lock | flamegraph.pl\n"
+		"  kontend export night.kontend --holders -o holders.pb.gz\n",
 	.shared = OPTIONS_QUERY | OPTIONS_FILTERS | OPTIONS_TIME_RANGE | OPTION_INFER_HOLDERS |
 		  OPTION_OUTPUT,
 	.options = export_options,

@@ -184,7 +184,8 @@ static const struct command serve_command = {
 	.summary = "offer metrics and pprof profiles over HTTP",
 	.help = "Answers /metrics as 'kontend metrics' does, with counters for the 20 (or -n)\n"
 		"locks that are hottest lately, and /pprof/contention?seconds=N with a profile of\n"
-		"the next N seconds. Filters apply to those counters and to profiles. It asks for\n"
+		"the next N seconds. /pprof/holders has the holders' stacks instead.\n"
+		"Filters apply to those counters and to profiles. It asks for\n"
 		"no password: whoever can connect sees the kernel's locks and functions by name.\n"
 		"\n"
 		"Examples:\n"

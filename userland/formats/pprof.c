@@ -251,16 +251,16 @@ static void add_sample(struct profile *profile, struct protobuf *sample, uint32_
 
 static void add_group(struct profile *profile, const struct query *query, const struct group *group)
 {
-	const struct capture_site *site = capture_site(profile->capture, group->site);
+	enum key stack = query_has_key(query, KEY_HOLDER_STACK) ? KEY_HOLDER_STACK : KEY_STACK;
 	struct protobuf sample = { 0 };
 
 	add_label(profile, &sample, key_name(KEY_TYPE), lock_type_name(group->type));
 	for (size_t i = 0; i < query->nr_keys; i++) {
-		if (query->keys[i] != KEY_STACK && !key_has(query->keys[i], KEY_ALWAYS_SHOWN))
+		if (query->keys[i] != stack && !key_has(query->keys[i], KEY_ALWAYS_SHOWN))
 			add_key(profile, &sample, query->keys[i], group->labels[i], group);
 	}
-	add_sample(profile, &sample, site->stack, LABEL_UNKNOWN, group->stats.count,
-		   group->stats.wait_ns);
+	add_sample(profile, &sample, key_value(profile->capture, stack, group->site, 0).id,
+		   LABEL_UNKNOWN, group->stats.count, group->stats.wait_ns);
 }
 
 static void add_header(struct profile *profile, const struct summary *summary)

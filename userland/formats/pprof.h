@@ -12,7 +12,10 @@
 				   KEY_HOLDER, KEY_NODE },                                   \
 			 .nr_keys = 7 })
 
-/* A sample for each group. @ranking's keys must include KEY_STACK; the others become labels. */
+/*
+ * A sample for each group. Its stack is KEY_HOLDER_STACK if @ranking has that key, or else KEY_STACK,
+ * which it must then have. The other keys become labels.
+ */
 void pprof_write(FILE *out, const struct ranking *ranking);
 
 #endif

@@ -138,9 +138,13 @@ static void answer_scrape(struct collecting *state, int reply_fd)
 }
 
 /* The reply's socket turns readable when the other half stops waiting for the profile. */
-static _Noreturn void run_worker(const struct collector *collector, unsigned int seconds,
+static _Noreturn void run_worker(const struct collector *collector, struct job_request job,
 				 int reply_fd)
 {
+	bool of_holders = job.job == JOB_HOLDERS_PROFILE;
+	/* A holder can be any process, and not only one whose waits are served. */
+	unsigned int concealed = of_holders ? collector->concealed :
+					      concealed_in_own_waits(collector);
 	int error = privileges_limit(~CAPABILITY(CAP_SYS_MODULE));
 	struct request request = collector->request;
 	size_t length;
@@ -149,9 +153,9 @@ static _Noreturn void run_worker(const struct collector *collector, unsigned int
 
 	close(collector->socket);
 	/* A duration of 0 would mean no limit. */
-	request.duration_ns = seconds * NS_PER_SECOND ?: 1;
+	request.duration_ns = job.seconds * NS_PER_SECOND ?: 1;
 	if (!error)
-		error = profile_write(out, request, concealed_in_own_waits(collector), reply_fd);
+		error = profile_write(out, request, of_holders, concealed, reply_fd);
 	xclose_memstream(out);
 	send_reply(reply_fd, error ? -EIO : 0, body, length);
 	_exit(EXIT_SUCCESS);
@@ -168,7 +172,7 @@ static pid_t *find_free_worker(pid_t *workers)
 	return NULL;
 }
 
-static void start_profile(struct collecting *state, unsigned int seconds, int reply_fd)
+static void start_profile(struct collecting *state, struct job_request job, int reply_fd)
 {
 	pid_t *worker = find_free_worker(state->workers);
 	pid_t pid = worker ? fork() : -1;
@@ -176,7 +180,7 @@ static void start_profile(struct collecting *state, unsigned int seconds, int re
 	if (pid < 0)
 		send_reply(reply_fd, -EBUSY, NULL, 0);
 	else if (!pid)
-		run_worker(state->collector, seconds, reply_fd);
+		run_worker(state->collector, job, reply_fd);
 	else
 		*worker = pid;
 }
@@ -200,7 +204,7 @@ static int take_request(struct session_driver *driver)
 	if (request.job == JOB_METRICS)
 		answer_scrape(state, reply_fd);
 	else
-		start_profile(state, request.seconds, reply_fd);
+		start_profile(state, request, reply_fd);
 	close(reply_fd);
 	return 0;
 }
@@ -347,7 +351,7 @@ int collector_ask(const struct collector *collector, enum job job, unsigned int 
 	close(ends[1]);
 	/* A client that only stops sending still wants its answer, so quick jobs always finish. */
 	if (sent)
-		error = receive_reply(collector, ends[0], job == JOB_PROFILE ? client_fd : -1, body,
+		error = receive_reply(collector, ends[0], job != JOB_METRICS ? client_fd : -1, body,
 				      length);
 	close(ends[0]);
 	return error;

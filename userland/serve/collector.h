@@ -15,6 +15,7 @@
 enum job {
 	JOB_METRICS,
 	JOB_PROFILE,
+	JOB_HOLDERS_PROFILE,
 	NR_JOBS
 };
 

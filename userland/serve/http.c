@@ -76,7 +76,7 @@ static enum MHD_Result run_job(struct MHD_Connection *connection, const struct c
 }
 
 static enum MHD_Result run_profile(struct MHD_Connection *connection,
-				   const struct collector *collector)
+				   const struct collector *collector, enum job job)
 {
 	const char *typed =
 		MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "seconds");
@@ -87,7 +87,7 @@ static enum MHD_Result run_profile(struct MHD_Connection *connection,
 	if (typed)
 		seconds = read_digits(typed, strlen(typed), max);
 	if (seconds > 0)
-		return run_job(connection, collector, JOB_PROFILE, seconds);
+		return run_job(connection, collector, job, seconds);
 	text = xasprintf(
 		"seconds must be a whole number from 1 to %u (the server's --max-seconds)\n", max);
 	return respond(connection, MHD_HTTP_BAD_REQUEST, PLAIN_TEXT, text, strlen(text));
@@ -124,9 +124,12 @@ static enum MHD_Result route(void *data, struct MHD_Connection *connection, cons
 	if (!strcmp(path, "/metrics"))
 		return run_job(connection, collector, JOB_METRICS, 0);
 	if (!strcmp(path, "/pprof/contention"))
-		return run_profile(connection, collector);
-	return respond_text(connection, strcmp(path, "/") ? MHD_HTTP_NOT_FOUND : MHD_HTTP_OK,
-			    "kontend serves /metrics and /pprof/contention?seconds=N");
+		return run_profile(connection, collector, JOB_PROFILE);
+	if (!strcmp(path, "/pprof/holders"))
+		return run_profile(connection, collector, JOB_HOLDERS_PROFILE);
+	return respond_text(
+		connection, strcmp(path, "/") ? MHD_HTTP_NOT_FOUND : MHD_HTTP_OK,
+		"kontend serves /metrics and /pprof/contention?seconds=N, or /pprof/holders likewise");
 }
 
 /* Answering in route()'s first call closes the connection afterwards, so none sits idle. */

@@ -33,21 +33,26 @@ static int measure(struct capture *capture, const struct request *request,
 	return error;
 }
 
-int profile_write(FILE *out, struct request request, unsigned int concealed, int cancel_fd)
+int profile_write(FILE *out, struct request request, bool of_holders, unsigned int concealed,
+		  int cancel_fd)
 {
 	struct capture *capture = capture_new();
 	struct summary *summary = summary_new(capture);
 	bool names_tasks = !(concealed & CONCEAL_TASKS);
+	struct query query = names_tasks ? PPROF_QUERY : ANONYMOUS_QUERY;
 	struct concealer concealer;
 	int error;
 
 	request.wants = WANT_STATS | WANT_WAITERS | WANT_PASSED_TIME;
 	request.merges = MERGE_INSTANCES | (names_tasks ? 0 : MERGE_TASKS | MERGE_HOLDERS);
+	if (of_holders) {
+		request.merges &= ~MERGE_HOLDERS;
+		query_turn_to_holders(&query);
+	}
 	error = measure(capture, &request,
 			concealer_init(&concealer, capture, concealed, &summary->sink), cancel_fd);
 	if (!error) {
-		struct ranking *ranking =
-			ranking_new(summary, names_tasks ? &PPROF_QUERY : &ANONYMOUS_QUERY);
+		struct ranking *ranking = ranking_new(summary, &query);
 
 		pprof_write(out, ranking);
 		ranking_free(ranking);
