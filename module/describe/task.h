@@ -36,6 +36,12 @@ static __always_inline bool kontend_task_is_application(const struct task_struct
 					(PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER | PF_EXITING));
 }
 
+/* This grows each time that @task leaves a CPU. */
+static inline unsigned long kontend_task_switches(const struct task_struct *task)
+{
+	return READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
+}
+
 bool kontend_task_is_live(const struct task_struct *candidate);
 void __kontend_task_translate(struct kontend_key *key, struct pid_namespace *ns);
 

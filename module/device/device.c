@@ -14,6 +14,7 @@
 #include "control/resident.h"
 #include "device/ioctl.h"
 #include "device/mapping.h"
+#include "device/visit.h"
 
 static int device_mmap(struct file *file, struct vm_area_struct *vma)
 {
@@ -105,4 +106,5 @@ int __init kontend_device_init(void)
 void kontend_device_exit(void)
 {
 	misc_deregister(&device);
+	kontend_visit_exit();
 }

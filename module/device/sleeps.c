@@ -26,6 +26,7 @@
 struct kontend_sleep_scan {
 	const struct kontend_recorder *recorder; /* whose filters apply, or NULL */
 	struct kontend_wait_format format;
+	struct kontend_holder_scan *holders; /* NULL unless they are wanted */
 	u32 types;
 	bool has_sample; /* the batch has one */
 
@@ -45,6 +46,7 @@ static atomic64_t last_sample_id;
 /* The caller frees it with kvfree(). */
 struct kontend_sleep_scan *kontend_sleep_scan_create(const struct kontend_recorder *recorder,
 						     const struct kontend_wait_format *format,
+						     struct kontend_holder_scan *holders,
 						     bool has_table)
 {
 	struct kontend_sleep_scan *scan = kvzalloc(sizeof(*scan), GFP_KERNEL);
@@ -53,6 +55,7 @@ struct kontend_sleep_scan *kontend_sleep_scan_create(const struct kontend_record
 		return NULL;
 	scan->recorder = recorder;
 	scan->format = *format;
+	scan->holders = holders;
 	scan->format.app_depth = recorder ? recorder->format.app_depth : KONTEND_MAX_STACK_DEPTH;
 	scan->types = !recorder		? KONTEND_DEFAULT_TYPES :
 		      recorder->samples ? recorder->filter.type_mask :
@@ -172,11 +175,6 @@ static u64 find_application_lock(struct kontend_sleep_scan *scan, enum kontend_c
 	return id;
 }
 
-static unsigned long count_switches(const struct task_struct *task)
-{
-	return READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
-}
-
 static bool is_asleep(const struct task_struct *task)
 {
 	unsigned int state = READ_ONCE(task->__state);
@@ -188,7 +186,7 @@ static bool is_asleep(const struct task_struct *task)
 static bool describe(struct kontend_sleep_scan *scan, struct task_struct *task,
 		     enum kontend_call_kind *kind)
 {
-	unsigned long switches = count_switches(task);
+	unsigned long switches = kontend_task_switches(task);
 	struct kontend_sleep *sleep = &scan->sleep;
 	u64 sample_id = 0;
 
@@ -215,7 +213,7 @@ static bool describe(struct kontend_sleep_scan *scan, struct task_struct *task,
 
 	/* See above. */
 	smp_rmb();
-	return !READ_ONCE(task->on_cpu) && count_switches(task) == switches;
+	return !READ_ONCE(task->on_cpu) && kontend_task_switches(task) == switches;
 }
 
 /* The holder is where it is now, which a wait's slot does not tell. */
@@ -254,14 +252,15 @@ static void build_record(struct kontend_sleep_scan *scan, struct task_struct *ta
 			kontend_clock_sub(kontend_clock_read(), scan->timed.start));
 	} else {
 		record->header.flags |= KONTEND_FLAG_UNTIMED;
-		record->wait_id = SCAN_ID | (u64)task->pid << 32 | (u32)count_switches(task);
+		record->wait_id = SCAN_ID | (u64)task->pid << 32 | (u32)kontend_task_switches(task);
 		record->elapsed_ns = kontend_sleeps_age_ns(task);
 	}
 	kontend_copy_frames(scan->frames, wait, record->stack);
 
 	rcu_read_lock();
 	kontend_task_describe(&record->key.waiter, pid_alive(task) ? task : NULL);
-	add_holder_stack(scan);
+	if (!scan->holders)
+		add_holder_stack(scan);
 	kontend_task_translate(&record->key, scan->format.pid_ns);
 	rcu_read_unlock();
 	record->header.tid = record->key.waiter.tid;
@@ -333,6 +332,9 @@ int kontend_sleep_scan_add(struct kontend_sleep_scan *scan, struct task_struct *
 			return 1;
 		if (is_sampled && wait == &scan->wait)
 			err = add_sample(scan, batch);
+		if (!err && scan->holders)
+			err = kontend_holder_scan_add(scan->holders, wait->record.key.holder.tid,
+						      &scan->record, batch);
 		if (!err)
 			err = kontend_batch_append(batch,
 						   (void *)scan + offsetof(typeof(*scan), record),

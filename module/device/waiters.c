@@ -36,6 +36,7 @@ struct scan {
 	bool attached;
 	bool sleepers;
 	struct kontend_sleep_scan *sleeps; /* NULL unless they are wanted */
+	struct kontend_holder_scan *holders; /* likewise */
 	struct kontend_wait wait;
 	u64 unwound[KONTEND_MAX_STACK_DEPTH + 1]; /* the last tells that a stack does not fit */
 
@@ -45,8 +46,8 @@ struct scan {
 };
 
 #define MAX_RECORD_BYTES (sizeof(struct scan) - offsetof(struct scan, record))
-/* One position can give a sleep's records, and a sleeper's. */
-#define MAX_POSITION_BYTES (KONTEND_SLEEP_SCAN_BYTES + MAX_RECORD_BYTES)
+/* One position can give a sleep's records, its holder's and a sleeper's. */
+#define MAX_POSITION_BYTES (KONTEND_SLEEP_SCAN_BYTES + KONTEND_HOLDER_SCAN_BYTES + MAX_RECORD_BYTES)
 
 static bool matches_filters(const struct scan *scan, struct task_struct *task)
 {
@@ -134,7 +135,7 @@ static bool describe_wait(struct scan *scan, const struct kontend_wait *live, un
 	kontend_class_describe_remote(&record->key, wait->task);
 	add_waiter_stack(scan);
 	holder = kontend_holder_find(&record->key, wait->task);
-	if (holder)
+	if (holder && !scan->holders)
 		record->holder_stack.nr_kernel =
 			save_sleeper(scan, holder,
 				     scan->frames + record->stack.nr_kernel + record->stack.nr_user,
@@ -184,14 +185,21 @@ static int append_record(struct scan *scan, struct kontend_batch *batch)
 static int add_wait(struct scan *scan, struct kontend_batch *batch, const struct kontend_wait *live,
 		    unsigned int cpu)
 {
+	u32 holder;
 	bool found;
+	int err = 0;
 
 	rcu_read_lock();
 	found = describe_wait(scan, live, cpu);
+	holder = scan->record.key.holder.tid;
 	if (found)
 		finish_record(scan);
 	rcu_read_unlock();
-	return found ? append_record(scan, batch) : 0;
+	if (!found)
+		return 0;
+	if (scan->holders)
+		err = kontend_holder_scan_add(scan->holders, holder, &scan->record, batch);
+	return err ?: append_record(scan, batch);
 }
 
 static int add_sleeper(struct scan *scan, struct kontend_batch *batch, struct task_struct *task)
@@ -303,7 +311,8 @@ int kontend_waiters_read(struct kontend_read_waiters *request,
 	struct scan *scan;
 	int err;
 
-	if (request->flags & ~(KONTEND_WAITERS_SLEEPERS | KONTEND_WAITERS_SLEEPS))
+	if (request->flags &
+	    ~(KONTEND_WAITERS_SLEEPERS | KONTEND_WAITERS_SLEEPS | KONTEND_WAITERS_HOLDERS))
 		return -EINVAL;
 	err = kontend_batch_start(&request->batch);
 	if (err)
@@ -318,13 +327,19 @@ int kontend_waiters_read(struct kontend_read_waiters *request,
 	scan->format.pid_ns = reader_ns;
 	scan->sleepers = request->flags & KONTEND_WAITERS_SLEEPERS;
 	scan->attached = kontend_sources_hold();
-	if (request->flags & KONTEND_WAITERS_SLEEPS) {
-		scan->sleeps = kontend_sleep_scan_create(recorder, &scan->format, scan->attached);
+	if (request->flags & KONTEND_WAITERS_HOLDERS) {
+		scan->holders = kontend_holder_scan_create(reader_ns);
+		err = scan->holders ? 0 : -ENOMEM;
+	}
+	if (!err && (request->flags & KONTEND_WAITERS_SLEEPS)) {
+		scan->sleeps = kontend_sleep_scan_create(recorder, &scan->format, scan->holders,
+							 scan->attached);
 		err = scan->sleeps ? 0 : -ENOMEM;
 	}
 	if (!err)
 		err = fill_batch(scan, &request->batch);
 	kvfree(scan->sleeps);
+	kvfree(scan->holders);
 	if (scan->attached)
 		kontend_sources_release();
 	kfree(scan);

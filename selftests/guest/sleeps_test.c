@@ -55,7 +55,7 @@ TEST(bad_requests_are_refused)
 	EXPECT_EQ(kontend_teach(device, &many), -EINVAL);
 	for (file.class_id = 0; file.class_id < 3; file.class_id++)
 		EXPECT_EQ(kontend_get_file(device, &file), -ENOENT);
-	EXPECT_EQ(kontend_read_waiters(device, KONTEND_WAITERS_SLEEPS << 1, NULL, NULL), -EINVAL);
+	EXPECT_EQ(kontend_read_waiters(device, KONTEND_WAITERS_HOLDERS << 1, NULL, NULL), -EINVAL);
 
 	EXPECT_EQ(kontend_read_stack_samples(device, &unsampled, NULL, NULL), -ENXIO);
 	EXPECT_EQ(kontend_configure(device, &config), -EINVAL);

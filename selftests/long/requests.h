@@ -104,7 +104,8 @@ static inline void fill_argument(const struct request *request, union argument *
 		argument->config.pids[0] = getpid();
 		break;
 	case KONTEND_IOC_READ_WAITERS:
-		argument->waiters.flags = KONTEND_WAITERS_SLEEPERS | KONTEND_WAITERS_SLEEPS;
+		argument->waiters.flags = KONTEND_WAITERS_SLEEPERS | KONTEND_WAITERS_SLEEPS |
+					  KONTEND_WAITERS_HOLDERS;
 		break;
 	case KONTEND_IOC_TEACH:
 		argument->teach.nr_rules = 2;

@@ -259,6 +259,11 @@ struct kontend_read_stats {
  * KONTEND_WAITERS_SLEEPERS all of them. A stack sample comes just before its waiter.
  */
 #define KONTEND_WAITERS_SLEEPS (1U << 1)
+/*
+ * With KONTEND_FEATURE_BLAME. Where a waiter's holder is comes as a KONTEND_RECORD_HOLDER_STACK just
+ * before it, after any stack sample, and not in its own record. This may interrupt the holder's CPU.
+ */
+#define KONTEND_WAITERS_HOLDERS (1U << 2)
 
 /**
  * struct kontend_read_waiters - read the open waits, as KONTEND_RECORD_WAITER records

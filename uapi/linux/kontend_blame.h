@@ -35,19 +35,22 @@ struct kontend_blame {
 	__aligned_u64 cgroup_id;
 };
 
+/* The holder has not let go. The kernel's frames start in the scheduler, or in an interrupt. */
+#define KONTEND_HOLDER_STACK_NOW (1U << 0)
+
 /**
- * struct kontend_holder_stack_record - where a holder let go
- * @header: only its type, size and flags are set
+ * struct kontend_holder_stack_record - where a holder let go, or where it is
+ * @header: only its type, size and flags are set, and in a list of waiters its time
  * @layout: that of the holder's process, as in a stack sample; 0 without application frames
  * @stack: the kernel's frames start in the code that woke the waiter, and are left out where they
  *	would only be a system call's. The application's were walked by rules.
- * @reserved: zero
+ * @flags: KONTEND_HOLDER_STACK_* bits
  */
 struct kontend_holder_stack_record {
 	struct kontend_record header;
 	__aligned_u64 layout;
 	struct kontend_stack stack;
-	__u32 reserved;
+	__u32 flags;
 };
 
 #define KONTEND_STORED_BYTES 632

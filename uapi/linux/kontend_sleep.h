@@ -100,7 +100,7 @@ struct kontend_sleep_call {
  * @data_bytes: its length. Pages that could not be read are zeros.
  * @depth: how many frames a wait's stack can have
  * @wants_idle: 1 if those are wanted also for KONTEND_LOCK_SLEEP, else 0
- * @is_holder: 1 if the thread was letting go of a lock, and no sleeper; else 0
+ * @is_holder: 1 if the thread was taken for a lock's holder, and no sleeper; else 0
  * @reserved: zero
  *
  * The copy can hold an application's secrets. Keep only the return addresses.

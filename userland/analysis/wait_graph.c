@@ -149,7 +149,7 @@ static bool has_user_frames(const struct capture *capture, uint32_t stack)
 	return count && capture_frame(capture, frames[count - 1])->user;
 }
 
-/* The module gives a holder's kernel frames alone, and its own wait has the application's. */
+/* A holder's own wait starts at the code that wants the next lock. */
 static void link_thread(struct wait_graph *graph, struct wait_node *node)
 {
 	node->ahead = find(graph, holder_tid(graph, node));

@@ -55,6 +55,10 @@ static const struct {
 #define STOPPING "@(__switch_to|?(__)schedule|?(io_)schedule?(_timeout*|_hrtimeout*)|" \
 	"schedule_@(preempt_disabled|rtlock)|rt_mutex_schedule|preempt_schedule*|" \
 	"?(__|dynamic_)cond_resched*|*exit_to_user_mode*|*fred_entry*)"
+/* In a program that is linked statically, only its name tells a function of the C library. */
+#define SYSTEM_CALLS "@(__*|_IO_*|close|open?(at)?(64)|pause|?(u|nano|clock_nano)sleep|" \
+	"?(p)@(read|write)?(v)?(64)|f?(data)sync|?(p)@(poll|select)|epoll_?(p)wait|" \
+	"recv?(from|msg)|send?(to|msg)|connect|accept?(4)|wait@(pid|4)|ioctl)"
 /* clang-format on */
 
 /* Is frame @index the kernel's, and of a function that matches @pattern? */
@@ -133,7 +137,8 @@ uint32_t holder_code_caller(const struct capture *capture, uint32_t stack, bool 
 		const struct capture_frame *frame = capture_frame(capture, frames[first]);
 
 		if (frame->user && frame->object &&
-		    !is_c_library(capture_string(capture, frame->object)))
+		    !is_c_library(capture_string(capture, frame->object)) &&
+		    fnmatch(SYSTEM_CALLS, capture_string(capture, frame->function), FNM_EXTMATCH))
 			return frames[first +
 				      wrappers_count(capture, frames + first, count - first)];
 	}

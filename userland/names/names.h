@@ -48,7 +48,7 @@ uint32_t names_ancestors(struct names *names, uint32_t pid);
 uint32_t names_site(struct names *names, const struct kontend_record *record,
 		    const struct kontend_key *key, const struct kontend_stack *stack,
 		    uint64_t waited_ns);
-/* The stack in @record, of a thread of process @pid that let go of a lock of @type. */
+/* The stack in @record, of a thread of process @pid that held a lock of @type. */
 uint32_t names_holder_stack(struct names *names, const struct kontend_holder_stack_record *record,
 			    unsigned int type, uint32_t pid);
 /* The string for the path of the cgroup @id. */

@@ -238,7 +238,7 @@ uint32_t names_holder_stack(struct names *names, const struct kontend_holder_sta
 	struct raw_stack raw;
 
 	raw.type = type;
-	raw.whose = OF_RELEASE;
+	raw.whose = record->flags & KONTEND_HOLDER_STACK_NOW ? OF_HOLDER_NOW : OF_RELEASE;
 	raw.cuts = record->header.flags;
 	if (pid && stack->nr_user)
 		pid = processes_with_layout(names->processes, pid, record->layout,

@@ -317,8 +317,18 @@ static void settle_overlong(struct passed_time *stage, size_t index)
 	}
 }
 
+/* A look at a holder can fail, which must not cost the wait the stack of an earlier look. */
+static bool has_lost_holder_stack(const struct capture *capture, uint32_t old, uint32_t new)
+{
+	const struct capture_site *before = capture_site(capture, old);
+	const struct capture_site *now = capture_site(capture, new);
+
+	return before->holder_stack && !now->holder_stack && before->holder == now->holder &&
+	       before->holder_state == now->holder_state && before->lock == now->lock;
+}
+
 /* Carry on what is known of the wait that @waiter shows. False if it has been listed already. */
-static bool follow(struct passed_time *stage, const struct capture_waiter *waiter)
+static bool follow(struct passed_time *stage, struct capture_waiter *waiter)
 {
 	struct open_wait seen = open_wait_of(stage->capture, waiter, &stage->held.period);
 	struct open_wait *known = open_wait_find(&stage->open, &seen), *wait;
@@ -336,6 +346,10 @@ static bool follow(struct passed_time *stage, const struct capture_waiter *waite
 	known->is_listed = true;
 	wait->seen_ns = seen.seen_ns;
 	wait->is_overdue = false;
+	if (has_lost_holder_stack(stage->capture, wait->site, seen.site)) {
+		waiter->site = seen.site = wait->site;
+		waiter->holder_stack = capture_site(stage->capture, wait->site)->holder_stack;
+	}
 	if (wait->site != seen.site || wait->cpu != seen.cpu) {
 		take_back(stage, wait);
 		wait->site = seen.site;

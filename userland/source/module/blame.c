@@ -87,10 +87,9 @@ static uint32_t lost_stack(struct capture *capture)
 	return capture_add_stack(capture, &id, 1);
 }
 
-static uint32_t name_stack(struct blames *blames, uint64_t id, const struct kontend_key *key)
+uint32_t blames_name_stack(struct blames *blames, const struct kontend_holder_stack_record *record,
+			   const struct kontend_key *key)
 {
-	const struct kontend_holder_stack_record *record =
-		fetch(blames, id, KONTEND_RECORD_HOLDER_STACK);
 	struct holder_stack whole;
 
 	if (!record)
@@ -100,6 +99,11 @@ static uint32_t name_stack(struct blames *blames, uint64_t id, const struct kont
 		record = &whole.record;
 	}
 	return names_holder_stack(blames->context->names, record, key->type, key->holder.pid);
+}
+
+static uint32_t name_stack(struct blames *blames, uint64_t id, const struct kontend_key *key)
+{
+	return blames_name_stack(blames, fetch(blames, id, KONTEND_RECORD_HOLDER_STACK), key);
 }
 
 uint32_t blames_apply(struct blames *blames, uint32_t id, const struct kontend_key *key,

@@ -13,6 +13,7 @@
 #include "source/module/annotations.h"
 #include "source/module/blame.h"
 #include "source/module/config.h"
+#include "source/module/open_holders.h"
 #include "source/module/shim_waits.h"
 #include "source/module/stack_samples.h"
 #include "source/module/teaching.h"
@@ -47,6 +48,8 @@ struct kernel {
 	uint64_t next_refresh_ns;
 	bool has_sleeps; /* the module knows them, and any resident recorder takes them */
 	struct untimed untimed;
+	struct open_holders open_holders;
+	bool finds_holders; /* lists of waiters say where their holders are */
 	bool searches; /* this list of waiters looks at all sleeping threads */
 	struct shim_waits shim;
 	uint64_t missed; /* without statistics, the recorder's count at the last period's end */
@@ -185,6 +188,7 @@ static void kernel_close(struct source *source)
 	annotations_free(kernel->annotations);
 	blames_free(kernel->blames);
 	stack_samples_free(kernel->samples);
+	open_holders_destroy(&kernel->open_holders);
 	untimed_destroy(&kernel->untimed);
 	shim_waits_destroy(&kernel->shim);
 	kontend_reader_close(kernel->reader);
@@ -277,6 +281,8 @@ static int take_row(const struct kontend_record *record, void *data)
 		return take_hold(context, &named);
 	if (!kernel->has_recorder)
 		leave_out_earlier(&named.stats, row);
+	else if (row->failed == row->count)
+		named.site = open_holders_recall(&kernel->open_holders, named.site, row->max_ns);
 	return sink_row(&context->open.sink, &named);
 }
 
@@ -353,16 +359,13 @@ static int kernel_end_period(struct source *source)
 	return err;
 }
 
-static int take_waiter(const struct kontend_record *record, void *data)
+static int add_waiter(struct kernel *kernel, const struct kontend_record *record)
 {
 	const struct kontend_waiter_record *raw = (const void *)record;
-	struct kernel *kernel = data;
 	struct source_context *context = kernel->context;
 	struct capture_waiter waiter;
 	uint32_t site = 0;
 
-	if (record->type == KONTEND_RECORD_STACK_SAMPLE)
-		return stack_samples_add(kernel->samples, record);
 	/* Without a search, this is a timed wait that ended while it was being looked at. */
 	if ((record->flags & KONTEND_FLAG_UNTIMED) && !kernel->searches)
 		return 0;
@@ -374,9 +377,23 @@ static int take_waiter(const struct kontend_record *record, void *data)
 	if (!names_waiter(context->names, raw, site, &waiter) ||
 	    !wants_type(kernel, capture_site(context->capture, waiter.site)->type))
 		return 0;
+	open_holders_place(&kernel->open_holders, &raw->key, &waiter);
 	if (record->type == KONTEND_RECORD_SLEEPER || (record->flags & KONTEND_FLAG_UNTIMED))
 		untimed_add(&kernel->untimed, &waiter);
 	return sink_waiter(&context->open.sink, &waiter);
+}
+
+static int take_waiter(const struct kontend_record *record, void *data)
+{
+	bool is_holder = record->type == KONTEND_RECORD_HOLDER_STACK;
+	struct kernel *kernel = data;
+	int err;
+
+	if (record->type == KONTEND_RECORD_STACK_SAMPLE)
+		return stack_samples_add(kernel->samples, record);
+	err = is_holder ? 0 : add_waiter(kernel, record);
+	open_holders_expect(&kernel->open_holders, is_holder ? record : NULL);
+	return err;
 }
 
 static int kernel_list_waiters(struct source *source, bool thorough)
@@ -388,6 +405,8 @@ static int kernel_list_waiters(struct source *source, bool thorough)
 	suspect_untimed(kernel);
 	kernel->searches = thorough || untimed_search_is_due(&kernel->untimed);
 	names_refresh(kernel->context->names);
+	if (kernel->finds_holders)
+		flags |= KONTEND_WAITERS_HOLDERS;
 	if (kernel->searches) {
 		flags |= KONTEND_WAITERS_SLEEPERS;
 		untimed_begin_search(&kernel->untimed);
@@ -442,9 +461,12 @@ static int emit_record(struct kernel *kernel, const struct kontend_record *recor
 
 	if (record->type == KONTEND_RECORD_WAIT && sink_taking(sink, wait)) {
 		const struct kontend_wait_record *raw = (const void *)record;
-		const struct capture_wait wait =
+		struct capture_wait wait =
 			wait_of_record(raw, site_of(kernel, record, &raw->key, &raw->stack));
 
+		if (wait.result && kernel->has_recorder)
+			wait.site =
+				open_holders_recall(&kernel->open_holders, wait.site, wait.wait_ns);
 		return wait.site ? sink_wait(sink, &wait) : 0;
 	}
 	if (record->type == KONTEND_RECORD_LOSS) {
@@ -609,6 +631,10 @@ int kernel_source_open(struct source_context *context, struct kontend *device)
 	kernel->annotations = annotations_new(context, device);
 	kernel->samples = stack_samples_new(context, device);
 	kernel->blames = blames_new(context, device, kernel->samples);
+	kernel->open_holders =
+		(struct open_holders){ .context = context, .blames = kernel->blames };
+	kernel->finds_holders = device_has_blame(device) &&
+				!(context->request.merges & MERGE_HOLDERS);
 	kernel->has_sleeps =
 		device_has_sleeps(device, context->request.origin == FROM_MACHINE &&
 						  request_needs_sleeps(&context->request));
