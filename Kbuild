@@ -17,6 +17,7 @@ kontend-features := \
 	$(call kontend-have,FILE_LOCK_CORE,file_lock_core,$(srctree)/include/linux/filelock.h) \
 	$(call kontend-have,GUP_WITHOUT_VMAS,get_user_page_vma_remote,$(srctree)/include/linux/mm.h) \
 	$(call kontend-have,RT_MUTEX_SCHEDULE,rt_mutex_schedule,$(srctree)/include/linux/sched/rt.h) \
+	$(call kontend-have,TASK_THROTTLE,sched_throttle_work,$(srctree)/include/linux/sched.h) \
 	$(call kontend-have,FIRST_WAITER,first_waiter,$(srctree)/include/linux/mutex_types.h)
 subdir-ccflags-y += $(kontend-features)
 
@@ -26,6 +27,8 @@ kontend-hot += $(addprefix describe/,class.o holder.o task.o stack.o frame_cache
 kontend-hot += $(addprefix describe/,app_stack.o file_names.o futex.o unwind_rules.o user_stack.o)
 kontend-hot += $(addprefix describe/,sleep_call.o sleep_kernel.o sleep_place.o sleep_stack.o)
 kontend-hot += describe/user_memory.o
+kontend-hot += $(addprefix describe/,grace_period.o throttles.o)
+kontend-hot += $(addprefix blame/,chain.o demand.o track.o)
 kontend-hot += $(addprefix recorder/,add_wait.o dispatch.o filter.o ring.o stack_samples.o)
 kontend-hot += $(addprefix recorder/,table.o table_read.o fold.o holds.o)
 kontend-hot += $(addprefix blame/,history.o holder_stack.o ledger.o release.o store.o)

@@ -139,6 +139,15 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define system_dfl_wq system_unbound_wq
 #endif
 
+/* Since 6.18 a group that is out of quota stops each task only as that returns to user mode. */
+#if defined(KONTEND_HAVE_TASK_THROTTLE) && defined(CONFIG_CFS_BANDWIDTH)
+#define KONTEND_THROTTLES_TASKS true
+#define kontend_task_is_throttled(task) READ_ONCE((task)->throttled)
+#else
+#define KONTEND_THROTTLES_TASKS false
+#define kontend_task_is_throttled(task) false
+#endif
+
 /* By 7.3 the PGSTEAL_* counts are kept by node, not as events by CPU. */
 static inline u64 kontend_reclaimed_pages(int item)
 {

@@ -14,7 +14,7 @@ declare -A WEIGHT=(
 DEFAULT_WEIGHT=4
 
 # These judge lengths of time or shares of it, so their guest's clock counts instructions.
-COUNTED='blame counters eviction polled_lock sampler_machine sampler_tasks thread_report trigger'
+COUNTED='blame counters eviction holder_states polled_lock sampler_machine sampler_tasks thread_report trigger'
 # These in shell race with the module, as those in C do, so their CPUs must run at the same time.
 PARALLEL='access lockdown versions'
 

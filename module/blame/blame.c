@@ -3,6 +3,7 @@
 
 #include <linux/mutex.h>
 
+#include "blame/history.h"
 #include "blame/holder_stack.h"
 #include "blame/ledger.h"
 #include "blame/store.h"
@@ -15,6 +16,7 @@ static const struct part {
 } parts[] = {
 	{ kontend_store_bytes, kontend_store_alloc, kontend_store_free },
 	{ kontend_holder_stacks_bytes, kontend_holder_stacks_alloc, kontend_holder_stacks_free },
+	{ kontend_histories_bytes, kontend_histories_alloc, kontend_histories_free },
 	{ kontend_turns_bytes, kontend_turns_alloc, kontend_turns_free },
 	/* A wait that is in a ledger uses the parts above, even if nobody blames any more. */
 	{ kontend_ledgers_bytes, kontend_ledgers_alloc, kontend_ledgers_free },

@@ -1,10 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What threads have lately done, since a holder is often known only once it lets go. */
+/*
+ * What threads have lately done, since a holder is often known only once it lets go. Interrupts are
+ * off in those that take a task or a time, which is in ticks.
+ */
 #ifndef KONTEND_BLAME_HISTORY_H
 #define KONTEND_BLAME_HISTORY_H
 
 #include "wait.h"
 
+void kontend_history_switch(struct task_struct *prev, bool prev_sleeps, struct task_struct *next);
+void kontend_history_wake(struct task_struct *task);
+void kontend_history_add_wait(const struct kontend_wait *wait, u64 end, u64 id);
+
+u64 kontend_history_resumed(void);
 void kontend_history_judge(struct kontend_holder *holder, u64 from, u64 now);
+void kontend_history_pass_on(struct kontend_holder *holder);
+
+size_t kontend_histories_bytes(void);
+int kontend_histories_alloc(void);
+void kontend_histories_free(void);
 
 #endif

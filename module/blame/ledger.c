@@ -10,6 +10,7 @@
 #include <linux/rcupdate.h>
 #include <linux/vmalloc.h>
 
+#include "blame/demand.h"
 #include "blame/turns.h"
 #include "clock.h"
 #include "describe/frame_hash.h"
@@ -130,6 +131,7 @@ void kontend_ledger_join(struct kontend_wait *wait, u64 now)
 		reset(ledger, identity, now);
 	if (likely(ledger->identity == identity)) {
 		atomic_inc(&ledger->waiters);
+		kontend_demand_add(wait, now);
 		ledger->arrived = ledger->arrived ?: now;
 		/* A futex's waiter may be woken and yet lose the lock. */
 		if (ledger->acquirer.tid == current->pid)
@@ -306,6 +308,7 @@ void kontend_ledger_leave(struct kontend_wait *wait, u64 now)
 		wait->holder = (struct kontend_holder){};
 	}
 	atomic_dec(&ledger->waiters);
+	kontend_demand_remove(wait);
 }
 
 /* Take @wait, which will never end, out of its ledger. */
@@ -314,8 +317,10 @@ void kontend_ledger_forget(struct kontend_wait *wait)
 	struct kontend_ledger *ledger = xchg(&wait->claim.ledger, NULL);
 
 	rcu_read_lock_sched();
-	if (ledger && is_current(&wait->claim))
+	if (ledger && is_current(&wait->claim)) {
 		atomic_dec(&ledger->waiters);
+		kontend_demand_remove(wait);
+	}
 	rcu_read_unlock_sched();
 }
 

@@ -59,6 +59,8 @@ static void release_lock(struct kontend_release *release, const struct kontend_o
 	holder.stack_id =
 		kontend_holder_stack_save(needs_kernel_frames(release->wait) ? origin : NULL,
 					  kontend_clock_sub(now, release->since));
+	if (unlikely(READ_ONCE(release->wait->record.key.type) == KONTEND_LOCK_JOURNAL))
+		kontend_history_pass_on(&holder);
 	kontend_dispatch_hold(release->wait, id, &holder,
 			      kontend_ledger_credit(release, &holder, now));
 }

@@ -11,6 +11,8 @@
 #define NR_SLOTS (WAYS << SET_BITS)
 /* A slot has this id while it is written. A record's id is odd. */
 #define BUSY 2
+/* A spare record counts as last used this long ago. */
+#define SPARE_SECONDS 60
 
 static struct store {
 	struct slot {
@@ -25,31 +27,64 @@ static struct slot *set_of(u64 id)
 	return &store->slots[hash_64(id, SET_BITS) * WAYS];
 }
 
+/* If the record @id is there, note that it was @used then. */
+static __always_inline bool touch(u64 id, unsigned long used)
+{
+	struct slot *set = set_of(id), *slot;
+
+	for (slot = set; slot < set + WAYS; slot++) {
+		if (likely(READ_ONCE(slot->id) == id)) {
+			if (unlikely(READ_ONCE(slot->used) < used))
+				WRITE_ONCE(slot->used, used);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Take the place of a record that was not used after @used. */
+static struct kontend_record *replace(u64 id, unsigned long used)
+{
+	struct slot *set = set_of(id), *oldest = set, *slot;
+	u64 old;
+
+	for (slot = set; slot < set + WAYS; slot++) {
+		if (READ_ONCE(slot->used) < READ_ONCE(oldest->used))
+			oldest = slot;
+	}
+	if (READ_ONCE(oldest->used) > used)
+		return NULL;
+	old = READ_ONCE(oldest->id);
+	/* Fully ordered; pairs with the second read of the id in kontend_store_read(). */
+	if (old == BUSY || cmpxchg(&oldest->id, old, BUSY) != old)
+		return NULL;
+	WRITE_ONCE(oldest->used, used);
+	return (void *)store->records[oldest - store->slots];
+}
+
 /*
  * Returns room for the record @id, which the caller must fill and commit, or NULL if there is
  * nothing to do. Runs inside the guard, while a recorder blames.
  */
 struct kontend_record *kontend_store_begin(u64 id)
 {
-	struct slot *set = set_of(id), *oldest = set, *slot;
 	unsigned long now = jiffies / HZ;
-	u64 old;
 
-	for (slot = set; slot < set + WAYS; slot++) {
-		if (likely(READ_ONCE(slot->id) == id)) {
-			if (unlikely(READ_ONCE(slot->used) != now))
-				WRITE_ONCE(slot->used, now);
-			return NULL;
-		}
-		if (READ_ONCE(slot->used) < READ_ONCE(oldest->used))
-			oldest = slot;
-	}
-	old = READ_ONCE(oldest->id);
-	/* Fully ordered; pairs with the second read of the id in kontend_store_read(). */
-	if (old == BUSY || cmpxchg(&oldest->id, old, BUSY) != old)
-		return NULL;
-	WRITE_ONCE(oldest->used, now);
-	return (void *)store->records[oldest - store->slots];
+	return likely(touch(id, now)) ? NULL : replace(id, now);
+}
+
+/* The same for a record that nothing refers to yet. It pushes out none that is in use. */
+struct kontend_record *kontend_store_begin_spare(u64 id)
+{
+	unsigned long used = jiffies / HZ - SPARE_SECONDS;
+
+	return touch(id, used) ? NULL : replace(id, used);
+}
+
+/* Something is about to refer to the record @id. Returns false if that is gone. */
+bool kontend_store_keep(u64 id)
+{
+	return touch(id, jiffies / HZ);
 }
 
 void kontend_store_commit(struct kontend_record *record, u64 id)

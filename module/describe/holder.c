@@ -6,7 +6,9 @@
 #include <linux/rwsem.h>
 #include <linux/uaccess.h>
 
+#include "describe/grace_period.h"
 #include "describe/task.h"
+#include "describe/throttles.h"
 #include "sleeper_table.h"
 
 /* Every owner field keeps flags in these bits. */
@@ -103,15 +105,20 @@ static bool sleeps_on_lock(const struct task_struct *task)
 	       READ_ONCE(sleep->record.key.type) != KONTEND_LOCK_SLEEP;
 }
 
-static u8 holder_state(const struct task_struct *holder, enum own_wait own_wait, bool has_table)
+static u8 holder_state(struct task_struct *holder, enum own_wait own_wait, bool has_table)
 {
+	u64 cgroup_id;
+
 	if (own_wait == WAIT_GOES_ON)
 		return KONTEND_HOLDER_LOCK_WAIT;
 	if (READ_ONCE(holder->on_cpu))
 		return KONTEND_HOLDER_RUNNING;
 	/* A mutex is handed over just before its new holder is woken. */
 	if (task_is_running(holder) || own_wait == WAIT_IS_WON)
-		return KONTEND_HOLDER_PREEMPTED;
+		return kontend_throttles_stop(holder, &cgroup_id) ? KONTEND_HOLDER_THROTTLED :
+								    KONTEND_HOLDER_PREEMPTED;
+	if (kontend_grace_period_awaited(holder))
+		return KONTEND_HOLDER_RCU;
 	if (has_table && sleeps_on_lock(holder))
 		return KONTEND_HOLDER_LOCK_WAIT;
 	return holder->in_iowait ? KONTEND_HOLDER_IO : KONTEND_HOLDER_ASLEEP;
@@ -169,4 +176,15 @@ void kontend_holder_set(struct kontend_key *key, struct task_struct *holder, boo
 
 	kontend_task_describe(&key->holder, holder);
 	key->holder_state = holder_state(holder, own_wait, has_table);
+}
+
+/* Returns the id of the cgroup whose quota stops @key's holder now, or 0. Needs RCU. */
+u64 kontend_holder_throttled_by(const struct kontend_key *key)
+{
+	struct task_struct *holder = NULL;
+	u64 cgroup_id;
+
+	if (key->holder_state == KONTEND_HOLDER_THROTTLED)
+		holder = pid_task(find_pid_ns(key->holder.tid, &init_pid_ns), PIDTYPE_PID);
+	return holder && kontend_throttles_stop(holder, &cgroup_id) ? cgroup_id : 0;
 }

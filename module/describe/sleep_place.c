@@ -14,6 +14,9 @@ static const char *const functions[] = {
 	[KONTEND_PLACE_VMA] = "__vma_start_exclude_readers __vma_enter_locked __vma_start_write",
 	[KONTEND_PLACE_PERCPU_WRITER] = "percpu_down_write",
 	[KONTEND_PLACE_BIT] = "bit_wait",
+	[KONTEND_PLACE_TIMEOUT] = "schedule_timeout",
+	[KONTEND_PLACE_RCU] =
+		"__wait_rcu_gp synchronize_rcu synchronize_rcu_normal synchronize_rcu_expedited exp_funnel_lock rcu_barrier __synchronize_srcu srcu_barrier rcu_sync_enter rcu_barrier_tasks_generic",
 	[KONTEND_PLACE_FD_TABLE] = "expand_files expand_fdtable",
 	[KONTEND_PLACE_JOURNAL_BUFFER] = "do_get_write_access",
 	[KONTEND_PLACE_FOLIO_WAKER] = "wake_page_function",

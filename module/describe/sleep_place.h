@@ -16,6 +16,8 @@ enum kontend_place {
 	KONTEND_PLACE_VMA,
 	KONTEND_PLACE_PERCPU_WRITER,
 	KONTEND_PLACE_BIT,
+	KONTEND_PLACE_TIMEOUT,
+	KONTEND_PLACE_RCU, /* or waits for a completion */
 	/* These lie farther out on its stack. */
 	KONTEND_PLACE_FD_TABLE,
 	KONTEND_PLACE_JOURNAL_BUFFER,

@@ -10,6 +10,7 @@
 
 #include "batch.h"
 #include "clock.h"
+#include "describe/holder.h"
 #include "describe/sleep_call.h"
 #include "describe/sleep_kernel.h"
 #include "describe/sleep_stack.h"
@@ -261,6 +262,7 @@ static void build_record(struct kontend_sleep_scan *scan, struct task_struct *ta
 	kontend_task_describe(&record->key.waiter, pid_alive(task) ? task : NULL);
 	if (!scan->holders)
 		add_holder_stack(scan);
+	record->throttled_by = kontend_holder_throttled_by(&record->key);
 	kontend_task_translate(&record->key, scan->format.pid_ns);
 	rcu_read_unlock();
 	record->header.tid = record->key.waiter.tid;

@@ -167,6 +167,7 @@ static void finish_record(struct scan *scan)
 {
 	struct kontend_waiter_record *record = &scan->record;
 
+	record->throttled_by = kontend_holder_throttled_by(&record->key);
 	kontend_task_translate(&record->key, scan->format.pid_ns);
 	record->stack.offset = sizeof(*record);
 	record->holder_stack.offset = sizeof(*record) + kontend_stack_bytes(record->stack);

@@ -6,12 +6,17 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/mm.h>
+#include <linux/once_lite.h>
+#include <linux/sched/debug.h>
 #include <linux/sched/task_stack.h>
 #include <trace/events/sched.h>
 
+#include "blame/demand.h"
+#include "blame/history.h"
 #include "blame/release.h"
 #include "compat.h"
 #include "describe/sleep_call.h"
+#include "describe/throttles.h"
 #include "guard.h"
 #include "recorder/dispatch.h"
 #include "sleeper_table.h"
@@ -27,6 +32,22 @@ static struct task_struct *checker __read_mostly;
 
 #ifdef CONFIG_DYNAMIC_FTRACE
 
+/* The scheduler calls these for each group that runs out of CPU quota, and that has some again. */
+static struct kontend_text throttle_down, unthrottle_up;
+static struct kontend_text throttling __read_mostly; /* from the one to the other */
+
+static noinline void before_throttling(unsigned long ip, struct ftrace_regs *regs)
+{
+#ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
+	const void *group = (const void *)kontend_ftrace_argument(regs, 0);
+
+	if (kontend_text_has(&throttle_down, ip))
+		kontend_throttles_begin(group);
+	else
+		kontend_throttles_end(group);
+#endif
+}
+
 /* Every sleep pays for this, so it turns away the usual ones that wait for data or a timer. */
 static void before_schedule(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 			    struct ftrace_regs *regs)
@@ -35,6 +56,10 @@ static void before_schedule(unsigned long ip, unsigned long parent_ip, struct ft
 	unsigned long sp = 0, bp = 0;
 	enum kontend_call_kind kind;
 
+	if (unlikely(kontend_text_has(&throttling, ip))) {
+		before_throttling(ip, regs);
+		return;
+	}
 	if (state == TASK_RUNNING) {
 		if (unlikely(READ_ONCE(checker) == current))
 			WRITE_ONCE(checker, NULL);
@@ -72,6 +97,39 @@ static int add_rt_mutex_schedule(void)
 #endif
 }
 
+static void find_throttling(void)
+{
+	unsigned long start, end;
+
+	throttle_down = kontend_symbol_near(sched_show_task, "tg_throttle_down", false);
+	if (!throttle_down.bytes)
+		return;
+	unthrottle_up = kontend_symbol_near((void *)throttle_down.start, "tg_unthrottle_up", false);
+	start = min(throttle_down.start, unthrottle_up.start);
+	end = max(throttle_down.start + throttle_down.bytes,
+		  unthrottle_up.start + unthrottle_up.bytes);
+	if (unthrottle_up.bytes)
+		throttling = (struct kontend_text){ start, end - start };
+}
+
+/*
+ * These share the callback, since registering another takes long. Without them, a holder that is
+ * throttled counts as preempted.
+ */
+static int add_throttling(void)
+{
+	int err;
+
+	if (!IS_ENABLED(CONFIG_CFS_BANDWIDTH) || !IS_ENABLED(CONFIG_DYNAMIC_FTRACE_WITH_ARGS))
+		return 0;
+	DO_ONCE_LITE(find_throttling);
+	if (!throttling.bytes)
+		return 0;
+	err = ftrace_set_filter_ip(&schedule_ops, unthrottle_up.start, 0, 0) ?:
+		      ftrace_set_filter_ip(&schedule_ops, throttle_down.start, 0, 0);
+	return err == -ENOMEM ? err : 0;
+}
+
 static int hook_schedule(void)
 {
 	int err;
@@ -80,7 +138,7 @@ static int hook_schedule(void)
 	schedule_ops = (struct ftrace_ops){ .func = before_schedule };
 	err = ftrace_set_filter_ip(&schedule_ops, (unsigned long)schedule, 0, 1);
 	if (!err)
-		err = add_rt_mutex_schedule();
+		err = add_rt_mutex_schedule() ?: add_throttling();
 	if (!err)
 		err = register_ftrace_function(&schedule_ops);
 	if (err)
@@ -93,6 +151,7 @@ static void unhook_schedule(void)
 {
 	unregister_ftrace_function(&schedule_ops);
 	ftrace_free_filter(&schedule_ops);
+	kontend_throttles_forget();
 }
 
 #else
@@ -113,6 +172,8 @@ static noinline void switch_sleepers(bool preempt, struct task_struct *prev,
 {
 	struct kontend_wait *wait = kontend_sleepers_find_sleep(prev);
 
+	if (kontend_demand())
+		kontend_history_switch(prev, !preempt && prev_state != TASK_RUNNING, next);
 	if (wait)
 		kontend_sleep_leave_cpu(wait, prev_state, preempt);
 	wait = kontend_sleepers_find_sleep(next);
@@ -123,12 +184,18 @@ static noinline void switch_sleepers(bool preempt, struct task_struct *prev,
 static void probe_switch(void *data, bool preempt, struct task_struct *prev,
 			 struct task_struct *next, unsigned int prev_state)
 {
-	if (kontend_sleepers_may_have(prev) || kontend_sleepers_may_have(next))
+	kontend_throttles_note(prev);
+	if (unlikely(kontend_demand()) || kontend_sleepers_may_have(prev) ||
+	    kontend_sleepers_may_have(next))
 		switch_sleepers(preempt, prev, next, prev_state);
 }
 
 static noinline void wake_sleeper(struct task_struct *task, struct kontend_origin origin)
 {
+	if (kontend_demand())
+		kontend_history_wake(task);
+	if (!kontend_sleepers_may_have(task))
+		return;
 	if (in_task())
 		kontend_release_wakes(task, &origin);
 	else
@@ -137,7 +204,7 @@ static noinline void wake_sleeper(struct task_struct *task, struct kontend_origi
 
 static void probe_waking(void *data, struct task_struct *task)
 {
-	if (kontend_sleepers_may_have(task))
+	if (unlikely(kontend_demand()) || kontend_sleepers_may_have(task))
 		wake_sleeper(task, KONTEND_CALLER_ORIGIN());
 }
 

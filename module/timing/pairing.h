@@ -7,6 +7,8 @@
 #include <linux/preempt.h>
 #include <linux/smp.h>
 
+#include "blame/chain.h"
+#include "blame/demand.h"
 #include "blame/ledger.h"
 #include "clock.h"
 #include "describe/task.h"
@@ -75,6 +77,8 @@ static __always_inline void kontend_wait_blame(struct kontend_wait *wait, u64 en
 	if (!wait->claim.joined && !kontend_dispatch_blamers())
 		return;
 	kontend_ledger_leave(wait, end);
+	if (kontend_demand() && kontend_dispatch_blamers())
+		kontend_chain_add(wait, end);
 	wait->record.header.flags |= KONTEND_FLAG_BLAME;
 }
 

@@ -10,6 +10,7 @@
 #include <linux/sched/task_stack.h>
 
 #include "describe/app_stack.h"
+#include "describe/grace_period.h"
 #include "describe/sleep_call.h"
 #include "describe/sleep_kernel.h"
 #include "describe/sleep_stack.h"
@@ -95,6 +96,7 @@ static void set_search_range(struct kontend_sleep *sleep, const struct kontend_o
 
 static noinline void find_kernel_lock(struct scratch *scratch, const struct kontend_origin *origin)
 {
+	kontend_grace_period_note(&scratch->wait, origin);
 	set_search_range(&scratch->sleep, origin);
 	if (!kontend_sleep_kernel_describe(&scratch->sleep, kontend_sleep_place(origin->ip)))
 		return;
@@ -229,6 +231,8 @@ void kontend_sleep_prepare(unsigned long ip, unsigned long sp, unsigned long bp,
 	wants_idle = recorders & kontend_dispatch_recorders(KONTEND_LOCK_SLEEP);
 	if (likely(is_wanted))
 		classify(scratch, &scratch->origin, kind, wants_idle);
+	else if (READ_ONCE(current->__state) & TASK_NOLOAD) /* as for tasks RCU */
+		kontend_grace_period_note(&scratch->wait, &scratch->origin);
 	if (unlikely(old) && resume(old, is_wanted ? &scratch->sleep : NULL))
 		is_wanted = false;
 	/* Most sleeps end here: they are on no lock, and nobody wants them. */

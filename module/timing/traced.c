@@ -128,6 +128,8 @@ static __always_inline struct kontend_wait *open_wait(const void *lock, unsigned
 	wait->totals_index = type;
 	wait->claim.joined = 0;
 	kontend_wait_open(wait, lock, type, origin, kontend_dispatch_recorders(type));
+	if (unlikely(!wait->recorders) && kontend_dispatch_blamers())
+		kontend_chain_describe(wait, origin);
 	if (!spinning)
 		join_sleepers(wait, wait->start);
 	return wait;

@@ -281,6 +281,7 @@ struct kontend_row_record {
  * @elapsed_ns: time since it began; with KONTEND_FLAG_UNTIMED, all ones if that is unknown
  * @stack: where it waits; empty if unknown. A sleeper's starts in the scheduler.
  * @holder_stack: where the holder is, from the scheduler on; empty if it runs
+ * @throttled_by: with KONTEND_HOLDER_THROTTLED, the id of the cgroup whose quota ran out; or 0.
  */
 struct kontend_waiter_record {
 	struct kontend_record header;
@@ -289,6 +290,7 @@ struct kontend_waiter_record {
 	__aligned_u64 elapsed_ns;
 	struct kontend_stack stack;
 	struct kontend_stack holder_stack;
+	__aligned_u64 throttled_by;
 };
 
 /*

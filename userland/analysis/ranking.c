@@ -71,7 +71,7 @@ static uint32_t add_text(struct ranking *ranking, const struct key_info *key,
 static uint32_t text_id(struct builder *builder, enum key key, const struct capture_row *row)
 {
 	struct key_value value = key_value(builder->ranking->capture, key, row->site, row->cpu);
-	const uint32_t source[] = { key, value.id, value.state, 0 };
+	const uint32_t source[] = { key, value.id, value.state, value.throttled_by };
 	bool added;
 	uint32_t *id = intern_get(&builder->text_ids, source, sizeof(source), &added);
 

@@ -176,6 +176,11 @@ static const char *holder_cgroup(const struct capture *capture, struct key_value
 	return capture_string(capture, capture_task(capture, holder.id)->cgroup);
 }
 
+static const char *throttled_by(const struct capture *capture, struct key_value holder)
+{
+	return capture_string(capture, holder.throttled_by);
+}
+
 static char *holder_label(const struct capture *capture, struct key_value holder)
 {
 	const struct capture_task *task = capture_task(capture, holder.id);
@@ -193,7 +198,10 @@ static char *holder_cell(const struct capture *capture, struct key_value holder)
 	if (holder.state < KONTEND_HOLDER_RUNNING)
 		return cell;
 	xappendf(&cell, " (%s", holder_state(capture, holder));
-	if (*cgroup && strcmp(cgroup, "/") != 0)
+	if (holder.throttled_by)
+		xappendf(&cell, " by %s", throttled_by(capture, holder));
+	if (*cgroup && strcmp(cgroup, "/") != 0 &&
+	    strcmp(cgroup, throttled_by(capture, holder)) != 0)
 		xappendf(&cell, ", in %s", cgroup);
 	xappendf(&cell, ")");
 	return cell;
@@ -279,7 +287,8 @@ const struct key_info key_table[NR_KEYS] = {
 		.flags = KEY_IN_WAIT_JSON | KEY_ENDS_IN_ID,
 		.label = holder_label,
 		.cell = holder_cell,
-		.fields = { { "holder_state", holder_state }, { "holder_cgroup", holder_cgroup } },
+		.fields = { { "holder_state", holder_state }, { "holder_cgroup", holder_cgroup },
+			    { "throttled_by", throttled_by, .is_not_in_csv = true } },
 	},
 	[KEY_NODE] = {
 		"node", "node", "NODE", "the machine", SITE_PART_NODE,
@@ -337,16 +346,19 @@ struct key_value key_value(const struct capture *capture, enum key key, uint32_t
 	case SITE_PART_STACK:
 		return (struct key_value){ .id = entry->stack };
 	case SITE_PART_WAITER:
-		return (struct key_value){ entry->waiter, entry->context };
+		return (struct key_value){ .id = entry->waiter, .state = entry->context };
 	case SITE_PART_CPU:
 		return (struct key_value){ .id = cpu };
 	case SITE_PART_HOLDER:
-		return (struct key_value){ entry->holder, entry->holder_state };
+		return (struct key_value){ entry->holder, entry->holder_state,
+					   entry->throttled_by };
 	case SITE_PART_HOLDER_STACK:
-		return (struct key_value){ entry->holder_stack,
-					   lock_type_in(entry->type, KONTEND_APPLICATION_TYPES) };
+		return (struct key_value){ .id = entry->holder_stack,
+					   .state = lock_type_in(entry->type,
+								 KONTEND_APPLICATION_TYPES) };
 	case SITE_PART_HOLDER_INTERVAL:
-		return (struct key_value){ entry->holder_interval, !!site_holder_thread(entry) };
+		return (struct key_value){ .id = entry->holder_interval,
+					   .state = !!site_holder_thread(entry) };
 	case SITE_PART_NODE:
 		return (struct key_value){ .id = entry->node };
 	case SITE_PART_INTERVAL:
@@ -369,5 +381,5 @@ char *site_cell(const struct capture *capture, enum key key, uint32_t site, uint
 
 char *actor_label(const struct capture *capture, enum key key, uint32_t id, unsigned int context)
 {
-	return key_table[key].label(capture, (struct key_value){ id, context });
+	return key_table[key].label(capture, (struct key_value){ .id = id, .state = context });
 }

@@ -51,6 +51,7 @@ struct key_value {
 	 * the lock is an application's; with its interval, 1 if it is a known thread.
 	 */
 	uint32_t state;
+	uint32_t throttled_by; /* a holder's */
 };
 
 enum key_form {
@@ -78,9 +79,10 @@ enum key_form {
 struct key_field {
 	const char *name;
 	const char *(*text)(const struct capture *capture, struct key_value value); /* may be "" */
+	bool is_not_in_csv; /* whose columns keep their places */
 };
 
-#define KEY_MAX_FIELDS 2
+#define KEY_MAX_FIELDS 3
 
 struct key_info {
 	const char *name; /* as typed after --by */

@@ -63,8 +63,10 @@ static void write_key(const struct names *names, enum key key)
 	char *label = key_table[key].label(names->capture, value);
 
 	write_name(names, key_table[key].json_name, label);
-	for_each_key_field(field, key)
-		write_name(names, field->name, field->text(names->capture, value));
+	for_each_key_field(field, key) {
+		if (!field->is_not_in_csv)
+			write_name(names, field->name, field->text(names->capture, value));
+	}
 	free(label);
 }
 

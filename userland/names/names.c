@@ -181,6 +181,12 @@ bool names_waiter(struct names *names, const struct kontend_waiter_record *recor
 		.wait_id = record->wait_id,
 		.elapsed_ns = record->elapsed_ns,
 	};
+	if (key.holder_state == KONTEND_HOLDER_THROTTLED && record->throttled_by) {
+		struct capture_site throttled = *capture_site(names->capture, site);
+
+		throttled.throttled_by = names_cgroup(names, record->throttled_by);
+		waiter->site = capture_add_site(names->capture, &throttled);
+	}
 	if (header->type == KONTEND_RECORD_SLEEPER) {
 		int type = stacks_trim_sleeper(names, header, &stack);
 

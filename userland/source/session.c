@@ -15,6 +15,7 @@
 #include "source/counters/counters.h"
 #include "source/machine.h"
 #include "source/module/kernel.h"
+#include "source/open_chains.h"
 #include "source/source.h"
 #include "stages/infer_holder.h"
 #include "stages/passed_time.h"
@@ -354,6 +355,7 @@ static int emit_period(struct session *session, enum sweep sweep)
 		return err;
 
 	open_period_settle(&context->open, context->names);
+	open_chains_link(context->capture, context->open.waiters, context->open.nr_waiters);
 	/* After a failure the open period may hold the only copy of statistics that were cleared. */
 	sink_err = open_period_emit(&context->open, context->sink);
 	names_end_period(context->names);

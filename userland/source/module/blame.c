@@ -106,8 +106,11 @@ static uint32_t name_stack(struct blames *blames, uint64_t id, const struct kont
 	return blames_name_stack(blames, fetch(blames, id, KONTEND_RECORD_HOLDER_STACK), key);
 }
 
-uint32_t blames_apply(struct blames *blames, uint32_t id, const struct kontend_key *key,
-		      const struct kontend_blame *blame)
+/* The site of the stored wait @id, with at most @links sites in its chain; or 0. */
+static uint32_t name_wait(struct blames *blames, uint64_t id, unsigned int links);
+
+static uint32_t apply(struct blames *blames, uint32_t id, const struct kontend_key *key,
+		      const struct kontend_blame *blame, unsigned int links)
 {
 	struct source_context *context = blames->context;
 	struct capture_site site = *capture_site(context->capture, id);
@@ -118,5 +121,37 @@ uint32_t blames_apply(struct blames *blames, uint32_t id, const struct kontend_k
 		site.holder_stack = name_stack(blames, blame->stack_id, key);
 	if (blame->cgroup_id)
 		site.throttled_by = names_cgroup(context->names, blame->cgroup_id);
+	if (blame->wait_id && links > 1)
+		site.holder_wait = name_wait(blames, blame->wait_id, links - 1);
 	return capture_add_site(context->capture, &site);
+}
+
+static uint32_t name_wait(struct blames *blames, uint64_t id, unsigned int links)
+{
+	const struct kontend_wait_record *record = fetch(blames, id, KONTEND_RECORD_WAIT);
+	const struct kontend_blame *stored;
+	struct kontend_blame blame = { 0 };
+	struct wait_place place;
+	struct kontend_key key;
+	uint32_t site;
+
+	if (!record)
+		return 0;
+	/* Both are copied, since the next fetch may free them. */
+	stored = kontend_record_blame(&record->header, &record->stack);
+	if (stored)
+		blame = *stored;
+	place = (struct wait_place){ &record->header, &record->key, &record->stack };
+	stack_samples_complete(blames->samples, &place);
+	key = *place.key;
+	if (key.type == KONTEND_LOCK_SLEEP)
+		return 0;
+	site = names_site(blames->context->names, place.record, &key, place.stack, 0);
+	return apply(blames, site, &key, &blame, links);
+}
+
+uint32_t blames_apply(struct blames *blames, uint32_t site, const struct kontend_key *key,
+		      const struct kontend_blame *blame)
+{
+	return apply(blames, site, key, blame, CAPTURE_MAX_CHAIN);
 }

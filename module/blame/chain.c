@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "blame/chain.h"
+
+#include "blame/history.h"
+#include "blame/store.h"
+#include "describe/class.h"
+#include "describe/frame_hash.h"
+#include "describe/holder.h"
+#include "describe/stack.h"
+#include "describe/user_stack.h"
+#include "timing/pairing.h"
+
+/* Of shorter waits, a CPU stores one each time that they add up to this. */
+#define SAMPLE_NS (50 * NSEC_PER_USEC)
+#define MAX_FRAMES                                                    \
+	((KONTEND_STORED_BYTES - sizeof(struct kontend_wait_record) - \
+	  sizeof(struct kontend_blame)) /                             \
+	 sizeof(u64))
+#define MAX_KERNEL_FRAMES 28U
+
+static DEFINE_PER_CPU(u64, unsampled_ticks);
+
+/* Save what cannot be found at the end of a traced @wait, which no recorder wants. */
+void kontend_chain_describe(struct kontend_wait *wait, const struct kontend_origin *origin)
+{
+	kontend_holder_describe(&wait->record.key, wait->task);
+	kontend_stack_save(wait, origin,
+			   clamp(READ_ONCE(kontend_needs.depth), 1U, MAX_KERNEL_FRAMES));
+}
+
+static void describe_rest(struct kontend_wait *wait)
+{
+	/* A wait that is older than the recorders has another's key. */
+	if (!wait->nr_kernel) {
+		kontend_stack_set(wait, 0, 0, false);
+		if (!wait->holder.stack_id)
+			wait->holder = (struct kontend_holder){};
+	}
+	if (READ_ONCE(kontend_needs.user_stacks))
+		kontend_user_stack_save(wait, READ_ONCE(kontend_needs.user_depth));
+	kontend_task_describe(&wait->record.key.waiter, wait->task);
+	kontend_class_describe(&wait->record.key, wait->task);
+}
+
+static u64 id_of(const struct kontend_wait *wait)
+{
+	const struct kontend_holder *holder = &wait->holder;
+	const struct kontend_key *key = &wait->record.key;
+	u64 id = kontend_hash_frames(wait->kernel_hash, wait->user_frames, wait->nr_user);
+
+	id = kontend_hash_frame(id, key->lock);
+	id = kontend_hash_frame(id, key->class_id);
+	id = kontend_hash_frame(id, (u64)key->class_offset << 16 | key->type << 8 | holder->state);
+	id = kontend_hash_frame(id, (u64)key->waiter.tid << 24 ^ holder->task.tid);
+	id = kontend_hash_frame(id, holder->stack_id);
+	return kontend_store_id(kontend_hash_frame(id, holder->wait_id + holder->cgroup_id));
+}
+
+static noinline void fill(struct kontend_wait_record *record, const struct kontend_wait *wait)
+{
+	struct kontend_stack stack = { .offset = sizeof(*record),
+				       .nr_kernel = min(wait->nr_kernel, MAX_KERNEL_FRAMES) };
+	u8 flags = wait->record.header.flags | KONTEND_FLAG_BLAME;
+	size_t blame_offset;
+
+	stack.nr_user = min_t(unsigned int, wait->nr_user, MAX_FRAMES - stack.nr_kernel);
+	if (stack.nr_kernel < wait->nr_kernel)
+		flags |= KONTEND_FLAG_KERNEL_CUT;
+	if (stack.nr_user < wait->nr_user)
+		flags |= KONTEND_FLAG_USER_CUT;
+	blame_offset = sizeof(*record) + kontend_stack_bytes(stack);
+
+	*record = (struct kontend_wait_record){
+		.header.type = KONTEND_RECORD_WAIT,
+		.header.size = blame_offset + sizeof(struct kontend_blame),
+		.header.flags = flags,
+		.key = wait->record.key,
+		.stack = stack,
+	};
+	kontend_copy_frames((u64 *)(record + 1), wait, stack);
+	kontend_format_holder(&record->key, (void *)record + blame_offset, &wait->holder);
+}
+
+static noinline void save(struct kontend_wait *wait, u64 end)
+{
+	struct kontend_record *record;
+	u64 id;
+
+	if (!wait->recorders && wait->totals_index != KONTEND_TOTALS_DISCARD)
+		describe_rest(wait);
+	id = id_of(wait);
+	record = kontend_store_begin_spare(id);
+	if (record) {
+		fill((void *)record, wait);
+		kontend_store_commit(record, id);
+	}
+	kontend_history_add_wait(wait, end, id);
+}
+
+/* @wait has come to its @end, and has its holder. */
+void kontend_chain_add(struct kontend_wait *wait, u64 end)
+{
+	u64 ticks = raw_cpu_read(unsampled_ticks) + kontend_clock_sub(end, wait->start);
+
+	if (wait->record.key.type == KONTEND_LOCK_SLEEP || !wait->task)
+		return;
+	if (kontend_clock_to_ns(ticks) >= SAMPLE_NS) {
+		ticks = 0;
+		save(wait, end);
+	}
+	raw_cpu_write(unsampled_ticks, ticks);
+}

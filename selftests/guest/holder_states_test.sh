@@ -1,0 +1,103 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# What a holder mostly did during a wait, and the chain behind it. The guest's clock counts
+# instructions.
+# shellcheck disable=SC2016 # jq expands these
+# shellcheck source=selftests/lib.sh
+. "$TOP/selftests/lib.sh"
+
+# Kernels are unpacked beside the source that the harness comes from.
+KERNEL_ROOT=$(echo "$KSELFTEST"/../../../../kernel-*/lib/modules/"$(uname -r)")/../../..
+GROUP=/sys/fs/cgroup/limited
+export PROCS=$GROUP/inner/cgroup.procs
+
+# The victim's rows, and the links that explain its lock.
+VICTIM='def rows: [.rows[] | select(.comm == "victim" and .type == "pthread-mutex")];
+	def name: sub("/[0-9]+$"; "");
+	def links: [.explanation.locks[] | select(.type == "pthread-mutex") | .chain[] |
+		"\(.holders.thread | name) \(.state)"];'
+
+# The holder's own cgroup has a quota too, which is never used up.
+setup() {
+	copy_kallsyms
+	echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir -p $GROUP/inner
+	echo +cpu >$GROUP/cgroup.subtree_control
+	echo '2000 40000' >$GROUP/cpu.max
+	echo '1000000 1000000' >$GROUP/inner/cpu.max
+}
+
+# play SCENE...
+play() {
+	kontend stat --json -o json --by comm,holder -- stalls "$@"
+}
+
+# expect_states STATE...: each is that of the holder that is named after it.
+expect_states() {
+	expect_json json --arg states "$*" "$VICTIM"'rows |
+		(map(.holder_state) | sort) == ($states | split(" ") | sort) and
+		all(.holder_state == (.holder | name) and
+			.throttled_by == (if .holder_state == "throttled" then "/limited" else null end))'
+}
+
+expect_chain() {
+	expect_json json "$VICTIM"'links == ["chain lock-wait", "writer lock-wait", "keeper asleep"] and
+		(.explanation.locks[] | select(.type == "pthread-mutex") | .chain |
+			(.[1].lock | endswith("/data")) and (.[2].code.stack | index("fixture_use_object")))'
+}
+
+test_each_state() {
+	local states=(running preempted asleep io rcu throttled)
+
+	play "${states[@]}"
+	expect_states "${states[@]}"
+}
+
+slow_test_the_quota_is_named_in_words() {
+	kontend record -o capture -- stalls throttled
+	COLUMNS=1000 kontend report --by holder capture >text
+	expect_match text 'throttled/[0-9]+ \(throttled by /limited, in /limited/inner\)'
+	expect_match text 'behind throttled/[0-9]+.* throttled by the CPU quota of /limited[.,; ]'
+}
+
+slow_test_a_chain_of_three() {
+	kontend record -o capture -- stalls chain
+	kontend report --json capture >json
+	expect_chain
+}
+
+slow_test_a_filter_hides_no_link() {
+	kontend stat --json -o json --type pthread-mutex -- stalls chain
+	expect_chain
+}
+
+slow_test_a_chain_of_open_waits() {
+	stalls stuck-chain &
+	wait_until test -e stuck
+	kontend stat --json -d 100ms >json
+	expect_chain
+}
+
+# The holder runs for a twentieth of the time, and a list may find it doing so.
+slow_test_an_open_wait_names_the_quota() {
+	stalls stuck-throttled &
+	wait_until test -e stuck
+	wait_until eval 'kontend stat --json -d 200ms --by holder >json &&
+		jq -e "any(.rows[]; .holder_state == \"throttled\" and .throttled_by == \"/limited\")" json >/dev/null'
+}
+
+slow_test_a_chain_ends_at_the_journals_thread() {
+	modprobe -d "$KERNEL_ROOT" ext4 || skip 'this kernel has no ext4'
+	# Later kernels have this checksum built in.
+	modprobe -q -d "$KERNEL_ROOT" crc32c_generic || :
+	modprobe -d "$KERNEL_ROOT" null_blk gb=1 memory_backed=1 irqmode=2 completion_nsec=10000000 ||
+		skip 'this kernel has no null_blk'
+	trap 'umount disk || :; rmmod null_blk' EXIT
+	mkdir disk
+	mkfs.ext4 -q /dev/nullb0 8M >/dev/null
+	mount -o noinit_itable /dev/nullb0 disk
+	kontend stat --json -o json -- env -C disk stalls journal
+	expect_json json "$VICTIM"'links == ["journal lock-wait", "jbd2/nullb0-8 io"]'
+}
+
+run_tests
