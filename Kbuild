@@ -18,6 +18,8 @@ kontend-features := \
 	$(call kontend-have,GUP_WITHOUT_VMAS,get_user_page_vma_remote,$(srctree)/include/linux/mm.h) \
 	$(call kontend-have,RT_MUTEX_SCHEDULE,rt_mutex_schedule,$(srctree)/include/linux/sched/rt.h) \
 	$(call kontend-have,TASK_THROTTLE,sched_throttle_work,$(srctree)/include/linux/sched.h) \
+	$(call kontend-have,CONTENDED_RELEASE,__tracepoint_contended_release,$(objtree)/Module.symvers) \
+	$(call kontend-have,UNLOCK_IRQ_ENABLE,_raw_spin_unlock_irq_enable,$(objtree)/Module.symvers) \
 	$(call kontend-have,FIRST_WAITER,first_waiter,$(srctree)/include/linux/mutex_types.h)
 subdir-ccflags-y += $(kontend-features)
 
@@ -36,13 +38,13 @@ kontend-hot += blame/turns.o
 kontend-hot += $(addprefix timing/,sleep.o spin.o traced.o)
 kontend-hot += $(addprefix source/,hook_ftrace.o hook_kretprobe.o selfcheck.o tracepoints.o)
 kontend-hot += recorder/thread_table.o source/thread_times.o
-kontend-hot += source/rwsem.o source/scheduler.o
+kontend-hot += source/rwsem.o source/scheduler.o blame/spinners.o
 kontend-hot += $(addprefix annotate/,annotations.o timer.o)
 kontend-cold := main.o batch.o clock.o guard.o symbol.o
 kontend-cold += $(addprefix describe/,lock_text.o regions.o slab_layout.o)
-kontend-cold += blame/blame.o
+kontend-cold += blame/blame.o source/unlocks.o
 kontend-cold += recorder/config.o timing/pairing.o source/slow_path.o source/sources.o
-kontend-cold += $(addprefix control/,early_waits.o lifecycle.o resident.o totals.o)
+kontend-cold += $(addprefix control/,early_waits.o lifecycle.o resident.o spin_watch.o totals.o)
 kontend-cold += $(addprefix device/,device.o ioctl.o mapping.o sleeps.o stats.o waiters.o)
 kontend-cold += device/holders.o device/visit.o
 kontend-cold += $(addprefix annotate/,level.o modules.o names.o oops.o profiler.o timers.o)

@@ -32,6 +32,15 @@
 /* Until 6.9 the tracepoints enclose every percpu_down_write(), with its RCU grace period. */
 #define KONTEND_TRACES_EVERY_PERCPU_WRITE (LINUX_VERSION_CODE < KERNEL_VERSION(6, 9, 0))
 
+/* 7.2 added contended_release. x86's paravirtual unlock fires it, and others if so configured. */
+#if defined(KONTEND_HAVE_CONTENDED_RELEASE) &&                       \
+	(defined(CONFIG_QUEUED_SPINLOCKS_TRACE_CONTENDED_RELEASE) || \
+	 (defined(CONFIG_X86) && defined(CONFIG_PARAVIRT_SPINLOCKS)))
+#define KONTEND_TRACES_SPIN_RELEASES 1
+#else
+#define KONTEND_TRACES_SPIN_RELEASES 0
+#endif
+
 /* 6.3 made vm_flags read-only, behind helpers that some older kernels have gained too. */
 static inline void kontend_vm_flags_mod(struct vm_area_struct *vma, unsigned long set,
 					unsigned long clear)

@@ -193,6 +193,7 @@ void kontend_sleepers_sweep(bool missed)
 		if (!id || id != waits[slot].swept_id)
 			continue;
 		WRITE_ONCE(waits[slot].open_id, 0);
+		kontend_ledger_forget(&waits[slot]);
 		/* The mark goes on hiding the wait, until the slot's next user clears it. */
 		kontend_sleepers_pop(&waits[slot]);
 		if (missed)

@@ -59,7 +59,7 @@ plan_place() {
 		# This kernel has all that any test needs.
 		[ "$1" != 6.12 ] || forbid_skips
 		on_kernel "$1" "-k $1" $(tests_in guest)
-		[ "$SLOW" = no ] || in_guests "$1-hypervisor" "-k $1 -H" spinlock
+		[ "$SLOW" = no ] || in_guests "$1-hypervisor" "-k $1 -H" spinlock spin_watch
 		# Later kernels count only the CPUs that the firmware lists.
 		[ "$1" != 6.1 ] || in_guests 6.1-many-cpus "-k 6.1 -a possible_cpus=255" memory
 		;;
@@ -84,6 +84,7 @@ plan_place() {
 		in_guests cycles "-k 6.12 -1 -t 3600" cycles
 		in_guests one-cpu-of-four "-k 6.12 -c 4 -a maxcpus=1" cpus
 		in_guests many-cpus "-k 6.1 -a possible_cpus=255" cpus
+		in_guests isolated "-k 6.12 -a isolcpus=1" isolated
 		in_guests hunt "-k 6.12" hunt
 		in_guests many-threads "-k 6.12" many_threads
 		# It cannot be undone.

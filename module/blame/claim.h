@@ -23,7 +23,8 @@ struct kontend_claim {
 	u64 generation; /* of the ledgers, which a wait can outlive */
 	u64 identity;
 	u64 kin; /* see turns.h */
-	u64 joined; /* 0 if it has only spun */
+	u64 joined; /* 0 if it has only spun, for a lock that is not watched */
+	bool spins; /* it has joined the lock's spinners, and not its sleepers */
 	u64 earlier; /* how much of the hold that it arrived in had passed */
 	u32 releases; /* the ledger's count when it joined */
 	u32 woken; /* that count when it was last woken. Its waker writes this. */

@@ -14,10 +14,13 @@ u64 kontend_demand_review_at __cacheline_aligned;
 static DEFINE_PER_CPU(unsigned long, added);
 static DEFINE_PER_CPU(unsigned long, removed);
 
-/* A sleep that is in a ledger only for its stack sample is mostly idle, and may never end. */
+/*
+ * A sleep that is in a ledger only for its stack sample is mostly idle, and may never end. The
+ * holder behind a spinner is running.
+ */
 static bool counts(const struct kontend_wait *wait)
 {
-	return wait->record.key.type != KONTEND_LOCK_SLEEP;
+	return wait->record.key.type != KONTEND_LOCK_SLEEP && !wait->claim.spins;
 }
 
 /* @wait has joined a ledger. */

@@ -113,12 +113,10 @@ static void reset(struct kontend_ledger *ledger, u64 identity, u64 now)
 	ledger->nr_entries = 0;
 }
 
-/* The current task is about to sleep in @wait, whose key is set, for the first time. */
-void kontend_ledger_join(struct kontend_wait *wait, u64 now)
+static __always_inline void join(struct kontend_wait *wait, u64 identity, u64 now)
 {
 	struct ledgers *all = rcu_dereference_sched(ledgers);
 	struct kontend_claim *claim = &wait->claim;
-	u64 identity = identity_of(wait);
 	struct kontend_ledger *ledger;
 	unsigned int i;
 
@@ -147,6 +145,25 @@ void kontend_ledger_join(struct kontend_wait *wait, u64 now)
 		smp_store_release(&claim->ledger, ledger);
 	}
 	leave(ledger);
+}
+
+/* The current task is about to sleep in @wait, whose key is set, for the first time. */
+void kontend_ledger_join(struct kontend_wait *wait, u64 now)
+{
+	wait->claim.spins = false;
+	join(wait, identity_of(wait), now);
+}
+
+/* No lock has an odd address. */
+static u64 identity_of_spinners(unsigned long lock)
+{
+	return lock | 1;
+}
+
+void kontend_ledger_join_spinners(struct kontend_wait *wait, u64 now)
+{
+	wait->claim.spins = true;
+	join(wait, identity_of_spinners(wait->record.key.lock), now);
 }
 
 static __always_inline bool is_current(const struct kontend_claim *claim)
@@ -238,7 +255,8 @@ static const struct entry *judge(const struct kontend_ledger *ledger, struct kon
 	u64 spun = kontend_clock_sub(claim->joined, wait->start), rest = 0;
 	const struct entry *longest = find_longest(ledger, claim, held);
 
-	if (claim->woken != ledger->releases)
+	/* Spinners see every release, so the lock has been free since the last. */
+	if (claim->woken != ledger->releases && !claim->spins)
 		rest = kontend_clock_sub(now, max(ledger->since, claim->joined));
 	if (longest && longest->holder.task.tid == wait->record.key.holder.tid)
 		*held += spun;
@@ -282,7 +300,7 @@ void kontend_ledger_leave(struct kontend_wait *wait, u64 now)
 	struct kontend_claim *claim = &wait->claim;
 	struct kontend_ledger *ledger = claim->ledger;
 
-	/* A wait that only spun is in no ledger, since that would slow the other spinners. */
+	/* A wait that only spun is seldom in a ledger, since that would slow the other spinners. */
 	if (!claim->joined) {
 		blame_owner(wait);
 		return;
@@ -345,12 +363,38 @@ bool kontend_ledger_find(struct kontend_release *release, struct kontend_wait *w
 	return true;
 }
 
+static struct kontend_ledger *find_in_use(u64 identity)
+{
+	struct ledgers *all = rcu_dereference_sched(ledgers);
+	struct kontend_ledger *ledger =
+		all ? choose(all->sets[hash_64(identity, SET_BITS)], identity) : NULL;
+
+	return ledger && atomic_read(&ledger->waiters) ? ledger : NULL;
+}
+
+bool kontend_ledger_has_sleepers(unsigned long lock)
+{
+	const struct kontend_ledger *ledger = find_in_use(lock);
+
+	return ledger && READ_ONCE(ledger->identity) == lock;
+}
+
+/* Begin a @release of @lock that wakes nobody. Returns false if nobody spins for it. */
+bool kontend_ledger_find_spinners(struct kontend_release *release, unsigned long lock)
+{
+	*release = (struct kontend_release){ .identity = identity_of_spinners(lock) };
+	release->ledger = find_in_use(release->identity);
+	if (release->ledger)
+		release->since = READ_ONCE(release->ledger->since);
+	return release->ledger;
+}
+
 static __always_inline bool enter_release(const struct kontend_release *release)
 {
 	if (unlikely(!enter(release->ledger)))
 		return false;
 	if (likely(release->ledger->identity == release->identity &&
-		   READ_ONCE(release->wait->claim.ledger) == release->ledger))
+		   (!release->wait || READ_ONCE(release->wait->claim.ledger) == release->ledger)))
 		return true;
 	leave(release->ledger);
 	return false;
@@ -363,7 +407,8 @@ static void add_time(const struct kontend_release *release, struct entry *entry,
 	entry->ticks += kontend_clock_sub(until, ledger->since);
 	entry->until = until;
 	WRITE_ONCE(ledger->since, max(until, ledger->since));
-	release->wait->claim.woken = ledger->releases;
+	if (likely(release->wait))
+		release->wait->claim.woken = ledger->releases;
 }
 
 /* One release can wake many waiters. Returns true if this is not the first, and is accounted for. */

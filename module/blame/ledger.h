@@ -19,18 +19,21 @@ struct kontend_hold {
 
 /* What a waker knows of the ledger of the task that it wakes. */
 struct kontend_release {
-	struct kontend_wait *wait;
+	struct kontend_wait *wait; /* NULL if the release wakes nobody */
 	struct kontend_ledger *ledger;
 	u64 identity;
 	u64 since; /* the previous release, or the first waiter's arrival */
 };
 
 void kontend_ledger_join(struct kontend_wait *wait, u64 now);
+void kontend_ledger_join_spinners(struct kontend_wait *wait, u64 now);
 void kontend_ledger_leave(struct kontend_wait *wait, u64 now);
 void kontend_ledger_forget(struct kontend_wait *wait);
 void kontend_ledger_retry(const struct kontend_wait *wait, u64 now);
 
 bool kontend_ledger_find(struct kontend_release *release, struct kontend_wait *wait);
+bool kontend_ledger_has_sleepers(unsigned long lock);
+bool kontend_ledger_find_spinners(struct kontend_release *release, unsigned long lock);
 bool kontend_ledger_wakes_more(struct kontend_release *release, u64 now);
 void kontend_ledger_inherit(struct kontend_release *release, u64 kin);
 struct kontend_hold kontend_ledger_credit(const struct kontend_release *release,

@@ -8,6 +8,7 @@
 
 #include "blame/blame.h"
 #include "clock.h"
+#include "control/spin_watch.h"
 #include "recorder/config.h"
 #include "recorder/dispatch.h"
 #include "recorder/table_read.h"
@@ -204,6 +205,8 @@ void kontend_recorder_update_coverage(struct kontend_recorder *recorder)
 	recorder->total.duration_ns += now.duration_ns - recorder->last_check.duration_ns;
 	recorder->total.missed += now.missed - recorder->last_check.missed;
 	recorder->last_check = now;
+	if (recorder->format.blame)
+		kontend_spin_watch_account(&recorder->spin_watch, &recorder->spin_watch_mark);
 }
 
 /* The lock types whose sources @recorder needs. */
@@ -222,6 +225,8 @@ static int start_taking_waits(struct kontend_recorder *recorder)
 	err = kontend_dispatch_add(recorder);
 	if (err)
 		kontend_sources_put(needed_types(recorder));
+	else if (recorder->format.blame)
+		kontend_spin_watch_get(&recorder->spin_watch_mark);
 	return err;
 }
 
@@ -258,6 +263,8 @@ void kontend_recorder_disable(struct kontend_recorder *recorder)
 		kontend_recorder_update_coverage(recorder);
 		kontend_sources_settle();
 		kontend_dispatch_remove(recorder);
+		if (recorder->format.blame)
+			kontend_spin_watch_put();
 		kontend_sources_put(needed_types(recorder));
 		kontend_thread_times_stop(recorder);
 		if (recorder->sampler)

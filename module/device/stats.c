@@ -100,9 +100,11 @@ static void read_coverage(struct kontend_recorder *recorder, struct kontend_read
 	request->duration_ns = recorder->total.duration_ns - recorder->cleared.duration_ns;
 	request->missed = recorder->total.missed - recorder->cleared.missed;
 	request->blind = recorder->blind;
+	request->spin_watch = recorder->spin_watch;
 	if (request->flags & KONTEND_STATS_CLEAR) {
 		recorder->cleared = recorder->total;
 		recorder->blind = 0;
+		recorder->spin_watch = (struct kontend_spin_watch){};
 	}
 }
 
@@ -135,6 +137,7 @@ int kontend_stats_read(struct kontend_recorder *recorder, struct kontend_read_st
 	request->duration_ns = 0;
 	request->missed = 0;
 	request->blind = 0;
+	request->spin_watch = (struct kontend_spin_watch){};
 	if (!request->batch.cursor) {
 		read_coverage(recorder, request);
 		if (recorder->enabled)

@@ -66,6 +66,8 @@ struct kontend_recorder {
 	struct kontend_sampler *sampler; /* or NULL */
 	const struct kontend_sampler_ops *sampler_ops;
 	u32 blind; /* since the last clear */
+	struct kontend_spin_watch spin_watch; /* likewise */
+	struct kontend_spin_watch spin_watch_mark;
 	struct kontend_coverage total;
 	struct kontend_coverage cleared; /* @total at the last clear */
 	struct kontend_coverage last_check; /* the time and the misses when @total was updated */

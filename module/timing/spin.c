@@ -5,6 +5,7 @@
 #include <linux/cpuhotplug.h>
 #include <linux/seqlock.h>
 
+#include "blame/spinners.h"
 #include "sleeper_table.h"
 #include "timing/pairing.h"
 
@@ -27,15 +28,26 @@ static __always_inline u64 spin_ns(const struct kontend_wait *wait, u64 end)
 	return kontend_clock_to_ns(kontend_clock_sub(end, wait->start + wait->nested));
 }
 
-/* Runs inside the guard. */
-static __always_inline void pop(struct kontend_wait *wait, u64 end, bool commit_now)
+/* Runs inside the guard. The flags are those of kontend_dispatch_end(). */
+static __always_inline void pop(struct kontend_wait *wait, u64 end, bool is_spin, bool commit_now)
 {
 	WRITE_ONCE(wait->open_id, 0);
 	raw_cpu_write(kontend_spin_top, wait - 1);
 	wait->record.header.time = end;
 	wait->record.wait_ns = spin_ns(wait, end);
 	wait->record.spin_ns = wait->record.wait_ns;
-	kontend_wait_count(wait, true, commit_now);
+	kontend_wait_count(wait, is_spin, commit_now);
+	kontend_spinners_tally(wait);
+}
+
+/* A spin that has a holder is counted as other waits are, since its prepared row has none. */
+static noinline void pop_watched(struct kontend_wait *wait, u64 end)
+{
+	kontend_spinners_end(wait);
+	kontend_wait_blame(wait, end);
+	wait->claim.joined = 0;
+	wait->claim.spins = false;
+	pop(wait, end, false, true);
 }
 
 void kontend_spin_end_now(struct kontend_wait *wait)
@@ -48,7 +60,10 @@ void kontend_spin_end_now(struct kontend_wait *wait)
 		return;
 	end = kontend_clock_read();
 	wait->outer->nested += kontend_clock_sub(end, wait->start);
-	pop(wait, end, true);
+	if (unlikely(wait->claim.spins))
+		pop_watched(wait, end);
+	else
+		pop(wait, end, true, true);
 	kontend_guard_leave(flags);
 }
 
@@ -60,7 +75,7 @@ static __always_inline void settle(struct spin_stack *stack)
 	if (!wait->acquired)
 		return;
 	raw_write_seqcount_begin(&stack->settling);
-	pop(wait, wait->acquired, false);
+	pop(wait, wait->acquired, true, false);
 	/* The wait must never look open again; pairs with kontend_wait_still_open(). */
 	smp_wmb();
 	WRITE_ONCE(wait->acquired, 0);
@@ -229,6 +244,7 @@ static __always_inline struct kontend_wait *begin(const void *lock, unsigned int
 	if (likely(wait)) {
 		wait->totals_index = totals_index;
 		kontend_wait_open(wait, lock, type, origin, recorders);
+		kontend_spinners_join(wait);
 	}
 	kontend_guard_leave(flags);
 	return wait;

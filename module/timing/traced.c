@@ -4,6 +4,7 @@
 #include <linux/sched/task_stack.h>
 
 #include "abandoned.h"
+#include "blame/spinners.h"
 #include "compat.h"
 #include "describe/holder.h"
 #include "guard.h"
@@ -53,6 +54,8 @@ static void add_spinning(struct kontend_wait *wait, u64 ticks)
 /* A wait that no recorder wants joins too, since its waker may have kept others waiting. */
 static void join_sleepers(struct kontend_wait *wait, u64 now)
 {
+	if (unlikely(wait->claim.spins))
+		kontend_spinners_quit(wait);
 	if (!wait->claim.joined && kontend_dispatch_blamers())
 		kontend_ledger_join(wait, now);
 }
@@ -127,10 +130,13 @@ static __always_inline struct kontend_wait *open_wait(const void *lock, unsigned
 	wait->owned_lock = kontend_holder_is_current(lock, type);
 	wait->totals_index = type;
 	wait->claim.joined = 0;
+	wait->claim.spins = false;
 	kontend_wait_open(wait, lock, type, origin, kontend_dispatch_recorders(type));
 	if (unlikely(!wait->recorders) && kontend_dispatch_blamers())
 		kontend_chain_describe(wait, origin);
-	if (!spinning)
+	if (spinning)
+		kontend_spinners_join(wait);
+	else
 		join_sleepers(wait, wait->start);
 	return wait;
 }
@@ -204,6 +210,10 @@ static void end_wait(struct kontend_wait *wait, int result)
 	wait->record.spin_ns = min(spin_ns, wait->record.wait_ns);
 	if (wait->outer)
 		wait->outer->nested += kontend_clock_sub(end, wait->start);
+	if (!wait->claim.joined || wait->claim.spins) {
+		kontend_spinners_tally(wait);
+		kontend_spinners_end(wait);
+	}
 	kontend_wait_blame(wait, end);
 	kontend_wait_count(wait, false, true);
 	kontend_sleepers_pop(wait);

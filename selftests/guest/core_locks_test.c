@@ -3,9 +3,8 @@
  * Real waits for the locks that a profiler might itself need: it would deadlock if it
  * allocated, woke a reader, set a timer or printed from inside them.
  */
-#include "guest/situation.h"
+#include "guest/spin_watch.h"
 
-#define OBSTACLES "selftests/obstacles/kontend_obstacles"
 #define WAITS 20
 
 enum {
@@ -133,6 +132,22 @@ TEST_F(core, lock_is_measured)
 	sum = SUM(device);
 	EXPECT_EQ(expect_balanced(_metadata, device), sum.count + sum.stats.dropped_count);
 	EXPECT_EQ(sum.stats.missed, 0);
+	kontend_close(device);
+}
+
+/* Holders' stacks are taken inside those locks too. */
+TEST_F(core, slow_holder_is_found)
+{
+	struct kontend *device = START(.flags = BLAMER, .wakeup_bytes = 8);
+	struct sum sum;
+
+	MUST(insert_module(OBSTACLES, variant->target->parameters));
+	await_blame(device, "contender", "", WAITS);
+	MUST(remove_module("kontend_obstacles"));
+
+	MUST(kontend_disable(device));
+	sum = SUM(device);
+	EXPECT_EQ(expect_balanced(_metadata, device), sum.count + sum.stats.dropped_count);
 	kontend_close(device);
 }
 

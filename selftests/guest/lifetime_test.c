@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 
-#include "guest/situation.h"
+#include "guest/spin_watch.h"
 
 #define ROUNDS 5
 #define RING_BYTES (32 << 10)
@@ -74,6 +74,20 @@ TEST_F(flooded, closing_with_wake_ups_under_way)
 		unmap_recorder(&mapped);
 		kontend_close(mapped.device);
 	}
+}
+
+TEST_F(flooded, slow_closing_while_a_lock_is_watched)
+{
+	MUST(insert_module(OBSTACLES, "lock=own"));
+	for (int round = 0; round < 2; round++) {
+		struct kontend *device = START(.flags = BLAMER, .wakeup_bytes = 8);
+
+		if (ON_X86)
+			await_blame(device, "contender", "contender", 10);
+		kontend_close(device);
+		EXPECT_FALSE(unlocks_are_hooked());
+	}
+	MUST(remove_module("kontend_obstacles"));
 }
 
 static void record_for_ever(int ready)

@@ -8,7 +8,7 @@
 
 #include "guest/crowd.h"
 #include "guest/sampling.h"
-#include "guest/situation.h"
+#include "guest/spin_watch.h"
 
 #ifdef __x86_64__
 #define HOOKED "native_" SLOW_PATH
@@ -98,6 +98,24 @@ TEST_F_TIMEOUT(tracer, shares_the_slow_path, 200)
 	witness_finish(_metadata, &witness, 0);
 }
 
+TEST_F_TIMEOUT(tracer, slow_shares_the_unlock_functions, 200)
+{
+	struct kontend *device = START(.flags = BLAMER);
+
+	expect_holder_found(_metadata, device, WATCHABLE);
+	write_file(TRACING "set_ftrace_filter", HOOKED " fixture_pass* _raw_spin_unlock up_write");
+	apply(variant->attach);
+	expect_holder_found(_metadata, device, WATCHABLE);
+	kontend_close(device);
+
+	device = START(.flags = BLAMER);
+	expect_holder_found(_metadata, device, WATCHABLE);
+	apply(variant->detach);
+	write_file(TRACING "set_ftrace_filter", HOOKED " fixture_pass*");
+	expect_holder_found(_metadata, device, WATCHABLE);
+	kontend_close(device);
+}
+
 static int open_tracepoint(const char *id_path)
 {
 	struct perf_event_attr attributes = { .size = sizeof(attributes),
@@ -170,6 +188,23 @@ TEST(ftrace_is_switched_off_and_on)
 	write_file(FTRACE_ENABLED, "1");
 	witness_finish(_metadata, &witness, BLIND_WITHOUT_FTRACE);
 	expect_exact_counts(_metadata);
+}
+
+TEST(slow_ftrace_is_switched_off_under_the_watch)
+{
+	struct kontend *device = START(.flags = BLAMER);
+
+	if (!ftrace_has_switch())
+		SKIP(return, "ftrace cannot be switched off");
+	expect_holder_found(_metadata, device, WATCHABLE);
+	write_file(FTRACE_ENABLED, "0");
+	kontend_close(device);
+	write_file(FTRACE_ENABLED, "1");
+	EXPECT_FALSE(unlocks_are_hooked());
+
+	device = START(.flags = BLAMER);
+	expect_holder_found(_metadata, device, WATCHABLE);
+	kontend_close(device);
 }
 
 #define INSTANCE TRACING "instances/beside/"

@@ -29,6 +29,7 @@
  *  sample SCOPE NAME ID TIME VALUE
  *  timer NAME LENGTH...                in the period that ends next
  *  threads OPTIONS RUNNING QUEUED LOCK IO-LOCK IO SLEEP [OVERFLOWS]   likewise
+ *  watched START END ARMED [WITHHELD]  the spinlock watch, likewise
  *  period END [BLIND [HIDDEN]]
  */
 #include <err.h>
@@ -141,6 +142,13 @@ static void set_types(void)
 	types = 0;
 	if (!is(1, "unknown") && parse_lock_types("types", words[1], &types))
 		exit(1);
+}
+
+static void set_watch(void)
+{
+	period.spin_watch = (struct kontend_spin_watch){ number(3) * NS_PER_US,
+							 number(4) * NS_PER_US, moment(1),
+							 moment(2) };
 }
 
 static void set_threads(void)
@@ -431,13 +439,13 @@ static void run_line(void)
 		const char *name;
 		void (*run)(void);
 	} commands[] = {
-		{ "node", set_node },	    { "wait", add_wait },	{ "loss", add_loss },
-		{ "counter", add_counter }, { "sample", add_sample },	{ "timer", add_timer },
-		{ "period", end_period },   { "start", set_start },	{ "command", set_command },
-		{ "spun", set_spin },	    { "held", set_held },	{ "behind", set_behind },
-		{ "waiter", add_waiter },   { "types", set_types },	{ "threads", set_threads },
-		{ "sleeps", set_sleeps },   { "untimed", set_untimed }, { "hold", add_hold },
-		{ "object", set_object },
+		{ "node", set_node },	    { "wait", add_wait },     { "loss", add_loss },
+		{ "counter", add_counter }, { "sample", add_sample }, { "timer", add_timer },
+		{ "period", end_period },   { "start", set_start },   { "command", set_command },
+		{ "spun", set_spin },	    { "held", set_held },     { "behind", set_behind },
+		{ "waiter", add_waiter },   { "types", set_types },   { "threads", set_threads },
+		{ "watched", set_watch },   { "sleeps", set_sleeps }, { "untimed", set_untimed },
+		{ "hold", add_hold },	    { "object", set_object },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {

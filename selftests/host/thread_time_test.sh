@@ -148,4 +148,24 @@ test_no_hook_on_the_scheduler() {
 	expect_json out.json '.blind == ["sleeps"]'
 }
 
+test_the_spinlock_watch_says_when_it_was_armed() {
+	script_capture >watched <<-EOT
+		node db
+		wait 101 300000 400000 queue spinlock
+		watched 200000 1000000 800000
+		period 1000000
+		watched 1000000 1500000 500000 300000
+		period 2000000
+	EOT
+	kontend report watched >out
+	grep -Fqx 'The spinlock watch was armed for 1.30 s, between 200 ms and 1.50 s from the start, and withheld for 300 ms: too costly, or not possible on that machine.' out
+	kontend report --json watched >out.json
+	expect_json out.json '.spinlock_watch == {armed_ns: 13e8, withheld_ns: 3e8,
+		start_unix_ns: 17673228002e8, end_unix_ns: 17673228015e8}'
+	kontend report --json --until '2026-01-02 03:00:00.600' watched >out.json
+	expect_json out.json '.spinlock_watch | .armed_ns == 4e8 and .withheld_ns == 0'
+	kontend report --json busy >out.json
+	expect_json out.json '.spinlock_watch == {armed_ns: 0, withheld_ns: 0}'
+}
+
 run_tests

@@ -7,6 +7,7 @@
 #include <linux/console.h>
 #include <linux/delay.h>
 #include <linux/gfp.h>
+#include <linux/irq_work.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/timer.h>
@@ -21,7 +22,7 @@
 
 static char *lock = "own";
 module_param(lock, charp, 0444);
-MODULE_PARM_DESC(lock, "allocator, runqueue, timer, console or own");
+MODULE_PARM_DESC(lock, "allocator, runqueue, timer, console, own or interrupt");
 
 static struct task_struct *contenders[NR_CONTENDERS];
 static DEFINE_RAW_SPINLOCK(obstacles_own_lock);
@@ -70,6 +71,27 @@ static noinline void use_own(unsigned int side)
 	barrier_data(frame);
 }
 
+static void use_own_in_interrupt(struct irq_work *work)
+{
+	use_own(0);
+	/* A tail call would leave this frame off the stack. */
+	barrier();
+}
+
+static void use_interrupt(unsigned int side)
+{
+	static struct irq_work work = IRQ_WORK_INIT_HARD(use_own_in_interrupt);
+
+	if (side) {
+		local_irq_disable();
+		use_own(side);
+		local_irq_enable();
+	} else {
+		irq_work_queue(&work);
+		irq_work_sync(&work);
+	}
+}
+
 static const struct target {
 	const char *lock;
 	void (*use)(unsigned int side);
@@ -80,6 +102,7 @@ static const struct target {
 	{ "timer", use_timer, "timer_start" },
 	{ "console", use_console },
 	{ "own", use_own },
+	{ "interrupt", use_interrupt },
 };
 
 static const struct target *target;
@@ -103,7 +126,8 @@ static int contend(void *side)
 {
 	while (!kthread_should_stop()) {
 		target->use((unsigned long)side);
-		cond_resched();
+		/* Otherwise no ftrace callback could be unregistered. */
+		cond_resched_tasks_rcu_qs();
 	}
 	return 0;
 }

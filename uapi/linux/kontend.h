@@ -232,6 +232,7 @@ struct kontend_batch {
  * @duration_ns: out: time spent enabled
  * @blind: out: KONTEND_BLIND_* bits
  * @reserved: zero
+ * @spin_watch: out: with KONTEND_CONFIG_BLAME, in the first step alone
  *
  * The figures count from the last clear. Each step returns a share of them: add
  * up the steps, and combine their @blind bits. A key may occur in several rows.
@@ -247,6 +248,7 @@ struct kontend_read_stats {
 	__aligned_u64 duration_ns;
 	__u32 blind;
 	__u32 reserved;
+	struct kontend_spin_watch spin_watch;
 };
 
 /*

@@ -53,6 +53,22 @@ struct kontend_holder_stack_record {
 	__u32 flags;
 };
 
+/**
+ * struct kontend_spin_watch - when the module watched the releases of locks that had spinners
+ * @armed_ns: for how long it did. At other times a wait that only spins has no holder's stack, and
+ *	no holder unless its lock has an owner field.
+ * @withheld_ns: for how long some lock had enough spinning and was not watched, since that would
+ *	have cost too much, or since this kernel's unlocks cannot be hooked
+ * @start_ns: @armed_ns lies after this, on CLOCK_MONOTONIC; 0 if there is none
+ * @end_ns: and before this
+ */
+struct kontend_spin_watch {
+	__aligned_u64 armed_ns;
+	__aligned_u64 withheld_ns;
+	__aligned_u64 start_ns;
+	__aligned_u64 end_ns;
+};
+
 #define KONTEND_STORED_BYTES 632
 
 /**

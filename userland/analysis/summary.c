@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "capture/spin_watch.h"
 #include "util/alloc.h"
 
 static struct summary *summary_of(struct capture_sink *sink)
@@ -176,6 +177,16 @@ static void add_thread_times(struct summary *summary, const struct capture_perio
 		sums->ns[i] += times->ns[i];
 }
 
+static void add_spin_watch(struct summary *summary, const struct capture_period *period)
+{
+	struct kontend_spin_watch watch =
+		spin_watch_within(period->spin_watch, period->start_ns, period->end_ns);
+
+	watch.start_ns = wall_time(summary, watch.start_ns);
+	watch.end_ns = wall_time(summary, watch.end_ns);
+	spin_watch_add(&summary->spin_watch, watch);
+}
+
 static int add_period(struct capture_sink *sink, const struct capture_period *period)
 {
 	struct summary *summary = summary_of(sink);
@@ -199,6 +210,7 @@ static int add_period(struct capture_sink *sink, const struct capture_period *pe
 	summary->blind |= period->blind;
 	summary->hidden |= period->hidden;
 	add_thread_times(summary, period);
+	add_spin_watch(summary, period);
 
 	start = wall_time(summary, period->start_ns);
 	end = wall_time(summary, period->end_ns);

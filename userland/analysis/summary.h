@@ -45,6 +45,7 @@ struct summary {
 	uint64_t lost_application_events; /* those among them from applications' rings */
 	uint32_t blind; /* KONTEND_BLIND_* and CAPTURE_BLIND_* */
 	uint64_t hidden; /* CAPTURE_HIDDEN_* */
+	struct kontend_spin_watch spin_watch; /* of all nodes, in wall-clock time */
 	uint32_t measured_types; /* on any machine */
 	uint32_t unmeasured_types; /* likewise */
 

@@ -153,6 +153,9 @@ char *task_label(const struct capture *capture, uint32_t comm, uint32_t id)
 {
 	if (!comm && !id)
 		return xasprintf(LABEL_UNKNOWN);
+	/* A holder that was an interrupt is named after its context. */
+	if (!id && capture_string(capture, comm)[0] == '[')
+		return string_label(capture, comm);
 	return xasprintf("%s/%u", string_or_unknown(capture, comm), id);
 }
 

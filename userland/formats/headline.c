@@ -101,6 +101,26 @@ char *headline_range(const struct summary *summary)
 	return text;
 }
 
+char *headline_spin_watch(const struct summary *summary)
+{
+	const struct kontend_spin_watch *watch = &summary->spin_watch;
+	char *text;
+
+	if (!watch->armed_ns && !watch->withheld_ns)
+		return NULL;
+	text = xasprintf("The spinlock watch was ");
+	if (watch->armed_ns)
+		xappendf(&text, "armed for %s, between %s and %s from the start%s",
+			 format_duration(watch->armed_ns).text,
+			 format_duration(watch->start_ns - summary->start_wall_ns).text,
+			 format_duration(watch->end_ns - summary->start_wall_ns).text,
+			 watch->withheld_ns ? ", and " : ".");
+	if (watch->withheld_ns)
+		xappendf(&text, "withheld for %s: too costly, or not possible on that machine.",
+			 format_duration(watch->withheld_ns).text);
+	return text;
+}
+
 char *headline_hit(const struct summary *summary, size_t index)
 {
 	const struct capture *capture = summary->capture;

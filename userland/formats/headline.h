@@ -12,6 +12,8 @@
 char *headline_text(const struct summary *summary);
 /* "From 2026-01-02 03:02:00 CET to 2026-01-02 03:04:00 CET" */
 char *headline_range(const struct summary *summary);
+/* When the holders behind spinning were watched for; NULL if no lock had enough of it. */
+char *headline_spin_watch(const struct summary *summary);
 /* The @index'th line on what fired a trigger, and when; NULL after the last. */
 char *headline_hit(const struct summary *summary, size_t index);
 /* What it means that nobody was seen waiting; NULL if somebody was. */

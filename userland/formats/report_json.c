@@ -63,6 +63,18 @@ static void write_hidden(struct json *json, uint64_t hidden)
 	json_array_end(json);
 }
 
+static void write_spin_watch(struct json *json, const struct kontend_spin_watch *watch)
+{
+	json_object_begin(json, "spinlock_watch");
+	json_uint(json, "armed_ns", watch->armed_ns);
+	json_uint(json, "withheld_ns", watch->withheld_ns);
+	if (watch->armed_ns) {
+		json_int(json, "start_unix_ns", watch->start_ns);
+		json_int(json, "end_unix_ns", watch->end_ns);
+	}
+	json_object_end(json);
+}
+
 static void write_unmeasured(struct json *json, const struct summary *summary)
 {
 	json_array_begin(json, "unmeasured_types");
@@ -130,6 +142,7 @@ void report_json_totals(struct json *json, const struct summary *summary)
 	report_json_blind(json, summary->blind);
 	write_hidden(json, summary->hidden);
 	write_unmeasured(json, summary);
+	write_spin_watch(json, &summary->spin_watch);
 	json_uint(json, "sleep_ns", summary_sleep_ns(summary));
 	thread_times_json(json, summary);
 	json_newline(json);

@@ -191,7 +191,7 @@ static void print_line(FILE *out, char *text)
 static void print_headline(FILE *out, const struct summary *summary)
 {
 	const char *note, *hint = thread_times_hint(summary);
-	char *hit, *times = thread_times_text(summary);
+	char *hit, *times = thread_times_text(summary), *watch = headline_spin_watch(summary);
 
 	for (size_t i = 0; (hit = headline_hit(summary, i)); i++)
 		print_line(out, hit);
@@ -202,6 +202,8 @@ static void print_headline(FILE *out, const struct summary *summary)
 		print_line(out, times);
 	if (hint)
 		fprintf(out, "%s\n", hint);
+	if (watch)
+		print_line(out, watch);
 	for (unsigned int i = 0; (note = headline_note(summary, i)); i++)
 		fprintf(out, "%s\n", note);
 }

@@ -146,6 +146,7 @@ struct capture_period {
 	uint64_t undecided_wait_ns;
 	uint64_t hidden; /* CAPTURE_HIDDEN_* */
 	struct capture_thread_times threads;
+	struct kontend_spin_watch spin_watch;
 };
 
 /* A reason beside KONTEND_LOSS_*: an application wrote over its ring, or cut it short. */

@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "capture/spin_watch.h"
 #include "capture/scale.h"
 #include "shared/percentile.h"
 #include "util/alloc.h"
@@ -285,6 +286,7 @@ static int clip_period_end(struct capture_sink *sink)
 		.missed = touched ? period->missed : 0,
 		.hidden = period->hidden,
 		.threads = cut_threads(period, to - from),
+		.spin_watch = spin_watch_within(period->spin_watch, from - offset, to - offset),
 	};
 	int error = 0;
 

@@ -4,8 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -160,13 +163,14 @@ int kontend_read_stats(struct kontend *device, struct kontend_read_stats *stats,
 	char *buffer;
 	int result;
 
-	if (stats->size < sizeof(*stats))
+	if (stats->size < offsetof(struct kontend_read_stats, spin_watch))
 		return -EINVAL;
 	buffer = malloc(BATCH_BYTES);
 	if (!buffer)
 		return -ENOMEM;
 	batch.buffer = (uintptr_t)buffer;
-	*stats = (struct kontend_read_stats){ .size = stats->size, .flags = stats->flags };
+	memset(&stats->batch, 0,
+	       MIN(stats->size, sizeof(*stats)) - offsetof(struct kontend_read_stats, batch));
 	do {
 		struct kontend_read_stats step = {
 			.size = sizeof(step),
@@ -183,6 +187,8 @@ int kontend_read_stats(struct kontend *device, struct kontend_read_stats *stats,
 		stats->missed += step.missed;
 		stats->duration_ns += step.duration_ns;
 		stats->blind |= step.blind;
+		if (!batch.cursor && stats->size >= sizeof(*stats))
+			stats->spin_watch = step.spin_watch;
 		batch.cursor = step.batch.cursor;
 		result = call_for_each(buffer, step.batch.used, callback, data);
 	} while (!result && batch.cursor);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "capture/lock_types.h"
+#include "capture/spin_watch.h"
 #include "names/locks.h"
 #include "names/names.h"
 #include "ring/reader.h"
@@ -298,6 +299,7 @@ static int read_stats(struct kernel *kernel, struct kontend_read_stats *stats)
 	period->dropped_wait_ns += stats->dropped_wait_ns;
 	period->dropped_spin_ns += stats->dropped_spin_ns;
 	period->missed += stats->missed;
+	spin_watch_add(&period->spin_watch, stats->spin_watch);
 	period->blind |= own_blindness(kernel, stats->blind);
 	return device_explain(err, "read the statistics");
 }
