@@ -13,6 +13,7 @@ kontend-features := \
 	$(call kontend-have,NODE_PGSTEAL,PGSTEAL_KSWAPD,$(srctree)/include/linux/mmzone.h) \
 	$(call kontend-have,STACK_TRACE_SAVE_TSK,stack_trace_save_tsk,$(objtree)/Module.symvers) \
 	$(call kontend-have,SNAPSHOT_ID,ktime_get_snapshot_id,$(objtree)/Module.symvers) \
+	$(call kontend-have,DENTRY_UNION,d_u,$(srctree)/include/linux/dcache.h) \
 	$(call kontend-have,FILELOCK_H,file_lock,$(srctree)/include/linux/filelock.h) \
 	$(call kontend-have,FILE_LOCK_CORE,file_lock_core,$(srctree)/include/linux/filelock.h) \
 	$(call kontend-have,GUP_WITHOUT_VMAS,get_user_page_vma_remote,$(srctree)/include/linux/mm.h) \
@@ -26,11 +27,12 @@ subdir-ccflags-y += $(kontend-features)
 # These run inside a lock's slow path or the guard, where a function tracer must not follow.
 kontend-hot := abandoned.o sleeper_table.o
 kontend-hot += $(addprefix describe/,class.o holder.o task.o stack.o frame_cache.o frame_rule.o)
-kontend-hot += $(addprefix describe/,app_stack.o file_names.o futex.o unwind_rules.o user_stack.o)
+kontend-hot += $(addprefix describe/,app_stack.o futex.o unwind_rules.o user_stack.o)
 kontend-hot += $(addprefix describe/,sleep_call.o sleep_kernel.o sleep_place.o sleep_stack.o)
 kontend-hot += describe/user_memory.o
 kontend-hot += $(addprefix describe/,grace_period.o throttles.o)
 kontend-hot += $(addprefix blame/,chain.o demand.o track.o)
+kontend-hot += $(addprefix describe/,object.o object_file.o object_read.o object_socket.o object_store.o)
 kontend-hot += $(addprefix recorder/,add_wait.o dispatch.o filter.o ring.o stack_samples.o)
 kontend-hot += $(addprefix recorder/,table.o table_read.o fold.o holds.o)
 kontend-hot += $(addprefix blame/,history.o holder_stack.o ledger.o release.o store.o)

@@ -78,6 +78,13 @@ static inline const void *kontend_mutex_first_waiter(const struct mutex *mutex)
 #define flc_wait fl_wait
 #endif
 
+/* By 7.3 the union that holds a dentry's place among its inode's aliases has no name. */
+#ifdef KONTEND_HAVE_DENTRY_UNION
+#define kontend_alias_dentry(node) container_of(node, struct dentry, d_u.d_alias)
+#else
+#define kontend_alias_dentry(node) container_of(node, struct dentry, d_alias)
+#endif
+
 /* 6.5 took the VMAs out of get_user_pages_remote()'s results. */
 #ifdef KONTEND_HAVE_GUP_WITHOUT_VMAS
 #define kontend_get_page(mm, address, flags, page) \

@@ -7,6 +7,7 @@
 #include "clock.h"
 #include "control/resident.h"
 #include "control/totals.h"
+#include "describe/object.h"
 #include "describe/slab_layout.h"
 #include "describe/sleep_place.h"
 #include "describe/stack.h"
@@ -46,9 +47,12 @@ static int __init kontend_init(void)
 	err = kontend_sleep_places_init();
 	if (err)
 		goto exit_stack;
-	err = kontend_pairing_init();
+	err = kontend_objects_init();
 	if (err)
 		goto exit_places;
+	err = kontend_pairing_init();
+	if (err)
+		goto exit_objects;
 	err = kontend_totals_init();
 	if (err)
 		goto exit_pairing;
@@ -76,6 +80,8 @@ exit_totals:
 	kontend_totals_exit();
 exit_pairing:
 	kontend_pairing_exit();
+exit_objects:
+	kontend_objects_exit();
 exit_places:
 	kontend_sleep_places_exit();
 exit_stack:
@@ -91,6 +97,7 @@ static void __exit kontend_exit(void)
 	kontend_modules_exit();
 	kontend_totals_exit();
 	kontend_pairing_exit();
+	kontend_objects_exit();
 	kontend_sleep_places_exit();
 	kontend_stack_exit();
 }

@@ -58,12 +58,13 @@ struct kontend_wait {
 	unsigned int nr_user;
 
 	/*
-	 * The record and the kernel frames are laid out as in a ring, so that one copy moves both.
+	 * The record, object and kernel frames are laid out as in a ring, so that one copy moves all.
 	 * The lock, type and context are always set; the rest of the key, the flags and the frames
 	 * only if a recorder wants the wait. Its end sets the time in ticks, wait_ns, spin_ns and
 	 * the result.
 	 */
 	struct kontend_wait_record record;
+	u64 object_id;
 	u64 kernel_frames[KONTEND_MAX_STACK_DEPTH];
 	u64 user_frames[KONTEND_MAX_STACK_DEPTH];
 };

@@ -3,18 +3,18 @@
 
 #include "blame/history.h"
 #include "blame/store.h"
-#include "describe/class.h"
 #include "describe/frame_hash.h"
 #include "describe/holder.h"
+#include "describe/object.h"
 #include "describe/stack.h"
 #include "describe/user_stack.h"
 #include "timing/pairing.h"
 
 /* Of shorter waits, a CPU stores one each time that they add up to this. */
 #define SAMPLE_NS (50 * NSEC_PER_USEC)
-#define MAX_FRAMES                                                    \
-	((KONTEND_STORED_BYTES - sizeof(struct kontend_wait_record) - \
-	  sizeof(struct kontend_blame)) /                             \
+#define MAX_FRAMES                                                           \
+	((KONTEND_STORED_BYTES - sizeof(struct kontend_kernel_wait_record) - \
+	  sizeof(struct kontend_blame)) /                                    \
 	 sizeof(u64))
 #define MAX_KERNEL_FRAMES 28U
 
@@ -39,7 +39,7 @@ static void describe_rest(struct kontend_wait *wait)
 	if (READ_ONCE(kontend_needs.user_stacks))
 		kontend_user_stack_save(wait, READ_ONCE(kontend_needs.user_depth));
 	kontend_task_describe(&wait->record.key.waiter, wait->task);
-	kontend_class_describe(&wait->record.key, wait->task);
+	wait->object_id = kontend_object_describe(&wait->record.key, wait->task);
 }
 
 static u64 id_of(const struct kontend_wait *wait)
@@ -49,14 +49,15 @@ static u64 id_of(const struct kontend_wait *wait)
 	u64 id = kontend_hash_frames(wait->kernel_hash, wait->user_frames, wait->nr_user);
 
 	id = kontend_hash_frame(id, key->lock);
-	id = kontend_hash_frame(id, key->class_id);
+	id = kontend_hash_frame(id, key->class_id + wait->object_id);
 	id = kontend_hash_frame(id, (u64)key->class_offset << 16 | key->type << 8 | holder->state);
 	id = kontend_hash_frame(id, (u64)key->waiter.tid << 24 ^ holder->task.tid);
 	id = kontend_hash_frame(id, holder->stack_id);
 	return kontend_store_id(kontend_hash_frame(id, holder->wait_id + holder->cgroup_id));
 }
 
-static noinline void fill(struct kontend_wait_record *record, const struct kontend_wait *wait)
+static noinline void fill(struct kontend_kernel_wait_record *record,
+			  const struct kontend_wait *wait)
 {
 	struct kontend_stack stack = { .offset = sizeof(*record),
 				       .nr_kernel = min(wait->nr_kernel, MAX_KERNEL_FRAMES) };
@@ -70,7 +71,8 @@ static noinline void fill(struct kontend_wait_record *record, const struct konte
 		flags |= KONTEND_FLAG_USER_CUT;
 	blame_offset = sizeof(*record) + kontend_stack_bytes(stack);
 
-	*record = (struct kontend_wait_record){
+	record->object_id = wait->object_id;
+	record->wait = (struct kontend_wait_record){
 		.header.type = KONTEND_RECORD_WAIT,
 		.header.size = blame_offset + sizeof(struct kontend_blame),
 		.header.flags = flags,
@@ -78,7 +80,7 @@ static noinline void fill(struct kontend_wait_record *record, const struct konte
 		.stack = stack,
 	};
 	kontend_copy_frames((u64 *)(record + 1), wait, stack);
-	kontend_format_holder(&record->key, (void *)record + blame_offset, &wait->holder);
+	kontend_format_holder(&record->wait.key, (void *)record + blame_offset, &wait->holder);
 }
 
 static noinline void save(struct kontend_wait *wait, u64 end)

@@ -6,7 +6,6 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/poison.h>
-#include <linux/sched/signal.h>
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
 
@@ -23,6 +22,33 @@ static u64 class_id(const void *cache, u32 slot_bytes)
 {
 	return ((unsigned long)cache - PAGE_OFFSET) / sizeof(long) |
 	       (u64)(slot_bytes / sizeof(long)) << ID_PLACE_BITS;
+}
+
+const void *kontend_class_cache(u64 id)
+{
+	return (void *)PAGE_OFFSET + (id & (BIT_ULL(ID_PLACE_BITS) - 1)) * sizeof(long);
+}
+
+/* For a slot of 256 KiB or more, this is too low. */
+u32 kontend_class_slot_bytes(u64 id)
+{
+	return (id >> ID_PLACE_BITS) * sizeof(long);
+}
+
+/* Returns 0 if the cache cannot be read. */
+u32 kontend_class_object_bytes(u64 id)
+{
+	const u32 *field = kontend_class_cache(id) + kontend_slab_layout.object_bytes;
+	u32 bytes;
+
+	return get_kernel_nofault(bytes, field) ? 0 : bytes;
+}
+
+/* Returns where the slab that holds @key's lock points to its cache. */
+const void *const *kontend_class_cache_field(const struct kontend_key *key)
+{
+	return (void *)virt_to_head_page((void *)(unsigned long)key->lock) +
+	       kontend_slab_layout.cache;
 }
 
 /* Returns @cache's slot size, or 0 if it is unreadable. Unless @alive, the cache may be gone. */
@@ -75,20 +101,13 @@ static __always_inline void describe(struct kontend_key *key, const struct task_
 
 	key->class_id = 0;
 	key->class_offset = 0;
-	key->class_kind = KONTEND_CLASS_NONE;
-
-	if (waiter &&
-	    lock == (void *)READ_ONCE(waiter->mm) + offsetof(struct mm_struct, mmap_lock)) {
-		key->class_kind = KONTEND_CLASS_MMAP_LOCK;
-	} else if (waiter && lock == (void *)rcu_access_pointer(waiter->sighand) +
-					     offsetof(struct sighand_struct, siglock)) {
-		key->class_kind = KONTEND_CLASS_SIGLOCK;
-	} else {
-		cache = find_slot(lock, alive, &slot_bytes, &key->class_offset);
-		if (cache) {
-			key->class_kind = KONTEND_CLASS_SLAB;
-			key->class_id = class_id(cache, slot_bytes);
-		}
+	key->class_kind = kontend_class_own(key, waiter);
+	if (key->class_kind)
+		return;
+	cache = find_slot(lock, alive, &slot_bytes, &key->class_offset);
+	if (cache) {
+		key->class_kind = KONTEND_CLASS_SLAB;
+		key->class_id = class_id(cache, slot_bytes);
 	}
 }
 
@@ -140,8 +159,7 @@ void kontend_class_merge_instances(struct kontend_key *key)
 /* An id comes from user space, so first prove that it names a cache. */
 static const void *cache_from_id(u64 id)
 {
-	const void *cache =
-		(void *)PAGE_OFFSET + (id & (BIT_ULL(ID_PLACE_BITS) - 1)) * sizeof(long);
+	const void *cache = kontend_class_cache(id);
 	const void *owner;
 	u32 bytes, offset;
 

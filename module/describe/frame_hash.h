@@ -20,6 +20,16 @@ static __always_inline u64 kontend_hash_frames(u64 hash, const u64 *frames, unsi
 	return hash;
 }
 
+/* Text differs in its words' high bits too, which a product alone would soon shift out. */
+static inline u64 kontend_hash_words(const u64 *words, unsigned int count)
+{
+	u64 hash = 0;
+
+	while (count--)
+		hash = rol64(kontend_hash_frame(hash, *words++), 32);
+	return kontend_hash_frame(hash, 0);
+}
+
 /* Note that @wait has @count kernel frames, whose hash is @hash, and whether more would follow. */
 static __always_inline void kontend_stack_set(struct kontend_wait *wait, unsigned int count,
 					      u64 hash, bool cut)

@@ -66,6 +66,22 @@ bool kontend_holder_is_current(const void *lock, unsigned int type)
 	       (IS_ENABLED(CONFIG_PREEMPT_RT) || !held_by_readers(type, owner));
 }
 
+/* Returns the mmap_lock of @task's memory, if @task holds it for writing. @task may be NULL. */
+const void *kontend_holder_own_mmap_lock(const struct task_struct *task)
+{
+	struct mm_struct *mm = task ? READ_ONCE(task->mm) : NULL;
+	const unsigned long *field;
+	unsigned long owner;
+
+	if (!mm)
+		return NULL;
+	field = (void *)&mm->mmap_lock + owner_offset(KONTEND_LOCK_RWSEM_WRITE);
+	if (get_kernel_nofault(owner, field) || (owner & ~OWNER_FLAGS) != (unsigned long)task ||
+	    held_by_readers(KONTEND_LOCK_RWSEM_READ, owner))
+		return NULL;
+	return &mm->mmap_lock;
+}
+
 enum own_wait {
 	NO_WAIT,
 	WAIT_IS_WON, /* the holder has got the lock that it waited for, and has yet to go on */

@@ -8,6 +8,7 @@
 
 #include "wait.h"
 
+const void *kontend_holder_own_mmap_lock(const struct task_struct *task);
 bool kontend_holder_is_current(const void *lock, unsigned int type);
 struct task_struct *kontend_holder_find(struct kontend_key *key, const struct task_struct *waiter);
 void kontend_holder_set(struct kontend_key *key, struct task_struct *holder, bool has_table);

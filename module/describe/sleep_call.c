@@ -6,9 +6,9 @@
 #include <linux/sem.h>
 
 #include "compat.h"
-#include "describe/file_names.h"
 #include "describe/futex.h"
 #include "describe/holder.h"
+#include "describe/object.h"
 #include "describe/sleep_place.h"
 #include "describe/sleep_stack.h"
 
@@ -137,8 +137,7 @@ static void describe_file_lock(struct kontend_sleep *sleep)
 
 	sleep->key.class_kind = KONTEND_CLASS_TYPE;
 	if (queue && kontend_peek(pid, &request->flc_pid) && pid == sleep->task->tgid &&
-	    kontend_peek(file, &request->flc_file) &&
-	    kontend_file_names_describe(&sleep->key, file))
+	    kontend_peek(file, &request->flc_file) && kontend_object_set_file(&sleep->key, file))
 		describe_file_holder(sleep, request);
 }
 

@@ -31,6 +31,23 @@ static void describe_socket(struct kontend_sleep *sleep)
 	set_lock(sleep, KONTEND_LOCK_SOCKET, queue ? container_of(queue, socket_lock_t, wq) : NULL);
 }
 
+/* The tracepoints time such a wait, unless it is older than they are. */
+static void describe_percpu_queue(struct kontend_sleep *sleep)
+{
+	struct wait_queue_entry copy;
+	struct wait_queue_head *queue;
+	unsigned int type;
+
+	if (sleep->task == current || !kontend_sleep_stack_entry(sleep, &copy))
+		return;
+	type = copy.flags & WQ_FLAG_CUSTOM ? KONTEND_LOCK_PERCPU_RWSEM_READ :
+					     KONTEND_LOCK_PERCPU_RWSEM_WRITE;
+	queue = kontend_sleep_stack_head(&copy);
+	if (queue)
+		set_classed_lock(sleep, type,
+				 container_of(queue, struct percpu_rw_semaphore, waiters));
+}
+
 /* A folio is also locked while it is read, and has another bit while it is written. */
 static void describe_folio(struct kontend_sleep *sleep, const struct wait_queue_entry *entry)
 {
@@ -95,6 +112,9 @@ bool kontend_sleep_kernel_describe(struct kontend_sleep *sleep, enum kontend_pla
 	case KONTEND_PLACE_PERCPU_WRITER:
 		set_classed_lock(sleep, KONTEND_LOCK_PERCPU_RWSEM_WRITE,
 				 kontend_sleep_stack_percpu_rwsem(sleep));
+		return false;
+	case KONTEND_PLACE_PERCPU_QUEUE:
+		describe_percpu_queue(sleep);
 		return false;
 	default:
 		if (place == KONTEND_PLACE_BIT || sleep->task->in_iowait)

@@ -13,6 +13,7 @@ static const char *const functions[] = {
 		"wait_transaction_locked wait_transaction_switching add_transaction_credits start_this_handle jbd2_log_wait_commit jbd2_journal_wait_updates jbd2_journal_lock_updates xlog_grant_head_wait",
 	[KONTEND_PLACE_VMA] = "__vma_start_exclude_readers __vma_enter_locked __vma_start_write",
 	[KONTEND_PLACE_PERCPU_WRITER] = "percpu_down_write",
+	[KONTEND_PLACE_PERCPU_QUEUE] = "percpu_rwsem_wait",
 	[KONTEND_PLACE_BIT] = "bit_wait",
 	[KONTEND_PLACE_TIMEOUT] = "schedule_timeout",
 	[KONTEND_PLACE_RCU] =

@@ -2,8 +2,6 @@
 #include "describe/sleep_stack.h"
 
 #include <linux/mm.h>
-#include <linux/module.h>
-#include <linux/sizes.h>
 
 /* A new waiter is last in its queue. One that a scan finds may have this many behind it. */
 #define MAX_QUEUE_STEPS 1024
@@ -26,16 +24,10 @@ static bool is_linked(const struct list_head *node, const struct list_head *next
 	       kontend_peek(back, &next->prev) && back == node;
 }
 
-/* The kernel's image and all modules lie within 2 GiB of each other. */
-static bool is_in_image(unsigned long address)
-{
-	return abs((long)(address - (unsigned long)THIS_MODULE)) < SZ_2G;
-}
-
 /* Any word may be on a stack, and following one into a device's memory could have effects. */
 static bool is_entry(const struct wait_queue_entry *entry, const struct wait_queue_entry *copy)
 {
-	return copy->flags <= U8_MAX && is_in_image((unsigned long)copy->func) &&
+	return copy->flags <= U8_MAX && kontend_is_in_image((unsigned long)copy->func) &&
 	       is_linked(&entry->entry, copy->entry.next);
 }
 
@@ -60,30 +52,38 @@ const struct wait_queue_entry *kontend_sleep_stack_entry(const struct kontend_sl
 	return NULL;
 }
 
-/* Returns the queue that @sleep's task is in, if all its waiters are of the usual kind; or NULL. */
-struct wait_queue_head *kontend_sleep_stack_queue(const struct kontend_sleep *sleep)
+/* Returns the queue of the entry in @copy, if all its waiters are woken alike. This spoils @copy. */
+struct wait_queue_head *kontend_sleep_stack_head(struct wait_queue_entry *copy)
 {
-	struct wait_queue_entry copy;
+	wait_queue_func_t waker = copy->func;
 	unsigned int steps;
 
-	if (!kontend_sleep_stack_entry(sleep, &copy) || copy.func != autoremove_wake_function)
-		return NULL;
 	for (steps = 0; steps < MAX_QUEUE_STEPS; steps++) {
-		struct list_head *node = copy.entry.next;
+		struct list_head *node = copy->entry.next;
 
-		if (!kontend_peek(copy, container_of(node, struct wait_queue_entry, entry)) ||
-		    !is_linked(node, copy.entry.next))
+		if (!kontend_peek(*copy, container_of(node, struct wait_queue_entry, entry)) ||
+		    !is_linked(node, copy->entry.next))
 			return NULL;
-		if (copy.func != autoremove_wake_function)
+		if (copy->func != waker)
 			return container_of(node, struct wait_queue_head, head);
 	}
 	return NULL;
 }
 
+/* Returns the queue that @sleep's task is in, if all its waiters are of the usual kind; or NULL. */
+struct wait_queue_head *kontend_sleep_stack_queue(const struct kontend_sleep *sleep)
+{
+	struct wait_queue_entry copy;
+
+	if (!kontend_sleep_stack_entry(sleep, &copy) || copy.func != autoremove_wake_function)
+		return NULL;
+	return kontend_sleep_stack_head(&copy);
+}
+
 static bool is_plain_memory(unsigned long address)
 {
 	return IS_ALIGNED(address, sizeof(long)) &&
-	       (virt_addr_valid((void *)address) || is_in_image(address));
+	       (virt_addr_valid((void *)address) || kontend_is_in_image(address));
 }
 
 static bool has_writer(struct percpu_rw_semaphore *sem, const struct task_struct *task)

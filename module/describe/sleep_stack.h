@@ -6,7 +6,9 @@
 #ifndef KONTEND_DESCRIBE_SLEEP_STACK_H
 #define KONTEND_DESCRIBE_SLEEP_STACK_H
 
+#include <linux/module.h>
 #include <linux/percpu-rwsem.h>
+#include <linux/sizes.h>
 #include <linux/wait.h>
 
 #include "describe/sleep.h"
@@ -18,7 +20,14 @@
 
 const struct wait_queue_entry *kontend_sleep_stack_entry(const struct kontend_sleep *sleep,
 							 struct wait_queue_entry *copy);
+struct wait_queue_head *kontend_sleep_stack_head(struct wait_queue_entry *copy);
 struct wait_queue_head *kontend_sleep_stack_queue(const struct kontend_sleep *sleep);
 struct percpu_rw_semaphore *kontend_sleep_stack_percpu_rwsem(const struct kontend_sleep *sleep);
+
+/* The kernel's image and all modules lie within 2 GiB of each other. */
+static inline bool kontend_is_in_image(unsigned long address)
+{
+	return abs((long)(address - (unsigned long)THIS_MODULE)) < SZ_2G;
+}
 
 #endif

@@ -14,7 +14,7 @@
 #include "control/resident.h"
 #include "control/totals.h"
 #include "describe/class.h"
-#include "describe/file_names.h"
+#include "describe/object_store.h"
 #include "describe/regions.h"
 #include "describe/slab_layout.h"
 #include "describe/stack.h"
@@ -249,7 +249,12 @@ static int teach(const struct call *call, void *rules)
 
 static int get_file_name(const struct call *call, void *file)
 {
-	return kontend_file_names_get(file);
+	return kontend_object_get_file(file);
+}
+
+static int get_object(const struct call *call, void *object)
+{
+	return kontend_object_get(object, call->client->pid_ns);
 }
 
 static int read_thread_times(const struct call *call, void *times)
@@ -332,6 +337,7 @@ static const struct command {
 	[_IOC_NR(KONTEND_IOC_GET_STORED)] = { get_stored, RETURNS | NEEDS_RECORDER,
 					      sizeof(struct kontend_stored),
 					      offsetofend(struct kontend_stored, record) },
+	[_IOC_NR(KONTEND_IOC_GET_OBJECT)] = { get_object, RETURNS, sizeof(struct kontend_object) },
 };
 
 static int run_with_argument(const struct call *call, const struct command *command,

@@ -11,6 +11,7 @@
 #include "batch.h"
 #include "clock.h"
 #include "describe/holder.h"
+#include "describe/object.h"
 #include "describe/sleep_call.h"
 #include "describe/sleep_kernel.h"
 #include "describe/sleep_stack.h"
@@ -209,6 +210,7 @@ static bool describe(struct kontend_sleep_scan *scan, struct task_struct *task,
 	if (sleep->key.type == KONTEND_LOCK_SLEEP && sleep->wants_idle && !scan->wait.nr_kernel)
 		save_kernel_frames(scan, task);
 	scan->wait.record.key = sleep->key;
+	scan->wait.object_id = kontend_object_of_sleep(sleep);
 	kontend_app_stack_give(sleep, sample_id, &scan->wait);
 	scan->wait.record.header.flags |= KONTEND_FLAG_SLEEP;
 
@@ -245,6 +247,7 @@ static void build_record(struct kontend_sleep_scan *scan, struct task_struct *ta
 		.header.cpu = task_cpu(task),
 		.header.time = ktime_get_ns(),
 		.key = wait->record.key,
+		.object_id = wait->object_id,
 		.stack = kontend_format_stack(&scan->format, wait),
 	};
 	if (is_timed) {

@@ -12,6 +12,7 @@
 #include "clock.h"
 #include "describe/class.h"
 #include "describe/holder.h"
+#include "describe/object.h"
 #include "describe/stack.h"
 #include "describe/task.h"
 #include "device/sleeps.h"
@@ -133,6 +134,9 @@ static bool describe_wait(struct scan *scan, const struct kontend_wait *live, un
 
 	kontend_task_describe(&record->key.waiter, wait->task);
 	kontend_class_describe_remote(&record->key, wait->task);
+	/* This also stores the object again. The wait's row will have the id that it began with. */
+	record->object_id = kontend_object_find_remote(&record->key, wait->task);
+	record->object_id = wait->object_id ?: record->object_id;
 	add_waiter_stack(scan);
 	holder = kontend_holder_find(&record->key, wait->task);
 	if (holder && !scan->holders)

@@ -41,20 +41,22 @@ static __always_inline void __kontend_write_wait(struct kontend_ring *ring,
 		as_saved ? (struct kontend_stack){ .nr_kernel = wait->nr_kernel } :
 			   kontend_format_stack(format, wait);
 	bool blames = !as_saved && kontend_format_blames(format, wait);
-	u32 blame_offset = sizeof(wait->record) + kontend_stack_bytes(stack);
+	const u32 frames_offset = sizeof(struct kontend_kernel_wait_record);
+	u32 blame_offset = frames_offset + kontend_stack_bytes(stack);
 	u32 size = blame_offset + blames * sizeof(struct kontend_blame);
 	struct kontend_wait_record *record;
 
-	BUILD_BUG_ON(offsetof(typeof(*wait), kernel_frames) != offsetofend(typeof(*wait), record));
+	BUILD_BUG_ON(offsetof(typeof(*wait), kernel_frames) !=
+		     offsetof(typeof(*wait), record) + sizeof(struct kontend_kernel_wait_record));
 	record = kontend_ring_reserve(ring, size, wait->record.header.time);
 	if (unlikely(!record))
 		return;
 	unsafe_memcpy(KONTEND_WORDS(record), KONTEND_WORDS(&wait->record),
-		      sizeof(*record) + stack.nr_kernel * sizeof(u64),
-		      /* the frames follow the record in both */);
+		      frames_offset + stack.nr_kernel * sizeof(u64),
+		      /* the object and the frames follow the record in both */);
 	if (stack.nr_user)
-		memcpy((u64 *)(record + 1) + stack.nr_kernel, wait->user_frames,
-		       stack.nr_user * sizeof(u64));
+		memcpy((void *)record + frames_offset + stack.nr_kernel * sizeof(u64),
+		       wait->user_frames, stack.nr_user * sizeof(u64));
 
 	if (blames)
 		kontend_format_holder(&record->key, (void *)record + blame_offset, &wait->holder);
@@ -68,7 +70,7 @@ static __always_inline void __kontend_write_wait(struct kontend_ring *ring,
 	record->header.tid = record->key.waiter.tid;
 	if (unlikely(wait->nested))
 		record->nested_ns = kontend_clock_to_ns(wait->nested);
-	stack.offset = sizeof(*record);
+	stack.offset = frames_offset;
 	record->stack = stack;
 	kontend_ring_commit(ring, &record->header, size);
 }

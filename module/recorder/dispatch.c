@@ -4,9 +4,9 @@
 #include <linux/export.h>
 #include <linux/mutex.h>
 
-#include "describe/class.h"
 #include "describe/frame_hash.h"
 #include "describe/holder.h"
+#include "describe/object.h"
 #include "describe/stack.h"
 #include "describe/task.h"
 #include "describe/user_stack.h"
@@ -165,7 +165,7 @@ void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_o
 	if (unlikely(recorders & READ_ONCE(kontend_needs.user_stacks)) && wait->task)
 		kontend_user_stack_save(wait, READ_ONCE(kontend_needs.user_depth));
 	kontend_task_describe(&wait->record.key.waiter, wait->task);
-	kontend_class_describe(&wait->record.key, wait->task);
+	wait->object_id = kontend_object_describe(&wait->record.key, wait->task);
 
 	if (!kontend_type_spins(wait->record.key.type))
 		return;

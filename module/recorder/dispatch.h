@@ -83,6 +83,7 @@ static __always_inline void kontend_dispatch_begin(struct kontend_wait *wait,
 						   unsigned long recorders)
 {
 	wait->recorders = 0;
+	wait->object_id = 0;
 	wait->nr_kernel = 0;
 	wait->nr_user = 0;
 	if (recorders)

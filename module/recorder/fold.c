@@ -7,6 +7,7 @@
 
 #include "describe/class.h"
 #include "describe/frame_hash.h"
+#include "describe/object.h"
 #include "guard.h"
 
 /* These frames reach the code that chose the lock, through helpers such as __wake_up(). */
@@ -83,6 +84,7 @@ static unsigned int coarsen(struct kontend_row *row, unsigned int index)
 		return CALLER_FRAMES;
 	case KONTEND_TIER_CLASS:
 		kontend_class_merge_instances(key);
+		row->object_id = kontend_object_merge(row->object_id);
 		return CALLER_FRAMES;
 	case KONTEND_TIER_NAME:
 		/* In a cache that several structures share, the caller tells which one it is. */
@@ -143,6 +145,7 @@ static void begin_row(struct kontend_row *into, const struct kontend_row *row)
 {
 	kontend_row_clear(into);
 	into->key = row->key;
+	into->object_id = row->object_id;
 	into->stack = row->stack;
 	into->flags = row->flags;
 	memcpy(into->frames, row->frames, kontend_stack_bytes(row->stack));
@@ -204,7 +207,7 @@ static void fold(struct kontend_table *table, struct kontend_row *row, unsigned 
 		if (!row->key.lock && !row->key.class_kind && !nr_frames)
 			break;
 		tag = index == KONTEND_TIER_LOCK ? row->key.waiter.pid : 0;
-		tag = kontend_hash_frames(tag, row->frames, nr_frames);
+		tag = kontend_hash_frames(tag, row->frames, nr_frames) + row->object_id;
 		tag = kontend_hash_place(table->seeds, &row->key, row->key.lock, tag) | 1;
 		set = kontend_tier_set_of(tier, tag);
 		way = find_way(tier, set, tag, row);

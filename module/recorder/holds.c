@@ -20,10 +20,10 @@ static __always_inline bool is_still(const struct kontend_wait *wait, u64 id)
 	return smp_load_acquire(&wait->claim.ledger) && READ_ONCE(wait->id) == id;
 }
 
-/* Hash what the lock's name can depend on, beside its key. */
+/* Hash what the lock's name and object can depend on, beside its key. */
 static __always_inline u64 hash_code(const struct kontend_wait *wait)
 {
-	u64 hash = wait->kernel_hash;
+	u64 hash = wait->kernel_hash + wait->object_id;
 
 	if (!kontend_class_is_memory(&wait->record.key))
 		return hash;

@@ -17,6 +17,7 @@ struct kontend_row {
 	u64 earlier_ns; /* the part of @wait_ns that passed before the table was last cleared */
 	u64 inherited; /* the weight of the row that this one replaced */
 	struct kontend_key key;
+	u64 object_id;
 	struct kontend_blame blame; /* only with KONTEND_FLAG_BLAME */
 	struct kontend_stack stack;
 	u8 flags; /* for its record */

@@ -11,6 +11,7 @@
 
 #include "describe/class.h"
 #include "describe/frame_hash.h"
+#include "describe/object.h"
 #include "describe/task.h"
 #include "recorder/fold.h"
 
@@ -90,6 +91,12 @@ static __always_inline u64 row_lock(const struct kontend_key *key, u32 flags)
 		       key->lock;
 }
 
+static __always_inline u64 row_object(const struct kontend_wait *wait, u32 flags)
+{
+	return flags & KONTEND_CONFIG_MERGE_INSTANCES ? kontend_object_merge(wait->object_id) :
+							wait->object_id;
+}
+
 static noinline u64 hash_kept_frames(const struct kontend_wait_format *format,
 				     const struct kontend_wait *wait)
 {
@@ -124,7 +131,8 @@ static __always_inline u64 hash_wait(const struct kontend_table *table,
 				     const struct kontend_wait *wait)
 {
 	const struct kontend_key *key = &wait->record.key;
-	u64 stack_hash = hash_stack(format, wait), seed = table->seeds[1];
+	u64 stack_hash = hash_stack(format, wait) + row_object(wait, format->flags);
+	u64 seed = table->seeds[1];
 	u64 hash = kontend_hash_place(table->seeds, key, row_lock(key, format->flags), stack_hash);
 
 	if (!(format->flags & KONTEND_CONFIG_MERGE_TASKS))
@@ -145,6 +153,7 @@ static void fill_row(struct kontend_row *row, const struct kontend_wait_format *
 
 	row->key = wait->record.key;
 	row->key.lock = row_lock(&wait->record.key, format->flags);
+	row->object_id = row_object(wait, format->flags);
 	row->stack = kontend_format_stack(format, wait);
 	if (format->flags & KONTEND_CONFIG_MERGE_TASKS)
 		row->key.waiter = (struct kontend_task){ .pid = row->stack.nr_user ?

@@ -62,6 +62,7 @@ static void append_row(struct kontend_table_read *read, const struct kontend_row
 		.first_bucket = first,
 		.nr_buckets = count,
 		.earlier_ns = row->earlier_ns,
+		.object_id = row->object_id,
 	};
 	record->header.size = size;
 	record->header.flags = row->flags;

@@ -11,6 +11,7 @@
 
 #include "describe/app_stack.h"
 #include "describe/grace_period.h"
+#include "describe/object.h"
 #include "describe/sleep_call.h"
 #include "describe/sleep_kernel.h"
 #include "describe/sleep_stack.h"
@@ -178,6 +179,7 @@ static noinline void describe(struct kontend_sleep *sleep, const struct kontend_
 	wait->totals_index = KONTEND_TOTALS_DISCARD;
 	wait->sleep_state = PREPARED;
 	wait->record.key = sleep->key;
+	wait->object_id = is_kernels ? kontend_object_of_sleep(sleep) : 0;
 	wait->record.result = 0;
 	kontend_app_stack_give(sleep, takers ? id : 0, wait);
 	/* The kernel's frames under an application's lock are those of a system call alone. */

@@ -12,7 +12,7 @@
 #define MAX_BURST 100
 #define MAX_FRAMES 50
 #define MAX_EVENTS (2 * STEPS * MAX_BURST)
-#define LARGEST_RECORD (sizeof(struct kontend_wait_record) + 8 * KONTEND_MAX_STACK_DEPTH)
+#define LARGEST_RECORD (sizeof(struct kontend_kernel_wait_record) + 8 * KONTEND_MAX_STACK_DEPTH)
 /* What padding, loss records and a record that does not fit can leave unused. */
 #define SLACK (2 * LARGEST_RECORD + 3 * sizeof(struct kontend_loss_record))
 
@@ -87,7 +87,8 @@ static void check_record(struct history *history, const struct kontend_record *r
 	history->base_frames = history->base_frames ?: wait->stack.nr_kernel - expected->frames;
 	HOLDS(wait->key.lock == expected->lock);
 	HOLDS(wait->stack.nr_kernel == history->base_frames + expected->frames);
-	HOLDS(record->size == sizeof(*wait) + 8 * wait->stack.nr_kernel);
+	HOLDS(record->size ==
+	      sizeof(struct kontend_kernel_wait_record) + 8 * wait->stack.nr_kernel);
 	checked++;
 }
 

@@ -50,7 +50,8 @@ static bool is_whole(const struct kontend_wait_record *wait)
 {
 	const uint64_t *frames = kontend_stack_frames(&wait->header, &wait->stack);
 
-	if (wait->header.size != sizeof(*wait) + 8 * wait->stack.nr_kernel ||
+	if (wait->header.size !=
+		    sizeof(struct kontend_kernel_wait_record) + 8 * wait->stack.nr_kernel ||
 	    wait->header.tid != wait->key.waiter.tid || wait->header.context != wait->key.context ||
 	    wait->spin_ns != wait->wait_ns || wait->header.cpu != 1 || !wait->stack.nr_kernel)
 		return false;

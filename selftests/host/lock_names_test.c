@@ -128,6 +128,9 @@ TEST(mounts_give_full_paths)
 	EXPECT_STREQ("none", full_path(makedev(0, 40), "/@homes/a"));
 	EXPECT_STREQ("/run/app.lock", full_path(makedev(0, 41), "/one.lock"));
 	EXPECT_STREQ("none", full_path(makedev(0, 42), "/a"));
+	EXPECT_STREQ("/", full_path(makedev(8, 1), "/"));
+	EXPECT_STREQ("/", full_path(makedev(8, 1), NULL));
+	EXPECT_STREQ("/my home", full_path(makedev(0, 40), NULL));
 }
 
 static struct heap_locks heap;

@@ -175,6 +175,10 @@ static struct members *made_up_types(void)
 	add_struct(btf, "pear", 64, "lock", spinlock, 8);
 	add_struct(btf, "plum", 64, "stone", word, 8);
 	add_struct(btf, "crate", 64, "private", bytes, 0);
+	add_struct(btf, "orchard", 4096, "trees",
+		   btf__add_array(btf, word, add_struct(btf, "tree", 64, "lock", spinlock, 8), 4),
+		   1024);
+	btf__add_var(btf, "basket", BTF_VAR_STATIC, btf__find_by_name(btf, "apple"));
 	module = btf__new_empty_split(btf);
 	add_struct(module, "toy_inode", 128, "size", word, 0);
 	add_struct(module, "toy_inode_info", 700, "vfs_inode", inode, 100);
@@ -253,6 +257,33 @@ TEST_F(names, kmalloc_cache)
 	EXPECT_STREQ("", member_at(members, &cache, 0, KONTEND_LOCK_MUTEX, "pipe_rea"));
 	EXPECT_STREQ("", member_at(members, &cache, 32, KONTEND_LOCK_MUTEX, "pipe_read"));
 	EXPECT_STREQ("", member_at(members, &larger, 0, KONTEND_LOCK_MUTEX, "pipe_read"));
+	members_free(members);
+}
+
+static const char *member_of(struct members *members, const char *variable, const char *module,
+			     uint64_t extent, uint64_t offset, uint8_t type)
+{
+	const struct variable_query query = { variable, module, variable, extent, offset, type };
+	static char name[MEMBER_NAME_BYTES];
+
+	return members_find_in_variable(members, &query, name) ? name : "";
+}
+
+TEST_F(names, static_structures)
+{
+	struct members *members = made_up_types();
+	const uint8_t spin = KONTEND_LOCK_SPINLOCK;
+
+	EXPECT_STREQ("orchard.trees[].lock", member_of(members, "orchard", "", 4096, 1160, spin));
+	EXPECT_STREQ("", member_of(members, "orchard", "", 4096, 1164, spin));
+	EXPECT_STREQ("", member_of(members, "orchard", "", 4096, 1160, KONTEND_LOCK_MUTEX));
+	/* A variable of another size only shares the structure's name. */
+	EXPECT_STREQ("", member_of(members, "orchard", "", 2048, 1160, spin));
+	EXPECT_STREQ("", member_of(members, "orchard", "", 8192, 1160, spin));
+	EXPECT_STREQ("basket.lock", member_of(members, "basket", "", 64, 8, spin));
+	/* A module's variable is not the kernel's of that name. */
+	EXPECT_STREQ("", member_of(members, "basket", "toy", 64, 8, spin));
+	EXPECT_STREQ("", member_of(members, "orchard", "no_btf", 4096, 1160, spin));
 	members_free(members);
 }
 

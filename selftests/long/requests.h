@@ -53,6 +53,7 @@ static const struct request {
 	{ KONTEND_IOC_GET_FILE, JUST_OPENED, WITH(kontend_file) },
 	{ KONTEND_IOC_READ_THREAD_TIMES, ENABLED, WITH(kontend_thread_times) },
 	{ KONTEND_IOC_GET_STORED, ENABLED, WITH(kontend_stored) },
+	{ KONTEND_IOC_GET_OBJECT, JUST_OPENED, WITH(kontend_object) },
 };
 
 #define REQUEST_FOR(command) (&requests[_IOC_NR(command)])
@@ -62,6 +63,7 @@ static inline bool finds_nothing(const struct request *request)
 {
 	return request->command == KONTEND_IOC_GET_CACHE ||
 	       request->command == KONTEND_IOC_GET_FILE ||
+	       request->command == KONTEND_IOC_GET_OBJECT ||
 	       request->command == KONTEND_IOC_GET_STORED;
 }
 

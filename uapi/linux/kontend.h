@@ -20,6 +20,7 @@
 #include <linux/ioctl.h>
 #include <linux/kontend_annotation.h>
 #include <linux/kontend_blame.h>
+#include <linux/kontend_object.h>
 #include <linux/kontend_record.h>
 #include <linux/kontend_ring.h>
 #include <linux/kontend_sampler.h>
@@ -508,5 +509,7 @@ struct kontend_thread_times {
  * or another has taken its place in the module.
  */
 #define KONTEND_IOC_GET_STORED _IO(KONTEND_IOC_TYPE, 25)
+/* struct kontend_object. ENOENT: no such object, or another has taken its place in the module. */
+#define KONTEND_IOC_GET_OBJECT _IO(KONTEND_IOC_TYPE, 26)
 
 #endif /* _UAPI_LINUX_KONTEND_H */

@@ -256,6 +256,7 @@ struct kontend_wait_record {
  * @nr_buckets: the other buckets are empty
  * @earlier_ns: the part of @wait_ns that passed before the statistics were last cleared. It may
  *	leave out waits of types that only spin.
+ * @object_id: see <linux/kontend_object.h>
  */
 struct kontend_row_record {
 	struct kontend_record header;
@@ -271,6 +272,7 @@ struct kontend_row_record {
 	__u8 first_bucket;
 	__u8 nr_buckets;
 	__aligned_u64 earlier_ns;
+	__aligned_u64 object_id;
 };
 
 /**
@@ -282,6 +284,7 @@ struct kontend_row_record {
  * @stack: where it waits; empty if unknown. A sleeper's starts in the scheduler.
  * @holder_stack: where the holder is, from the scheduler on; empty if it runs
  * @throttled_by: with KONTEND_HOLDER_THROTTLED, the id of the cgroup whose quota ran out; or 0.
+ * @object_id: see <linux/kontend_object.h>
  */
 struct kontend_waiter_record {
 	struct kontend_record header;
@@ -291,6 +294,7 @@ struct kontend_waiter_record {
 	struct kontend_stack stack;
 	struct kontend_stack holder_stack;
 	__aligned_u64 throttled_by;
+	__aligned_u64 object_id;
 };
 
 /*

@@ -43,9 +43,10 @@ static struct trait instance_trait(const struct capture *capture, const struct s
 
 static struct trait object_trait(const struct capture *capture, const struct share *share)
 {
-	uint32_t object = capture_lock(capture, site_of(capture, share)->lock)->object;
+	const struct capture_lock *lock = capture_lock(capture, site_of(capture, share)->lock);
 
-	return (struct trait){ .id = object };
+	/* A file lock is called after its file already. */
+	return (struct trait){ .id = lock->object == lock->name ? 0 : lock->object };
 }
 
 static struct trait task_trait(const struct capture *capture, const struct share *share)

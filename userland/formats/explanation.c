@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
+#include "capture/freeze.h"
 #include "capture/labels.h"
 #include "util/alloc.h"
 #include "util/escape.h"
@@ -95,6 +96,14 @@ static void say_main_object(struct sentence *s, const char *before)
 	say_object(s, " on ", s->lock->object.share.site);
 }
 
+static void say_purpose(struct sentence *s, uint32_t site)
+{
+	uint32_t name = capture_lock(s->capture, capture_site(s->capture, site)->lock)->name;
+
+	if (!strcmp(capture_string(s->capture, name), FREEZE_LOCK))
+		say(s, " (file system freeze)");
+}
+
 static void say_lock(struct sentence *s)
 {
 	const struct explained_lock *lock = s->lock;
@@ -116,6 +125,7 @@ static void say_lock(struct sentence *s)
 		say_main_object(s, " (");
 		say(s, ")");
 	}
+	say_purpose(s, lock->site);
 	if (!summary_has_several_names(s->summary))
 		return;
 	if (machine->nr_values > 1)

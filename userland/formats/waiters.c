@@ -54,6 +54,7 @@ static void print_wait(const struct page *page, const struct wait_node *node, in
 	const struct capture *capture = page->graph->capture;
 	const struct capture_site *site = site_of(page->graph, node);
 	const char *cgroup = capture_string(capture, capture_task(capture, site->waiter)->cgroup);
+	const struct capture_lock *lock = capture_lock(capture, site->lock);
 	bool is_holder = blocks_others(node);
 
 	fprintf(page->out, "%*s", indent, "");
@@ -67,8 +68,10 @@ static void print_wait(const struct page *page, const struct wait_node *node, in
 	else
 		fprintf(page->out, " has waited %s", elapsed_text(&node->waiter).text);
 	print_cell(page, " for ", KEY_TYPE, node);
-	if (capture_lock(capture, site->lock)->named_by > NAMED_BY_CALLER)
+	if (lock->named_by > NAMED_BY_CALLER)
 		print_cell(page, " ", KEY_LOCK, node);
+	if (lock->object && lock->object != lock->name)
+		print_cell(page, " of ", KEY_OBJECT, node);
 	print_cell(page, " in ", KEY_CALLER, node);
 	if (node->cycle && site->holder_state == KONTEND_HOLDER_PROCESS)
 		print_cell(page, ", held by the process ", KEY_PROCESS, node->ahead);

@@ -65,10 +65,11 @@ static char *full_path(const struct kontend_file *file, const struct kontend_key
 
 	if (file->path[0] != '/')
 		return xasprintf(".../%s", file->path);
-	path = mounts_full_path(fopen("/proc/self/mountinfo", "re"), file->device, file->path);
+	path = mounts_full_path(mounts_open(0), file->device, file->path);
 	for (size_t i = 0; !path && i < ARRAY_SIZE(viewers); i++)
-		path = mounts_full_path(proc_open(viewers[i], "mountinfo"), file->device,
-					file->path);
+		path = viewers[i] ?
+			       mounts_full_path(mounts_open(viewers[i]), file->device, file->path) :
+			       NULL;
 	return path ?: xasprintf("%u:%u:%s", major(file->device), minor(file->device), file->path);
 }
 
@@ -84,7 +85,8 @@ static struct capture_lock name_file(struct app_locks *locks, const struct konte
 	if (*path)
 		return (struct capture_lock){ .address = key->lock,
 					      .name = *path,
-					      .named_by = NAMED_BY_PATH };
+					      .named_by = NAMED_BY_PATH,
+					      .object = *path };
 	return (struct capture_lock){ .address = key->lock,
 				      .name = add_name(locks,
 						       xasprintf("inode:%u", key->class_offset)),

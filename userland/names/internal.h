@@ -14,6 +14,7 @@ struct names {
 	struct kallsyms *kallsyms; /* NULL without a kernel layout */
 	struct locks *locks; /* likewise */
 	struct app_locks *app_locks; /* likewise */
+	struct objects *objects; /* likewise */
 	struct sideband *sideband; /* or NULL */
 	struct processes *processes;
 	struct cgroups *cgroups;

@@ -303,6 +303,7 @@ static bool describe(const struct symbol_table *table, uint64_t address,
 		.name = table->text + found->name,
 		.module = table->text + found->module,
 		.offset = address - found->start,
+		.extent = found->end - found->start,
 		.text = found->text,
 	};
 	return true;

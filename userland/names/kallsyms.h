@@ -13,6 +13,7 @@ struct kernel_symbol {
 	const char *name; /* without the compiler's suffixes */
 	const char *module; /* "" for the kernel itself */
 	uint64_t offset; /* of the address that was asked about */
+	uint64_t extent; /* up to the next symbol: its size, and any padding */
 	bool text;
 };
 

@@ -48,6 +48,24 @@ static const struct type_list cache_types[] = {
 	{ "unix_sock", "UNIX UNIX-STREAM" },
 };
 
+/* Other variables are called after their structures, or have their own types in BTF. */
+static const struct type_list variable_types[] = {
+	{ "cgroup_root", "cgrp_dfl_root" },
+	{ "files_struct", "init_files" },
+	{ "fs_struct", "init_fs" },
+	{ "inet_hashinfo", "tcp_hashinfo" },
+	{ "ipc_namespace", "init_ipc_ns" },
+	{ "mm_struct", "init_mm" },
+	{ "net", "init_net" },
+	{ "pglist_data", "contig_page_data" },
+	{ "pid_namespace", "init_pid_ns" },
+	{ "root_domain", "def_root_domain" },
+	{ "task_group", "root_task_group" },
+	{ "user_namespace", "init_user_ns" },
+	{ "user_struct", "root_user" },
+	{ "wb_domain", "global_wb_domain" },
+};
+
 /*
  * To be listed here, a function must take no lock in another allocated structure of
  * the same size class: not itself, nor through a helper, an inline or a tail call.
@@ -85,7 +103,8 @@ static const struct {
 	const char *name;
 	const char *functions;
 } sleeps[MAX_LOCK_TYPES] = {
-	[KONTEND_LOCK_PERCPU_RWSEM_WRITE] = { NULL, "percpu_down_write" },
+	[KONTEND_LOCK_PERCPU_RWSEM_READ] = { NULL, "percpu_rwsem_wait __percpu_down_read" },
+	[KONTEND_LOCK_PERCPU_RWSEM_WRITE] = { NULL, "percpu_rwsem_wait percpu_down_write" },
 	[KONTEND_LOCK_SOCKET] = { "sock.sk_lock",
 				  "__lock_sock lock_sock_nested __lock_sock_fast sockopt_lock_sock" },
 	[KONTEND_LOCK_FOLIO] = { "folio.lock",
@@ -119,6 +138,18 @@ static const char *find_type(const struct type_list *lists, size_t count, const 
 const char *known_cache_type(const char *cache)
 {
 	return find_type(cache_types, ARRAY_SIZE(cache_types), cache);
+}
+
+const char *known_variable_type(const char *variable)
+{
+	return find_type(variable_types, ARRAY_SIZE(variable_types), variable);
+}
+
+const char *known_object_type(unsigned int kind)
+{
+	if (kind == KONTEND_OBJECT_SUPERBLOCK)
+		return "super_block";
+	return kind == KONTEND_OBJECT_JOURNAL ? "journal_s" : NULL;
 }
 
 bool known_variable_size(const char *type)

@@ -10,6 +10,10 @@
 
 /* The structure in the slab cache @cache, if its name does not tell; else NULL. */
 const char *known_cache_type(const char *cache);
+/* The structure in the static @variable, if its name does not tell; else NULL. */
+const char *known_variable_type(const char *variable);
+/* The structure that holds the locks of an object of @kind, if only one can; else NULL. */
+const char *known_object_type(unsigned int kind);
 /* Is @type allocated with a size of its own, as it ends in a variable part? */
 bool known_variable_size(const char *type);
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/freeze.h"
 #include "names/kallsyms.h"
 #include "names/known.h"
 #include "names/slab.h"
@@ -21,6 +22,7 @@ struct locks {
 	size_t nr_regions;
 	struct intern instances; /* struct lock_facts -> lock id */
 	struct intern slab_classes; /* struct lock_facts without an address -> struct capture_lock */
+	struct intern variables; /* a place in a static variable -> struct capture_lock */
 };
 
 /* All that a name depends on. */
@@ -30,6 +32,8 @@ struct lock_facts {
 	uint32_t class_offset;
 	uint32_t caller;
 	uint32_t by_stack;
+	uint32_t object_kind;
+	uint32_t object;
 	uint16_t class_kind;
 	uint16_t type;
 };
@@ -52,11 +56,38 @@ static struct capture_lock named_with_offset(struct locks *locks, const char *ba
 	return lock;
 }
 
-static struct capture_lock named_by_symbol(struct locks *locks, const struct kernel_symbol *symbol)
+static struct capture_lock name_in_variable(struct locks *locks, const struct kernel_symbol *symbol,
+					    unsigned int type)
 {
-	if (symbol->offset)
-		return named_with_offset(locks, symbol->name, symbol->offset, NAMED_BY_SYMBOL);
-	return named(locks, symbol->name, NAMED_BY_SYMBOL);
+	const struct variable_query variable = {
+		.name = symbol->name,
+		.module = symbol->module,
+		.type = known_variable_type(symbol->name) ?: symbol->name,
+		.extent = symbol->extent,
+		.offset = symbol->offset,
+		.lock_type = type,
+	};
+	char name[MEMBER_NAME_BYTES];
+
+	if (members_find_in_variable(locks->members, &variable, name))
+		return named(locks, name, NAMED_BY_SYMBOL);
+	return named_with_offset(locks, symbol->name, symbol->offset, NAMED_BY_SYMBOL);
+}
+
+/* Searching BTF is slow, and each CPU has its own address for a per-CPU variable. */
+static struct capture_lock named_by_symbol(struct locks *locks, const struct kernel_symbol *symbol,
+					   unsigned int type)
+{
+	struct capture_lock whole = named(locks, symbol->name, NAMED_BY_SYMBOL), *lock;
+	const uint64_t place[] = { whole.name, symbol->extent, symbol->offset, type };
+	bool added;
+
+	if (!symbol->offset)
+		return whole;
+	lock = intern_get(&locks->variables, place, sizeof(place), &added);
+	if (added)
+		*lock = name_in_variable(locks, symbol, type);
+	return *lock;
 }
 
 static struct capture_lock name_slab_class(struct locks *locks, const struct lock_facts *facts)
@@ -66,10 +97,17 @@ static struct capture_lock name_slab_class(struct locks *locks, const struct loc
 		.cache = &cache,
 		.offset = facts->class_offset,
 		.type = facts->type,
-		.caller_type = known_caller_type(capture_string(locks->capture, facts->caller)),
+		.caller_type =
+			known_object_type(facts->object_kind) ?:
+				known_caller_type(capture_string(locks->capture, facts->caller)),
 	};
 	char name[MEMBER_NAME_BYTES];
 
+	/* A frozen file system must be told without BTF too. */
+	if (facts->object_kind == KONTEND_OBJECT_SUPERBLOCK &&
+	    (facts->type == KONTEND_LOCK_PERCPU_RWSEM_READ ||
+	     facts->type == KONTEND_LOCK_PERCPU_RWSEM_WRITE))
+		return named(locks, FREEZE_LOCK, NAMED_BY_MEMBER);
 	if (locks->layout->get_cache(locks->layout, &cache))
 		return (struct capture_lock){ 0 };
 	cache.name[sizeof(cache.name) - 1] = '\0';
@@ -84,6 +122,7 @@ static struct capture_lock name_in_slab(struct locks *locks, struct lock_facts f
 	bool added;
 
 	facts.address = 0;
+	facts.object = 0;
 	if (!known_caller_type(capture_string(locks->capture, facts.caller)))
 		facts.caller = 0;
 	lock = intern_get(&locks->slab_classes, &facts, sizeof(facts), &added);
@@ -107,7 +146,7 @@ static struct capture_lock name_in_region(struct locks *locks, const struct kont
 
 	if (region->kind == KONTEND_REGION_PERCPU &&
 	    kallsyms_find_percpu(locks->kallsyms, offset, &symbol))
-		return named_by_symbol(locks, &symbol);
+		return named_by_symbol(locks, &symbol, facts->type);
 	if (region->kind == KONTEND_REGION_ZONE_LOCK && !offset)
 		return named(locks, "zone.lock", NAMED_BY_MEMBER);
 	/* The page table lock is the only lock that a struct page holds. */
@@ -130,7 +169,7 @@ static struct capture_lock name_by_address(struct locks *locks, const struct loc
 			return lock;
 	}
 	if (kallsyms_find(locks->kallsyms, facts->address, &symbol) && !symbol.text)
-		return named_by_symbol(locks, &symbol);
+		return named_by_symbol(locks, &symbol, facts->type);
 	return (struct capture_lock){ 0 };
 }
 
@@ -156,11 +195,12 @@ static uint32_t resolve_lock(struct locks *locks, const struct lock_facts *facts
 	if (!lock.named_by && facts->caller)
 		lock = (struct capture_lock){ .name = facts->caller, .named_by = NAMED_BY_CALLER };
 	lock.address = facts->address;
+	lock.object = facts->object;
 	return capture_add_lock(locks->capture, &lock);
 }
 
 uint32_t locks_name(struct locks *locks, const struct kontend_key *key, uint32_t caller,
-		    uint32_t by_stack)
+		    uint32_t by_stack, uint32_t kind, uint32_t object)
 {
 	const struct lock_facts facts = {
 		.address = key->lock,
@@ -168,6 +208,8 @@ uint32_t locks_name(struct locks *locks, const struct kontend_key *key, uint32_t
 		.class_offset = key->class_offset,
 		.caller = caller,
 		.by_stack = by_stack,
+		.object_kind = kind,
+		.object = object,
 		.class_kind = key->class_kind,
 		.type = key->type,
 	};
@@ -192,6 +234,7 @@ struct locks *locks_new(struct capture *capture, const struct kernel_layout *lay
 	locks->members = members_new("/sys/kernel/btf");
 	locks->instances.value_size = sizeof(uint32_t);
 	locks->slab_classes.value_size = sizeof(struct capture_lock);
+	locks->variables.value_size = sizeof(struct capture_lock);
 	for (;;) {
 		struct kontend_region region = { .size = sizeof(region),
 						 .index = locks->nr_regions };
@@ -207,6 +250,7 @@ void locks_forget_ids(struct locks *locks)
 {
 	intern_clear(&locks->instances);
 	intern_clear(&locks->slab_classes);
+	intern_clear(&locks->variables);
 }
 
 void locks_forget(struct locks *locks)

@@ -16,6 +16,8 @@ struct kernel_layout {
 	int (*get_region)(const struct kernel_layout *layout, struct kontend_region *region);
 	/* Describe the file with @file->class_id. */
 	int (*get_file)(const struct kernel_layout *layout, struct kontend_file *file);
+	/* Describe the object with @object->id. */
+	int (*get_object)(const struct kernel_layout *layout, struct kontend_object *object);
 };
 
 struct locks *locks_new(struct capture *capture, const struct kernel_layout *layout,
@@ -28,9 +30,10 @@ void locks_forget_ids(struct locks *locks);
 
 /*
  * The id of @key's lock, which is the kernel's. @caller is the string id of the function that took
- * it, and @by_stack that of the name which its stack gives it. Either may be 0.
+ * it, and @by_stack that of the name which its stack gives it. Either may be 0. So may
+ * its object's KONTEND_OBJECT_* @kind, and the string id of that @object.
  */
 uint32_t locks_name(struct locks *locks, const struct kontend_key *key, uint32_t caller,
-		    uint32_t by_stack);
+		    uint32_t by_stack, uint32_t kind, uint32_t object);
 
 #endif

@@ -8,12 +8,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "capture/lock_types.h"
 #include "util/alloc.h"
 #include "util/intern.h"
 
 #define MAX_NESTING 32
+/* A variable is padded at most up to the next one's cache line. */
+#define MAX_PADDING 127
 
 struct members {
 	const char *directory;
@@ -219,6 +222,14 @@ static enum member_result search_tag(const struct tag *tag, const struct member_
 	return search.result == MEMBER_NO_LOCK && raw ? MEMBER_UNSURE : search.result;
 }
 
+static bool has_kernel(struct members *members)
+{
+	if (!members->tried_kernel)
+		members->kernel = parse(members, "vmlinux", NULL);
+	members->tried_kernel = true;
+	return members->kernel;
+}
+
 enum member_result members_find(struct members *members, const struct member_query *query,
 				char name[MEMBER_NAME_BYTES])
 {
@@ -226,10 +237,7 @@ enum member_result members_find(struct members *members, const struct member_que
 	struct tag *tag;
 	bool added;
 
-	if (!members->tried_kernel)
-		members->kernel = parse(members, "vmlinux", NULL);
-	members->tried_kernel = true;
-	if (!members->kernel || query->lock_type >= MAX_LOCK_TYPES)
+	if (!has_kernel(members) || query->lock_type >= MAX_LOCK_TYPES)
 		return MEMBER_NO_TYPE;
 
 	tag = intern_get(&members->tags, query->type, strlen(query->type), &added);
@@ -245,6 +253,64 @@ enum member_result members_find(struct members *members, const struct member_que
 		collect(tag, query->type, members->modules[i], btf__type_cnt(members->kernel));
 	tag->searched_modules = true;
 	return search_tag(tag, query, name);
+}
+
+/*
+ * Search the variables called @query->name from @first_id on, or else the structures called
+ * @query->type. Most kernels have only their per-CPU variables in BTF.
+ */
+static void search_variable(struct search *search, const struct variable_query *query,
+			    unsigned int kind, uint32_t first_id)
+{
+	const char *wanted = kind == BTF_KIND_VAR ? query->name : query->type;
+	const struct btf *btf = search->btf;
+
+	for (uint32_t id = first_id, count = btf__type_cnt(btf); id < count; id++) {
+		const struct btf_type *type = btf__type_by_id(btf, id);
+		int64_t size;
+
+		if (btf_kind(type) != kind ||
+		    strcmp(btf__name_by_offset(btf, type->name_off), wanted) != 0)
+			continue;
+		size = btf__resolve_size(btf, id);
+		if (size <= (int64_t)query->offset || (uint64_t)size > query->extent ||
+		    (kind == BTF_KIND_STRUCT && query->extent - size > MAX_PADDING))
+			continue;
+		if (search->result == MEMBER_NO_TYPE)
+			search->result = MEMBER_NO_LOCK;
+		descend(search, id, query->offset, query->name, false, 0);
+	}
+}
+
+static bool has_btf(const struct members *members, const char *module)
+{
+	char *path = xasprintf("%s/%s", members->directory, module);
+	bool has = !access(path, R_OK);
+
+	free(path);
+	return has;
+}
+
+bool members_find_in_variable(struct members *members, const struct variable_query *query,
+			      char name[MEMBER_NAME_BYTES])
+{
+	struct search search = { .lock_type = query->lock_type, .result = MEMBER_NO_TYPE };
+	struct btf *module = NULL;
+
+	if (query->lock_type >= MAX_LOCK_TYPES || query->offset > INT32_MAX ||
+	    (*query->module && !has_btf(members, query->module)) || !has_kernel(members))
+		return false;
+	if (*query->module)
+		module = parse(members, query->module, members->kernel);
+	search.btf = *query->module ? module : members->kernel;
+	search.name = name;
+	if (search.btf)
+		search_variable(&search, query, BTF_KIND_VAR,
+				module ? btf__type_cnt(members->kernel) : 1);
+	if (search.btf && search.result == MEMBER_NO_TYPE)
+		search_variable(&search, query, BTF_KIND_STRUCT, 1);
+	btf__free(module);
+	return search.result == MEMBER_FOUND;
 }
 
 struct members *members_new(const char *directory)

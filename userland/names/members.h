@@ -19,6 +19,16 @@ struct member_query {
 	uint8_t lock_type; /* KONTEND_LOCK_* */
 };
 
+/* A static variable, and a lock in it. */
+struct variable_query {
+	const char *name;
+	const char *module; /* "" for the kernel itself */
+	const char *type; /* the tag of the structure that it may be */
+	uint64_t extent; /* its size, and any padding after it */
+	uint64_t offset;
+	uint8_t lock_type;
+};
+
 enum member_result {
 	MEMBER_NO_TYPE, /* there is no such structure, or no BTF */
 	MEMBER_NO_LOCK, /* it has no lock of that type at that offset */
@@ -35,5 +45,8 @@ void members_forget_modules(struct members *members);
 /* With MEMBER_FOUND, @name reads like "inode.i_rwsem". */
 enum member_result members_find(struct members *members, const struct member_query *query,
 				char name[MEMBER_NAME_BYTES]);
+/* If BTF leaves no doubt, @name reads like "rcu_state.node[].lock". */
+bool members_find_in_variable(struct members *members, const struct variable_query *query,
+			      char name[MEMBER_NAME_BYTES]);
 
 #endif

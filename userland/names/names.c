@@ -31,6 +31,7 @@ void names_check_generation(struct names *names)
 	intern_clear(&names->threads);
 	if (names->locks) {
 		locks_forget_ids(names->locks);
+		objects_forget_ids(names->objects);
 		app_locks_forget_ids(names->app_locks);
 	}
 	app_places_free(names->app_places);
@@ -132,6 +133,13 @@ uint32_t names_site(struct names *names, const struct kontend_record *record,
 		    const struct kontend_key *key, const struct kontend_stack *stack,
 		    uint64_t waited_ns)
 {
+	return names_object_site(names, record, key, stack, waited_ns, (struct seen_object){ 0 });
+}
+
+uint32_t names_object_site(struct names *names, const struct kontend_record *record,
+			   const struct kontend_key *key, const struct kontend_stack *stack,
+			   uint64_t waited_ns, struct seen_object object)
+{
 	struct named_stack named = stacks_name_wait(names, record, key, stack);
 	struct capture_site site = {
 		.node = names->node,
@@ -146,7 +154,9 @@ uint32_t names_site(struct names *names, const struct kontend_record *record,
 		site.lock = app_locks_name(names->app_locks,
 					   &(struct seen_wait){ record, key, waited_ns }, &named);
 	else
-		site.lock = locks_name(names->locks, key, named.caller, named.lock);
+		site.lock = locks_name(names->locks, key, named.caller, named.lock,
+				       object.id & KONTEND_OBJECT_KIND_MASK,
+				       objects_name(names->objects, key, object));
 	site.waiter = names_task(names, &key->waiter);
 	site.holder = names_task(names, &key->holder);
 	return capture_add_site(names->capture, &site);
@@ -226,6 +236,8 @@ void names_end_period(struct names *names)
 	if (names->kallsyms && kallsyms_end_period(names->kallsyms))
 		forget_kernel_names(names);
 	processes_end_period(names->processes);
+	if (names->objects)
+		objects_end_period(names->objects);
 	intern_clear(&names->threads);
 	intern_clear(&names->tasks);
 }
@@ -251,6 +263,7 @@ struct names *names_new(struct capture *capture, const struct kernel_layout *lay
 	if (layout) {
 		names->kallsyms = kallsyms_new("/proc");
 		names->locks = locks_new(capture, layout, names->kallsyms);
+		names->objects = objects_new(capture, layout);
 		names->sideband = sideband_open(user_stacks);
 		if (!names->sideband && user_stacks)
 			message("cannot follow new processes through perf events (%s), so frames of those that exit early will have no names; run as root, or lower kernel.perf_event_paranoid",
@@ -277,6 +290,7 @@ void names_free(struct names *names)
 	processes_free(names->processes);
 	sideband_close(names->sideband);
 	app_locks_free(names->app_locks);
+	objects_free(names->objects);
 	locks_free(names->locks);
 	kallsyms_free(names->kallsyms);
 	free(names);

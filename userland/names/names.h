@@ -7,6 +7,7 @@
 #define NAMES_NAMES_H
 
 #include "capture/stream.h"
+#include "names/objects.h"
 
 struct kernel_layout;
 struct names;
@@ -48,6 +49,10 @@ uint32_t names_ancestors(struct names *names, uint32_t pid);
 uint32_t names_site(struct names *names, const struct kontend_record *record,
 		    const struct kontend_key *key, const struct kontend_stack *stack,
 		    uint64_t waited_ns);
+/* The same for a record that may tell of its lock's @object. */
+uint32_t names_object_site(struct names *names, const struct kontend_record *record,
+			   const struct kontend_key *key, const struct kontend_stack *stack,
+			   uint64_t waited_ns, struct seen_object object);
 /* The stack in @record, of a thread of process @pid that held a lock of @type. */
 uint32_t names_holder_stack(struct names *names, const struct kontend_holder_stack_record *record,
 			    unsigned int type, uint32_t pid);

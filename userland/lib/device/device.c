@@ -270,6 +270,31 @@ int kontend_get_stored(struct kontend *device, struct kontend_stored *stored)
 	return request(device, KONTEND_IOC_GET_STORED, stored);
 }
 
+int kontend_get_object(struct kontend *device, struct kontend_object *object)
+{
+	return request(device, KONTEND_IOC_GET_OBJECT, object);
+}
+
+uint64_t kontend_record_object(const struct kontend_record *record)
+{
+	const struct kontend_kernel_wait_record *wait = (const void *)record;
+	const struct kontend_waiter_record *waiter = (const void *)record;
+	const struct kontend_row_record *row = (const void *)record;
+
+	/* An earlier module's frames start where the id would be. */
+	switch (record->type) {
+	case KONTEND_RECORD_WAIT:
+		return wait->wait.stack.offset >= sizeof(*wait) ? wait->object_id : 0;
+	case KONTEND_RECORD_ROW:
+	case KONTEND_RECORD_HOLD:
+		return row->stack.offset >= sizeof(*row) ? row->object_id : 0;
+	case KONTEND_RECORD_WAITER:
+		return waiter->stack.offset >= sizeof(*waiter) ? waiter->object_id : 0;
+	default:
+		return 0;
+	}
+}
+
 const struct kontend_blame *kontend_record_blame(const struct kontend_record *record,
 						 const struct kontend_stack *stack)
 {

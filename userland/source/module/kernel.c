@@ -88,6 +88,17 @@ static uint32_t own_blindness(const struct kernel *kernel, uint32_t blind)
 	return kernel->has_sleeps ? blind : blind | KONTEND_BLIND_SLEEPS;
 }
 
+static struct seen_object record_object(const struct kontend_record *record)
+{
+	bool is_row = record->type == KONTEND_RECORD_ROW || record->type == KONTEND_RECORD_HOLD;
+	const struct kontend_row_record *row = (const void *)record;
+
+	return (struct seen_object){
+		.id = kontend_record_object(record),
+		.waited_ns = is_row ? row->wait_ns : record_waited_ns(record),
+	};
+}
+
 /*
  * Returns 0 for a wait that the shim reports, and for one whose stack sample shows that it is of a
  * type that is not wanted.
@@ -112,8 +123,8 @@ static uint32_t site_of(struct kernel *kernel, const struct kontend_record *reco
 	if (!wants_type(kernel, place.key->type) ||
 	    shim_waits_include(&kernel->shim, context, &place))
 		return 0;
-	site = names_site(context->names, place.record, place.key, place.stack,
-			  record_waited_ns(record));
+	site = names_object_site(context->names, place.record, place.key, place.stack,
+				 record_waited_ns(record), record_object(record));
 	return blame ? blames_apply(kernel->blames, site, place.key, blame) : site;
 }
 
@@ -222,7 +233,9 @@ static bool kernel_is_backlogged(struct source *source)
 /* The last flush already gave the time of the waits that were open then. */
 static void leave_out_earlier(struct stats *stats, const struct kontend_row_record *row)
 {
-	uint64_t ns = row->stack.offset >= sizeof(*row) ? MIN(row->earlier_ns, stats->wait_ns) : 0;
+	uint64_t ns = row->stack.offset > offsetof(struct kontend_row_record, earlier_ns) ?
+			      MIN(row->earlier_ns, stats->wait_ns) :
+			      0;
 
 	stats->wait_ns -= ns;
 	stats->spin_ns = MIN(stats->spin_ns, stats->wait_ns);
@@ -535,6 +548,11 @@ static int get_file(const struct kernel_layout *layout, struct kontend_file *fil
 	return kontend_get_file(container_of(layout, struct kernel, layout)->device, file);
 }
 
+static int get_object(const struct kernel_layout *layout, struct kontend_object *object)
+{
+	return kontend_get_object(container_of(layout, struct kernel, layout)->device, object);
+}
+
 /* With totals=0 nothing is hooked until a recorder runs, so run one for a moment. */
 static uint32_t find_hook(struct kontend *device)
 {
@@ -629,7 +647,7 @@ int kernel_source_open(struct source_context *context, struct kontend *device)
 	source_add(context, &kernel->source, &kernel_ops);
 	kernel->context = context;
 	kernel->device = device;
-	kernel->layout = (struct kernel_layout){ get_cache, get_region, get_file };
+	kernel->layout = (struct kernel_layout){ get_cache, get_region, get_file, get_object };
 	kernel->annotations = annotations_new(context, device);
 	kernel->samples = stack_samples_new(context, device);
 	kernel->blames = blames_new(context, device, kernel->samples);

@@ -109,6 +109,11 @@ int kontend_get_stored(struct kontend *device, struct kontend_stored *stored);
 const struct kontend_blame *kontend_record_blame(const struct kontend_record *record,
 						 const struct kontend_stack *stack);
 
+/* The id of the object of a wait, row, hold or waiter from the module; or 0. */
+uint64_t kontend_record_object(const struct kontend_record *record);
+/* Set @object->id to such an id. */
+int kontend_get_object(struct kontend *device, struct kontend_object *object);
+
 /* The return addresses of @stack, which is a member of @record. */
 const uint64_t *kontend_stack_frames(const struct kontend_record *record,
 				     const struct kontend_stack *stack);
