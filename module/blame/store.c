@@ -17,7 +17,8 @@
 static struct store {
 	struct slot {
 		u64 id;
-		unsigned long used; /* in seconds, so that a slot in use is seldom written */
+		u32 used; /* in seconds, so that a slot in use is seldom written */
+		u32 writes; /* a record can go and come back, so its id does not vouch for a copy */
 	} slots[NR_SLOTS];
 	u64 records[NR_SLOTS][KONTEND_STORED_BYTES / sizeof(u64)];
 } * store __read_mostly;
@@ -28,7 +29,7 @@ static struct slot *set_of(u64 id)
 }
 
 /* If the record @id is there, note that it was @used then. */
-static __always_inline bool touch(u64 id, unsigned long used)
+static __always_inline bool touch(u64 id, u32 used)
 {
 	struct slot *set = set_of(id), *slot;
 
@@ -42,24 +43,42 @@ static __always_inline bool touch(u64 id, unsigned long used)
 	return false;
 }
 
-/* Take the place of a record that was not used after @used. */
-static struct kontend_record *replace(u64 id, unsigned long used)
+/* Of the slots in @set that nobody is writing, the one used longest ago, and its *@id. */
+static struct slot *find_oldest(struct slot *set, u64 *id)
 {
-	struct slot *set = set_of(id), *oldest = set, *slot;
-	u64 old;
+	struct slot *oldest = NULL, *slot;
 
 	for (slot = set; slot < set + WAYS; slot++) {
-		if (READ_ONCE(slot->used) < READ_ONCE(oldest->used))
+		/* A new record is seen with its time. Pairs with the release that commits it. */
+		u64 its = smp_load_acquire(&slot->id);
+
+		if (its != BUSY && (!oldest || READ_ONCE(slot->used) < READ_ONCE(oldest->used))) {
 			oldest = slot;
+			*id = its;
+		}
 	}
-	if (READ_ONCE(oldest->used) > used)
-		return NULL;
-	old = READ_ONCE(oldest->id);
-	/* Fully ordered; pairs with the second read of the id in kontend_store_read(). */
-	if (old == BUSY || cmpxchg(&oldest->id, old, BUSY) != old)
-		return NULL;
-	WRITE_ONCE(oldest->used, used);
-	return (void *)store->records[oldest - store->slots];
+	return oldest;
+}
+
+/* Take the place of a record that was not used after @used. Other CPUs may want the same one. */
+static struct kontend_record *replace(u64 id, u32 used)
+{
+	unsigned int tries;
+	u64 old = 0;
+
+	for (tries = 0; tries < WAYS; tries++) {
+		struct slot *slot = find_oldest(set_of(id), &old);
+
+		if (!slot || READ_ONCE(slot->used) > used)
+			break;
+		/* Fully ordered; pairs with the second read of the id in kontend_store_read(). */
+		if (cmpxchg(&slot->id, old, BUSY) != old)
+			continue;
+		WRITE_ONCE(slot->used, used);
+		WRITE_ONCE(slot->writes, slot->writes + 1);
+		return (void *)store->records[slot - store->slots];
+	}
+	return NULL;
 }
 
 /*
@@ -68,7 +87,7 @@ static struct kontend_record *replace(u64 id, unsigned long used)
  */
 struct kontend_record *kontend_store_begin(u64 id)
 {
-	unsigned long now = jiffies / HZ;
+	u32 now = jiffies / HZ;
 
 	return likely(touch(id, now)) ? NULL : replace(id, now);
 }
@@ -76,7 +95,7 @@ struct kontend_record *kontend_store_begin(u64 id)
 /* The same for a record that nothing refers to yet. It pushes out none that is in use. */
 struct kontend_record *kontend_store_begin_spare(u64 id)
 {
-	unsigned long used = jiffies / HZ - SPARE_SECONDS;
+	u32 used = jiffies / HZ - SPARE_SECONDS;
 
 	return touch(id, used) ? NULL : replace(id, used);
 }
@@ -91,7 +110,7 @@ void kontend_store_commit(struct kontend_record *record, u64 id)
 {
 	size_t index = ((void *)record - (void *)store->records) / KONTEND_STORED_BYTES;
 
-	/* Pairs with the acquire in kontend_store_read(). */
+	/* Pairs with the acquires in find_oldest() and kontend_store_read(). */
 	smp_store_release(&store->slots[index].id, id);
 }
 
@@ -102,15 +121,20 @@ int kontend_store_read(struct kontend_stored *out)
 	const struct slot *set = set_of(out->id), *slot;
 
 	for (slot = set; (out->id & 1) && slot < set + WAYS; slot++) {
+		/* This comes first, so it lacks every write that begins after the id is read. */
+		u32 writes = smp_load_acquire(&slot->writes);
+
 		/* Pairs with the release in kontend_store_commit(). */
 		if (smp_load_acquire(&slot->id) != out->id)
 			continue;
-		/* A writer may be at work, which the check below detects. */
+		/* A writer may be at work, which the checks below detect. */
 		data_race(memcpy(out->record, store->records[slot - store->slots],
 				 sizeof(out->record)));
-		/* The copy comes before this check, as in a seqcount's reader. */
+		/* The copy comes before these checks, as in a seqcount's reader. */
 		smp_rmb();
-		if (READ_ONCE(slot->id) != out->id || record->size > sizeof(out->record))
+		/* If the record has come back, so has a new count. Pairs with the same release. */
+		if (smp_load_acquire(&slot->id) != out->id || READ_ONCE(slot->writes) != writes ||
+		    record->size > sizeof(out->record))
 			break;
 		memset((void *)out->record + record->size, 0, sizeof(out->record) - record->size);
 		return 0;
