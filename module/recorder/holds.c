@@ -46,6 +46,7 @@ static __always_inline u64 hash_hold(const struct kontend_table *table,
 static noinline void copy_wait(struct kontend_wait *copy, const struct kontend_wait *wait,
 			       const struct kontend_holder *holder)
 {
+	/* The waiter may be rewriting @wait, which is_still() then detects. */
 	data_race(*copy = *wait);
 	copy->holder =
 		(struct kontend_holder){ .task = holder->task, .stack_id = holder->stack_id };
@@ -66,6 +67,7 @@ static __always_inline struct kontend_row *find_row(const struct kontend_recorde
 						    const struct kontend_holder *holder)
 {
 	struct kontend_table *table = &local->holds;
+	/* A tag is used only if is_still() vouches for what it was made from. */
 	u64 tag = data_race(hash_hold(table, wait, holder));
 	struct kontend_set *set = kontend_tier_set_of(&table->tiers[KONTEND_TIER_DETAIL], tag);
 	unsigned int way;
