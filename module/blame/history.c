@@ -31,7 +31,7 @@ enum {
 	IO,
 	LOCK_WAIT,
 	THROTTLED,
-	RCU,
+	GRACE_PERIOD,
 	NR_STATES,
 	UNKNOWN = NR_STATES,
 };
@@ -43,7 +43,7 @@ static const u8 holder_states[] = {
 	[IO] = KONTEND_HOLDER_IO,
 	[LOCK_WAIT] = KONTEND_HOLDER_LOCK_WAIT,
 	[THROTTLED] = KONTEND_HOLDER_THROTTLED,
-	[RCU] = KONTEND_HOLDER_RCU,
+	[GRACE_PERIOD] = KONTEND_HOLDER_RCU,
 	[UNKNOWN] = KONTEND_HOLDER_UNKNOWN,
 };
 
@@ -121,7 +121,7 @@ static unsigned int reason_for_sleep(const struct task_struct *task)
 	const struct kontend_wait *sleep;
 
 	if (unlikely(kontend_grace_period_awaited(task)))
-		return RCU;
+		return GRACE_PERIOD;
 	if (kontend_sleepers_may_have(task)) {
 		sleep = kontend_sleepers_find_sleep(task);
 		if (sleep ? READ_ONCE(sleep->record.key.type) != KONTEND_LOCK_SLEEP :
