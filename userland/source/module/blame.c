@@ -146,8 +146,9 @@ static uint32_t name_wait(struct blames *blames, uint64_t id, unsigned int links
 	key = *place.key;
 	if (key.type == KONTEND_LOCK_SLEEP)
 		return 0;
-	site = names_object_site(blames->context->names, place.record, &key, place.stack, 0,
-				 (struct seen_object){ kontend_record_object(&record->header) });
+	site = names_object_site(
+		blames->context->names, place.record, &key, place.stack, 0,
+		(struct seen_object){ .id = kontend_record_object(&record->header) });
 	return apply(blames, site, &key, &blame, links);
 }
 
