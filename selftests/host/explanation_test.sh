@@ -113,6 +113,14 @@ test_unknown_holders_come_with_the_reason() {
 		The holder is unknown, because the capture is from an older kontend.'
 }
 
+test_a_first_owner_is_not_passed_off_as_the_holder() {
+	printf '%s\n' 'types unknown' 'node db' 'held running' "$(waited 101 20 a mutex 201)" 'period 50000' |
+		script_capture >capture
+	expect_answer 'a: t101/101 of app lost 20.0 ms in fault. 100% was behind t201/201 of app, running on a CPU.
+		Holders were noted as waits began, and the lock may have changed hands since.'
+	expect_json out.json '.explanation.locks[0].first_owner_wait_ns == 2e7'
+}
+
 test_an_open_wait() {
 	scene 'held asleep stuck' 'waiter 101 4000000 a mutex 201'
 	expect_answer 'a: t101/101 of app lost 6.00 s in fault.

@@ -159,6 +159,7 @@ slow_test_a_deadlock_is_a_cycle() {
 		["t102/102 waits for right", "exact 25-100"], ["t101/101 holds right", "moment 50", "moment 100"]]'
 	expect_seen deadlock.opened '(.story | test("waited at least 3.00 s .* still waiting at the end")) and
 		(.stall_notes | test("is a cycle.* began before"))'
+	expect_seen deadlock.opened 'all(.totals, .flame; contains("3.50 s in waits that had not ended"))'
 }
 
 slow_test_stall_has_its_holders_states() {

@@ -70,6 +70,20 @@ static struct trait interval_trait(const struct capture *capture, const struct s
 	return (struct trait){ .id = interval == CAPTURE_INTERVAL_UNKNOWN ? 0 : interval };
 }
 
+bool holder_is_from_start(const struct capture *capture, const struct capture_site *site)
+{
+	return !site->holder_stack &&
+	       (!capture_node(capture, site->node)->types || !site_is_from_module(site));
+}
+
+static struct trait first_owner_trait(const struct capture *capture, const struct share *share)
+{
+	const struct capture_site *site = site_of(capture, share);
+
+	return (struct trait){ .id = holder_is_from_start(capture, site) &&
+				     site->holder_state != CAPTURE_HOLDER_INFERRED };
+}
+
 static enum unknown_reason unknown_reason(const struct capture *capture, const struct share *share)
 {
 	const struct capture_site *site = site_of(capture, share);
@@ -245,6 +259,7 @@ static void explain_holders(struct explained_lock *lock, const struct summary *s
 	turn_to_holders(shares);
 	unknown = take_nameless(&shares);
 	reason = shares_heaviest(unknown, reason_trait);
+	lock->first_owner_ns = shares_heaviest(shares, first_owner_trait).ns;
 	lock->unknown_ns = shares_ns(unknown);
 	lock->unknown_reason = unknown_reason(shares.capture, &reason.share);
 	lock->unknown_reason_ns = reason.ns;

@@ -60,6 +60,7 @@ struct explained_lock {
 	struct cause chain[CAPTURE_MAX_CHAIN];
 	size_t chain_length; /* at least 1, though it may have no holders */
 	struct cause others; /* the main holders of the rest */
+	uint64_t first_owner_ns; /* behind holders that are known only from the start of each wait */
 	uint64_t unknown_ns;
 	enum unknown_reason unknown_reason; /* the main one */
 	uint64_t unknown_reason_ns;
@@ -93,5 +94,8 @@ struct explanation {
 void explain(struct explanation *explanation, const struct summary *summary);
 /* Explain the lock of @site, however small its share. */
 void explain_lock(struct explained_lock *lock, const struct summary *summary, uint32_t site);
+
+/* Release 0.2, and an application that times its own waits, note the holder as a wait begins. */
+bool holder_is_from_start(const struct capture *capture, const struct capture_site *site);
 
 #endif

@@ -169,6 +169,19 @@ static void say_party(struct sentence *s, const struct party *party)
 		say(s, " of %s processes", format_count(party->nr_processes).text);
 }
 
+/* Has the lock's name told already where the waiters were? */
+static bool is_named_by_code(const struct sentence *s)
+{
+	const struct capture_site *site = capture_site(s->capture, s->lock->site);
+	const struct capture_lock *lock = capture_lock(s->capture, site->lock);
+	char *function = frame_label(s->capture, s->lock->code.frame);
+	bool is = lock->named_by == NAMED_BY_CALLER && !s->lock->code.app_frame &&
+		  strcmp(function, capture_string(s->capture, lock->name)) == 0;
+
+	free(function);
+	return is;
+}
+
 static void say_waiters(struct sentence *s)
 {
 	const struct explained_lock *lock = s->lock;
@@ -191,9 +204,11 @@ static void say_waiters(struct sentence *s)
 		say(s, "threads");
 	if (lock->interrupt_ns)
 		say(s, "%sinterrupts", waiters->kind || has_others ? " and " : "");
-	say(s, " lost %s%s", format_duration(lock->wait_ns).text,
-	    is_nearly_all(lock->code.ns, lock->wait_ns) || !lock->code.frame ? "" : ",");
-	say_code(s, &lock->code, lock->wait_ns);
+	say(s, " lost %s", format_duration(lock->wait_ns).text);
+	if (lock->code.frame && !is_named_by_code(s)) {
+		say(s, "%s", is_nearly_all(lock->code.ns, lock->wait_ns) ? "" : ",");
+		say_code(s, &lock->code, lock->wait_ns);
+	}
 	say(s, ".");
 }
 
@@ -328,6 +343,13 @@ static void say_root(struct sentence *s)
 	say_hold(s, root, root + 1 < end ? root + 1 : NULL, "");
 }
 
+static void say_first_owners(struct sentence *s)
+{
+	if (s->lock->first_owner_ns > s->lock->wait_ns / MENTIONED_PARTS)
+		say(s,
+		    "Holders were noted as waits began, and the lock may have changed hands since.");
+}
+
 static void say_unknown(struct sentence *s)
 {
 	static const char *const reasons[NR_UNKNOWN_REASONS] = {
@@ -378,8 +400,15 @@ char *explanation_sentence(const struct summary *summary, const struct explained
 {
 	bool leads_unknown = lock->unknown_ns > lock->chain[0].holders.ns;
 	void (*const parts[])(struct sentence * s) = {
-		say_waiters,	 leads_unknown ? say_unknown : NULL, say_main_cause, say_root,
-		say_other_cause, leads_unknown ? NULL : say_unknown, say_open,	     say_cycle,
+		say_waiters,
+		leads_unknown ? say_unknown : NULL,
+		say_main_cause,
+		say_root,
+		say_other_cause,
+		say_first_owners,
+		leads_unknown ? NULL : say_unknown,
+		say_open,
+		say_cycle,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {

@@ -134,6 +134,7 @@ static void write_lock(struct json *json, const struct summary *summary,
 		write_cause(json, "others", capture, &lock->others);
 	else
 		json_null(json, "others");
+	json_uint(json, "first_owner_wait_ns", lock->first_owner_ns);
 	json_uint(json, "unknown_wait_ns", lock->unknown_ns);
 	if (lock->unknown_ns)
 		json_string(json, "unknown_reason", reasons[lock->unknown_reason]);

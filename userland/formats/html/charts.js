@@ -26,12 +26,12 @@ function addTicks(root, ticks, nrBars) {
 }
 
 // A bar has a tip() and parts, which map a class to a value.
-function drawChart(root, bars, ticks, formatLevel, smallestStep) {
+function drawChart(root, bars, ticks, formatLevel, smallestStep, ifEmpty) {
 	const peak = largest(bars.map((bar) => Object.values(bar.parts).reduce((a, b) => a + b)));
 
 	root.replaceChildren();
 	if (!peak) {
-		root.append(element("p", "faint", "No waits."));
+		root.append(element("p", "faint", ifEmpty));
 		return;
 	}
 	const step = roundUp(Math.max(peak / 4, smallestStep));
@@ -84,7 +84,7 @@ function drawTimeline(root, { start_ms, slot_ns, slots }) {
 	}));
 
 	drawChart(root, bars, timeTicks(start_ms, slotMs, slots.length),
-		(level) => String(Number(level.toPrecision(3))), 0);
+		(level) => String(Number(level.toPrecision(3))), 0, "No waits.");
 }
 
 // The counts and the floors, in nanoseconds, are indexed by bucket.
@@ -116,5 +116,5 @@ function drawHistogram(root, counts, floors) {
 	}
 	const compact = new Intl.NumberFormat("en-US", { notation: "compact" });
 
-	drawChart(root, bars, ticks, compact.format, 1);
+	drawChart(root, bars, ticks, compact.format, 1, "No wait ended.");
 }

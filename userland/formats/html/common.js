@@ -47,6 +47,10 @@ function formatDuration(ns) {
 	return `${value.toFixed(value < 9.995 ? 2 : value < 99.95 ? 1 : 0)} ${unit}`;
 }
 
+// A wait is counted where it ends, so there can be time without a count.
+const formatWaiting = (ns, count) =>
+	`${formatDuration(ns)} in ${ns && !count ? "waits that had not ended" : plural(count, "wait")}`;
+
 function formatPercent(part, whole) {
 	const percent = whole ? (100 * part) / whole : 0;
 

@@ -75,7 +75,7 @@ class Flame {
 	}
 
 	describe(node) {
-		return `${formatDuration(node.wait_ns)} in ${plural(node.count, "wait")} ` +
+		return `${formatWaiting(node.wait_ns, node.count)} ` +
 			`(${formatPercent(node[this.weight], this.root[this.weight])})`;
 	}
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/blame_graph.h"
+#include "analysis/explanation.h"
 #include "capture/labels.h"
 #include "formats/html/html_text.h"
 #include "formats/table_cells.h"
@@ -150,13 +151,6 @@ static void put_mark(struct blame_page *page, const char *key, const struct stal
 	if (mark->start_is_unknown)
 		json_bool(json, "older", true);
 	json_object_end(json);
-}
-
-/* Release 0.2, and an application that times its own waits, note the holder as a wait begins. */
-static bool holder_is_from_start(const struct capture *capture, const struct capture_site *site)
-{
-	return !site->holder_stack &&
-	       (!capture_node(capture, site->node)->types || !site_is_from_module(site));
 }
 
 static void put_site(struct blame_page *page, const struct stall *stall, uint32_t site)

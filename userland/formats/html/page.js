@@ -116,8 +116,8 @@ function showRows() {
 	const rows = matchingRows();
 	const some = rows.length < report.nr_rows ? `${formatCount(rows.length)} of ` : "";
 
-	$("#row-totals").textContent = `${formatDuration(sum(rows, "wait_ns"))} in ` +
-		`${plural(sum(rows, "count"), "wait")}, ${some}${plural(report.nr_rows, "row")}` +
+	$("#row-totals").textContent = `${formatWaiting(sum(rows, "wait_ns"), sum(rows, "count"))}, ` +
+		`${some}${plural(report.nr_rows, "row")}` +
 		(rows.length ? "; select one to narrow the graphs" : "");
 	rowListing.show(rows);
 	rowListing.select(null);

@@ -215,7 +215,7 @@ class Stall {
 		const notes = [
 			this.isCycle && "The chain is a cycle: its last holder is one of its waiters.",
 			worst.kind === "row" && "This wait has no event, so its time and its neighbours are unknown.",
-			(worst.from < 0 || worst.older) && "It began before the time that is shown.",
+			(worst.from < 0 || worst.older) && "The stall began before the time that is shown.",
 			unplaced_ns && `The longest wait, of ${formatDuration(unplaced_ns)}, has no event.`,
 			this.lacks_events && worst.kind !== "row" &&
 				"Not every wait has an event, so a gap in a lane proves nothing.",
