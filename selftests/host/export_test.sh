@@ -67,7 +67,7 @@ test_csv_gives_the_reports_rows_and_totals() {
 	expect_json out --slurpfile report report.json 'map(select(.status | IN("finished", "waiting")) |
 		del(.status, .elapsed_ns)) ==
 		($report[0].rows | map(if .count == 0 then (.min_ns, .max_ns, .p50_ns, .p99_ns, .failed) = null
-			else . end | .stack |= join(" <- ") | map_values(. // "" | tostring)))'
+			else . end | del(.throttled_by) | .stack |= join(" <- ") | map_values(. // "" | tostring)))'
 	expect_json out 'map(select(.status != "finished") | [.status, .lock, .count, .elapsed_ns]) ==
 		[["waiting", "cgroup_mutex", "0", ""],
 		["unfinished", "cgroup_mutex", "0", "3000000000"], ["dropped", "", "30", ""]]'

@@ -117,7 +117,8 @@ test_bash_completion() {
 
 	expect_equal "$(offered 'kontend sta')" 'stat status'
 	expect_equal "$(offered 'kontend stat --user')" '--user-stacks --user-locks'
-	expect_equal "$(offered 'kontend stat --by lock,ho')" lock,holder
+	expect_equal "$(offered 'kontend stat --by lock,ho')" \
+		'lock,holder lock,holder-caller lock,holder-stack lock,holder-interval'
 	expect_equal "$(offered 'kontend stat --by=in')" interval
 	expect_equal "$(offered 'kontend flush --by in')" ''
 	expect_equal "$(offered 'kontend stat --sort=p')" 'p50 p99'

@@ -60,7 +60,9 @@ test_help_offers_only_keys_that_are_taken() {
 	done
 	kontend report --help >help
 	expect_match help 'lock, address, type, caller, stack, thread,$'
-	expect_match help ' process, cgroup, cpu, holder, node, interval, comm$'
+	expect_match help ' process, cgroup, cpu, holder, node, interval,$'
+	expect_match help ' comm, holder-caller, holder-stack,$'
+	expect_match help ' holder-interval, object$'
 }
 
 test_bad_words() {
