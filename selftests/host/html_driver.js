@@ -38,6 +38,7 @@ function observe(page) {
 		alarming: all(".alarming").length > 0,
 		overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
 		headline: texts("#headline")[0],
+		spin_watch: texts("#spin-watch")[0],
 		warnings: texts("#warnings p"),
 		totals: texts("#row-totals")[0],
 		rows: table("rows"),

@@ -65,7 +65,8 @@ deadlock_script() {
 
 sums_script() {
 	printf '%s\n' 'start 0 no-events' 'node db' 'held rcu synchronize_net' \
-		'wait 101 0 300000 rtnl_mutex mutex 201' 'waiter 102 995000 rtnl_mutex mutex' 'period 1000000'
+		'wait 101 0 300000 rtnl_mutex mutex 201' 'waiter 102 995000 rtnl_mutex mutex' \
+		'watched 200000 700000 500000' 'period 1000000'
 }
 
 old_script() {
@@ -189,6 +190,11 @@ slow_test_stall_claims_only_what_was_measured() {
 
 slow_test_a_brief_unfinished_wait_is_no_alarm() {
 	expect_seen sums.opened '.unfinished[0][0] == "5.00 ms" and (.alarming | not)'
+}
+
+slow_test_says_when_spinlocks_were_watched() {
+	expect_seen sums.opened '.spin_watch | contains("armed for 500 ms, between 200 ms and 700 ms")'
+	expect_seen chain.opened '.spin_watch == ""'
 }
 
 slow_test_flame_graph_shows_the_holders_side() {

@@ -246,6 +246,7 @@ static void say_state(struct sentence *s, const struct cause *cause, const struc
 		say_lock_name(s, next->site);
 		if (next->object_site)
 			say_object(s, " of ", next->object_site);
+		say_purpose(s, next->site);
 	} else if (quota) {
 		say(s, "throttled by the CPU quota of %s", capture_string(s->capture, quota));
 	} else {

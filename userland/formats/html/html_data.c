@@ -40,7 +40,7 @@ static void put_header(struct page *page)
 	const struct summary *summary = page->summary;
 	const struct capture *capture = page->capture;
 	struct json *json = &page->json;
-	char *times = thread_times_text(summary);
+	char *times = thread_times_text(summary), *watch = headline_spin_watch(summary);
 
 	json_string(json, "version", KONTEND_VERSION);
 	json_int(json, "start_ms", summary->start_wall_ns / (int64_t)NS_PER_MS);
@@ -51,6 +51,8 @@ static void put_header(struct page *page)
 		put_and_free(json, "thread_time", times);
 	if (thread_times_hint(summary))
 		put_text(json, "hint", thread_times_hint(summary));
+	if (watch)
+		put_and_free(json, "spin_watch", watch);
 	json_string(json, "title", summary_is_of_sleeps(summary) ? "Sleep" : "Lock contention");
 
 	json_array_begin(json, "hits");

@@ -147,6 +147,7 @@ function showHeader() {
 	$("#headline").textContent = report.headline;
 	$("#thread-time").textContent = report.thread_time ?? "";
 	$("#hint").textContent = report.hint ?? "";
+	$("#spin-watch").textContent = report.spin_watch ?? "";
 	$("#warnings").append(...report.warnings.map((text) => element("p", "", text)));
 	for (const node of report.nodes.filter(({ cpus }) => cpus)) {
 		const facts = [`Linux ${node.kernel}`, plural(node.cpus, "CPU"), node.cpu_model];
