@@ -74,6 +74,14 @@ slow_test_a_holder_that_runs_or_could() {
 	wait_until listed $program 'all(.holder_state == "preempted" and .holder_stack[:2] == ["churn", "keep_for_ever"])'
 }
 
+# Each list may find the holder at another instruction.
+slow_test_a_running_holder_keeps_all_the_time() {
+	get_stuck running 2
+	wait_until listed $program 'all(.holder_caller == "churn")'
+	kontend stat --json -d 2200ms -p $program --type pthread-mutex --by holder-caller >json
+	expect_json json '.duration_ns as $all | .rows | map([.holder_caller, .wait_ns]) == [["churn", 2 * $all]]'
+}
+
 slow_test_a_holder_that_runs_in_the_kernel() {
 	contend take 0 -u 60000000 -m running >/dev/null &
 	wait_until grep -q '^voluntary_ctxt_switches' /proc/$!/status
