@@ -41,10 +41,15 @@ slow_test_other_c_libraries() {
 	check_releases keepers_static
 }
 
+# The module has room for one program's stack samples, however late they are read.
 slow_test_guards() {
-	kontend stat --json -o json --by comm,holder-caller -- sh -c 'std_locks_slow; std_locks_dwarf' >/dev/null
-	expect_json json '[.rows[] | select(.comm == "waiter" and (.type | startswith("pthread")))] |
-		(map(.count) | add) == 42 and all(.holder_caller | test("^duel\\b"))'
+	local name
+
+	for name in std_locks_slow std_locks_dwarf; do
+		kontend stat --json -o $name.json --by comm,holder-caller -- $name >/dev/null
+		expect_json $name.json '[.rows[] | select(.comm == "waiter" and (.type | startswith("pthread")))] |
+			(map(.count) | add) == 21 and all(.holder_caller | test("^duel\\b"))'
+	done
 }
 
 slow_test_the_kernels_releases() {

@@ -130,6 +130,7 @@ TEST(an_applications_lock_is_held_by_its_own_code)
 {
 	EXPECT_STREQ("rotate", caller(KONTEND_LOCK_FILE, "__do_sys_flock @@flock @rotate @main"));
 	EXPECT_STREQ("rotate", caller(KONTEND_LOCK_FILE, "locks_remove_flock @close @rotate"));
+	EXPECT_STREQ("unknown", caller(KONTEND_LOCK_PTHREAD_MUTEX, "@@__lll_lock_wake"));
 	EXPECT_STREQ("exit_sem", caller(KONTEND_LOCK_SYSV_SEMAPHORE, "exit_sem do_exit"));
 	EXPECT_STREQ("mallinfo2", caller(KONTEND_LOCK_FUTEX, "@@mallinfo2 @main"));
 	EXPECT_STREQ("m_stop", caller(KONTEND_LOCK_RWSEM_WRITE, "m_stop @@read @main"));

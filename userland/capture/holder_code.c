@@ -125,14 +125,25 @@ size_t holder_code_count_stop(const struct capture *capture, const uint32_t *fra
 	return first;
 }
 
+/* Without a sample, a walk through unknown code gets no further than the unlock itself. */
+static bool ends_in_unlock(const struct capture *capture, const uint32_t *frames, size_t count)
+{
+	const struct capture_frame *frame = capture_frame(capture, frames[0]);
+
+	return frame->user && !find_last(capture, frames, count) &&
+	       is_wrapper(capture_string(capture, frame->function));
+}
+
 /* The kernel and the C library say how an application's lock was held, but not by what code. */
 uint32_t holder_code_caller(const struct capture *capture, uint32_t stack, bool is_application)
 {
 	size_t count, first = 0;
 	const uint32_t *frames = capture_stack(capture, stack, &count);
 
-	if (!count || !is_application || capture_frame(capture, frames[0])->user)
-		return count ? frames[0] : 0;
+	if (!count || ends_in_unlock(capture, frames, count))
+		return 0;
+	if (!is_application || capture_frame(capture, frames[0])->user)
+		return frames[0];
 	for (; first < count; first++) {
 		const struct capture_frame *frame = capture_frame(capture, frames[first]);
 
