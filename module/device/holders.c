@@ -7,8 +7,6 @@
 #include <linux/slab.h>
 #include <linux/stacktrace.h>
 
-#include <asm/syscall.h>
-
 #include "batch.h"
 #include "describe/stack.h"
 #include "describe/task.h"
@@ -60,15 +58,8 @@ struct kontend_holder_scan *kontend_holder_scan_create(struct pid_namespace *rea
 
 static bool copy_regs(struct kontend_holder_scan *scan, struct task_struct *task)
 {
-	struct pt_regs *regs = &scan->regs;
-
-	if (!kontend_task_is_application(task) || !kontend_peek(scan->regs, task_pt_regs(task)) ||
-	    !user_mode(regs))
-		return false;
-	/* A frame stands for the byte before its address, but an interrupt follows no call. */
-	if (syscall_get_nr(task, regs) < 0)
-		instruction_pointer_set(regs, instruction_pointer(regs) + 1);
-	return true;
+	return kontend_task_is_application(task) && kontend_peek(scan->regs, task_pt_regs(task)) &&
+	       user_mode(&scan->regs);
 }
 
 static void save_application(struct kontend_holder_scan *scan, const struct mm_struct *mm)
