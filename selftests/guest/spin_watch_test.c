@@ -14,6 +14,9 @@ TEST(a_holder_that_never_waited_is_found)
 	struct kontend_spin_watch watch;
 
 	expect_holder_found(_metadata, device, WATCHABLE);
+	if (!access(TRACING "events/lock/contended_release", F_OK) &&
+	    !file_has("/proc/cpuinfo", " hypervisor"))
+		EXPECT_FALSE(file_has(TRACING "enabled_functions", "_raw_spin_unlock_bh"));
 	expect_holder_found(_metadata, device, REQUEST(.lock = KONTEND_LOCK_RWSEM_WRITE));
 	watch = watch_of(device);
 	EXPECT_GT(watch.armed_ns, WATCHED_ROUNDS * MS);
