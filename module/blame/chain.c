@@ -12,6 +12,8 @@
 
 /* Of shorter waits, a CPU stores one each time that they add up to this. */
 #define SAMPLE_NS (50 * NSEC_PER_USEC)
+/* Less of a wait for a CPU is part of any hand-over. */
+#define MIN_QUEUED_NS NSEC_PER_MSEC
 #define MAX_FRAMES                                                           \
 	((KONTEND_STORED_BYTES - sizeof(struct kontend_kernel_wait_record) - \
 	  sizeof(struct kontend_blame)) /                                    \
@@ -99,7 +101,15 @@ static noinline void save(struct kontend_wait *wait, u64 end)
 	kontend_history_add_wait(wait, end, id);
 }
 
-/* @wait has come to its @end, and has its holder. */
+/* No holder is to blame for a waiter that it had woken, and that other threads kept off the CPU. */
+static noinline void acquit_if_queued(struct kontend_wait *wait, u64 end)
+{
+	if (kontend_clock_to_ns(kontend_clock_sub(end, wait->start)) >= MIN_QUEUED_NS &&
+	    !wait->record.result && kontend_history_was_queued(wait, end))
+		wait->holder = (struct kontend_holder){ .state = KONTEND_HOLDER_NOBODY };
+}
+
+/* @wait has come to its @end, and has its ledger's verdict. */
 void kontend_chain_add(struct kontend_wait *wait, u64 end)
 {
 	u64 ticks = raw_cpu_read(unsampled_ticks) + kontend_clock_sub(end, wait->start);
@@ -108,6 +118,7 @@ void kontend_chain_add(struct kontend_wait *wait, u64 end)
 		return;
 	if (kontend_clock_to_ns(ticks) >= SAMPLE_NS) {
 		ticks = 0;
+		acquit_if_queued(wait, end);
 		save(wait, end);
 	}
 	raw_cpu_write(unsampled_ticks, ticks);

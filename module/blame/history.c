@@ -37,21 +37,20 @@ enum {
 };
 
 static const u8 holder_states[] = {
-	[RUNNING] = KONTEND_HOLDER_RUNNING,
-	[PREEMPTED] = KONTEND_HOLDER_PREEMPTED,
-	[ASLEEP] = KONTEND_HOLDER_ASLEEP,
-	[IO] = KONTEND_HOLDER_IO,
-	[LOCK_WAIT] = KONTEND_HOLDER_LOCK_WAIT,
-	[THROTTLED] = KONTEND_HOLDER_THROTTLED,
-	[GRACE_PERIOD] = KONTEND_HOLDER_RCU,
-	[UNKNOWN] = KONTEND_HOLDER_UNKNOWN,
+	[RUNNING] = KONTEND_HOLDER_RUNNING,	[PREEMPTED] = KONTEND_HOLDER_PREEMPTED,
+	[ASLEEP] = KONTEND_HOLDER_ASLEEP,	[IO] = KONTEND_HOLDER_IO,
+	[LOCK_WAIT] = KONTEND_HOLDER_LOCK_WAIT, [THROTTLED] = KONTEND_HOLDER_THROTTLED,
+	[GRACE_PERIOD] = KONTEND_HOLDER_RCU,	[UNKNOWN] = KONTEND_HOLDER_UNKNOWN,
 };
 
 struct history {
 	u64 since; /* when the stretch at hand began */
 	unsigned int state; /* RUNNING, PREEMPTED, ASLEEP or UNKNOWN; its end may tell more */
 	bool has_slept; /* since it last ran */
-	u64 resumed; /* when it last began to run after a sleep */
+	pid_t waker;
+	/* After its last sleep it waited this long behind other threads, and then ran. */
+	u64 queued;
+	u64 resumed;
 	struct kontend_track tracks[NR_STATES];
 	struct kontend_track waits; /* by their ids in the store */
 	/* A kernel thread's latest wait for a journal, and whom that blamed. */
@@ -103,7 +102,6 @@ static __always_inline struct history *history_of(struct set *all, const struct 
 		history->since = began;
 		history->state = UNKNOWN;
 		history->has_slept = false;
-		history->resumed = 0;
 	}
 	return history;
 }
@@ -131,27 +129,36 @@ static unsigned int reason_for_sleep(const struct task_struct *task)
 	return task->in_iowait ? IO : ASLEEP;
 }
 
-static noinline void end_throttling(struct history *history, struct task_struct *task, u64 now)
+static noinline bool end_throttling(struct history *history, struct task_struct *task, u64 now)
 {
 	struct kontend_throttling throttling;
 
 	if (!kontend_throttles_find(task, history->since, &throttling))
-		return;
+		return false;
 	end_stretch(history, PREEMPTED, min(throttling.from, now), 0);
 	end_stretch(history, THROTTLED, min(throttling.until, now), throttling.cgroup_id);
+	return true;
 }
 
-static __always_inline void arrive(struct history *history, struct task_struct *task, u64 now)
+/* @task gets the CPU from the thread @prev, which is 0 if the CPU was idle. */
+static __always_inline void arrive(struct history *history, struct task_struct *task, pid_t prev,
+				   u64 now)
 {
+	/* A waker that keeps the CPU may have taken the lock again. */
+	bool was_kept_off = prev && prev != history->waker;
+	u64 woken = history->state == ASLEEP ? now : history->since;
+
 	/* Its wake-up came while it was still leaving its CPU. */
 	if (unlikely(history->state == ASLEEP))
 		end_stretch(history, reason_for_sleep(task), now, 0);
 	else if (unlikely(kontend_throttles_ended_since(history->since)))
-		end_throttling(history, task, now);
+		was_kept_off |= end_throttling(history, task, now);
 	end_stretch(history, PREEMPTED, now, 0);
 	history->state = RUNNING;
-	if (history->has_slept)
+	if (history->has_slept) {
+		history->queued = was_kept_off ? kontend_clock_sub(now, woken) : 0;
 		history->resumed = now;
+	}
 }
 
 void kontend_history_switch(struct task_struct *prev, bool prev_sleeps, struct task_struct *next)
@@ -169,7 +176,7 @@ void kontend_history_switch(struct task_struct *prev, bool prev_sleeps, struct t
 		history->has_slept = prev_sleeps;
 	}
 	if (next->pid)
-		arrive(history_of(all, next), next, now);
+		arrive(history_of(all, next), next, prev->pid, now);
 	if (unlikely(now > READ_ONCE(kontend_demand_review_at)))
 		kontend_demand_review(now);
 }
@@ -188,6 +195,7 @@ void kontend_history_wake(struct task_struct *task)
 	end_stretch(history, reason_for_sleep(task), kontend_clock_read(), 0);
 	history->state = PREEMPTED;
 	history->has_slept = true;
+	history->waker = current->pid;
 }
 
 /* @wait, which is in the store as @id, has come to its @end. */
@@ -211,12 +219,17 @@ void kontend_history_add_wait(const struct kontend_wait *wait, u64 end, u64 id)
 	}
 }
 
-/* Returns when the current task last began to run after a sleep, or 0 if that was not seen. */
-u64 kontend_history_resumed(void)
+/* Was @wait, which has come to its @end, mostly a wait for a CPU after it had been woken? */
+bool kontend_history_was_queued(const struct kontend_wait *wait, u64 end)
 {
 	struct set *all = rcu_dereference_sched(sets);
+	const struct history *history;
 
-	return all && kontend_demand() && current->pid ? history_of(all, current)->resumed : 0;
+	if (unlikely(!all))
+		return false;
+	history = history_of(all, wait->task);
+	return history->resumed > wait->start &&
+	       4 * history->queued > 3 * kontend_clock_sub(end, wait->start);
 }
 
 /* Tracks forget, so a state must be known to have had a third of the time. */

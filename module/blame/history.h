@@ -12,7 +12,7 @@ void kontend_history_switch(struct task_struct *prev, bool prev_sleeps, struct t
 void kontend_history_wake(struct task_struct *task);
 void kontend_history_add_wait(const struct kontend_wait *wait, u64 end, u64 id);
 
-u64 kontend_history_resumed(void);
+bool kontend_history_was_queued(const struct kontend_wait *wait, u64 end);
 void kontend_history_judge(struct kontend_holder *holder, u64 from, u64 now);
 void kontend_history_pass_on(struct kontend_holder *holder);
 

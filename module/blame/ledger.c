@@ -8,10 +8,10 @@
 #include <linux/hash.h>
 #include <linux/mm.h>
 #include <linux/rcupdate.h>
+#include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
 
 #include "blame/demand.h"
-#include "blame/turns.h"
 #include "clock.h"
 #include "describe/frame_hash.h"
 #include "describe/task.h"
@@ -35,6 +35,7 @@ struct kontend_ledger {
 	int busy;
 
 	u64 since; /* the time up to here has been credited */
+	u64 missed; /* the latest release that could not get in, and wrote this without doing so */
 	u64 horizon; /* when the waiter that left last had joined */
 	/* These two are 0 unless it has happened since the last release. */
 	u64 arrived; /* a waiter found the lock held */
@@ -199,7 +200,7 @@ static __always_inline u64 share_of(const struct kontend_ledger *ledger,
 	if (age >= 0 && ledger->releases - claim->releases - 1 < KNOWN_RELEASES &&
 	    ledger->order[claim->releases % KNOWN_RELEASES] == index)
 		return kontend_clock_sub(ticks, claim->earlier);
-	return ticks;
+	return min(ticks, kontend_clock_sub(entry->until, claim->joined));
 }
 
 /* Returns the largest entry of the thread that has held the lock longest, and sets its @total. */
@@ -256,7 +257,7 @@ static const struct entry *judge(const struct kontend_ledger *ledger, struct kon
 	const struct entry *longest = find_longest(ledger, claim, held);
 
 	/* Spinners see every release, so the lock has been free since the last. */
-	if (claim->woken != ledger->releases && !claim->spins)
+	if ((claim->woken != ledger->releases || wait->record.result) && !claim->spins)
 		rest = kontend_clock_sub(now, max(ledger->since, claim->joined));
 	if (longest && longest->holder.task.tid == wait->record.key.holder.tid)
 		*held += spun;
@@ -315,7 +316,8 @@ void kontend_ledger_leave(struct kontend_wait *wait, u64 now)
 		const struct entry *entry = judge(ledger, wait, now, &held);
 
 		ledger->horizon = claim->joined;
-		if (!wait->record.result) {
+		/* A sleep that a signal ends has no result. */
+		if (!wait->record.result && !task_sigpending(wait->task)) {
 			kontend_task_describe(&ledger->acquirer, wait->task);
 			ledger->acquired = now;
 			if (unlikely(claim->kin))
@@ -469,17 +471,15 @@ static struct entry *add_release(struct kontend_ledger *ledger, const struct kon
 	return entry;
 }
 
-/* If the current task was handed this lock during @release's wait, credit the time before that. */
-noinline void kontend_ledger_inherit(struct kontend_release *release, u64 kin)
+/* If the current task's @turn came during @release's wait, credit the time before that. */
+void kontend_ledger_inherit(struct kontend_release *release, const struct kontend_turn *turn)
 {
 	struct kontend_ledger *ledger = release->ledger;
 	const struct kontend_share *share;
-	struct kontend_turn turn;
 
-	if (!kontend_turn_find(kin, &turn) || turn.identity == release->identity ||
-	    !kontend_clock_sub(turn.acquired, release->since) || !enter_release(release))
+	if (!kontend_clock_sub(turn->acquired, release->since) || !enter_release(release))
 		return;
-	for (share = turn.shares; share < turn.shares + ARRAY_SIZE(turn.shares); share++) {
+	for (share = turn->shares; share < turn->shares + ARRAY_SIZE(turn->shares); share++) {
 		u64 ticks = min(share->ticks, kontend_clock_sub(share->until, ledger->since));
 
 		if (ticks) {
@@ -490,10 +490,23 @@ noinline void kontend_ledger_inherit(struct kontend_release *release, u64 kin)
 		}
 	}
 	kontend_task_describe(&ledger->acquirer, current);
-	ledger->acquired = turn.acquired;
-	release->since = turn.acquired;
-	WRITE_ONCE(ledger->since, turn.acquired);
+	ledger->acquired = turn->acquired;
+	release->since = turn->acquired;
+	WRITE_ONCE(ledger->since, turn->acquired);
 	leave(ledger);
+}
+
+/* The time up to a release that was missed is nobody's, and dates no later hold. */
+static noinline void add_missed(const struct kontend_release *release)
+{
+	struct kontend_ledger *ledger = release->ledger;
+	u64 missed = READ_ONCE(ledger->missed);
+
+	add_time(release, add_release(ledger, &(struct kontend_holder){}), missed);
+	if (ledger->arrived < missed)
+		ledger->arrived = 0;
+	if (ledger->acquired < missed)
+		ledger->acquired = 0;
 }
 
 /* @holder has kept the lock from the previous release @until then. */
@@ -503,8 +516,13 @@ struct kontend_hold kontend_ledger_credit(const struct kontend_release *release,
 	struct kontend_ledger *ledger = release->ledger;
 	struct kontend_hold hold = {};
 
-	if (!enter_release(release))
+	if (!enter_release(release)) {
+		if (READ_ONCE(ledger->identity) == release->identity)
+			WRITE_ONCE(ledger->missed, until);
 		return hold;
+	}
+	if (unlikely(kontend_clock_sub(READ_ONCE(ledger->missed), ledger->since)))
+		add_missed(release);
 	hold.is_exact = ledger->acquired && ledger->acquirer.tid == holder->task.tid;
 	if (hold.is_exact || ledger->arrived)
 		hold.ticks = kontend_clock_sub(until,

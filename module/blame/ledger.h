@@ -9,7 +9,7 @@
 #ifndef KONTEND_BLAME_LEDGER_H
 #define KONTEND_BLAME_LEDGER_H
 
-#include "wait.h"
+#include "blame/turns.h"
 
 /* One hold of a lock, as far as it was seen. */
 struct kontend_hold {
@@ -35,7 +35,7 @@ bool kontend_ledger_find(struct kontend_release *release, struct kontend_wait *w
 bool kontend_ledger_has_sleepers(unsigned long lock);
 bool kontend_ledger_find_spinners(struct kontend_release *release, unsigned long lock);
 bool kontend_ledger_wakes_more(struct kontend_release *release, u64 now);
-void kontend_ledger_inherit(struct kontend_release *release, u64 kin);
+void kontend_ledger_inherit(struct kontend_release *release, const struct kontend_turn *turn);
 struct kontend_hold kontend_ledger_credit(const struct kontend_release *release,
 					  const struct kontend_holder *holder, u64 until);
 

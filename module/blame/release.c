@@ -3,25 +3,24 @@
 
 #include <linux/sched/signal.h>
 
+#include "blame/demand.h"
 #include "blame/history.h"
 #include "blame/holder_stack.h"
 #include "blame/ledger.h"
+#include "blame/older.h"
 #include "describe/sleep_kernel.h"
 #include "guard.h"
 #include "recorder/dispatch.h"
 #include "recorder/holds.h"
 #include "sleeper_table.h"
 
-/* Does the current task wake @task for some other reason than having had its lock? */
-static bool is_no_release(const struct kontend_release *release, struct task_struct *task)
+/* Does the current task wake this waiter for some other reason than having had its lock? */
+static bool is_no_release(const struct kontend_release *release)
 {
 	const struct kontend_wait *own = kontend_sleepers_find(current);
-	unsigned int state = READ_ONCE(task->__state);
 
 	/* An rwsem's waiters wake each other. */
 	if (unlikely(own) && own->record.key.lock == release->identity)
-		return true;
-	if (unlikely(task_sigpending(task)) && signal_pending_state(state, task))
 		return true;
 	switch (READ_ONCE(release->wait->record.key.type)) {
 	case KONTEND_LOCK_PERCPU_RWSEM_WRITE:
@@ -43,24 +42,48 @@ static bool needs_kernel_frames(const struct kontend_wait *wait)
 	       !kontend_task_is_application(current);
 }
 
+/* A kernel thread that slept until a read was done unlocks its folio or buffer, and never had it. */
+static bool completes_io(unsigned int type, const struct kontend_holder *holder)
+{
+	return holder->state == KONTEND_HOLDER_ASLEEP && (current->flags & PF_KTHREAD) &&
+	       (type == KONTEND_LOCK_FOLIO || type == KONTEND_LOCK_BIT);
+}
+
+/* Credit the holders before the current task, if @release's ledger did not see them let go. */
+static noinline void inherit(struct kontend_release *release, u64 kin)
+{
+	struct kontend_turn turn;
+
+	if (READ_ONCE(kontend_older_ended) > release->since &&
+	    kontend_older_find(release->wait, &turn))
+		kontend_ledger_inherit(release, &turn);
+	if (kin && kontend_turn_find(kin, &turn) && turn.identity != release->identity)
+		kontend_ledger_inherit(release, &turn);
+}
+
 static void release_lock(struct kontend_release *release, const struct kontend_origin *origin)
 {
 	/* The ledger vouches for this id afterwards. Pairs with the barrier that begins a wait. */
 	u64 id = smp_load_acquire(&release->wait->id);
 	u64 now = kontend_clock_read(), kin = READ_ONCE(release->wait->claim.kin);
+	unsigned int type = READ_ONCE(release->wait->record.key.type);
 	struct kontend_holder holder;
 
 	if (kontend_ledger_wakes_more(release, now))
 		return;
-	if (unlikely(kin))
-		kontend_ledger_inherit(release, kin);
+	if (unlikely(kin || READ_ONCE(kontend_older_ended) > release->since))
+		inherit(release, kin);
 	kontend_task_describe(&holder.task, current);
 	kontend_history_judge(&holder, release->since, now);
 	holder.stack_id =
 		kontend_holder_stack_save(needs_kernel_frames(release->wait) ? origin : NULL,
 					  kontend_clock_sub(now, release->since));
-	if (unlikely(READ_ONCE(release->wait->record.key.type) == KONTEND_LOCK_JOURNAL))
+	if (unlikely(type == KONTEND_LOCK_JOURNAL))
 		kontend_history_pass_on(&holder);
+	if (unlikely(completes_io(type, &holder))) {
+		kontend_ledger_credit(release, &(struct kontend_holder){}, now);
+		return;
+	}
 	kontend_dispatch_hold(release->wait, id, &holder,
 			      kontend_ledger_credit(release, &holder, now));
 }
@@ -72,11 +95,18 @@ void kontend_release_wakes(struct task_struct *task, const struct kontend_origin
 	struct kontend_wait *wait;
 	unsigned long flags;
 
-	if (task == current || unlikely(!kontend_guard_enter(&flags)))
+	if (task == current || unlikely(signal_pending_state(READ_ONCE(task->__state), task)) ||
+	    unlikely(!kontend_guard_enter(&flags)))
 		return;
 	wait = kontend_sleepers_find(task) ?: kontend_sleepers_find_sleep(task);
-	if (wait && kontend_dispatch_blamers() && kontend_ledger_find(&release, wait) &&
-	    READ_ONCE(wait->task) == task && !is_no_release(&release, task))
-		release_lock(&release, origin);
+	if (!kontend_dispatch_blamers())
+		goto leave;
+	if (likely(wait && kontend_ledger_find(&release, wait))) {
+		if (READ_ONCE(wait->task) == task && !is_no_release(&release))
+			release_lock(&release, origin);
+	} else if (kontend_demand() && kontend_older_sleeps(task)) {
+		kontend_older_wake(task, wait, origin);
+	}
+leave:
 	kontend_guard_leave(flags);
 }

@@ -19,7 +19,8 @@ struct kontend_turn {
 		u64 until;
 	} shares[2];
 	u64 acquired;
-	u64 identity; /* of its ledger */
+	u64 identity; /* of its ledger; in older.c, the lock of its first share */
+	u64 lock; /* only in older.c; 0 until it is known */
 };
 
 u64 kontend_turn_kin(const struct kontend_wait *wait);

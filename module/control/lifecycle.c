@@ -7,6 +7,7 @@
 #include <linux/slab.h>
 
 #include "blame/blame.h"
+#include "blame/older.h"
 #include "clock.h"
 #include "control/spin_watch.h"
 #include "recorder/config.h"
@@ -223,10 +224,12 @@ static int start_taking_waits(struct kontend_recorder *recorder)
 		return err;
 	recorder->last_check = check_sources(recorder);
 	err = kontend_dispatch_add(recorder);
-	if (err)
+	if (err) {
 		kontend_sources_put(needed_types(recorder));
-	else if (recorder->format.blame)
+	} else if (recorder->format.blame) {
+		kontend_older_begin();
 		kontend_spin_watch_get(&recorder->spin_watch_mark);
+	}
 	return err;
 }
 

@@ -13,6 +13,7 @@
 
 #include "blame/demand.h"
 #include "blame/history.h"
+#include "blame/older.h"
 #include "blame/release.h"
 #include "compat.h"
 #include "describe/sleep_call.h"
@@ -192,9 +193,13 @@ static void probe_switch(void *data, bool preempt, struct task_struct *prev,
 
 static noinline void wake_sleeper(struct task_struct *task, struct kontend_origin origin)
 {
-	if (kontend_demand())
+	bool is_older = false;
+
+	if (kontend_demand()) {
 		kontend_history_wake(task);
-	if (!kontend_sleepers_may_have(task))
+		is_older = kontend_older_sleeps(task);
+	}
+	if (!is_older && !kontend_sleepers_may_have(task))
 		return;
 	if (in_task())
 		kontend_release_wakes(task, &origin);

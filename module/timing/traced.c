@@ -4,6 +4,7 @@
 #include <linux/sched/task_stack.h>
 
 #include "abandoned.h"
+#include "blame/older.h"
 #include "blame/spinners.h"
 #include "compat.h"
 #include "describe/holder.h"
@@ -219,7 +220,7 @@ static void end_wait(struct kontend_wait *wait, int result)
 	kontend_sleepers_pop(wait);
 }
 
-/* An end whose beginning was not timed is ignored. */
+/* An end whose beginning was not timed is not counted. */
 void kontend_traced_end(const void *lock, int result)
 {
 	struct kontend_wait *wait;
@@ -230,6 +231,8 @@ void kontend_traced_end(const void *lock, int result)
 	wait = kontend_sleepers_find(current);
 	if (wait && wait->record.key.lock == (unsigned long)lock && !wait->unqueued_mark)
 		end_wait(wait, result);
+	else if (!wait && !result && kontend_demand() && kontend_dispatch_blamers())
+		kontend_older_acquired((unsigned long)lock);
 	kontend_guard_leave(flags);
 }
 

@@ -192,6 +192,16 @@ static void enter(struct role *role)
 		usleep(100);
 }
 
+static void join(const struct role *first, size_t count)
+{
+	for (const struct role *role = first; role < first + count; role++) {
+		if (role->lock->is_private)
+			MUST(-pthread_join(role->thread, NULL));
+		else
+			SYSTEM(waitpid(role->tid, NULL, 0));
+	}
+}
+
 /* Each role comes and leaves at its time, and all are gone afterwards. Returns the victim's id. */
 static pid_t play(const struct lock *lock, const struct role *roles, size_t count)
 {
@@ -210,12 +220,7 @@ static pid_t play(const struct lock *lock, const struct role *roles, size_t coun
 				SYSTEM(syscall(SYS_tkill, role->tid, role->signal ?: SIGUSR1));
 		}
 	}
-	for (role = first; role < first + count; role++) {
-		if (lock->is_private)
-			MUST(-pthread_join(role->thread, NULL));
-		else
-			SYSTEM(waitpid(role->tid, NULL, 0));
-	}
+	join(first, count);
 	return first[count - 1].tid;
 }
 
@@ -442,6 +447,59 @@ TEST(slow_a_waiter_that_is_older_than_the_recorder_hides_no_holder)
 	EXPECT_EQ(verdict_on(plain, early.tid).key.holder.tid, holder.tid);
 	EXPECT_GE(verdict_on(device, late.tid).ns, 20 * MS);
 	EXPECT_EQ(verdict_on(device, late.tid).key.holder.tid, holder.tid);
+}
+
+/* The first three have their places before the module's hooks do. */
+TEST(slow_a_queue_that_is_older_than_the_recorder_passes_on_its_slow_holder)
+{
+	const struct role roles[] = { { 0, 1 }, { 0 }, { 0 }, { 0 } };
+
+	set_stage();
+	for_each_lock(lock)
+	{
+		struct role *role = memcpy(stage->roles, roles, sizeof(roles));
+		struct kontend *device = NULL;
+
+		if (lock->hold != hold_traced &&
+		    (lock->hold != hold_pthread_mutex || lock->detail == REMAPPED))
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
+			if (i == 3)
+				device = START(.flags = BLAME);
+			role[i].lock = lock;
+			enter(&role[i]);
+			usleep(4000);
+		}
+		usleep(30000);
+		SYSTEM(syscall(SYS_tkill, role[0].tid, SIGUSR1));
+		join(role, ARRAY_SIZE(roles));
+		printf("# %s\n", lock->name);
+		EXPECT_EQ(verdict_on(device, role[3].tid).key.holder.tid, role[0].tid);
+		kontend_close(device);
+	}
+	semctl(stage->semaphores, 0, IPC_RMID);
+}
+
+TEST_F(blame, slow_nobody_is_blamed_for_a_woken_waiter_that_has_no_cpu)
+{
+	struct actor holder, waiter, occupier;
+	struct verdict verdict;
+	uint64_t began;
+
+	move_to(0);
+	hold_mutex(&holder, FIXTURE_HOLD_ASLEEP);
+	began = kontend_now_ns(self->device);
+	wait_for_mutex(&waiter, 1);
+	occupy_cpu(&occupier, 1);
+	release_mutex(&holder);
+	usleep(8 * (kontend_now_ns(self->device) - began) / 1000);
+	MUST(-pthread_kill(occupier.thread, SIGUSR1));
+	MUST(actor_join(&occupier));
+	MUST(actor_join(&waiter));
+
+	verdict = verdict_on(self->device, waiter.tid);
+	EXPECT_EQ(verdict.key.holder.tid, 0);
+	EXPECT_EQ(verdict.key.holder_state, KONTEND_HOLDER_NOBODY);
 }
 
 TEST_HARNESS_MAIN

@@ -308,6 +308,15 @@ static inline void ignore_signal(int number)
 {
 }
 
+static inline void move_to(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	MUST(sched_setaffinity(0, sizeof(set), &set));
+}
+
 /* Start a thread that keeps @cpu from all others, until it gets SIGUSR1. */
 static inline void occupy_cpu(struct actor *occupier, int cpu)
 {

@@ -98,15 +98,6 @@ static inline void *touch(size_t bytes, int flags, int fd)
 	return memory;
 }
 
-static inline void move_to(int cpu)
-{
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
-	MUST(sched_setaffinity(0, sizeof(set), &set));
-}
-
 /* Until the ticks have found this thread both in its own code and in the kernel's. */
 static inline void burn(void)
 {

@@ -72,6 +72,7 @@
 #define KONTEND_HOLDER_PROCESS 7 /* one of a process's threads holds it; the key names the first */
 #define KONTEND_HOLDER_THROTTLED 8 /* runnable, but its cgroup was out of CPU quota */
 #define KONTEND_HOLDER_RCU 9 /* waiting for a grace period */
+#define KONTEND_HOLDER_NOBODY 10 /* it had let go, and the waiter had no CPU; the key names none */
 
 #define KONTEND_RECORD_PAD 0 /* fills a ring's end; only type and size are there */
 #define KONTEND_RECORD_LOSS 1 /* struct kontend_loss_record */

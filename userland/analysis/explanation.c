@@ -90,6 +90,8 @@ static enum unknown_reason unknown_reason(const struct capture *capture, const s
 
 	if (site->holder_state == KONTEND_HOLDER_READERS)
 		return UNKNOWN_READERS;
+	if (site->holder_state == KONTEND_HOLDER_NOBODY)
+		return UNKNOWN_NOBODY;
 	if (!site_is_from_module(site))
 		return UNKNOWN_OWN_RECORDS;
 	if (!site->waiter && site->context == KONTEND_CONTEXT_TASK)

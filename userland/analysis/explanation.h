@@ -40,6 +40,7 @@ enum unknown_reason {
 	UNKNOWN_OLD_CAPTURE,
 	UNKNOWN_UNWATCHED, /* a spinning lock, whose releases were not being watched */
 	UNKNOWN_OWN_RECORDS, /* an application recorded the wait itself */
+	UNKNOWN_NOBODY, /* the waiter had been woken, and waited for a CPU */
 	NR_UNKNOWN_REASONS,
 };
 

@@ -185,7 +185,7 @@ static char *holder_label(const struct capture *capture, struct key_value holder
 {
 	const struct capture_task *task = capture_task(capture, holder.id);
 
-	if (holder.state == KONTEND_HOLDER_READERS)
+	if (holder.state == KONTEND_HOLDER_READERS || holder.state == KONTEND_HOLDER_NOBODY)
 		return xasprintf("%s", holder_state(capture, holder));
 	return task_label(capture, task->comm, task->tid);
 }
@@ -195,7 +195,7 @@ static char *holder_cell(const struct capture *capture, struct key_value holder)
 	const char *cgroup = holder_cgroup(capture, holder);
 	char *cell = holder_label(capture, holder);
 
-	if (holder.state < KONTEND_HOLDER_RUNNING)
+	if (holder.state < KONTEND_HOLDER_RUNNING || holder.state == KONTEND_HOLDER_NOBODY)
 		return cell;
 	xappendf(&cell, " (%s", holder_state(capture, holder));
 	if (holder.throttled_by)

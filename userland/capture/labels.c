@@ -22,6 +22,7 @@ const char *holder_state_name(unsigned int state)
 		[KONTEND_HOLDER_PROCESS] = "process",
 		[KONTEND_HOLDER_THROTTLED] = "throttled",
 		[KONTEND_HOLDER_RCU] = "rcu",
+		[KONTEND_HOLDER_NOBODY] = "nobody",
 	};
 
 	return state == CAPTURE_HOLDER_INFERRED ? "inferred" : NAME_OF(names, state);

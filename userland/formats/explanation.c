@@ -360,12 +360,15 @@ static void say_unknown(struct sentence *s)
 		[UNKNOWN_OLD_CAPTURE] = "the capture is from an older kontend",
 		[UNKNOWN_UNWATCHED] = "a spinlock names its holder only while it is watched",
 		[UNKNOWN_OWN_RECORDS] = "the program's own records name none",
+		[UNKNOWN_NOBODY] = "the waiters had been woken, and were waiting for a CPU",
 	};
 	const struct explained_lock *lock = s->lock;
 
 	if (!lock->unknown_ns || lock->unknown_ns < lock->wait_ns / MENTIONED_PARTS)
 		return;
-	say(s, "The holder is unknown");
+	say(s, "%s",
+	    lock->unknown_reason == UNKNOWN_NOBODY ? "No holder is blamed" :
+						     "The holder is unknown");
 	if (lock->unknown_ns < lock->wait_ns)
 		say(s, " for %s", share_of_lock(s, lock->unknown_ns).text);
 	say(s, ", %sbecause %s.", how_much(lock->unknown_reason_ns, lock->unknown_ns),

@@ -106,6 +106,7 @@ static void write_lock(struct json *json, const struct summary *summary,
 		[UNKNOWN_UNSEEN] = "unseen",	   [UNKNOWN_READERS] = "readers",
 		[UNKNOWN_FOLDED] = "folded",	   [UNKNOWN_OLD_CAPTURE] = "old-capture",
 		[UNKNOWN_UNWATCHED] = "unwatched", [UNKNOWN_OWN_RECORDS] = "own-records",
+		[UNKNOWN_NOBODY] = "nobody",
 	};
 	const struct capture *capture = summary->capture;
 	char *text;

@@ -65,7 +65,8 @@ const formatDate = (ms) => isoTime(ms).slice(0, 19);
 
 // A holder's state is a word, which more may follow. Some only say what kind of holder it is.
 const stateClass = (state) => `state-${state.split(" ")[0]}`;
-const isState = (state) => !!state && !["unknown", "readers", "process", "inferred"].includes(state);
+const isState = (state) =>
+	!!state && !["unknown", "readers", "nobody", "process", "inferred"].includes(state);
 const stateLabel = (state, text) => element("span", `legend ${stateClass(state)}`, text);
 
 // While the pointer or the keyboard's focus is on the node, show what describe(event) returns.
