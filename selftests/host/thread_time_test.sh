@@ -164,7 +164,7 @@ test_the_spinlock_watch_says_when_it_was_armed() {
 		start_unix_ns: 17673228002e8, end_unix_ns: 17673228015e8}'
 	kontend report --json --until '2026-01-02 03:00:00.600' watched >out.json
 	expect_json out.json '.spinlock_watch | .armed_ns == 4e8 and .withheld_ns == 0'
-	kontend report --json busy >out.json
+	kontend report --json ../busy >out.json
 	expect_json out.json '.spinlock_watch == {armed_ns: 0, withheld_ns: 0}'
 }
 
