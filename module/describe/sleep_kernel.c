@@ -2,12 +2,15 @@
 #include "describe/sleep_kernel.h"
 
 #include <linux/fdtable.h>
+#include <linux/jbd2.h>
 #include <linux/pagemap.h>
 #include <linux/wait_bit.h>
 #include <net/sock.h>
 
 #include "describe/class.h"
+#include "describe/holder.h"
 #include "describe/sleep_stack.h"
+#include "describe/task.h"
 
 static void set_lock(struct kontend_sleep *sleep, unsigned int type, const void *lock)
 {
@@ -126,6 +129,25 @@ bool kontend_sleep_kernel_describe(struct kontend_sleep *sleep, enum kontend_pla
 	}
 }
 
+/* The commit thread is writing out the buffer, and only an interrupt will end this wait. */
+static void describe_journal_buffer(struct kontend_sleep *sleep)
+{
+	const handle_t *handle = READ_ONCE(sleep->task->journal_info);
+	struct task_struct *committer;
+	transaction_t *transaction;
+	journal_t *journal;
+
+	set_lock(sleep, KONTEND_LOCK_JOURNAL, NULL);
+	if (!handle || !kontend_peek(transaction, &handle->h_transaction) ||
+	    !kontend_peek(journal, &transaction->t_journal) ||
+	    !kontend_peek(committer, &journal->j_task))
+		return;
+	rcu_read_lock();
+	if (kontend_task_is_live(committer) && committer != sleep->task)
+		kontend_holder_set(&sleep->key, committer, sleep->has_table);
+	rcu_read_unlock();
+}
+
 /* Look for a lock in the @frames of the thread's stack, which start at the innermost. */
 void kontend_sleep_kernel_outer(struct kontend_sleep *sleep, const u64 *frames,
 				unsigned int nr_frames)
@@ -138,7 +160,7 @@ void kontend_sleep_kernel_outer(struct kontend_sleep *sleep, const u64 *frames,
 		if (place == KONTEND_PLACE_FD_TABLE)
 			set_lock(sleep, KONTEND_LOCK_FD_TABLE, READ_ONCE(sleep->task->files));
 		else if (place == KONTEND_PLACE_JOURNAL_BUFFER)
-			set_lock(sleep, KONTEND_LOCK_JOURNAL, NULL);
+			describe_journal_buffer(sleep);
 	}
 }
 

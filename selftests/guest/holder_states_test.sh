@@ -9,7 +9,7 @@
 # Kernels are unpacked beside the source that the harness comes from.
 KERNEL_ROOT=$(echo "$KSELFTEST"/../../../../kernel-*/lib/modules/"$(uname -r)")/../../..
 GROUP=/sys/fs/cgroup/limited
-export PROCS=$GROUP/inner/cgroup.procs
+export PROCS=$GROUP/inner/cgroup.procs DISK=/dev/nullb0
 
 # The victim's rows, and the links that explain its lock.
 VICTIM='def rows: [.rows[] | select(.comm == "victim" and .type == "pthread-mutex")];
@@ -86,18 +86,29 @@ slow_test_an_open_wait_names_the_quota() {
 		jq -e "any(.rows[]; .holder_state == \"throttled\" and .throttled_by == \"/limited\")" json >/dev/null'
 }
 
-slow_test_a_chain_ends_at_the_journals_thread() {
+# The holders of a thread's long waits for the journal.
+JOURNAL='def behind($comm): [.rows[] | select(.comm == $comm and .type == "journal" and .max_ns > 5e6) |
+	"\(.holder | name) \(.holder_state)"];'
+
+slow_test_the_journals_holders() {
 	modprobe -d "$KERNEL_ROOT" ext4 || skip 'this kernel has no ext4'
 	# Later kernels have this checksum built in.
 	modprobe -q -d "$KERNEL_ROOT" crc32c_generic || :
-	modprobe -d "$KERNEL_ROOT" null_blk gb=1 memory_backed=1 irqmode=2 completion_nsec=10000000 ||
+	modprobe -d "$KERNEL_ROOT" null_blk gb=1 memory_backed=1 irqmode=2 completion_nsec=40000000 ||
 		skip 'this kernel has no null_blk'
 	trap 'umount disk || :; rmmod null_blk' EXIT
 	mkdir disk
-	mkfs.ext4 -q /dev/nullb0 8M >/dev/null
-	mount -o noinit_itable /dev/nullb0 disk
+	mkfs.ext4 -q -b 4096 $DISK 16M >/dev/null
+	mount -o noinit_itable $DISK disk
 	kontend stat --json -o json -- env -C disk stalls journal
 	expect_json json "$VICTIM"'links == ["journal lock-wait", "jbd2/nullb0-8 io"]'
+
+	# The journal keeps the buffers that it has written in memory.
+	umount disk
+	mount -o noinit_itable,noatime $DISK disk
+	kontend stat --force --json -o json --by comm,holder -- env -C disk stalls handle buffer
+	expect_json json "$VICTIM$JOURNAL"'(behind("handle") | index("owner io")) and
+		behind("buffer") == ["jbd2/nullb0-8 io"]'
 }
 
 run_tests

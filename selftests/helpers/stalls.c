@@ -3,8 +3,9 @@
  * stalls SCENE...: in each, a process of that name keeps a pthread mutex from one named "victim".
  * It begins and ends its hold in other states than the one that takes most of it.
  *
- * "throttled" moves to the cgroup whose cgroup.procs is $PROCS. "journal" writes in the current
- * directory. "stuck-..." creates the file "stuck" and never lets go.
+ * "throttled" moves to the cgroup whose cgroup.procs is $PROCS. "journal", "handle" and "buffer"
+ * write in the current directory, which is on $DISK.
+ * "stuck-..." creates the file "stuck" and never lets go.
  */
 #include <fcntl.h>
 #include <linux/kontend.h>
@@ -16,6 +17,7 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -168,6 +170,46 @@ static void await_commits(void)
 	}
 }
 
+static void change_data(void)
+{
+	CHECK(fchmod(data, 0640));
+}
+
+static void commit(void)
+{
+	CHECK(syncfs(data));
+}
+
+/* One process reads its inode inside a handle, while a second asks for a commit. */
+static void await_handle(void)
+{
+	int directory = CHECK(open(".", O_RDONLY));
+	pid_t owner, committer;
+
+	CHECK(ioctl(CHECK(open(getenv("DISK") ?: "", O_RDONLY)), BLKFLSBUF));
+	owner = start("owner", change_data);
+	await_sleep(owner, "ext4_get_inode_loc");
+	committer = start("committer", commit);
+	await_sleep(committer, "jbd2_log_wait_commit");
+	usleep(1000);
+	CHECK(fchmod(directory, 0750));
+	finish(owner);
+	finish(committer);
+}
+
+/* The inode's buffer is changed again while a commit writes it. */
+static void await_buffer(void)
+{
+	pid_t committer;
+
+	change_data();
+	committer = start("committer", commit);
+	await_sleep(committer, "jbd2_log_wait_commit");
+	usleep(2000);
+	change_data();
+	finish(committer);
+}
+
 static void ignore(int signal)
 {
 }
@@ -230,7 +272,7 @@ static const struct scene {
 	{ "running", be_running },	{ "preempted", be_preempted },
 	{ "asleep", be_asleep },	{ "io", be_in_io },
 	{ "rcu", await_grace_periods }, { "throttled", be_throttled },
-	{ "journal", await_commits },	{ "chain", be_in_chain },
+	{ "journal", await_commits },	{ "handle", await_handle }, { "buffer", await_buffer }, { "chain", be_in_chain },
 	{},
 }, *scene;
 
