@@ -223,7 +223,7 @@ static bool is_affordable(u64 elapsed_ns, u64 spin_ns)
 	return thousandths && !is_resting;
 }
 
-/* Watch the first few wanted locks of @types. One that stays keeps its slot, and misses nothing. */
+/* Watch the first few wanted locks of @types. One that stays keeps its slot. */
 static bool watch_locks(u32 types)
 {
 	unsigned long chosen[KONTEND_WATCHED_LOCKS] = {}, *slots = kontend_watched.locks;
@@ -250,7 +250,7 @@ static bool watch_locks(u32 types)
 	return count;
 }
 
-/* Of the @wanted lock types, watch those that are @allowed. No lock is watched without its hooks. */
+/* Of the @wanted lock types, watch the @allowed. No lock is watched without its hooks. */
 static void arm(u32 wanted, u32 allowed)
 {
 	if (has_isolated_cpus())

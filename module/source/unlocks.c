@@ -29,7 +29,7 @@ static __always_inline bool count_and_match(unsigned long lock)
 
 #if defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) || defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS)
 
-/* The time of a holder whose unlock is inlined would go to the next, so a type needs all or none. */
+/* An inlined unlock would give its time to the next holder, so a type needs all or none. */
 #define IS_INLINED(kind)                                  \
 	(IS_ENABLED(CONFIG_INLINE_##kind##_UNLOCK) ||     \
 	 IS_ENABLED(CONFIG_INLINE_##kind##_UNLOCK_BH) ||  \
