@@ -22,7 +22,8 @@ listed() {
 
 # check_releases PROGRAM
 check_releases() {
-	kontend record --force -o capture -- "$1" releases
+	rm -f 'done'
+	kontend record --force -o capture -- sh -c '"$0" releases & until [ -e done ]; do sleep 0.1; done' "$1"
 	kontend report --json --wrapper put_latch --by comm,holder-caller,holder-stack capture >json
 	expect_json json '[.rows[] | select(.type | IN("pthread-mutex", "pthread-rwlock:W", "file-lock", "sysv-semaphore"))] |
 		(map(.comm) | sort) == ["closing", "file", "jumping", "latched", "plain", "reading", "semaphore", "wrapped"] and
@@ -46,7 +47,8 @@ slow_test_guards() {
 	local name
 
 	for name in std_locks_slow std_locks_dwarf; do
-		kontend stat --json -o $name.json --by comm,holder-caller -- $name >/dev/null
+		kontend stat --json -o $name.json --by comm,holder-caller -- sh -c '
+			{ echo; sleep 600; } | $0 paused >$0.ids & until [ -s $0.ids ]; do sleep 0.1; done' $name
 		expect_json $name.json '[.rows[] | select(.comm == "waiter" and (.type | startswith("pthread")))] |
 			(map(.count) | add) == 21 and all(.holder_caller | test("^duel\\b"))'
 	done

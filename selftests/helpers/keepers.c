@@ -3,6 +3,7 @@
  * keepers releases | asleep|running|preempted|impatient WAITERS
  *
  * With "releases" each function keep_NAME holds a lock once, while a thread called NAME waits.
+ * It then makes the file "done", and stays so that its code can be read however late.
  * Otherwise keep_for_ever holds a mutex, and the file "stuck" is there once the others wait.
  */
 #include <fcntl.h>
@@ -180,6 +181,8 @@ static void release_each(void)
 	RUN(keep_closing);
 	RUN(keep_semaphore);
 	semctl(semaphore, 0, IPC_RMID);
+	close(open("done", O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
+	pause();
 }
 
 static OUT_OF_LINE void *churn(void *unused)
