@@ -257,6 +257,13 @@ unlock:
 	return err;
 }
 
+/* Give @recorder every wait that has ended. The caller holds its mutex. */
+void kontend_recorder_settle(struct kontend_recorder *recorder)
+{
+	if (recorder->enabled)
+		kontend_sources_settle(needed_types(recorder));
+}
+
 void kontend_recorder_disable(struct kontend_recorder *recorder)
 {
 	unsigned int cpu;
@@ -264,7 +271,7 @@ void kontend_recorder_disable(struct kontend_recorder *recorder)
 	mutex_lock(&recorder->mutex);
 	if (recorder->enabled) {
 		kontend_recorder_update_coverage(recorder);
-		kontend_sources_settle();
+		kontend_recorder_settle(recorder);
 		kontend_dispatch_remove(recorder);
 		if (recorder->format.blame)
 			kontend_spin_watch_put();

@@ -10,6 +10,7 @@ struct kontend_recorder *kontend_recorder_create(const struct kontend_config *co
 void kontend_recorder_put(struct kontend_recorder *recorder);
 int kontend_recorder_enable(struct kontend_recorder *recorder);
 void kontend_recorder_disable(struct kontend_recorder *recorder);
+void kontend_recorder_settle(struct kontend_recorder *recorder);
 void kontend_recorder_update_coverage(struct kontend_recorder *recorder);
 int kontend_recorder_measure(struct kontend_recorder *recorder, u64 *wait_ns);
 void kontend_recorder_get_state(struct kontend_recorder *recorder, struct kontend_state *state);

@@ -10,7 +10,6 @@
 #include "describe/task.h"
 #include "guard.h"
 #include "recorder/table_read.h"
-#include "source/sources.h"
 
 #define STEP_BYTES SZ_32K
 /* A position in a table has a set in this many bits, and the read's hold above them. */
@@ -140,8 +139,7 @@ int kontend_stats_read(struct kontend_recorder *recorder, struct kontend_read_st
 	request->spin_watch = (struct kontend_spin_watch){};
 	if (!request->batch.cursor) {
 		read_coverage(recorder, request);
-		if (recorder->enabled)
-			kontend_sources_settle();
+		kontend_recorder_settle(recorder);
 	}
 	mutex_unlock(&recorder->mutex);
 

@@ -130,17 +130,16 @@ void kontend_sources_release(void)
 	kontend_sources_put(KONTEND_KERNEL_SPINNING_TYPES);
 }
 
-/* When this returns, the recorders have every wait that had ended before the call. */
-void kontend_sources_settle(void)
+/*
+ * When this returns, the recorders have every wait of @types that had ended before the call. The
+ * caller holds the sources of @types. A stuck CPU can hold this up, so it must not take the mutex.
+ */
+void kontend_sources_settle(u32 types)
 {
-	if (!kontend_sources_hold())
-		return;
-	kontend_spins_settle();
-	/* The mutex keeps the scheduler's source from being detached meanwhile. */
-	mutex_lock(&sources_mutex);
-	kontend_sleeps_settle();
-	mutex_unlock(&sources_mutex);
-	kontend_sources_release();
+	if (types)
+		kontend_spins_settle();
+	if (types & kontend_scheduler_source.types)
+		kontend_sleeps_settle();
 }
 
 struct kontend_sources_health kontend_sources_check(void)

@@ -15,7 +15,7 @@ int kontend_sources_get(u32 types);
 void kontend_sources_put(u32 types);
 bool kontend_sources_hold(void);
 void kontend_sources_release(void);
-void kontend_sources_settle(void);
+void kontend_sources_settle(u32 types);
 int kontend_sources_measure(unsigned long recorders, u64 *wait_ns);
 struct kontend_sources_health kontend_sources_check(void);
 
