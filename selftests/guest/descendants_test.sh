@@ -37,7 +37,7 @@ slow_test_live_and_in_a_capture() {
 	expect_json chosen "($PASSES) == 110"
 }
 
-slow_test_an_id_that_matches_nothing() {
+slow_test_an_idle_process_is_no_wrong_id() {
 	local stopped
 
 	sleep 1000 &
@@ -46,7 +46,12 @@ slow_test_an_id_that_matches_nothing() {
 	wait_until grep -q '^State:.T' /proc/$stopped/status
 	kontend stat --json -o live -p $$,$stopped -- contend pass -n 3 >/dev/null 2>errors
 	expect_json live "($PASSES) == 3"
-	expect_equal "$(<errors)" "kontend: nothing matches -p $stopped"
+	expect_equal "$(<errors)" "kontend: note: -p $stopped exists, but had no waits to report"
+	kontend stat -d 10ms -p $stopped >/dev/null 2>errors
+	expect_equal "$(<errors)" "kontend: note: -p $stopped exists, but had no waits to report"
+	kill -KILL $stopped
+	wait $stopped 2>/dev/null || true
+	expect_error 'does not exist' kontend stat -d 10ms -p $stopped
 }
 
 slow_test_waiters_of_a_parent() {

@@ -30,6 +30,7 @@ struct filter_item {
 	uint32_t number; /* an id, or a mask of types */
 	struct name_pattern pattern; /* of a lock or a caller */
 	bool matched; /* by any subject so far */
+	bool exists; /* it names a task or cgroup of the running machine */
 };
 
 struct filter_items {

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "stages/filter_tally.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "capture/labels.h"
 #include "util/alloc.h"
@@ -31,10 +34,27 @@ void filter_tally_destroy(struct filter_tally *tally)
 		intern_clear(&tally->names[i]);
 }
 
+/* A source has refused a cgroup that is not there. */
+static bool exists_now(const struct filter_item *item)
+{
+	pid_t id = item->number;
+
+	if (item->kind == ITEM_PID)
+		return !tgkill(id, id, 0) || errno == EPERM;
+	if (item->kind == ITEM_TID)
+		return getpgid(id) >= 0;
+	return item->kind == ITEM_CGROUP;
+}
+
 void filter_tally_start(struct filter_tally *tally, unsigned int parts)
 {
 	tally->at_source = tally->items.parts & ~parts;
 	tally->unexplained = true;
+	for (size_t i = 0; i < tally->items.count; i++) {
+		struct filter_item *item = &tally->items.items[i];
+
+		item->exists |= (item->part & tally->at_source) && exists_now(item);
+	}
 }
 
 static void add_name(struct filter_tally *tally, enum item_kind kind, const char *name)
@@ -159,14 +179,16 @@ static void explain_cpus(const struct filter_tally *tally)
 	free(others);
 }
 
-static bool has_thread(const struct filter_tally *tally, const char *tid)
+static bool is_thread(const struct filter_tally *tally, const struct filter_item *item)
 {
 	const struct intern *threads = &tally->names[ITEM_TID];
 
+	if (item->part & tally->at_source)
+		return getpgid(item->number) >= 0;
 	for (uint32_t i = 0; i < threads->count; i++) {
 		const char *slash = strrchr(intern_key(threads, i, NULL), '/');
 
-		if (slash && !strcmp(slash + 1, tid))
+		if (slash && !strcmp(slash + 1, item->text))
 			return true;
 	}
 	return false;
@@ -176,7 +198,12 @@ static void explain_item(const struct filter_tally *tally, const struct filter_i
 {
 	char *nearest;
 
-	if (item->kind == ITEM_PID && has_thread(tally, item->text)) {
+	if (item->exists) {
+		message("note: %s %s exists, but had no waits to report", option_names[item->kind],
+			item->text);
+		return;
+	}
+	if (item->kind == ITEM_PID && is_thread(tally, item)) {
 		message("nothing matches -p %s, which is a thread; use --tid", item->text);
 		return;
 	}
@@ -215,6 +242,13 @@ static void explain_parts(const struct filter_tally *tally)
 		message("nothing matches all the filters at once, though each matches alone; leave one out");
 }
 
+static bool chooses_only_tasks(const struct filter_tally *tally)
+{
+	return (tally->at_source == FILTER_TASK || tally->at_source == FILTER_CGROUP) &&
+	       tally->items.parts == tally->at_source && !tally->filter.has_cpus &&
+	       !tally->filter.min_wait_ns;
+}
+
 void filter_tally_explain(struct filter_tally *tally)
 {
 	const struct tally_sums *sums = &tally->sums;
@@ -223,7 +257,8 @@ void filter_tally_explain(struct filter_tally *tally)
 		return;
 	tally->unexplained = false;
 	if (tally->any_wait || count_matched(tally) || any_cpu_matched(tally) ||
-	    tally->names[ITEM_TID].count || tally->names[ITEM_CGROUP].count)
+	    tally->names[ITEM_TID].count || tally->names[ITEM_CGROUP].count ||
+	    chooses_only_tasks(tally))
 		explain_parts(tally);
 	else
 		explain_whole(tally);
