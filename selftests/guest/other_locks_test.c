@@ -3,6 +3,7 @@
  * The kernel's locks that no tracepoint reports, and sleeps that look like them and are none. In
  * each scene one thread keeps something until a signal, and another waits for it once.
  */
+#include <fnmatch.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/sem.h>
@@ -396,6 +397,85 @@ static void expect_found(struct __test_metadata *_metadata, const struct scene *
 	kontend_close(device);
 }
 
+/* A pattern for the row of a scene's lock: its type, its name and its caller. */
+static const char *row_of(const struct scene *scene)
+{
+	static const char *const rows[][2] = {
+		{ "flock", "file-lock " DIRECTORY "flock lock_file" },
+		{ "fcntl", "file-lock " DIRECTORY "fcntl lock_file" },
+		{ "ofd", "file-lock " DIRECTORY "ofd lock_file" },
+		{ "semaphore", "sysv-semaphore sysv-sem:*:2 *_semaphore" },
+		{ "socket", "socket sock.sk_lock inet_*" },
+		{ "folio", "folio folio.lock fixture_use_object" },
+		{ "buffer", "bit-lock buffer_head.b_state fixture_use_object" },
+		{ "bit", "bit-lock buffers+0x* fixture_use_object" },
+		{ "descriptors", "fd-table files_struct.fdtable *dup*" },
+		{ "vma", "vma vm_area_struct.vma_lock *mprotect*" },
+		{ "journal", "journal jbd2.journal ext4_*" },
+	};
+
+	/* Without BTF it goes by its cache, if the kernel has one for buffers. */
+	if (!strcmp(scene->name, "buffer") && access("/sys/kernel/btf/vmlinux", F_OK))
+		return "bit-lock buffer*+0x* fixture_use_object";
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		if (!strcmp(rows[i][0], scene->name))
+			return rows[i][1];
+	}
+	return NULL;
+}
+
+/* In the command's @report, each waiter's longest row is that of its lock. */
+static void expect_rows(struct __test_metadata *_metadata, const char *report,
+			const struct play *plays, size_t count)
+{
+	char command[512], line[512];
+	size_t found = 0, wanted = 0;
+	FILE *rows;
+
+	snprintf(
+		command, sizeof(command),
+		"jq -r '.rows | group_by(.thread)[] | max_by(.wait_ns) | [(.thread | sub(\".*/\"; \"\")), .type, .lock, .caller] | join(\" \")' %s",
+		report);
+	rows = popen(command, "r");
+	while (fgets(line, sizeof(line), rows)) {
+		char *row;
+		pid_t tid = strtol(line, &row, 10);
+
+		row[strcspn(row, "\n")] = '\0';
+		for (const struct play *play = plays; play < plays + count; play++) {
+			if (play->waiter != tid || play->scene->type == NO_LOCK)
+				continue;
+			printf("# %s:%s\n", play->scene->name, row);
+			EXPECT_EQ(fnmatch(row_of(play->scene), row + 1, 0), 0);
+			found++;
+		}
+	}
+	EXPECT_EQ(pclose(rows), 0);
+	for (size_t i = 0; i < count; i++)
+		wanted += plays[i].scene->type != NO_LOCK;
+	EXPECT_EQ(found, wanted);
+	SYSTEM(unlink(report));
+}
+
+#define STAT "\"$BUILD/kontend\" stat --json --by thread,type,lock,caller -n 1000 -o " DIRECTORY
+
+/* One measurement has the waits from start to end, and the other starts in the middle of them. */
+static void expect_named(struct __test_metadata *_metadata, const struct scene *first, size_t count)
+{
+	FILE *whole = popen(STAT "whole -- sh -c ': >" DIRECTORY "started; cat'", "w");
+	struct play *plays;
+
+	while (unlink(DIRECTORY "started"))
+		usleep(20000);
+	plays = begin_plays(first, count);
+	EXPECT_EQ(system(STAT "late -d 100ms"), 0);
+	for (struct play *play = plays; play < plays + count; play++)
+		end_play(_metadata, play);
+	EXPECT_EQ(pclose(whole), 0);
+	expect_rows(_metadata, DIRECTORY "whole", plays, count);
+	expect_rows(_metadata, DIRECTORY "late", plays, count);
+}
+
 TEST(each_lock_is_timed_and_no_other_sleep_is_one)
 {
 	expect_timed(_metadata, scenes, NR_SCENES);
@@ -404,6 +484,11 @@ TEST(each_lock_is_timed_and_no_other_sleep_is_one)
 TEST(slow_waits_that_are_older_than_the_module_are_found)
 {
 	expect_found(_metadata, scenes, NR_SCENES);
+}
+
+TEST(slow_the_command_names_each_lock_and_its_caller)
+{
+	expect_named(_metadata, scenes, NR_SCENES);
 }
 
 TEST(slow_a_commit_of_the_journal_is_a_lock_wait)
@@ -417,6 +502,7 @@ TEST(slow_a_commit_of_the_journal_is_a_lock_wait)
 	ASSERT_EQ(system("modprobe -q -d " KERNEL_ROOT " crc32c_generic || :"), 0);
 	ASSERT_EQ(system("mount -o loop,commit=3600 image disk"), 0);
 	expect_timed(_metadata, &journal, 1);
+	expect_named(_metadata, &journal, 1);
 	expect_found(_metadata, &journal, 1);
 	EXPECT_EQ(system("umount disk && rm -r disk image"), 0);
 }

@@ -112,7 +112,7 @@ static const struct {
 	[KONTEND_LOCK_BIT] = { NULL,
 			       "bit_wait bit_wait_io __wait_on_bit_lock out_of_line_wait_on_bit_lock __lock_buffer" },
 	[KONTEND_LOCK_JOURNAL] = { "journal",
-				   "bit_wait bit_wait_io __wait_on_bit out_of_line_wait_on_bit wait_transaction_locked wait_transaction_switching add_transaction_credits start_this_handle jbd2__journal_start jbd2_journal_start jbd2__journal_restart jbd2_journal_start_reserved __ext4_journal_start_sb __ext4_journal_start_reserved jbd2_log_wait_commit jbd2_complete_transaction jbd2_journal_wait_updates jbd2_journal_lock_updates do_get_write_access jbd2_journal_get_write_access __ext4_journal_get_write_access xlog_grant_head_wait xlog_grant_head_check xfs_log_reserve xfs_log_regrant xfs_trans_reserve xfs_trans_alloc" },
+				   "bit_wait bit_wait_io __wait_on_bit out_of_line_wait_on_bit wait_transaction_locked wait_transaction_switching add_transaction_credits start_this_handle jbd2__journal_start jbd2_journal_start jbd2__journal_restart jbd2_journal_start_reserved __ext4_journal_start_sb __ext4_journal_start_reserved jbd2_log_wait_commit jbd2_complete_transaction __jbd2_journal_force_commit jbd2_journal_force_commit jbd2_journal_force_commit_nested ext4_force_commit jbd2_journal_wait_updates jbd2_journal_lock_updates do_get_write_access jbd2_journal_get_write_access __ext4_journal_get_write_access xlog_grant_head_wait xlog_grant_head_check xfs_log_reserve xfs_log_regrant xfs_trans_reserve xfs_trans_alloc" },
 	[KONTEND_LOCK_FD_TABLE] = { "files_struct.fdtable", "expand_fdtable expand_files" },
 	[KONTEND_LOCK_VMA] = { "vm_area_struct.vma_lock",
 			       "__vma_start_exclude_readers __vma_enter_locked __vma_start_write" },
