@@ -6,7 +6,7 @@
 # Those that load modules run in guests, unless LOAD_INTO_THIS_KERNEL=yes.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
-BENCHES=(sight accuracy cost sleeps throughput load memory sharing module sampler events shim report)
+BENCHES=(sight accuracy cost sleeps flood throughput load memory sharing module sampler events shim report)
 
 build=$1
 shift
@@ -37,7 +37,7 @@ run() {
 		$on_this_machine || root=$("$here/../tools/fetch-kernel.sh" 6.12)
 		with_modules '-c 1 -i' throughput "$("$here/../tools/build-perf.sh")" "$root"
 		;;
-	module | sampler) with_modules '-c 1 -i' "$1" ;;
+	flood | module | sampler) with_modules '-c 1 -i' "$1" ;;
 	memory)
 		# Later kernels count only the CPUs that the firmware lists.
 		with_modules '-k 6.1' memory &&
