@@ -66,6 +66,13 @@ static inline const void *kontend_mutex_first_waiter(const struct mutex *mutex)
 #endif
 }
 
+/* The field of a mutex or an rwsem that points to its first waiter, if it has any. */
+#ifdef KONTEND_HAVE_FIRST_WAITER
+#define kontend_queue_field(lock) ((struct list_head **)&(lock)->first_waiter)
+#else
+#define kontend_queue_field(lock) (&(lock)->wait_list.next)
+#endif
+
 /* 6.3 gave file locks a header, and 6.9 a core that they share with leases. */
 #ifdef KONTEND_HAVE_FILELOCK_H
 #include <linux/filelock.h>

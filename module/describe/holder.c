@@ -148,26 +148,45 @@ static bool still_owns(const struct task_struct *holder, unsigned long field)
 	       (owner & ~OWNER_FLAGS) == (unsigned long)holder;
 }
 
+/* Returns the live task that the owner field of @key's lock names, or notes that readers hold it. */
+static __always_inline struct task_struct *read_owner(struct kontend_key *key)
+{
+	long offset = owner_offset(key->type);
+	struct task_struct *holder;
+	unsigned long owner;
+
+	if (offset < 0 ||
+	    get_kernel_nofault(owner, (unsigned long *)(unsigned long)(key->lock + offset)))
+		return NULL;
+	if (held_by_readers(key->type, owner)) {
+		key->holder_state = KONTEND_HOLDER_READERS;
+		return NULL;
+	}
+	holder = (struct task_struct *)(owner & ~OWNER_FLAGS);
+	return kontend_task_is_live(holder) ? holder : NULL;
+}
+
+/* As kontend_holder_find(), for a wait that has no slot. @has_table: the sleeper table exists. */
+struct task_struct *kontend_holder_find_untimed(struct kontend_key *key, bool has_table)
+{
+	struct task_struct *holder = read_owner(key);
+
+	if (holder)
+		kontend_holder_set(key, holder, has_table);
+	return holder;
+}
+
 /*
  * Fill in @key's holder, which must be zero, and return it if there is one. Under
  * rcu_read_lock(). The lock may have been freed, if @waiter is not current.
  */
 struct task_struct *kontend_holder_find(struct kontend_key *key, const struct task_struct *waiter)
 {
-	long offset = owner_offset(key->type);
-	unsigned long owner, field = key->lock + offset;
-	struct task_struct *holder;
+	unsigned long field = key->lock + owner_offset(key->type);
+	struct task_struct *holder = read_owner(key);
 	enum own_wait own_wait;
 
-	if (offset < 0 || get_kernel_nofault(owner, (unsigned long *)field))
-		return NULL;
-	if (held_by_readers(key->type, owner)) {
-		key->holder_state = KONTEND_HOLDER_READERS;
-		return NULL;
-	}
-
-	holder = (struct task_struct *)(owner & ~OWNER_FLAGS);
-	if (!kontend_task_is_live(holder))
+	if (!holder)
 		return NULL;
 	own_wait = find_own_wait(holder, field);
 	/* A waiter is its own holder only in a deadlock. */

@@ -10,6 +10,7 @@
 
 const void *kontend_holder_own_mmap_lock(const struct task_struct *task);
 bool kontend_holder_is_current(const void *lock, unsigned int type);
+struct task_struct *kontend_holder_find_untimed(struct kontend_key *key, bool has_table);
 struct task_struct *kontend_holder_find(struct kontend_key *key, const struct task_struct *waiter);
 void kontend_holder_set(struct kontend_key *key, struct task_struct *holder, bool has_table);
 u64 kontend_holder_throttled_by(const struct kontend_key *key);

@@ -20,6 +20,9 @@ static const char *const functions[] = {
 		"__wait_rcu_gp synchronize_rcu synchronize_rcu_normal synchronize_rcu_expedited exp_funnel_lock rcu_barrier __synchronize_srcu srcu_barrier rcu_sync_enter rcu_barrier_tasks_generic",
 	[KONTEND_PLACE_FD_TABLE] = "expand_files expand_fdtable",
 	[KONTEND_PLACE_JOURNAL_BUFFER] = "do_get_write_access",
+	[KONTEND_PLACE_MUTEX] = "__mutex_lock __mutex_lock_common __ww_mutex_lock",
+	[KONTEND_PLACE_RWSEM_READER] = "rwsem_down_read_slowpath",
+	[KONTEND_PLACE_RWSEM_WRITER] = "rwsem_down_write_slowpath",
 	[KONTEND_PLACE_FOLIO_WAKER] = "wake_page_function",
 	[KONTEND_PLACE_NO_RESTART] = "do_no_restart_syscall",
 };

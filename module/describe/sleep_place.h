@@ -22,6 +22,9 @@ enum kontend_place {
 	/* These lie farther out on its stack. */
 	KONTEND_PLACE_FD_TABLE,
 	KONTEND_PLACE_JOURNAL_BUFFER,
+	KONTEND_PLACE_MUTEX,
+	KONTEND_PLACE_RWSEM_READER,
+	KONTEND_PLACE_RWSEM_WRITER,
 	/* These are known by pointers to them. */
 	KONTEND_PLACE_FOLIO_WAKER,
 	KONTEND_PLACE_NO_RESTART,

@@ -2,9 +2,34 @@
 #include "describe/sleep_stack.h"
 
 #include <linux/mm.h>
+#include <linux/sched/task_stack.h>
+
+#include "compat.h"
 
 /* A new waiter is last in its queue. One that a scan finds may have this many behind it. */
 #define MAX_QUEUE_STEPS 1024
+
+static const unsigned long *saved_stack_pointer(const struct task_struct *task)
+{
+#ifdef CONFIG_X86
+	return (const unsigned long *)READ_ONCE(task->thread.sp);
+#elif defined(CONFIG_ARM64)
+	return (const unsigned long *)READ_ONCE(task->thread.cpu_context.sp);
+#else
+	return NULL;
+#endif
+}
+
+/* Returns where a search of a sleeping @task's stack starts, and sets its *@end. */
+const unsigned long *kontend_sleep_stack_range(const struct task_struct *task,
+					       const unsigned long **end)
+{
+	const unsigned long *top = task_stack_page(task) + THREAD_SIZE;
+	const unsigned long *start = saved_stack_pointer(task);
+
+	*end = start ? min(top, start + KONTEND_INNER_WORDS + KONTEND_SEARCH_WORDS) : NULL;
+	return start;
+}
 
 static __always_inline unsigned long stack_word(const struct kontend_sleep *sleep,
 						const unsigned long *at)
@@ -84,6 +109,100 @@ static bool is_plain_memory(unsigned long address)
 {
 	return IS_ALIGNED(address, sizeof(long)) &&
 	       (virt_addr_valid((void *)address) || kontend_is_in_image(address));
+}
+
+#ifdef CONFIG_PREEMPT_RT
+
+static struct list_head *first_waiter(void *lock, unsigned int type)
+{
+	return NULL;
+}
+
+#else
+
+/* No header has these bits, of a mutex's owner and of an rwsem's count. */
+#define MUTEX_HAS_WAITERS 1UL
+#define RWSEM_HAS_WAITERS 2UL
+
+static bool is_owner(unsigned long word)
+{
+	return virt_addr_valid((void *)ALIGN_DOWN(word, sizeof(u64)));
+}
+
+static bool is_contended_mutex(struct mutex *mutex)
+{
+	unsigned long owner;
+
+	return kontend_peek(owner, (unsigned long *)&mutex->owner) && (owner & MUTEX_HAS_WAITERS) &&
+	       is_owner(owner);
+}
+
+/* A reader may have left only flags in the owner field. */
+static bool is_contended_rwsem(struct rw_semaphore *sem)
+{
+	unsigned long owner, count;
+
+	return kontend_peek(count, (unsigned long *)&sem->count) && (count & RWSEM_HAS_WAITERS) &&
+	       count <= U32_MAX && kontend_peek(owner, (unsigned long *)&sem->owner) &&
+	       (owner < sizeof(u64) || is_owner(owner));
+}
+
+/* Any word may be on a stack, so this returns NULL unless @lock looks like one of @type. */
+static struct list_head *first_waiter(void *lock, unsigned int type)
+{
+	struct list_head *first, **field = NULL;
+
+	if (type == KONTEND_LOCK_MUTEX && is_contended_mutex(lock))
+		field = kontend_queue_field((struct mutex *)lock);
+	else if (type != KONTEND_LOCK_MUTEX && is_contended_rwsem(lock))
+		field = kontend_queue_field((struct rw_semaphore *)lock);
+	return field && kontend_peek(first, field) ? first : NULL;
+}
+
+#endif
+
+static bool is_on_stack(const void *address, const struct task_struct *task)
+{
+	return (unsigned long)address - (unsigned long)task_stack_page(task) < THREAD_SIZE;
+}
+
+/* A waiter starts with its link in the queue, and lies on its task's stack. */
+static bool is_queued(const struct task_struct *task, const struct list_head *first)
+{
+	const struct list_head *node = first;
+	struct list_head *next;
+	unsigned int steps;
+
+	for (steps = 0; steps < MAX_QUEUE_STEPS; steps++) {
+		if (is_on_stack(node, task))
+			return true;
+		if (!kontend_peek(next, &node->next) || next == first || !is_linked(node, next))
+			break;
+		node = next;
+	}
+	return false;
+}
+
+/*
+ * Returns the mutex or rwsem, as @type says, in whose queue the sleeping @task is; or 0. The task
+ * needs that address again, so it is on its stack. The caller checks that the task did not run.
+ */
+unsigned long kontend_sleep_stack_lock(const struct task_struct *task, unsigned int type)
+{
+	const unsigned long *at, *end;
+
+	for (at = kontend_sleep_stack_range(task, &end); at < end; at++) {
+		const struct list_head *first;
+		unsigned long word;
+
+		if (!kontend_peek(word, at) || !is_plain_memory(word) ||
+		    is_on_stack((void *)word, task))
+			continue;
+		first = first_waiter((void *)word, type);
+		if ((unsigned long)first >= TASK_SIZE_MAX && is_queued(task, first))
+			return word;
+	}
+	return 0;
 }
 
 static bool has_writer(struct percpu_rw_semaphore *sem, const struct task_struct *task)

@@ -18,6 +18,9 @@
 /* The scheduler's own frames, or a hook's, are within this many. */
 #define KONTEND_INNER_WORDS (IS_ENABLED(CONFIG_KASAN) ? 512 : 128)
 
+const unsigned long *kontend_sleep_stack_range(const struct task_struct *task,
+					       const unsigned long **end);
+unsigned long kontend_sleep_stack_lock(const struct task_struct *task, unsigned int type);
 const struct wait_queue_entry *kontend_sleep_stack_entry(const struct kontend_sleep *sleep,
 							 struct wait_queue_entry *copy);
 struct wait_queue_head *kontend_sleep_stack_head(struct wait_queue_entry *copy);

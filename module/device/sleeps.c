@@ -103,20 +103,8 @@ static bool copy_timed(struct kontend_sleep_scan *scan, const struct task_struct
 	       !kontend_sleep_is_over(&scan->timed);
 }
 
-static const unsigned long *saved_stack_pointer(const struct task_struct *task)
-{
-#ifdef CONFIG_X86
-	return (const unsigned long *)READ_ONCE(task->thread.sp);
-#elif defined(CONFIG_ARM64)
-	return (const unsigned long *)READ_ONCE(task->thread.cpu_context.sp);
-#else
-	return NULL;
-#endif
-}
-
 static void begin_sleep(struct kontend_sleep_scan *scan, struct task_struct *task)
 {
-	const unsigned long *top = task_stack_page(task) + THREAD_SIZE;
 	struct kontend_sleep *sleep = &scan->sleep;
 
 	kontend_sleep_reset(sleep);
@@ -124,10 +112,7 @@ static void begin_sleep(struct kontend_sleep_scan *scan, struct task_struct *tas
 	sleep->regs = NULL;
 	if (kontend_task_is_application(task) && kontend_peek(scan->regs, task_pt_regs(task)))
 		sleep->regs = &scan->regs;
-	sleep->stack = saved_stack_pointer(task);
-	sleep->stack_end =
-		sleep->stack ? min(top, sleep->stack + KONTEND_INNER_WORDS + KONTEND_SEARCH_WORDS) :
-			       NULL;
+	sleep->stack = kontend_sleep_stack_range(task, &sleep->stack_end);
 	scan->wait.nr_kernel = 0;
 }
 

@@ -13,6 +13,8 @@
 #include "describe/class.h"
 #include "describe/holder.h"
 #include "describe/object.h"
+#include "describe/sleep_place.h"
+#include "describe/sleep_stack.h"
 #include "describe/stack.h"
 #include "describe/task.h"
 #include "device/sleeps.h"
@@ -21,6 +23,9 @@
 #include "source/sources.h"
 #include "timing/pairing.h"
 #include "timing/spin.h"
+
+/* A lock's slow path is among this many of its sleeper's innermost frames. */
+#define SLOW_PATH_FRAMES 6U
 
 /* The cursor's parts, and what a position means in each. */
 enum {
@@ -147,10 +152,64 @@ static bool describe_wait(struct scan *scan, const struct kontend_wait *live, un
 	return kontend_wait_still_open(live, id);
 }
 
+/* Returns the type of the mutex or rwsem whose slow path called the scheduler, or -1. */
+static int queued_type(const u64 *frames, unsigned int count)
+{
+	unsigned int i;
+
+	for (i = 0; i < min(count, SLOW_PATH_FRAMES); i++) {
+		switch (kontend_sleep_place(frames[i])) {
+		case KONTEND_PLACE_MUTEX:
+			return KONTEND_LOCK_MUTEX;
+		case KONTEND_PLACE_RWSEM_READER:
+			return KONTEND_LOCK_RWSEM_READ;
+		case KONTEND_PLACE_RWSEM_WRITER:
+			return KONTEND_LOCK_RWSEM_WRITE;
+		default:
+			break;
+		}
+	}
+	return -1;
+}
+
+/* Give a sleeper's record the lock that @task has queued for unseen, and its holder. Needs RCU. */
+static void add_queued_lock(struct scan *scan, struct task_struct *task, unsigned long switches)
+{
+	struct kontend_waiter_record *record = &scan->record;
+	int type = queued_type(scan->frames, record->stack.nr_kernel);
+	struct kontend_key key = { .type = type, .waiter = record->key.waiter };
+	u64 object_id, *holder_frames = scan->frames + record->stack.nr_kernel;
+	struct task_struct *holder;
+	unsigned int count;
+
+	key.lock = type < 0 ? 0 : kontend_sleep_stack_lock(task, type);
+	if (!key.lock)
+		return;
+	kontend_class_describe_remote(&key, task);
+	object_id = kontend_object_find_remote(&key, task);
+	holder = kontend_holder_find_untimed(&key, scan->attached);
+	/* Check only after the lock was read, as a seqcount's reader does. */
+	smp_rmb();
+	if (task_is_running(task) || kontend_task_switches(task) != switches)
+		return;
+	record->key = key;
+	record->object_id = object_id;
+	record->elapsed_ns = U64_MAX;
+	if (!holder)
+		return;
+
+	count = save_sleeper(scan, holder, holder_frames, &record->header, KONTEND_FLAG_HOLDER_CUT);
+	record->holder_stack.nr_kernel = scan->holders ? 0 : count;
+	/* The holder's own wait may have no slot either. */
+	if (key.holder_state == KONTEND_HOLDER_ASLEEP && queued_type(holder_frames, count) >= 0)
+		record->key.holder_state = KONTEND_HOLDER_LOCK_WAIT;
+}
+
 /* The caller holds rcu_read_lock(). */
 static bool describe_sleeper(struct scan *scan, struct task_struct *task)
 {
 	struct kontend_waiter_record *record = &scan->record;
+	unsigned long switches;
 
 	if (!task || task_is_running(task) || (scan->attached && kontend_sleepers_find(task)))
 		return false;
@@ -161,8 +220,10 @@ static bool describe_sleeper(struct scan *scan, struct task_struct *task)
 	if (!matches_filters(scan, task))
 		return false;
 	kontend_task_describe(&record->key.waiter, task);
+	switches = kontend_task_switches(task);
 	record->stack.nr_kernel =
 		save_sleeper(scan, task, scan->frames, &record->header, KONTEND_FLAG_KERNEL_CUT);
+	add_queued_lock(scan, task, switches);
 	return record->stack.nr_kernel;
 }
 
@@ -181,8 +242,15 @@ static void finish_record(struct scan *scan)
 	record->header.time = ktime_get_ns();
 }
 
-static int append_record(struct scan *scan, struct kontend_batch *batch)
+/* @holder is the id that the record's holder had before finish_record(). */
+static int append_record(struct scan *scan, struct kontend_batch *batch, u32 holder)
 {
+	int err = 0;
+
+	if (scan->holders)
+		err = kontend_holder_scan_add(scan->holders, holder, &scan->record, batch);
+	if (err)
+		return err;
 	return kontend_batch_append(batch, (void *)scan + offsetof(struct scan, record),
 				    scan->record.header.size);
 }
@@ -192,7 +260,6 @@ static int add_wait(struct scan *scan, struct kontend_batch *batch, const struct
 {
 	u32 holder;
 	bool found;
-	int err = 0;
 
 	rcu_read_lock();
 	found = describe_wait(scan, live, cpu);
@@ -200,26 +267,24 @@ static int add_wait(struct scan *scan, struct kontend_batch *batch, const struct
 	if (found)
 		finish_record(scan);
 	rcu_read_unlock();
-	if (!found)
-		return 0;
-	if (scan->holders)
-		err = kontend_holder_scan_add(scan->holders, holder, &scan->record, batch);
-	return err ?: append_record(scan, batch);
+	return found ? append_record(scan, batch, holder) : 0;
 }
 
 static int add_sleeper(struct scan *scan, struct kontend_batch *batch, struct task_struct *task)
 {
 	int done = scan->sleeps ? kontend_sleep_scan_add(scan->sleeps, task, batch) : 0;
+	u32 holder;
 	bool found;
 
 	if (done)
 		return min(done, 0);
 	rcu_read_lock();
 	found = pid_alive(task) && describe_sleeper(scan, task);
+	holder = scan->record.key.holder.tid;
 	if (found)
 		finish_record(scan);
 	rcu_read_unlock();
-	return found ? append_record(scan, batch) : 0;
+	return found ? append_record(scan, batch, holder) : 0;
 }
 
 /* Add the first thread whose id is at least *@tid, and set that to its id. */

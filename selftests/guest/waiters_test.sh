@@ -83,7 +83,48 @@ test_hang_from_before_loading() {
 	kontend waiters --json >old.json
 	expect_json old.json --arg head "$head" --arg stuck "$stuck" '
 		[.waiters[] | select(.thread | IN($head, $stuck)) | [.thread, .type, .caller, .elapsed_ns, .holder]]
-		== [[$stuck, env.MUTEX, "fixture_take_mutex", null, "unknown"]]'
+		== [[$stuck, env.MUTEX, "fixture_take_mutex", null, if env.MUTEX == "mutex" then $head else "unknown" end]]'
+}
+
+# Loading a program sleeps too, but in none of these.
+waits_for_folder() {
+	asleep_in "$1" chmod_common || asleep_in "$1" iterate_dir || asleep_in "$1" chown_common
+}
+
+# Each lock has a first, a middle and a last waiter.
+slow_test_locks_and_holders_from_before_loading() {
+	local head middle tail stuck holder job
+
+	[[ $(uname -m) = x86_64 ]] || skip "only the ORC unwinder shows a sleeper's lock functions"
+	! is_rt || skip "an rt-mutex's queue is not searched"
+	trap 'end_jobs; load_module' EXIT
+	unload_module
+	take head 2 -u 60000000 -m asleep
+	mkdir folder
+	contend keep -f folder &
+	holder=$!
+	wait_until asleep_in $holder fixture_keep
+	take middle 3 -t 2
+	take stuck 2
+	take stuck 2
+	take tail 3
+	for job in 'chmod 700 folder' 'ls folder' 'chown 1 folder'; do
+		$job &
+		wait_until waits_for_folder $!
+	done
+	load_module totals=0
+
+	kontend waiters --json -p $$ >old.json
+	expect_json old.json --arg head "$head" --arg holder "contend/$holder" --arg lock "$(array_lock 2)" '
+		[.waiters[] | select(.holder_stack | index("fixture_keep")) | [.type, .lock, .holder]] | sort |
+		.[:3] == [range(3) | ["mutex", $lock, $head]] and
+		(.[3:] | map([.[0], .[2]]) == [("rwsem:R", "rwsem:W", "rwsem:W") | [., $holder]])'
+	expect_json old.json --arg head "$head" --arg middle "$middle" --arg tail "$tail" '
+		[.waiters[] | select(.thread == $tail) | [.holder_state, .chain]] == [["lock-wait", [$middle, $head]]]
+		and ([.waiters[] | select(.object | test("folder"))] | length == 3)'
+	[ ! -e "$BTF" ] || expect_json old.json '[.waiters[] | select(.lock == "inode.i_rwsem")] | length == 3'
+	kontend stat --json -d 100ms --by lock,holder --lock "$(array_lock 2)" >stat.json
+	expect_json stat.json --arg head "$head" '[.rows[] | [.holder, .wait_ns]] == [[$head, 3 * .duration_ns]]'
 }
 
 copy_kallsyms

@@ -10,6 +10,7 @@
 #define USAGE                                                                                 \
 	"usage: contend duel LOCK [-n ROUNDS] [-u HOLD_US] [-m MODE] [-x INDEX] [-f FILE]\n"  \
 	"       contend take INDEX [-u HOLD_US] [-m MODE] [-t THEN_INDEX]\n"                  \
+	"       contend keep -f FILE\n"                                                       \
 	"       contend pass [slab|pages] [-n ROUNDS] [-l DISTINCT_LOCKS] [-x FRAMES] [-a]\n" \
 	"-N names the waiting thread; -a also times from the acquisition on"
 
@@ -113,6 +114,9 @@ int main(int argc, char **argv)
 		request.index = number(argv[optind]);
 		request.hold_us = hold_us ? number(hold_us) : request.extra ? 0 : ~0U;
 		result = fixture_run(FIXTURE_TAKE, &request);
+	} else if (!strcmp(action, "keep")) {
+		request.lock = FIXTURE_FILE_DATA;
+		result = fixture_run(FIXTURE_KEEP, &request);
 	} else if (!strcmp(action, "pass")) {
 		request.lock = optind < argc ? CHOOSE(argv[optind], locks) : 0;
 		request.mode = FIXTURE_PASS_QUEUED;

@@ -79,7 +79,7 @@
 #define KONTEND_RECORD_WAIT 2 /* struct kontend_wait_record */
 #define KONTEND_RECORD_ROW 3 /* struct kontend_row_record */
 #define KONTEND_RECORD_WAITER 4 /* struct kontend_waiter_record */
-#define KONTEND_RECORD_SLEEPER 5 /* struct kontend_waiter_record, with only thread and stack */
+#define KONTEND_RECORD_SLEEPER 5 /* struct kontend_waiter_record, with no time and seldom a lock */
 /* These are in <linux/kontend_annotation.h>. */
 #define KONTEND_RECORD_MESSAGE 6 /* struct kontend_message_record */
 #define KONTEND_RECORD_ENTRY 7 /* struct kontend_entry_record */

@@ -191,20 +191,23 @@ bool names_waiter(struct names *names, const struct kontend_waiter_record *recor
 		.wait_id = record->wait_id,
 		.elapsed_ns = record->elapsed_ns,
 	};
-	if (key.holder_state == KONTEND_HOLDER_THROTTLED && record->throttled_by) {
-		struct capture_site throttled = *capture_site(names->capture, site);
-
-		throttled.throttled_by = names_cgroup(names, record->throttled_by);
-		waiter->site = capture_add_site(names->capture, &throttled);
-	}
 	if (header->type == KONTEND_RECORD_SLEEPER) {
 		int type = stacks_trim_sleeper(names, header, &stack);
 
 		if (type < 0)
 			return false;
-		key = (struct kontend_key){ .type = type, .waiter = key.waiter };
+		if (!key.lock || key.type != type)
+			key = (struct kontend_key){ .type = type, .waiter = key.waiter };
 		waiter->elapsed_ns = CAPTURE_ELAPSED_UNKNOWN;
-		waiter->site = names_site(names, header, &key, &stack, 0);
+		waiter->site = names_object_site(
+			names, header, &key, &stack, 0,
+			(struct seen_object){ .id = key.lock ? record->object_id : 0 });
+	}
+	if (key.holder_state == KONTEND_HOLDER_THROTTLED && record->throttled_by) {
+		struct capture_site throttled = *capture_site(names->capture, waiter->site);
+
+		throttled.throttled_by = names_cgroup(names, record->throttled_by);
+		waiter->site = capture_add_site(names->capture, &throttled);
 	}
 	waiter->holder_stack = stacks_name_holder(names, record);
 	return true;
