@@ -6,6 +6,8 @@
 . "$TOP/selftests/lib.sh"
 # shellcheck source=selftests/serve_lib.sh
 . "$TOP/selftests/serve_lib.sh"
+# shellcheck source=selftests/terminal.sh
+. "$TOP/selftests/terminal.sh"
 
 MUTEX_WAITS='{type="pthread-mutex"}'
 
@@ -46,6 +48,95 @@ slow_test_deadlocks_of_one_thread_and_through_a_file() {
 	expect_json json --slurpfile ids ids --argjson alone $alone '.possible_deadlocks == [] and
 		(.deadlocks | map(map(split("/")[1] | tonumber) | sort) | sort) == ([[$alone], $ids[0]] | sort) and
 		any(.waiters[]; .type == "file-lock" and (.lock | endswith("/ledger")))'
+}
+
+close_circle() {
+	deadlock kernel >ids &
+	wait_until sleeps_in $! fixture_borrow
+}
+
+expect_circle() {
+	kontend waiters --json -p $! >json
+	expect_json json --slurpfile ids ids '$ids[0] as [$a, $b, $c, $d] |
+		def id: split("/")[1] | tonumber;
+		.possible_deadlocks == [] and (.deadlocks | map(map(id) | sort)) == [[$a, $b, $c, $d] | sort] and
+		([.waiters[] | select(.deadlocked) | [.tid, .type, (.lock | sub(".*/|\\+.*"; "")), (.chain[0] | id)]] | sort) ==
+			([[$a, env.MUTEX, "fixture_mutex", $d], [$b, "pthread-mutex", "shared-memory", $a],
+			  [$c, "file-lock", "ledger", $b], [$d, "file-lock", "index", $c]] | sort)'
+	kontend waiters -p $! >text
+	expect_match text '^DEADLOCK'
+}
+
+slow_test_a_deadlock_through_kernel_and_file_locks() {
+	close_circle
+	expect_circle
+}
+
+slow_test_a_deadlock_through_a_kernel_lock_from_before_loading() {
+	[[ $(uname -m) = x86_64 && $MUTEX = mutex ]] || skip 'the queue of an older wait is not found here'
+	unload_module
+	close_circle
+	load_module
+	expect_circle
+}
+
+slow_test_top_shows_open_and_ended_waits() {
+	deadlock mixed >/dev/null &
+	wait_until sleeps_in $! flock
+	open_terminal 240 30 'kontend top'
+	expect_screen 'last interval'
+	press c
+	expect_screen 'all intervals.*file-lock +/[^ |]+ +lock_file'
+	expect_screen 'pthread-mutex +shared-memory[^ ]* +lock_shared_mutex'
+	touch go
+	deadlock passing >/dev/null &
+	expect_screen ' 1 [^|]*pthread-mutex +left_mutex +take_left'
+	press q
+	expect_end 0
+}
+
+slow_test_waits_are_charged_to_intervals() {
+	local counts='([.rows[] | select(.count > 0) | [.interval, .type, .count]] | sort) ==
+		[["[none]", "pthread-mutex", 1], ["commit", "file-lock", 3], ["query", "pthread-mutex", 3]]'
+
+	kontend record -o capture -- tell sleeps 3
+	kontend report --json --by interval,type --lock 'the_mutex,*the_file' capture >recorded
+	expect_json recorded "$counts"
+	kontend stat --json --by interval,type --lock 'the_mutex,*the_file' -- tell sleeps 3 >live
+	expect_json live "$counts"
+}
+
+# Of two runs, the filter's makes four waits for the mutex and three for the file.
+expect_chosen() {
+	kontend stat --json --by type --lock 'the_mutex,*the_file' "${@:2}" -- sh -ec "$1" >json
+	expect_json json '([.rows[] | [.type, .count]] | sort) == [["file-lock", 3], ["pthread-mutex", 4]]'
+}
+
+slow_test_filters_choose_among_waits() {
+	mkdir -p /sys/fs/cgroup/chosen
+	expect_chosen 'tell sleeps 1; echo $$ >/sys/fs/cgroup/chosen/cgroup.procs; tell sleeps 3' --cgroup chosen
+	expect_chosen 'taskset -c 0 tell sleeps 1; taskset -c 1 tell sleeps 3' -C 1
+	kontend stat --json --min-wait 1000s --type pthread-mutex,file-lock -- tell sleeps 1 >json
+	expect_json json '.rows == []'
+	get_stuck pair
+	kontend stat --json -d 10ms --type pthread-mutex --tid "$(jq '.[0]' ids)" >json
+	expect_json json '[.rows[].lock] == ["right_mutex"]'
+}
+
+slow_test_waits_are_in_trace_diff_and_pprof() {
+	local locks=(--lock 'the_mutex,*the_file')
+
+	kontend trace --json -o events "${locks[@]}" -- tell sleeps 2
+	expect_json events -s 'map(select(.wait_ns).type) ==
+		["pthread-mutex", (range(2) | "pthread-mutex", "file-lock")]'
+	kontend record -o before -- tell sleeps 1
+	kontend record -o after -- tell sleeps 3
+	kontend diff before after --json --by type "${locks[@]}" >json
+	expect_json json '([.rows[] | [.type, .before.count, .after.count]] | sort) ==
+		[["file-lock", 1, 3], ["pthread-mutex", 2, 4]]'
+	kontend export --format pprof after | gzip -cd >profile
+	expect_match profile take_mutex
+	expect_match profile the_file
 }
 
 slow_test_a_wait_is_in_every_view_of_a_capture() {

@@ -10,6 +10,7 @@
 #include <sys/prctl.h>
 #include <signal.h>
 
+#include "fixture/driver.h"
 #include "helpers/rival.h"
 
 #define OUT_OF_LINE __attribute__((noinline))
@@ -119,34 +120,67 @@ static OUT_OF_LINE void lock_file(void)
 		err(1, "ledger");
 }
 
-/* This process has a shared mutex and wants the file "ledger", and its child the reverse. */
-static void scene_mixed(void)
+static OUT_OF_LINE void lock_record(void)
 {
-	struct {
-		pthread_mutex_t mutex;
-		pid_t child;
-	} *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
-			 -1, 0);
+	if (fcntl(open("index", O_WRONLY | O_CREAT | O_CLOEXEC, 0644), F_SETLKW,
+		  &(struct flock){ .l_type = F_WRLCK }))
+		err(1, "index");
+}
+
+static OUT_OF_LINE void lock_kernel_mutex(void)
+{
+	if (ioctl(open(FIXTURE_DEVICE, O_RDWR | O_CLOEXEC), FIXTURE_BORROW,
+		  &(struct fixture_request){}))
+		err(1, FIXTURE_DEVICE);
+}
+
+static struct {
+	pthread_mutex_t mutex;
+	pid_t child;
+} * shared;
+
+static OUT_OF_LINE void lock_shared_mutex(void)
+{
+	if (pthread_mutex_lock(&shared->mutex))
+		errx(1, "cannot lock the shared mutex");
+}
+
+/*
+ * Each of @count processes has one of @locks and wants the one before it. This process has the
+ * first, and so closes the circle.
+ */
+static void make_circle(void (*const *locks)(void), size_t count)
+{
 	pthread_mutexattr_t attributes;
 
+	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		      0);
 	pthread_mutexattr_init(&attributes);
 	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
 	pthread_mutex_init(&shared->mutex, &attributes);
-	pthread_mutex_lock(&shared->mutex);
-	if (!fork()) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		lock_file();
-		rival_arrives(&shared->child);
-		pthread_mutex_lock(&shared->mutex);
+	locks[0]();
+	printf("[%d", getpid());
+	for (size_t i = 1; i < count; i++) {
+		shared->child = 0;
+		if (!fork()) {
+			prctl(PR_SET_PDEATHSIG, SIGKILL);
+			locks[i]();
+			rival_arrives(&shared->child);
+			locks[i - 1]();
+			_exit(0);
+		}
+		rival_await_sleep(&shared->child);
+		printf(", %d", shared->child);
 	}
-	rival_await_sleep(&shared->child);
-	printf("[%d, %d]\n", getpid(), shared->child);
+	puts("]");
 	fflush(stdout);
-	lock_file();
+	locks[count - 1]();
 }
 
 int main(int argc, char **argv)
 {
+	static void (*const locks[])(void) = { lock_shared_mutex, lock_file, lock_record,
+					       lock_kernel_mutex };
 	const char *scene = argc == 2 ? argv[1] : "";
 
 	if (!strcmp(scene, "pair"))
@@ -158,8 +192,10 @@ int main(int argc, char **argv)
 	else if (!strcmp(scene, "alone"))
 		scene_alone();
 	else if (!strcmp(scene, "mixed"))
-		scene_mixed();
+		make_circle(locks, 2);
+	else if (!strcmp(scene, "kernel"))
+		make_circle(locks, 4);
 	else
-		errx(2, "usage: deadlock pair|passing|exec|alone|mixed");
+		errx(2, "usage: deadlock pair|passing|exec|alone|mixed|kernel");
 	return 0;
 }

@@ -38,8 +38,9 @@ static inline void rival_await_sleep(const pid_t *rival)
 	} while (strrchr(line, ')')[2] != 'S');
 }
 
-/* Wait until it has left its CPU in futex(), on a word in these @bytes at @lock, or any if none. */
-static inline void rival_await_futex(const pid_t *rival, const void *lock, size_t bytes)
+/* Wait until it has left its CPU in @call, on a word in these @bytes at @lock, or any if none. */
+static inline void rival_await_call(const pid_t *rival, unsigned long call, const void *lock,
+				    size_t bytes)
 {
 	unsigned long number, address;
 	char path[48];
@@ -55,8 +56,12 @@ static inline void rival_await_futex(const pid_t *rival, const void *lock, size_
 			errx(1, "the rival did not wait");
 		found = fscanf(file, "%lu %lx", &number, &address);
 		fclose(file);
-	} while (found != 2 || number != SYS_futex ||
-		 (bytes && address - (unsigned long)lock >= bytes));
+	} while (found != 2 || number != call || (bytes && address - (unsigned long)lock >= bytes));
+}
+
+static inline void rival_await_futex(const pid_t *rival, const void *lock, size_t bytes)
+{
+	rival_await_call(rival, SYS_futex, lock, bytes);
 }
 
 #endif

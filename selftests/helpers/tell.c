@@ -6,12 +6,14 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 
 #include "fixture/driver.h"
+#include "helpers/rival.h"
 #include "lib/trace/backing.h"
 #include "lib/trace/memory.h"
 
@@ -156,6 +158,78 @@ static void turns(unsigned long count)
 	}
 }
 
+static pthread_mutex_t the_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pid_t rival;
+
+/* Closing the result unlocks the file. */
+static int lock_file(pid_t *arrival)
+{
+	int fd = open("the_file", O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+
+	if (arrival)
+		rival_arrives(arrival);
+	if (flock(fd, LOCK_EX))
+		err(1, "the_file");
+	return fd;
+}
+
+static void *take_mutex(void *unused)
+{
+	rival_arrives(&rival);
+	pthread_mutex_lock(&the_mutex);
+	pthread_mutex_unlock(&the_mutex);
+	return NULL;
+}
+
+static void *take_mutex_in_interval(void *unused)
+{
+	KONTEND_SCOPE("query");
+
+	return take_mutex(NULL);
+}
+
+static void *take_file_in_interval(void *unused)
+{
+	KONTEND_SCOPE("commit");
+
+	close(lock_file(&rival));
+	return NULL;
+}
+
+static void keep_mutex_from(void *(*taker)(void *))
+{
+	pthread_t thread;
+
+	rival = 0;
+	pthread_mutex_lock(&the_mutex);
+	thread = start_thread(taker, 0);
+	rival_await_futex(&rival, &the_mutex, sizeof(the_mutex));
+	pthread_mutex_unlock(&the_mutex);
+	pthread_join(thread, NULL);
+}
+
+/*
+ * Waits that only the module sees: @count for a mutex in the interval "query", as many for a file
+ * in "commit", and one for the mutex in none. Their holder is in an interval of its own.
+ */
+static void sleeps(unsigned long count)
+{
+	KONTEND_SCOPE("holding");
+
+	keep_mutex_from(take_mutex);
+	while (count--) {
+		int fd = lock_file(NULL);
+		pthread_t thread;
+
+		keep_mutex_from(take_mutex_in_interval);
+		rival = 0;
+		thread = start_thread(take_file_in_interval, 0);
+		rival_await_call(&rival, SYS_flock, NULL, 0);
+		close(fd);
+		pthread_join(thread, NULL);
+	}
+}
+
 /* Random words all over the memory, for some time, as a stray pointer would write them. */
 static void scribble(unsigned long seed)
 {
@@ -277,6 +351,7 @@ static const struct action {
 	{ "forks", forks },
 	{ "waits", waits },
 	{ "turns", turns },
+	{ "sleeps", sleeps },
 	{ "unseen-waits", unseen_waits },
 	{ "cut", cut },
 	{ "scribble", scribble },
