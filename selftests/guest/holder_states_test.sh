@@ -43,7 +43,8 @@ expect_states() {
 expect_chain() {
 	expect_json json "$VICTIM"'links == ["chain lock-wait", "writer lock-wait", "keeper asleep"] and
 		(.explanation.locks[] | select(.type == "pthread-mutex") | .chain |
-			(.[1].lock | endswith("/data")) and (.[2].code.stack | index("fixture_use_object")))'
+			(.[1].lock | endswith("/data")) and .[2].object == .[1].lock and
+			(.[2].code.stack | index("fixture_use_object")))'
 }
 
 test_each_state() {

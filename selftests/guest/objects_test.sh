@@ -84,6 +84,7 @@ churn() {
 }
 
 slow_test_files_that_follow_each_other_at_one_address() {
+	! grep -q ' kasan_quarantine_put$' /proc/kallsyms || skip "KASAN keeps freed addresses from being used again"
 	measure churn
 	expect_json report.json --arg here "$PWD" '[.rows[] | select(.caller == "fixture_wait_for_lock")] |
 		(map(.comm) | unique | length == 100) and (map(.address) | unique | length < 100) and
@@ -93,8 +94,8 @@ slow_test_files_that_follow_each_other_at_one_address() {
 use_processes() {
 	contend duel mmap_lock -N own -n 3 -m "$RWSEM_HOLDER" >own.json
 	contend duel siglock -N signals -n 3 >signals.json
-	stall_on table descriptors >table
-	[ ! "$HAS_VMA_LOCKS" ] || stall_on vma vma >vma
+	stall_on table descriptors >table.txt
+	[ ! "$HAS_VMA_LOCKS" ] || stall_on vma vma >vma.txt
 
 	contend duel mmap_lock -n 1 -u 4000000000 -m "$RWSEM_HOLDER" >/dev/null &
 	echo $! >stuck
@@ -112,24 +113,33 @@ slow_test_processes() {
 	measure use_processes
 	expect_duel own "contend/$(jq .pid own.json)"
 	expect_duel signals "contend/$(jq .pid signals.json)"
-	expect_object table ^fd-table "$(<table)"
-	[ ! "$HAS_VMA_LOCKS" ] || expect_object vma '^(vma|rwsem:W) ' "$(<vma)"
+	expect_object table ^fd-table "$(<table.txt)"
+	[ ! "$HAS_VMA_LOCKS" ] || expect_object vma '^(vma|rwsem:W) ' "$(<vma.txt)"
 	expect_object cat access_remote_vm "contend/$(<stuck)"
 }
 
 use_sockets() {
-	stall_on tcp tcp >tcp
-	stall_on udp6 udp6 >udp6
-	stall_on unix unix "$PWD/socket" >unix
+	stall_on tcp tcp >tcp.txt
+	stall_on unix unix "$PWD/socket" >unix.txt
 }
 
 slow_test_sockets() {
 	local name
 
 	measure use_sockets
-	for name in tcp udp6 unix; do
-		expect_object $name ^socket "$(<$name)"
+	for name in tcp unix; do
+		expect_object $name ^socket "$(<$name.txt)"
 	done
+}
+
+use_ipv6() {
+	stall_on udp udp6 >udp.txt
+}
+
+slow_test_a_socket_of_ipv6() {
+	[ -e /proc/net/if_inet6 ] || skip "this kernel has no IPv6"
+	measure use_ipv6
+	expect_object udp ^socket "$(<udp.txt)"
 }
 
 use_mounts() {
@@ -183,7 +193,7 @@ slow_test_a_frozen_file_system() {
 	fsfreeze -f disk
 	mkdir disk/older &
 	wait_until sleeps_in $! percpu_rwsem_wait
-	load_module
+	load_module totals=1
 	touch disk/newer &
 	writer=$!
 	wait_until sleeps_in $writer percpu_rwsem_wait
