@@ -49,9 +49,14 @@ struct entry {
 
 static struct cache {
 	struct entry sets[1 << SET_BITS][WAYS];
-	unsigned long window_end;
+	unsigned long window_start;
 	unsigned int new_spins;
 } __percpu *caches __read_mostly;
+
+static __always_inline bool was_just_checked(const struct entry *entry)
+{
+	return entry->checked == READ_ONCE(jiffies);
+}
 
 /* A lock at the same address and of the same class has the same memory around it. */
 static bool has_same_class(const struct entry *entry, const struct kontend_key *key)
@@ -122,8 +127,8 @@ static bool may_read(const struct kontend_key *key)
 
 	if (!kontend_type_spins(key->type))
 		return true;
-	if (cache->window_end - jiffies > WINDOW) {
-		cache->window_end = jiffies + WINDOW;
+	if (!time_in_range(jiffies, cache->window_start, cache->window_start + WINDOW)) {
+		cache->window_start = jiffies;
 		cache->new_spins = 0;
 	}
 	return cache->new_spins++ < MAX_NEW_SPINS;
@@ -166,7 +171,7 @@ static u64 add(const struct kontend_key *key, struct task_struct *waiter)
 			oldest = entry;
 	}
 	/* A crowd of passing locks must not push out a busy one. */
-	if (oldest->checked == jiffies && kontend_type_spins(key->type))
+	if (was_just_checked(oldest) && kontend_type_spins(key->type))
 		return 0;
 	return fill(oldest, key, waiter, 0);
 }
@@ -179,7 +184,7 @@ static noinline u64 find(const struct kontend_key *key, struct task_struct *wait
 		return add(key, waiter);
 	if (!has_same_class(entry, key) || !has_same_stamp(entry))
 		return may_read(key) ? fill(entry, key, waiter, 0) : 0;
-	if (entry->checked == jiffies)
+	if (was_just_checked(entry))
 		return entry->id;
 	if (time_after(jiffies, entry->expires) || poll_state_synchronize_rcu(entry->grace_period))
 		return fill(entry, key, waiter, KEEP_BUSY_SPIN);
@@ -203,7 +208,7 @@ u64 kontend_object_describe(struct kontend_key *key, struct task_struct *waiter)
 {
 	struct entry *entry = look_up(key);
 
-	if (unlikely(!entry || entry->checked != jiffies || kontend_class_own(key, waiter) ||
+	if (unlikely(!entry || !was_just_checked(entry) || kontend_class_own(key, waiter) ||
 		     !is_in_same_slab(entry) || !has_same_stamp(entry)))
 		return describe_afresh(key, waiter, entry);
 	key->class_id = entry->class_id;

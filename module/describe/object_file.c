@@ -109,7 +109,8 @@ static void read_path(struct kontend_object *object, const struct dentry *dentry
 		object->flags |= KONTEND_OBJECT_DELETED;
 }
 
-static u64 number_of(const struct inode *inode)
+/* Returns 0 if @inode is NULL, or cannot be read. */
+u64 kontend_object_inode_number(const struct inode *inode)
 {
 	typeof(((struct inode *)NULL)->i_ino) number;
 
@@ -132,7 +133,7 @@ bool kontend_object_read_dentry(struct kontend_reading *reading, const struct de
 		return false;
 	read_path(&reading->object, dentry, inode);
 	if (reading->object.path[0] != '/')
-		reading->object.inode = number_of(inode);
+		reading->object.inode = kontend_object_inode_number(inode);
 	return true;
 }
 
@@ -164,7 +165,7 @@ bool kontend_object_read_inode(struct kontend_reading *reading, const struct ino
 		return true;
 	if (!kontend_object_read_super(reading, super, KONTEND_OBJECT_FILE))
 		return false;
-	reading->object.inode = number_of(inode);
+	reading->object.inode = kontend_object_inode_number(inode);
 	return true;
 }
 

@@ -27,6 +27,7 @@ bool kontend_object_read_super(struct kontend_reading *reading, const struct sup
 bool kontend_object_read_dentry(struct kontend_reading *reading, const struct dentry *dentry);
 bool kontend_object_read_inode(struct kontend_reading *reading, const struct inode *inode);
 bool kontend_object_read_file(struct kontend_reading *reading, const struct file *file);
+u64 kontend_object_inode_number(const struct inode *inode);
 u64 kontend_object_filesystem(const struct super_block *super);
 
 bool kontend_object_read_socket(struct kontend_reading *reading, const struct sock *sk);

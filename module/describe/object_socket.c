@@ -52,7 +52,6 @@ static bool read_addresses(struct kontend_object *object, const struct sock *sk)
 bool kontend_object_read_socket(struct kontend_reading *reading, const struct sock *sk)
 {
 	struct kontend_object *object = &reading->object;
-	typeof(((struct inode *)NULL)->i_ino) number;
 	struct socket *socket;
 	u16 family;
 
@@ -68,7 +67,7 @@ bool kontend_object_read_socket(struct kontend_reading *reading, const struct so
 	else if ((family == AF_INET || family == AF_INET6) &&
 		 kontend_peek(object->protocol, &sk->sk_protocol) && read_addresses(object, sk))
 		return true;
-	if (!object->path[0] && socket && kontend_peek(number, &SOCK_INODE(socket)->i_ino))
-		object->inode = number;
+	if (!object->path[0] && socket)
+		object->inode = kontend_object_inode_number(SOCK_INODE(socket));
 	return true;
 }
