@@ -148,7 +148,7 @@ static bool still_owns(const struct task_struct *holder, unsigned long field)
 	       (owner & ~OWNER_FLAGS) == (unsigned long)holder;
 }
 
-/* Returns the live task that the owner field of @key's lock names, or notes that readers hold it. */
+/* Returns the live task that owns @key's lock, or notes that readers hold it. */
 static __always_inline struct task_struct *read_owner(struct kontend_key *key)
 {
 	long offset = owner_offset(key->type);
