@@ -192,16 +192,20 @@ TEST(slow_a_full_table_loses_holders_before_locks_and_never_time)
 	config.table_bytes = KONTEND_MIN_TABLE_BYTES;
 	config.stack_depth = KONTEND_MAX_STACK_DEPTH;
 	small = start_recorder(config);
-	for (unsigned int i = 0; i < 8 * ARRAY_SIZE(locks); i++)
-		fight(REQUEST(.lock = locks[i % ARRAY_SIZE(locks)],
-			      .index = i / ARRAY_SIZE(locks) % FIXTURE_ARRAY_SIZE, .rounds = 1,
-			      .hold_us = 100, .mode = FIXTURE_HOLD_ASLEEP));
+	for (unsigned int i = 0; i < 16 * ARRAY_SIZE(locks); i++) {
+		unsigned int lock = locks[i % ARRAY_SIZE(locks)];
+
+		/* The array's locks outweigh the others, which they push on into the last tier. */
+		fight(REQUEST(.lock = lock, .index = i / ARRAY_SIZE(locks) % FIXTURE_ARRAY_SIZE,
+			      .rounds = 1, .hold_us = lock == FIXTURE_ARRAY ? 10000 : 100,
+			      .mode = FIXTURE_HOLD_ASLEEP));
+	}
 	MUST(kontend_disable(small));
 	MUST(kontend_disable(large));
 
 	all = SUM(large, .holds = true);
 	kept = SUM(small, .holds = true);
-	EXPECT_GE(all.count, 8 * ARRAY_SIZE(locks));
+	EXPECT_GE(all.count, 16 * ARRAY_SIZE(locks));
 	EXPECT_EQ(SUM(large, .holds = true, .flags = KONTEND_FLAG_FOLDED).count, 0);
 	EXPECT_EQ(kept.count, all.count);
 	EXPECT_EQ(kept.wait_ns, all.wait_ns);
