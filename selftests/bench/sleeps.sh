@@ -55,6 +55,9 @@ insmod "$modules/kontend.ko"
 measure totals "kontend, totals only"
 measure stat "kontend stat" kontend stat --json -o stat.json --
 measure record "kontend record" kontend record -o capture --
+# Threads' histories are kept only while somebody sleeps on a lock.
+measure stalled "kontend stat, while another process waits for a lock" kontend stat --json \
+	-o stalled.json -- sh -c 'exec 3>lock && flock 3 && { flock lock true 3>&- & } && exec "$@"' sh
 
 # An observer that missed waits would look cheap.
 kontend stat --json -o long.json --type pthread-mutex -- sleep_cost $long_run mutex >long.out
