@@ -316,8 +316,8 @@ void kontend_ledger_leave(struct kontend_wait *wait, u64 now)
 		const struct entry *entry = judge(ledger, wait, now, &held);
 
 		ledger->horizon = claim->joined;
-		/* A sleep that a signal ends has no result. */
-		if (!wait->record.result && !task_sigpending(wait->task)) {
+		/* A sleep that a signal ends has no result. A spinner may be no task. */
+		if (!wait->record.result && (claim->spins || !task_sigpending(wait->task))) {
 			kontend_task_describe(&ledger->acquirer, wait->task);
 			ledger->acquired = now;
 			if (unlikely(claim->kin))
