@@ -17,8 +17,8 @@
 #include "names/demangle.h"
 #include "names/elf_symbols.h"
 #include "names/imports.h"
+#include "names/maps.h"
 #include "names/mmap_lock.h"
-#include "names/mounts.h"
 #include "os/clock.h"
 #include "util/alloc.h"
 #include "util/message.h"
@@ -83,7 +83,7 @@ static bool try_open(struct binary *binary, int handle, const struct file_identi
 		same = binary->status.st_ino == identity->inode &&
 		       (own_view || !identity->device ||
 			binary->status.st_dev == identity->device ||
-			mounts_device_of(fd) == identity->device);
+			maps_device_of(fd) == identity->device);
 	binary->open = same && may_keep(fd);
 	binary->fd = fd;
 	if (!binary->open)

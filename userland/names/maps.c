@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 bool maps_next(FILE *file, struct maps_area *area)
@@ -25,4 +26,24 @@ bool maps_next(FILE *file, struct maps_area *area)
 	free(area->line);
 	*area = (struct maps_area){ 0 };
 	return false;
+}
+
+uint64_t maps_device_of(int fd)
+{
+	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+	struct maps_area area = { 0 };
+	uint64_t device = 0;
+	FILE *file;
+
+	if (page == MAP_FAILED)
+		return 0;
+	file = fopen("/proc/self/maps", "re");
+	while (file && maps_next(file, &area)) {
+		if (area.start <= (uintptr_t)page && (uintptr_t)page < area.end)
+			device = area.device;
+	}
+	if (file)
+		fclose(file);
+	munmap(page, 1);
+	return device;
 }

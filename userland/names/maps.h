@@ -23,5 +23,10 @@ struct maps_area {
 
 /* Call until it returns false, which frees what @area holds. @file stays the caller's. */
 bool maps_next(FILE *file, struct maps_area *area);
+/*
+ * The device that mappings show for the file open as @fd, or 0. Overlays and btrfs stat() another,
+ * and before Linux 6.8 a mapping shows the device beneath an overlay.
+ */
+uint64_t maps_device_of(int fd);
 
 #endif

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "names/mounts.h"
 
-#include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include "names/mmap_lock.h"
@@ -99,24 +97,4 @@ char *mounts_full_path(FILE *mountinfo, dev_t device, const char *path)
 	free(line);
 	fclose(mountinfo);
 	return full;
-}
-
-dev_t mounts_device_of(int fd)
-{
-	unsigned int id, major, minor;
-	struct statx status;
-	dev_t device = 0;
-	FILE *mountinfo;
-
-	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &status))
-		return 0;
-	mountinfo = fopen("/proc/self/mountinfo", "re");
-	if (!mountinfo)
-		return 0;
-	while (!device && fscanf(mountinfo, "%u %*u %u:%u%*[^\n]", &id, &major, &minor) == 3) {
-		if (id == status.stx_mnt_id)
-			device = makedev(major, minor);
-	}
-	fclose(mountinfo);
-	return device;
 }

@@ -20,7 +20,5 @@ char *mounts_of_device(FILE *mountinfo, dev_t device);
  * @mountinfo, which may be NULL.
  */
 char *mounts_full_path(FILE *mountinfo, dev_t device, const char *path);
-/* The device that mappings show for the file open as @fd, or 0. Overlays and btrfs stat() another. */
-dev_t mounts_device_of(int fd);
 
 #endif
