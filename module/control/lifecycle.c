@@ -213,7 +213,10 @@ void kontend_recorder_update_coverage(struct kontend_recorder *recorder)
 /* The lock types whose sources @recorder needs. */
 static u32 needed_types(const struct kontend_recorder *recorder)
 {
-	return recorder->filter.type_mask | (recorder->samples ? BIT(KONTEND_LOCK_SLEEP) : 0);
+	u32 types = recorder->filter.type_mask | (recorder->samples ? BIT(KONTEND_LOCK_SLEEP) : 0);
+
+	/* The spinlock watch points to open waits, whose memory goes with the last source. */
+	return !types && recorder->format.blame ? BIT(KONTEND_LOCK_SPINLOCK) : types;
 }
 
 static int start_taking_waits(struct kontend_recorder *recorder)
