@@ -14,6 +14,7 @@
 #include "describe/unwind_rules.h"
 #include "device/device.h"
 #include "sleeper_table.h"
+#include "source/callbacks.h"
 #include "source/slow_path.h"
 #include "timing/pairing.h"
 
@@ -79,6 +80,7 @@ exit_modules:
 exit_totals:
 	kontend_totals_exit();
 exit_pairing:
+	kontend_callbacks_exit();
 	kontend_pairing_exit();
 exit_objects:
 	kontend_objects_exit();
@@ -96,6 +98,7 @@ static void __exit kontend_exit(void)
 	kontend_resident_exit();
 	kontend_modules_exit();
 	kontend_totals_exit();
+	kontend_callbacks_exit();
 	kontend_pairing_exit();
 	kontend_objects_exit();
 	kontend_sleep_places_exit();

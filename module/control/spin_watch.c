@@ -301,15 +301,14 @@ void kontend_spin_watch_get(struct kontend_spin_watch *mark)
 	kontend_spin_watch_account(&earlier, mark);
 }
 
-/* After the last, no CPU is inside the hooks. */
+/* After the last, nothing is hooked. */
 void kontend_spin_watch_put(void)
 {
 	mutex_lock(&users_mutex);
 	if (!--users) {
 		cancel_delayed_work_sync(&window_work);
 		set_state(watch_locks(0), false);
-		kontend_unlocks_unhook();
-		hooked = 0;
+		hooked = kontend_unlocks_hook(0);
 	}
 	mutex_unlock(&users_mutex);
 }

@@ -3,6 +3,7 @@
 #include <linux/static_call.h>
 
 #include "compat.h"
+#include "source/callbacks.h"
 #include "source/hook.h"
 #include "source/selfcheck.h"
 #include "symbol.h"
@@ -83,7 +84,7 @@ static void redirect(unsigned long ip, unsigned long parent_ip, struct ftrace_op
 #endif
 }
 
-static struct ftrace_ops redirect_ops;
+static struct kontend_callback *const callback = &kontend_callbacks[KONTEND_CALLBACK_SLOW_PATH];
 
 int kontend_ftrace_attach(void)
 {
@@ -91,27 +92,19 @@ int kontend_ftrace_attach(void)
 
 	if (!kontend_symbol_extent((unsigned long)call_slow_path, &real_call))
 		return -EOPNOTSUPP;
-	/* Reset the structure, since ftrace_free_filter() leaves pointers to what it freed. */
-	redirect_ops =
-		(struct ftrace_ops){ .func = redirect,
-				     .flags = FTRACE_OPS_FL_IPMODIFY | KONTEND_FTRACE_ARGUMENTS };
-	/* Without a filter, every function in the kernel would be redirected. */
-	err = ftrace_set_filter_ip(&redirect_ops, (unsigned long)KONTEND_SLOW_PATH, 0, 1);
+	err = ftrace_set_filter_ip(&callback->ops, (unsigned long)KONTEND_SLOW_PATH, 0, 1);
 	if (!err)
-		err = register_ftrace_function(&redirect_ops);
-	if (err)
-		ftrace_free_filter(&redirect_ops);
-	else
+		err = kontend_callback_start(callback, redirect,
+					     FTRACE_OPS_FL_IPMODIFY | KONTEND_FTRACE_ARGUMENTS);
+	if (!err)
 		skip_second_entry();
 	return err;
 }
 
 void kontend_ftrace_detach(void)
 {
-	unregister_ftrace_function(&redirect_ops);
-	ftrace_free_filter(&redirect_ops);
 	/* CPUs that are still in the wrapper have preemption off, so this waits for them. */
-	synchronize_rcu();
+	kontend_callback_stop(callback);
 }
 
 #else

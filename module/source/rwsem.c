@@ -16,6 +16,7 @@
 #include "compat.h"
 #include "describe/holder.h"
 #include "sleeper_table.h"
+#include "source/callbacks.h"
 #include "source/hook.h"
 #include "source/source.h"
 #include "symbol.h"
@@ -88,8 +89,8 @@ static noinline void queue_behind_writer(struct percpu_rw_semaphore *sem, unsign
 		kontend_traced_begin(sem, KONTEND_LOCK_PERCPU_RWSEM_WRITE, false, &origin);
 }
 
-static void at_entry(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-		     struct ftrace_regs *regs)
+static __always_inline void enter_function(unsigned long ip, unsigned long parent_ip,
+					   struct ftrace_regs *regs)
 {
 	void *lock = (void *)kontend_ftrace_argument(regs, 0);
 
@@ -103,6 +104,17 @@ static void at_entry(unsigned long ip, unsigned long parent_ip, struct ftrace_op
 	/* The second argument is a bool, and is set for a reader. */
 	else if (KONTEND_TRACES_EVERY_PERCPU_WRITE && !(u8)kontend_ftrace_argument(regs, 1))
 		queue_behind_writer(lock, parent_ip, regs);
+}
+
+static struct kontend_callback *const callback = &kontend_callbacks[KONTEND_CALLBACK_RWSEM];
+
+static void at_entry(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+		     struct ftrace_regs *regs)
+{
+	preempt_disable_notrace();
+	if (kontend_callback_is_on(callback))
+		enter_function(ip, parent_ip, regs);
+	preempt_enable_notrace();
 }
 
 /* A compiler's copy of a function may have other arguments. It is taken where a trial can tell. */
@@ -119,34 +131,28 @@ static void find_functions(void)
 			kontend_symbol_near(percpu_up_write, "percpu_rwsem_wait", false);
 }
 
-static struct ftrace_ops entry_ops;
-
 static int hook(void)
 {
 	unsigned int i, count = 0;
 	int err = 0;
 
 	find_functions();
-	/* Reset the structure, since ftrace_free_filter() leaves pointers to what it freed. */
-	entry_ops = (struct ftrace_ops){ .func = at_entry, .flags = KONTEND_FTRACE_ARGUMENTS };
 	for (i = 0; i < NR_HOOKS && err != -ENOMEM; i++) {
-		err = hooked[i].bytes ? ftrace_set_filter_ip(&entry_ops, hooked[i].start, 0, 0) :
-					-ENOENT;
+		err = hooked[i].bytes ?
+			      ftrace_set_filter_ip(&callback->ops, hooked[i].start, 0, !count) :
+			      -ENOENT;
 		count += !err;
 	}
-	/* Without a filter, every function in the kernel would be hooked. */
 	if (count && err != -ENOMEM)
-		err = register_ftrace_function(&entry_ops);
-	if (err)
-		ftrace_free_filter(&entry_ops);
+		err = kontend_callback_start(callback, at_entry, KONTEND_FTRACE_ARGUMENTS);
+	if (count && err)
+		kontend_callback_stop(callback);
 	return err;
 }
 
-/* This waits for the callbacks that are running, and for those that were preempted. */
 static void unhook(void)
 {
-	unregister_ftrace_function(&entry_ops);
-	ftrace_free_filter(&entry_ops);
+	kontend_callback_stop(callback);
 }
 
 #else

@@ -21,6 +21,7 @@
 #include "guard.h"
 #include "recorder/dispatch.h"
 #include "sleeper_table.h"
+#include "source/callbacks.h"
 #include "source/source.h"
 #include "symbol.h"
 #include "timing/sleep.h"
@@ -50,8 +51,8 @@ static noinline void before_throttling(unsigned long ip, struct ftrace_regs *reg
 }
 
 /* Every sleep pays for this, so it turns away the usual ones that wait for data or a timer. */
-static void before_schedule(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-			    struct ftrace_regs *regs)
+static __always_inline void enter_function(unsigned long ip, unsigned long parent_ip,
+					   struct ftrace_regs *regs)
 {
 	unsigned int state = READ_ONCE(current->__state);
 	unsigned long sp = 0, bp = 0;
@@ -81,7 +82,16 @@ static void before_schedule(unsigned long ip, unsigned long parent_ip, struct ft
 		kontend_sleep_prepare(parent_ip, sp, bp, kind);
 }
 
-static struct ftrace_ops schedule_ops;
+static struct kontend_callback *const callback = &kontend_callbacks[KONTEND_CALLBACK_SCHEDULE];
+
+static void before_schedule(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+			    struct ftrace_regs *regs)
+{
+	preempt_disable_notrace();
+	if (kontend_callback_is_on(callback))
+		enter_function(ip, parent_ip, regs);
+	preempt_enable_notrace();
+}
 
 /* A PI futex's waiter sleeps in a function of its own, where the kernel has that. */
 static int add_rt_mutex_schedule(void)
@@ -91,8 +101,8 @@ static int add_rt_mutex_schedule(void)
 	unsigned long ip = kontend_symbol_near(default_wake_function, name, false).start;
 
 	/* To match a name, ftrace looks up that of every function. */
-	return ip ? ftrace_set_filter_ip(&schedule_ops, ip, 0, 0) :
-		    ftrace_set_filter(&schedule_ops, name, strlen(name), 0);
+	return ip ? ftrace_set_filter_ip(&callback->ops, ip, 0, 0) :
+		    ftrace_set_filter(&callback->ops, name, strlen(name), 0);
 #else
 	return 0;
 #endif
@@ -126,8 +136,8 @@ static int add_throttling(void)
 	DO_ONCE_LITE(find_throttling);
 	if (!throttling.bytes)
 		return 0;
-	err = ftrace_set_filter_ip(&schedule_ops, unthrottle_up.start, 0, 0) ?:
-		      ftrace_set_filter_ip(&schedule_ops, throttle_down.start, 0, 0);
+	err = ftrace_set_filter_ip(&callback->ops, unthrottle_up.start, 0, 0) ?:
+		      ftrace_set_filter_ip(&callback->ops, throttle_down.start, 0, 0);
 	return err == -ENOMEM ? err : 0;
 }
 
@@ -135,23 +145,19 @@ static int hook_schedule(void)
 {
 	int err;
 
-	/* Reset the structure, since ftrace_free_filter() leaves pointers to what it freed. */
-	schedule_ops = (struct ftrace_ops){ .func = before_schedule };
-	err = ftrace_set_filter_ip(&schedule_ops, (unsigned long)schedule, 0, 1);
+	err = ftrace_set_filter_ip(&callback->ops, (unsigned long)schedule, 0, 1);
 	if (!err)
 		err = add_rt_mutex_schedule() ?: add_throttling();
 	if (!err)
-		err = register_ftrace_function(&schedule_ops);
+		err = kontend_callback_start(callback, before_schedule, 0);
 	if (err)
-		ftrace_free_filter(&schedule_ops);
+		kontend_callback_stop(callback);
 	return err;
 }
 
-/* This waits for the callbacks that are running, and for those that were preempted. */
 static void unhook_schedule(void)
 {
-	unregister_ftrace_function(&schedule_ops);
-	ftrace_free_filter(&schedule_ops);
+	kontend_callback_stop(callback);
 	kontend_throttles_forget();
 }
 

@@ -2,9 +2,6 @@
 /*
  * The contended_release tracepoint shows a spinlock's release if the lock's word shows a waiter.
  * For all the rest, ftrace callbacks sit at the entries of the unlock functions.
- *
- * Unregistering those waits until every task in the kernel has slept, which a busy one may not do
- * for minutes. So while no type is wanted, they move to a function that is never called.
  */
 #include "source/unlocks.h"
 
@@ -15,6 +12,7 @@
 
 #include "blame/spinners.h"
 #include "compat.h"
+#include "source/callbacks.h"
 #include "source/hook.h"
 #include "source/sources.h"
 #include "symbol.h"
@@ -83,31 +81,13 @@ static notrace void before_unlock(unsigned long ip, unsigned long parent_ip, str
 		release_from(lock, parent_ip, regs);
 }
 
-static noinline void never_called(void)
-{
-	barrier();
-}
-
-static struct ftrace_ops unlock_ops;
-static bool is_registered;
+/* A late call does no harm, since kontend_spinners_release() checks what it needs in the guard. */
+static struct kontend_callback *const callback = &kontend_callbacks[KONTEND_CALLBACK_UNLOCKS];
 static u32 hooked;
-
-/* This waits for the callbacks that are running, and for those that were preempted. */
-static void unhook_functions(void)
-{
-	if (is_registered)
-		unregister_ftrace_function(&unlock_ops);
-	ftrace_free_filter(&unlock_ops);
-	/* That leaves pointers to what it freed. */
-	unlock_ops = (struct ftrace_ops){};
-	is_registered = false;
-	hooked = 0;
-}
 
 static u32 hook_functions(u32 types)
 {
-	/* Without a filter, every function in the kernel would be hooked. */
-	unsigned long addresses[ARRAY_SIZE(functions)] = { (unsigned long)never_called };
+	unsigned long addresses[ARRAY_SIZE(functions)];
 	unsigned int i, count = 0;
 	u32 found = 0;
 
@@ -119,25 +99,16 @@ static u32 hook_functions(u32 types)
 	}
 	if (found == hooked)
 		return hooked;
-	if (!is_registered) {
-		unlock_ops.func = before_unlock;
-		unlock_ops.flags = KONTEND_FTRACE_ARGUMENTS;
+	if (!found || ftrace_set_filter_ips(&callback->ops, addresses, count, 0, 1) ||
+	    kontend_callback_start(callback, before_unlock, KONTEND_FTRACE_ARGUMENTS)) {
+		kontend_callback_stop(callback);
+		found = 0;
 	}
-	if (ftrace_set_filter_ips(&unlock_ops, addresses, count ?: 1, 0, 1) ||
-	    (!is_registered && register_ftrace_function(&unlock_ops))) {
-		unhook_functions();
-		return 0;
-	}
-	is_registered = true;
 	hooked = found;
 	return hooked;
 }
 
 #else
-
-static void unhook_functions(void)
-{
-}
 
 static u32 hook_functions(u32 types)
 {
@@ -212,11 +183,4 @@ u32 kontend_unlocks_hook(u32 types)
 	u32 traced = hook_tracepoint(types);
 
 	return traced | hook_functions(types & ~traced);
-}
-
-/* Unhook all. When this returns, no CPU is inside a hook. */
-void kontend_unlocks_unhook(void)
-{
-	hook_tracepoint(0);
-	unhook_functions();
 }

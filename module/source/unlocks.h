@@ -9,6 +9,5 @@
 #define KONTEND_RWLOCKS (BIT(KONTEND_LOCK_RWLOCK_READ) | BIT(KONTEND_LOCK_RWLOCK_WRITE))
 
 u32 kontend_unlocks_hook(u32 types);
-void kontend_unlocks_unhook(void);
 
 #endif

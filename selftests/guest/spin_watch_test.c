@@ -68,8 +68,28 @@ TEST(slow_an_interrupt_is_no_thread)
 	do
 		blame = await_blame(device, "contender/1", "[hardirq]", 1);
 	while (!let_go_in(device, &blame, "use_own_in_interrupt", 2));
+	/* The interrupt also spins behind the thread. */
+	await_blame(device, "", "contender/1", 1);
 	MUST(remove_module("kontend_obstacles"));
 	kontend_close(device);
+}
+
+TEST(slow_a_busy_kernel_thread_holds_up_no_recorder)
+{
+	MUST(reload_module("totals=0"));
+	MUST(insert_module(OBSTACLES, "lock=own tireless=1"));
+	for (int round = 0; round < 2; round++) {
+		struct kontend *device = START(.flags = BLAMER);
+
+		if (ON_X86)
+			await_blame(device, "contender", "contender", 10);
+		kontend_close(device);
+		EXPECT_FALSE(unlocks_are_hooked());
+		EXPECT_FALSE(file_has(TRACING "enabled_functions", "schedule ("));
+		expect_nothing_hooked(_metadata);
+	}
+	MUST(remove_module("kontend_obstacles"));
+	MUST(reload_module(""));
 }
 
 TEST(slow_the_hooks_go_with_the_trouble)

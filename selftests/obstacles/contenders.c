@@ -24,6 +24,10 @@ static char *lock = "own";
 module_param(lock, charp, 0444);
 MODULE_PARM_DESC(lock, "allocator, runqueue, timer, console, own or interrupt");
 
+static bool tireless;
+module_param(tireless, bool, 0444);
+MODULE_PARM_DESC(tireless, "Hold up Tasks RCU, as a busy kernel thread does");
+
 static struct task_struct *contenders[NR_CONTENDERS];
 static DEFINE_RAW_SPINLOCK(obstacles_own_lock);
 
@@ -126,8 +130,11 @@ static int contend(void *side)
 {
 	while (!kthread_should_stop()) {
 		target->use((unsigned long)side);
-		/* Otherwise no ftrace callback could be unregistered. */
-		cond_resched_tasks_rcu_qs();
+		/* While a thread is tireless, no ftrace callback can be unregistered. */
+		if (tireless)
+			cond_resched();
+		else
+			cond_resched_tasks_rcu_qs();
 	}
 	return 0;
 }
