@@ -44,6 +44,22 @@ test_last_user_unloads() {
 	expect_unloaded
 }
 
+slow_test_the_report_comes_before_the_unload() {
+	local command
+
+	unload_module
+	insmod "$MODULES/selftests/obstacles/kontend_obstacles.ko" tireless=1
+	trap 'rmmod kontend_obstacles' EXIT
+	kontend stat --json -o report -d 0.3 &
+	command=$!
+	wait_until test -s report
+	trap - EXIT
+	rmmod kontend_obstacles
+	wait $command
+	expect_json report '.duration_ns > 0'
+	expect_unloaded
+}
+
 test_load_keeps_it_until_unload() {
 	load_module autoloaded=1
 	kontend load

@@ -13,6 +13,7 @@
 #include "cli/signals.h"
 #include "cli/user_locks.h"
 #include "os/clock.h"
+#include "source/module/device.h"
 #include "util/alloc.h"
 #include "util/message.h"
 
@@ -149,6 +150,8 @@ int measure_run(struct measurement *measurement, struct capture_sink *sink)
 	/* Leave the line on which the terminal echoed ^C. */
 	if (signals_from_terminal() && isatty(STDERR_FILENO))
 		fputc('\n', stderr);
+	/* A busy kernel thread can hold up an unload for minutes. */
+	measurement->device = device_put_off_unload();
 	session_close(measurement->session);
 	measurement->command_goes_on = err;
 	if (!err)
@@ -174,6 +177,7 @@ int measure_close(struct measurement *measurement, int err)
 	struct child *child = &measurement->child;
 	bool good = close_output(measurement, err);
 
+	device_close(measurement->device);
 	capture_free(measurement->capture);
 	last_resort_disarm();
 	if (measurement->command_goes_on)

@@ -22,6 +22,7 @@ struct measurement {
 	/* private: */
 	struct session *session;
 	struct session_driver driver;
+	struct kontend *device; /* it keeps the module until the output is written */
 	struct child child;
 	bool command_goes_on; /* measuring failed, so nothing has stopped it */
 };

@@ -68,6 +68,13 @@ struct kontend *device_open(enum device_mode mode)
 	return NULL;
 }
 
+struct kontend *device_put_off_unload(void)
+{
+	struct kontend *device;
+
+	return module_is_autoloaded() && !kontend_open(&device) ? device : NULL;
+}
+
 bool device_unloads_on_close(void)
 {
 	return module_is_autoloaded();

@@ -18,6 +18,8 @@ enum device_mode {
 struct kontend *device_open(enum device_mode mode);
 /* Also unloads the module, if a command loaded it and nothing else uses it. NULL is harmless. */
 void device_close(struct kontend *device);
+/* Keep the module until the result, which may be NULL, is given to device_close(). */
+struct kontend *device_put_off_unload(void);
 /* Was the module loaded by a command for its own use, rather than by the user? */
 bool device_unloads_on_close(void);
 
