@@ -154,7 +154,7 @@ int __init kontend_resident_init(bool as_flight_recorder)
 	config->flags = KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE |
 			KONTEND_CONFIG_ANNOTATIONS;
 	if (enable_at_load)
-		config->flags |= KONTEND_CONFIG_SLEEPS;
+		config->flags |= KONTEND_CONFIG_SLEEPS | KONTEND_CONFIG_BLAME;
 	if (!resident_ring_kb && !as_flight_recorder)
 		config->flags |= KONTEND_CONFIG_NO_WAITS;
 	config->stack_depth = resident_depth;

@@ -4,7 +4,7 @@
 # shellcheck source=selftests/lib.sh
 . "$TOP/selftests/lib.sh"
 
-# with_module older|newer|broken ARGUMENT...
+# with_module older|blameless|newer|broken ARGUMENT...
 with_module() {
 	OTHER_MODULE=$1 LD_PRELOAD=$BUILD/selftests/helpers/other_module kontend "${@:2}"
 }
@@ -48,6 +48,16 @@ slow_test_an_older_module_is_blind_to_sleeps() {
 	expect_match errors 'stays blind'
 	kontend flush --json >json
 	expect_json json '.blind == ["sleeps"]'
+	load_module totals=1
+}
+
+slow_test_a_resident_recorder_without_blame_is_shared() {
+	load_module totals=1
+	with_module blameless enable
+	kontend enable 2>errors
+	expect_match errors 'set up without blame'
+	kontend status --json >json
+	expect_json json '.resident.enables == 2 and .blind == []'
 	load_module totals=1
 }
 

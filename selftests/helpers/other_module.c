@@ -3,9 +3,10 @@
  * Preloaded into a program, this makes the module look like that of another release.
  * OTHER_MODULE says which:
  *
- *	older	one without KONTEND_FEATURE_SLEEPS
- *	newer	one with unknown features, and unknown records in lists
- *	broken	one with the next ABI version
+ *	older		one without KONTEND_FEATURE_SLEEPS
+ *	blameless	one without KONTEND_FEATURE_BLAME
+ *	newer		one with unknown features, and unknown records in lists
+ *	broken		one with the next ABI version
  */
 #include <errno.h>
 #include <linux/kontend.h>
@@ -28,6 +29,8 @@ static void alter_info(struct kontend_info *info)
 {
 	if (playing("older"))
 		info->features &= KONTEND_FEATURE_SLEEPS - 1;
+	if (playing("blameless"))
+		info->features &= KONTEND_FEATURE_BLAME - 1;
 	if (playing("newer"))
 		info->features |= ~0ULL << 32;
 	if (playing("broken"))

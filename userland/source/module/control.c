@@ -117,7 +117,12 @@ static int enable_with_sleeps(struct kontend *device, struct kontend_config *con
 	if (err != -EBUSY && err != -ENOTEMPTY)
 		return err;
 
-	/* A program that knows no sleeps may have enabled it with the same options. */
+	/* A program that knows no blame, or no sleeps, may have enabled it with the same options. */
+	config->flags &= ~KONTEND_CONFIG_BLAME;
+	if (!kontend_resident_enable(device, config)) {
+		message("the resident recorder was set up without blame, and knows few holders; to know more, disable and flush it, and enable it again");
+		return 0;
+	}
 	config_leave_out_sleeps(config);
 	if (kontend_resident_enable(device, config))
 		return err;
@@ -136,6 +141,8 @@ int resident_enable(const struct request *request)
 		return -ENODEV;
 	if (!device_has_sleeps(device, request_needs_sleeps(request)))
 		config_leave_out_sleeps(&config);
+	if (!device_has_blame(device))
+		config.flags &= ~KONTEND_CONFIG_BLAME;
 	if (config.flags & KONTEND_CONFIG_SLEEPS)
 		err = enable_with_sleeps(device, &config);
 	else
