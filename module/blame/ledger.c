@@ -420,6 +420,7 @@ bool kontend_ledger_wakes_more(struct kontend_release *release, u64 now)
 	struct entry *last;
 	bool is_same;
 
+	/* This is tested again under the lock. */
 	if (likely(data_race(ledger->arrived)) || !enter_release(release))
 		return false;
 	last = &ledger->entries[ledger->order[(ledger->releases - 1) % KNOWN_RELEASES]];

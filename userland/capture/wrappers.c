@@ -18,9 +18,9 @@
 	"(" LOCK_NOUN "|lock|locker|latch|guard|critical_section|cond_?var|condition_variable)"
 #define CLASS_SUFFIX "(_(base|impl|any|holder|t))?"
 #define LOCK_MODE "((try|timed|clock|read|write|reader|writer|rd|wr|shared|exclusive|raw|do)_?)*"
-#define LOCK_VERB \
-	LOCK_MODE \
-		"(lock|acquire|enter|wait|un_?lock|release|leave|exit|signal(_?all)?|broadcast|notify)"
+#define TAKING_VERB "lock|acquire|enter|wait"
+#define RELEASING_VERB "un_?lock|release|leave|exit|signal(_?all)?|broadcast|notify"
+#define LOCK_VERB LOCK_MODE "(" TAKING_VERB "|" RELEASING_VERB ")"
 #define VERB_SUFFIX \
 	"(_(slow|slowpath|path|contended|impl|internal|func|shared|exclusive|read|write|for|until|one|all))*"
 
