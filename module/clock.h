@@ -14,14 +14,24 @@
 DECLARE_STATIC_KEY_TRUE(kontend_clock_cycles);
 extern u32 kontend_clock_mult;
 
+/* Do as kontend_clock_read() if that takes no call. Returns false if it does. */
+static __always_inline bool kontend_clock_read_inline(u64 *now)
+{
+#ifdef CONFIG_X86
+	if (static_branch_likely(&kontend_clock_cycles)) {
+		*now = rdtsc();
+		return true;
+	}
+#endif
+	return false;
+}
+
 /* Returns the time in ticks, in any context. Two CPUs' readings may be slightly out of order. */
 static __always_inline u64 kontend_clock_read(void)
 {
-#ifdef CONFIG_X86
-	if (static_branch_likely(&kontend_clock_cycles))
-		return rdtsc();
-#endif
-	return ktime_get_mono_fast_ns();
+	u64 now;
+
+	return kontend_clock_read_inline(&now) ? now : ktime_get_mono_fast_ns();
 }
 
 /* @later - @earlier, or 0 if the clock stepped back. */

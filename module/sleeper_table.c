@@ -26,7 +26,7 @@ MODULE_PARM_DESC(max_waiters, "Sleeping waits that can be timed at once, about 1
 struct kontend_sleeper_slot *kontend_sleeper_slots __read_mostly;
 unsigned int kontend_sleeper_shift __read_mostly;
 static unsigned int bits __read_mostly;
-static struct kontend_wait *waits __read_mostly;
+struct kontend_wait *kontend_sleeper_waits __read_mostly;
 
 int __init kontend_sleepers_init(void)
 {
@@ -47,9 +47,9 @@ unsigned int kontend_sleepers_capacity(void)
 int kontend_sleepers_alloc(void)
 {
 	kontend_sleeper_slots = vzalloc(sizeof(*kontend_sleeper_slots) << bits);
-	waits = vzalloc(sizeof(*waits) << bits);
-	if (!kontend_sleeper_slots || !waits) {
-		vfree(waits);
+	kontend_sleeper_waits = vzalloc(sizeof(*kontend_sleeper_waits) << bits);
+	if (!kontend_sleeper_slots || !kontend_sleeper_waits) {
+		vfree(kontend_sleeper_waits);
 		vfree(kontend_sleeper_slots);
 		return -ENOMEM;
 	}
@@ -63,9 +63,9 @@ void kontend_sleepers_free(void)
 
 	for (slot = 0; slot < kontend_sleepers_capacity(); slot++) {
 		if (kontend_sleeper_slots[slot].owner)
-			kontend_ledger_forget(&waits[slot]);
+			kontend_ledger_forget(&kontend_sleeper_waits[slot]);
 	}
-	vfree(waits);
+	vfree(kontend_sleeper_waits);
 	vfree(kontend_sleeper_slots);
 }
 
@@ -86,8 +86,8 @@ struct kontend_wait *kontend_sleepers_search(unsigned long owner)
 
 	for (step = 0; step <= last; step++) {
 		if (READ_ONCE(kontend_sleeper_slots[probe(home, step)].owner) == owner &&
-		    !kontend_wait_is_abandoned(&waits[probe(home, step)]))
-			return &waits[probe(home, step)];
+		    !kontend_wait_is_abandoned(&kontend_sleeper_waits[probe(home, step)]))
+			return &kontend_sleeper_waits[probe(home, step)];
 	}
 	return NULL;
 }
@@ -117,25 +117,26 @@ struct kontend_wait *kontend_sleepers_push(unsigned long owner, struct kontend_w
 		if (READ_ONCE(kontend_sleeper_slots[slot].owner) ||
 		    cmpxchg(&kontend_sleeper_slots[slot].owner, 0, owner))
 			continue;
-		WRITE_ONCE(waits[slot].unqueued_mark, 0);
+		WRITE_ONCE(kontend_sleeper_waits[slot].unqueued_mark, 0);
 		add_to_home(&kontend_sleeper_slots[home], step);
 		if (outer)
-			WRITE_ONCE(kontend_sleeper_slots[outer - waits].owner, owner | ENCLOSING);
-		waits[slot].outer = outer;
-		return &waits[slot];
+			WRITE_ONCE(kontend_sleeper_slots[outer - kontend_sleeper_waits].owner,
+				   owner | ENCLOSING);
+		kontend_sleeper_waits[slot].outer = outer;
+		return &kontend_sleeper_waits[slot];
 	}
 	return NULL;
 }
 
 void kontend_sleepers_pop(struct kontend_wait *wait)
 {
-	unsigned long owner = READ_ONCE(kontend_sleeper_slots[wait - waits].owner);
+	unsigned long owner = READ_ONCE(kontend_sleeper_slots[wait - kontend_sleeper_waits].owner);
 
 	if (wait->outer)
-		WRITE_ONCE(kontend_sleeper_slots[wait->outer - waits].owner, owner);
+		WRITE_ONCE(kontend_sleeper_slots[wait->outer - kontend_sleeper_waits].owner, owner);
 	atomic_dec(&kontend_sleeper_slots[home_of(owner)].nr_hashed_here);
 	/* We are done with the slot; pairs with the cmpxchg() of whoever claims it next. */
-	smp_store_release(&kontend_sleeper_slots[wait - waits].owner, 0);
+	smp_store_release(&kontend_sleeper_slots[wait - kontend_sleeper_waits].owner, 0);
 }
 
 /* Returns the wait in @slot to a scan, if it is some task's innermost traced wait just now. */
@@ -145,7 +146,9 @@ const struct kontend_wait *kontend_sleepers_at(unsigned int slot)
 
 	if (!owner || (owner & (ENCLOSING | KONTEND_SLEEP_OWNER)))
 		return NULL;
-	return kontend_wait_is_abandoned(&waits[slot]) ? NULL : &waits[slot];
+	return kontend_wait_is_abandoned(&kontend_sleeper_waits[slot]) ?
+		       NULL :
+		       &kontend_sleeper_waits[slot];
 }
 
 /* The same if it is some task's sleep. */
@@ -153,13 +156,13 @@ struct kontend_wait *kontend_sleepers_sleep_at(unsigned int slot)
 {
 	unsigned long owner = READ_ONCE(kontend_sleeper_slots[slot].owner);
 
-	return owner & KONTEND_SLEEP_OWNER ? &waits[slot] : NULL;
+	return owner & KONTEND_SLEEP_OWNER ? &kontend_sleeper_waits[slot] : NULL;
 }
 
 /* Returns the id of the wait in @slot if that looks abandoned, or else 0. */
 static u64 abandoned_id(unsigned int slot)
 {
-	const struct kontend_wait *wait = &waits[slot];
+	const struct kontend_wait *wait = &kontend_sleeper_waits[slot];
 	u64 id;
 
 	if (!READ_ONCE(kontend_sleeper_slots[slot].owner))
@@ -179,7 +182,7 @@ void kontend_sleepers_sweep(bool missed)
 	for (slot = 0; slot < kontend_sleepers_capacity(); slot++) {
 		id = abandoned_id(slot);
 		if (id) {
-			WRITE_ONCE(waits[slot].swept_id, id);
+			WRITE_ONCE(kontend_sleeper_waits[slot].swept_id, id);
 			found = true;
 		}
 	}
@@ -190,12 +193,12 @@ void kontend_sleepers_sweep(bool missed)
 	synchronize_rcu();
 	for (slot = 0; slot < kontend_sleepers_capacity(); slot++) {
 		id = abandoned_id(slot);
-		if (!id || id != waits[slot].swept_id)
+		if (!id || id != kontend_sleeper_waits[slot].swept_id)
 			continue;
-		WRITE_ONCE(waits[slot].open_id, 0);
-		kontend_ledger_forget(&waits[slot]);
+		WRITE_ONCE(kontend_sleeper_waits[slot].open_id, 0);
+		kontend_ledger_forget(&kontend_sleeper_waits[slot]);
 		/* The mark goes on hiding the wait, until the slot's next user clears it. */
-		kontend_sleepers_pop(&waits[slot]);
+		kontend_sleepers_pop(&kontend_sleeper_waits[slot]);
 		if (missed)
 			kontend_miss();
 	}

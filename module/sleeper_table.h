@@ -24,6 +24,7 @@ struct kontend_sleeper_slot {
 #define KONTEND_SLEEP_OWNER 2UL
 
 extern struct kontend_sleeper_slot *kontend_sleeper_slots;
+extern struct kontend_wait *kontend_sleeper_waits; /* one for each slot */
 extern unsigned int kontend_sleeper_shift;
 
 int kontend_sleepers_init(void);
@@ -51,20 +52,34 @@ static __always_inline bool kontend_sleepers_may_have(const struct task_struct *
 	return unlikely(atomic_read(&kontend_sleeper_slots[home].nr_hashed_here));
 }
 
+/* @flag is a constant. Most waits are in their home slot, and cannot have been abandoned. */
+static __always_inline struct kontend_wait *__kontend_sleepers_find(const struct task_struct *task,
+								    unsigned long flag)
+{
+	unsigned long home = kontend_sleepers_home((unsigned long)task);
+	const struct kontend_sleeper_slot *slot = &kontend_sleeper_slots[home];
+	unsigned long owner = (unsigned long)task | flag;
+
+	if (likely(!atomic_read(&slot->nr_hashed_here)))
+		return NULL;
+	if (READ_ONCE(slot->owner) != owner)
+		return atomic_read(&slot->last_step) ? kontend_sleepers_search(owner) : NULL;
+	if (flag || likely(!READ_ONCE(kontend_sleeper_waits[home].unqueued_mark)))
+		return &kontend_sleeper_waits[home];
+	return kontend_sleepers_search(owner);
+}
+
 /* @task's innermost traced wait. Unless @task is current, it may be gone by the return. */
 static __always_inline struct kontend_wait *kontend_sleepers_find(const struct task_struct *task)
 {
-	return kontend_sleepers_may_have(task) ? kontend_sleepers_search((unsigned long)task) :
-						 NULL;
+	return __kontend_sleepers_find(task, 0);
 }
 
 /* The same for its sleep, which need not be open. */
 static __always_inline struct kontend_wait *
 kontend_sleepers_find_sleep(const struct task_struct *task)
 {
-	if (!kontend_sleepers_may_have(task))
-		return NULL;
-	return kontend_sleepers_search((unsigned long)task | KONTEND_SLEEP_OWNER);
+	return __kontend_sleepers_find(task, KONTEND_SLEEP_OWNER);
 }
 
 #endif

@@ -14,6 +14,15 @@
 #define KONTEND_TYPE_LIMIT (const_ilog2(KONTEND_TRACED_TYPES) + 1)
 #define KONTEND_KERNEL_SPINNING_TYPES (KONTEND_KERNEL_TYPES & KONTEND_SPINNING_TYPES)
 
+/* These frames reach the code that wanted an application's lock, through libc and wrappers. */
+#define KONTEND_FOLDED_APP_FRAMES 8U
+
+/* Of an application's frames. */
+struct kontend_frame_hashes {
+	u64 all; /* 0 if these are not known */
+	u64 first; /* of as many as a folded row keeps */
+};
+
 struct kontend_wait {
 	u64 id; /* unique, never 0 */
 	u64 open_id; /* @id while the wait is open and complete, for other CPUs to check */
@@ -54,6 +63,7 @@ struct kontend_wait {
 	struct kontend_holder holder;
 
 	u64 kernel_hash; /* of the kernel frames, plus KONTEND_FLAG_KERNEL_CUT if they were cut */
+	struct kontend_frame_hashes user_hashes; /* valid unless @nr_user is 0 */
 	unsigned int nr_kernel;
 	unsigned int nr_user;
 

@@ -1,57 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * While there is demand, every switch and wake-up ends a stretch of some thread's history. So a
- * thread that has none has been in one state since the demand began, and its next event tells which.
- *
- * The scheduler orders the writers of a history. One that is taken for another thread meanwhile can
- * get a wrong time, and no worse.
+ * While there is demand, every switch and wake-up ends a stretch of some thread. So a thread that
+ * has no stamp has been in one state since the demand began, and its next event tells which.
+ * Histories are written as stamps are.
  */
 #include "blame/history.h"
 
 #include <linux/hash.h>
 #include <linux/mm.h>
-#include <linux/sched.h>
 #include <linux/vmalloc.h>
 
-#include "blame/demand.h"
+#include "blame/stamp.h"
 #include "blame/store.h"
 #include "blame/track.h"
-#include "clock.h"
 #include "describe/grace_period.h"
-#include "describe/throttles.h"
 #include "sleeper_table.h"
 
 #define SET_BITS 10
 #define WAYS 4
-
-enum {
-	RUNNING,
-	PREEMPTED,
-	ASLEEP,
-	IO,
-	LOCK_WAIT,
-	THROTTLED,
-	GRACE_PERIOD,
-	NR_STATES,
-	UNKNOWN = NR_STATES,
-};
+#define LONG_STRETCH_NS (250 * NSEC_PER_USEC)
+/* A thread whose stamp was too little has all its stretches kept for this long. */
+#define FOLLOW_NS NSEC_PER_SEC
+/* A stamp is enough for a thread that has at most this many stretches between two releases. */
+#define STAMP_STRETCHES 4
 
 static const u8 holder_states[] = {
-	[RUNNING] = KONTEND_HOLDER_RUNNING,	[PREEMPTED] = KONTEND_HOLDER_PREEMPTED,
-	[ASLEEP] = KONTEND_HOLDER_ASLEEP,	[IO] = KONTEND_HOLDER_IO,
-	[LOCK_WAIT] = KONTEND_HOLDER_LOCK_WAIT, [THROTTLED] = KONTEND_HOLDER_THROTTLED,
-	[GRACE_PERIOD] = KONTEND_HOLDER_RCU,	[UNKNOWN] = KONTEND_HOLDER_UNKNOWN,
+	[KONTEND_STRETCH_RUNNING] = KONTEND_HOLDER_RUNNING,
+	[KONTEND_STRETCH_PREEMPTED] = KONTEND_HOLDER_PREEMPTED,
+	[KONTEND_STRETCH_ASLEEP] = KONTEND_HOLDER_ASLEEP,
+	[KONTEND_STRETCH_IO] = KONTEND_HOLDER_IO,
+	[KONTEND_STRETCH_LOCK_WAIT] = KONTEND_HOLDER_LOCK_WAIT,
+	[KONTEND_STRETCH_THROTTLED] = KONTEND_HOLDER_THROTTLED,
+	[KONTEND_STRETCH_RCU] = KONTEND_HOLDER_RCU,
+	[KONTEND_STRETCH_UNKNOWN] = KONTEND_HOLDER_UNKNOWN,
 };
 
 struct history {
-	u64 since; /* when the stretch at hand began */
-	unsigned int state; /* RUNNING, PREEMPTED, ASLEEP or UNKNOWN; its end may tell more */
-	bool has_slept; /* since it last ran */
-	pid_t waker;
-	/* After its last sleep it waited this long behind other threads, and then ran. */
-	u64 queued;
-	u64 resumed;
-	struct kontend_track tracks[NR_STATES];
+	u64 used;
+	u64 followed; /* when its stamp was last too little */
+	unsigned int nr_stretches; /* since it was last weighed */
+	struct kontend_span kept_off; /* its last long wait for a CPU after a sleep, behind others */
+	struct kontend_track tracks[KONTEND_NR_STRETCHES];
 	struct kontend_track waits; /* by their ids in the store */
 	/* A kernel thread's latest wait for a journal, and whom that blamed. */
 	u64 journal_id;
@@ -60,158 +49,216 @@ struct history {
 
 struct set {
 	pid_t tids[WAYS];
-	u64 forgotten; /* no thread that lost its history here had an event after this */
 	struct history histories[WAYS] ____cacheline_aligned;
 };
 
-static struct set __rcu *sets __read_mostly;
+struct histories {
+	struct kontend_stamp stamps[KONTEND_NR_STAMPS];
+	struct set sets[1 << SET_BITS];
+};
 
-static noinline struct history *replace_oldest(struct set *set, const struct task_struct *task)
+struct kontend_stamp __rcu *kontend_stamps __read_mostly;
+
+static u32 long_stretch(void)
 {
-	u64 since = max(kontend_demand(), READ_ONCE(set->forgotten));
+	return div_u64((u64)LONG_STRETCH_NS << KONTEND_CLOCK_SHIFT, kontend_clock_mult);
+}
+
+/* @task has had no event since the demand began, or since @stamp's present owner last had one. */
+static noinline void claim_stamp(struct kontend_stamp *stamp, const struct task_struct *task)
+{
+	u64 since = max(kontend_demand(), stamp->since);
+
+	if (stamp->tid != task->pid) {
+		*stamp = (struct kontend_stamp){ .tid = task->pid, .least = long_stretch() };
+		if (!task->nvcsw && !task->nivcsw && task != current)
+			since = kontend_clock_read();
+	}
+	stamp->since = since;
+	stamp->state = KONTEND_STRETCH_UNKNOWN;
+}
+
+/* Returns NULL for an idle task, and if there are no stamps. */
+static __always_inline struct kontend_stamp *find_stamp(const struct task_struct *task)
+{
+	struct kontend_stamp *stamps = rcu_dereference_sched(kontend_stamps), *stamp;
+
+	if (unlikely(!stamps || !task->pid))
+		return NULL;
+	stamp = kontend_stamp_at(stamps, task->pid);
+	if (unlikely(stamp->tid != task->pid || stamp->since < kontend_demand()))
+		claim_stamp(stamp, task);
+	return stamp;
+}
+
+static noinline struct history *replace_oldest(struct set *set, pid_t tid)
+{
 	unsigned int way, oldest = 0;
-	struct history *history;
 
 	for (way = 1; way < WAYS; way++) {
-		if (set->histories[way].since < set->histories[oldest].since)
+		if (set->histories[way].used < set->histories[oldest].used)
 			oldest = way;
 	}
-	history = &set->histories[oldest];
-	WRITE_ONCE(set->forgotten, max(since, history->since));
-	WRITE_ONCE(set->tids[oldest], task->pid);
-	memset(history, 0, sizeof(*history));
-	history->since = task->nvcsw || task->nivcsw || task == current ? since :
-									  kontend_clock_read();
-	history->state = UNKNOWN;
-	return history;
+	WRITE_ONCE(set->tids[oldest], tid);
+	return memset(&set->histories[oldest], 0, sizeof(struct history));
 }
 
-/* @task is no idle task. */
-static __always_inline struct history *history_of(struct set *all, const struct task_struct *task)
+/* @stamp was found by @tid. */
+static struct history *history_of(struct kontend_stamp *stamp, pid_t tid)
 {
-	struct set *set = &all[hash_32(task->pid, SET_BITS)];
-	struct history *history = set->histories;
-	u64 began = kontend_demand();
+	struct kontend_stamp *first = stamp - tid % KONTEND_NR_STAMPS;
+	struct set *set = container_of(first, struct histories, stamps[0])->sets;
+	struct history *history = NULL;
 	unsigned int way;
 
-	for (way = 0; READ_ONCE(set->tids[way]) != task->pid; history++) {
-		if (unlikely(++way == WAYS))
-			return replace_oldest(set, task);
+	set += hash_32(tid, SET_BITS);
+	for (way = 0; way < WAYS && !history; way++) {
+		if (READ_ONCE(set->tids[way]) == tid)
+			history = &set->histories[way];
 	}
-	if (history->since < began) {
-		history->since = began;
-		history->state = UNKNOWN;
-		history->has_slept = false;
-	}
+	history = history ?: replace_oldest(set, tid);
+	history->used = stamp->since;
 	return history;
 }
 
-static __always_inline void end_stretch(struct history *history, unsigned int state, u64 end,
-					u64 id)
+static void move_sleep(struct kontend_stamp *stamp, struct history *history)
 {
-	kontend_track_add(&history->tracks[state], history->since, end, id);
-	history->since = end;
+	kontend_track_add(&history->tracks[stamp->sleep_reason], stamp->sleep.from,
+			  stamp->sleep.until, 0);
+	stamp->sleep = (struct kontend_span){};
+}
+
+static void end_stretch(struct kontend_stamp *stamp, struct history *history,
+			enum kontend_stretch state, u64 end, u64 id)
+{
+	/* A track takes its stretches in order. */
+	if (state == stamp->sleep_reason)
+		move_sleep(stamp, history);
+	kontend_track_add(&history->tracks[state], stamp->since, end, id);
+	stamp->since = end;
+	stamp->recorded = end;
+	history->nr_stretches++;
+	if (!stamp->least &&
+	    kontend_clock_to_ns(kontend_clock_sub(end, history->followed)) > FOLLOW_NS)
+		stamp->least = long_stretch();
+}
+
+/* @task's stretch was spent in @state, and has come to its @end. */
+static noinline void add_stretch(struct kontend_stamp *stamp, const struct task_struct *task,
+				 enum kontend_stretch state, u64 end)
+{
+	end_stretch(stamp, history_of(stamp, task->pid), state, end, 0);
 }
 
 /* Why @task, which has yet to run again, went to sleep. */
-static unsigned int reason_for_sleep(const struct task_struct *task)
+static __always_inline enum kontend_stretch reason_for_sleep(const struct task_struct *task)
 {
-	const struct kontend_wait *sleep;
-
 	if (unlikely(kontend_grace_period_awaited(task)))
-		return GRACE_PERIOD;
+		return KONTEND_STRETCH_RCU;
 	if (kontend_sleepers_may_have(task)) {
-		sleep = kontend_sleepers_find_sleep(task);
+		const struct kontend_wait *sleep = kontend_sleepers_find_sleep(task);
+
 		if (sleep ? READ_ONCE(sleep->record.key.type) != KONTEND_LOCK_SLEEP :
 			    !!kontend_sleepers_find(task))
-			return LOCK_WAIT;
+			return KONTEND_STRETCH_LOCK_WAIT;
 	}
-	return task->in_iowait ? IO : ASLEEP;
-}
-
-static noinline bool end_throttling(struct history *history, struct task_struct *task, u64 now)
-{
-	struct kontend_throttling throttling;
-
-	if (!kontend_throttles_find(task, history->since, &throttling))
-		return false;
-	end_stretch(history, PREEMPTED, min(throttling.from, now), 0);
-	end_stretch(history, THROTTLED, min(throttling.until, now), throttling.cgroup_id);
-	return true;
+	return task->in_iowait ? KONTEND_STRETCH_IO : KONTEND_STRETCH_ASLEEP;
 }
 
 /* @task gets the CPU from the thread @prev, which is 0 if the CPU was idle. */
-static __always_inline void arrive(struct history *history, struct task_struct *task, pid_t prev,
-				   u64 now)
+static void arrive(struct kontend_stamp *stamp, struct task_struct *task, pid_t prev, u64 now)
 {
 	/* A waker that keeps the CPU may have taken the lock again. */
-	bool was_kept_off = prev && prev != history->waker;
-	u64 woken = history->state == ASLEEP ? now : history->since;
-
-	/* Its wake-up came while it was still leaving its CPU. */
-	if (unlikely(history->state == ASLEEP))
-		end_stretch(history, reason_for_sleep(task), now, 0);
-	else if (unlikely(kontend_throttles_ended_since(history->since)))
-		was_kept_off |= end_throttling(history, task, now);
-	end_stretch(history, PREEMPTED, now, 0);
-	history->state = RUNNING;
-	if (history->has_slept) {
-		history->queued = was_kept_off ? kontend_clock_sub(now, woken) : 0;
-		history->resumed = now;
-	}
-}
-
-void kontend_history_switch(struct task_struct *prev, bool prev_sleeps, struct task_struct *next)
-{
-	struct set *all = rcu_dereference_sched(sets);
-	u64 now = kontend_clock_read();
+	bool was_kept_off = prev && prev != stamp->waker;
+	struct kontend_throttling throttling;
+	u64 from = stamp->since;
 	struct history *history;
 
-	if (unlikely(!all))
+	if (!kontend_stamp_is_long(stamp, now) && stamp->state != KONTEND_STRETCH_ASLEEP &&
+	    !kontend_throttles_ended_since(from)) {
+		stamp->queued = (struct kontend_span){ from, now };
 		return;
-	if (prev->pid) {
-		history = history_of(all, prev);
-		end_stretch(history, RUNNING, now, 0);
-		history->state = prev_sleeps ? ASLEEP : PREEMPTED;
-		history->has_slept = prev_sleeps;
 	}
-	if (next->pid)
-		arrive(history_of(all, next), next, prev->pid, now);
-	if (unlikely(now > READ_ONCE(kontend_demand_review_at)))
+	history = history_of(stamp, task->pid);
+	/* Its wake-up came while it was still leaving its CPU. */
+	if (stamp->state == KONTEND_STRETCH_ASLEEP) {
+		end_stretch(stamp, history, reason_for_sleep(task), now, 0);
+		return;
+	}
+	if (kontend_throttles_ended_since(from) &&
+	    kontend_throttles_find(task, from, &throttling)) {
+		end_stretch(stamp, history, KONTEND_STRETCH_PREEMPTED, min(throttling.from, now),
+			    0);
+		end_stretch(stamp, history, KONTEND_STRETCH_THROTTLED, min(throttling.until, now),
+			    throttling.cgroup_id);
+		was_kept_off = true;
+	}
+	end_stretch(stamp, history, KONTEND_STRETCH_PREEMPTED, now, 0);
+	if (was_kept_off && stamp->state == KONTEND_STRETCH_WOKEN)
+		history->kept_off = (struct kontend_span){ from, now };
+}
+
+void kontend_history_switch(struct task_struct *prev, unsigned int prev_state,
+			    struct task_struct *next)
+{
+	struct kontend_stamp *stamp = find_stamp(prev);
+	u64 now = kontend_clock_read();
+
+	if (stamp) {
+		if (kontend_stamp_is_long(stamp, now))
+			add_stretch(stamp, prev, KONTEND_STRETCH_RUNNING, now);
+		kontend_stamp_begin(stamp,
+				    prev_state ? KONTEND_STRETCH_ASLEEP : KONTEND_STRETCH_PREEMPTED,
+				    now);
+	}
+	stamp = find_stamp(next);
+	if (stamp) {
+		arrive(stamp, next, prev->pid, now);
+		kontend_stamp_begin(stamp, KONTEND_STRETCH_RUNNING, now);
+	}
+	if (now > READ_ONCE(kontend_demand_review_at))
 		kontend_demand_review(now);
 }
 
 void kontend_history_wake(struct task_struct *task)
 {
-	struct set *all = rcu_dereference_sched(sets);
-	struct history *history;
+	struct kontend_stamp *stamp = find_stamp(task);
+	enum kontend_stretch reason;
+	u64 now;
 
-	if (unlikely(!all))
-		return;
-	history = history_of(all, task);
 	/* A task can be woken before it has left its CPU. */
-	if (history->state != ASLEEP && (history->state != UNKNOWN || READ_ONCE(task->on_cpu)))
+	if (unlikely(!stamp) ||
+	    (stamp->state != KONTEND_STRETCH_ASLEEP &&
+	     (stamp->state != KONTEND_STRETCH_UNKNOWN || READ_ONCE(task->on_cpu))))
 		return;
-	end_stretch(history, reason_for_sleep(task), kontend_clock_read(), 0);
-	history->state = PREEMPTED;
-	history->has_slept = true;
-	history->waker = current->pid;
+	reason = reason_for_sleep(task);
+	now = kontend_clock_read();
+	/* Most long sleeps are idling, and are no reason for a history. */
+	if (reason == KONTEND_STRETCH_ASLEEP ? !stamp->least : kontend_stamp_is_long(stamp, now)) {
+		add_stretch(stamp, task, reason, now);
+	} else if (!kontend_stamp_sleep(stamp, reason, now)) {
+		move_sleep(stamp, history_of(stamp, task->pid));
+		kontend_stamp_sleep(stamp, reason, now);
+	}
+	kontend_stamp_begin(stamp, KONTEND_STRETCH_WOKEN, now);
+	stamp->waker = current->pid;
 }
 
 /* @wait, which is in the store as @id, has come to its @end. */
 void kontend_history_add_wait(const struct kontend_wait *wait, u64 end, u64 id)
 {
-	struct set *all = rcu_dereference_sched(sets);
+	struct kontend_stamp *stamp = find_stamp(wait->task);
 	struct history *history;
 
-	if (unlikely(!all))
+	if (unlikely(!stamp))
 		return;
-	history = history_of(all, wait->task);
+	history = history_of(stamp, wait->task->pid);
 	kontend_track_add(&history->waits, wait->start, end, id);
 	/* To the scheduler, a thread that spins for a lock is running. */
 	if (wait->task == current) {
-		end_stretch(history, RUNNING, max(wait->start, history->since), 0);
-		end_stretch(history, LOCK_WAIT, end, 0);
+		end_stretch(stamp, history, KONTEND_STRETCH_RUNNING, max(wait->start, stamp->since),
+			    0);
+		end_stretch(stamp, history, KONTEND_STRETCH_LOCK_WAIT, end, 0);
 	}
 	if (wait->record.key.type == KONTEND_LOCK_JOURNAL && (wait->task->flags & PF_KTHREAD)) {
 		history->journal_id = id;
@@ -219,40 +266,60 @@ void kontend_history_add_wait(const struct kontend_wait *wait, u64 end, u64 id)
 	}
 }
 
+/* How much of @span lies after @from. */
+static __always_inline u64 overlap(struct kontend_span span, u64 from)
+{
+	return kontend_clock_sub(span.until, max(span.from, from));
+}
+
 /* Was @wait, which has come to its @end, mostly a wait for a CPU after it had been woken? */
 bool kontend_history_was_queued(const struct kontend_wait *wait, u64 end)
 {
-	struct set *all = rcu_dereference_sched(sets);
-	const struct history *history;
+	struct kontend_stamp *stamp = find_stamp(wait->task);
 
-	if (unlikely(!all))
-		return false;
-	history = history_of(all, wait->task);
-	return history->resumed > wait->start &&
-	       4 * history->queued > 3 * kontend_clock_sub(end, wait->start);
+	return stamp && stamp->recorded > wait->start &&
+	       4 * overlap(history_of(stamp, wait->task->pid)->kept_off, wait->start) >
+		       3 * kontend_clock_sub(end, wait->start);
 }
 
 /* Tracks forget, so a state must be known to have had a third of the time. */
-static noinline void weigh_states(const struct history *history, struct kontend_holder *holder,
-				  u64 from, u64 now)
+static noinline enum kontend_stretch weigh_states(struct kontend_stamp *stamp,
+						  struct kontend_holder *holder, u64 from, u64 now)
 {
-	u64 most = kontend_clock_sub(now, from) / 3, id = 0;
-	unsigned int state, chosen = UNKNOWN;
+	struct history *history = history_of(stamp, current->pid);
+	enum kontend_stretch state, chosen = KONTEND_STRETCH_UNKNOWN;
+	u64 window = kontend_clock_sub(now, from), most = window / 3, id = 0;
 
-	for (state = 0; state < NR_STATES; state++) {
+	for (state = 0; state < KONTEND_NR_STRETCHES; state++) {
 		const struct kontend_track *track = &history->tracks[state];
-		u64 ticks = state == RUNNING ? kontend_clock_sub(now, history->since) : 0;
+		u64 ticks = state == stamp->sleep_reason ? overlap(stamp->sleep, from) : 0;
 
+		if (state == KONTEND_STRETCH_RUNNING)
+			ticks += kontend_clock_sub(now, stamp->since);
+		if (state == KONTEND_STRETCH_PREEMPTED)
+			ticks += overlap(stamp->queued, from);
 		if (track->runs[0].end > from)
 			ticks += kontend_track_sum(track, from, &id);
 		if (ticks > most) {
 			most = ticks;
 			chosen = state;
-			holder->cgroup_id = state == THROTTLED ? id : 0;
+			holder->cgroup_id = state == KONTEND_STRETCH_THROTTLED ? id : 0;
 		}
 	}
-	holder->state = holder_states[chosen];
-	if (chosen == LOCK_WAIT && kontend_track_sum(&history->waits, from, &id) &&
+	if (stamp->least ? chosen == KONTEND_STRETCH_UNKNOWN && window >= stamp->least :
+			   history->nr_stretches > STAMP_STRETCHES) {
+		history->followed = now;
+		stamp->least = 0;
+	}
+	history->nr_stretches = 0;
+	return chosen;
+}
+
+static noinline void find_wait(struct kontend_stamp *stamp, struct kontend_holder *holder, u64 from)
+{
+	u64 id;
+
+	if (kontend_track_sum(&history_of(stamp, current->pid)->waits, from, &id) &&
 	    kontend_store_keep(id))
 		holder->wait_id = id;
 }
@@ -263,19 +330,32 @@ static noinline void weigh_states(const struct history *history, struct kontend_
  */
 void kontend_history_judge(struct kontend_holder *holder, u64 from, u64 now)
 {
-	struct set *all = rcu_dereference_sched(sets);
-	const struct history *history;
+	struct kontend_stamp *stamp = kontend_demand() ? find_stamp(current) : NULL;
+	u64 half = kontend_clock_sub(now, from) / 2, ran, queued, slept;
+	enum kontend_stretch state;
 
 	holder->state = KONTEND_HOLDER_UNKNOWN;
 	holder->wait_id = 0;
 	holder->cgroup_id = 0;
-	if (unlikely(!all || !kontend_demand() || !current->pid))
+	if (unlikely(!stamp))
 		return;
-	history = history_of(all, current);
-	if (2 * kontend_clock_sub(now, history->since) >= kontend_clock_sub(now, from))
+	ran = kontend_clock_sub(now, stamp->since);
+	if (ran >= half) {
 		holder->state = KONTEND_HOLDER_RUNNING;
+		return;
+	}
+	queued = overlap(stamp->queued, from);
+	slept = overlap(stamp->sleep, from);
+	/* The stamp is enough if it has half of the time in one state, or nearly all in its three. */
+	if (max(queued, slept) < half && 4 * (ran + queued + slept) < 7 * half)
+		state = weigh_states(stamp, holder, from, now);
+	else if (slept > max(ran, queued))
+		state = stamp->sleep_reason;
 	else
-		weigh_states(history, holder, from, now);
+		state = queued > ran ? KONTEND_STRETCH_PREEMPTED : KONTEND_STRETCH_RUNNING;
+	holder->state = holder_states[state];
+	if (state == KONTEND_STRETCH_LOCK_WAIT)
+		find_wait(stamp, holder, from);
 }
 
 /*
@@ -284,36 +364,38 @@ void kontend_history_judge(struct kontend_holder *holder, u64 from, u64 now)
  */
 void kontend_history_pass_on(struct kontend_holder *holder)
 {
-	struct set *all = rcu_dereference_sched(sets);
+	struct kontend_stamp *stamp = holder->wait_id ? find_stamp(current) : NULL;
 	const struct history *history;
 
-	if (!all || !holder->wait_id)
+	if (!stamp)
 		return;
-	history = history_of(all, current);
+	history = history_of(stamp, current->pid);
 	if (history->journal_id == holder->wait_id && history->journal_holder.task.tid)
 		*holder = history->journal_holder;
 }
 
 size_t kontend_histories_bytes(void)
 {
-	return PAGE_ALIGN(sizeof(struct set) << SET_BITS);
+	return PAGE_ALIGN(sizeof(struct histories));
 }
 
 /* The caller serialises this and the next. */
 int kontend_histories_alloc(void)
 {
-	struct set *all = vzalloc(kontend_histories_bytes());
+	struct histories *all = vzalloc(kontend_histories_bytes());
 
-	rcu_assign_pointer(sets, all);
-	return all ? 0 : -ENOMEM;
+	if (!all)
+		return -ENOMEM;
+	rcu_assign_pointer(kontend_stamps, &all->stamps[0]);
+	return 0;
 }
 
 /* The ledgers are gone. */
 void kontend_histories_free(void)
 {
-	struct set *all = rcu_replace_pointer(sets, NULL, true);
+	struct kontend_stamp *first = rcu_replace_pointer(kontend_stamps, NULL, true);
 
 	synchronize_rcu();
 	kontend_demand_reset();
-	vfree(all);
+	vfree(container_of(first, struct histories, stamps[0]));
 }

@@ -8,8 +8,6 @@
 
 #include "wait.h"
 
-void kontend_history_switch(struct task_struct *prev, bool prev_sleeps, struct task_struct *next);
-void kontend_history_wake(struct task_struct *task);
 void kontend_history_add_wait(const struct kontend_wait *wait, u64 end, u64 id);
 
 bool kontend_history_was_queued(const struct kontend_wait *wait, u64 end);

@@ -52,6 +52,13 @@ static void walk_application(struct kontend_sleep *application)
 		kontend_app_stack_walk(application, current->mm);
 }
 
+static __always_inline u64 hash_application(const struct kontend_sleep *application)
+{
+	if (likely(application->nr_frames && application->hashes.all))
+		return application->hashes.all;
+	return kontend_hash_frames(0, application->frames, application->nr_frames);
+}
+
 static noinline void fill(struct kontend_holder_stack_record *record, struct scratch *scratch,
 			  u64 sample_id)
 {
@@ -96,8 +103,7 @@ u64 kontend_holder_stack_save(const struct kontend_origin *origin, u64 held_tick
 		sample_id = take_sample(scratch, held_ticks);
 
 	id = kontend_hash_frame(scratch->wait.kernel_hash + sample_id, application->layout);
-	id = kontend_hash_frames(id + application->end, application->frames,
-				 application->nr_frames);
+	id = kontend_hash_frame(id + application->end, hash_application(application));
 	id = kontend_store_id(id);
 	record = kontend_store_begin(id);
 	if (unlikely(record)) {

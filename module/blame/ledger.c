@@ -204,8 +204,8 @@ static __always_inline u64 share_of(const struct kontend_ledger *ledger,
 }
 
 /* Returns the largest entry of the thread that has held the lock longest, and sets its @total. */
-static const struct entry *find_longest(const struct kontend_ledger *ledger,
-					const struct kontend_claim *claim, u64 *total)
+static noinline const struct entry *compare_shares(const struct kontend_ledger *ledger,
+						   const struct kontend_claim *claim, u64 *total)
 {
 	unsigned int i, j, count = 0;
 	const struct entry *best = NULL;
@@ -235,6 +235,18 @@ static const struct entry *find_longest(const struct kontend_ledger *ledger,
 		}
 	}
 	return best;
+}
+
+/* Most waits see one release. */
+static __always_inline const struct entry *
+find_longest(const struct kontend_ledger *ledger, const struct kontend_claim *claim, u64 *total)
+{
+	unsigned int index = ledger->order[claim->releases % KNOWN_RELEASES];
+
+	if (unlikely(ledger->releases - claim->releases != 1))
+		return compare_shares(ledger, claim, total);
+	*total = share_of(ledger, claim, index);
+	return *total ? &ledger->entries[index] : NULL;
 }
 
 /* The lock itself named its owner when the wait began. */

@@ -4,6 +4,7 @@
 #include <linux/nospec.h>
 
 #include "compat.h"
+#include "describe/frame_hash.h"
 #include "describe/unwind_rules.h"
 #include "shared/sleep_marks.h"
 
@@ -182,6 +183,7 @@ static __always_inline u64 walk_by_rules(struct kontend_sleep *sleep,
 			needed = frames_needed(sleep, sleep->key.type);
 	} while (walk.ip && count < needed);
 	sleep->frames = frames;
+	sleep->hashes.all = 0;
 	sleep->nr_frames = count;
 	return walk.last_place;
 }
@@ -200,6 +202,8 @@ static noinline void walk_other(struct kontend_sleep *sleep)
 static noinline void walk_and_cache(struct kontend_sleep *sleep, struct kontend_cached_walk *walk,
 				    u64 key)
 {
+	static const struct kontend_sleep_call idle = { .condition_type = KONTEND_LOCK_SLEEP,
+							.by_marks = true };
 	u64 last_place;
 
 	memset(walk, 0, offsetof(typeof(*walk), places));
@@ -215,7 +219,35 @@ static noinline void walk_and_cache(struct kontend_sleep *sleep, struct kontend_
 	walk->last_place = last_place;
 	walk->nr_frames = sleep->nr_frames;
 	walk->end = sleep->end;
+	walk->is_idle = (walk->nr_frames >= KONTEND_MARKED_FRAMES || walk->cannot_go_on) &&
+			kontend_apply_mark(&idle, KONTEND_LOCK_SLEEP, walk->mark) ==
+				KONTEND_LOCK_SLEEP;
+	walk->hashes.all = kontend_hash_frames(0, sleep->frames, sleep->nr_frames);
+	walk->hashes.first = kontend_hash_frames(0, sleep->frames,
+						 min(sleep->nr_frames, KONTEND_FOLDED_APP_FRAMES));
 	memcpy(walk->frames, sleep->frames, sleep->nr_frames * sizeof(u64));
+}
+
+/* Is @frame at @place, to which access is open? */
+static __always_inline bool has_frame(const u64 __user *place, u64 frame)
+{
+#ifdef CONFIG_X86_64
+	/* With many compilers unsafe_get_user() takes three instructions more. */
+	/* clang-format off */
+	asm goto("1:	cmpq %0, %1\n"
+		 "	jne %l[differs]\n"
+		 _ASM_EXTABLE_UA(1b, %l[differs])
+		 : : "r"(frame), "m"(*(const u64 __force *)place) : "cc" : differs);
+	/* clang-format on */
+	return true;
+#else
+	u64 word;
+
+	unsafe_get_user(word, place, differs);
+	return strip_signature(word) == frame;
+#endif
+differs:
+	return false;
 }
 
 /* Does the current task, with @regs, have all the words that @walk read? */
@@ -233,9 +265,9 @@ static __always_inline bool is_repeated(const struct kontend_cached_walk *walk,
 	    (walk->fp && sp + walk->fp - 1 != read_frame_pointer(regs)) ||
 	    !user_access_begin(stack, walk->last_place + sizeof(word)))
 		return false;
+#pragma GCC unroll 4
 	for (i = walk->nr_frames - 1; i > first; i--) {
-		unsafe_get_user(word, (const u64 __user *)(stack + places[i]), differs);
-		if (unlikely(strip_signature(word) != frames[i]))
+		if (unlikely(!has_frame((const u64 __user *)(stack + places[i]), frames[i])))
 			goto differs;
 	}
 	for (i = 0; i < walk->nr_fps; i++) {
@@ -262,23 +294,51 @@ static __always_inline bool take_cached(struct kontend_sleep *sleep,
 		return false;
 	sleep->key.type = type;
 	sleep->frames = walk->frames;
+	sleep->hashes = walk->hashes;
 	sleep->nr_frames = walk->nr_frames;
 	sleep->end = walk->end;
 	return true;
 }
 
-static __always_inline void walk_own(struct kontend_sleep *sleep)
+/* Returns where @cache would have the walk from @regs, and sets that walk's @key. */
+static __always_inline struct kontend_cached_walk *
+find_cached(struct kontend_walk_cache *cache, u64 layout, struct pt_regs *regs, u64 *key)
 {
 	/* Pairs with the release in kontend_unwind_rules_teach(). */
-	u64 generation = smp_load_acquire(&kontend_rule_generation);
-	u64 key = kontend_rule_key(sleep->layout, instruction_pointer(sleep->regs)) + generation;
-	/* Threads' stacks start alike in their pages, so this offset tells callers apart. */
-	u64 hash = kontend_rule_key(key, offset_in_page(user_stack_pointer(sleep->regs)));
-	struct kontend_cached_walk *walk =
-		&sleep->cache->walks[hash >> (64 - KONTEND_CACHED_WALK_BITS)];
+	u64 generation = smp_load_acquire(&kontend_rule_generation), hash;
+	struct kontend_cached_walk *walk;
 
+	*key = kontend_rule_key(layout, instruction_pointer(regs)) + generation;
+	/* Threads' stacks start alike in their pages, so this offset tells callers apart. */
+	hash = kontend_rule_key(*key, offset_in_page(user_stack_pointer(regs)));
+	walk = &cache->walks[hash >> (64 - KONTEND_CACHED_WALK_BITS)];
 	/* Or the compiler works out this address again for each member. */
 	OPTIMIZER_HIDE_VAR(walk);
+	return walk;
+}
+
+/* Does @cache have the current application's stack, from @regs on, as one that is idle? */
+bool kontend_app_stack_is_idle(struct kontend_walk_cache *cache, struct pt_regs *regs)
+{
+	u64 key;
+	const struct kontend_cached_walk *walk =
+		find_cached(cache, kontend_layout_of(current->mm), regs, &key);
+	bool is_idle;
+
+	if (walk->key != key || !walk->is_idle || !can_have_rules(regs))
+		return false;
+	pagefault_disable();
+	is_idle = is_repeated(walk, regs);
+	pagefault_enable();
+	return is_idle;
+}
+
+static __always_inline void walk_own(struct kontend_sleep *sleep)
+{
+	u64 key;
+	struct kontend_cached_walk *walk =
+		find_cached(sleep->cache, sleep->layout, sleep->regs, &key);
+
 	pagefault_disable();
 	if (unlikely(walk->key != key || !take_cached(sleep, walk)))
 		walk_and_cache(sleep, walk, key);
@@ -295,6 +355,7 @@ void kontend_app_stack_walk(struct kontend_sleep *sleep, const struct mm_struct 
 	if (unlikely(!mm || !can_have_rules(sleep->regs))) {
 		sleep->walked[0] = instruction_pointer(sleep->regs);
 		sleep->frames = sleep->walked;
+		sleep->hashes.all = 0;
 		sleep->nr_frames = 1;
 		sleep->end = KONTEND_WALK_CUT;
 	} else if (likely(sleep->cache)) {
@@ -342,6 +403,7 @@ void kontend_app_stack_give(const struct kontend_sleep *sleep, u64 sample_id,
 		sleep->nr_frames - (sleep->end == KONTEND_WALK_NO_RULE && sleep->nr_frames > 1);
 
 	wait->nr_user = 0;
+	wait->user_hashes = sleep->hashes;
 	wait->record.header.flags = sleep->end == KONTEND_WALK_WHOLE ? 0 : KONTEND_FLAG_USER_CUT;
 	if (sample_id) {
 		wait->user_frames[wait->nr_user++] = sample_id;

@@ -10,6 +10,7 @@ struct kontend_stack_sample {
 	u64 rest[KONTEND_MAX_STACK_DEPTH + KONTEND_STACK_SAMPLE_BYTES / sizeof(u64)];
 };
 
+bool kontend_app_stack_is_idle(struct kontend_walk_cache *cache, struct pt_regs *regs);
 void kontend_app_stack_walk(struct kontend_sleep *sleep, const struct mm_struct *mm);
 void kontend_app_stack_sample(const struct kontend_sleep *sleep, u64 id,
 			      struct kontend_stack_sample *sample);

@@ -14,7 +14,6 @@
 #define WRITERS_CONTENDED 3
 
 #define GLIBC_MUTEX_OWNER 8
-#define GLIBC_MUTEX_USERS 12
 #define GLIBC_RWLOCK_PHASE_FUTEX 8
 #define GLIBC_RWLOCK_PADDING 16
 #define GLIBC_RWLOCK_WRITER 24
@@ -57,13 +56,17 @@ static struct task_struct *find_thread(const struct kontend_sleep *sleep, u32 ti
 /* The id of the owner, if the futex looks like a glibc mutex that is held; else 0. */
 static u32 glibc_mutex_owner(const struct kontend_sleep *sleep)
 {
-	u64 address = sleep->call.futex;
-	u32 owner, users;
+	union {
+		u64 both;
+		struct {
+			u32 owner, users;
+		};
+	} words;
 
-	if (!kontend_user_memory_get(sleep->memory, owner, address + GLIBC_MUTEX_OWNER) ||
-	    !kontend_user_memory_get(sleep->memory, users, address + GLIBC_MUTEX_USERS))
+	if (!kontend_user_memory_get(sleep->memory, words.both,
+				     sleep->call.futex + GLIBC_MUTEX_OWNER))
 		return 0;
-	return is_thread_id(owner) && is_thread_id(users) ? owner : 0;
+	return is_thread_id(words.owner) && is_thread_id(words.users) ? words.owner : 0;
 }
 
 /* glibc's join waits for a thread's id to be cleared, and in a container that can be 2 or 3. */

@@ -45,6 +45,7 @@ struct kontend_sleep {
 	unsigned int nr_frames;
 	u64 sp, fp, lr;
 	const u64 *frames; /* @walked, or a cached walk's */
+	struct kontend_frame_hashes hashes; /* valid unless @nr_frames is 0 */
 	u64 walked[KONTEND_MAX_STACK_DEPTH];
 };
 

@@ -40,6 +40,18 @@ static __always_inline enum kontend_call_kind kontend_call_kind(struct task_stru
 void kontend_sleep_call_read_rare(struct kontend_sleep *sleep, enum kontend_call_kind kind);
 void kontend_sleep_call_describe(struct kontend_sleep *sleep);
 
+/* Is the current task's call of @kind one that only a mark on its stack could make a lock wait? */
+static __always_inline bool kontend_call_looks_idle(enum kontend_call_kind kind,
+						    struct pt_regs *regs)
+{
+	unsigned long arguments[6];
+
+	if (kind != KONTEND_CALL_FUTEX)
+		return kind == KONTEND_CALL_EPOLL;
+	syscall_get_arguments(current, regs, arguments);
+	return kontend_futex_looks_idle(arguments[1], arguments[2]);
+}
+
 /* Set @sleep's call, and its type as far as that tells. The sleep is interruptible. */
 static __always_inline void kontend_sleep_call_read(struct kontend_sleep *sleep,
 						    enum kontend_call_kind kind)

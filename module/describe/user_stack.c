@@ -77,4 +77,5 @@ void kontend_user_stack_save(struct kontend_wait *wait, unsigned int depth)
 		floor = address + 1;
 	}
 	wait->nr_user = count;
+	wait->user_hashes.all = 0;
 }

@@ -6,7 +6,7 @@
 #ifndef KONTEND_DESCRIBE_WALK_CACHE_H
 #define KONTEND_DESCRIBE_WALK_CACHE_H
 
-#include <linux/types.h>
+#include "wait.h"
 
 #define KONTEND_CACHED_WALK_BITS 6
 #define KONTEND_CACHED_FRAMES 32
@@ -28,6 +28,8 @@ struct kontend_cached_walk {
 	u8 mark; /* the one that decides */
 	u8 end; /* an enum kontend_walk_end */
 	bool cannot_go_on; /* the last frame's rule ended it, and no depth */
+	bool is_idle; /* no mark makes a lock wait of a sleep that looks idle */
+	struct kontend_frame_hashes hashes;
 
 	u16 places[KONTEND_CACHED_FRAMES]; /* of each frame's address, but the first's */
 	struct kontend_saved_fp fps[KONTEND_CACHED_FRAMES]; /* those that it used */

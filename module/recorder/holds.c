@@ -24,12 +24,15 @@ static __always_inline bool is_still(const struct kontend_wait *wait, u64 id)
 static __always_inline u64 hash_code(const struct kontend_wait *wait)
 {
 	u64 hash = wait->kernel_hash + wait->object_id;
+	unsigned int count;
 
 	if (!kontend_class_is_memory(&wait->record.key))
 		return hash;
 	hash = kontend_hash_frame(hash, wait->record.key.waiter.pid);
-	return kontend_hash_frames(hash, wait->user_frames,
-				   min(READ_ONCE(wait->nr_user), KONTEND_FOLDED_APP_FRAMES));
+	count = min(READ_ONCE(wait->nr_user), KONTEND_FOLDED_APP_FRAMES);
+	if (likely(count && wait->user_hashes.all))
+		return kontend_hash_frame(hash, wait->user_hashes.first);
+	return kontend_hash_frame(hash, kontend_hash_frames(0, wait->user_frames, count));
 }
 
 static __always_inline u64 hash_hold(const struct kontend_table *table,

@@ -104,10 +104,14 @@ static noinline u64 hash_kept_frames(const struct kontend_wait_format *format,
 	u64 hash = kontend_hash_frames(0, wait->kernel_frames, stack.nr_kernel);
 
 	/* An application's addresses mean nothing without its process. */
-	if (stack.nr_user)
+	if (stack.nr_user) {
+		u64 frames = stack.nr_user == wait->nr_user ? wait->user_hashes.all : 0;
+
 		hash = kontend_hash_frame(hash, wait->record.key.waiter.pid);
-	return kontend_hash_frames(hash, wait->user_frames, stack.nr_user) +
-	       kontend_format_flags(format, wait);
+		hash = kontend_hash_frame(
+			hash, frames ?: kontend_hash_frames(0, wait->user_frames, stack.nr_user));
+	}
+	return hash + kontend_format_flags(format, wait);
 }
 
 static __always_inline u64 hash_stack(const struct kontend_wait_format *format,

@@ -13,8 +13,6 @@
 
 #define KONTEND_DETAIL_WAYS 8
 #define KONTEND_MAX_WAYS 16
-/* These frames reach the code that wanted an application's lock, through libc and wrappers. */
-#define KONTEND_FOLDED_APP_FRAMES 8U
 /* A row with this many waits is left alone and another is begun, so that no bucket overflows. */
 #define KONTEND_MAX_ROW_COUNT S32_MAX
 /* This many reads that do not clear can each hold a table still. Any more share a hold. */

@@ -12,9 +12,9 @@
 #include <trace/events/sched.h>
 
 #include "blame/demand.h"
-#include "blame/history.h"
 #include "blame/older.h"
 #include "blame/release.h"
+#include "blame/stamp.h"
 #include "compat.h"
 #include "describe/sleep_call.h"
 #include "describe/throttles.h"
@@ -50,7 +50,7 @@ static noinline void before_throttling(unsigned long ip, struct ftrace_regs *reg
 #endif
 }
 
-/* Every sleep pays for this, so it turns away the usual ones that wait for data or a timer. */
+/* Every sleep pays for this, so it turns away the usual ones that wait for work or a timer. */
 static __always_inline void enter_function(unsigned long ip, unsigned long parent_ip,
 					   struct ftrace_regs *regs)
 {
@@ -68,9 +68,9 @@ static __always_inline void enter_function(unsigned long ip, unsigned long paren
 		return;
 	}
 	kind = kontend_call_kind(current, task_pt_regs(current));
-	if (kind == KONTEND_CALL_OTHER && (state & TASK_INTERRUPTIBLE) &&
-	    !kontend_dispatch_recorders(KONTEND_LOCK_SLEEP) &&
-	    !kontend_sleepers_find_sleep(current))
+	if ((state & TASK_INTERRUPTIBLE) && !kontend_dispatch_recorders(KONTEND_LOCK_SLEEP) &&
+	    !kontend_sleepers_find_sleep(current) &&
+	    (kind == KONTEND_CALL_OTHER || kontend_sleep_is_known_idle(kind)))
 		return;
 
 #if defined(CONFIG_UNWINDER_ORC) && defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
@@ -179,8 +179,6 @@ static noinline void switch_sleepers(bool preempt, struct task_struct *prev,
 {
 	struct kontend_wait *wait = kontend_sleepers_find_sleep(prev);
 
-	if (kontend_demand())
-		kontend_history_switch(prev, !preempt && prev_state != TASK_RUNNING, next);
 	if (wait)
 		kontend_sleep_leave_cpu(wait, prev_state, preempt);
 	wait = kontend_sleepers_find_sleep(next);
@@ -188,24 +186,30 @@ static noinline void switch_sleepers(bool preempt, struct task_struct *prev,
 		kontend_sleep_regain_cpu(wait);
 }
 
+static noinline void switch_histories(bool preempt, struct task_struct *prev,
+				      struct task_struct *next, unsigned int prev_state)
+{
+	kontend_history_switch(prev, preempt ? TASK_RUNNING : prev_state, next);
+	switch_sleepers(preempt, prev, next, prev_state);
+}
+
+/* Both probes make at most one call, so that they save no registers for most switches. */
 static void probe_switch(void *data, bool preempt, struct task_struct *prev,
 			 struct task_struct *next, unsigned int prev_state)
 {
 	kontend_throttles_note(prev);
-	if (unlikely(kontend_demand()) || kontend_sleepers_may_have(prev) ||
-	    kontend_sleepers_may_have(next))
+	if (kontend_demand() &&
+	    !kontend_stamp_switch(prev, preempt ? TASK_RUNNING : prev_state, next))
+		switch_histories(preempt, prev, next, prev_state);
+	else if (kontend_sleepers_may_have(prev) || kontend_sleepers_may_have(next))
 		switch_sleepers(preempt, prev, next, prev_state);
 }
 
 static noinline void wake_sleeper(struct task_struct *task, struct kontend_origin origin)
 {
-	bool is_older = false;
-
-	if (kontend_demand()) {
+	if (kontend_demand())
 		kontend_history_wake(task);
-		is_older = kontend_older_sleeps(task);
-	}
-	if (!is_older && !kontend_sleepers_may_have(task))
+	if (!kontend_sleepers_may_have(task) && !kontend_older_sleeps(task))
 		return;
 	if (in_task())
 		kontend_release_wakes(task, &origin);
@@ -215,7 +219,8 @@ static noinline void wake_sleeper(struct task_struct *task, struct kontend_origi
 
 static void probe_waking(void *data, struct task_struct *task)
 {
-	if (unlikely(kontend_demand()) || kontend_sleepers_may_have(task))
+	if (kontend_sleepers_may_have(task) ||
+	    (kontend_demand() && (kontend_older_sleeps(task) || !kontend_stamp_wake(task))))
 		wake_sleeper(task, KONTEND_CALLER_ORIGIN());
 }
 

@@ -206,8 +206,20 @@ static noinline bool resume(struct kontend_wait *old, const struct kontend_sleep
 }
 
 /*
+ * Is the current task's interruptible sleep, in a system call of @kind, on no lock by a stack that
+ * this CPU remembers? Only tasks write that memory and preemption is off, so this needs no guard.
+ */
+bool kontend_sleep_is_known_idle(enum kontend_call_kind kind)
+{
+	struct pt_regs *regs = task_pt_regs(current);
+
+	return kontend_task_is_application(current) && kontend_call_looks_idle(kind, regs) &&
+	       kontend_app_stack_is_idle(raw_cpu_ptr(walk_caches), regs);
+}
+
+/*
  * The current task is about to call the scheduler from the frame with @ip, @sp and @bp, in a system
- * call of @kind if it is an application. Preemption may be on.
+ * call of @kind if it is an application.
  */
 void kontend_sleep_prepare(unsigned long ip, unsigned long sp, unsigned long bp,
 			   enum kontend_call_kind kind)

@@ -8,6 +8,7 @@
 
 #include "describe/sleep_call.h"
 
+bool kontend_sleep_is_known_idle(enum kontend_call_kind kind);
 void kontend_sleep_prepare(unsigned long ip, unsigned long sp, unsigned long bp,
 			   enum kontend_call_kind kind);
 void kontend_sleep_leave_cpu(struct kontend_wait *wait, unsigned int state, bool preempted);

@@ -55,7 +55,7 @@ insmod "$modules/kontend.ko"
 measure totals "kontend, totals only"
 measure stat "kontend stat" kontend stat --json -o stat.json --
 measure record "kontend record" kontend record -o capture --
-# Threads' histories are kept only while somebody sleeps on a lock.
+# Threads' stamps are kept only while somebody sleeps on a lock.
 measure stalled "kontend stat, while another process waits for a lock" kontend stat --json \
 	-o stalled.json -- sh -c 'exec 3>lock && flock 3 && { flock lock true 3>&- & } && exec "$@"' sh
 
@@ -70,6 +70,8 @@ echo
 ratio "A sleep on a pipe" "${cost[stat.pipe]}" "${cost[peers.pipe]}" 40
 ratio "On a condition variable" "${cost[stat.condition]}" "${cost[peers.condition]}" 40
 ratio "In epoll_wait()" "${cost[stat.epoll]}" "${cost[peers.epoll]}" 40
+ratio "On a condition variable, while a lock has a waiter" "${cost[stalled.condition]}" \
+	"${cost[peers.condition]}" 40
 ratio "A wait for a mutex, with both stacks" "${cost[stat.mutex]}" "${cost[peers.mutex]}" 5
 ratio "For a mutex of the kernel's, beside perf" "${cost[stat.kernel]}" "${cost[perf.kernel]}" 5
 exit "$status"
