@@ -168,7 +168,7 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define kontend_task_is_throttled(task) READ_ONCE((task)->throttled)
 #else
 #define KONTEND_THROTTLES_TASKS false
-#define kontend_task_is_throttled(task) false
+#define kontend_task_is_throttled(task) ((void)(task), false)
 #endif
 
 /* By 7.3 the PGSTEAL_* counts are kept by node, not as events by CPU. */

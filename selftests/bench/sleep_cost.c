@@ -83,8 +83,9 @@ static void by_mutex(int self)
 
 static void by_kernel_mutex(int self)
 {
-	if (fixture_run(FIXTURE_CIRCLE,
-			&(struct fixture_request){ .index = self, .rounds = turns }))
+	struct fixture_request request = { .index = self, .rounds = turns };
+
+	if (fixture_run(FIXTURE_CIRCLE, &request))
 		errx(1, "the fixture module is not loaded");
 }
 

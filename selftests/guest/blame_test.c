@@ -36,12 +36,14 @@ struct role {
 	pid_t tid;
 };
 
-static struct stage {
+struct stage {
 	struct role roles[MAX_ROLES];
 	pthread_mutex_t mutexes[4];
 	pthread_rwlock_t rwlock;
 	int socket, semaphores, memory;
-} * stage;
+};
+
+static struct stage *stage;
 
 enum {
 	PLAIN,
@@ -316,7 +318,8 @@ FIXTURE_TEARDOWN(blame)
 /* The first has been kept waiting for longest, but has only a moment left when the victim comes. */
 TEST_F(blame, a_brief_holder_hands_over_to_a_slow_one)
 {
-	for_each_lock(lock) EXPECT_BLAMED(self->device, lock, 1, { 0, 44 }, { 4, 60 }, { 40 });
+	for_each_lock(lock)
+		EXPECT_BLAMED(self->device, lock, 1, { 0, 44 }, { 4, 60 }, { 40 });
 }
 
 TEST_F(blame, slow_a_slow_holder_hands_over_to_brief_ones)
@@ -328,16 +331,16 @@ TEST_F(blame, slow_a_slow_holder_hands_over_to_brief_ones)
 /* There are more of them than a ledger has entries. */
 TEST_F(blame, slow_a_long_queue_does_not_hide_the_slow_one)
 {
-	for_each_lock(lock) EXPECT_BLAMED(self->device, lock, 1, { 0, 28 }, { 4, 60 }, { 6, 62 },
-					  { 8, 64 }, { 10, 66 }, { 12, 68 }, { 14, 70 }, { 16, 72 },
-					  { 18, 74 }, { 20, 76 }, { 22 });
+	for_each_lock(lock)
+		EXPECT_BLAMED(self->device, lock, 1, { 0, 28 }, { 4, 60 }, { 6, 62 }, { 8, 64 },
+			      { 10, 66 }, { 12, 68 }, { 14, 70 }, { 16, 72 }, { 18, 74 },
+			      { 20, 76 }, { 22 });
 }
 
 /* It is neither the first to come nor the last. */
 TEST_F(blame, the_reader_that_stays_longest)
 {
-	for_each_lock(lock)
-	{
+	for_each_lock(lock) {
 		/* A file's waiter sleeps behind one reader at a time, and each sleep is a wait. */
 		bool is_file = lock->hold == hold_file;
 
@@ -354,8 +357,7 @@ TEST_F(blame, the_reader_that_stays_longest)
 
 TEST_F(blame, slow_a_writer_that_keeps_readers_waiting)
 {
-	for_each_lock(lock)
-	{
+	for_each_lock(lock) {
 		if (lock->read_detail)
 			EXPECT_BLAMED(self->device, lock, 0, { 0, 40 }, { 4, NEVER, true },
 				      { 6, NEVER, true }, { 8, NEVER, true });
@@ -370,8 +372,7 @@ TEST_F(blame, slow_a_reader_that_never_got_in_is_no_holder)
 
 TEST_F(blame, slow_whoever_kills_a_waiter_is_no_holder)
 {
-	for_each_lock(lock)
-	{
+	for_each_lock(lock) {
 		struct role roles[] = { { 0, 30 }, { 4, 20, .signal = SIGKILL } };
 		struct verdict verdict;
 
@@ -405,8 +406,7 @@ TEST(slow_a_filter_hides_no_hand_over)
 	const struct role roles[] = { { 0, 60 }, { 4, 62 } };
 
 	set_stage();
-	for_each_lock(lock)
-	{
+	for_each_lock(lock) {
 		struct role victim = { .lock = lock };
 		struct kontend *device;
 		pid_t director;
@@ -455,8 +455,7 @@ TEST(slow_a_queue_that_is_older_than_the_recorder_passes_on_its_slow_holder)
 	const struct role roles[] = { { 0, 1 }, { 0 }, { 0 }, { 0 } };
 
 	set_stage();
-	for_each_lock(lock)
-	{
+	for_each_lock(lock) {
 		struct role *role = memcpy(stage->roles, roles, sizeof(roles));
 		struct kontend *device = NULL;
 

@@ -122,8 +122,9 @@ static OUT_OF_LINE void lock_file(void)
 
 static OUT_OF_LINE void lock_record(void)
 {
-	if (fcntl(open("index", O_WRONLY | O_CREAT | O_CLOEXEC, 0644), F_SETLKW,
-		  &(struct flock){ .l_type = F_WRLCK }))
+	struct flock range = { .l_type = F_WRLCK };
+
+	if (fcntl(open("index", O_WRONLY | O_CREAT | O_CLOEXEC, 0644), F_SETLKW, &range))
 		err(1, "index");
 }
 
@@ -134,10 +135,12 @@ static OUT_OF_LINE void lock_kernel_mutex(void)
 		err(1, FIXTURE_DEVICE);
 }
 
-static struct {
+struct shared {
 	pthread_mutex_t mutex;
 	pid_t child;
-} * shared;
+};
+
+static struct shared *shared;
 
 static OUT_OF_LINE void lock_shared_mutex(void)
 {

@@ -21,7 +21,7 @@
 #define HOLD_US 2000
 #define PATIENCE_NS 50000000
 /* This keeps the call before it from becoming a jump. */
-#define GO_ON() __asm__ volatile("")
+#define GO_ON() ({ __asm__ volatile(""); })
 
 static pthread_mutex_t table_mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t table_rwlock = PTHREAD_RWLOCK_INITIALIZER;
@@ -187,8 +187,8 @@ static void release_each(void)
 
 static OUT_OF_LINE void *churn(void *unused)
 {
-	for (volatile unsigned long count = 1; count; count++)
-		;
+	for (unsigned long count = 1; count; count++)
+		GO_ON();
 	return NULL;
 }
 

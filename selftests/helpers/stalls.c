@@ -29,11 +29,13 @@
 #define HOLD_MS 40
 #define STUCK "stuck-"
 
-static struct {
+struct shared {
 	pthread_mutex_t mutex;
 	pid_t victim;
 	bool is_held;
-} * shared;
+};
+
+static struct shared *shared;
 
 static bool is_stuck;
 static int data;
@@ -59,8 +61,8 @@ static void compute(long ms)
 {
 	for (long end = now_ms(CLOCK_THREAD_CPUTIME_ID) + ms;
 	     now_ms(CLOCK_THREAD_CPUTIME_ID) < end;)
-		for (volatile int i = 0; i < 20000; i++)
-			;
+		for (int i = 0; i < 20000; i++)
+			__asm__ volatile("" : "+m"(i));
 }
 
 static void ask_fixture(unsigned long command, struct fixture_request request)
