@@ -213,7 +213,7 @@ TEST(slow_a_frozen_thread_waits_for_no_lock_until_it_goes_on)
 	EXPECT_EQ(listing.count, 0);
 
 	write_file(FREEZER "/cgroup.freeze", "0");
-	await_thread(&pid, "the waiter", "restart");
+	await_thread(&pid, "the waiter", "futex");
 	listing = LIST(device, SCAN_ALL, .pid = pid);
 	EXPECT_EQ(listing.last.key.type, KONTEND_LOCK_FUTEX);
 	EXPECT_EQ(listing.untimed, 0);

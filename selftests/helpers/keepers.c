@@ -168,9 +168,22 @@ static OUT_OF_LINE void keep_semaphore(void)
 	GO_ON();
 }
 
+static void stay_on_this_cpu(void)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(sched_getcpu(), &cpus);
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
 static void release_each(void)
 {
 #define RUN(function) (function(), pthread_join(thread, NULL))
+	/* A waiter that other threads keep from its CPU has no holder to blame. */
+	stay_on_this_cpu();
+	if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){ 1 }))
+		errx(1, "cannot get a real-time priority");
 	semaphore = semget(IPC_PRIVATE, 1, 0600);
 	RUN(keep_plain);
 	RUN(keep_jumping);
@@ -195,11 +208,7 @@ static OUT_OF_LINE void *churn(void *unused)
 /* From here on, this thread has little of one CPU. */
 static void make_room_for_a_hog(void)
 {
-	cpu_set_t cpus;
-
-	CPU_ZERO(&cpus);
-	CPU_SET(sched_getcpu(), &cpus);
-	sched_setaffinity(0, sizeof(cpus), &cpus);
+	stay_on_this_cpu();
 	if (pthread_create(&thread, NULL, churn, NULL) || nice(10) < 0)
 		errx(1, "cannot start a hog");
 }
