@@ -236,7 +236,7 @@ static __always_inline bool has_frame(const u64 __user *place, u64 frame)
 	/* clang-format off */
 	asm goto("1:	cmpq %0, %1\n"
 		 "	jne %l[differs]\n"
-		 _ASM_EXTABLE_UA(1b, %l[differs])
+		 _ASM_EXTABLE_UA(1b, (%l[differs]))
 		 : : "r"(frame), "m"(*(const u64 __force *)place) : "cc" : differs);
 	/* clang-format on */
 	return true;

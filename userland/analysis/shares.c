@@ -243,9 +243,10 @@ static bool is_entry(const struct capture *capture, const struct capture_frame *
 	if (frame->user)
 		return is_c_library(capture_string(capture, frame->object)) ||
 		       !fnmatch("@(main|_start)", function, FNM_EXTMATCH);
-	return !fnmatch("@(*syscall*|*SYSCALL*|*sys_call|el0*|asm_*|kthread|worker_thread|"
-			"process_@(one_work|scheduled_works)|ret_from_fork*)",
-			function, FNM_EXTMATCH);
+	return !fnmatch("@(*syscall*|*SYSCALL*|*sys_call|el0*|asm_*)", function, FNM_EXTMATCH) ||
+	       !fnmatch(
+		       "@(kthread|worker_thread|process_@(one_work|scheduled_works)|ret_from_fork*)",
+		       function, FNM_EXTMATCH);
 }
 
 /* Replace @code by the innermost function of its stack that most of the time is under. */

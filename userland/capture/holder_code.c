@@ -23,6 +23,8 @@
 /* Subsystems' functions that only unlock. console_unlock() prints too. */
 #define WRAPPING "@(!(console)_?(i)unlock?(_irq*|_bh|_pos)|unlock_@(rename|two_nondirectories)|" \
 	"f2fs_up_*|netdev_run_todo)"
+#define RWSEM_RELEASE \
+	"rwsem_*wake|?(__)rwbase_*@(unlock|downgrade)|?(__)@(up_read*|up_write|downgrade_write)"
 
 static const struct {
 	uint32_t types;
@@ -32,8 +34,7 @@ static const struct {
 	  "@(" TRACING "|?(_|__|do_)raw_@(spin|read|write)_unlock*|*queued_@(spin|read|write)_@(unlock|release)*)" },
 	/* With PREEMPT_RT all of these, and spinlocks too, are made of rt-mutexes. */
 	{ TYPE(MUTEX) | RWSEMS | TYPE(RT_MUTEX),
-	  "@(?(__)?(ww_|rt_)mutex_*unlock*|rt_mutex_@(wake_up_q|postunlock)|rt_@(spin|read|write)_unlock|"
-	  "rwsem_*wake|?(__)rwbase_*@(unlock|downgrade)|?(__)@(up_read*|up_write|downgrade_write))" },
+	  "@(?(__)?(ww_|rt_)mutex_*unlock*|rt_mutex_@(wake_up_q|postunlock)|rt_@(spin|read|write)_unlock|" RWSEM_RELEASE ")" },
 	{ PERCPU_RWSEMS,
 	  "?(__)@(percpu_up_@(read|write)|@(sb|file|kiocb)_end_write|mnt_drop_write?(_file))" },
 	{ TYPE(SEMAPHORE), "?(__)up?(_console_sem)" },
@@ -41,12 +42,10 @@ static const struct {
 	{ TYPE(FOLIO), "@(folio_@(wake?(_bit)|unlock|end_read)|unlock_page)" },
 	{ TYPE(BIT), "unlock_buffer" },
 	{ TYPE(JOURNAL),
-	  "@(stop_this_handle|jbd2_journal_@(stop|unlock_updates)|__ext4_journal_stop|"
-	  "xlog_grant_head_wake*|xfs_log_space_wake)" },
+	  "@(stop_this_handle|jbd2_journal_@(stop|unlock_updates)|__ext4_journal_stop|xlog_grant_head_wake*|xfs_log_space_wake)" },
 	{ TYPE(VMA), "?(__)vma_@(refcount_put|end_read)" },
 	{ TYPE(FILE),
-	  "@(?(__)locks_@(wake_up_blocks|@(unlink|delete)_lock_ctx|delete_block)|"
-	  "@(locks|flock|posix|vfs|do)_lock_@(inode|file)?(_wait))" },
+	  "@(?(__)locks_@(wake_up_blocks|@(unlink|delete)_lock_ctx|delete_block)|@(locks|flock|posix|vfs|do)_lock_@(inode|file)?(_wait))" },
 	{ TYPE(SYSV_SEMAPHORE), "@(?(__)do|ksys)_semtimedop" },
 };
 

@@ -18,7 +18,7 @@ static inline struct kontend_spin_watch spin_watch_within(struct kontend_spin_wa
 		return part;
 	part.start_ns = start_ns;
 	part.end_ns = end_ns;
-	part.armed_ns = (unsigned __int128)MIN(watch.armed_ns, watch.end_ns - watch.start_ns) *
+	part.armed_ns = (__uint128_t)MIN(watch.armed_ns, watch.end_ns - watch.start_ns) *
 			(end_ns - start_ns) / (watch.end_ns - watch.start_ns);
 	return part;
 }

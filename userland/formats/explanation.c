@@ -399,11 +399,13 @@ static void say_cycle(struct sentence *s)
 		    "Its holder is in a cycle of waits: a deadlock, if 'kontend waiters' still finds it.");
 }
 
+typedef void (*say_fn)(struct sentence *s);
+
 char *explanation_sentence(const struct summary *summary, const struct explained_lock *lock,
 			   unsigned int index)
 {
 	bool leads_unknown = lock->unknown_ns > lock->chain[0].holders.ns;
-	void (*const parts[])(struct sentence * s) = {
+	const say_fn parts[] = {
 		say_waiters,
 		leads_unknown ? say_unknown : NULL,
 		say_main_cause,

@@ -208,7 +208,6 @@ static int take_waiter(struct capture_sink *sink, const struct capture_waiter *w
 	static int take_##kind(struct capture_sink *sink, const struct capture_##kind *item) \
 	{                                                                                    \
 		struct capture_##kind copy = *item;                                          \
-                                                                                             \
 		kind##_visit_ids(&copy, remap_id, &stage_of(sink)->copies);                  \
 		return sink_##kind(stage_of(sink)->out, &copy);                              \
 	}
