@@ -13,7 +13,7 @@ static uint64_t address_of(const char *variable)
 {
 	FILE *symbols = fopen("/proc/kallsyms", "re");
 	char line[1024], name[512];
-	unsigned long address;
+	unsigned long address = 0;
 
 	while (fgets(line, sizeof(line), symbols)) {
 		if (sscanf(line, "%lx %*c %511s", &address, name) == 2 && !strcmp(name, variable))

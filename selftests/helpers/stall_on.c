@@ -61,7 +61,7 @@ static void map_fixture(void)
 
 static void keep_vma(unsigned int unused)
 {
-	fd = __atomic_load_n(mapping, __ATOMIC_RELAXED);
+	fd = (unsigned char)__atomic_load_n(mapping, __ATOMIC_RELAXED);
 }
 
 static void change_vma(void)

@@ -313,7 +313,7 @@ int main(int argc, char **argv)
 		pid_t holder;
 
 		is_stuck = !strncmp(*argv, STUCK, strlen(STUCK));
-		for (scene = scenes; strcmp(scene->name, *argv + is_stuck * strlen(STUCK));) {
+		for (scene = scenes; strcmp(scene->name, *argv + is_stuck * strlen(STUCK)) != 0;) {
 			if (!(++scene)->name)
 				errx(2, "no scene is called %s", *argv);
 		}

@@ -404,12 +404,13 @@ static enum role role_of(const struct stall_finder *finder, const struct stall_m
 
 static void choose_marks(struct stall_finder *finder)
 {
-	size_t totals[NR_ROLES + 1] = { 0 }, counts[NR_ROLES + 1] = { 0 };
+	size_t totals[NR_ROLES + 1] = { 0 }, counts[NR_ROLES + 1] = { 0 }, stride;
 	struct stall *stall = &finder->stall;
 
 	qsort(finder->kept, finder->nr_kept, sizeof(*finder->kept), longest_first);
 	for (size_t i = 0; i < finder->nr_kept; i++)
 		totals[role_of(finder, &finder->kept[i])]++;
+	stride = howmany(totals[ROLE_LOOK], MAX_SHOWN) ?: 1;
 	stall->marks = xcalloc(NR_ROLES, MAX_SHOWN * sizeof(*stall->marks));
 	for (size_t i = 0; i < finder->nr_kept; i++) {
 		const struct stall_mark *mark = &finder->kept[i];
@@ -417,8 +418,7 @@ static void choose_marks(struct stall_finder *finder)
 
 		if (role == NR_ROLES || is_same_mark(mark, &stall->worst))
 			continue;
-		if (role == ROLE_LOOK ? counts[role]++ % howmany(totals[role], MAX_SHOWN) == 0 :
-					counts[role]++ < MAX_SHOWN)
+		if (role == ROLE_LOOK ? counts[role]++ % stride == 0 : counts[role]++ < MAX_SHOWN)
 			stall->marks[stall->nr_marks++] = *mark;
 		else
 			stall->nr_omitted += role != ROLE_LOOK;
