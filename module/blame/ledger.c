@@ -47,10 +47,12 @@ struct kontend_ledger {
 	struct entry entries[KONTEND_LEDGER_ENTRIES];
 } ____cacheline_aligned;
 
-static struct ledgers {
+struct ledgers {
 	u64 generation;
 	struct kontend_ledger sets[1 << SET_BITS][WAYS];
-} __rcu *ledgers __read_mostly;
+};
+
+static struct ledgers __rcu *ledgers __read_mostly;
 
 static __always_inline bool enter(struct kontend_ledger *ledger)
 {

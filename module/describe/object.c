@@ -47,11 +47,13 @@ struct entry {
 	unsigned long grace_period;
 };
 
-static struct cache {
+struct cache {
 	struct entry sets[1 << SET_BITS][WAYS];
 	unsigned long window_start;
 	unsigned int new_spins;
-} __percpu *caches __read_mostly;
+};
+
+static struct cache __percpu *caches __read_mostly;
 
 static __always_inline bool was_just_checked(const struct entry *entry)
 {
