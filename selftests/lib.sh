@@ -118,6 +118,14 @@ start_flood() {
 	nice -n 19 contend pass slab -n 1000000000 >/dev/null &
 }
 
+# get_stuck SCENE: start a deadlock, and set program. Its threads' ids go to the file "ids".
+get_stuck() {
+	deadlock "$1" >ids &
+	# shellcheck disable=SC2034 # for the caller
+	program=$!
+	wait_until test -e stuck
+}
+
 end_jobs() {
 	local pids
 	pids=$(jobs -p)

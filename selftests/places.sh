@@ -9,7 +9,8 @@ ALL_PLACES='debug 6.12-rt backports arm64 preempt long runtimes debug-commands 6
 declare -A WEIGHT=(
 	[measure]=25 [doctor]=22 [loading]=18 [access]=15 [waits]=14 [spinlock]=12 [monitoring]=12
 	[names]=12 [stall_metrics]=30 [counters]=10 [resident_commands]=10 [together]=10 [module_example]=10
-	[objects]=30 [futex_locks]=10 [lock_homes]=8 [app_waits]=60 [faults]=190 [random]=60
+	[objects]=30 [futex_locks]=10 [lock_homes]=8 [app_waits]=45 [app_deadlocks]=20 [holder_stacks]=45
+	[faults]=190 [random]=60
 )
 DEFAULT_WEIGHT=4
 

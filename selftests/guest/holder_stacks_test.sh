@@ -46,9 +46,11 @@ slow_test_other_c_libraries() {
 slow_test_guards() {
 	local name
 
+	# A waiter that other threads keep from its CPU has no holder to blame.
 	for name in std_locks_slow std_locks_dwarf; do
-		kontend stat --json -o $name.json --by comm,holder-caller -- sh -c '
-			{ echo; sleep 600; } | $0 paused >$0.ids & until [ -s $0.ids ]; do sleep 0.1; done' $name
+		kontend stat --json -o $name.json --by comm,holder,holder-caller -- sh -c '
+			{ echo; sleep 600; } | taskset 1 chrt -f 1 $0 paused >$0.ids &
+			until [ -s $0.ids ]; do sleep 0.1; done' $name
 		expect_json $name.json '[.rows[] | select(.comm == "waiter" and (.type | startswith("pthread")))] |
 			(map(.count) | add) == 21 and all(.holder_caller | test("^duel\\b"))'
 	done
