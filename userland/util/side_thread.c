@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include "util/units.h"
 
 #define CHECK_MS 10
+#define FIRST_PAUSE_US 40
 
 static void *run_thread(void *argument)
 {
@@ -58,13 +60,27 @@ bool side_thread_is_over_limit(const struct side_thread *side)
 	       used.tv_sec * NS_PER_SECOND + used.tv_nsec > side->cpu_limit_ns;
 }
 
+/*
+ * The module would sample each sleep on a futex here, and so fill the very queue that the caller
+ * is not reading meanwhile.
+ */
+static bool join_until_check(struct side_thread *side, useconds_t *pause_us)
+{
+	for (useconds_t slept_us = 0; slept_us < CHECK_MS * 1000; slept_us += *pause_us) {
+		*pause_us = MIN(*pause_us + *pause_us / 2, CHECK_MS * 1000);
+		usleep(*pause_us);
+		if (!pthread_tryjoin_np(side->thread, NULL))
+			return true;
+	}
+	return false;
+}
+
 bool side_thread_join(struct side_thread *side, const char *states, unsigned int patience_ms)
 {
-	for (unsigned int spent_ms = 0; spent_ms < patience_ms;) {
-		uint64_t end_ns = read_clock_ns(CLOCK_MONOTONIC) + CHECK_MS * NS_PER_MS;
-		const struct timespec end = { end_ns / NS_PER_SECOND, end_ns % NS_PER_SECOND };
+	useconds_t pause_us = FIRST_PAUSE_US;
 
-		if (!pthread_clockjoin_np(side->thread, NULL, CLOCK_MONOTONIC, &end))
+	for (unsigned int spent_ms = 0; spent_ms < patience_ms;) {
+		if (join_until_check(side, &pause_us))
 			return true;
 		if (side_thread_is_over_limit(side))
 			break;
