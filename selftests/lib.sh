@@ -118,8 +118,8 @@ start_flood() {
 	nice -n 19 contend pass slab -n 1000000000 >/dev/null &
 }
 
-# get_stuck SCENE: start a deadlock, and set program. Its threads' ids go to the file "ids".
-get_stuck() {
+# start_deadlock SCENE: sets program. Its threads' ids go to the file "ids".
+start_deadlock() {
 	deadlock "$1" >ids &
 	# shellcheck disable=SC2034 # for the caller
 	program=$!

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Deadlocks of applications, also through the kernel's locks and from before the module was loaded.
-# shellcheck disable=SC2016 # jq expands these
+# shellcheck disable=SC2016,SC2119 # jq expands these; load_module needs no argument
 # shellcheck source=selftests/lib.sh
 . "$TOP/selftests/lib.sh"
 
@@ -11,7 +11,7 @@ sleeps_in() {
 
 slow_test_a_deadlock_from_before_loading() {
 	unload_module
-	get_stuck pair
+	start_deadlock pair
 	load_module
 	kontend waiters --json -p $program >json
 	expect_json json --slurpfile ids ids '(.deadlocks | length) == 1 and

@@ -13,7 +13,7 @@ MUTEX_WAITS='{type="pthread-mutex"}'
 
 slow_test_top_shows_open_and_ended_waits() {
 	deadlock mixed >/dev/null &
-	wait_until sleeps_in $! flock
+	wait_until grep -q flock /proc/$!/stack
 	open_terminal 240 30 'kontend top'
 	expect_screen 'last interval'
 	press c
@@ -49,7 +49,7 @@ slow_test_filters_choose_among_waits() {
 	expect_chosen 'taskset -c 0 tell sleeps 1; taskset -c 1 tell sleeps 3' -C 1
 	kontend stat --json --min-wait 1000s --type pthread-mutex,file-lock -- tell sleeps 1 >json
 	expect_json json '.rows == []'
-	get_stuck pair
+	start_deadlock pair
 	kontend stat --json -d 10ms --type pthread-mutex --tid "$(jq '.[0]' ids)" >json
 	expect_json json '[.rows[].lock] == ["right_mutex"]'
 }
@@ -93,7 +93,7 @@ slow_test_a_process_that_is_gone_when_its_sample_is_read() {
 }
 
 slow_test_a_trigger_fires_on_an_open_wait() {
-	get_stuck pair
+	start_deadlock pair
 	kontend record --trigger 'wait>10ms' -p $program -o stall 2>errors &
 	wait_until grep -qE 'hit: deadlock/[0-9]+ has been waiting .* (left|right)_mutex' errors
 }
@@ -101,7 +101,7 @@ slow_test_a_trigger_fires_on_an_open_wait() {
 slow_test_the_resident_recorder_and_its_metrics() {
 	load_module
 	kontend enable --type pthread-mutex --ring-size 64K
-	get_stuck passing
+	start_deadlock passing
 	kontend metrics -o open
 	expect_equal "$(value open "open_waits$MUTEX_WAITS") $(value open "waits_total$MUTEX_WAITS")" '1 0'
 	! grep left_mutex open || fail 'a file that anybody can read names the lock'
@@ -118,7 +118,7 @@ slow_test_the_resident_recorder_and_its_metrics() {
 }
 
 slow_test_serve_names_no_application() {
-	get_stuck pair
+	start_deadlock pair
 	start_server kontend serve --listen 0
 	wait_until scraped "open_waits$MUTEX_WAITS" 2
 	curl -sSf "$url/pprof/contention?seconds=1" | gzip -cd >profile
@@ -129,7 +129,7 @@ slow_test_serve_names_no_application() {
 
 # Without a command or -p the shim's records are not read, so the module's count.
 slow_test_with_the_shim_an_open_wait_counts_once() {
-	LD_PRELOAD=$BUILD/libkontend-pthread.so get_stuck pair
+	LD_PRELOAD=$BUILD/libkontend-pthread.so start_deadlock pair
 	kontend stat --json -d 100ms --type pthread-mutex -p $program >followed
 	kontend stat --json -d 100ms --type pthread-mutex >unfollowed
 	expect_json <(cat followed unfollowed) -s 'all(.duration_ns as $all | (.unfinished | length) == 2 and
@@ -141,7 +141,7 @@ slow_test_without_ftrace_every_command_says_what_is_blind() {
 	unload_module
 	echo 0 2>/dev/null >/proc/sys/kernel/ftrace_enabled || skip 'this kernel cannot switch ftrace off'
 	load_module resident=1
-	get_stuck pair
+	start_deadlock pair
 	kontend stat -d 100ms >table
 	expect_match table '^Partly blind: .*scheduler.* futex'
 	expect_match table ' pthread-mutex +left_mutex'
