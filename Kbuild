@@ -3,9 +3,12 @@ obj-m += kontend.o
 
 ccflags-y += -I$(src)/uapi -I$(src)/module -I$(src)/module/include -D__KONTEND_ITSELF
 
-# Feature tests for module/compat.h: define $(1) if the kernel's file $(3) has the word $(2).
+# Feature tests for module/compat.h: define $(1) if one of the kernel's files $(3) has the word $(2).
 kontend-have = $(shell grep -qsw $(2) $(3) && echo -DKONTEND_HAVE_$(1))
+kontend-ftrace-headers := $(addprefix $(srctree)/,include/linux/ftrace.h include/linux/ftrace_regs.h arch/$(SRCARCH)/include/asm/ftrace.h)
 kontend-features := \
+	$(call kontend-have,FTRACE_GET_ARGUMENT,ftrace_regs_get_argument,$(kontend-ftrace-headers)) \
+	$(call kontend-have,VM_FLAGS_MOD,vm_flags_mod,$(srctree)/include/linux/mm.h) \
 	$(call kontend-have,HRTIMER_SETUP,hrtimer_setup,$(srctree)/include/linux/hrtimer.h) \
 	$(call kontend-have,PV_SLOW_PATH_POINTER,queued_spin_lock_slowpath,$(srctree)/arch/$(SRCARCH)/include/asm/paravirt_types.h) \
 	$(call kontend-have,EXIT_GROUP_DEAD,group_dead,$(srctree)/include/trace/events/sched.h) \
@@ -23,6 +26,11 @@ kontend-features := \
 	$(call kontend-have,UNLOCK_IRQ_ENABLE,_raw_spin_unlock_irq_enable,$(objtree)/Module.symvers) \
 	$(call kontend-have,FIRST_WAITER,first_waiter,$(srctree)/include/linux/mutex_types.h)
 subdir-ccflags-y += $(kontend-features)
+
+# dkms.conf and "kontend doctor" ask the same of a kernel, whatever its version.
+ifeq ($(call kontend-have,LOCK_TRACEPOINTS,contention_begin,$(srctree)/include/trace/events/lock.h),)
+$(error kontend needs the lock:contention_begin tracepoint, which this kernel lacks; Linux 6.1 and later have it)
+endif
 
 # These run inside a lock's slow path or the guard, where a function tracer must not follow.
 kontend-hot := abandoned.o sleeper_table.o

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Every difference between kernel versions, and nothing else. Kbuild has the feature tests. */
+/*
+ * Every difference between kernels, and nothing else. Kbuild has the feature tests. The versions
+ * below are upstream's, and decide nothing: distributions backport.
+ */
 #ifndef KONTEND_COMPAT_H
 #define KONTEND_COMPAT_H
 
@@ -11,7 +14,6 @@
 #include <linux/mutex.h>
 #include <linux/stacktrace.h>
 #include <linux/unistd.h>
-#include <linux/version.h>
 
 /* 6.2 renamed ftrace_instruction_pointer_set(). */
 #if defined(ftrace_instruction_pointer_set) && !defined(ftrace_regs_set_instruction_pointer)
@@ -23,14 +25,17 @@
 	(IS_ENABLED(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) ? 0 : FTRACE_OPS_FL_SAVE_REGS)
 
 /* 6.2 added ftrace_regs_get_argument(). Before that the registers were always a pt_regs. */
-#if defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) && LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0)
+#if defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) && defined(KONTEND_HAVE_FTRACE_GET_ARGUMENT)
 #define kontend_ftrace_argument(regs, n) ftrace_regs_get_argument(regs, n)
 #else
 #define kontend_ftrace_argument(regs, n) regs_get_kernel_argument((struct pt_regs *)(regs), n)
 #endif
 
-/* Until 6.9 the tracepoints enclose every percpu_down_write(), with its RCU grace period. */
-#define KONTEND_TRACES_EVERY_PERCPU_WRITE (LINUX_VERSION_CODE < KERNEL_VERSION(6, 9, 0))
+/*
+ * Until 6.9 the tracepoints enclose every percpu_down_write(), with its RCU grace period. No header
+ * tells whether they do, and allowing for it gives the same waits where they do not.
+ */
+#define KONTEND_TRACES_EVERY_PERCPU_WRITE true
 
 /* 7.2 added contended_release. x86's paravirtual unlock fires it, and others if so configured. */
 #if defined(KONTEND_HAVE_CONTENDED_RELEASE) &&                       \
@@ -45,7 +50,7 @@
 static inline void kontend_vm_flags_mod(struct vm_area_struct *vma, unsigned long set,
 					unsigned long clear)
 {
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 0)
+#ifdef KONTEND_HAVE_VM_FLAGS_MOD
 	vm_flags_mod(vma, set, clear);
 #else
 	*(unsigned long *)&vma->vm_flags = (vma->vm_flags | set) & ~clear;

@@ -81,6 +81,20 @@ slow_test_missing_module_and_headers() {
 	expect_match found "^problem module: none is installed.* -> .*apt-get install linux-headers-$(uname -r | sed 's/+/./')"
 }
 
+slow_test_a_kernel_is_judged_by_its_features() {
+	load_module
+	examine 0 setarch --uname-2.6
+	expect_match found '^ok kernel: Linux 2\.6\.'
+	if grep -qw resilient_queued_spin_lock_slowpath /proc/kallsyms; then
+		expect_match found "^note locks: BPF's .* first waiter is not seen"
+	else
+		! grep "BPF's" found || fail 'this kernel has no such locks'
+	fi
+	grep -m 100 -v contention_begin /proc/kallsyms >symbols
+	examine 1 staged 'mount --bind symbols /proc/kallsyms'
+	expect_match found '^problem kernel: .* lacks the lock tracepoints.* -> boot a kernel with'
+}
+
 slow_test_an_old_module_still_loaded() {
 	load_module
 	echo 0123456789ABCDEF >old

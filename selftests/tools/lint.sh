@@ -28,8 +28,8 @@ tidy="clang-tidy --quiet \"\$@\" -- ${cflags[*]} -Iselftests -isystem $source/to
 
 check clang-format '\.(c|h|cc)$' clang-format --dry-run -Werror
 check checkpatch "^(?!module/compat.h|selftests/fixture/locks.c)$kernel_code.*\\.[ch]\$|^uapi/(?!shared/lock_types.h)" "$source/scripts/checkpatch.pl" -f
-check "checkpatch (the one place for version tests)" '^module/compat.h' \
-	"$source/scripts/checkpatch.pl" -f --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON,SPACING
+check "checkpatch (a macro that adds a parameter)" '^module/compat.h' \
+	"$source/scripts/checkpatch.pl" -f --ignore SPACING
 check "checkpatch (a list that macros expand)" '^uapi/shared/lock_types.h' \
 	"$source/scripts/checkpatch.pl" -f --ignore COMPLEX_MACRO,MACRO_ARG_UNUSED
 check "checkpatch (locks that tests deadlock on)" '^selftests/fixture/locks.c' \
@@ -44,7 +44,7 @@ check "checkpatch (macros that KONTEND_DISABLE turns into stubs)" "^$stubs" \
 # The analyzer keeps state from one file to the next, and then reports faults that are not there.
 BATCH=1 check clang-tidy "^(?!${kernel_code#^}).*\\.c\$" \
 	bash -o pipefail -c "$tidy 2>&1 | { grep -v 'warnings\\? generated' || true; }" tidy
-check shellcheck '\.sh$|^\.ci/run$|^selftests/vm/(init|supervise)$' shellcheck -x
+check shellcheck '\.sh$|^\.ci/run$|^selftests/vm/(init|supervise|boot-systemd)$' shellcheck -x
 
 if grep -qE "$kernel_code" <<<"$files"; then
 	echo "lint: sparse and W=1"

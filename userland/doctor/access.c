@@ -39,21 +39,39 @@ static bool has_kernels_devices(void)
 	return found;
 }
 
+/* Versions tell nothing, since distributions backport. A kernel that lists no symbols may pass. */
+static bool lacks_lock_tracepoints(void)
+{
+	FILE *symbols = fopen("/proc/kallsyms", "re");
+	bool lacks = false;
+	char line[1024];
+
+	if (!symbols)
+		return false;
+	while (fgets(line, sizeof(line), symbols)) {
+		lacks = !strstr(line, " __traceiter_contention_begin\n");
+		if (!lacks)
+			break;
+	}
+	fclose(symbols);
+	return lacks;
+}
+
 static bool check_kernel(struct findings *findings)
 {
 	struct utsname kernel;
 
 	uname(&kernel);
-	if (strverscmp(kernel.release, "6.1") >= 0) {
+	if (!lacks_lock_tracepoints()) {
 		findings_add(findings, VERDICT_OK, "kernel", "Linux %s on %s", kernel.release,
 			     kernel.machine);
 		return true;
 	}
-	findings_add(findings, VERDICT_PROBLEM, "kernel", "Linux %s is too old for the module",
-		     kernel.release);
+	findings_add(findings, VERDICT_PROBLEM, "kernel",
+		     "Linux %s lacks the lock tracepoints, which the module needs", kernel.release);
 	findings_advise(
 		findings,
-		"boot Linux 6.1 or later; captures and applications' own locks work here all the same");
+		"boot a kernel with lock:contention_begin, such as Linux 6.1 or later; captures and applications' own locks work here all the same");
 	return false;
 }
 

@@ -9,7 +9,7 @@
 static void check_symbols(struct findings *findings)
 {
 	FILE *file = fopen("/proc/kallsyms", "re");
-	bool addresses = false, data = false;
+	bool addresses = false, data = false, bpf_locks = false;
 	char line[1024];
 
 	if (!file) {
@@ -22,6 +22,7 @@ static void check_symbols(struct findings *findings)
 	while (!(addresses && data) && fgets(line, sizeof(line), file)) {
 		addresses |= strtoull(line, NULL, 16) != 0;
 		data |= strstr(line, " tasklist_lock\n") != NULL;
+		bpf_locks |= strstr(line, " resilient_queued_spin_lock_slowpath\n") != NULL;
 	}
 	fclose(file);
 
@@ -42,6 +43,10 @@ static void check_symbols(struct findings *findings)
 		findings_add(findings, VERDICT_OK, "symbols",
 			     "callers and static locks have names");
 	}
+	if (bpf_locks)
+		findings_add(
+			findings, VERDICT_NOTE, "locks",
+			"BPF's maps and ring buffers have spinlocks of their own here, whose first waiter is not seen, nor any in a guest with test-and-set locks");
 }
 
 static void check_types(struct findings *findings)
