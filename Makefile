@@ -12,7 +12,7 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 export PREFIX DESTDIR WERROR
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all module userland install uninstall deb deps selftests demo check check-all fuzz \
+.PHONY: all module userland install uninstall deb rpm deps selftests demo check check-all fuzz \
 	soak bench lint format docs clean help
 
 all: userland
@@ -35,6 +35,9 @@ uninstall:
 deb:
 	@$(TOOLS)/deps.sh build docs deb
 	@userland/packaging/build-deb.sh $(O)
+
+rpm:
+	@userland/packaging/build-rpm.sh $(O)
 
 deps:
 	@$(TOOLS)/deps.sh build docs
@@ -85,7 +88,7 @@ docs:
 	sphinx-build -q -W -d $(O)/doctrees Documentation $(O)/html
 
 clean:
-	rm -rf $(addprefix $(O)/,kontend lib* module userland examples selftests arm64 deb fuzz replay results html doctrees lint)
+	rm -rf $(addprefix $(O)/,kontend lib* module userland examples selftests arm64 deb rpm fuzz replay results html doctrees lint)
 
 help:
 	@echo 'make            build the command, the library and the module (for KDIR=) in build/'
@@ -93,6 +96,7 @@ help:
 	@echo 'make install    install them (PREFIX=, DESTDIR=)'
 	@echo 'make uninstall  remove them again'
 	@echo 'make deb        build Debian packages'
+	@echo 'make rpm        build RPM packages'
 	@echo 'make deps       install the Debian packages that building needs'
 	@echo 'make demo       profile a real workload in a QEMU guest'
 	@echo 'make check      run the tests, here and in QEMU guests (PLACES=, TESTS=, SLOW=)'
