@@ -14,6 +14,7 @@ enum facility {
 	VM_EVENTS,
 	STEAL_TIME,
 	CPUFREQ,
+	CPUFREQ_READING,
 };
 
 static const char *const reasons[] = {
@@ -26,6 +27,7 @@ static const char *const reasons[] = {
 	[VM_EVENTS] = "the kernel lacks CONFIG_VM_EVENT_COUNTERS",
 	[STEAL_TIME] = "the kernel lacks CONFIG_PARAVIRT",
 	[CPUFREQ] = "no cpufreq driver reports it",
+	[CPUFREQ_READING] = "the cpufreq driver does not read it back; turbostat measures it",
 };
 
 #define OF_THREAD BIT(KONTEND_SCOPE_THREAD)
@@ -102,7 +104,7 @@ static const struct counter {
 	TOTAL(CPU, PROCESSOR_IDLE, "idle_ns", NS, ALWAYS),
 	TOTAL(CPU, PROCESSOR_INTERRUPT, "interrupt_ns", NS, ALWAYS),
 	TOTAL(CPU, PROCESSOR_STEAL, "steal_ns", NS, STEAL_TIME),
-	LEVEL(CPU, PROCESSOR_FREQUENCY, "frequency_hz", HERTZ, CPUFREQ),
+	LEVEL(CPU, PROCESSOR_FREQUENCY, "frequency_hz", HERTZ, CPUFREQ_READING),
 	LEVEL(CPU, PROCESSOR_MAX_FREQUENCY, "max_frequency_hz", HERTZ, CPUFREQ),
 };
 
@@ -119,12 +121,12 @@ static bool schedstats_are_on(void)
 #endif
 }
 
-static bool any_cpu_has_frequency(void)
+static bool any_cpu_has(unsigned int (*frequency)(unsigned int cpu))
 {
 	unsigned int cpu;
 
 	for_each_online_cpu(cpu) {
-		if (cpufreq_quick_get_max(cpu))
+		if (frequency(cpu))
 			return true;
 	}
 	return false;
@@ -144,7 +146,10 @@ static const struct counter *find(u32 index, u32 *scope)
 	return NULL;
 }
 
-/* This sleeps. */
+/*
+ * This sleeps. Under a driver that cannot read the frequency, as intel_pstate and amd-pstate cannot,
+ * cpufreq_quick_get() returns the policy's minimum or a request, and cpufreq_get() returns 0.
+ */
 void kontend_catalog_init(struct kontend_catalog *catalog)
 {
 	const struct counter *counter;
@@ -157,12 +162,20 @@ void kontend_catalog_init(struct kontend_catalog *catalog)
 			      IS_ENABLED(CONFIG_TASK_IO_ACCOUNTING) << STORAGE_BYTES |
 			      IS_ENABLED(CONFIG_VM_EVENT_COUNTERS) << VM_EVENTS |
 			      IS_ENABLED(CONFIG_PARAVIRT) << STEAL_TIME |
-			      any_cpu_has_frequency() << CPUFREQ,
+			      any_cpu_has(cpufreq_quick_get_max) << CPUFREQ |
+			      any_cpu_has(cpufreq_get) << CPUFREQ_READING,
 	};
 	for (index = 0; (counter = find(index, &scope)); index++) {
 		if (catalog->facilities & BIT(counter->needs))
 			catalog->provided[scope] |= BIT_ULL(counter->bit);
 	}
+}
+
+static const char *why_absent(const struct kontend_catalog *catalog, enum facility needs)
+{
+	if (needs == CPUFREQ_READING && !(catalog->facilities & BIT(CPUFREQ)))
+		return reasons[CPUFREQ];
+	return reasons[needs];
 }
 
 int kontend_catalog_get(const struct kontend_catalog *catalog, struct kontend_counter_info *info)
@@ -181,6 +194,6 @@ int kontend_catalog_get(const struct kontend_catalog *catalog, struct kontend_co
 	};
 	strscpy(info->name, counter->name, sizeof(info->name));
 	if (!(catalog->facilities & BIT(counter->needs)))
-		strscpy(info->absent, reasons[counter->needs], sizeof(info->absent));
+		strscpy(info->absent, why_absent(catalog, counter->needs), sizeof(info->absent));
 	return 0;
 }

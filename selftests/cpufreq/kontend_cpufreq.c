@@ -10,6 +10,12 @@ static unsigned int khz = 1000000;
 module_param(khz, uint, 0644);
 MODULE_PARM_DESC(khz, "CPU 0's frequency; each further CPU is 1 kHz faster");
 
+static bool reads = true;
+module_param(reads, bool, 0444);
+MODULE_PARM_DESC(
+	reads,
+	"Report the frequency; if not, leave the minimum in its place, as intel_pstate does");
+
 static unsigned int get_frequency(unsigned int cpu)
 {
 	return READ_ONCE(khz) + cpu;
@@ -33,6 +39,8 @@ static int verify_policy(struct cpufreq_policy_data *policy)
 
 static int set_policy(struct cpufreq_policy *policy)
 {
+	if (!reads)
+		policy->cur = policy->min;
 	return 0;
 }
 
@@ -42,10 +50,15 @@ static struct cpufreq_driver pretend_cpufreq = {
 	.init = init_policy,
 	.verify = verify_policy,
 	.setpolicy = set_policy,
-	.get = get_frequency,
 };
 
-module_driver(pretend_cpufreq, cpufreq_register_driver, cpufreq_unregister_driver);
+static int __init register_driver(struct cpufreq_driver *driver)
+{
+	driver->get = reads ? get_frequency : NULL;
+	return cpufreq_register_driver(driver);
+}
+
+module_driver(pretend_cpufreq, register_driver, cpufreq_unregister_driver);
 
 MODULE_DESCRIPTION("A pretend cpufreq driver for kontend's tests");
 MODULE_LICENSE("GPL");

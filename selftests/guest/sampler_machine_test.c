@@ -209,4 +209,19 @@ TEST(frequencies_follow_the_fast_rate)
 	MUST(syscall(SYS_delete_module, "kontend_cpufreq", 0));
 }
 
+TEST(a_frequency_that_the_driver_cannot_read_is_absent)
+{
+	struct session *session;
+
+	if (access("/sys/devices/system/cpu/cpufreq", F_OK))
+		SKIP(return, "this kernel has no cpufreq");
+	ASSERT_EQ(system("insmod \"$MODULES/selftests/cpufreq/kontend_cpufreq.ko\" reads=0"), 0);
+	session = start_session(OF_PROCESS(getpid()), RATES());
+	pause_session(session);
+	EXPECT_NE(strstr(counter_of(session, CPU, "frequency_hz")->absent, "does not read"), NULL);
+	EXPECT_EQ(history_of(session, CPU, 1, "frequency_hz").count, 0);
+	EXPECT_EQ(latest(session, CPU, 1, "max_frequency_hz"), 4800000000);
+	MUST(syscall(SYS_delete_module, "kontend_cpufreq", 0));
+}
+
 TEST_HARNESS_MAIN
