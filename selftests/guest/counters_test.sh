@@ -139,6 +139,30 @@ test_throttling_and_pressure_agree_with_the_cgroup() {
 	echo -cpu >/sys/fs/cgroup/cgroup.subtree_control
 }
 
+# The holder is throttled, by its parent's quota, before any wait has shown where it is.
+slow_test_throttling_is_sampled_where_a_holder_is() {
+	local top=/sys/fs/cgroup events truth
+
+	echo +cpu >$top/cgroup.subtree_control
+	mkdir -p $top/slow/inner $top/bystander
+	echo '2000 40000' | tee $top/{slow,bystander}/cpu.max >/dev/null
+	for events in '' --no-events; do
+		truth=$(awk '/^throttled_usec/ { print $2 }' $top/slow/cpu.stat)
+		PROCS=$top/slow/inner/cgroup.procs kontend record $events --counters --force -o capture -- \
+			sh -c 'stalls throttled; sleep 0.2' 2>notes
+		truth+=,$(awk '/^throttled_usec/ { print $2 }' $top/slow/cpu.stat)
+		kontend report --json capture | jq '.sampled | map(select(.name == "throttled_ns"))' >sampled
+		expect_json sampled --argjson truth "[$truth]" '$truth[1] > $truth[0] and
+			(map(.subject) | sort) == ["/", "/slow"] and
+			(.[] | select(.subject == "/slow") | [.first, .last]) == ($truth | map(. * 1000))'
+	done
+	# With no waits to go by, every quota is of interest.
+	kontend counters -d 0.2 >table 2>notes
+	expect_match table ' /bystander$'
+	rmdir $top/slow/inner $top/{slow,bystander}
+	echo -cpu >$top/cgroup.subtree_control
+}
+
 test_the_list_gives_reasons() {
 	kontend counters --list >list
 	expect_match list '^ thread +minor_faults +count +cumulative$'

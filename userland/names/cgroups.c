@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "capture/cgroup_path.h"
 #include "names/proc.h"
 #include "util/alloc.h"
 #include "util/intern.h"
@@ -53,6 +54,33 @@ char *cgroups_find_mount(void)
 	return mount;
 }
 
+bool cgroups_v1_has(const char *controller)
+{
+	FILE *file = fopen("/proc/self/cgroup", "re");
+	char *line = NULL, *wanted = xasprintf(",%s,", controller);
+	size_t capacity = 0;
+	bool found = false;
+
+	/* A line is "ID:CONTROLLER,...:PATH", and version 2's has no controllers. */
+	while (file && !found && getline(&line, &capacity, file) > 0) {
+		const char *list = line + strspn(line, "0123456789:");
+		char *padded = xasprintf(",%.*s,", (int)strcspn(list, ":"), list);
+
+		found = line[0] != '0' && strstr(padded, wanted);
+		free(padded);
+	}
+	if (file)
+		fclose(file);
+	free(line);
+	free(wanted);
+	return found;
+}
+
+bool cgroups_are_v1(void)
+{
+	return cgroups_v1_has("cpu") || cgroups_v1_has("memory");
+}
+
 static void walk(struct cgroups *cgroups, const char *path)
 {
 	char *full = xasprintf("%s%s", cgroups->mount, path);
@@ -89,6 +117,8 @@ struct cgroups *cgroups_new(void)
 	cgroups->mount = cgroups_find_mount();
 	cgroups->mount_id = cgroups->mount && !stat(cgroups->mount, &status) ? status.st_ino :
 									       ROOT_ID;
+	if (cgroups_are_v1())
+		add(cgroups, ROOT_ID, CGROUP_V1);
 	add(cgroups, cgroups->mount_id, "/");
 	if (cgroups->mount)
 		walk(cgroups, "");

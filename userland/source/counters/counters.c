@@ -87,7 +87,11 @@ static void choose_cgroups(struct counters *counters)
 		add_cgroup_of(counters, names_thread(names, getpid(), 0, NULL));
 	} else {
 		cgroup_counters_add(counters->cgroups, "/");
+		/* With no waits to choose among them, all are sampled, as all threads are. */
+		if (!context_wants(counters->context, WANT_RECORDING))
+			cgroup_counters_add_quotas(counters->cgroups);
 	}
+	cgroup_counters_start(counters->cgroups);
 }
 
 /* The first tick is now, and the others are whole periods after it. */
@@ -229,9 +233,10 @@ static int counters_end_sweep(struct source *source, enum sweep sweep, uint64_t 
 	struct counters *counters = counters_of(source);
 	int err;
 
-	/* counters_stop() has emitted everything by then. */
+	cgroup_counters_add_waits(counters->cgroups, counters->writer.capture);
+	/* counters_stop() has emitted all the rest by then. */
 	if (sweep == SWEEP_LAST)
-		return 0;
+		return cgroup_counters_catch_up(counters->cgroups, &counters->writer);
 	err = list_once(counters);
 	if (!err)
 		err = sampler_emit(counters->sampler);
@@ -245,6 +250,7 @@ static int counters_stop(struct source *source)
 
 	if (!err)
 		err = sampler_stop(counters->sampler);
+	cgroup_counters_stop(counters->cgroups);
 	counters->writer.closing = true;
 	return err ?: tick_all(counters);
 }
