@@ -169,8 +169,14 @@ static struct members *made_up_types(void)
 	int mutex = add_struct(btf, "mutex", 32, "wait_lock", spinlock, 8);
 	int inode = add_struct(btf, "inode", 600, "i_rwsem", rwsem, 160);
 	int bytes = btf__add_array(btf, word, word, 16);
+	int queue = add_struct(btf, "wait_queue_head", 24, "lock", spinlock, 0);
+	int lru = add_struct(btf, "list_lru_one", 32, "lock", spinlock, 24);
 
 	add_struct(btf, "pipe_inode_info", 168, "mutex", mutex, 0);
+	btf__add_field(btf, "rd_wait", queue, 40 * 8, 0);
+	add_struct(btf, "eventpoll", 184, "mtx", mutex, 0);
+	btf__add_field(btf, "wq", queue, 40 * 8, 0);
+	add_struct(btf, "list_lru_node", 64, "lru", lru, 0);
 	add_struct(btf, "apple", 64, "lock", spinlock, 8);
 	add_struct(btf, "pear", 64, "lock", spinlock, 8);
 	add_struct(btf, "plum", 64, "stone", word, 8);
@@ -192,10 +198,14 @@ static struct members *made_up_types(void)
 	return members_new("btf");
 }
 
+static uint32_t nr_nodes = 1;
+
 static const char *member_at(struct members *members, const struct kontend_cache *cache,
 			     uint32_t offset, uint8_t type, const char *caller)
 {
-	const struct slab_lock lock = { cache, offset, type, known_caller_type(caller) };
+	const struct slab_lock lock = {
+		cache, offset, type, known_caller_type(caller), known_poller(caller), nr_nodes
+	};
 	static char name[MEMBER_NAME_BYTES];
 
 	return slab_name_member(members, "slab", &lock, name) ? name : "";
@@ -258,6 +268,81 @@ TEST_F(names, kmalloc_cache)
 	EXPECT_STREQ("", member_at(members, &cache, 32, KONTEND_LOCK_MUTEX, "pipe_read"));
 	EXPECT_STREQ("", member_at(members, &larger, 0, KONTEND_LOCK_MUTEX, "pipe_read"));
 	members_free(members);
+}
+
+/* The name of a lock in the kmalloc cache @name, whose objects have @bytes. */
+static const char *in_kmalloc(const char *name, uint32_t bytes, uint32_t offset, uint8_t type,
+			      const char *caller)
+{
+	struct kontend_cache cache = { .object_bytes = bytes, .slot_bytes = bytes };
+	struct members *members = made_up_types();
+	char *directory = xasprintf("slab/%s", name);
+	const char *member;
+
+	snprintf(cache.name, sizeof(cache.name), "%s", name);
+	mkdir(directory, 0700);
+	member = member_at(members, &cache, offset, type, caller);
+	members_free(members);
+	free(directory);
+	return member;
+}
+
+TEST_F(names, pipes_and_epoll_by_their_cache)
+{
+	const uint8_t spin = KONTEND_LOCK_SPINLOCK, mutex = KONTEND_LOCK_MUTEX;
+
+	/* Nothing is accounted, so only a caller of one structure can tell. */
+	EXPECT_STREQ("pipe_inode_info.mutex",
+		     in_kmalloc("kmalloc-192", 192, 0, mutex, "pipe_read"));
+	EXPECT_STREQ("", in_kmalloc("kmalloc-192", 192, 40, spin, "ep_remove"));
+
+	mkdir("slab/kmalloc-cg-1k", 0700);
+	EXPECT_STREQ("", in_kmalloc("kmalloc-192", 192, 0, mutex, "pipe_read"));
+	EXPECT_STREQ("", in_kmalloc("kmalloc-cg-192", 192, 40, spin, "ep_poll_callback"));
+	EXPECT_STREQ("eventpoll.wq.lock",
+		     in_kmalloc("kmalloc-192", 192, 40, spin, "ep_poll_callback"));
+	EXPECT_STREQ("pipe_inode_info.rd_wait.lock",
+		     in_kmalloc("kmalloc-cg-192", 192, 40, spin, "ep_remove"));
+	EXPECT_STREQ("", in_kmalloc("kmalloc-192", 192, 40, spin, "ep_remove"));
+	EXPECT_STREQ("", in_kmalloc("kmalloc-cg-192", 192, 0, mutex, "do_epoll_ctl"));
+	EXPECT_STREQ("eventpoll.mtx",
+		     in_kmalloc("kmalloc-rnd-07-192", 192, 0, mutex, "do_epoll_ctl"));
+	EXPECT_STREQ("eventpoll.mtx.wait_lock",
+		     in_kmalloc("kmalloc-part-15-192", 192, 8, spin, "do_epoll_ctl"));
+}
+
+TEST_F(names, an_array_with_an_element_for_each_node)
+{
+	const uint8_t spin = KONTEND_LOCK_SPINLOCK;
+
+	EXPECT_STREQ("list_lru_node.lru.lock",
+		     in_kmalloc("kmalloc-64", 64, 24, spin, "list_lru_add"));
+	EXPECT_STREQ("list_lru_one.lock", in_kmalloc("kmalloc-64", 64, 40, spin, "list_lru_add"));
+	EXPECT_STREQ("", in_kmalloc("kmalloc-128", 128, 88, spin, "list_lru_add"));
+	nr_nodes = 5;
+	EXPECT_STREQ("list_lru_node.lru.lock",
+		     in_kmalloc("kmalloc-512", 512, 4 * 64 + 24, spin, "list_lru_del"));
+	EXPECT_STREQ("", in_kmalloc("kmalloc-512", 512, 5 * 64 + 24, spin, "list_lru_del"));
+	EXPECT_STREQ("list_lru_one.lock",
+		     in_kmalloc("kmalloc-192", 192, 16 + 4 * 32 + 24, spin, "list_lru_del"));
+	EXPECT_STREQ("", in_kmalloc("kmalloc-192", 192, 8, spin, "list_lru_del"));
+	EXPECT_STREQ("", in_kmalloc("kmalloc-64", 64, 24, spin, "list_lru_del"));
+}
+
+TEST(a_caches_name_is_the_same_at_each_boot)
+{
+	char names[][2][32] = {
+		{ "kmalloc-rnd-07-192", "kmalloc-192" },
+		{ "kmalloc-part-15-1k", "kmalloc-1k" },
+		{ "kmalloc-cg-192", "kmalloc-cg-192" },
+		{ "kmalloc-rnd-07", "kmalloc-rnd-07" },
+		{ "TCP", "TCP" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		slab_drop_partition(names[i][0]);
+		EXPECT_STREQ(names[i][1], names[i][0]);
+	}
 }
 
 static const char *member_of(struct members *members, const char *variable, const char *module,

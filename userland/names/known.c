@@ -3,6 +3,7 @@
 
 #include <linux/kontend.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "capture/lock_types.h"
@@ -16,6 +17,7 @@ struct type_list {
 };
 
 static const struct type_list cache_types[] = {
+	{ "backing_file", "bfilp" },
 	{ "cred", "cred_jar" },
 	{ "epitem", "eventpoll_epi" },
 	{ "eppoll_entry", "eventpoll_pwq" },
@@ -69,22 +71,24 @@ static const struct type_list variable_types[] = {
 /*
  * To be listed here, a function must take no lock in another allocated structure of
  * the same size class: not itself, nor through a helper, an inline or a tail call.
- * That rules out ep_remove(), which leaves any wait queue, and process_one_work().
+ * That rules out process_one_work(), and the pollers below.
  */
 static const struct type_list caller_types[] = {
 	{ "pipe_inode_info",
-	  "pipe_read pipe_write anon_pipe_read anon_pipe_write fifo_pipe_read fifo_pipe_write pipe_poll pipe_release pipe_ioctl pipe_fcntl pipe_lock pipe_unlock pipe_double_lock pipe_wait_readable pipe_wait_writable fifo_open" },
+	  "pipe_read pipe_write anon_pipe_read anon_pipe_write anon_pipe_prefill_and_lock anon_pipe_trim_and_unlock pipe_resize_ring fifo_pipe_read fifo_pipe_write pipe_poll pipe_release pipe_ioctl pipe_fcntl pipe_lock pipe_unlock pipe_double_lock pipe_wait_readable pipe_wait_writable fifo_open" },
 	{ "eventpoll",
-	  "ep_poll ep_poll_callback ep_send_events ep_start_scan ep_done_scan do_epoll_wait ep_modify ep_remove_epi" },
+	  "ep_poll ep_poll_callback ep_send_events ep_start_scan ep_done_scan do_epoll_wait epoll_sendevents ep_modify ep_remove_epi ep_loop_check_proc" },
 	{ "eventfd_ctx", "eventfd_read eventfd_write eventfd_signal eventfd_signal_mask" },
-	{ "timerfd_ctx", "timerfd_read timerfd_read_iter timerfd_triggered do_timerfd_settime" },
+	{ "timerfd_ctx",
+	  "timerfd_read timerfd_read_iter timerfd_triggered timerfd_tmrproc timerfd_alarmproc do_timerfd_settime" },
 	{ "mem_cgroup_per_node",
-	  "folio_lruvec_lock folio_lruvec_lock_irq folio_lruvec_lock_irqsave shrink_inactive_list shrink_active_list evict_folios lru_note_cost" },
+	  "folio_lruvec_lock folio_lruvec_lock_irq folio_lruvec_lock_irqsave shrink_lruvec shrink_inactive_list shrink_active_list evict_folios lru_note_cost" },
 	{ "super_block",
-	  "inode_sb_list_add new_inode evict evict_inodes sb_mark_inode_writeback sb_clear_inode_writeback iterate_supers super_lock grab_super freeze_super mnt_want_write lock_rename lock_rename_child unlock_rename do_renameat2" },
+	  "inode_sb_list_add new_inode evict evict_inodes sb_mark_inode_writeback sb_clear_inode_writeback iterate_supers __iterate_supers super_lock grab_super freeze_super mnt_want_write lock_rename lock_rename_child unlock_rename do_renameat2 filename_renameat2 __start_renaming start_renaming_dentry start_renaming_two_dentries" },
 	{ "shmem_sb_info",
 	  "shmem_reserve_inode shmem_free_inode shmem_evict_inode shmem_get_inode __shmem_get_inode shmem_statfs shmem_inode_acct_blocks shmem_inode_unacct_blocks shmem_recalc_inode" },
-	{ "list_lru_node", "list_lru_add list_lru_del" },
+	{ "list_lru_node",
+	  "list_lru_add list_lru_add_irq list_lru_add_obj list_lru_del list_lru_del_obj list_lru_lock list_lru_lock_irq list_lru_lock_irqsave list_lru_walk_one list_lru_walk_one_irq list_lru_walk_node __list_lru_walk_one lock_list_lru_of_memcg" },
 	{ "virtio_chan", "p9_virtio_request p9_virtio_zc_request req_done" },
 	{ "p9_client", "p9_tag_alloc p9_tag_remove p9_req_put p9_fid_create p9_fid_destroy" },
 	{ "kernfs_root",
@@ -95,8 +99,26 @@ static const struct type_list caller_types[] = {
 	{ "file", "__fdget_pos fdget_pos __f_unlock_pos" },
 };
 
+/*
+ * These take a lock of an eventpoll, or that of any file's wait queue. A pipe and an eventpoll can
+ * be alike in size and have their queues at the same offsets, but only the pipe is accounted.
+ */
+static const char pollers[] =
+	"do_epoll_ctl do_epoll_ctl_file ep_insert ep_remove ep_remove_wait_queue ep_unregister_pollwait ep_clear_and_put eventpoll_release_file ep_ptable_queue_proc __ep_eventpoll_poll __pollwait poll_freewait";
+
+/* The queues of an eventpoll are left out, as many a driver's unaccounted structure has one. */
+#define POLLED_LOCKS \
+	"pipe_inode_info.rd_wait.lock pipe_inode_info.wr_wait.lock eventpoll.mtx eventpoll.lock"
+
+/* Since 6.13 each cgroup's list has a lock of its own, in an array after an rcu_head. */
+static const struct node_array list_lru_arrays[] = {
+	{ "list_lru_node", 0 },
+	{ "list_lru_one", 16 },
+	{ NULL },
+};
+
 static const char lock_helpers[] =
-	"__wake_up __wake_up_common_lock __wake_up_sync __wake_up_sync_key prepare_to_wait prepare_to_wait_event prepare_to_wait_exclusive finish_wait prepare_to_swait_event finish_swait swake_up_one percpu_counter_add_batch __percpu_counter_sum __percpu_counter_limited_add add_wait_queue add_wait_queue_exclusive remove_wait_queue complete complete_all up_read up_write downgrade_write rwsem_wake mutex_unlock __mutex_unlock_slowpath percpu_rwsem_wait _atomic_dec_and_lock _atomic_dec_and_lock_irqsave refcount_dec_and_lock refcount_dec_and_mutex_lock";
+	"__wake_up __wake_up_common_lock __wake_up_sync __wake_up_sync_key __wake_up_on_current_cpu __wake_up_pollfree prepare_to_wait prepare_to_wait_event prepare_to_wait_exclusive finish_wait prepare_to_swait_event prepare_to_swait_exclusive finish_swait swake_up_one swake_up_all percpu_counter_set percpu_counter_sync percpu_counter_add_batch __percpu_counter_sum __percpu_counter_limited_add add_wait_queue add_wait_queue_exclusive add_wait_queue_priority add_wait_queue_priority_exclusive remove_wait_queue complete complete_all complete_on_current_cpu up_read up_write downgrade_write rwsem_wake mutex_unlock __mutex_unlock_slowpath percpu_rwsem_wait atomic_dec_and_lock _atomic_dec_and_lock _atomic_dec_and_lock_irqsave atomic_dec_and_raw_lock _atomic_dec_and_raw_lock _atomic_dec_and_raw_lock_irqsave atomic_dec_and_mutex_lock refcount_dec_and_lock refcount_dec_and_lock_irqsave refcount_dec_and_mutex_lock";
 
 /* The locks that only the scheduler shows, and the functions between it and their callers. */
 static const struct {
@@ -108,7 +130,7 @@ static const struct {
 	[KONTEND_LOCK_SOCKET] = { "sock.sk_lock",
 				  "__lock_sock lock_sock_nested __lock_sock_fast sockopt_lock_sock" },
 	[KONTEND_LOCK_FOLIO] = { "folio.lock",
-				 "folio_wait_bit_common folio_wait_bit folio_wait_bit_killable __folio_lock __folio_lock_killable __folio_lock_or_retry folio_put_wait_locked migration_entry_wait_on_locked" },
+				 "folio_wait_bit_common folio_wait_bit folio_wait_bit_killable __folio_lock __folio_lock_killable __folio_lock_or_retry folio_put_wait_locked migration_entry_wait_on_locked softleaf_entry_wait_on_locked" },
 	[KONTEND_LOCK_BIT] = { NULL,
 			       "bit_wait bit_wait_io __wait_on_bit_lock out_of_line_wait_on_bit_lock __lock_buffer" },
 	[KONTEND_LOCK_JOURNAL] = { "journal",
@@ -125,7 +147,7 @@ static const struct type_list journal_functions[] = {
 };
 
 static const char scheduler_functions[] =
-	"__switch_to __schedule schedule io_schedule io_schedule_timeout schedule_timeout schedule_timeout_interruptible schedule_timeout_killable schedule_timeout_uninterruptible schedule_hrtimeout schedule_hrtimeout_range schedule_hrtimeout_range_clock schedule_preempt_disabled";
+	"__switch_to __schedule schedule io_schedule io_schedule_timeout schedule_timeout schedule_timeout_idle schedule_timeout_interruptible schedule_timeout_killable schedule_timeout_uninterruptible schedule_hrtimeout schedule_hrtimeout_range schedule_hrtimeout_range_clock schedule_preempt_disabled";
 
 static const char *find_type(const struct type_list *lists, size_t count, const char *word)
 {
@@ -165,6 +187,36 @@ bool known_lock_helper(const char *function)
 const char *known_caller_type(const char *function)
 {
 	return find_type(caller_types, ARRAY_SIZE(caller_types), function);
+}
+
+bool known_poller(const char *function)
+{
+	return kontend_has_word(pollers, function);
+}
+
+const char *known_polled_type(bool accounted)
+{
+	return accounted ? "pipe_inode_info" : "eventpoll";
+}
+
+bool known_polled_lock(const char *name)
+{
+	const char *inner = strstr(name, ".wait_lock");
+	char *outer = xasprintf("%.*s", (int)(inner ? (size_t)(inner - name) : strlen(name)), name);
+	bool known = kontend_has_word(POLLED_LOCKS, outer);
+
+	free(outer);
+	return known;
+}
+
+bool known_to_avoid(const char *type, bool accounted)
+{
+	return !strcmp(type, known_polled_type(!accounted));
+}
+
+const struct node_array *known_node_arrays(const char *type)
+{
+	return strcmp(type, list_lru_arrays->type) ? NULL : list_lru_arrays;
 }
 
 int known_lock_function(const char *function)

@@ -2,6 +2,7 @@
 /*
  * What the kernel's source says and its BTF does not. Functions and caches that
  * a kernel lacks do no harm, and a type is only a claim for BTF to confirm.
+ * selftests/long/known_names_test.sh holds the lists against the newest kernel.
  */
 #ifndef NAMES_KNOWN_H
 #define NAMES_KNOWN_H
@@ -21,6 +22,23 @@ bool known_variable_size(const char *type);
 bool known_lock_helper(const char *function);
 /* The structure whose locks @function takes, or NULL. */
 const char *known_caller_type(const char *function);
+/* Does @function join or leave the wait queue of whatever file is polled? */
+bool known_poller(const char *function);
+/* The structure that a poller may lock in a kmalloc cache that is, or is not, @accounted. */
+const char *known_polled_type(bool accounted);
+/* Can a poller's lock with the member's @name be in no other structure of that cache? */
+bool known_polled_lock(const char *name);
+/* Is @type never in a kmalloc cache that is, or is not, @accounted to cgroups? */
+bool known_to_avoid(const char *type, bool accounted);
+
+/* An allocation that holds an element for each possible NUMA node. */
+struct node_array {
+	const char *type; /* of an element */
+	unsigned int header_bytes;
+};
+
+/* The arrays whose locks are taken by a caller of @type, up to one without a type; or NULL. */
+const struct node_array *known_node_arrays(const char *type);
 
 /* The KONTEND_LOCK_* that a thread asleep in @function waits for, or -1. */
 int known_lock_function(const char *function);

@@ -10,6 +10,7 @@
 #include "names/kallsyms.h"
 #include "names/known.h"
 #include "names/slab.h"
+#include "os/read_text.h"
 #include "util/alloc.h"
 #include "util/intern.h"
 
@@ -20,6 +21,7 @@ struct locks {
 	struct members *members;
 	struct kontend_region *regions;
 	size_t nr_regions;
+	uint32_t nr_nodes;
 	struct intern instances; /* struct lock_facts -> lock id */
 	struct intern slab_classes; /* struct lock_facts without an address -> struct capture_lock */
 	struct intern variables; /* a place in a static variable -> struct capture_lock */
@@ -93,13 +95,14 @@ static struct capture_lock named_by_symbol(struct locks *locks, const struct ker
 static struct capture_lock name_slab_class(struct locks *locks, const struct lock_facts *facts)
 {
 	struct kontend_cache cache = { .size = sizeof(cache), .class_id = facts->class_id };
+	const char *caller = capture_string(locks->capture, facts->caller);
 	const struct slab_lock lock = {
 		.cache = &cache,
 		.offset = facts->class_offset,
 		.type = facts->type,
-		.caller_type =
-			known_object_type(facts->object_kind) ?:
-				known_caller_type(capture_string(locks->capture, facts->caller)),
+		.caller_type = known_object_type(facts->object_kind) ?: known_caller_type(caller),
+		.by_poller = known_poller(caller),
+		.nr_nodes = locks->nr_nodes,
 	};
 	char name[MEMBER_NAME_BYTES];
 
@@ -113,17 +116,19 @@ static struct capture_lock name_slab_class(struct locks *locks, const struct loc
 	cache.name[sizeof(cache.name) - 1] = '\0';
 	if (slab_name_member(locks->members, "/sys/kernel/slab", &lock, name))
 		return named(locks, name, NAMED_BY_MEMBER);
+	slab_drop_partition(cache.name);
 	return named_with_offset(locks, cache.name, lock.offset, NAMED_BY_CACHE);
 }
 
 static struct capture_lock name_in_slab(struct locks *locks, struct lock_facts facts)
 {
+	const char *caller = capture_string(locks->capture, facts.caller);
 	struct capture_lock *lock;
 	bool added;
 
 	facts.address = 0;
 	facts.object = 0;
-	if (!known_caller_type(capture_string(locks->capture, facts.caller)))
+	if (!known_caller_type(caller) && !known_poller(caller))
 		facts.caller = 0;
 	lock = intern_get(&locks->slab_classes, &facts, sizeof(facts), &added);
 	if (added)
@@ -222,6 +227,17 @@ uint32_t locks_name(struct locks *locks, const struct kontend_key *key, uint32_t
 	return *id;
 }
 
+/* The file ends in the highest node's number. A kernel without NUMA has none, and one node. */
+static uint32_t count_nodes(void)
+{
+	char list[4096];
+	ssize_t start = kontend_read_text("/sys/devices/system/node/possible", list, sizeof(list));
+
+	while (start > 0 && !strchr(",-", list[start - 1]))
+		start--;
+	return strtoul(list + (start > 0 ? start : 0), NULL, 10) + 1;
+}
+
 struct locks *locks_new(struct capture *capture, const struct kernel_layout *layout,
 			const struct kallsyms *kallsyms)
 {
@@ -231,6 +247,7 @@ struct locks *locks_new(struct capture *capture, const struct kernel_layout *lay
 	locks->capture = capture;
 	locks->layout = layout;
 	locks->kallsyms = kallsyms;
+	locks->nr_nodes = count_nodes();
 	locks->members = members_new("/sys/kernel/btf");
 	locks->instances.value_size = sizeof(uint32_t);
 	locks->slab_classes.value_size = sizeof(struct capture_lock);

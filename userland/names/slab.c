@@ -17,6 +17,8 @@
 
 /* Red zones, one on each side of an object, take at least this much of its slot. */
 #define MIN_RED_ZONE_BYTES 16
+#define KMALLOC "kmalloc-"
+#define ACCOUNTED KMALLOC "cg-"
 
 struct inquiry {
 	struct members *members;
@@ -114,24 +116,80 @@ static bool name_in_merged(const struct inquiry *inquiry, const char *target, ch
 	return found && certain;
 }
 
-/* Only the caller can tell, and kmalloc() must put its structure in this very cache. */
+/* The least that kmalloc() takes from its cache of @bytes: a power of two, 96 or 192. */
+static uint32_t least_in_kmalloc(uint32_t bytes)
+{
+	if (bytes == 96 || bytes == 192)
+		return bytes / 3 * 2 + 1;
+	if (bytes == 128 || bytes == 256)
+		return bytes / 4 * 3 + 1;
+	return bytes / 2 + 1;
+}
+
+/* BTF confirms only one size of element, and with it the whole array must be in this cache. */
+static bool name_in_node_array(const struct inquiry *inquiry, const struct node_array *array,
+			       char *name)
+{
+	const struct slab_lock *lock = inquiry->lock;
+	uint32_t bytes = lock->cache->object_bytes, offset = lock->offset - array->header_bytes;
+
+	for (uint32_t size = sizeof(long); size <= bytes; size += sizeof(long)) {
+		uint64_t total = array->header_bytes + (uint64_t)size * lock->nr_nodes;
+		const struct member_query query = {
+			.type = array->type,
+			.min_size = size,
+			.max_size = size,
+			.offset = offset % size,
+			.lock_type = lock->type,
+		};
+
+		if (total >= least_in_kmalloc(bytes) && total <= bytes &&
+		    offset / size < lock->nr_nodes &&
+		    members_find(inquiry->members, &query, name) == MEMBER_FOUND)
+			return true;
+	}
+	return false;
+}
+
+static bool name_in_node_arrays(const struct inquiry *inquiry, const struct node_array *array,
+				char *name)
+{
+	unsigned int found = 0;
+
+	for (; array->type; array++) {
+		char candidate[MEMBER_NAME_BYTES];
+
+		if (!name_in_node_array(inquiry, array, candidate))
+			continue;
+		memcpy(name, candidate, MEMBER_NAME_BYTES);
+		found++;
+	}
+	return found == 1;
+}
+
+/* The caller tells which structure it may be, and kmalloc() must put that in this very cache. */
 static bool name_in_kmalloc(const struct inquiry *inquiry, char *name)
 {
-	uint32_t bytes = inquiry->lock->cache->object_bytes, smaller = bytes / 2;
+	const struct slab_lock *lock = inquiry->lock;
+	bool accounted = !strncmp(lock->cache->name, ACCOUNTED, strlen(ACCOUNTED));
+	/* Without memory cgroups, or with cgroup.memory=nokmem, one cache serves for both. */
+	bool cache_tells = accounted || !faccessat(dirfd(inquiry->sysfs), ACCOUNTED "1k", F_OK, 0);
 	struct member_query query = {
-		.type = inquiry->lock->caller_type,
-		.max_size = bytes,
-		.offset = inquiry->lock->offset,
-		.lock_type = inquiry->lock->type,
+		.type = lock->caller_type,
+		.min_size = least_in_kmalloc(lock->cache->object_bytes),
+		.max_size = lock->cache->object_bytes,
+		.offset = lock->offset,
+		.lock_type = lock->type,
 	};
 
-	/* The sizes are the powers of two, 96 and 192. */
-	if (bytes == 96 || bytes == 192)
-		smaller = bytes / 3 * 2;
-	else if (bytes == 128 || bytes == 256)
-		smaller = bytes / 4 * 3;
-	query.min_size = smaller + 1;
-	return query.type && members_find(inquiry->members, &query, name) == MEMBER_FOUND;
+	if (lock->by_poller && cache_tells)
+		query.type = known_polled_type(accounted);
+	if (!query.type || (cache_tells && known_to_avoid(query.type, accounted)))
+		return false;
+	if (known_node_arrays(query.type))
+		return name_in_node_arrays(inquiry, known_node_arrays(query.type), name);
+	return members_find(inquiry->members, &query, name) == MEMBER_FOUND &&
+	       (!lock->by_poller || known_polled_lock(name));
 }
 
 /* Then the object starts an unknown way into its slot. Only root can read the file. */
@@ -163,7 +221,7 @@ static bool name_member(const struct inquiry *inquiry, char *name)
 	if (!mergeable &&
 	    (faccessat(dirfd(inquiry->sysfs), cache, F_OK, 0) || may_have_red_zones(inquiry)))
 		return false;
-	if (!strncmp(cache, "kmalloc-", strlen("kmalloc-")))
+	if (!strncmp(cache, KMALLOC, strlen(KMALLOC)))
 		return name_in_kmalloc(inquiry, name);
 	if (mergeable)
 		return name_in_merged(inquiry, target, name);
@@ -181,4 +239,19 @@ bool slab_name_member(struct members *members, const char *sysfs, const struct s
 	named = name_member(&inquiry, name);
 	closedir(inquiry.sysfs);
 	return named;
+}
+
+/* Where kmalloc() spreads its callers over copies of each cache, one is "kmalloc-rnd-07-192". */
+void slab_drop_partition(char *name)
+{
+	static const char *const prefixes[] = { KMALLOC "rnd-", KMALLOC "part-" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		size_t length = strlen(prefixes[i]);
+		const char *dash = strncmp(name, prefixes[i], length) ? NULL :
+									strchr(name + length, '-');
+
+		if (dash)
+			memmove(name + strlen(KMALLOC), dash + 1, strlen(dash));
+	}
 }

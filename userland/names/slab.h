@@ -12,10 +12,14 @@ struct slab_lock {
 	uint32_t offset;
 	uint8_t type; /* KONTEND_LOCK_* */
 	const char *caller_type; /* known_caller_type() of the function that took it */
+	bool by_poller; /* that function is a known_poller() */
+	uint32_t nr_nodes; /* one more than the highest possible NUMA node */
 };
 
 /* Returns false unless @name is certain. @sysfs is the directory that lists the caches. */
 bool slab_name_member(struct members *members, const char *sysfs, const struct slab_lock *lock,
 		      char name[MEMBER_NAME_BYTES]);
+/* Take the part that changes from boot to boot out of a cache's @name. */
+void slab_drop_partition(char *name);
 
 #endif
