@@ -3,7 +3,7 @@
 # Where tests run. Source it; check.sh supplies the verbs that plan_place uses.
 
 CHECK_PLACES='6.12 6.1-short host'
-ALL_PLACES='debug 6.12-rt backports arm64 preempt long runtimes debug-commands 6.12 6.1 host fuzz packages'
+ALL_PLACES='debug 6.12-rt backports cloud arm64 preempt long runtimes debug-commands 6.12 6.1 host fuzz packages services'
 
 # About how many seconds the longer programs take under emulation, for dealing them out evenly.
 declare -A WEIGHT=(
@@ -17,7 +17,7 @@ DEFAULT_WEIGHT=4
 # These judge lengths of time or shares of it, so their guest's clock counts instructions.
 COUNTED='blame counters eviction holder_states polled_lock sampler_machine sampler_tasks thread_report trigger'
 # These in shell race with the module, as those in C do, so their CPUs must run at the same time.
-PARALLEL='access lockdown versions'
+PARALLEL='access kmalloc_names lockdown versions'
 
 # tests_in DIRECTORY [SUFFIX]: their names.
 tests_in() {
@@ -56,11 +56,13 @@ plan_place() {
 		needs_only_the_fixture
 		in_guests "$1" "-k 6.1 -H" spinlock device holder export_real
 		;;
-	6.1 | 6.12 | 6.12-rt | backports)
+	6.1 | 6.12 | 6.12-rt | backports | cloud)
 		# This kernel has all that any test needs.
 		[ "$1" != 6.12 ] || forbid_skips
 		on_kernel "$1" "-k $1" $(tests_in guest)
 		[ "$SLOW" = no ] || in_guests "$1-hypervisor" "-k $1 -H" spinlock spin_watch
+		[[ $1 != @(6.12|backports) ]] || in_guests "$1-numa" "-k $1 -a numa=fake=2" kmalloc_names
+		[ "$1" != backports ] || in_guests known-names "-k $1 -1" known_names
 		# Later kernels count only the CPUs that the firmware lists.
 		[ "$1" != 6.1 ] || in_guests 6.1-many-cpus "-k 6.1 -a possible_cpus=255" memory
 		;;
@@ -88,7 +90,8 @@ plan_place() {
 		in_guests isolated "-k 6.12 -a isolcpus=1" isolated
 		in_guests hunt "-k 6.12" hunt
 		in_guests many-threads "-k 6.12" many_threads
-		# It cannot be undone.
+		# These cannot be undone.
+		in_guests cgroup-v1 "-k 6.12 -1" cgroup_v1
 		in_guests signatures "-k 6.12" signatures
 		;;
 	runtimes)
@@ -102,7 +105,13 @@ plan_place() {
 		;;
 	packages)
 		needs deb place-packages
-		on_host packages long packages
+		on_host packages long packages rpm
+		;;
+	services)
+		needs place-services
+		needs_only_the_fixture
+		forbid_skips
+		in_guests services "-k 6.12 -I -S" services
 		;;
 	*)
 		echo "unknown place '$1'; choose from: 6.1-short $ALL_PLACES" >&2

@@ -43,6 +43,23 @@ unpack_backports() {
 	unpack_system "$dir/toolchain" make binutils dpkg pahole "$(dependencies "$headers" '^gcc-')"
 }
 
+# This flavour lacks 9p, by which guests see the host's files, so that is built from Debian's source.
+unpack_cloud() {
+	local source=$dir/source
+
+	unpack_kernel linux-headers-6.12-cloud-amd64 linux-image
+	unpack_packages "$source" linux-source-6.12
+	tar -xf "$source/usr/src/linux-source-6.12.tar.xz" -C "$source" --strip-components=1 \
+		linux-source-6.12/{net,fs}/9p
+	echo 'obj-m += net/9p/ fs/9p/' >"$source/Kbuild"
+	env -u MAKEFLAGS -u O make -s -j"$(nproc)" -C "$dir/build" M="$source" KCFLAGS=-g0 \
+		CONFIG_DEBUG_INFO_BTF_MODULES= CONFIG_NET_9P=m CONFIG_NET_9P_VIRTIO=m CONFIG_9P_FS=m \
+		modules >&2
+	install -Dm644 -t "$dir/lib/modules/$release/extra" "$source"/{net,fs}/9p/*.ko
+	rm -r "$source"
+	depmod -b "$dir" "$release"
+}
+
 unpack_arm64() {
 	local kbuild libraries
 
@@ -64,9 +81,10 @@ fetch() {
 	6.1) unpack_kernel linux-headers-amd64 linux-image ;;
 	6.12 | 6.12-rt) unpack_kernel "linux-headers-$name-amd64" linux-image ;;
 	backports) unpack_backports ;;
+	cloud) unpack_cloud ;;
 	arm64) unpack_arm64 ;;
 	debug) release=$("$here/build-debug-kernel.sh" "$dir") ;;
-	*) die "unknown kernel '$name'; choose 6.1, 6.12, 6.12-rt, backports, arm64 or debug" ;;
+	*) die "unknown kernel '$name'; choose 6.1, 6.12, 6.12-rt, backports, cloud, arm64 or debug" ;;
 	esac
 	echo "$release" >"$dir/release"
 }

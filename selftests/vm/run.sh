@@ -12,13 +12,14 @@ here=$(dirname "$(readlink -f "$0")")
 usage() {
 	cat >&2 <<-EOT
 		usage: $0 [OPTION...] COMMAND [ARGUMENT...]
-		  -k KERNEL   6.1, 6.12 (default), 6.12-rt, backports, arm64 or debug
+		  -k KERNEL   6.1, 6.12 (default), 6.12-rt, backports, cloud, arm64 or debug
 		  -c CPUS     guest CPUs (default 2)
 		  -H          show the hypervisor CPU flag, which selects test-and-set spinlocks
 		  -i          count instructions: the guest's cycle counter ticks once for each
 		  -I          the same at 4 ns each, and in real time while all of its CPUs are idle
 		  -1          if emulated, run all CPUs in one thread of the host
 		  -s          share the host with other such guests; a benchmark's does not
+		  -S          boot systemd, and run the command as a service
 		  -p PLUGIN   load this QEMU plugin
 		  -a TEXT     add to the kernel's command line
 		  -o DIR      keep what the guest writes to /run/vm/out, and its console, in DIR
@@ -28,8 +29,8 @@ usage() {
 }
 
 name=6.12 cpus=2 hypervisor=- append='' out='' seconds=600 share=() plugin=()
-accel=() cycle_khz='' threads=multi
-while getopts k:c:HiI1sp:a:o:t: option; do
+accel=() cycle_khz='' threads=multi systemd=''
+while getopts k:c:HiI1sSp:a:o:t: option; do
 	case $option in
 	k) name=$OPTARG ;;
 	c) cpus=$OPTARG ;;
@@ -38,6 +39,7 @@ while getopts k:c:HiI1sp:a:o:t: option; do
 	I) accel=(-accel tcg -icount shift=2) cycle_khz=1000000 ;;
 	1) threads=single ;;
 	s) share=(--shared) ;;
+	S) systemd=yes ;;
 	p) plugin=(-plugin "$OPTARG") ;;
 	a) append=$OPTARG ;;
 	o) out=$OPTARG ;;
@@ -92,6 +94,7 @@ for applet in cp insmod ip ln mkdir mount poweroff readlink switch_root; do
 	ln -s busybox "$work/root/bin/$applet"
 done
 cp "$here/init" "$here/supervise" "$work/root"
+[ -z "$systemd" ] || cp "$here/boot-systemd" "$work/root"
 printf 'cd %q && exec %s\n' "$PWD" "$(printf '%q ' "$@")" >"$work/root/command"
 (cd "$work/root" && find . | cpio -o -H newc --quiet) >"$work/initramfs"
 
