@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/cgroup_path.h"
 #include "capture/labels.h"
 #include "formats/table_cells.h"
 #include "formats/site_json.h"
@@ -59,7 +60,7 @@ static void print_wait(const struct page *page, const struct wait_node *node, in
 
 	fprintf(page->out, "%*s", indent, "");
 	print_cell(page, "", KEY_THREAD, node);
-	if (is_holder && *cgroup && strcmp(cgroup, "/") != 0) {
+	if (is_holder && cgroup_path_tells(cgroup)) {
 		print_cell(page, " (in ", KEY_CGROUP, node);
 		fputc(')', page->out);
 	}
