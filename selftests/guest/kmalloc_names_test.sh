@@ -7,6 +7,7 @@
 
 # measure_until JQ-EXPRESSION: leave the rows of the last job in "rows", once they make it true.
 measure_until() {
+	# shellcheck disable=SC2034 # eval reads them
 	local condition=$1 pid=$!
 
 	wait_until eval 'kontend stat -d 1 -p $pid --by lock,caller -n all --json | jq .rows >rows &&

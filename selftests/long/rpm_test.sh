@@ -15,11 +15,11 @@ ask() {
 }
 
 test_what_each_has_and_needs() {
-	ask kontend -l --requires >kontend
-	expect_match kontend '^/usr/bin/kontend$'
-	expect_match kontend '^/usr/lib/systemd/system/kontend-flight.service$'
-	expect_match kontend '^/usr/share/man/man1/kontend-stat.1'
-	expect_match kontend '^libkmod.so'
+	ask kontend -l --requires >listing
+	expect_match listing '^/usr/bin/kontend$'
+	expect_match listing '^/usr/lib/systemd/system/kontend-flight.service$'
+	expect_match listing '^/usr/share/man/man1/kontend-stat.1'
+	expect_match listing '^libkmod.so'
 	ask kontend-libs --provides >libs
 	expect_match libs '^libkontend.so.0\(\)'
 	ask kontend-dkms -l --requires >dkms

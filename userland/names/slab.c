@@ -252,6 +252,6 @@ void slab_drop_partition(char *name)
 									strchr(name + length, '-');
 
 		if (dash)
-			memmove(name + strlen(KMALLOC), dash + 1, strlen(dash));
+			memmove(name + strlen(KMALLOC), dash + 1, strlen(dash + 1) + 1);
 	}
 }
