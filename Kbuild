@@ -56,7 +56,7 @@ kontend-cold += blame/blame.o source/callbacks.o source/unlocks.o
 kontend-cold += recorder/config.o timing/pairing.o source/slow_path.o source/sources.o
 kontend-cold += $(addprefix control/,early_waits.o lifecycle.o resident.o spin_watch.o totals.o)
 kontend-cold += $(addprefix device/,device.o ioctl.o mapping.o sleeps.o stats.o waiters.o)
-kontend-cold += device/holders.o device/visit.o
+kontend-cold += device/holders.o device/tables.o device/visit.o
 kontend-cold += $(addprefix annotate/,level.o modules.o names.o oops.o profiler.o timers.o)
 kontend-cold += $(addprefix sampler/,catalog.o follow.o machine.o sampler.o series.o tasks.o ticks.o watch.o)
 

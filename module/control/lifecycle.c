@@ -34,7 +34,7 @@ static void refresh_clock(struct work_struct *work)
 }
 
 /* Allocate for every possible CPU, since waits arrive before any hotplug callback could run. */
-static int alloc_buffers(struct kontend_recorder *recorder)
+static int alloc_buffers(struct kontend_recorder *recorder, const struct kontend_memory_plan *plan)
 {
 	const struct kontend_config *config = &recorder->config;
 	unsigned int cpu;
@@ -57,18 +57,18 @@ static int alloc_buffers(struct kontend_recorder *recorder)
 			return -ENOMEM;
 	}
 	for_each_possible_cpu(cpu) {
+		struct kontend_table_sizes sizes = cpu_online(cpu) ? plan->online : plan->offline;
 		struct kontend_recorder_cpu *local = kontend_recorder_cpu(recorder, cpu);
 
 		if (!kontend_config_has_cpu(config, cpu))
 			continue;
 		if (fatal_signal_pending(current))
 			return -EINTR;
-		if (config->flags & KONTEND_CONFIG_STATS)
-			err = kontend_table_init(&local->table, &recorder->format,
-						 config->table_bytes, cpu_to_node(cpu));
-		if (!err && kontend_config_hold_bytes(config))
-			err = kontend_table_init(&local->holds, &recorder->format,
-						 kontend_config_hold_bytes(config),
+		if (sizes.waits)
+			err = kontend_table_init(&local->table, &recorder->format, sizes.waits,
+						 cpu_to_node(cpu));
+		if (!err && sizes.holds)
+			err = kontend_table_init(&local->holds, &recorder->format, sizes.holds,
 						 cpu_to_node(cpu));
 		if (!err && (config->flags & KONTEND_CONFIG_EVENTS))
 			err = kontend_ring_init(&local->ring, config, cpu, &recorder->readers);
@@ -80,24 +80,23 @@ static int alloc_buffers(struct kontend_recorder *recorder)
 	return 0;
 }
 
-/* Each recorder that blames counts the memory that they all share for it. */
-static u64 memory_bytes(const struct kontend_config *config)
-{
-	return kontend_config_bytes(config) +
-	       (config->flags & KONTEND_CONFIG_BLAME ? kontend_blame_bytes() : 0);
-}
-
 /* Fail if memory is short, rather than have the kernel reclaim or kill to make room. */
 static int alloc_buffers_if_they_fit(struct kontend_recorder *recorder)
 {
 	/* Without this mutex, several callers would each count on the same free memory. */
 	static DEFINE_MUTEX(one_at_a_time);
+	struct kontend_memory_plan plan = kontend_config_plan(&recorder->config);
 	int err = -ENOMEM;
+
+	/* Each recorder that blames counts the memory that they all share for it. */
+	recorder->memory_bytes = plan.bytes;
+	if (recorder->config.flags & KONTEND_CONFIG_BLAME)
+		recorder->memory_bytes += kontend_blame_bytes();
 
 	if (mutex_lock_killable(&one_at_a_time))
 		return -EINTR;
-	if (memory_bytes(&recorder->config) >> PAGE_SHIFT <= si_mem_available() / 2)
-		err = alloc_buffers(recorder);
+	if (recorder->memory_bytes >> PAGE_SHIFT <= si_mem_available() / 2)
+		err = alloc_buffers(recorder, &plan);
 	mutex_unlock(&one_at_a_time);
 	return err;
 }
@@ -298,7 +297,7 @@ void kontend_recorder_get_state(struct kontend_recorder *recorder, struct konten
 	state->blind = recorder->blind;
 	state->missed = recorder->total.missed;
 	mutex_unlock(&recorder->mutex);
-	state->memory_bytes = memory_bytes(&recorder->config);
+	state->memory_bytes = recorder->memory_bytes;
 }
 
 /* Measure what a wait costs with this recorder alone, or with none if it is disabled. */

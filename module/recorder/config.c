@@ -12,7 +12,9 @@
 
 #define DEFAULT_BYTES_PER_CPU SZ_2M
 #define DEFAULT_BYTES_IN_ALL SZ_256M
-/* This covers the recorder's own structure, and the temporary buffer of a read. */
+/* The tables of all CPUs that are offline share this much, as most of those never come. */
+#define OFFLINE_BYTES SZ_16M
+/* This covers the recorder's own structure. */
 #define FIXED_BYTES SZ_64K
 /* A table of waits is this many times as large as the one of holds beside it. */
 #define WAITS_PER_HOLD 4
@@ -22,6 +24,11 @@
 #define RING_FLAGS (KONTEND_CONFIG_OVERWRITE | KONTEND_CONFIG_ANNOTATIONS | KONTEND_CONFIG_NO_WAITS)
 /* A type mask may also have any bit of the range that is reserved for applications. */
 #define KNOWN_TYPES (KONTEND_TRACED_TYPES | GENMASK(31, 16))
+
+struct cpu_count {
+	unsigned int all;
+	unsigned int offline;
+};
 
 /* KONTEND_CONFIG_EVENTS asks for rings, and KONTEND_CONFIG_NO_WAITS keeps waits out of them. */
 bool kontend_config_rings_take_waits(const struct kontend_config *config)
@@ -77,12 +84,17 @@ bool kontend_config_has_cpu(const struct kontend_config *config, unsigned int cp
 	return cpu < KONTEND_MAX_CPUS && (config->cpu_mask[cpu / 64] >> (cpu % 64) & 1);
 }
 
-static unsigned int count_cpus(const struct kontend_config *config)
+static struct cpu_count count_cpus(const struct kontend_config *config)
 {
-	unsigned int cpu, count = 0;
+	struct cpu_count count = {};
+	unsigned int cpu;
 
-	for_each_possible_cpu(cpu)
-		count += kontend_config_has_cpu(config, cpu);
+	for_each_possible_cpu(cpu) {
+		if (!kontend_config_has_cpu(config, cpu))
+			continue;
+		count.all++;
+		count.offline += !cpu_online(cpu);
+	}
 	return count;
 }
 
@@ -92,25 +104,47 @@ static u64 shared_bytes(const struct kontend_config *config)
 	       num_possible_cpus() * sizeof(struct kontend_recorder_cpu);
 }
 
-/* The size of each CPU's table of holds, or 0. */
-u32 kontend_config_hold_bytes(const struct kontend_config *config)
+static struct kontend_table_sizes sizes_of(const struct kontend_config *config, u32 waits)
 {
-	if (!(config->flags & KONTEND_CONFIG_BLAME) || !config->table_bytes)
-		return 0;
-	return max_t(u32, ALIGN_DOWN(config->table_bytes / WAITS_PER_HOLD, PAGE_SIZE),
-		     KONTEND_MIN_TABLE_BYTES);
+	u32 holds =
+		max_t(u32, ALIGN_DOWN(waits / WAITS_PER_HOLD, PAGE_SIZE), KONTEND_MIN_TABLE_BYTES);
+	bool has_holds = waits && (config->flags & KONTEND_CONFIG_BLAME);
+
+	return (struct kontend_table_sizes){ waits, has_holds ? holds : 0 };
 }
 
-/* The memory that a resolved configuration takes, at most. */
-u64 kontend_config_bytes(const struct kontend_config *config)
+static struct kontend_table_sizes offline_sizes(const struct kontend_config *config, u32 most,
+						unsigned int nr_offline)
 {
-	u64 each = PAGE_ALIGN(config->table_bytes) + PAGE_ALIGN(kontend_config_hold_bytes(config));
+	u32 share = ALIGN_DOWN(OFFLINE_BYTES / max(nr_offline, 1U), PAGE_SIZE);
 
+	return sizes_of(config, min(most, max(share, KONTEND_MIN_TABLE_BYTES)));
+}
+
+static u64 bytes_of(struct kontend_table_sizes sizes)
+{
+	return PAGE_ALIGN(sizes.waits) + PAGE_ALIGN(sizes.holds);
+}
+
+/* Plan the memory of a resolved configuration, for the CPUs that are online now. */
+struct kontend_memory_plan kontend_config_plan(const struct kontend_config *config)
+{
+	struct cpu_count cpus = count_cpus(config);
+	struct kontend_memory_plan plan = {
+		.online = sizes_of(config, config->table_bytes),
+		.offline = offline_sizes(config, config->table_bytes, cpus.offline),
+		.bytes = shared_bytes(config),
+	};
+
+	plan.bytes += bytes_of(plan.online) * (cpus.all - cpus.offline) +
+		      bytes_of(plan.offline) * cpus.offline;
 	if (config->ring_bytes)
-		each += config->ring_bytes + KONTEND_RING_EXTRA_BYTES;
-	return shared_bytes(config) + each * count_cpus(config) +
-	       (config->flags & KONTEND_CONFIG_THREAD_TIMES ? kontend_thread_table_bytes() : 0) +
-	       (kontend_config_wants_sleeps(config) ? kontend_stack_samples_bytes() : 0);
+		plan.bytes += (u64)cpus.all * (config->ring_bytes + KONTEND_RING_EXTRA_BYTES);
+	if (config->flags & KONTEND_CONFIG_THREAD_TIMES)
+		plan.bytes += kontend_thread_table_bytes();
+	if (kontend_config_wants_sleeps(config))
+		plan.bytes += kontend_stack_samples_bytes();
+	return plan;
 }
 
 static bool unused_ids_are_zero(const u32 *ids, u32 used)
@@ -153,15 +187,26 @@ static bool is_valid(const struct kontend_config *config)
 	       unused_ids_are_zero(config->tids, config->nr_tids);
 }
 
-/* A ring gets half of each CPU's share, and the tables the rest. */
-static void choose_sizes(struct kontend_config *config, unsigned int nr_cpus)
+/* The bytes for each online CPU's tables, if every CPU has a ring of @ring_bytes. */
+static long table_share(const struct kontend_config *config, struct cpu_count cpus, long ring_bytes)
 {
-	long share = min_t(long, DEFAULT_BYTES_PER_CPU, DEFAULT_BYTES_IN_ALL / nr_cpus);
-	long ring = max(rounddown_pow_of_two(share) / 2, MIN_RING_BYTES);
-	long table = share - DIV_ROUND_UP(shared_bytes(config), nr_cpus);
+	long shared = shared_bytes(config);
+	long each = DEFAULT_BYTES_PER_CPU - ring_bytes - DIV_ROUND_UP(shared, cpus.all);
+	long left = DEFAULT_BYTES_IN_ALL - shared - ring_bytes * cpus.all;
 
-	if (config->flags & KONTEND_CONFIG_EVENTS) {
-		table -= ring + KONTEND_RING_EXTRA_BYTES;
+	left -= bytes_of(offline_sizes(config, each, cpus.offline)) * cpus.offline;
+	return min_t(long, each, left / max_t(long, cpus.all - cpus.offline, 1));
+}
+
+/* Rings are all of one size, and get half of each possible CPU's share. Tables get the rest. */
+static void choose_sizes(struct kontend_config *config, struct cpu_count cpus)
+{
+	long share = min_t(long, DEFAULT_BYTES_PER_CPU, DEFAULT_BYTES_IN_ALL / cpus.all);
+	long ring = max(rounddown_pow_of_two(share) / 2, MIN_RING_BYTES);
+	bool has_rings = config->flags & KONTEND_CONFIG_EVENTS;
+	long table = table_share(config, cpus, has_rings ? ring + KONTEND_RING_EXTRA_BYTES : 0);
+
+	if (has_rings) {
 		if (config->ring_bytes)
 			ring = max(roundup_pow_of_two(config->ring_bytes), MIN_RING_BYTES);
 		if (config->flags & KONTEND_CONFIG_ANNOTATIONS)
@@ -179,19 +224,19 @@ static void choose_sizes(struct kontend_config *config, unsigned int nr_cpus)
 /* Check @config and fill in its defaults, so that equivalent ones are equal byte for byte. */
 int kontend_config_resolve(struct kontend_config *config)
 {
-	unsigned int nr_cpus;
+	struct cpu_count cpus;
 
 	if (!is_valid(config))
 		return -EINVAL;
 	if (config->user_stack_depth && !KONTEND_HAVE_USER_STACKS)
 		return -EOPNOTSUPP;
-	nr_cpus = count_cpus(config);
-	if (!nr_cpus)
+	cpus = count_cpus(config);
+	if (!cpus.all)
 		return -ENODEV;
 
 	config->size = sizeof(*config);
 	if (!config->stack_depth && !(config->flags & KONTEND_CONFIG_NO_STACKS))
 		config->stack_depth = KONTEND_DEFAULT_STACK_DEPTH;
-	choose_sizes(config, nr_cpus);
+	choose_sizes(config, cpus);
 	return config->wakeup_bytes > config->ring_bytes / 2 ? -EINVAL : 0;
 }

@@ -5,10 +5,21 @@
 
 #include <linux/kontend.h>
 
+/* A table that is not wanted has 0 bytes. */
+struct kontend_table_sizes {
+	u32 waits;
+	u32 holds;
+};
+
+struct kontend_memory_plan {
+	struct kontend_table_sizes online;
+	struct kontend_table_sizes offline;
+	u64 bytes; /* in all, at most */
+};
+
 int kontend_config_resolve(struct kontend_config *config);
 bool kontend_config_has_cpu(const struct kontend_config *config, unsigned int cpu);
-u32 kontend_config_hold_bytes(const struct kontend_config *config);
-u64 kontend_config_bytes(const struct kontend_config *config);
+struct kontend_memory_plan kontend_config_plan(const struct kontend_config *config);
 bool kontend_config_rings_take_waits(const struct kontend_config *config);
 bool kontend_config_wants_waits(const struct kontend_config *config);
 u32 kontend_config_types(const struct kontend_config *config);

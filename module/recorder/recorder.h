@@ -54,6 +54,7 @@ struct kontend_recorder {
 	struct kontend_thread_table *threads; /* NULL unless it wants their times */
 
 	struct kontend_config config;
+	u64 memory_bytes;
 	struct kref users;
 	wait_queue_head_t readers;
 

@@ -7,8 +7,9 @@
 
 #include "recorder/fold.h"
 
-/* Bounds the time that one step of a read keeps interrupts off. */
-#define MAX_SETS_PER_READ 64
+/* These bound the time that one step of a read keeps interrupts off. */
+#define MAX_SETS_PER_STEP 512
+#define MAX_USED_SETS_PER_STEP 64
 /* A reader that takes longer than this between two steps has given up, and loses its hold. */
 #define HOLD_JIFFIES (10 * HZ)
 
@@ -36,6 +37,19 @@ u32 kontend_table_next_used(const struct kontend_table *table, u32 set)
 			break;
 	}
 	return set;
+}
+
+/* The most bytes that all of @table's records can take. */
+size_t kontend_table_read_limit(const struct kontend_table *table)
+{
+	const struct kontend_tier *tier;
+	size_t bytes = sizeof(struct kontend_row_record);
+
+	for (tier = table->tiers; tier < table->tiers + KONTEND_NR_TIERS; tier++)
+		bytes += (size_t)tier->nr_sets * tier->ways *
+			 (tier->row_bytes - offsetof(struct kontend_row, blame) +
+			  sizeof(struct kontend_row_record));
+	return bytes;
 }
 
 static void append_row(struct kontend_table_read *read, const struct kontend_row *row)
@@ -84,7 +98,8 @@ static bool has_room_for_set(const struct kontend_table_read *read)
 	return read->capacity - read->used >= tier->ways * KONTEND_ROW_READ_BYTES;
 }
 
-static void read_set(struct kontend_table_read *read)
+/* Returns false if the set was empty. */
+static bool read_set(struct kontend_table_read *read)
 {
 	const struct kontend_tier *tier;
 	struct kontend_set *set = set_at(read->table, read->set++, &tier);
@@ -96,6 +111,7 @@ static void read_set(struct kontend_table_read *read)
 		if (read->clear)
 			WRITE_ONCE(set->tags[way], 0);
 	}
+	return way;
 }
 
 /* The last set's rows are folded, so they have left room for this. */
@@ -152,7 +168,8 @@ void kontend_table_read(void *data)
 {
 	struct kontend_table_read *read = data;
 	struct kontend_table *table = read->table;
-	u32 last = min(table->nr_sets, read->set + MAX_SETS_PER_READ);
+	u32 last = min(table->nr_sets, read->set + MAX_SETS_PER_STEP);
+	u32 nr_used = 0;
 
 	/* The spare row is used only beside a full set of detail, so a read cannot skip this. */
 	table->prepared_id = 0;
@@ -160,8 +177,8 @@ void kontend_table_read(void *data)
 	if (!read->clear)
 		hold_table(read);
 
-	while (read->set < last && has_room_for_set(read))
-		read_set(read);
+	while (read->set < last && nr_used < MAX_USED_SETS_PER_STEP && has_room_for_set(read))
+		nr_used += read_set(read);
 	if (read->set == table->nr_sets)
 		read_dropped(read);
 }

@@ -24,6 +24,7 @@ struct kontend_table_read {
 #define KONTEND_TABLE_READ_BYTES (KONTEND_MAX_WAYS * KONTEND_ROW_READ_BYTES)
 
 u32 kontend_table_next_used(const struct kontend_table *table, u32 set);
+size_t kontend_table_read_limit(const struct kontend_table *table);
 void kontend_table_read(void *read);
 void kontend_table_end_read(struct kontend_table_read *read);
 

@@ -35,4 +35,14 @@ echo "Of the time of $(jq .totals.count stat.json) waits under stress-ng"
 jq -e '.totals.count >= 50' stat.json >/dev/null || status=1
 judge "$(jq '100 * ([.rows[] | select(.named_by | IN("symbol", "member")).wait_ns] | add) /
 	.totals.wait_ns' stat.json)" 90 100 'for a lock named by its symbol or member'
+
+# With 512 CPUs online, the default is to give each this much. Nothing empties these tables.
+kontend enable --table-size 400K
+stress-ng --quiet --temp-path . --timeout 10 --open 8 --dentry 8 --pipe 4 --mmap 4 --mmap-bytes 8M \
+	--sock 4 --fork 4
+kontend disable
+kontend flush --by lock --json --force -o flush.json
+echo "Of the time of $(jq .totals.count flush.json) waits, in the tables of a machine with 512 CPUs"
+judge "$(jq '100 * ([.rows[] | select(.named_by | IN("caller", "none") | not).wait_ns] | add) /
+	.totals.wait_ns' flush.json)" 97 100 'for a lock that has a name of its own'
 exit $status

@@ -122,6 +122,60 @@ TEST(slow_an_address_that_has_a_symbol_outlasts_nameless_locks)
 	kontend_close(device);
 }
 
+/* Read as kontend_read_stats() does, but into the smallest buffer, which takes many calls. */
+static void read_in_small_batches(struct kontend *device, kontend_record_fn callback, void *data)
+{
+	static uint64_t buffer[KONTEND_MIN_READ_BYTES / sizeof(uint64_t)];
+	struct kontend_read_stats read = { .size = sizeof(read),
+					   .batch = { (uintptr_t)buffer, 0, sizeof(buffer) } };
+	const struct kontend_record *record;
+
+	do {
+		MUST(ioctl(kontend_fd(device), KONTEND_IOC_READ_STATS, &read) ? -errno : 0);
+		for (size_t at = 0; at < read.batch.used; at += record->size) {
+			record = (const void *)((char *)buffer + at);
+			callback(record, data);
+		}
+	} while (read.batch.cursor);
+}
+
+struct turns {
+	struct sum sum;
+	uint32_t cpu;
+	unsigned int changes;
+};
+
+static int add_row_by_cpu(const struct kontend_record *record, void *data)
+{
+	struct turns *turns = data;
+
+	turns->changes += record->cpu != turns->cpu;
+	turns->cpu = record->cpu;
+	return add_row(record, &turns->sum);
+}
+
+/* CPUs that take their steps at the same time deliver their rows by turns. */
+TEST(slow_tables_that_fit_the_batch_are_read_at_the_same_time)
+{
+	struct kontend *device = start_table(0, 0);
+	struct turns together = { .sum.stats.size = sizeof(together.sum.stats) }, alone = {};
+
+	wait_as_threads(1000, REQUEST());
+	MUST(pin_thread(0, 1));
+	together.sum.lock = alone.sum.lock = wait_as_threads(1000, REQUEST());
+	MUST(kontend_read_stats(device, &together.sum.stats, add_row_by_cpu, &together));
+	read_in_small_batches(device, add_row_by_cpu, &alone);
+
+	EXPECT_GT(together.changes, 4);
+	EXPECT_EQ(alone.changes, 1);
+	EXPECT_EQ(together.sum.count, 2000);
+	EXPECT_EQ(alone.sum.count, 2000);
+	EXPECT_EQ(SUM(device, .lock = alone.sum.lock, .stats.flags = KONTEND_STATS_CLEAR).count,
+		  2000);
+	EXPECT_EQ(SUM(device, .lock = alone.sum.lock).count, 0);
+	kontend_close(device);
+}
+
 /* Halfway through a read, make enough new rows to push out all the old ones. */
 static int add_row_amid_waits(const struct kontend_record *record, void *data)
 {
@@ -146,15 +200,15 @@ TEST(slow_a_sum_is_exact_while_rows_are_being_pushed_out)
 					 .flags = KONTEND_CONFIG_STATS,
 					 .nr_tids = 1,
 					 .tids = { gettid() } };
-	struct sum sum = { .stats.size = sizeof(sum.stats) };
 	struct kontend *device = open_device();
+	struct sum sum = {};
 	uint64_t other_lock;
 
 	MUST(pin_thread(0, 0));
 	MUST(kontend_resident_enable(device, &config));
 	MUST(kontend_resident_attach(device));
 	sum.lock = wait_as_threads(3000, REQUEST());
-	MUST(kontend_read_stats(device, &sum.stats, add_row_amid_waits, &sum));
+	read_in_small_batches(device, add_row_amid_waits, &sum);
 	EXPECT_GT(sum.rows, 100);
 	EXPECT_EQ(sum.count, 3000);
 

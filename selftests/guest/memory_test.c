@@ -33,12 +33,24 @@ TEST(defaults_stay_within_the_budget)
 
 		MUST(kontend_get_state(device, &state));
 		printf("# %lu KiB for %lu possible CPUs\n", taken >> 10, cpus);
-		EXPECT_GT(taken, budget / 3);
+		EXPECT_GT(taken, (flags[i] & KONTEND_CONFIG_EVENTS ? budget : 4 << 20) / 3);
 		EXPECT_LE(taken, state.memory_bytes);
 		EXPECT_LE(state.memory_bytes, budget);
 		kontend_close(device);
 		EXPECT_EQ(allocated_bytes(), before);
 	}
+}
+
+TEST(tables_are_sized_by_the_cpus_that_are_online)
+{
+	struct kontend_config config = { .size = sizeof(config) };
+	uint64_t before = allocated_bytes();
+	struct kontend *device = START(.flags = KONTEND_CONFIG_STATS);
+
+	MUST(kontend_get_config(device, &config));
+	EXPECT_TRUE(within_percent(config.table_bytes, 2 << 20, 3));
+	EXPECT_LE(allocated_bytes() - before, (2 * 2 + 16) << 20);
+	kontend_close(device);
 }
 
 TEST(the_guest_has_the_cpus_asked_for)

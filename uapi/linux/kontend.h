@@ -137,7 +137,8 @@ struct kontend_info {
  * @flags: KONTEND_CONFIG_* bits; at least one of STATS and EVENTS
  * @stack_depth: kernel frames, up to KONTEND_MAX_STACK_DEPTH; 0 for the default
  * @user_stack_depth: application frames, up to KONTEND_MAX_STACK_DEPTH; 0 for none
- * @table_bytes: each CPU's statistics; 0 for the default
+ * @table_bytes: each CPU's statistics; 0 for the default. The CPUs that are
+ *	offline share 16 MiB
  * @ring_bytes: each CPU's ring data, rounded up to a power of two and to two
  *	pages, or with KONTEND_CONFIG_ANNOTATIONS to 16 KiB; 0 for the default
  * @wakeup_bytes: unread bytes in one ring that make poll() return, at most

@@ -15,9 +15,13 @@
 #include "os/clock.h"
 
 #define BATCH_BYTES (4 * KONTEND_MIN_READ_BYTES)
+/* The module reads as many tables at once as their rows are sure to fit. Most is never touched. */
+#define STATS_BYTES_PER_CPU (4UL << 20)
+#define MAX_STATS_BYTES (32UL << 20)
 
 struct kontend {
 	int fd;
+	uint32_t nr_cpus;
 	int64_t clock_offset_ns;
 };
 
@@ -47,6 +51,7 @@ int kontend_open(struct kontend **device)
 		err = -EPROTO;
 	if (err)
 		goto close_fd;
+	opened->nr_cpus = info.nr_cpus;
 	opened->clock_offset_ns = 0;
 	kontend_read_time_offset(&opened->clock_offset_ns);
 	*device = opened;
@@ -159,13 +164,15 @@ static int call_for_each(const char *buffer, size_t used, kontend_record_fn call
 int kontend_read_stats(struct kontend *device, struct kontend_read_stats *stats,
 		       kontend_record_fn callback, void *data)
 {
-	struct kontend_batch batch = { .capacity = BATCH_BYTES };
+	struct kontend_batch batch = {
+		.capacity = MIN(device->nr_cpus * STATS_BYTES_PER_CPU, MAX_STATS_BYTES),
+	};
 	char *buffer;
 	int result;
 
 	if (stats->size < offsetof(struct kontend_read_stats, spin_watch))
 		return -EINVAL;
-	buffer = malloc(BATCH_BYTES);
+	buffer = malloc(batch.capacity);
 	if (!buffer)
 		return -ENOMEM;
 	batch.buffer = (uintptr_t)buffer;
