@@ -1,10 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# load.sh BUILD PERF: how the tools behave under real load, each figure with its spread.
+# load.sh BUILD: how the tools behave under real load, each figure with its spread.
 # shellcheck source=selftests/bench/common.sh
 . "$(dirname "$0")/common.sh"
 
-perf=$2
 ROUNDS=5
 
 # Prints the highest rate, in steps of a half, at which nothing was lost.
@@ -18,16 +17,6 @@ sustained_rate() {
 		rate=$((rate * 3 / 2))
 	done
 	echo "$best"
-}
-
-# start_up COMMAND...: milliseconds from its start until the command that it runs begins.
-start_up() {
-	local start
-
-	for _ in $(seq $ROUNDS); do
-		start=$(date +%s%N)
-		echo $((($("$@" -- date +%s%N 2>/dev/null | sed -n 1p) - start) / 1000000))
-	done | spread %.0f
 }
 
 cache_counts() {
@@ -52,10 +41,6 @@ frame_cache() {
 
 load_fixture
 frame_cache
-echo "Start-up in milliseconds"
-echo "  perf lock contention -ab:       $(start_up "$perf" lock contention -ab)"
-echo "  kontend stat, loading:          $(start_up kontend stat)"
 kontend load
-echo "  kontend stat, module in place:  $(start_up kontend stat)"
 echo "Waits a second from one CPU that 'record' keeps without loss"
 echo "  $(for _ in 1 2 3; do sustained_rate; done | spread %.0f)"

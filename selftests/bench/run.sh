@@ -6,7 +6,7 @@
 # Those that load modules run in guests, unless LOAD_INTO_THIS_KERNEL=yes.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
-BENCHES=(sight accuracy cost sleeps flood throughput load memory sharing module sampler events shim report)
+BENCHES=(sight accuracy cost sleeps flood throughput start load memory sharing module sampler events shim report)
 
 build=$1
 shift
@@ -28,8 +28,8 @@ with_modules() {
 
 run() {
 	case $1 in
-	sight | load) with_modules '' "$1" "$("$here/../tools/build-perf.sh")" ;;
-	accuracy) with_modules '' accuracy ;;
+	sight | start) with_modules '' "$1" "$("$here/../tools/build-perf.sh")" ;;
+	accuracy | load) with_modules '' "$1" ;;
 	cost | sleeps) with_modules '-c 1 -i' "$1" "$("$here/../tools/build-perf.sh")" ;;
 	throughput)
 		local root=/

@@ -16,6 +16,7 @@
 #include "source/module/device.h"
 #include "util/alloc.h"
 #include "util/message.h"
+#include "util/units.h"
 
 /* Returns 0, or the status to exit with. */
 static int prepare_user_locks(const struct options *options)
@@ -120,7 +121,12 @@ static int start(struct measurement *measurement, struct capture_sink *sink)
 		return err;
 	if (options->command)
 		return signals_stop() ? 0 : start_command(measurement);
-	if (!options->duration_ns && isatty(STDERR_FILENO))
+	if (!isatty(STDERR_FILENO))
+		return 0;
+	if (options->duration_ns)
+		message("measuring for %s; press Ctrl-C to stop sooner",
+			format_duration(options->duration_ns).text);
+	else
 		message("measuring; press Ctrl-C to stop");
 	return 0;
 }

@@ -11,10 +11,12 @@ struct names {
 	struct capture *capture;
 	uint32_t node;
 	uint32_t generation; /* of the dictionary whose ids the caches below hold */
-	struct kallsyms *kallsyms; /* NULL without a kernel layout */
-	struct locks *locks; /* likewise */
-	struct app_locks *app_locks; /* likewise */
+	const struct kernel_layout *layout; /* or NULL */
+	struct app_locks *app_locks; /* NULL without a layout */
 	struct objects *objects; /* likewise */
+	struct kallsyms *kallsyms; /* likewise, and until names_await_symbols() */
+	struct locks *locks; /* as @kallsyms */
+	struct symbol_reader *reader; /* while symbols are being read */
 	struct sideband *sideband; /* or NULL */
 	struct processes *processes;
 	struct cgroups *cgroups;

@@ -19,8 +19,14 @@
 #include "names/stacks.h"
 #include "util/alloc.h"
 #include "util/message.h"
+#include "util/side_thread.h"
 
 #define PODS_DIRECTORY "/var/log/pods"
+
+struct symbol_reader {
+	struct side_thread side;
+	struct kallsyms *_Atomic result;
+};
 
 void names_check_generation(struct names *names)
 {
@@ -29,8 +35,9 @@ void names_check_generation(struct names *names)
 	intern_clear(&names->stacks);
 	intern_clear(&names->tasks);
 	intern_clear(&names->threads);
-	if (names->locks) {
+	if (names->locks)
 		locks_forget_ids(names->locks);
+	if (names->layout) {
 		objects_forget_ids(names->objects);
 		app_locks_forget_ids(names->app_locks);
 	}
@@ -250,6 +257,40 @@ int names_poll_fd(const struct names *names)
 	return names->sideband ? sideband_fd(names->sideband) : -1;
 }
 
+static void read_symbols(struct side_thread *side)
+{
+	container_of(side, struct symbol_reader, side)->result = kallsyms_new("/proc");
+}
+
+void names_begin_symbols(struct names *names)
+{
+	if (!names->layout || names->kallsyms || names->reader)
+		return;
+	names->reader = xcalloc(1, sizeof(*names->reader));
+	names->reader->side.run = read_symbols;
+	if (!side_thread_start(&names->reader->side))
+		return;
+	free(names->reader);
+	names->reader = NULL;
+}
+
+bool names_lack_symbols(const struct names *names)
+{
+	return names->reader && !names->reader->result;
+}
+
+void names_await_symbols(struct names *names)
+{
+	if (!names->layout || names->kallsyms)
+		return;
+	if (names->reader)
+		pthread_join(names->reader->side.thread, NULL);
+	names->kallsyms = names->reader ? names->reader->result : kallsyms_new("/proc");
+	names->locks = locks_new(names->capture, names->layout, names->kallsyms);
+	free(names->reader);
+	names->reader = NULL;
+}
+
 struct names *names_new(struct capture *capture, const struct kernel_layout *layout, uint32_t node,
 			bool user_stacks)
 {
@@ -257,6 +298,7 @@ struct names *names_new(struct capture *capture, const struct kernel_layout *lay
 
 	names->capture = capture;
 	names->node = node;
+	names->layout = layout;
 	names->generation = capture_generation(capture);
 	names->tasks.value_size = sizeof(uint32_t);
 	names->threads.value_size = sizeof(uint32_t);
@@ -264,8 +306,6 @@ struct names *names_new(struct capture *capture, const struct kernel_layout *lay
 
 	/* Listen for changes before reading /proc, so that none falls in between. */
 	if (layout) {
-		names->kallsyms = kallsyms_new("/proc");
-		names->locks = locks_new(capture, layout, names->kallsyms);
 		names->objects = objects_new(capture, layout);
 		names->sideband = sideband_open(user_stacks);
 		if (!names->sideband && user_stacks)
@@ -284,6 +324,8 @@ void names_free(struct names *names)
 {
 	if (!names)
 		return;
+	if (names->reader)
+		names_await_symbols(names);
 	intern_clear(&names->stacks);
 	intern_clear(&names->tasks);
 	intern_clear(&names->threads);

@@ -22,6 +22,13 @@ struct names *names_new(struct capture *capture, const struct kernel_layout *lay
 			bool user_stacks);
 void names_free(struct names *names);
 
+/* Begin to read the kernel's symbols in another thread. That is optional. */
+void names_begin_symbols(struct names *names);
+/* Is that thread still reading? */
+bool names_lack_symbols(const struct names *names);
+/* Call before any of the module's waits is named. */
+void names_await_symbols(struct names *names);
+
 /* Catch up with modules and processes. Call before each batch of records. */
 void names_refresh(struct names *names);
 /*

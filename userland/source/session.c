@@ -29,6 +29,8 @@
  */
 #define SHORTEST_PERIOD_NS (20 * NS_PER_MS)
 #define SHORT_PERIOD_RATIO 10
+/* With this many bytes of records kept, the session waits for the symbols. */
+#define MAX_DEFERRED_BYTES (64U << 20)
 
 struct session {
 	struct source_context context;
@@ -38,6 +40,11 @@ struct session {
 	uint64_t started_ns; /* when all sources were recording */
 	uint64_t early_end_ns; /* of the open period, or UINT64_MAX */
 	bool lacks_kernel; /* the device was out of reach, so only applications are measured */
+
+	/* The periods that have ended while naming was deferred. */
+	struct capture_period *deferred;
+	size_t nr_deferred;
+	size_t deferred_capacity;
 };
 
 /* Run the body for each source that has the operation @op, in the order of their adding. */
@@ -45,10 +52,16 @@ struct session {
 	for (size_t i_ = 0;                  \
 	     ((source) = next_source(session, &i_, offsetof(struct source_ops, op)));)
 
+/* The kernel's source is the first. */
+static size_t count_sources(const struct session *session)
+{
+	return session->context.naming == NAMING_AT_ONCE ? session->context.nr_sources : 1;
+}
+
 /* The first source from *@index on whose operation at @offset is set, or NULL. */
 static struct source *next_source(const struct session *session, size_t *index, size_t offset)
 {
-	while (*index < session->context.nr_sources) {
+	while (*index < count_sources(session)) {
 		struct source *source = session->context.sources[(*index)++];
 		void (*op)(void);
 
@@ -72,6 +85,46 @@ static void start_naming(struct source_context *context)
 				   context->request.user_stacks);
 }
 
+static bool lists_periods(const struct source_context *context)
+{
+	return context_wants(context, WANT_PERIOD_WAITERS | WANT_PASSED_TIME);
+}
+
+/* A recording that overwrites its past has no start to keep. */
+static bool lists_start(const struct source_context *context)
+{
+	return context->request.origin == FROM_MACHINE && lists_periods(context) &&
+	       !context->request.overwrite;
+}
+
+static bool may_end_periods_early(const struct request *request)
+{
+	return !request->bounded || request->may_end_periods_early;
+}
+
+/*
+ * Trouble that is under way does not wait for the symbols, as a command of our own does. An
+ * application's events cannot be kept unnamed, and must be merged with the kernel's.
+ */
+static bool starts_before_symbols(const struct source_context *context)
+{
+	return context->kernel && lists_start(context) &&
+	       may_end_periods_early(&context->request) && !context->request.around_command &&
+	       !context->found_apps;
+}
+
+static int prepare_sources(struct session *session)
+{
+	struct source *source;
+	int err = 0;
+
+	names_begin_symbols(session->context.names);
+	for_each_source(source, session, prepare)
+		err = err ?: source->ops->prepare(source);
+	names_await_symbols(session->context.names);
+	return err;
+}
+
 static int open_machine(struct session *session)
 {
 	struct source_context *context = &session->context;
@@ -80,7 +133,6 @@ static int open_machine(struct session *session)
 			    (request->around_command || request_has_targets(request));
 	struct kontend *device =
 		device_open(request->origin == FROM_MACHINE ? DEVICE_LOAD : DEVICE_LOADED);
-	struct source *source;
 	int err = 0;
 
 	if (!device && (!follows_apps || request->counters))
@@ -92,12 +144,14 @@ static int open_machine(struct session *session)
 		return err;
 
 	start_naming(context);
-	for_each_source(source, session, prepare)
-		err = err ?: source->ops->prepare(source);
-	if (!err && follows_apps)
+	if (follows_apps)
 		err = apps_source_open(context, session->lacks_kernel);
 	if (!err && request->counters)
 		err = counters_source_open(context);
+	if (!err && starts_before_symbols(context))
+		context->naming = NAMING_DEFERRED;
+	else if (!err)
+		err = prepare_sources(session);
 	if (!err && session->lacks_kernel)
 		message("going on without the kernel's side, for what applications record themselves");
 	return err;
@@ -156,6 +210,7 @@ void session_close(struct session *session)
 	free_stages(session);
 	names_free(session->context.names);
 	open_period_destroy(&session->context.open);
+	free(session->deferred);
 	free(session);
 }
 
@@ -336,6 +391,16 @@ static int follow_until(struct session *session, uint64_t until_ns,
 	return err;
 }
 
+static void defer_period(struct session *session)
+{
+	struct capture_period *period = &session->context.open.period;
+
+	session->deferred = xgrow(session->deferred, &session->deferred_capacity,
+				  session->nr_deferred + 1, sizeof(*period));
+	session->deferred[session->nr_deferred++] = *period;
+	*period = (struct capture_period){ .node = period->node, .start_ns = period->end_ns };
+}
+
 static int emit_period(struct session *session, enum sweep sweep)
 {
 	struct source_context *context = &session->context;
@@ -351,20 +416,19 @@ static int emit_period(struct session *session, enum sweep sweep)
 		period->end_ns = machine_now_ns();
 	if (!err)
 		err = sweep_rings(session, sweep);
-	if (context->has_own_periods)
+	if (context->naming == NAMING_DEFERRED)
+		defer_period(session);
+	if (context->has_own_periods || context->naming == NAMING_DEFERRED)
 		return err;
 
 	open_period_settle(&context->open, context->names);
 	open_chains_link(context->capture, context->open.waiters, context->open.nr_waiters);
 	/* After a failure the open period may hold the only copy of statistics that were cleared. */
 	sink_err = open_period_emit(&context->open, context->sink);
-	names_end_period(context->names);
+	/* What has gone by now may still be in the records that are kept. */
+	if (context->naming == NAMING_AT_ONCE)
+		names_end_period(context->names);
 	return err ?: sink_err;
-}
-
-static bool lists_periods(const struct source_context *context)
-{
-	return context_wants(context, WANT_PERIOD_WAITERS | WANT_PASSED_TIME);
 }
 
 /* List the open waits, in a period that is not the last. */
@@ -382,17 +446,11 @@ static int list_waiters(struct session *session)
 	length_ns = MAX((now_ns - session->started_ns) / SHORT_PERIOD_RATIO,
 			(now_ns - before_ns) * SHORT_PERIOD_RATIO);
 	session->early_end_ns = UINT64_MAX;
-	if ((!context->request.bounded || context->request.may_end_periods_early) &&
-	    open_period_has_older(&context->open, context->capture, session->started_ns))
+	if (context->naming != NAMING_AT_ONCE ||
+	    (may_end_periods_early(&context->request) &&
+	     open_period_has_older(&context->open, context->capture, session->started_ns)))
 		session->early_end_ns = now_ns + MAX(length_ns, SHORTEST_PERIOD_NS);
 	return err;
-}
-
-/* A recording that overwrites its past has no start to keep. */
-static bool lists_start(const struct source_context *context)
-{
-	return context->request.origin == FROM_MACHINE && lists_periods(context) &&
-	       !context->request.overwrite;
 }
 
 static int emit_start(struct session *session)
@@ -405,22 +463,60 @@ static int emit_start(struct session *session)
 		       open_period_emit_start(&context->open, context->sink);
 }
 
-int session_start(struct session *session, struct capture_sink *sink)
+static int start_sources(struct session *session, size_t first)
 {
 	struct source *source;
+	int err = 0;
+
+	while (!err && (source = next_source(session, &first, offsetof(struct source_ops, start))))
+		err = source->ops->start(source);
+	return err;
+}
+
+int session_start(struct session *session, struct capture_sink *sink)
+{
+	struct source_context *context = &session->context;
+	int err;
 
 	connect_stages(session, sink);
 	/* This is read before any source starts, so that no event is older than its period. */
-	session->context.open.period.start_ns = machine_now_ns();
-	for_each_source(source, session, start) {
-		int err = source->ops->start(source);
-
-		if (err)
-			return err;
-	}
+	context->open.period.start_ns = machine_now_ns();
+	err = start_sources(session, 0);
 	session->started_ns = machine_now_ns();
 	session->early_end_ns = UINT64_MAX;
-	return lists_start(&session->context) ? emit_start(session) : 0;
+	if (err || !lists_start(context))
+		return err;
+	if (context->naming == NAMING_AT_ONCE)
+		return emit_start(session);
+	names_begin_symbols(context->names);
+	return list_waiters(session);
+}
+
+/* Name and emit the start, and the periods that have been deferred. The last ends with @sweep. */
+static int catch_up(struct session *session, enum sweep sweep)
+{
+	struct source_context *context = &session->context;
+	int err;
+
+	names_await_symbols(context->names);
+	context->naming = NAMING_CATCHING_UP;
+	context->open.period = session->deferred[0];
+	err = list_waiters(session) ?: open_period_emit_start(&context->open, context->sink);
+	for (size_t i = 0; i < session->nr_deferred && !err; i++) {
+		if (i)
+			context->open.period = session->deferred[i];
+		err = list_waiters(session) ?:
+					      emit_period(session,
+					  i + 1 < session->nr_deferred ? SWEEP_DRAIN : sweep);
+	}
+	context->naming = NAMING_AT_ONCE;
+	return err;
+}
+
+static bool is_time_to_catch_up(const struct source_context *context)
+{
+	return context->naming == NAMING_DEFERRED && (!names_lack_symbols(context->names) ||
+						      context->deferred_bytes > MAX_DEFERRED_BYTES);
 }
 
 static bool needs_reset(const struct source_context *context)
@@ -448,7 +544,9 @@ static int next_period(struct session *session)
 	if (!err)
 		err = emit_period(session,
 				  context_wants(context, WANT_STATS) ? SWEEP_DRAIN : SWEEP_PERIOD);
-	if (!err)
+	if (!err && is_time_to_catch_up(context))
+		err = catch_up(session, SWEEP_DRAIN) ?: start_sources(session, 1);
+	if (!err && context->naming == NAMING_AT_ONCE)
 		bound_dictionary(context);
 	return err;
 }
@@ -457,7 +555,8 @@ static int run_periods(struct session *session, struct session_driver *driver)
 {
 	const struct request *request = &session->context.request;
 	uint64_t period_ns = request->period_ns, now_ns = machine_now_ns();
-	uint64_t end_ns = request->duration_ns ? now_ns + request->duration_ns : UINT64_MAX;
+	uint64_t from_ns = session->context.naming == NAMING_AT_ONCE ? now_ns : session->started_ns;
+	uint64_t end_ns = request->duration_ns ? from_ns + request->duration_ns : UINT64_MAX;
 	uint64_t period_end_ns = UINT64_MAX, next_ns;
 
 	if (period_ns)
@@ -492,7 +591,7 @@ static int finish(struct session *session)
 	struct source_context *context = &session->context;
 	int first_err = 0, err;
 
-	for (size_t i = context->nr_sources; i--;) {
+	for (size_t i = count_sources(session); i--;) {
 		struct source *source = context->sources[i];
 
 		/* This comes first: with totals=0, the module forgets open waits as it stops. */
@@ -508,6 +607,8 @@ static int finish(struct session *session)
 	}
 	context->open.period.end_ns = machine_now_ns();
 	err = emit_period(session, SWEEP_LAST);
+	if (context->naming == NAMING_DEFERRED)
+		err = catch_up(session, SWEEP_LAST) ?: err;
 	return err ?: first_err;
 }
 

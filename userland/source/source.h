@@ -21,6 +21,16 @@ enum sweep {
 	SWEEP_LAST, /* everything, as the last sweep of the session */
 };
 
+/*
+ * A session may start the kernel's source before its records can be named. It then goes through
+ * the first periods twice, with the same calls. The other sources start after that.
+ */
+enum naming {
+	NAMING_AT_ONCE,
+	NAMING_DEFERRED, /* keep the records, and add only to the period's own figures */
+	NAMING_CATCHING_UP, /* take the records that were kept, and none from the module */
+};
+
 /* Embed this in the source. */
 struct source {
 	const struct source_ops *ops;
@@ -31,7 +41,7 @@ struct source {
  * close in reverse.
  */
 struct source_ops {
-	/* Do what is slow and needs the names, while the session is being opened. */
+	/* Do what is slow and needs the names, unless the session is to start at once. */
 	int (*prepare)(struct source *source);
 	int (*start)(struct source *source);
 	/* The request's command has started as @pid, and has not been reaped. */
@@ -75,6 +85,8 @@ struct source_context {
 	struct capture_sink *sink; /* takes events; set before the sources start */
 	struct open_period open; /* takes rows, timers and waiters */
 	struct names *names;
+	enum naming naming;
+	size_t deferred_bytes; /* of the records that are kept */
 
 	/* Sources set these as they open. */
 	const struct kernel_layout *kernel; /* NULL unless kernel addresses are to be named */

@@ -12,6 +12,7 @@
 #include "ring/reader.h"
 #include "source/machine.h"
 #include "source/module/annotations.h"
+#include "source/module/backlog.h"
 #include "source/module/blame.h"
 #include "source/module/config.h"
 #include "source/module/open_holders.h"
@@ -58,6 +59,11 @@ struct kernel {
 	struct kontend_reader *reader; /* NULL without events */
 	uint64_t until_ns; /* of this sweep */
 	const struct kontend_record *next; /* NULL when the sweep has ended */
+
+	/* While naming is deferred, each of these gets one batch in a period. */
+	struct backlog waiters;
+	struct backlog rows;
+	struct backlog events;
 };
 
 static struct kernel *kernel_of(struct source *source)
@@ -73,6 +79,24 @@ static bool keeps_stats(const struct kernel *kernel)
 static bool is_resident(const struct kernel *kernel)
 {
 	return kernel->context->request.origin == FROM_RESIDENT;
+}
+
+static bool defers(const struct kernel *kernel)
+{
+	return kernel->context->naming == NAMING_DEFERRED;
+}
+
+static bool catches_up(const struct kernel *kernel)
+{
+	return kernel->context->naming == NAMING_CATCHING_UP;
+}
+
+static int defer(struct kernel *kernel, struct backlog *backlog,
+		 const struct kontend_record *record)
+{
+	backlog_add(backlog, record);
+	kernel->context->deferred_bytes += record->size;
+	return 0;
 }
 
 static bool wants_type(const struct kernel *kernel, unsigned int type)
@@ -134,6 +158,7 @@ static bool needs_rules(const struct kernel *kernel)
 	       (request_types(&kernel->context->request) & KONTEND_APPLICATION_TYPES);
 }
 
+/* A session that starts at once teaches from its first list of waiters instead. */
 static int kernel_prepare(struct source *source)
 {
 	struct kernel *kernel = kernel_of(source);
@@ -203,6 +228,9 @@ static void kernel_close(struct source *source)
 	open_holders_destroy(&kernel->open_holders);
 	untimed_destroy(&kernel->untimed);
 	shim_waits_destroy(&kernel->shim);
+	backlog_clear(&kernel->waiters);
+	backlog_clear(&kernel->rows);
+	backlog_clear(&kernel->events);
 	kontend_reader_close(kernel->reader);
 	device_close(kernel->device);
 	free(kernel);
@@ -275,6 +303,8 @@ static int take_row(const struct kontend_record *record, void *data)
 		return 0;
 	if (record->flags & KONTEND_FLAG_FOLDED)
 		kernel->overflowed = true;
+	if (defers(kernel))
+		return defer(kernel, &kernel->rows, record);
 	counts = (const void *)((const char *)row + row->buckets_offset);
 	named = (struct capture_row){
 		.site = row->nr_buckets ? site_of(kernel, record, &row->key, &row->stack) : 0,
@@ -367,9 +397,13 @@ static int kernel_end_period(struct source *source)
 
 	if (!kernel->has_recorder)
 		return context_wants(kernel->context, WANT_STATS) ? collect_resident(kernel) : 0;
+	if (catches_up(kernel))
+		return backlog_replay(&kernel->rows, take_row, kernel);
 	err = thread_times_collect(kernel->context, kernel->device);
 	if (!err)
 		err = keeps_stats(kernel) ? collect_stats(kernel) : collect_state(kernel);
+	if (defers(kernel))
+		backlog_end_batch(&kernel->rows);
 	suspect_untimed(kernel);
 	return err;
 }
@@ -406,6 +440,8 @@ static int take_waiter(const struct kontend_record *record, void *data)
 
 	if (record->type == KONTEND_RECORD_STACK_SAMPLE)
 		return stack_samples_add(kernel->samples, record);
+	if (defers(kernel))
+		return defer(kernel, &kernel->waiters, record);
 	err = is_holder ? 0 : add_waiter(kernel, record);
 	open_holders_expect(&kernel->open_holders, is_holder ? record : NULL);
 	return err;
@@ -418,24 +454,34 @@ static int kernel_list_waiters(struct source *source, bool thorough)
 	int err;
 
 	suspect_untimed(kernel);
-	kernel->searches = thorough || untimed_search_is_due(&kernel->untimed);
+	/* Without names, nothing tells whether the last search found a wait. */
+	kernel->searches = thorough || kernel->context->naming != NAMING_AT_ONCE ||
+			   untimed_search_is_due(&kernel->untimed);
 	names_refresh(kernel->context->names);
 	if (kernel->finds_holders)
 		flags |= KONTEND_WAITERS_HOLDERS;
-	if (kernel->searches) {
-		flags |= KONTEND_WAITERS_SLEEPERS;
-		untimed_begin_search(&kernel->untimed);
-	}
-	err = kontend_read_waiters(kernel->device, flags, take_waiter, kernel);
 	if (kernel->searches)
+		flags |= KONTEND_WAITERS_SLEEPERS;
+	if (kernel->searches && !defers(kernel))
+		untimed_begin_search(&kernel->untimed);
+	err = catches_up(kernel) ? backlog_replay(&kernel->waiters, take_waiter, kernel) :
+				   kontend_read_waiters(kernel->device, flags, take_waiter, kernel);
+	if (defers(kernel))
+		backlog_end_batch(&kernel->waiters);
+	else if (kernel->searches)
 		untimed_end_search(&kernel->untimed);
 	return device_explain(err, "list the open waits");
 }
 
 static int read_next(struct kernel *kernel)
 {
-	int found = kontend_reader_next_until(kernel->reader, kernel->until_ns, &kernel->next);
+	int found;
 
+	if (catches_up(kernel)) {
+		kernel->next = backlog_next(&kernel->events);
+		return 0;
+	}
+	found = kontend_reader_next_until(kernel->reader, kernel->until_ns, &kernel->next);
 	if (found > 0)
 		return 0;
 	kernel->next = NULL;
@@ -498,9 +544,18 @@ static int emit_record(struct kernel *kernel, const struct kontend_record *recor
 static int kernel_emit_next(struct source *source)
 {
 	struct kernel *kernel = kernel_of(source);
-	int err = emit_record(kernel, kernel->next);
+	int err = defers(kernel) ? defer(kernel, &kernel->events, kernel->next) :
+				   emit_record(kernel, kernel->next);
 
 	return err ?: read_next(kernel);
+}
+
+/* Timers are not kept for each period that is deferred, but none may run past the last. */
+static bool reads_timers(const struct kernel *kernel, enum sweep sweep)
+{
+	if (sweep == SWEEP_ROUTINE || catches_up(kernel) || (defers(kernel) && sweep != SWEEP_LAST))
+		return false;
+	return context_wants(kernel->context, WANT_TIMERS);
 }
 
 static int kernel_end_sweep(struct source *source, enum sweep sweep, uint64_t time_ns)
@@ -508,7 +563,9 @@ static int kernel_end_sweep(struct source *source, enum sweep sweep, uint64_t ti
 	struct kernel *kernel = kernel_of(source);
 	struct source_context *context = kernel->context;
 
-	if (sweep != SWEEP_ROUTINE && context_wants(context, WANT_TIMERS))
+	if (sweep != SWEEP_ROUTINE && defers(kernel))
+		backlog_end_batch(&kernel->events);
+	if (reads_timers(kernel, sweep))
 		return annotations_emit_timers(kernel->annotations, &context->open.sink);
 	if (sweep == SWEEP_ROUTINE && keeps_stats(kernel) &&
 	    machine_now_ns() >= kernel->next_collect_ns)
