@@ -105,10 +105,22 @@ struct wait_queue_head *kontend_sleep_stack_queue(const struct kontend_sleep *sl
 	return kontend_sleep_stack_head(&copy);
 }
 
+/* Devices' registers can be mapped next to the kernel's image and the modules. */
+static bool is_image_memory(unsigned long address)
+{
+	const struct page *page;
+
+	if (!kontend_is_in_image(address) || !(is_vmalloc_addr((void *)address) ||
+					       (address >= MODULES_VADDR && address < MODULES_END)))
+		return false;
+	page = vmalloc_to_page((void *)address);
+	return page && pfn_valid(page_to_pfn(page));
+}
+
 static bool is_plain_memory(unsigned long address)
 {
 	return IS_ALIGNED(address, sizeof(long)) &&
-	       (virt_addr_valid((void *)address) || kontend_is_in_image(address));
+	       (virt_addr_valid((void *)address) || is_image_memory(address));
 }
 
 #ifdef CONFIG_PREEMPT_RT
