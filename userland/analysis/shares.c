@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/cgroup_path.h"
 #include "capture/holder_code.h"
 #include "capture/lock_types.h"
 #include "capture/wrappers.h"
@@ -122,7 +123,8 @@ static struct trait cgroup_trait(const struct capture *capture, const struct sha
 {
 	uint32_t cgroup = capture_task(capture, share->task)->cgroup;
 
-	return (struct trait){ .id = strcmp(capture_string(capture, cgroup), "/") ? cgroup : 0 };
+	return (struct trait){ .id = cgroup_path_tells(capture_string(capture, cgroup)) ? cgroup :
+											  0 };
 }
 
 static trait_fn *const party_traits[PARTY_MIXED] = {

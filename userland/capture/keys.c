@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/cgroup_path.h"
 #include "capture/holder_code.h"
 #include "capture/labels.h"
 #include "capture/lock_types.h"
@@ -200,8 +201,7 @@ static char *holder_cell(const struct capture *capture, struct key_value holder)
 	xappendf(&cell, " (%s", holder_state(capture, holder));
 	if (holder.throttled_by)
 		xappendf(&cell, " by %s", throttled_by(capture, holder));
-	if (*cgroup && strcmp(cgroup, "/") != 0 &&
-	    strcmp(cgroup, throttled_by(capture, holder)) != 0)
+	if (cgroup_path_tells(cgroup) && strcmp(cgroup, throttled_by(capture, holder)) != 0)
 		xappendf(&cell, ", in %s", cgroup);
 	xappendf(&cell, ")");
 	return cell;

@@ -32,7 +32,9 @@ static uint64_t find_cgroup(const char *path)
 		return id;
 	mount = cgroups_find_mount();
 	if (!mount) {
-		message("--cgroup needs the cgroup2 file system; mount it, or filter with -p");
+		message("--cgroup needs %s filter with -p",
+			cgroups_are_v1() ? "version 2 cgroups, and this machine uses version 1;" :
+					   "the cgroup2 file system; mount it, or");
 		return 0;
 	}
 	full = xasprintf("%s/%s", mount, path);
