@@ -20,6 +20,7 @@ struct names {
 	struct sideband *sideband; /* or NULL */
 	struct processes *processes;
 	struct cgroups *cgroups;
+	uint32_t nr_new_cgroups; /* that the sideband has told @cgroups of */
 	struct pods pods;
 	struct intern stacks; /* struct raw_stack -> struct named_stack */
 	unsigned int late_loads; /* as debug_files_late_loads() was when @stacks was emptied */

@@ -22,6 +22,18 @@
 #include "util/side_thread.h"
 
 #define PODS_DIRECTORY "/var/log/pods"
+/* Cgroups whose tasks never wait add nothing to the dictionary, and so bring no reset. */
+#define MAX_NEW_CGROUPS 16384
+
+/* These hold no ids, but they too would grow for as long as a session runs. */
+static void forget_cgroups(struct names *names)
+{
+	cgroups_free(names->cgroups);
+	names->cgroups = cgroups_new();
+	names->nr_new_cgroups = 0;
+	pods_destroy(&names->pods);
+	pods_init(&names->pods, PODS_DIRECTORY);
+}
 
 struct symbol_reader {
 	struct side_thread side;
@@ -44,17 +56,14 @@ void names_check_generation(struct names *names)
 	app_places_free(names->app_places);
 	names->app_places = app_places_new(names->capture);
 
-	/* These hold no ids, but they too would grow for as long as a session runs. */
-	cgroups_free(names->cgroups);
-	names->cgroups = cgroups_new();
-	pods_destroy(&names->pods);
-	pods_init(&names->pods, PODS_DIRECTORY);
+	forget_cgroups(names);
 }
 
 static void apply_record(const struct sideband_record *record, void *data)
 {
 	struct names *names = data;
 
+	names->nr_new_cgroups += record->kind == SIDEBAND_CGROUP;
 	if (record->kind == SIDEBAND_CGROUP)
 		cgroups_created(names->cgroups, record->cgroup_id, record->text);
 	else
@@ -230,6 +239,7 @@ void names_refresh(struct names *names)
 {
 	unsigned int late_loads = debug_files_late_loads();
 
+	names_check_generation(names);
 	if (names->late_loads != late_loads)
 		intern_clear(&names->stacks);
 	names->late_loads = late_loads;
@@ -242,6 +252,8 @@ void names_refresh(struct names *names)
 
 void names_end_period(struct names *names)
 {
+	if (names->nr_new_cgroups > MAX_NEW_CGROUPS)
+		forget_cgroups(names);
 	read_sideband(names);
 	if (names->kallsyms && kallsyms_end_period(names->kallsyms))
 		forget_kernel_names(names);
