@@ -15,7 +15,7 @@ struct app_places {
 };
 
 struct place {
-	struct binary *binary;
+	uint64_t binary; /* its serial number */
 	struct file_identity identity;
 	uint64_t address; /* as the file has it */
 };
@@ -43,17 +43,17 @@ static uint32_t add_text(struct capture *capture, char *text)
 	return id;
 }
 
-static void find_functions(struct capture *capture, const struct place *place, bool is_urgent,
+static void find_functions(struct capture *capture, const struct app_file *file, uint64_t address,
 			   struct functions *functions)
 {
 	struct source_frame sources[MAX_INLINED + 1] = { 0 };
-	uint64_t offset = place->address;
-	int count = binary_sources(place->binary, place->address, is_urgent, sources,
+	uint64_t offset = address;
+	int count = binary_sources(file->binary, address, file->is_urgent, sources,
 				   ARRAY_SIZE(sources));
 
 	functions->is_final = count != -EAGAIN;
 	count = MAX(count, 1);
-	sources[count - 1].function = binary_symbol(place->binary, place->address, &offset);
+	sources[count - 1].function = binary_symbol(file->binary, address, &offset);
 	functions->list = xreallocarray(functions->list, count, sizeof(*functions->list));
 	for (int i = 0; i < count; i++) {
 		functions->list[i].name = add_text(capture, sources[i].function);
@@ -62,7 +62,7 @@ static void find_functions(struct capture *capture, const struct place *place, b
 	}
 	functions->count = count;
 	functions->offset = offset;
-	functions->object = capture_add_text(capture, binary_path(place->binary));
+	functions->object = capture_add_text(capture, binary_path(file->binary));
 }
 
 size_t app_places_frames(struct app_places *places, const struct app_file *file, uint64_t code,
@@ -73,11 +73,11 @@ size_t app_places_frames(struct app_places *places, const struct app_file *file,
 	size_t count;
 
 	if (file) {
-		const struct place place = { file->binary, file->identity, code };
+		const struct place place = { binary_serial(file->binary), file->identity, code };
 
 		functions = intern_get(&places->known, &place, sizeof(place), NULL);
 		if (!functions->is_final)
-			find_functions(places->capture, &place, file->is_urgent, functions);
+			find_functions(places->capture, file, code, functions);
 	}
 	for (count = 0; count < functions->count && count < capacity; count++) {
 		bool is_outermost = file && count + 1 == functions->count;

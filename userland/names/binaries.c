@@ -27,9 +27,12 @@
 /* File descriptors that are left for the rest of the command. */
 #define SPARE_FDS 128
 #define NOBODY 65534
+/* Up to this many files that no process runs any more keep their serial numbers. */
+#define MAX_UNUSED 4096
 
 struct binary {
-	const char *path;
+	char *path;
+	uint64_t serial;
 	unsigned int references;
 	bool open;
 	int fd;
@@ -135,14 +138,17 @@ struct binary *binaries_get(struct binaries *binaries, uint32_t pid,
 		char path[PATH_MAX];
 	} key;
 	size_t length = strnlen(mapping->path, sizeof(key.path));
-	struct binary *binary;
-	uint32_t id;
+	struct binary **slot, *binary;
 
 	key.identity = mapping->identity;
 	memcpy(key.path, mapping->path, length);
-	id = intern_add(&binaries->files, &key, sizeof(key.identity) + length);
-	binary = intern_value(&binaries->files, id);
-	binary->path = (const char *)intern_key(&binaries->files, id, NULL) + sizeof(key.identity);
+	slot = intern_get(&binaries->files, &key, sizeof(key.identity) + length, NULL);
+	if (!*slot) {
+		*slot = xcalloc(1, sizeof(**slot));
+		(*slot)->path = xasprintf("%.*s", (int)length, key.path);
+		(*slot)->serial = ++binaries->last_serial;
+	}
+	binary = *slot;
 	binary->references++;
 	if (!binary->open && mapping->path[0] == '/' && mapping->path[1] != '/')
 		open_binary(binary, pid, mapping);
@@ -178,6 +184,11 @@ bool binary_is(const struct binary *binary, const struct file_identity *identity
 uint64_t binary_modified_ns(const struct binary *binary)
 {
 	return binary->status.st_mtim.tv_sec * NS_PER_SECOND + binary->status.st_mtim.tv_nsec;
+}
+
+uint64_t binary_serial(const struct binary *binary)
+{
+	return binary->serial;
 }
 
 const char *binary_path(const struct binary *binary)
@@ -370,12 +381,44 @@ int binary_sources(struct binary *binary, uint64_t address, bool is_urgent,
 void binaries_init(struct binaries *binaries)
 {
 	elf_version(EV_CURRENT);
-	*binaries = (struct binaries){ .files.value_size = sizeof(struct binary) };
+	*binaries = (struct binaries){ .files.value_size = sizeof(struct binary *) };
+}
+
+static struct binary *binary_at(const struct binaries *binaries, uint32_t id)
+{
+	return *(struct binary **)intern_value(&binaries->files, id);
+}
+
+static void free_binary(struct binary *binary)
+{
+	close_binary(binary);
+	free(binary->path);
+	free(binary);
+}
+
+static bool free_if_unused(const void *key, void *value, void *data)
+{
+	struct binary *binary = *(struct binary **)value;
+
+	if (binary->references)
+		return false;
+	free_binary(binary);
+	return true;
+}
+
+void binaries_end_period(struct binaries *binaries)
+{
+	uint32_t nr_unused = 0;
+
+	for (uint32_t id = 0; id < binaries->files.count; id++)
+		nr_unused += !binary_at(binaries, id)->references;
+	if (nr_unused > MAX_UNUSED)
+		intern_remove_if(&binaries->files, free_if_unused, NULL);
 }
 
 void binaries_destroy(struct binaries *binaries)
 {
 	for (uint32_t id = 0; id < binaries->files.count; id++)
-		close_binary(intern_value(&binaries->files, id));
+		free_binary(binary_at(binaries, id));
 	intern_clear(&binaries->files);
 }

@@ -33,11 +33,14 @@ struct file_mapping {
 struct binary;
 
 struct binaries {
-	struct intern files; /* identity and path -> struct binary */
+	struct intern files; /* identity and path -> struct binary * */
+	uint64_t last_serial;
 };
 
 void binaries_init(struct binaries *binaries);
 void binaries_destroy(struct binaries *binaries);
+/* This may free those that have no references. */
+void binaries_end_period(struct binaries *binaries);
 
 /* A reference to @mapping's file. @pid is its process in /proc, or 0 if it has none there. */
 struct binary *binaries_get(struct binaries *binaries, uint32_t pid,
@@ -51,6 +54,8 @@ bool binary_same(const struct binary *a, const struct binary *b);
 bool binary_is(const struct binary *binary, const struct file_identity *identity);
 /* This tells it from an earlier file that had its path and its inode. */
 uint64_t binary_modified_ns(const struct binary *binary);
+/* Unlike its address, this is never given to another binary, so a cache can go by it. */
+uint64_t binary_serial(const struct binary *binary);
 const char *binary_path(const struct binary *binary);
 /* The file as libdw has it, and in @address where @file_offset is in that; or NULL. */
 struct Dwfl_Module *binary_module(struct binary *binary, uint64_t file_offset, uint64_t *address);

@@ -17,7 +17,7 @@
 const struct code_place code_place_unknown = { .function = "" };
 
 struct place_key {
-	struct binary *binary;
+	uint64_t binary; /* its serial number */
 	uint64_t modified_ns;
 	uint64_t file_offset;
 	uint64_t is_return;
@@ -32,9 +32,9 @@ struct opened {
 	uint64_t next; /* where the frame goes on */
 };
 
-static bool open_place(const struct place_key *key, struct opened *at)
+static bool open_place(struct binary *binary, const struct place_key *key, struct opened *at)
 {
-	at->module = binary_module(key->binary, key->file_offset, &at->inside);
+	at->module = binary_module(binary, key->file_offset, &at->inside);
 	at->file = at->module ? dwfl_module_getelf(at->module, &at->bias) : NULL;
 	if (!at->file)
 		return false;
@@ -102,7 +102,8 @@ static char *called_function(struct binary *binary, const struct opened *at)
  * A function that ends by jumping to another leaves no frame, and the other may have no name or
  * serve several ends. So the frame that called the first gets its mark.
  */
-static unsigned int find_mark(const struct code_place *place, const struct opened *at)
+static unsigned int find_mark(struct binary *binary, const struct code_place *place,
+			      const struct opened *at)
 {
 	const struct code_place *callee = place->callee;
 	char *called = NULL;
@@ -111,7 +112,7 @@ static unsigned int find_mark(const struct code_place *place, const struct opene
 	if (!callee)
 		return runtime_mark(at->file, place->function, SYSCALL_CALLEE);
 	if (callee->rule.mark || (!*callee->function && callee->binary != place->binary))
-		called = called_function(place->binary, at);
+		called = called_function(binary, at);
 	mark = runtime_mark(at->file, place->function, called ?: callee->function);
 	if (!mark && called)
 		mark = runtime_mark(at->file, called, callee->function);
@@ -122,7 +123,8 @@ static unsigned int find_mark(const struct code_place *place, const struct opene
 const struct code_place *code_places_find(struct code_places *places, struct binary *binary,
 					  uint64_t file_offset, const struct code_place *callee)
 {
-	const struct place_key key = { binary, binary_modified_ns(binary), file_offset, !!callee };
+	const struct place_key key = { binary_serial(binary), binary_modified_ns(binary),
+				       file_offset, !!callee };
 	struct code_place *place = intern_find(&places->places, &key, sizeof(key));
 	struct opened at;
 	uint64_t offset;
@@ -131,16 +133,16 @@ const struct code_place *code_places_find(struct code_places *places, struct bin
 	if (place && (!callee || (place->callee->function == callee->function &&
 				  place->callee->rule.mark == callee->rule.mark)))
 		return place;
-	if (!open_place(&key, &at))
+	if (!open_place(binary, &key, &at))
 		return NULL;
 	if (!place) {
 		place = intern_get(&places->places, &key, sizeof(key), NULL);
-		place->binary = binary;
+		place->binary = key.binary;
 		place->function = keep_name(places, binary_symbol(binary, at.inside, &offset));
 		describe(place, &at, callee);
 	}
 	place->callee = callee;
-	place->rule.mark = find_mark(place, &at);
+	place->rule.mark = find_mark(binary, place, &at);
 	return place;
 }
 

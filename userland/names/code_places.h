@@ -14,7 +14,7 @@ struct code_place {
 	uint8_t hidden; /* CAPTURE_HIDDEN_* */
 
 	/* private: */
-	struct binary *binary;
+	uint64_t binary; /* its serial number */
 	const char *function;
 	const struct code_place *callee; /* the one that the rule's mark was found with */
 };

@@ -258,20 +258,9 @@ static void age(struct processes *processes, struct process *process, uint32_t p
 		note_change(processes, process, code_map_age(&process->code));
 }
 
-static void compact(struct intern *table)
+static bool is_unused(const void *key, void *process, void *data)
 {
-	struct intern used = { .value_size = table->value_size };
-
-	for (uint32_t id = 0; id < table->count; id++) {
-		const struct process *process = intern_value(table, id);
-
-		if (process->version)
-			memcpy(intern_get(&used, intern_key(table, id, NULL), sizeof(uint32_t),
-					  NULL),
-			       process, sizeof(*process));
-	}
-	intern_clear(table);
-	*table = used;
+	return !((struct process *)process)->version;
 }
 
 void processes_end_period(struct processes *processes)
@@ -291,7 +280,8 @@ void processes_end_period(struct processes *processes)
 		used += !!process->version;
 	}
 	if (table->count >= MIN_PROCESSES_TO_COMPACT && used < table->count / 2)
-		compact(table);
+		intern_remove_if(table, is_unused, NULL);
+	binaries_end_period(&processes->binaries);
 	if (!processes->lost_records)
 		return;
 	if (processes->mappings && !processes->warned)

@@ -178,3 +178,20 @@ void *intern_value(const struct intern *table, uint32_t id)
 
 	return entry->key + align(entry->key_size + 1);
 }
+
+void intern_remove_if(struct intern *table, bool (*goes)(const void *key, void *value, void *data),
+		      void *data)
+{
+	struct intern rest = { .value_size = table->value_size };
+
+	for (uint32_t id = 0; id < table->count; id++) {
+		const struct intern_entry *entry = table->entries[id];
+		void *value = intern_value(table, id);
+
+		if (!goes(entry->key, value, data))
+			memcpy(intern_get(&rest, entry->key, entry->key_size, NULL), value,
+			       rest.value_size);
+	}
+	intern_clear(table);
+	*table = rest;
+}

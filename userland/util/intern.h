@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * A hash table that gives each distinct run of bytes an id, counting from 0, and
- * optionally a value. Nothing is removed or moved, so pointers last as long as the
- * table. Keys are compared as bytes: a structure used as one must have no padding.
+ * optionally a value. Pointers last until something is removed from the table.
+ * Keys are compared as bytes: a structure used as one must have no padding.
  *
  *	struct intern set = { 0 }, map = { .value_size = sizeof(struct thing) };
  */
@@ -36,5 +36,9 @@ void *intern_find(const struct intern *table, const void *key, size_t size);
 /* Keys and values are aligned to 8 bytes, and a NUL follows each key. @size may be NULL. */
 const void *intern_key(const struct intern *table, uint32_t id, size_t *size);
 void *intern_value(const struct intern *table, uint32_t id);
+
+/* Remove the entries for which @goes returns true. The others keep their order, but not their ids. */
+void intern_remove_if(struct intern *table, bool (*goes)(const void *key, void *value, void *data),
+		      void *data);
 
 #endif
