@@ -114,6 +114,7 @@ static int write_capture(struct measurement *measurement)
 	writer = writer_new(measurement->capture, measurement->output.file,
 			    no_events ? 0 : CAPTURE_HAS_EVENTS,
 			    now.tv_sec * NS_PER_SECOND + now.tv_nsec);
+	writer_keep_first_node(writer);
 	counts.sink.next = writer_sink(writer);
 	err = measure_run(measurement, &counts.sink) ?: writer_finish(writer);
 	if (!err)
@@ -160,7 +161,6 @@ static int record_hits(struct measurement *measurement, struct options *options)
 	options->output = NULL;
 	measurement->output_flags = 0;
 	measurement->request.period_ns = (period_ms ?: TRIGGER_PERIOD_MS) * NS_PER_MS;
-	measurement->request.bounded = true;
 	measurement->request.overwrite = true;
 	status = measure_open(measurement);
 	if (!status)
@@ -180,6 +180,8 @@ static int run_record(struct options *options)
 			.period_ns = period_ms ? period_ms * NS_PER_MS : NS_PER_SECOND,
 			.counters = with_counters ? counter_options() : NULL,
 			.node_name = node_name,
+			.bounded = true,
+			.may_end_periods_early = !trigger_options()->given,
 		},
 		.output_mode = 0600,
 		.output_flags = OUTPUT_BINARY,

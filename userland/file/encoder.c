@@ -289,6 +289,12 @@ int encoder_restart(struct encoder *encoder)
 	return put_batch(encoder);
 }
 
+void encoder_fix_node(struct encoder *encoder, uint32_t node)
+{
+	remap_id(&encoder->map, CAPTURE_NODE, &node);
+	encoder->map.node = node;
+}
+
 void encoder_init(struct encoder *encoder, const struct capture *capture,
 		  int (*put)(struct encoder *encoder, const struct record_parts *parts))
 {

@@ -36,4 +36,12 @@ int encoder_put_empty(struct encoder *encoder, enum file_record_type type);
 /* Put what is held back. Later records refer to no earlier entry, so they can be decoded alone. */
 int encoder_restart(struct encoder *encoder);
 
+/* From now on @node stands for every node, unless an earlier call has chosen one. */
+void encoder_fix_node(struct encoder *encoder, uint32_t node);
+
+static inline bool encoder_has_fixed_node(const struct encoder *encoder)
+{
+	return encoder->map.node;
+}
+
 #endif

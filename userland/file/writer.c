@@ -16,6 +16,9 @@
 struct writer {
 	struct capture_sink sink;
 	const struct capture *capture;
+	uint32_t generation;
+	bool keeps_first_node;
+	int64_t wall_offset_ns; /* of the latest period's node, as the file has it */
 	struct encoder encoder;
 	struct capture_writer file;
 	ZSTD_CCtx *zstd;
@@ -40,14 +43,25 @@ static uint32_t compute_crc32(const void *data, size_t bytes)
 
 static int put_record(struct encoder *encoder, const struct record_parts *parts)
 {
-	return kontend_writer_put(&container_of(encoder, struct writer, encoder)->file, parts);
+	struct writer *writer = container_of(encoder, struct writer, encoder);
+
+	/* The encoder writes each entry again after a reset, so readers can forget theirs too. */
+	if (capture_was_reset(writer->capture, &writer->generation))
+		kontend_writer_put(&writer->file, &(struct record_parts){ .type = FILE_FORGET });
+	return kontend_writer_put(&writer->file, parts);
 }
 
 static int write_period(struct capture_sink *sink, const struct capture_period *period)
 {
 	struct writer *writer = container_of(sink, struct writer, sink);
-	int64_t end = period->end_ns + capture_node(writer->capture, period->node)->wall_offset_ns;
+	int64_t end;
 
+	if (!encoder_has_fixed_node(&writer->encoder))
+		writer->wall_offset_ns =
+			capture_node(writer->capture, period->node)->wall_offset_ns;
+	if (writer->keeps_first_node)
+		encoder_fix_node(&writer->encoder, period->node);
+	end = period->end_ns + writer->wall_offset_ns;
 	writer->file.end_wall_ns = MAX(writer->file.end_wall_ns, end);
 	return sink_period(sink->next, period);
 }
@@ -74,6 +88,7 @@ struct writer *writer_new(const struct capture *capture, FILE *stream, uint32_t 
 		.period_end = write_period_end,
 	};
 	writer->capture = capture;
+	writer->generation = capture_generation(capture);
 	writer->zstd = ZSTD_createCCtx();
 	writer->file = (struct capture_writer){
 		.stream = stream,
@@ -89,6 +104,11 @@ struct writer *writer_new(const struct capture *capture, FILE *stream, uint32_t 
 struct capture_sink *writer_sink(struct writer *writer)
 {
 	return &writer->sink;
+}
+
+void writer_keep_first_node(struct writer *writer)
+{
+	writer->keeps_first_node = true;
 }
 
 int writer_finish(struct writer *writer)

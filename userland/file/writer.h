@@ -18,6 +18,12 @@ struct writer;
 struct writer *writer_new(const struct capture *capture, FILE *stream, uint32_t flags,
 			  int64_t start_wall_ns);
 struct capture_sink *writer_sink(struct writer *writer);
+
+/*
+ * The stream is one machine's, whose node comes anew, with a new reading of the wall clock, after
+ * each reset of the dictionary. The first one then stands for them all.
+ */
+void writer_keep_first_node(struct writer *writer);
 /* Mark the file as complete, and flush it. */
 int writer_finish(struct writer *writer);
 uint64_t writer_bytes(const struct writer *writer);

@@ -81,6 +81,7 @@ enum file_record_type {
 	FILE_COUNTER, /* struct capture_counter */
 	FILE_SAMPLE, /* struct capture_sample */
 	FILE_HOLD, /* struct file_row, whose @failed counts the lower bounds */
+	FILE_FORGET, /* no later record refers to an earlier entry, other than a node */
 };
 
 /* Starts as struct kontend_record does. The body that the type names follows. */

@@ -47,6 +47,7 @@ struct pending {
 struct inference {
 	struct capture_sink sink;
 	struct capture *capture;
+	uint32_t generation;
 	struct intern acquirers; /* struct lock_key -> struct acquirer */
 	struct intern pending; /* struct row_key -> struct pending */
 };
@@ -75,6 +76,8 @@ static uint32_t infer(struct inference *inference, const struct capture_wait *ev
 
 	if (site.type != KONTEND_LOCK_SPINLOCK || !key.address || event->result)
 		return event->site;
+	if (capture_was_reset(inference->capture, &inference->generation))
+		intern_clear(&inference->acquirers);
 	last = intern_get(&inference->acquirers, &key, sizeof(key), NULL);
 	previous = *last;
 	*last = (struct acquirer){ event->time_ns, site.waiter, event->cpu };
