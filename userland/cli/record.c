@@ -181,6 +181,7 @@ static int run_record(struct options *options)
 			.counters = with_counters ? counter_options() : NULL,
 			.node_name = node_name,
 			.bounded = true,
+			.spares_resets = !trigger_options()->given,
 			.may_end_periods_early = !trigger_options()->given,
 		},
 		.output_mode = 0600,

@@ -73,6 +73,8 @@ struct request {
 	bool bounded;
 	/* Even then, a period may end early so that the end of an older wait is timed well. */
 	bool may_end_periods_early;
+	/* The dictionary may hold twice what a period needs, so that a busy machine keeps its names. */
+	bool spares_resets;
 
 	/* FROM_RESIDENT */
 	bool clear; /* reading the statistics clears them */

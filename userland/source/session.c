@@ -39,6 +39,7 @@ struct session {
 	struct capture_sink *passed_time; /* or NULL */
 	uint64_t started_ns; /* when all sources were recording */
 	uint64_t early_end_ns; /* of the open period, or UINT64_MAX */
+	uint32_t dictionary_limit; /* 0 until the present dictionary has had a period */
 	bool lacks_kernel; /* the device was out of reach, so only applications are measured */
 
 	/* The periods that have ended while naming was deferred. */
@@ -519,19 +520,33 @@ static bool is_time_to_catch_up(const struct source_context *context)
 						      context->deferred_bytes > MAX_DEFERRED_BYTES);
 }
 
-static bool needs_reset(const struct source_context *context)
+static bool needs_reset(const struct session *session)
 {
-	return context->request.bounded &&
-	       capture_exceeds(context->capture, SESSION_DICTIONARY_LIMIT);
+	return session->context.request.bounded &&
+	       capture_exceeds(session->context.capture,
+			       session->dictionary_limit ?: SESSION_DICTIONARY_LIMIT);
+}
+
+/* The dictionary has had one period. */
+static uint32_t choose_limit(const struct source_context *context)
+{
+	uint32_t limit = SESSION_DICTIONARY_LIMIT;
+
+	for (int kind = 0; kind < CAPTURE_NR_KINDS && context->request.spares_resets; kind++)
+		limit = MAX(limit, 2 * capture_count(context->capture, kind));
+	return limit;
 }
 
 /* This is the only place that resets the dictionary. It runs between two periods. */
-static void bound_dictionary(struct source_context *context)
+static void bound_dictionary(struct session *session)
 {
-	if (!needs_reset(context))
+	if (!session->dictionary_limit)
+		session->dictionary_limit = choose_limit(&session->context);
+	if (!needs_reset(session))
 		return;
-	capture_reset(context->capture);
-	add_machine(context);
+	capture_reset(session->context.capture);
+	add_machine(&session->context);
+	session->dictionary_limit = 0;
 }
 
 /* End a period that is not the last. */
@@ -547,7 +562,7 @@ static int next_period(struct session *session)
 	if (!err && is_time_to_catch_up(context))
 		err = catch_up(session, SWEEP_DRAIN) ?: start_sources(session, 1);
 	if (!err && context->naming == NAMING_AT_ONCE)
-		bound_dictionary(context);
+		bound_dictionary(session);
 	return err;
 }
 
@@ -577,7 +592,7 @@ static int run_periods(struct session *session, struct session_driver *driver)
 			if (period_ns && now_ns >= period_end_ns)
 				period_end_ns +=
 					((now_ns - period_end_ns) / period_ns + 1) * period_ns;
-			if (!driver->paused || needs_reset(&session->context))
+			if (!driver->paused || needs_reset(session))
 				err = next_period(session);
 		}
 		if (err)
@@ -623,7 +638,7 @@ int session_read(struct session *session, struct capture_sink *sink)
 {
 	int err;
 
-	bound_dictionary(&session->context);
+	bound_dictionary(session);
 	err = session_start(session, sink);
 	return err ?: session_run(session, NULL);
 }
