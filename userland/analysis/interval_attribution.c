@@ -571,6 +571,30 @@ struct capture_sink *attribution_sink(struct attribution *attribution)
 	return &attribution->sink;
 }
 
+void attribution_move(struct attribution *attribution, const struct row_moves *moves)
+{
+	size_t kept = 0;
+
+	attribute_held(attribution);
+	for (size_t i = 0; i < attribution->nr_held; i++) {
+		struct held *held = &attribution->held[i];
+		uint32_t site = held->site, cpu = held->cpu;
+
+		if (row_moves_apply(moves, &site, &cpu) && site == held->site) {
+			held->cpu = cpu;
+			attribution->held[kept++] = *held;
+			continue;
+		}
+		for (struct side *side = held->sides; side < held->sides + NR_ROLES; side++) {
+			if (!side->attributed && !side->is_final)
+				side->interval = CAPTURE_INTERVAL_UNKNOWN;
+		}
+		release(attribution, held);
+	}
+	attribution->nr_held = kept;
+	interval_split_move(attribution->split, moves);
+}
+
 void attribution_finish(struct attribution *attribution)
 {
 	attribute_held(attribution);

@@ -21,6 +21,12 @@ struct attribution *attribution_new(const struct capture *capture, struct interv
 /* Events are costly to read, so take only some until the stream has shown an interval. */
 void attribution_spare_events(struct attribution *attribution);
 struct capture_sink *attribution_sink(struct attribution *attribution);
+/*
+ * Let the held waits and the split follow their rows. The waits of rows that were merged are held
+ * no longer, so their intervals are unknown unless they have come.
+ */
+void attribution_move(struct attribution *attribution, const struct row_moves *moves);
+
 /* The stream is over, and @waiter is still open. Its time so far is attributed too. */
 void attribution_add_unfinished(struct attribution *attribution,
 				const struct capture_waiter *waiter);

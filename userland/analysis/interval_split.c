@@ -136,6 +136,24 @@ const struct interval_part *interval_split_row(struct interval_split *split, uin
 	return *first;
 }
 
+void interval_split_move(struct interval_split *split, const struct row_moves *moves)
+{
+	struct interval_split moved = { 0 };
+
+	for (uint32_t i = 0; i < row_table_count(&split->rows); i++) {
+		const struct capture_row *row = row_table_row(&split->rows, i);
+		uint32_t site = row->site, cpu = row->cpu;
+
+		if (!row_moves_apply(moves, &site, &cpu))
+			continue;
+		for (const struct interval_part *part = split->firsts[i]; part; part = part->next)
+			stats_merge(interval_split_stats(&moved, site, cpu, part->intervals),
+				    &part->stats);
+	}
+	interval_split_clear(split);
+	*split = moved;
+}
+
 void interval_split_clear(struct interval_split *split)
 {
 	for (uint32_t i = 0; i < split->parts.count; i++)

@@ -3,6 +3,7 @@
 #ifndef ANALYSIS_INTERVAL_SPLIT_H
 #define ANALYSIS_INTERVAL_SPLIT_H
 
+#include "analysis/row_merge.h"
 #include "capture/row_table.h"
 
 struct intervals {
@@ -33,6 +34,9 @@ struct stats *interval_split_stats(struct interval_split *split, uint32_t site, 
  */
 const struct interval_part *interval_split_row(struct interval_split *split, uint32_t site,
 					       uint32_t cpu, const struct stats *row);
+/* Let the parts follow their rows, and drop those that have none. */
+void interval_split_move(struct interval_split *split, const struct row_moves *moves);
+
 void interval_split_clear(struct interval_split *split);
 
 #endif

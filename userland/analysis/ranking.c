@@ -21,6 +21,7 @@ struct draft {
 	bool merged_instances;
 	uint64_t longest_row_ns;
 	uint64_t sort_value;
+	const char *labels[];
 };
 
 struct builder {
@@ -117,11 +118,14 @@ static uint32_t add_row(struct builder *builder, const struct capture_row *row)
 	struct ranking *ranking = builder->ranking;
 	struct group_key key = group_key(builder, row);
 	bool added;
-	struct draft *draft = intern_get(&builder->drafts, &key, sizeof(key), &added);
+	struct draft *draft =
+		intern_get(&builder->drafts, &key,
+			   sizeof(key.type) + ranking->query.nr_keys * sizeof(*key.texts), &added);
 
 	if (added) {
 		draft->id = builder->drafts.count - 1;
 		draft->group.type = key.type;
+		draft->group.labels = draft->labels;
 		for (size_t i = 0; i < ranking->query.nr_keys; i++)
 			draft->group.labels[i] = intern_key(&ranking->labels, key.texts[i], NULL);
 	}
@@ -145,13 +149,18 @@ static int compare_drafts(const void *left, const void *right)
 		return a->sort_value < b->sort_value ? 1 : -1;
 	if (a->group.stats.wait_ns != b->group.stats.wait_ns)
 		return a->group.stats.wait_ns < b->group.stats.wait_ns ? 1 : -1;
-	for (size_t i = 0; i < NR_KEYS && a->group.labels[i]; i++) {
+	for (size_t i = 0; a->group.labels[i]; i++) {
 		int order = strverscmp(a->group.labels[i], b->group.labels[i]);
 
 		if (order)
 			return order;
 	}
 	return (a->id > b->id) - (a->id < b->id);
+}
+
+static size_t label_list_bytes(const struct query *query)
+{
+	return (query->nr_keys + 1) * sizeof(char *);
 }
 
 /* Move the builder's groups into the ranking, in order. */
@@ -169,10 +178,14 @@ static void sort_groups(struct builder *builder)
 	qsort(order, count, sizeof(void *), compare_drafts);
 
 	ranking->groups = xcalloc(count, sizeof(*ranking->groups));
+	ranking->label_lists = xcalloc(count, label_list_bytes(&ranking->query));
 	ranking->nr_all_groups = count;
 	ranking->nr_groups = limit && limit < count ? limit : count;
 	for (size_t i = 0; i < count; i++) {
 		ranking->groups[i] = order[i]->group;
+		ranking->groups[i].labels =
+			memcpy(ranking->label_lists + i * (ranking->query.nr_keys + 1),
+			       order[i]->labels, label_list_bytes(&ranking->query));
 		places[order[i]->id] = i;
 	}
 	for (size_t i = 0; i < row_table_count(ranking->rows); i++) {
@@ -195,7 +208,7 @@ static struct ranking *rank(const struct summary *summary, const struct row_tabl
 	struct ranking *ranking = xcalloc(1, sizeof(*ranking));
 	struct builder builder = {
 		.ranking = ranking,
-		.drafts.value_size = sizeof(struct draft),
+		.drafts.value_size = sizeof(struct draft) + label_list_bytes(query),
 		.text_ids.value_size = sizeof(uint32_t),
 	};
 
@@ -234,6 +247,7 @@ void ranking_free(struct ranking *ranking)
 	for (size_t i = 0; i < ranking->nr_all_groups; i++)
 		stats_clear(&ranking->groups[i].stats);
 	intern_clear(&ranking->labels);
+	free(ranking->label_lists);
 	free(ranking->row_groups);
 	free(ranking->groups);
 	free(ranking);

@@ -11,7 +11,7 @@
  * implied keys, so those can be read from @site.
  */
 struct group {
-	const char *labels[NR_KEYS]; /* key_label() for each of the query's keys, in their order */
+	const char **labels; /* key_label() for each of the query's keys, in their order; then NULL */
 	uint32_t site; /* with @cpu, the row that waited longest */
 	uint32_t cpu;
 	uint32_t type;
@@ -30,6 +30,7 @@ struct ranking {
 	/* private: */
 	const struct row_table *rows;
 	struct intern labels;
+	const char **label_lists; /* of all groups */
 	uint32_t *row_groups;
 };
 

@@ -100,7 +100,7 @@ struct trait thread_trait(const struct capture *capture, const struct share *sha
 {
 	const struct capture_task *task = capture_task(capture, share->task);
 
-	return (struct trait){ task->pid ? task->tid : task->comm,
+	return (struct trait){ task->pid || task_is_merged(task) ? task->tid : task->comm,
 			       { machine_trait(capture, share).id, task->pid } };
 }
 
@@ -156,12 +156,15 @@ static struct shares take_outstanding(struct shares *shares)
 struct shares shares_take_party(struct shares *shares, struct party *party)
 {
 	struct shares taken = take_outstanding(shares);
+	struct heaviest others;
 
 	*party = (struct party){ .ns = shares_ns(taken) };
 	if (!taken.count)
 		return taken;
 	party->kind = PARTY_MIXED;
-	party->nr_others = shares_heaviest(*shares, thread_trait).nr_values;
+	others = shares_heaviest(*shares, thread_trait);
+	party->nr_others = others.nr_values;
+	party->has_more_others = others.unknown_ns;
 	for (enum party_kind kind = PARTY_CGROUP; kind > PARTY_NONE; kind--) {
 		struct heaviest heaviest = shares_heaviest(taken, party_traits[kind]);
 		bool is_shared = heaviest.nr_values == 1 && !heaviest.unknown_ns;

@@ -55,6 +55,7 @@ struct party {
 	uint32_t nr_processes;
 	bool has_more; /* some were not told apart, so those are lower bounds */
 	uint32_t nr_others; /* threads outside the party */
+	bool has_more_others; /* that is a lower bound too */
 	uint64_t ns;
 };
 

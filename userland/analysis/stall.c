@@ -234,6 +234,17 @@ static int end_period(struct capture_sink *sink)
 	return sink_period_end(sink->next);
 }
 
+static void keep_ids(struct capture_sink *sink, struct id_set *kept)
+{
+	const struct stall_finder *finder = finder_of(sink);
+
+	id_set_add(kept, CAPTURE_SITE, finder->stall.worst.site);
+	for (size_t i = 0; i < finder->nr_kept; i++)
+		id_set_add(kept, CAPTURE_SITE, finder->kept[i].site);
+	open_waits_keep_ids(&finder->open, kept);
+	sink_keep_ids(sink->next, kept);
+}
+
 struct stall_finder *stall_finder_new(const struct capture *capture)
 {
 	struct stall_finder *finder = xcalloc(1, sizeof(*finder));
@@ -243,6 +254,7 @@ struct stall_finder *stall_finder_new(const struct capture *capture)
 		.period = take_period,
 		.waiter = take_waiter,
 		.period_end = end_period,
+		.keep_ids = keep_ids,
 	};
 	finder->capture = capture;
 	finder->kept = xcalloc(MAX_KEPT, sizeof(*finder->kept));

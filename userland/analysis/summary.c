@@ -8,6 +8,11 @@
 #include "capture/spin_watch.h"
 #include "util/alloc.h"
 
+/* A row takes about as much memory as this many entries of the dictionary. */
+#define ENTRIES_PER_ROW 3
+/* Merging leaves a spare row for this many entries of room, and so fills less than half of it. */
+#define ROOM_PER_SPARE_ROW 16
+
 static struct summary *summary_of(struct capture_sink *sink)
 {
 	return container_of(sink, struct summary, sink);
@@ -385,6 +390,63 @@ void summary_note_intervals(struct summary *summary, struct capture *capture)
 	summary_split_by_interval(summary, capture);
 	attribution_spare_events(summary->attribution);
 	summary->keeps_rows_whole = true;
+}
+
+/* What the tables take, as a number of the dictionary's entries. */
+static size_t rows_size(const struct summary *summary)
+{
+	return ENTRIES_PER_ROW *
+	       ((size_t)row_table_count(&summary->rows) + row_table_count(&summary->holds) +
+		summary->split.parts.count + row_table_count(&summary->split.rows));
+}
+
+static bool is_full(struct capture_sink *sink)
+{
+	struct summary *summary = summary_of(sink);
+	size_t size = capture_size(summary->capture) + rows_size(summary);
+
+	/* What could not be freed must not bring a collection after every period. */
+	if (summary->has_made_room)
+		summary->survivors = size;
+	summary->has_made_room = false;
+	return size > summary->room && size > summary->survivors + summary->survivors / 2;
+}
+
+void summary_keep_ids(const struct summary *summary, struct id_set *kept)
+{
+	waiters_keep_ids(summary->unfinished, summary->nr_unfinished, kept);
+	row_table_keep_ids(&summary->rows, kept);
+	row_table_keep_ids(&summary->parts, kept);
+	row_table_keep_ids(&summary->holds, kept);
+}
+
+/* The sites that earlier stages keep are not merged, since an amendment must find its row. */
+static void make_room(struct capture_sink *sink, struct id_set *kept)
+{
+	struct summary *summary = summary_of(sink);
+	struct row_moves moves;
+
+	waiters_keep_ids(summary->unfinished, summary->nr_unfinished, kept);
+	moves = row_merge(summary->writable, &summary->rows, &summary->holds, &summary->rules,
+			  kept);
+	if (summary->attribution)
+		attribution_move(summary->attribution, &moves);
+	summary->nr_merged_rows += moves.nr_merged;
+	row_moves_destroy(&moves);
+	summary_keep_ids(summary, kept);
+	summary->has_made_room = true;
+}
+
+void summary_bound(struct summary *summary, struct capture *capture, const struct query *shown,
+		   bool shows_code_addresses, size_t room)
+{
+	summary->rules =
+		(struct merge_rules){ *shown, shows_code_addresses, room / ROOM_PER_SPARE_ROW };
+	summary->room = room;
+	summary->writable = capture;
+	summary->keeps_rows_whole = true;
+	summary->sink.is_full = is_full;
+	summary->sink.keep_ids = make_room;
 }
 
 static void add_parts(struct summary *summary, const struct capture_row *row)

@@ -1,19 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * A sink that sums a stream's rows. Its memory follows the number of distinct sites
- * and CPUs, never that of events or periods. Only the fields that say so may be written.
+ * and CPUs unless it is bounded, and never that of events or periods. Only the fields that say so may be written.
  */
 #ifndef ANALYSIS_SUMMARY_H
 #define ANALYSIS_SUMMARY_H
 
 #include "analysis/annotation_totals.h"
 #include "analysis/interval_attribution.h"
+#include "analysis/row_merge.h"
 #include "analysis/timeline.h"
 #include "capture/lock_types.h"
 #include "capture/row_table.h"
 #include "stages/filter.h"
 
 #define SUMMARY_MAX_HITS 100
+/* For summary_bound(): about 50 MiB. */
+#define SUMMARY_USUAL_ROOM 600000
 
 struct summary_node {
 	uint32_t node;
@@ -82,11 +85,16 @@ struct summary {
 	struct summary_timeline timeline; /* adds up to the totals */
 	struct annotation_totals annotation_totals;
 	struct row_table holds; /* see analysis/holds.h */
+	uint64_t nr_merged_rows; /* that lost detail to make room */
 
 	/* private: */
 	struct row_table rows;
+	struct merge_rules rules;
+	size_t room;
+	size_t survivors; /* how much of it was taken just after the last collection */
 	struct attribution *attribution;
 	struct interval_split split;
+	bool has_made_room; /* since is_full() was last asked */
 	bool keeps_rows_whole;
 	struct row_table parts; /* of the rows, if those are kept whole */
 	struct capture *writable; /* @capture, to add sites to */
@@ -117,6 +125,16 @@ void summary_select_cpus(struct summary *summary, const struct filter *filter);
 void summary_split_by_interval(struct summary *summary, struct capture *capture);
 /* The same, but only for summary_finest_rows(), and cheaply if the stream has no intervals. */
 void summary_note_intervals(struct summary *summary, struct capture *capture);
+/*
+ * Let memory follow what is @shown, while capture files are read. Rows are merged when they and the
+ * dictionary outgrow @room, which counts entries. Call it after summary_note_intervals(), if at all.
+ */
+void summary_bound(struct summary *summary, struct capture *capture, const struct query *shown,
+		   bool shows_code_addresses, size_t room);
+
+/* Add all the ids that it holds, and that are not pinned, to @kept. */
+void summary_keep_ids(const struct summary *summary, struct id_set *kept);
+
 /* The stream is over. Only after this are the rows split and the plots complete. */
 void summary_finish(struct summary *summary);
 

@@ -21,12 +21,14 @@ static void clear_tables(struct capture *capture)
 {
 	for (int kind = 0; kind < CAPTURE_NR_KINDS; kind++)
 		intern_clear(&capture->tables[kind]);
+	id_set_clear(&capture->pinned);
 }
 
 struct capture *capture_new(void)
 {
 	struct capture *capture = xcalloc(1, sizeof(*capture));
 
+	capture->pinned.capture = capture;
 	add_empty_entries(capture);
 	return capture;
 }
@@ -43,6 +45,29 @@ void capture_reset(struct capture *capture)
 	clear_tables(capture);
 	add_empty_entries(capture);
 	capture->generation++;
+}
+
+void capture_collect(struct capture *capture, const struct id_set *kept)
+{
+	for (int kind = 0; kind < CAPTURE_NR_KINDS; kind++) {
+		uint32_t count = capture_count(capture, kind);
+		bool *stays = xcalloc(count, sizeof(*stays));
+
+		for (uint32_t id = 0; id < count; id++)
+			stays[id] = !id || id_set_has(kept, kind, id) ||
+				    id_set_has(&capture->pinned, kind, id);
+		intern_retain(&capture->tables[kind], stays);
+		free(stays);
+	}
+}
+
+size_t capture_size(const struct capture *capture)
+{
+	size_t size = 0;
+
+	for (int kind = 0; kind < CAPTURE_NR_KINDS; kind++)
+		size += capture->tables[kind].count - capture->tables[kind].nr_free;
+	return size;
 }
 
 bool capture_exceeds(const struct capture *capture, uint32_t limit)

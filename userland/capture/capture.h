@@ -3,7 +3,8 @@
  * A capture's dictionary: everything that its rows and events refer to.
  *
  * Entries are interned, so equal things have equal ids. Id 0 of each kind is its empty
- * entry: "", no frames, nobody. Ids and pointers to entries stay valid until capture_reset().
+ * entry: "", no frames, nobody. Ids and pointers to entries stay valid until capture_reset()
+ * or capture_collect().
  * Strings are any bytes but NUL, and each output escapes them.
  */
 #ifndef CAPTURE_CAPTURE_H
@@ -12,6 +13,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "capture/id_set.h"
 #include "layout/capture_items.h"
 #include "util/intern.h"
 
@@ -24,8 +26,15 @@ static inline uint32_t site_holder_thread(const struct capture_site *site)
 	return site->holder_state == KONTEND_HOLDER_PROCESS ? 0 : site->holder;
 }
 
+/* Does @task stand for many processes of one program? Only that has ancestors and no id. */
+static inline bool task_is_merged(const struct capture_task *task)
+{
+	return !task->pid && task->ancestors;
+}
+
 struct capture {
 	int64_t start_wall_ns; /* of the earliest file that was opened into it, or 0 */
+	struct id_set pinned; /* what no collection removes */
 	/* private: */
 	uint32_t generation;
 	struct intern tables[CAPTURE_NR_KINDS];
@@ -38,6 +47,12 @@ void capture_free(struct capture *capture);
  * dictionary's owner calls this, between two periods.
  */
 void capture_reset(struct capture *capture);
+
+/*
+ * Remove the entries that are neither pinned nor @kept. The others keep their ids, but move in
+ * memory, and the ids that are freed go to new entries.
+ */
+void capture_collect(struct capture *capture, const struct id_set *kept);
 
 /* How often the dictionary has been reset. */
 static inline uint32_t capture_generation(const struct capture *capture)
@@ -57,7 +72,10 @@ static inline bool capture_was_reset(const struct capture *capture, uint32_t *ge
 	return true;
 }
 
-/* Ids of a kind run from 0 to one less than this. */
+/* The number of entries, of all kinds. */
+size_t capture_size(const struct capture *capture);
+
+/* Ids of a kind are below this. Unless there has been a collection, all of them are in use. */
 uint32_t capture_count(const struct capture *capture, enum capture_kind kind);
 /* Does it have more than @limit entries of any kind? */
 bool capture_exceeds(const struct capture *capture, uint32_t limit);

@@ -44,6 +44,12 @@ int row_table_emit_holds(const struct row_table *table, struct capture_sink *sin
 	return err;
 }
 
+void row_table_keep_ids(const struct row_table *table, struct id_set *kept)
+{
+	for (uint32_t i = 0; i < row_table_count(table); i++)
+		id_set_add(kept, CAPTURE_SITE, row_table_row(table, i)->site);
+}
+
 void row_table_clear(struct row_table *table)
 {
 	for (uint32_t i = 0; i < row_table_count(table); i++)

@@ -32,6 +32,9 @@ int row_table_emit(const struct row_table *table, struct capture_sink *sink);
 /* A table can sum holds instead, as rows of CPU 0. */
 void row_table_add_hold(struct row_table *table, const struct capture_hold *hold);
 int row_table_emit_holds(const struct row_table *table, struct capture_sink *sink);
+/* Add the rows' sites to @kept. */
+void row_table_keep_ids(const struct row_table *table, struct id_set *kept);
+
 /* Free every row, and leave the table empty. */
 void row_table_clear(struct row_table *table);
 

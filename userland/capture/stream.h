@@ -160,6 +160,15 @@ struct capture_sink {
 	int (*counter)(struct capture_sink *sink, const struct capture_counter *counter);
 	int (*sample)(struct capture_sink *sink, const struct capture_sample *sample);
 	int (*hold)(struct capture_sink *sink, const struct capture_hold *hold);
+
+	/*
+	 * If the last sink has is_full(), a source of files asks it between two periods whether to
+	 * collect the dictionary. It then calls keep_ids() down the chain. Each sink adds the ids that
+	 * it still needs to @kept, and forgets the others. Nodes are pinned, as is what periods,
+	 * timers, counters and samples refer to, and the names of annotations.
+	 */
+	bool (*is_full)(struct capture_sink *sink);
+	void (*keep_ids)(struct capture_sink *sink, struct id_set *kept);
 };
 
 /* The first sink from @sink on that has @callback, or NULL. A source may skip what nobody takes. */
@@ -195,6 +204,28 @@ static inline int sink_period_end(struct capture_sink *sink)
 {
 	sink = sink_taking(sink, period_end);
 	return sink ? sink->period_end(sink) : 0;
+}
+
+static inline bool sink_is_full(struct capture_sink *sink)
+{
+	sink = sink_taking(sink, is_full);
+	return sink && sink->is_full(sink);
+}
+
+static inline void sink_keep_ids(struct capture_sink *sink, struct id_set *kept)
+{
+	sink = sink_taking(sink, keep_ids);
+	if (sink)
+		sink->keep_ids(sink, kept);
+}
+
+static inline void waiters_keep_ids(const struct capture_waiter *waiters, size_t count,
+				    struct id_set *kept)
+{
+	for (size_t i = 0; i < count; i++) {
+		id_set_add(kept, CAPTURE_SITE, waiters[i].site);
+		id_set_add(kept, CAPTURE_STACK, waiters[i].holder_stack);
+	}
 }
 
 #endif

@@ -94,7 +94,9 @@ static int read_side(const struct options *options, enum side side, struct captu
 	input.filter = &filter;
 	input.paths += side;
 	input.nr_paths = 1;
+	input.shown = &options->query;
 	error = input_summarize(&input, capture, reading->summary, &options->query);
+	summary_keep_ids(reading->summary, &capture->pinned);
 	reading->cut_off = input.cut_off;
 	reading->has_tasks = sums->task_matches != earlier.task_matches;
 	reading->undecided_ns = sums->undecided_wait_ns - earlier.undecided_wait_ns;
@@ -207,7 +209,7 @@ static const struct command diff_command = {
 		"  kontend diff old.kontend new.kontend\n"
 		"  kontend diff old.kontend new.kontend --fail-above 10% --fail-above 1ms\n",
 	.shared = OPTION_BY | OPTION_ROWS | OPTIONS_FILTERS | OPTIONS_TIME_RANGE |
-		  OPTION_INFER_HOLDERS | OPTION_OUTPUT | OPTION_JSON,
+		  OPTION_INFER_HOLDERS | OPTION_OUTPUT | OPTION_JSON | OPTION_FULL,
 	.refused_keys = KEY_SHOWS_ADDRESS,
 	.options = diff_options,
 	.run = run_diff,

@@ -23,11 +23,14 @@
 #include "util/output_file.h"
 #include "util/units.h"
 
+#define KEY_BIT(name) (1U << KEY_##name)
+
 struct format {
 	const char *name;
 	const char *suffixes[3]; /* of the file names that imply it; the help shows the first */
 	const char *help;
 	unsigned int help_line; /* from 0. Formats may share a line, and its first one's help. */
+	uint32_t shown_keys; /* a bit for each key that no merging may touch, beside those of --by */
 	uint32_t query_options; /* those of OPTIONS_QUERY that mean something to it */
 	unsigned int output_flags;
 	bool has_addresses;
@@ -36,7 +39,7 @@ struct format {
 	bool can_show_holders;
 	/* Adapt the query, whose keys are the user's if @by. May be NULL. */
 	void (*prepare)(struct query *query, bool by);
-	/* NULL for the timeline, which is written as the events are read. */
+	/* NULL for the timeline, which is made from the events. */
 	void (*write)(FILE *out, const struct ranking *ranking);
 };
 
@@ -94,6 +97,7 @@ static const struct format formats[] = {
 		.help = "for 'go tool pprof'; --by chooses the labels",
 		.help_line = 1,
 		.query_options = OPTION_BY,
+		.shown_keys = KEY_BIT(STACK) | KEY_BIT(CGROUP),
 		.output_flags = OUTPUT_BINARY,
 		.can_show_holders = true,
 		.prepare = prepare_pprof,
@@ -104,6 +108,7 @@ static const struct format formats[] = {
 		.suffixes = { ".contention" },
 		.help = "pprof's text form, with raw kernel addresses",
 		.help_line = 4,
+		.shown_keys = KEY_BIT(STACK),
 		.has_addresses = true,
 		.write = write_contention,
 	},
@@ -113,6 +118,7 @@ static const struct format formats[] = {
 		.help = "for flamegraph.pl; --by chooses the frames",
 		.help_line = 2,
 		.query_options = OPTION_BY,
+		.shown_keys = KEY_BIT(STACK),
 		.can_mark_kernel = true,
 		.can_show_holders = true,
 		.prepare = prepare_folded,
@@ -145,6 +151,7 @@ static const struct format formats[] = {
 		.help = "one page with the table, flame graph and charts",
 		.help_line = 0,
 		.query_options = OPTIONS_QUERY,
+		.shown_keys = KEY_BIT(STACK) | KEY_BIT(HOLDER_STACK),
 		.shows_stall = true,
 		.write = write_html,
 	},
@@ -270,7 +277,8 @@ static void guard_partial_file(const struct output *output)
 
 static int export_timeline(struct input *input, struct capture *capture, FILE *out)
 {
-	struct capture_sink *sink = chrome_new(capture, out);
+	struct capture_sink *sink =
+		chrome_new(capture, out);
 	int err = input_read(input, capture, sink);
 
 	if (!err)
@@ -281,12 +289,30 @@ static int export_timeline(struct input *input, struct capture *capture, FILE *o
 	return err;
 }
 
+static struct query shown_keys(const struct format *format, const struct options *options)
+{
+	struct query shown = options->query;
+
+	for (enum key key = 0; key < NR_KEYS; key++) {
+		if (format->shown_keys & 1U << key)
+			query_add_key(&shown, key);
+	}
+	if (holders)
+		query_add_key(&shown, KEY_HOLDER_STACK);
+	return shown;
+}
+
 static int export_ranking(struct input *input, struct capture *capture, FILE *out,
 			  const struct format *format, const struct options *options)
 {
 	struct summary *summary = summary_new(capture);
-	int err = input_summarize(input, capture, summary, &options->query);
+	const struct query shown = shown_keys(format, options);
+	int err;
 
+	input->shown = &shown;
+	input->shows_code_addresses = format->has_addresses;
+	err = input_summarize(input, capture, summary, &options->query);
+	input->shown = NULL;
 	if (!err) {
 		struct query query = show_query(options, summary);
 		struct ranking *ranking;
@@ -364,7 +390,7 @@ static const struct command export_command = {
 		"  kontend export night.kontend --format folded --by stack,lock | flamegraph.pl\n"
 		"  kontend export night.kontend --holders -o holders.pb.gz\n",
 	.shared = OPTIONS_QUERY | OPTIONS_FILTERS | OPTIONS_TIME_RANGE | OPTION_INFER_HOLDERS |
-		  OPTION_OUTPUT,
+		  OPTION_OUTPUT | OPTION_FULL,
 	.options = export_options,
 	.run = run_export,
 };

@@ -19,6 +19,7 @@ struct input input_from_options(const struct options *options)
 		.since = options->since,
 		.until = options->until,
 		.infer_holders = options->given & OPTION_INFER_HOLDERS,
+		.keeps_all = options->given & OPTION_FULL,
 	};
 }
 
@@ -95,6 +96,10 @@ int input_summarize(struct input *input, struct capture *capture, struct summary
 		summary_split_by_interval(summary, capture);
 	else
 		summary_note_intervals(summary, capture);
+	/* A wait is held back for its interval with its very site. */
+	if (input->shown && !input->keeps_all && !query_has(query, KEY_NEEDS_EVENTS))
+		summary_bound(summary, capture, input->shown, input->shows_code_addresses,
+			      SUMMARY_USUAL_ROOM);
 	if (input->stage)
 		input->stage->next = &summary->sink;
 	error = input_read(input, capture, input->stage ?: &summary->sink);

@@ -15,13 +15,17 @@ struct input {
 	const char *until;
 	bool infer_holders;
 	struct capture_sink *stage; /* input_summarize() puts this before the summary; or NULL */
+	/* If this is set, input_summarize() may merge rows that none of its keys tells apart. */
+	const struct query *shown;
+	bool shows_code_addresses;
+	bool keeps_all; /* --full: it may not, after all */
 	/* Set by input_read(): was any of the files recorded with events? */
 	bool has_events;
 	bool cut_off; /* likewise: did any stop before its end? */
 	struct overlaps overlaps; /* set by input_read() too */
 };
 
-/* The operands, filters, time range and --infer-holders of @options, which must outlive it. */
+/* The operands, filters, time range, --infer-holders and --full of @options, which must outlive it. */
 struct input input_from_options(const struct options *options);
 /* False, after a message, if -o names one of the operands. */
 bool input_is_not_output(const struct options *options);

@@ -278,6 +278,8 @@ const struct shared_option shared_options[] = {
 	  .parse = NULL },
 	{ OPTION_INFER_HOLDERS, 0, "infer-holders", NULL, "infer spinlocks' holders from events",
 	  .parse = NULL },
+	{ OPTION_FULL, 0, "full", NULL, "keep every detail, however large the capture",
+	  .parse = NULL },
 	{ OPTION_TABLE_SIZE, 0, "table-size", "SIZE", "each CPU's table of statistics: 4M",
 	  .parse = set_table_size },
 	{ OPTION_RING_SIZE, 0, "ring-size", "SIZE", "each CPU's or thread's ring of events: 16M",

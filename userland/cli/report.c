@@ -85,12 +85,15 @@ static int run_report(struct options *options)
 	struct input input = input_from_options(options);
 	struct capture *capture;
 	struct summary *summary;
+	struct query shown;
 	int error;
 
 	if (!check_usage(options))
 		return EXIT_USAGE;
 	capture = capture_new();
 	summary = summary_new(capture);
+	shown = show_keys(options, summary);
+	input.shown = &shown;
 	error = input_summarize(&input, capture, summary, &options->query);
 	if (!error)
 		error = print_report(options, summary);
@@ -120,7 +123,7 @@ static const struct command report_command = {
 		"  kontend report app.kontend --by interval,lock\n"
 		"  kontend report web-*.kontend --by node,lock\n",
 	.shared = OPTIONS_QUERY | OPTIONS_FILTERS | OPTIONS_TIME_RANGE | OPTION_INFER_HOLDERS |
-		  OPTION_OUTPUT | OPTION_JSON | OPTION_CSV | OPTION_HOLDS,
+		  OPTION_OUTPUT | OPTION_JSON | OPTION_CSV | OPTION_HOLDS | OPTION_FULL,
 	.options = report_options,
 	.run = run_report,
 };

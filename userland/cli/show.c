@@ -22,6 +22,16 @@ struct query show_query(const struct options *options, const struct summary *sum
 	return query;
 }
 
+struct query show_keys(const struct options *options, const struct summary *summary)
+{
+	struct query all = options->query;
+	struct query holds = holds_query(summary, &all, !(options->given & OPTION_BY));
+
+	for (size_t i = 0; i < holds.nr_keys && (options->given & OPTION_HOLDS); i++)
+		query_add_key(&all, holds.keys[i]);
+	return all;
+}
+
 mode_t show_mode(const struct options *options)
 {
 	return query_has(&options->query, KEY_SHOWS_ADDRESS) ? 0600 : 0666;

@@ -20,4 +20,7 @@ void show_notes(const struct summary *summary);
 void show_summary(FILE *out, const struct summary *summary, const struct options *options,
 		  bool histograms);
 
+/* The keys of every table that show_summary() prints. @summary may be empty. */
+struct query show_keys(const struct options *options, const struct summary *summary);
+
 #endif

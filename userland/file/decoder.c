@@ -23,13 +23,67 @@ static void require(struct decoder *decoder, bool condition, const char *fault)
 		decoder->fault = fault;
 }
 
+static unsigned int chain_length(const struct capture *capture, const struct capture_site *site)
+{
+	unsigned int length = 1;
+
+	for (; site->holder_wait; site = capture_site(capture, site->holder_wait))
+		length++;
+	return length;
+}
+
+static id_visitor translate;
+
+/* NOLINTBEGIN(misc-no-recursion): an entry refers only to earlier ones */
+
+/* The dictionary's id for @entry, which this overwrites. */
+static uint32_t resolve(struct decoder *decoder, enum capture_kind kind, struct stored_entry *entry)
+{
+	struct capture_site site;
+
+	entry_visit_ids(kind, entry->words, entry->size, translate, decoder);
+	if (decoder->fault)
+		return 0;
+	if (kind != CAPTURE_SITE)
+		return capture_add_entry(decoder->capture, kind, entry->words, entry->size);
+	memcpy(&site, entry->words, sizeof(site));
+	require(decoder, chain_length(decoder->capture, &site) <= CAPTURE_MAX_CHAIN,
+		"a chain of holders is too long");
+	wrappers_skip(decoder->capture, &site);
+	return decoder->fault ? 0 : capture_add_site(decoder->capture, &site);
+}
+
+static __attribute__((noinline)) uint32_t restore(struct decoder *decoder, enum capture_kind kind,
+						  uint32_t file_id)
+{
+	struct stored_entry entry;
+	uint32_t id;
+
+	entry_store_get(&decoder->stores[kind], file_id, &entry);
+	id = resolve(decoder, kind, &entry);
+	entry_store_set_id(&decoder->stores[kind], file_id, id);
+	return id;
+}
+
 static void translate(void *data, enum capture_kind kind, uint32_t *id)
 {
 	struct decoder *decoder = data;
-	bool known = *id <= decoder->maps[kind].count;
+	const struct entry_store *store = &decoder->stores[kind];
+	bool known = *id > store->forgotten && *id <= store->count;
 
-	require(decoder, known, "a record refers to a name that was never given");
-	*id = known && *id ? decoder->maps[kind].ids[*id - 1] : 0;
+	require(decoder, known || !*id, "a record refers to a name that was never given");
+	*id = known ? entry_store_id(store, *id) ?: restore(decoder, kind, *id) : 0;
+}
+
+/* NOLINTEND(misc-no-recursion) */
+
+/* This is for the ids that sinks may keep for good. */
+static void translate_and_pin(void *data, enum capture_kind kind, uint32_t *id)
+{
+	struct decoder *decoder = data;
+
+	translate(decoder, kind, id);
+	id_set_add(&decoder->capture->pinned, kind, *id);
 }
 
 static void check_cpu(struct decoder *decoder, uint32_t cpu)
@@ -80,80 +134,83 @@ static const void *get_list(struct decoder *decoder, const struct file_record *r
 	return (const char *)record + (decoder->fault ? 0 : list.offset);
 }
 
-static uint32_t decode_string(struct decoder *decoder, const struct file_record *record)
+static void add_entry(struct decoder *decoder, enum capture_kind kind, const void *entry,
+		      size_t size)
+{
+	struct stored_entry copy;
+	uint32_t id;
+
+	copy.size = size;
+	memcpy(copy.words, entry, size);
+	id = resolve(decoder, kind, &copy);
+	if (decoder->fault)
+		return;
+	if (kind == CAPTURE_NODE)
+		id_set_add(&decoder->capture->pinned, kind, id);
+	entry_store_add(&decoder->stores[kind], entry, size, id);
+}
+
+static void decode_string(struct decoder *decoder, const struct file_record *record)
 {
 	size_t length;
 	const char *text = get_list(decoder, record, 1, FILE_MAX_STRING_BYTES, &length);
 
-	return capture_add_string(decoder->capture, text, length);
+	add_entry(decoder, CAPTURE_STRING, text, strnlen(text, length));
 }
 
-static uint32_t add_entry(struct decoder *decoder, enum capture_kind kind, void *entry, size_t size)
-{
-	entry_visit_ids(kind, entry, size, translate, decoder);
-	return decoder->fault ? 0 : capture_add_entry(decoder->capture, kind, entry, size);
-}
-
-static uint32_t decode_node(struct decoder *decoder, const struct file_record *record)
+static void decode_node(struct decoder *decoder, const struct file_record *record)
 {
 	struct capture_node node;
 
-	if (decoder->node)
-		return decoder->node;
+	if (decoder->node) {
+		entry_store_add(&decoder->stores[CAPTURE_NODE], NULL, 0, decoder->node);
+		return;
+	}
 	get_body_from(decoder, record, &node, sizeof(node), FILE_MIN_NODE_BYTES);
 	node.is_worker = !!node.is_worker;
 	require(decoder, node.nr_cpus <= KONTEND_MAX_CPUS, "a machine has too many CPUs");
 	require(decoder, file_can_hold_wall_offset(node.wall_offset_ns),
 		"a machine's clock is out of range");
-	return add_entry(decoder, CAPTURE_NODE, &node, sizeof(node));
+	add_entry(decoder, CAPTURE_NODE, &node, sizeof(node));
 }
 
-static uint32_t decode_frame(struct decoder *decoder, const struct file_record *record)
+static void decode_frame(struct decoder *decoder, const struct file_record *record)
 {
 	struct capture_frame frame;
 
 	get_body_from(decoder, record, &frame, sizeof(frame), FILE_MIN_FRAME_BYTES);
 	frame.user = !!frame.user;
-	return add_entry(decoder, CAPTURE_FRAME, &frame, sizeof(frame));
+	add_entry(decoder, CAPTURE_FRAME, &frame, sizeof(frame));
 }
 
-static uint32_t decode_stack(struct decoder *decoder, const struct file_record *record)
+static void decode_stack(struct decoder *decoder, const struct file_record *record)
 {
 	uint32_t frames[FILE_MAX_STACK_FRAMES];
 	size_t count;
 	const void *list = get_list(decoder, record, sizeof(*frames), ARRAY_SIZE(frames), &count);
 
 	memcpy(frames, list, count * sizeof(*frames));
-	return add_entry(decoder, CAPTURE_STACK, frames, count * sizeof(*frames));
+	add_entry(decoder, CAPTURE_STACK, frames, count * sizeof(*frames));
 }
 
-static uint32_t decode_lock(struct decoder *decoder, const struct file_record *record)
+static void decode_lock(struct decoder *decoder, const struct file_record *record)
 {
 	struct capture_lock lock;
 
 	get_body_from(decoder, record, &lock, sizeof(lock), FILE_MIN_LOCK_BYTES);
 	lock.reserved = 0;
-	return add_entry(decoder, CAPTURE_LOCK, &lock, sizeof(lock));
+	add_entry(decoder, CAPTURE_LOCK, &lock, sizeof(lock));
 }
 
-static uint32_t decode_task(struct decoder *decoder, const struct file_record *record)
+static void decode_task(struct decoder *decoder, const struct file_record *record)
 {
 	struct capture_task task;
 
 	get_body_from(decoder, record, &task, sizeof(task), FILE_MIN_TASK_BYTES);
-	return add_entry(decoder, CAPTURE_TASK, &task, sizeof(task));
+	add_entry(decoder, CAPTURE_TASK, &task, sizeof(task));
 }
 
-static unsigned int chain_length(const struct capture *capture, const struct capture_site *site)
-{
-	unsigned int length = 1;
-
-	for (; site->holder_wait; site = capture_site(capture, site->holder_wait))
-		length++;
-	return length;
-}
-
-static uint32_t decode_site(struct decoder *decoder, const struct file_record *record)
+static void decode_site(struct decoder *decoder, const struct file_record *record)
 {
 	struct capture_site site = { 0 };
 
@@ -161,30 +218,30 @@ static uint32_t decode_site(struct decoder *decoder, const struct file_record *r
 	require(decoder, site.type < FILE_MAX_LOCK_TYPES, "a lock's type is out of range");
 	require(decoder, site.context <= KONTEND_CONTEXT_NMI, "a wait's context is out of range");
 	site.flags &= SITE_IS_SLEEP;
-	entry_visit_ids(CAPTURE_SITE, &site, sizeof(site), translate, decoder);
-	require(decoder, chain_length(decoder->capture, &site) <= CAPTURE_MAX_CHAIN,
-		"a chain of holders is too long");
-	if (decoder->fault)
-		return 0;
-	wrappers_skip(decoder->capture, &site);
-	return capture_add_site(decoder->capture, &site);
+	add_entry(decoder, CAPTURE_SITE, &site, sizeof(site));
 }
 
 static void decode_entry(struct decoder *decoder, const struct file_record *record)
 {
-	static uint32_t (*const decoders[])(struct decoder *, const struct file_record *) = {
+	static void (*const decoders[])(struct decoder *, const struct file_record *) = {
 		[CAPTURE_STRING] = decode_string, [CAPTURE_NODE] = decode_node,
 		[CAPTURE_FRAME] = decode_frame,	  [CAPTURE_STACK] = decode_stack,
 		[CAPTURE_LOCK] = decode_lock,	  [CAPTURE_TASK] = decode_task,
 		[CAPTURE_SITE] = decode_site,
 	};
 	enum capture_kind kind = record->type - FILE_ENTRY;
-	typeof(&decoder->maps[0]) map = &decoder->maps[kind];
-	uint32_t id = decoders[kind](decoder, record);
 
-	require(decoder, record->id == map->count + 1, "names are out of sequence");
-	map->ids = xgrow(map->ids, &map->capacity, map->count + 1, sizeof(*map->ids));
-	map->ids[map->count++] = id;
+	decoders[kind](decoder, record);
+	require(decoder, record->id == decoder->stores[kind].count, "names are out of sequence");
+}
+
+/* Nodes stay, and since they are pinned they never need the strings that go. */
+static void decode_forget(struct decoder *decoder)
+{
+	for (int kind = 0; kind < CAPTURE_NR_KINDS; kind++) {
+		if (kind != CAPTURE_NODE)
+			entry_store_forget(&decoder->stores[kind]);
+	}
 }
 
 static void check_place(struct decoder *decoder, bool in_period)
@@ -203,7 +260,7 @@ static int decode_period(struct decoder *decoder, const struct file_record *reco
 
 	get_body_from(decoder, record, &period, sizeof(period), FILE_MIN_PERIOD_BYTES);
 	check_place(decoder, false);
-	period_visit_ids(&period, translate, decoder);
+	period_visit_ids(&period, translate_and_pin, decoder);
 	check_time(decoder, period.end_ns);
 	require(decoder, period.start_ns <= period.end_ns, "a period ends before it starts");
 	limit(&period.dropped_spin_ns, period.dropped_wait_ns);
@@ -353,7 +410,10 @@ static int decode_annotation(struct decoder *decoder, const struct file_record *
 		annotation.value = body.values[0];
 	}
 	check_place(decoder, false);
-	annotation_visit_ids(&annotation, translate, decoder);
+	annotation_visit_ids(&annotation,
+			     annotation.kind == ANNOTATION_COUNTER ? translate_and_pin : translate,
+			     decoder);
+	id_set_add(&decoder->capture->pinned, CAPTURE_STRING, annotation.name);
 	check_cpu(decoder, annotation.cpu);
 	check_time(decoder, annotation.time_ns);
 	require(decoder, annotation.context <= KONTEND_CONTEXT_NMI,
@@ -387,7 +447,7 @@ static int decode_timer(struct decoder *decoder, const struct file_record *recor
 	timer.stats.histogram =
 		(struct histogram){ (uint64_t *)counts, body.first_bucket, nr_buckets };
 	check_place(decoder, true);
-	timer_visit_ids(&timer, translate, decoder);
+	timer_visit_ids(&timer, translate_and_pin, decoder);
 	limit(&timer.stats.min_ns, timer.stats.max_ns);
 	return decoder->fault ? 0 : sink_timer(sink, &timer);
 }
@@ -399,7 +459,7 @@ static int decode_counter(struct decoder *decoder, const struct file_record *rec
 
 	get_body_from(decoder, record, &counter, sizeof(counter), FILE_MIN_COUNTER_BYTES);
 	check_place(decoder, false);
-	counter_visit_ids(&counter, translate, decoder);
+	counter_visit_ids(&counter, translate_and_pin, decoder);
 	if (counter.unit >= NR_UNITS)
 		counter.unit = UNIT_COUNT;
 	return decoder->fault || counter.scope >= NR_SCOPES ? 0 : sink_counter(sink, &counter);
@@ -412,7 +472,7 @@ static int decode_sample(struct decoder *decoder, const struct file_record *reco
 
 	get_body_from(decoder, record, &sample, sizeof(sample), FILE_MIN_SAMPLE_BYTES);
 	check_place(decoder, false);
-	sample_visit_ids(&sample, translate, decoder);
+	sample_visit_ids(&sample, translate_and_pin, decoder);
 	check_time(decoder, sample.time_ns);
 	return decoder->fault || sample.scope >= NR_SCOPES ? 0 : sink_sample(sink, &sample);
 }
@@ -447,6 +507,9 @@ static int decode_record(struct decoder *decoder, const struct file_record *reco
 		return decode_counter(decoder, record, sink);
 	case FILE_SAMPLE:
 		return decode_sample(decoder, record, sink);
+	case FILE_FORGET:
+		decode_forget(decoder);
+		return 0;
 	case FILE_END:
 		decoder->ended = true;
 		return 0;
@@ -470,14 +533,23 @@ int decoder_run(struct decoder *decoder, const uint8_t *records, size_t size,
 		if (decoder->fault)
 			break;
 		error = decode_record(decoder, record, sink);
+		decoder->at_period_end = record->type == FILE_PERIOD_END;
 		records += record->size;
 		size -= record->size;
 	}
 	return decoder->fault ? -EBADMSG : error;
 }
 
+void decoder_forget_ids(struct decoder *decoder)
+{
+	for (int kind = 0; kind < CAPTURE_NR_KINDS; kind++) {
+		if (kind != CAPTURE_NODE)
+			entry_store_forget_ids(&decoder->stores[kind]);
+	}
+}
+
 void decoder_clear(struct decoder *decoder)
 {
 	for (int kind = 0; kind < CAPTURE_NR_KINDS; kind++)
-		free(decoder->maps[kind].ids);
+		entry_store_forget(&decoder->stores[kind]);
 }

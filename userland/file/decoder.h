@@ -4,6 +4,7 @@
 #define FILE_DECODER_H
 
 #include "capture/stream.h"
+#include "file/entry_store.h"
 
 /* Start with all zero but @capture. */
 struct decoder {
@@ -11,18 +12,18 @@ struct decoder {
 	uint32_t node; /* if set, it stands for every node that the records name */
 	const char *fault; /* what was wrong, after -EBADMSG */
 	bool in_period;
+	bool at_period_end; /* the last record ended a period */
 	bool ended;
-	/* private: the capture's id for each of the file's, from 1 */
-	struct {
-		uint32_t *ids;
-		size_t count;
-		size_t capacity;
-	} maps[CAPTURE_NR_KINDS];
+	/* private: */
+	struct entry_store stores[CAPTURE_NR_KINDS];
 };
 
 /* @records are aligned to 8 bytes. Returns 0, -EBADMSG, or the sink's error. */
 int decoder_run(struct decoder *decoder, const uint8_t *records, size_t size,
 		struct capture_sink *sink);
+/* The dictionary has been collected. Entries are added to it again as they are needed. */
+void decoder_forget_ids(struct decoder *decoder);
+
 void decoder_clear(struct decoder *decoder);
 
 #endif

@@ -323,3 +323,13 @@ long reader_next(struct reader *reader, struct capture_sink *sink)
 	reader->offset += sizeof(header) + got;
 	return sizeof(header) + got;
 }
+
+bool reader_is_between_periods(const struct reader *reader)
+{
+	return reader->decoder.at_period_end;
+}
+
+void reader_forget_ids(struct reader *reader)
+{
+	decoder_forget_ids(&reader->decoder);
+}

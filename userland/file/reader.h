@@ -32,4 +32,10 @@ int64_t reader_end_wall_ns(const struct reader *reader);
  */
 long reader_next(struct reader *reader, struct capture_sink *sink);
 
+/* Did the last chunk end with a period? */
+bool reader_is_between_periods(const struct reader *reader);
+
+/* Call this after each capture_collect(). */
+void reader_forget_ids(struct reader *reader);
+
 #endif

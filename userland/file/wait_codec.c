@@ -12,17 +12,6 @@ enum field {
 	RESULT
 };
 
-/* Small numbers of either sign become small numbers. */
-static uint64_t zigzag(int64_t value)
-{
-	return (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0);
-}
-
-static uint64_t unzigzag(uint64_t value)
-{
-	return value >> 1 ^ -(value & 1);
-}
-
 uint8_t *wait_encode(struct wait_codec *codec, uint8_t *out, const struct capture_wait *wait)
 {
 	uint64_t *seq = &codec->seqs[wait->cpu % WAIT_SEQ_SLOTS];

@@ -186,7 +186,7 @@ static void say_waiters(struct sentence *s)
 {
 	const struct explained_lock *lock = s->lock;
 	const struct party *waiters = &lock->waiters;
-	bool is_counted = !lock->nameless_ns && !waiters->has_more;
+	bool is_counted = !lock->nameless_ns && !waiters->has_more && !waiters->has_more_others;
 	bool has_others = lock->nameless_ns || waiters->ns + lock->interrupt_ns < lock->wait_ns;
 
 	say_lock(s);

@@ -247,6 +247,8 @@ const char *headline_note(const struct summary *summary, unsigned int index)
 		  "Captures of one machine overlap. Where both saw a thread wait for a lock, the earlier counts." },
 		{ summary->undivided_ns,
 		  "Without events, a period that an overlap cuts cannot be divided, so its finished waits are left out." },
+		{ summary->nr_merged_rows,
+		  "To save memory, the lightest threads, locks and stacks were merged. No time is lost; --full keeps them apart." },
 	};
 	const char *note = pick_blind_note(summary->blind, &index);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "formats/pprof.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -293,38 +292,48 @@ static void zlib_free(void *unused, void *memory)
 }
 
 /* With valid arguments and an allocator that never returns NULL, zlib cannot fail. */
-static void write_gzip(FILE *out, const struct protobuf *message)
+static void start_gzip(z_stream *stream)
 {
 	const int gzip_window_bits = MAX_WBITS + 16;
-	z_stream stream = { .next_in = message->bytes, .zalloc = zlib_alloc, .zfree = zlib_free };
+
+	*stream = (z_stream){ .zalloc = zlib_alloc, .zfree = zlib_free };
+	deflateInit2(stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window_bits, MAX_MEM_LEVEL,
+		     Z_DEFAULT_STRATEGY);
+}
+
+/* Write out what @message has so far, and leave it empty. @flush is for deflate(). */
+static void write_gzip(FILE *out, z_stream *stream, struct protobuf *message, int flush)
+{
 	unsigned char buffer[16384];
-	int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window_bits,
-				  MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
 
-	while (status == Z_OK) {
-		size_t left = message->size - stream.total_in;
-
-		stream.avail_in = left < UINT_MAX ? left : UINT_MAX;
-		stream.next_out = buffer;
-		stream.avail_out = sizeof(buffer);
-		status = deflate(&stream, left < UINT_MAX ? Z_FINISH : Z_NO_FLUSH);
-		fwrite(buffer, 1, sizeof(buffer) - stream.avail_out, out);
-	}
-	deflateEnd(&stream);
+	stream->next_in = message->bytes;
+	stream->avail_in = message->size;
+	do {
+		stream->next_out = buffer;
+		stream->avail_out = sizeof(buffer);
+		deflate(stream, flush);
+		fwrite(buffer, 1, sizeof(buffer) - stream->avail_out, out);
+	} while (!stream->avail_out);
+	message->size = 0;
 }
 
 void pprof_write(FILE *out, const struct ranking *ranking)
 {
 	const struct summary_slot *dropped = &ranking->summary->dropped;
 	struct profile profile = { .capture = ranking->capture };
+	z_stream stream;
 
+	start_gzip(&stream);
 	add_header(&profile, ranking->summary);
-	for (size_t i = 0; i < ranking->nr_all_groups; i++)
+	for (size_t i = 0; i < ranking->nr_all_groups; i++) {
 		add_group(&profile, &ranking->query, &ranking->groups[i]);
+		write_gzip(out, &stream, &profile.message, Z_NO_FLUSH);
+	}
 	if (dropped->count || dropped->wait_ns)
 		add_sample(&profile, &(struct protobuf){ 0 }, 0, DROPPED_FRAME, dropped->count,
 			   dropped->wait_ns);
-	write_gzip(out, &profile.message);
+	write_gzip(out, &stream, &profile.message, Z_FINISH);
+	deflateEnd(&stream);
 
 	protobuf_clear(&profile.message);
 	intern_clear(&profile.strings);

@@ -228,6 +228,8 @@ void report_json_write(FILE *out, const struct ranking *ranking, bool histograms
 		write_row(&json, ranking, &ranking->groups[i], histograms);
 	json_array_end(&json);
 	write_omitted(&json, ranking);
+	if (ranking->summary->nr_merged_rows)
+		json_uint(&json, "merged_rows", ranking->summary->nr_merged_rows);
 	write_unfinished(&json, ranking);
 	explanation_json(&json, ranking->summary);
 	if (ranking->holds)

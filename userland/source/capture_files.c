@@ -29,6 +29,7 @@ struct files {
 	/* The file being read, and the stages that are set up for it. */
 	size_t current;
 	struct capture_sink *sink; /* the first stage; NULL between two files */
+	int64_t end_wall_ns; /* 0 until it is needed */
 	struct capture_sink *inference;
 	struct file_time alone; /* without @coverage */
 	struct overlap overlap; /* with it */
@@ -182,6 +183,36 @@ static void end_chunk(struct files *files)
 		files->sink = overlap_end_chunk(&files->overlap);
 }
 
+/* Does a later file start before the present one ends? A pipe does not tell when that is. */
+static bool may_be_overlapped(struct files *files)
+{
+	if (files->current + 1 == files->count)
+		return false;
+	if (!files->end_wall_ns)
+		files->end_wall_ns = reader_end_wall_ns(files->readers[files->current]);
+	return !info_of(files, files->current)->bytes ||
+	       info_of(files, files->current + 1)->start_wall_ns < files->end_wall_ns;
+}
+
+/* This is the only place that collects the dictionary. The last sink must see what all others keep. */
+static void collect(struct files *files)
+{
+	struct id_set kept = { .capture = files->context->capture };
+
+	if (files->inference)
+		infer_holder_keep_ids(files->inference, &kept);
+	if (files->coverage) {
+		overlap_keep_ids(&files->overlap, &kept);
+		coverage_keep_ids(files->coverage, may_be_overlapped(files), &kept);
+	} else {
+		file_time_keep_ids(&files->alone, &kept);
+	}
+	sink_keep_ids(files->context->sink, &kept);
+	capture_collect(files->context->capture, &kept);
+	reader_forget_ids(files->readers[files->current]);
+	id_set_clear(&kept);
+}
+
 static void explain_file(struct files *files)
 {
 	const struct reader_info *info = info_of(files, files->current);
@@ -209,6 +240,7 @@ static void end_file(struct files *files)
 	}
 	infer_holder_free(files->inference);
 	reader_close(files->readers[files->current++]);
+	files->end_wall_ns = 0;
 	files->inference = NULL;
 	files->sink = NULL;
 }
@@ -244,6 +276,9 @@ static int files_emit_next(struct source *source)
 		return bytes;
 	if (bytes) {
 		end_chunk(files);
+		if (reader_is_between_periods(files->readers[files->current]) &&
+		    sink_is_full(files->context->sink))
+			collect(files);
 		progress_add(&files->progress, bytes);
 		return 0;
 	}

@@ -347,3 +347,9 @@ void clip_waits_clear(struct clip_waits *clip)
 	held_period_destroy(&clip->held);
 	held_period_destroy(&clip->start);
 }
+
+void clip_waits_keep_ids(struct clip_waits *clip, struct id_set *kept)
+{
+	lock_set_keep_ids(&clip->long_waits, kept);
+	held_period_keep_ids(&clip->start, kept);
+}

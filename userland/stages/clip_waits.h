@@ -60,5 +60,6 @@ void clip_waits_init(struct clip_waits *clip, const struct capture *capture,
 		     const struct filter *filter, bool has_events, int64_t floor_ns,
 		     struct capture_sink *next);
 void clip_waits_clear(struct clip_waits *clip);
+void clip_waits_keep_ids(struct clip_waits *clip, struct id_set *kept);
 
 #endif

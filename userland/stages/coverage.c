@@ -283,3 +283,23 @@ void coverage_end_file(struct coverage *coverage)
 	}
 	coverage->file++;
 }
+
+static bool is_of_file(const void *subject, void *first_file, void *file)
+{
+	return *(uint32_t *)first_file == *(uint32_t *)file;
+}
+
+void coverage_keep_ids(struct coverage *coverage, bool may_overlap, struct id_set *kept)
+{
+	if (!may_overlap)
+		intern_remove_if(&coverage->subjects, is_of_file, &coverage->file);
+	for (uint32_t i = 0; i < coverage->subjects.count; i++) {
+		const struct subject *subject = intern_key(&coverage->subjects, i, NULL);
+
+		if (subject->kind == SUBJECT_LOCK_NAME)
+			id_set_add(kept, CAPTURE_STRING, subject->what);
+	}
+	free(coverage->sites);
+	coverage->sites = NULL;
+	coverage->sites_capacity = 0;
+}

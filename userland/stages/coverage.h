@@ -16,6 +16,9 @@ struct capture_sink *coverage_sink(struct coverage *coverage);
 /* The file that has passed so far becomes an earlier one. */
 void coverage_end_file(struct coverage *coverage);
 
+/* Add its ids to @kept. It forgets the present file's items, unless a later one @may_overlap. */
+void coverage_keep_ids(struct coverage *coverage, bool may_overlap, struct id_set *kept);
+
 /* Where the earlier files of @node's machine end on the wall clock; 0 if there are none. */
 int64_t coverage_end_ns(const struct coverage *coverage, uint32_t node);
 

@@ -29,3 +29,10 @@ void file_time_end_chunk(struct file_time *stages)
 	if (stages->sink == stages->passed_time)
 		passed_time_limit_events(stages->passed_time);
 }
+
+void file_time_keep_ids(struct file_time *stages, struct id_set *kept)
+{
+	clip_waits_keep_ids(&stages->clip, kept);
+	if (stages->passed_time)
+		passed_time_keep_ids(stages->passed_time, kept);
+}

@@ -26,4 +26,7 @@ void file_time_destroy(struct file_time *stages);
 /* Call this after each chunk. */
 void file_time_end_chunk(struct file_time *stages);
 
+/* Add the ids that the stages hold between two periods to @kept. */
+void file_time_keep_ids(struct file_time *stages, struct id_set *kept);
+
 #endif

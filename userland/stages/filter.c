@@ -46,13 +46,18 @@ static void forget_verdicts(struct filter_sink *self)
 	free(self->tasks.by_id);
 	self->sites = (struct verdicts){ 0 };
 	self->tasks = (struct verdicts){ 0 };
+}
+
+static void forget_ids(struct filter_sink *self)
+{
+	forget_verdicts(self);
 	lock_set_clear(&self->kept);
 }
 
 static uint8_t *find_verdict(struct filter_sink *self, struct verdicts *verdicts, uint32_t id)
 {
 	if (capture_was_reset(self->capture, &self->generation))
-		forget_verdicts(self);
+		forget_ids(self);
 	if (id >= verdicts->count)
 		verdicts->by_id = xgrow(verdicts->by_id, &verdicts->count, id + 1UL, 1);
 	return &verdicts->by_id[id];
@@ -245,7 +250,7 @@ static int filter_hold(struct capture_sink *sink, const struct capture_hold *hol
 	struct filter_sink *self = self_of(sink);
 
 	if (capture_was_reset(self->capture, &self->generation))
-		forget_verdicts(self);
+		forget_ids(self);
 	if (chooses_holds(self) && !lock_set_may_have(&self->kept, self->capture, hold->site))
 		return 0;
 	return sink_hold(sink->next, hold);
@@ -289,6 +294,13 @@ static int filter_sample(struct capture_sink *sink, const struct capture_sample 
 	return sample_matches(self_of(sink), sample) ? sink_sample(sink->next, sample) : 0;
 }
 
+static void keep_ids(struct capture_sink *sink, struct id_set *kept)
+{
+	forget_verdicts(self_of(sink));
+	lock_set_keep_ids(&self_of(sink)->kept, kept);
+	sink_keep_ids(sink->next, kept);
+}
+
 struct capture_sink *filter_sink_new(const struct capture *capture, const struct filter *filter,
 				     struct capture_sink *next)
 {
@@ -302,6 +314,7 @@ struct capture_sink *filter_sink_new(const struct capture *capture, const struct
 		.row = filter_row,
 		.waiter = filter_waiter,
 		.hold = filter_hold,
+		.keep_ids = keep_ids,
 		.annotation = sink_taking(next, annotation) ? filter_annotation : NULL,
 		.timer = sink_taking(next, timer) ? filter_timer : NULL,
 		.sample = sink_taking(next, sample) ? filter_sample : NULL,
@@ -326,7 +339,7 @@ void filter_sink_free(struct capture_sink *sink)
 {
 	if (!sink)
 		return;
-	forget_verdicts(self_of(sink));
+	forget_ids(self_of(sink));
 	filter_items_destroy(&self_of(sink)->items);
 	free(self_of(sink)->threads);
 	free(self_of(sink));

@@ -127,3 +127,11 @@ int held_period_emit(struct held_period *held)
 	held_period_clear(held);
 	return err ?: sink_period_end(next);
 }
+
+void held_period_keep_ids(const struct held_period *held, struct id_set *kept)
+{
+	for (size_t i = 0; i < held->nr_rows; i++)
+		id_set_add(kept, CAPTURE_SITE, held->rows[i].site);
+	waiters_keep_ids(held->waiters, held->nr_waiters, kept);
+	row_table_keep_ids(&held->holds, kept);
+}

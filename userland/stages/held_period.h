@@ -35,4 +35,6 @@ void held_period_clear(struct held_period *held);
 /* Emit all that it holds to the next sink, and forget it. */
 int held_period_emit(struct held_period *held);
 
+void held_period_keep_ids(const struct held_period *held, struct id_set *kept);
+
 #endif

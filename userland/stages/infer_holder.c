@@ -241,6 +241,15 @@ struct capture_sink *infer_holder_new(struct capture *capture, struct capture_si
 	return &inference->sink;
 }
 
+void infer_holder_keep_ids(struct capture_sink *sink, struct id_set *kept)
+{
+	const struct intern *acquirers = &inference_of(sink)->acquirers;
+
+	for (uint32_t i = 0; i < acquirers->count; i++)
+		id_set_add(kept, CAPTURE_TASK,
+			   ((struct acquirer *)intern_value(acquirers, i))->task);
+}
+
 void infer_holder_free(struct capture_sink *sink)
 {
 	struct inference *inference;

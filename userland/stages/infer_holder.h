@@ -15,6 +15,9 @@
  * nor instances. @capture and @next must outlive it.
  */
 struct capture_sink *infer_holder_new(struct capture *capture, struct capture_sink *next);
+/* Add the ids that it holds between two periods to @kept. */
+void infer_holder_keep_ids(struct capture_sink *sink, struct id_set *kept);
+
 /* Takes what infer_holder_new() returned, or NULL. */
 void infer_holder_free(struct capture_sink *sink);
 

@@ -3,6 +3,7 @@
 
 #define MERGED 0
 #define ANY UINT32_MAX
+#define MAX_KEPT (1U << 16)
 
 struct member {
 	uint32_t node;
@@ -35,4 +36,17 @@ bool lock_set_may_have(const struct lock_set *set, const struct capture *capture
 		return true;
 	member.instance = member.instance == MERGED ? ANY : MERGED;
 	return intern_find(&set->locks, &member, sizeof(member));
+}
+
+void lock_set_keep_ids(struct lock_set *set, struct id_set *kept)
+{
+	if (set->locks.count > MAX_KEPT)
+		lock_set_clear(set);
+	for (uint32_t i = 0; i < set->locks.count; i++) {
+		const struct member *member = intern_key(&set->locks, i, NULL);
+
+		id_set_add(kept, CAPTURE_STRING, member->name);
+		if (member->instance != ANY)
+			id_set_add(kept, CAPTURE_LOCK, member->instance);
+	}
 }

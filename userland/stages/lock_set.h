@@ -17,6 +17,9 @@ void lock_set_add(struct lock_set *set, const struct capture *capture, uint32_t 
 /* A lock without an address may be any of its name, and dropped holds may be of any at all. */
 bool lock_set_may_have(const struct lock_set *set, const struct capture *capture, uint32_t site);
 
+/* A set that has grown large starts afresh. The waits that a hold delayed bring its lock back. */
+void lock_set_keep_ids(struct lock_set *set, struct id_set *kept);
+
 static inline void lock_set_clear(struct lock_set *set)
 {
 	intern_clear(&set->locks);

@@ -58,3 +58,9 @@ struct open_wait *open_wait_add(struct intern *table, const struct open_wait *wa
 	*entry = *wait;
 	return entry;
 }
+
+void open_waits_keep_ids(const struct intern *table, struct id_set *kept)
+{
+	for (uint32_t i = 0; i < table->count; i++)
+		id_set_add(kept, CAPTURE_SITE, ((struct open_wait *)intern_value(table, i))->site);
+}

@@ -40,4 +40,7 @@ struct open_wait *open_wait_find(const struct intern *table, const struct open_w
 /* Copy @wait into @table, over any other with its key. */
 struct open_wait *open_wait_add(struct intern *table, const struct open_wait *wait);
 
+/* Add the sites of @table's waits to @kept. */
+void open_waits_keep_ids(const struct intern *table, struct id_set *kept);
+
 #endif

@@ -207,6 +207,15 @@ void overlap_destroy(struct overlap *overlap)
 	held_period_destroy(&overlap->joined);
 }
 
+void overlap_keep_ids(struct overlap *overlap, struct id_set *kept)
+{
+	if (overlap->is_decided)
+		file_time_keep_ids(&overlap->fresh, kept);
+	if (overlap->floor_ns)
+		file_time_keep_ids(&overlap->repeats, kept);
+	held_period_keep_ids(&overlap->joined, kept);
+}
+
 struct capture_sink *overlap_end_chunk(struct overlap *overlap)
 {
 	if (!overlap->is_decided || overlap->floor_ns)

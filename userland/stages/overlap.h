@@ -34,6 +34,7 @@ struct overlap {
 void overlap_init(struct overlap *overlap, const struct file_time_options *options,
 		  struct coverage *coverage, int64_t start_ns);
 void overlap_destroy(struct overlap *overlap);
+void overlap_keep_ids(struct overlap *overlap, struct id_set *kept);
 /* Call this after each chunk. Returns the sink for the next, which is faster if nothing overlaps. */
 struct capture_sink *overlap_end_chunk(struct overlap *overlap);
 

@@ -532,6 +532,15 @@ void passed_time_limit_events(struct capture_sink *sink)
 		sink->wait = NULL;
 }
 
+void passed_time_keep_ids(struct capture_sink *sink, struct id_set *kept)
+{
+	struct passed_time *stage = stage_of(sink);
+
+	open_waits_keep_ids(&stage->open, kept);
+	for (size_t i = 0; i < stage->nr_crossing; i++)
+		id_set_add(kept, CAPTURE_SITE, stage->crossing[i].site);
+}
+
 void passed_time_free(struct capture_sink *sink)
 {
 	struct passed_time *stage;

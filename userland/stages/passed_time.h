@@ -27,4 +27,7 @@ void passed_time_free(struct capture_sink *sink);
  */
 void passed_time_limit_events(struct capture_sink *sink);
 
+/* Add to @kept the sites whose time it may yet take back. Call it between two periods. */
+void passed_time_keep_ids(struct capture_sink *sink, struct id_set *kept);
+
 #endif

@@ -112,38 +112,58 @@ static void *allocate(struct intern *table, size_t size)
 	return block->data + block->used - size;
 }
 
+static void free_blocks(struct intern_block *block)
+{
+	while (block) {
+		struct intern_block *previous = block->previous;
+
+		free(block);
+		block = previous;
+	}
+}
+
 void intern_clear(struct intern *table)
 {
-	while (table->blocks) {
-		struct intern_block *block = table->blocks;
-
-		table->blocks = block->previous;
-		free(block);
-	}
+	free_blocks(table->blocks);
 	free(table->slots);
 	free(table->entries);
 	*table = (struct intern){ .value_size = table->value_size };
 }
 
-uint32_t intern_add(struct intern *table, const void *key, size_t size)
+static void put_entry(struct intern *table, uint32_t id, const void *key, size_t size)
 {
-	uint32_t hash = hash_bytes(key, size);
-	struct intern_entry *entry;
-	struct intern_slot *slot;
+	struct intern_entry *entry =
+		allocate(table, sizeof(*entry) + align(size + 1) + align(table->value_size));
 
-	if (table->count == table->nr_slots / 2)
-		grow(table);
-	slot = find_slot(table, key, size, hash);
-	if (slot->id_plus_one)
-		return slot->id_plus_one - 1;
-
-	entry = allocate(table, sizeof(*entry) + align(size + 1) + align(table->value_size));
 	entry->key_size = size;
 	if (size)
 		memcpy(entry->key, key, size);
-	table->entries[table->count] = entry;
-	*slot = (struct intern_slot){ .hash = hash, .id_plus_one = table->count + 1 };
-	return table->count++;
+	table->entries[id] = entry;
+}
+
+static uint32_t take_id(struct intern *table)
+{
+	if (!table->nr_free)
+		return table->count++;
+	while (table->entries[table->next_free])
+		table->next_free++;
+	table->nr_free--;
+	return table->next_free;
+}
+
+uint32_t intern_add(struct intern *table, const void *key, size_t size)
+{
+	uint32_t hash = hash_bytes(key, size);
+	struct intern_slot *slot;
+
+	if (table->count == table->nr_slots / 2 && !table->nr_free)
+		grow(table);
+	slot = find_slot(table, key, size, hash);
+	if (!slot->id_plus_one) {
+		*slot = (struct intern_slot){ .hash = hash, .id_plus_one = take_id(table) + 1 };
+		put_entry(table, slot->id_plus_one - 1, key, size);
+	}
+	return slot->id_plus_one - 1;
 }
 
 void *intern_get(struct intern *table, const void *key, size_t size, bool *added)
@@ -194,4 +214,31 @@ void intern_remove_if(struct intern *table, bool (*goes)(const void *key, void *
 	}
 	intern_clear(table);
 	*table = rest;
+}
+
+void intern_retain(struct intern *table, const bool *stays)
+{
+	struct intern_block *old = table->blocks;
+
+	if (!table->count)
+		return;
+	memset(table->slots, 0, table->nr_slots * sizeof(*table->slots));
+	table->blocks = NULL;
+	table->nr_free = 0;
+	table->next_free = 0;
+	for (uint32_t id = 0; id < table->count; id++) {
+		const struct intern_entry *entry = table->entries[id];
+		uint32_t hash;
+
+		if (!entry || !stays[id]) {
+			table->entries[id] = NULL;
+			table->nr_free++;
+			continue;
+		}
+		hash = hash_bytes(entry->key, entry->key_size);
+		put_entry(table, id, entry->key, entry->key_size);
+		*find_slot(table, entry->key, entry->key_size, hash) =
+			(struct intern_slot){ .hash = hash, .id_plus_one = id + 1 };
+	}
+	free_blocks(old);
 }

@@ -15,8 +15,10 @@
 
 struct intern {
 	size_t value_size;
-	uint32_t count;
+	uint32_t count; /* ids are below this */
+	uint32_t nr_free; /* among those */
 	/* private: */
+	uint32_t next_free; /* no lower id is */
 	uint32_t nr_slots;
 	struct intern_slot *slots;
 	struct intern_entry **entries;
@@ -40,5 +42,11 @@ void *intern_value(const struct intern *table, uint32_t id);
 /* Remove the entries for which @goes returns true. The others keep their order, but not their ids. */
 void intern_remove_if(struct intern *table, bool (*goes)(const void *key, void *value, void *data),
 		      void *data);
+
+/*
+ * Remove the entries whose ids are false in @stays. The others keep their ids, and new entries take
+ * the free ones. A table with free ids can have no values, and cannot be gone through.
+ */
+void intern_retain(struct intern *table, const bool *stays);
 
 #endif

@@ -34,4 +34,15 @@ static inline const uint8_t *varint_read(const uint8_t *in, const uint8_t *end, 
 	return NULL;
 }
 
+/* Small numbers of either sign become small numbers. */
+static inline uint64_t zigzag(int64_t value)
+{
+	return (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0);
+}
+
+static inline uint64_t unzigzag(uint64_t value)
+{
+	return value >> 1 ^ -(value & 1);
+}
+
 #endif

@@ -41,6 +41,7 @@ struct replay {
 	struct capture_sink *filter; /* matches tasks, CPUs and types, as the module does */
 	struct capture_sink sink; /* takes what the filter keeps */
 	struct id_map map;
+	uint32_t generation; /* of the session's dictionary, whose ids @map has */
 	uint64_t shift_ns; /* from the recording's clock to ours */
 	uint64_t until_ns; /* of this sweep */
 	uint64_t stop_ns;
@@ -117,6 +118,14 @@ static struct replay *replay_of(struct source *source)
 	return container_of(source, struct replay, source);
 }
 
+static struct id_map *current_map(struct replay *replay)
+{
+	if (capture_was_reset(replay->context->capture, &replay->generation))
+		id_map_forget(&replay->map);
+	replay->map.node = context_node(replay->context);
+	return &replay->map;
+}
+
 static int emit_wait(struct capture_sink *sink, const struct capture_wait *recorded)
 {
 	struct replay *replay = container_of(sink, struct replay, sink);
@@ -126,7 +135,7 @@ static int emit_wait(struct capture_sink *sink, const struct capture_wait *recor
 	if (wait.wait_ns < context->request.filter.min_wait_ns)
 		return 0;
 	wait.time_ns += replay->shift_ns;
-	wait_visit_ids(&wait, remap_id, &replay->map);
+	wait_visit_ids(&wait, remap_id, current_map(replay));
 	if (context_wants(context, WANT_STATS))
 		sink_wait(&context->open.sink, &wait);
 	return context_wants(context, WANT_WAITS) ? sink_wait(context->sink, &wait) : 0;
@@ -138,7 +147,7 @@ static int emit_waiter(struct capture_sink *sink, const struct capture_waiter *r
 	struct capture_waiter waiter = *recorded;
 
 	waiter.time_ns += replay->shift_ns;
-	waiter_visit_ids(&waiter, remap_id, &replay->map);
+	waiter_visit_ids(&waiter, remap_id, current_map(replay));
 	return sink_waiter(&replay->context->open.sink, &waiter);
 }
 
@@ -146,7 +155,6 @@ static int replay_start(struct source *source)
 {
 	struct replay *replay = replay_of(source);
 
-	replay->map.node = context_node(replay->context);
 	replay->shift_ns = machine_now_ns() - replay->recording.start_ns;
 	replay->stop_ns = UINT64_MAX;
 	replay->next = 0;

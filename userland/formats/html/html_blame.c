@@ -59,7 +59,7 @@ static uint32_t add_actor(struct blame_page *page, uint32_t site, enum key key)
 	uint32_t name = add_local_name(page, site, key_label(capture, key, site, 0));
 	struct actor actor = { name, name, name, task->tid };
 
-	if (task->pid && comm) {
+	if ((task->pid || task_is_merged(task)) && comm) {
 		actor.process = add_local_name(page, site, task_label(capture, comm, task->pid));
 		actor.program = add_name(page, string_label(capture, comm));
 	}
