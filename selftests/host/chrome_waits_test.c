@@ -30,7 +30,7 @@ static void begin(void)
 	entry.waiter = capture_add_task(capture, &(struct capture_task){ .pid = 7, .tid = 7 });
 	site = capture_add_site(capture, &entry);
 	out = xopen_memstream(&trace, &trace_bytes);
-	sink = chrome_new(capture, out);
+	sink = chrome_new(capture, out, CHROME_USUAL_MAX_BYTES);
 }
 
 static void add_event(uint64_t start_ns, uint64_t end_ns)

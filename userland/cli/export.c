@@ -278,11 +278,13 @@ static void guard_partial_file(const struct output *output)
 static int export_timeline(struct input *input, struct capture *capture, FILE *out)
 {
 	struct capture_sink *sink =
-		chrome_new(capture, out);
+		chrome_new(capture, out, input->keeps_all ? 0 : CHROME_USUAL_MAX_BYTES);
 	int err = input_read(input, capture, sink);
 
-	if (!err)
+	if (!err) {
 		chrome_finish(sink);
+		chrome_explain(sink);
+	}
 	if (!err && !input->has_events)
 		message("the capture holds no events, so the timeline has only sums; record without --no-events to see each wait");
 	chrome_free(sink);

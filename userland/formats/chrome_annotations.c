@@ -46,7 +46,7 @@ static const char *name_of(const struct chrome_annotations *annotations, uint32_
 	return name ? capture_string(annotations->capture, name) : LABEL_UNKNOWN;
 }
 
-static int write_instant(struct chrome_annotations *annotations, const struct track *track,
+static int write_instant(struct chrome_annotations *annotations, struct track *track,
 			 const struct capture_annotation *annotation, uint64_t time_ns)
 {
 	struct message_text buffer;
@@ -57,7 +57,7 @@ static int write_instant(struct chrome_annotations *annotations, const struct tr
 	trace_begin_instant(annotations->trace, track, name, annotation_kind_name(annotation->kind),
 			    time_ns);
 	annotation_json_body(&annotations->trace->json, annotations->capture, annotation);
-	return trace_end_event(annotations->trace);
+	return trace_end_event(annotations->trace, EVENT_MESSAGE, annotation->name, 0);
 }
 
 static int write_interval(struct chrome_annotations *annotations, struct track *track,
@@ -71,12 +71,15 @@ static int write_interval(struct chrome_annotations *annotations, struct track *
 			tracks_time(&trace->tracks, annotation->node, annotation->interval.end_ns),
 		.exact = true,
 	};
-	bool nests = track_place(track, &span);
+	bool nests;
 
+	if (selection_omits(&trace->selection, EVENT_INTERVAL, span.end_ns - span.start_ns))
+		return 0;
+	nests = track_place(track, &span);
 	trace_begin_slice(trace, track, name_of(annotations, annotation->name), "interval", &span,
 			  nests);
 	annotation_json_body(&trace->json, annotations->capture, annotation);
-	return trace_end_event(trace);
+	return trace_end_slice(trace, EVENT_INTERVAL, false);
 }
 
 static int end_call(struct chrome_annotations *annotations, struct call_stack *stack, bool returned)
@@ -89,7 +92,7 @@ static int end_call(struct chrome_annotations *annotations, struct call_stack *s
 			  "call", &span, nests);
 	if (!returned)
 		json_bool(&annotations->trace->json, "unfinished", true);
-	return trace_end_event(annotations->trace);
+	return trace_end_slice(annotations->trace, EVENT_INTERVAL, !returned);
 }
 
 static int take_call(struct chrome_annotations *annotations, struct call_stack *stack,
@@ -121,7 +124,7 @@ static int take_return(struct chrome_annotations *annotations, struct call_stack
 	return end_call(annotations, stack, true);
 }
 
-static int write_named_counter(struct chrome_annotations *annotations, const struct track *track,
+static int write_named_counter(struct chrome_annotations *annotations, struct track *track,
 			       const struct capture_annotation *annotation, uint64_t time_ns)
 {
 	struct trace *trace = annotations->trace;
@@ -132,7 +135,7 @@ static int write_named_counter(struct chrome_annotations *annotations, const str
 	trace_begin_counter(trace, track, name_of(annotations, annotation->name), "counter",
 			    time_ns);
 	json_int(&trace->json, "value", annotation->value);
-	return trace_end_event(trace);
+	return trace_end_event(trace, EVENT_COUNTER, 0, annotation->value);
 }
 
 static int write_annotation(struct capture_sink *sink, const struct capture_annotation *annotation)
@@ -145,6 +148,7 @@ static int write_annotation(struct capture_sink *sink, const struct capture_anno
 	struct call_stack *stack = intern_get(&annotations->stacks, key, sizeof(key), NULL);
 
 	stack->track = track;
+	track->has_calls = true;
 	stack->latest_ns = tracks_time(tracks, annotation->node, annotation->time_ns);
 	switch (annotation->kind) {
 	case ANNOTATION_INTERVAL:
@@ -194,13 +198,14 @@ static int write_sample(struct capture_sink *sink, const struct capture_sample *
 	struct chrome_annotations *annotations = annotations_of(sink);
 	struct series_key key = series_key(sample), counter = key;
 	struct capture_sample *latest, before;
+	double rate;
 	bool first;
 
 	counter.id = 0;
 	if (!intern_find(&annotations->cumulative, &counter, sizeof(counter))) {
 		begin_sample(annotations, sample);
 		json_int(&annotations->trace->json, "value", sample->value);
-		return trace_end_event(annotations->trace);
+		return trace_end_event(annotations->trace, EVENT_COUNTER, 0, sample->value);
 	}
 	latest = intern_get(&annotations->latest, &key, sizeof(key), &first);
 	before = *latest;
@@ -208,10 +213,10 @@ static int write_sample(struct capture_sink *sink, const struct capture_sample *
 	if (first || sample->time_ns <= before.time_ns)
 		return 0;
 	begin_sample(annotations, &before);
-	json_double(&annotations->trace->json, "per_second",
-		    (double)sample_rise(&before, sample) * NS_PER_SECOND /
-			    (sample->time_ns - before.time_ns));
-	return trace_end_event(annotations->trace);
+	rate = (double)sample_rise(&before, sample) * NS_PER_SECOND /
+	       (sample->time_ns - before.time_ns);
+	json_double(&annotations->trace->json, "per_second", rate);
+	return trace_end_event(annotations->trace, EVENT_COUNTER, 0, rate);
 }
 
 struct capture_sink *chrome_annotations_new(struct trace *trace, struct capture_sink *next)

@@ -23,7 +23,7 @@ static int write_loss(struct capture_sink *sink, const struct capture_loss *loss
 			    "events lost", "loss",
 			    tracks_time(&trace->tracks, loss->node, loss->time_ns));
 	loss_json(&trace->json, trace->tracks.capture, loss);
-	return trace_end_event(trace) ?: sink_loss(sink->next, loss);
+	return trace_end_event(trace, EVENT_LOSS, 0, loss->count) ?: sink_loss(sink->next, loss);
 }
 
 /* "3 waits dropped (3.00 ms); 1 wait missed", or NULL if the period lacks nothing. */
@@ -63,7 +63,9 @@ static int write_gap(struct trace *trace, const struct capture_period *period, c
 	json_uint(&trace->json, "dropped_wait_ns", period->dropped_wait_ns);
 	json_uint(&trace->json, "missed", period->missed);
 	json_uint(&trace->json, "lost_events", lost_events);
-	return trace_end_event(trace);
+	/* Each kind of blindness is a series, so that none goes unseen. */
+	return trace_end_event(trace, EVENT_LOSS, ~period->blind,
+			       (double)period->dropped_count + period->missed + lost_events);
 }
 
 static int write_period(struct capture_sink *sink, const struct capture_period *period)

@@ -13,7 +13,7 @@
 #define IDS_PER_NODE 10000000
 #define CPUS_PID 5000000
 #define LOSSES_PID 6000000
-#define LOSSES_NAME "Not recorded"
+#define SUMMARY_PID 7000000
 
 /* Clocks never disagree by this much: time going back further means another recording. */
 #define MAX_SKEW_NS NS_PER_MS
@@ -39,10 +39,12 @@ static struct track *find_track(struct tracks *tracks, uint32_t node, uint32_t p
 {
 	uint32_t base = node_index(tracks, node) * IDS_PER_NODE;
 	uint32_t key[] = { base + pid, base + tid };
-	struct track *track;
+	struct track **slot, *track;
 
-	tracks->tracks.value_size = sizeof(*track);
-	track = intern_get(&tracks->tracks, key, sizeof(key), NULL);
+	tracks->tracks.value_size = sizeof(struct track *);
+	slot = intern_get(&tracks->tracks, key, sizeof(key), NULL);
+	track = *slot ?: xcalloc(1, sizeof(*track));
+	*slot = track;
 	track->pid = key[0];
 	track->tid = key[1];
 	track->node = node;
@@ -61,7 +63,15 @@ struct track *tracks_of_losses(struct tracks *tracks, uint32_t node)
 {
 	struct track *track = find_track(tracks, node, LOSSES_PID, LOSSES_PID);
 
-	track->of_losses = true;
+	track->name = "Not recorded";
+	return track;
+}
+
+struct track *tracks_of_summary(struct tracks *tracks, uint32_t node)
+{
+	struct track *track = find_track(tracks, node, SUMMARY_PID, SUMMARY_PID);
+
+	track->name = "Summarised";
 	return track;
 }
 
@@ -173,8 +183,8 @@ static char *process_name(const struct tracks *tracks, const struct track *track
 	const char *name = track->task ? capture_string(capture, task->process_comm) : "CPUs";
 	char *node, *text;
 
-	if (track->of_losses)
-		name = LOSSES_NAME;
+	if (track->name)
+		name = track->name;
 	if (!*name)
 		name = LABEL_UNKNOWN;
 	if (tracks->nodes.count == 1 && !capture_node(capture, track->node)->is_worker)
@@ -187,11 +197,43 @@ static char *process_name(const struct tracks *tracks, const struct track *track
 
 static char *thread_name(const struct capture *capture, const struct track *track)
 {
-	if (track->of_losses)
-		return xasprintf(LOSSES_NAME);
+	if (track->name)
+		return xasprintf("%s", track->name);
 	if (!track->task)
 		return xasprintf("CPU %u", track->cpu);
 	return xasprintf("%s", capture_string(capture, capture_task(capture, track->task)->comm));
+}
+
+static struct track *track_at(const struct tracks *tracks, uint32_t index)
+{
+	return *(struct track **)intern_value(&tracks->tracks, index);
+}
+
+static void free_track(struct track *track)
+{
+	free(track->spans);
+	free(track);
+}
+
+static bool free_if_empty(const void *key, void *value, void *data)
+{
+	struct track *track = *(struct track **)value;
+
+	if (track->nr_events || track->has_calls)
+		return false;
+	free_track(track);
+	return true;
+}
+
+void tracks_drop_empty(struct tracks *tracks)
+{
+	intern_remove_if(&tracks->tracks, free_if_empty, NULL);
+}
+
+void tracks_keep_ids(const struct tracks *tracks, struct id_set *kept)
+{
+	for (uint32_t i = 0; i < tracks->tracks.count; i++)
+		id_set_add(kept, CAPTURE_TASK, track_at(tracks, i)->task);
 }
 
 void tracks_write_names(const struct tracks *tracks, struct json *json)
@@ -199,7 +241,7 @@ void tracks_write_names(const struct tracks *tracks, struct json *json)
 	struct intern named = { 0 };
 
 	for (uint32_t i = 0; i < tracks->tracks.count; i++) {
-		const struct track *track = intern_value(&tracks->tracks, i);
+		const struct track *track = track_at(tracks, i);
 		bool first;
 
 		intern_get(&named, &track->pid, sizeof(track->pid), &first);
@@ -213,7 +255,7 @@ void tracks_write_names(const struct tracks *tracks, struct json *json)
 void tracks_clear(struct tracks *tracks)
 {
 	for (uint32_t i = 0; i < tracks->tracks.count; i++)
-		free(((struct track *)intern_value(&tracks->tracks, i))->spans);
+		free_track(track_at(tracks, i));
 	intern_clear(&tracks->nodes);
 	intern_clear(&tracks->tracks);
 }

@@ -20,7 +20,9 @@ struct track {
 	uint32_t node;
 	uint32_t cpu;
 	uint32_t task; /* the last seen; 0 on a CPU's track */
-	bool of_losses; /* it is neither, but shows what the node's periods lack */
+	const char *name; /* if it is neither, but shows what the trace lacks */
+	size_t nr_events; /* that are in the trace, as things stand */
+	bool has_calls; /* something points to it that outlasts its events */
 	bool has_exact;
 	struct span *spans; /* the outermost slices in order, some of them merged */
 	size_t nr_spans;
@@ -31,11 +33,12 @@ struct tracks {
 	const struct capture *capture;
 	/* private: */
 	struct intern nodes;
-	struct intern tracks;
+	struct intern tracks; /* of struct track * */
 };
 
 struct track *tracks_of_cpu(struct tracks *tracks, uint32_t node, uint32_t cpu);
 struct track *tracks_of_losses(struct tracks *tracks, uint32_t node);
+struct track *tracks_of_summary(struct tracks *tracks, uint32_t node);
 /* The track of @task, or that of @cpu if @task has no id. */
 struct track *tracks_of_task(struct tracks *tracks, uint32_t node, uint32_t task, uint32_t cpu);
 /*
@@ -43,6 +46,10 @@ struct track *tracks_of_task(struct tracks *tracks, uint32_t node, uint32_t task
  * times as doubles. They drop negative ones, so anything earlier is put at the start.
  */
 uint64_t tracks_time(const struct tracks *tracks, uint32_t node, uint64_t time_ns);
+/* Free the tracks that have neither events nor calls. */
+void tracks_drop_empty(struct tracks *tracks);
+void tracks_keep_ids(const struct tracks *tracks, struct id_set *kept);
+
 /* The events that name the processes and threads. */
 void tracks_write_names(const struct tracks *tracks, struct json *json);
 void tracks_clear(struct tracks *tracks);

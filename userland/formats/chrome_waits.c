@@ -7,6 +7,10 @@
 #include "capture/labels.h"
 #include "formats/site_json.h"
 #include "util/alloc.h"
+#include "util/units.h"
+
+/* A wait that has been in no list for this long has ended, and its event will not come. */
+#define STALE_NS (10 * NS_PER_SECOND)
 
 /* The wait that a thread was last seen in. One older than the recorder may never get an event. */
 struct open_wait {
@@ -23,6 +27,7 @@ struct chrome_waits {
 	struct site_cache names; /* of the slices */
 	struct site_cache arguments;
 	struct intern open; /* struct open_wait, by thread and lock type */
+	uint32_t period_node;
 	uint64_t period_start_ns;
 };
 
@@ -91,9 +96,11 @@ static int write_wait(struct capture_sink *sink, const struct capture_wait *wait
 		open->pending &= start_ns > open->last.time_ns;
 		open->ended_ns = wait->time_ns;
 	}
+	if (selection_omits(&waits->trace->selection, EVENT_WAIT, wait->time_ns - start_ns))
+		return sink_wait(sink->next, wait);
 	begin_slice(waits, track, "wait", wait->site, start_ns, wait->time_ns);
 	site_json_wait(&waits->trace->json, waits->capture, wait, &waits->arguments);
-	return trace_end_event(waits->trace) ?: sink_wait(sink->next, wait);
+	return trace_end_slice(waits->trace, EVENT_WAIT, false) ?: sink_wait(sink->next, wait);
 }
 
 /* The slice ends where the wait was last seen. */
@@ -106,7 +113,7 @@ static int write_waiter(struct chrome_waits *waits, const struct capture_waiter 
 	if (unfinished)
 		json_bool(&waits->trace->json, "unfinished", true);
 	site_json_waiter(&waits->trace->json, waits->capture, waiter, false);
-	return trace_end_event(waits->trace);
+	return trace_end_slice(waits->trace, EVENT_WAIT, unfinished);
 }
 
 static int write_pending(struct chrome_waits *waits, struct open_wait *open)
@@ -130,6 +137,7 @@ static uint64_t start_of(const struct capture_waiter *waiter, uint64_t if_unknow
 
 static int note_period(struct capture_sink *sink, const struct capture_period *period)
 {
+	waits_of(sink)->period_node = period->node;
 	waits_of(sink)->period_start_ns = period->start_ns;
 	return sink_period(sink->next, period);
 }
@@ -154,6 +162,30 @@ static int note_waiter(struct capture_sink *sink, const struct capture_waiter *w
 	return err ?: sink_waiter(sink->next, waiter);
 }
 
+static bool finish_if_over(const void *key, void *value, void *data)
+{
+	struct chrome_waits *waits = data;
+	struct open_wait *open = value;
+
+	if (open->pending && open->last.time_ns + STALE_NS < waits->period_start_ns &&
+	    capture_site(waits->capture, open->last.site)->node == waits->period_node)
+		write_pending(waits, open);
+	return !open->pending;
+}
+
+static void keep_ids(struct capture_sink *sink, struct id_set *kept)
+{
+	struct chrome_waits *waits = waits_of(sink);
+
+	intern_remove_if(&waits->open, finish_if_over, waits);
+	for (uint32_t i = 0; i < waits->open.count; i++)
+		waiters_keep_ids(&((struct open_wait *)intern_value(&waits->open, i))->last, 1,
+				 kept);
+	site_cache_clear(&waits->names);
+	site_cache_clear(&waits->arguments);
+	sink_keep_ids(sink->next, kept);
+}
+
 struct capture_sink *chrome_waits_new(struct trace *trace, struct capture_sink *next)
 {
 	struct chrome_waits *waits = xcalloc(1, sizeof(*waits));
@@ -163,6 +195,7 @@ struct capture_sink *chrome_waits_new(struct trace *trace, struct capture_sink *
 		.wait = write_wait,
 		.period = note_period,
 		.waiter = note_waiter,
+		.keep_ids = keep_ids,
 	};
 	waits->capture = trace->tracks.capture;
 	waits->trace = trace;
