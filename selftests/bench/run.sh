@@ -6,7 +6,7 @@
 # Those that load modules run in guests, unless LOAD_INTO_THIS_KERNEL=yes.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
-BENCHES=(sight accuracy cost sleeps flood throughput start load memory sharing module sampler events shim report)
+BENCHES=(sight accuracy cost sleeps flood throughput start load memory sharing module sampler events shim report sites churn)
 
 build=$1
 shift
@@ -29,7 +29,7 @@ with_modules() {
 run() {
 	case $1 in
 	sight | start) with_modules '' "$1" "$("$here/../tools/build-perf.sh")" ;;
-	accuracy | load) with_modules '' "$1" ;;
+	accuracy | load | churn) with_modules '' "$1" ;;
 	cost | sleeps) with_modules '-c 1 -i' "$1" "$("$here/../tools/build-perf.sh")" ;;
 	throughput)
 		local root=/
