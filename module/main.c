@@ -13,24 +13,22 @@
 #include "describe/stack.h"
 #include "describe/unwind_rules.h"
 #include "device/device.h"
+#include "guard.h"
 #include "sleeper_table.h"
 #include "source/callbacks.h"
 #include "source/slow_path.h"
+#include "source/stragglers.h"
 #include "timing/pairing.h"
 
 #if !defined(CONFIG_64BIT) || !defined(CONFIG_SMP)
 #error "kontend needs a 64-bit SMP kernel"
 #endif
 
-/* The command sets and reads this. The module itself ignores it. */
-static bool autoloaded;
-module_param(autoloaded, bool, 0644);
-MODULE_PARM_DESC(autoloaded, "The last kontend command to finish may unload the module");
-
 static int __init kontend_init(void)
 {
 	int err;
 
+	kontend_guard_init();
 	err = kontend_clock_init();
 	if (err)
 		return err;
@@ -43,7 +41,7 @@ static int __init kontend_init(void)
 	kontend_slab_layout_init();
 	err = kontend_stack_init();
 	if (err)
-		return err;
+		goto exit_slab_layout;
 	kontend_unwind_rules_init();
 	err = kontend_sleep_places_init();
 	if (err)
@@ -54,7 +52,7 @@ static int __init kontend_init(void)
 	err = kontend_pairing_init();
 	if (err)
 		goto exit_objects;
-	err = kontend_totals_init();
+	err = kontend_totals_wake();
 	if (err)
 		goto exit_pairing;
 	err = kontend_modules_init();
@@ -80,6 +78,7 @@ exit_modules:
 exit_totals:
 	kontend_totals_exit();
 exit_pairing:
+	kontend_stragglers_wait();
 	kontend_callbacks_exit();
 	kontend_pairing_exit();
 exit_objects:
@@ -88,6 +87,8 @@ exit_places:
 	kontend_sleep_places_exit();
 exit_stack:
 	kontend_stack_exit();
+exit_slab_layout:
+	kontend_slab_layout_exit();
 	return err;
 }
 
@@ -98,11 +99,13 @@ static void __exit kontend_exit(void)
 	kontend_resident_exit();
 	kontend_modules_exit();
 	kontend_totals_exit();
+	kontend_stragglers_wait();
 	kontend_callbacks_exit();
 	kontend_pairing_exit();
 	kontend_objects_exit();
 	kontend_sleep_places_exit();
 	kontend_stack_exit();
+	kontend_slab_layout_exit();
 }
 
 module_init(kontend_init);

@@ -77,6 +77,12 @@ unload_module() {
 	[ ! -d /sys/module/kontend ] || [ -z "${MODULES:-}" ] || rmmod kontend
 }
 
+# Reading this file takes ftrace's lock, so it also shows that nobody is stuck with that.
+expect_nothing_hooked() {
+	! grep -v '^never_called\|\[kontend]\|^\s' /sys/kernel/tracing/enabled_functions ||
+		fail 'these functions are still hooked'
+}
+
 # In a guest, for tests that need no module's symbols but the fixture's. Emulated, the kernel
 # takes a second to print its symbols for each measurement, so lay a copy over the file.
 # suite.sh removes it.

@@ -129,7 +129,7 @@ static void look_again(struct work_struct *work)
 }
 
 /* Find the next early wait from thread id *@tid on. Its thread then has a reference. */
-static bool __init find_next(int *tid, struct early_wait *wait)
+static bool find_next(int *tid, struct early_wait *wait)
 {
 	do {
 		cond_resched();
@@ -147,11 +147,12 @@ static bool __init find_next(int *tid, struct early_wait *wait)
 	return wait->thread;
 }
 
-int __init kontend_early_waits_init(void)
+int kontend_early_waits_init(void)
 {
 	struct early_wait found = {}, *wait;
 	int tid = 1;
 
+	memset(waited_ns, 0, sizeof(waited_ns));
 	looked_ns = ktime_get_ns();
 	while (find_next(&tid, &found)) {
 		wait = kmemdup(&found, sizeof(found), GFP_KERNEL);

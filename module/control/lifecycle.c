@@ -9,6 +9,7 @@
 #include "blame/blame.h"
 #include "blame/older.h"
 #include "clock.h"
+#include "compat.h"
 #include "control/spin_watch.h"
 #include "recorder/config.h"
 #include "recorder/dispatch.h"
@@ -30,7 +31,7 @@ static void refresh_clock(struct work_struct *work)
 			kontend_ring_set_clock(ring, &recorder->clock);
 	}
 	if (recorder->clock.id != KONTEND_CLOCK_MONOTONIC)
-		queue_delayed_work(system_power_efficient_wq, &recorder->clock_work, HZ);
+		queue_delayed_work(system_dfl_wq, &recorder->clock_work, HZ);
 }
 
 /* Allocate for every possible CPU, since waits arrive before any hotplug callback could run. */

@@ -11,12 +11,12 @@
 
 #include <linux/moduleparam.h>
 #include <linux/mutex.h>
-#include <linux/sched/isolation.h>
 #include <linux/sort.h>
 #include <linux/workqueue.h>
 
 #include "blame/spinners.h"
 #include "compat.h"
+#include "isolation.h"
 #include "source/unlocks.h"
 
 #define WINDOW_NS (100 * NSEC_PER_MSEC)
@@ -67,11 +67,6 @@ static DEFINE_MUTEX(users_mutex);
 static unsigned int users;
 /* The lock types that may not be hooked again. */
 static atomic_t spent_types;
-
-static bool has_isolated_cpus(void)
-{
-	return housekeeping_enabled(HK_TYPE_DOMAIN) || housekeeping_enabled(HK_TYPE_TICK);
-}
 
 static void update_times(void)
 {
@@ -174,7 +169,7 @@ static void add_tallies(u64 windows)
 static void rank_suspects(u64 now, u64 elapsed_ns)
 {
 	u64 notable_ns = NOTABLE_NS * max(num_online_cpus() / NOTABLE_CPUS, 1U);
-	u64 linger_ns = has_isolated_cpus() ? ISOLATED_LINGER_NS : LINGER_NS;
+	u64 linger_ns = kontend_has_isolated_cpus() ? ISOLATED_LINGER_NS : LINGER_NS;
 	struct suspect *suspect;
 
 	for (suspect = suspects; suspect < suspects + NR_SUSPECTS; suspect++) {
@@ -253,7 +248,7 @@ static bool watch_locks(u32 types)
 /* Of the @wanted lock types, watch the @allowed. No lock is watched without its hooks. */
 static void arm(u32 wanted, u32 allowed)
 {
-	if (has_isolated_cpus())
+	if (kontend_has_isolated_cpus())
 		atomic_or(hooked & ~allowed, &spent_types);
 	allowed &= ~atomic_read(&spent_types);
 	set_state(watch_locks(hooked & allowed), wanted & ~allowed);

@@ -4,6 +4,7 @@
 #include <kontend/module.h>
 #include <linux/ktime.h>
 #include <linux/module.h>
+#include <linux/mutex.h>
 
 #include "control/early_waits.h"
 #include "sleeper_table.h"
@@ -15,7 +16,11 @@ static bool keep_totals = true;
 module_param_named(totals, keep_totals, bool, 0444);
 MODULE_PARM_DESC(totals, "Keep totals by lock type; without them nothing is hooked while idle");
 
-static u64 loaded_ns;
+/* Serialises resting and waking. */
+static DEFINE_MUTEX(rest_mutex);
+/* A reader that finds this set under rcu_read_lock() can use the open waits. */
+static bool is_counting;
+static u64 started_ns;
 /* For each lock type, the largest wait_ns + open_ns that any reader was given. */
 static atomic64_t most_waited_ns[KONTEND_TYPE_LIMIT];
 
@@ -24,30 +29,73 @@ bool kontend_totals_are_kept(void)
 	return keep_totals;
 }
 
-/* The sources of these lock types stay attached for as long as the module is loaded. */
-static u32 counted_types(void)
+static int start_counting(void)
 {
-	return keep_totals ? KONTEND_TRACED_TYPES : 0;
-}
-
-int __init kontend_totals_init(void)
-{
+	unsigned int cpu, type;
 	int err;
 
-	loaded_ns = ktime_get_mono_fast_ns();
-	err = kontend_sources_get(counted_types());
-	if (err || !keep_totals)
+	for (type = 0; type < KONTEND_TYPE_LIMIT; type++) {
+		atomic64_set(&most_waited_ns[type], 0);
+		for_each_possible_cpu(cpu)
+			*per_cpu_ptr(kontend_cpu_totals + type, cpu) =
+				(struct kontend_type_totals){};
+	}
+	started_ns = ktime_get_mono_fast_ns();
+	err = kontend_sources_get(KONTEND_TRACED_TYPES);
+	if (err)
 		return err;
 	err = kontend_early_waits_init();
 	if (err)
-		kontend_sources_put(counted_types());
+		kontend_sources_put(KONTEND_TRACED_TYPES);
+	/* Pairs with the acquires in kontend_totals_wake() and kontend_get_totals(). */
+	smp_store_release(&is_counting, !err);
 	return err;
+}
+
+static void stop_counting(void)
+{
+	kontend_early_waits_exit();
+	kontend_sources_put(KONTEND_TRACED_TYPES);
+}
+
+/* Start the totals from zero, unless they are counting or are not kept. */
+int kontend_totals_wake(void)
+{
+	int err;
+
+	/* Pairs with the release in start_counting(). */
+	if (!keep_totals || likely(smp_load_acquire(&is_counting)))
+		return 0;
+	if (mutex_lock_killable(&rest_mutex))
+		return -EINTR;
+	err = is_counting ? 0 : start_counting();
+	mutex_unlock(&rest_mutex);
+	return err;
+}
+
+/* Detach the totals' sources. Returns false, and does not, if they are @in_use. */
+bool kontend_totals_rest(bool (*in_use)(void))
+{
+	bool rests = true;
+
+	mutex_lock(&rest_mutex);
+	if (is_counting) {
+		WRITE_ONCE(is_counting, false);
+		/* After this, a new user either shows below or will find the flag clear. */
+		synchronize_rcu();
+		rests = !in_use();
+		if (rests)
+			stop_counting();
+		WRITE_ONCE(is_counting, !rests);
+	}
+	mutex_unlock(&rest_mutex);
+	return rests;
 }
 
 void kontend_totals_exit(void)
 {
-	kontend_early_waits_exit();
-	kontend_sources_put(counted_types());
+	if (is_counting)
+		stop_counting();
 }
 
 /* Add @cpu's sums and its unsettled spin, so that the totals neither lag nor go back. */
@@ -149,32 +197,23 @@ static void add_open_waits(struct kontend_totals *totals)
 
 	/* Pairs with the smp_wmb() in kontend_wait_count(). */
 	smp_rmb();
-	rcu_read_lock();
 	if (kontend_type_spins(totals->type))
 		add_open_spins(totals, now);
 	else
 		add_open_sleeps(totals, now);
-	rcu_read_unlock();
 
 	totals->open_ns =
 		raise_to(&most_waited_ns[totals->type], totals->wait_ns + totals->open_ns) -
 		totals->wait_ns;
 }
 
-int kontend_get_totals(struct kontend_totals *totals)
+static void add_all(struct kontend_totals *totals)
 {
 	unsigned int cpu, bucket;
 
-	if (totals->size < offsetofend(struct kontend_totals, buckets) ||
-	    totals->type >= KONTEND_TYPE_LIMIT ||
-	    !kontend_type_in(totals->type, KONTEND_TRACED_TYPES))
-		return -EINVAL;
-	if (!keep_totals)
-		return -ENODATA;
-
 	totals->count = 0;
 	totals->wait_ns = 0;
-	totals->duration_ns = ktime_get_mono_fast_ns() - loaded_ns;
+	totals->duration_ns = ktime_get_mono_fast_ns() - started_ns;
 	memset(totals->buckets, 0, sizeof(totals->buckets));
 	for_each_possible_cpu(cpu)
 		add_cpu(totals, cpu);
@@ -182,6 +221,24 @@ int kontend_get_totals(struct kontend_totals *totals)
 		totals->count += totals->buckets[bucket];
 	if (totals->size >= offsetofend(struct kontend_totals, oldest_ns))
 		add_open_waits(totals);
-	return 0;
+}
+
+int kontend_get_totals(struct kontend_totals *totals)
+{
+	int err = -ENODATA;
+
+	if (totals->size < offsetofend(struct kontend_totals, buckets) ||
+	    totals->type >= KONTEND_TYPE_LIMIT ||
+	    !kontend_type_in(totals->type, KONTEND_TRACED_TYPES))
+		return -EINVAL;
+
+	rcu_read_lock();
+	/* Pairs with the release in start_counting(). */
+	if (smp_load_acquire(&is_counting)) {
+		add_all(totals);
+		err = 0;
+	}
+	rcu_read_unlock();
+	return err;
 }
 EXPORT_SYMBOL_GPL(kontend_get_totals);

@@ -20,6 +20,8 @@
 #define SEARCH_BYTES 256
 
 struct kontend_slab_layout kontend_slab_layout __ro_after_init;
+/* Destroying a cache can wait for work on every CPU, so this one stays until the module goes. */
+static struct kmem_cache *probe_cache;
 
 /* A cache with a constructor is never merged with another. */
 static void construct(void *object)
@@ -101,7 +103,7 @@ void __init kontend_slab_layout_init(void)
 	cache = kmem_cache_create(PROBE_NAME, PROBE_OBJECT_BYTES, PROBE_ALIGN, 0, construct);
 	if (!IS_ENABLED(CONFIG_SLUB) || !cache ||
 	    !kmem_cache_alloc_bulk(cache, GFP_KERNEL, PROBE_OBJECTS, objects))
-		goto destroy;
+		goto done;
 
 	layout->known = find_cache(layout, cache, objects[0]) &&
 			find_sizes(layout, cache, objects) && find_name(layout, cache);
@@ -112,8 +114,13 @@ void __init kontend_slab_layout_init(void)
 			offset_in_slab(cache) % *(u32 *)(caches + layout->slot_bytes);
 	}
 	kmem_cache_free_bulk(cache, PROBE_OBJECTS, objects);
-destroy:
-	kmem_cache_destroy(cache);
+done:
+	probe_cache = cache;
 	if (!layout->known)
 		pr_info("the slab allocator's layout is unknown; locks in its objects go unnamed\n");
+}
+
+void kontend_slab_layout_exit(void)
+{
+	kmem_cache_destroy(probe_cache);
 }

@@ -19,5 +19,6 @@ struct kontend_slab_layout {
 extern struct kontend_slab_layout kontend_slab_layout;
 
 void kontend_slab_layout_init(void);
+void kontend_slab_layout_exit(void);
 
 #endif

@@ -13,6 +13,7 @@
 #include "control/lifecycle.h"
 #include "control/resident.h"
 #include "control/totals.h"
+#include "control/unload.h"
 #include "describe/class.h"
 #include "describe/object_store.h"
 #include "describe/regions.h"
@@ -280,6 +281,11 @@ static int get_stored(const struct call *call, void *argument)
 	return 0;
 }
 
+static int prepare_unload(const struct call *call, void *unload)
+{
+	return kontend_unload_prepare(unload, call->client->pid_ns);
+}
+
 #define RETURNS BIT(0) /* the argument goes back to the caller */
 #define NEEDS_RECORDER BIT(1)
 
@@ -338,6 +344,8 @@ static const struct command {
 					      sizeof(struct kontend_stored),
 					      offsetofend(struct kontend_stored, record) },
 	[_IOC_NR(KONTEND_IOC_GET_OBJECT)] = { get_object, RETURNS, sizeof(struct kontend_object) },
+	[_IOC_NR(KONTEND_IOC_PREPARE_UNLOAD)] = { prepare_unload, RETURNS,
+						  sizeof(struct kontend_unload) },
 };
 
 static int run_with_argument(const struct call *call, const struct command *command,
@@ -387,6 +395,9 @@ long kontend_ioctl(struct file *file, unsigned int number, unsigned long argumen
 	if (index >= ARRAY_SIZE(commands))
 		return -ENOTTY;
 	command = &commands[array_index_nospec(index, ARRAY_SIZE(commands))];
+	err = kontend_totals_wake();
+	if (err)
+		return err;
 
 	/* New options replace the resident recorder, so an attached client uses the current one. */
 	call.recorder = kontend_client_recorder(call.client);

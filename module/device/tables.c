@@ -95,7 +95,7 @@ static unsigned int plan_step(struct kontend_tables_read *read)
 		lane->read.used = 0;
 		lane->read.header.time = ktime_get_ns();
 		lane->is_due = lane->read.set < lane->read.table->nr_sets;
-		if (lane->is_due)
+		if (lane->is_due && !kontend_guard_is_lent(lane->read.header.cpu))
 			__cpumask_set_cpu(lane->read.header.cpu, &read->cpus);
 		count += lane->is_due;
 	}
@@ -121,7 +121,7 @@ static void take_step(struct kontend_tables_read *read)
 	struct lane *lane;
 
 	on_each_cpu_mask(&read->cpus, step_here, read, true);
-	/* That has passed over the CPUs that are offline. */
+	/* That has passed over the CPUs that are offline or isolated. */
 	for_each_lane(lane, read) {
 		if (lane->is_due)
 			kontend_guard_call(lane->read.header.cpu, kontend_table_read, &lane->read);

@@ -4,8 +4,9 @@
 #include <linux/completion.h>
 #include <linux/delay.h>
 #include <linux/percpu.h>
-#include <linux/sched/isolation.h>
 #include <linux/smp.h>
+
+#include "isolation.h"
 
 #define PATIENCE_MS 4
 
@@ -37,16 +38,6 @@ static void answer(void *data)
 	complete(&visit->done);
 }
 
-static bool is_isolated(unsigned int cpu)
-{
-	bool is;
-
-	rcu_read_lock();
-	is = !housekeeping_cpu(cpu, HK_TYPE_DOMAIN) || !housekeeping_cpu(cpu, HK_TYPE_TICK);
-	rcu_read_unlock();
-	return is;
-}
-
 /*
  * Run @function in an interrupt on @cpu, and sleep until it has. Returns false, and never runs it,
  * if that CPU is isolated, offline or keeps interrupts off.
@@ -56,7 +47,7 @@ bool kontend_visit(unsigned int cpu, void (*function)(void *), void *argument)
 	struct visit visit = { function, argument, COMPLETION_INITIALIZER_ONSTACK(visit.done) };
 	struct door *door = per_cpu_ptr(&doors, cpu);
 
-	if (is_isolated(cpu) || xchg(&door->is_busy, 1))
+	if (kontend_cpu_is_isolated(cpu) || xchg(&door->is_busy, 1))
 		return false;
 	INIT_CSD(&door->call, answer, door);
 	WRITE_ONCE(door->visit, &visit);

@@ -65,6 +65,7 @@ struct kontend_sampler {
 	struct kontend_recorder *recorder;
 	struct kontend_catalog catalog;
 	struct task_struct *thread;
+	unsigned int first_cpu; /* of those that have a ring */
 	struct pid *left_out; /* a process, or NULL */
 	wait_queue_head_t closed;
 	/* A normal pass calls this between two subjects, on the sampler's thread. */

@@ -6,6 +6,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
+#include "recorder/config.h"
 #include "sampler/internal.h"
 
 #define KNOWN_FLAGS (2 * KONTEND_SAMPLER_PAUSED - 1)
@@ -65,6 +66,18 @@ static void destroy(struct kontend_sampler *sampler)
 	kfree(sampler);
 }
 
+/* A valid configuration has at least one. */
+static unsigned int first_cpu(const struct kontend_config *config)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		if (kontend_config_has_cpu(config, cpu))
+			break;
+	}
+	return cpu;
+}
+
 static struct kontend_sampler *create(struct kontend_recorder *recorder, u32 flags)
 {
 	struct kontend_sampler *sampler = kzalloc(sizeof(*sampler), GFP_KERNEL);
@@ -78,6 +91,7 @@ static struct kontend_sampler *create(struct kontend_recorder *recorder, u32 fla
 		return ERR_PTR(err);
 	}
 	sampler->recorder = recorder;
+	sampler->first_cpu = first_cpu(&recorder->config);
 	sampler->config.flags = flags & FIXED_FLAGS;
 	if (flags & KONTEND_SAMPLER_NOT_CALLER)
 		sampler->left_out = get_pid(task_tgid(current));

@@ -3,6 +3,7 @@
 
 #include "clock.h"
 #include "guard.h"
+#include "recorder/config.h"
 #include "sampler/internal.h"
 
 /* The sampler waits this long for the reader of a backlogged ring, and then drops records. */
@@ -13,13 +14,30 @@ static struct kontend_ring *ring_of(const struct kontend_sampler *sampler, unsig
 	return &kontend_recorder_cpu(sampler->recorder, cpu)->ring;
 }
 
+/* Does anything but the sampler write to the rings of a recorder with @config? */
+bool kontend_series_share_rings(const struct kontend_config *config)
+{
+	return kontend_config_rings_take_waits(config) ||
+	       (config->flags & KONTEND_CONFIG_ANNOTATIONS);
+}
+
+/* Returns the ring to write to from this CPU. A ring's only writer may run on any. */
+static struct kontend_ring *ring_here(const struct kontend_sampler *sampler)
+{
+	struct kontend_ring *ring = ring_of(sampler, raw_smp_processor_id());
+
+	if (ring->header || kontend_series_share_rings(&sampler->recorder->config))
+		return ring;
+	return ring_of(sampler, sampler->first_cpu);
+}
+
 /*
  * A first pass can be larger than a ring, so the sampler goes no faster than the reader. It leaves
  * a quarter of the ring to waits and annotations, which cannot be delayed.
  */
 bool kontend_series_should_wait(struct kontend_sampler *sampler)
 {
-	const struct kontend_ring *ring = ring_of(sampler, raw_smp_processor_id());
+	const struct kontend_ring *ring = ring_here(sampler);
 	u32 ring_bytes = sampler->recorder->config.ring_bytes;
 
 	if (!ring->header || ring->overwrite || kontend_ring_unread(ring) < ring_bytes / 4 * 3) {
@@ -95,8 +113,7 @@ static bool deliver(struct kontend_sampler *sampler, struct kontend_series *seri
 	unsigned long flags;
 
 	if (kontend_guard_enter(&flags)) {
-		delivered = write_record(ring_of(sampler, smp_processor_id()), series, reading, now,
-					 mask, held_mask);
+		delivered = write_record(ring_here(sampler), series, reading, now, mask, held_mask);
 		kontend_guard_leave(flags);
 	}
 	sampler->undelivered += !delivered;

@@ -31,6 +31,7 @@ struct kontend_reading {
 
 void kontend_series_log(struct kontend_sampler *sampler, struct kontend_series *series,
 			const struct kontend_reading *reading);
+bool kontend_series_share_rings(const struct kontend_config *config);
 bool kontend_series_should_wait(struct kontend_sampler *sampler);
 
 #endif

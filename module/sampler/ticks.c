@@ -4,6 +4,7 @@
 #include <linux/hrtimer.h>
 #include <linux/kthread.h>
 
+#include "isolation.h"
 #include "recorder/config.h"
 #include "sampler/internal.h"
 
@@ -90,21 +91,31 @@ static ktime_t work(struct kontend_sampler *sampler)
 }
 
 /*
- * Move this thread to the recorder's CPUs, since only those have rings and hotplug can undo an
- * affinity. While they are all offline, records are counted as undelivered.
+ * Move this thread off isolated CPUs, again and again since hotplug can undo an affinity. If it
+ * shares the rings, it must also keep to their CPUs, even if all of those are isolated. While they
+ * are all offline, records are counted as undelivered.
  */
-static void keep_to_rings(const struct kontend_config *config)
+static void keep_to_cpus(const struct kontend_config *config)
 {
+	bool needs_ring = (config->flags & KONTEND_CONFIG_CPU_FILTER) &&
+			  kontend_series_share_rings(config);
 	cpumask_var_t cpus;
 	unsigned int cpu;
 
-	if (!(config->flags & KONTEND_CONFIG_CPU_FILTER) || !zalloc_cpumask_var(&cpus, GFP_KERNEL))
+	if ((!needs_ring && !kontend_has_isolated_cpus()) || !zalloc_cpumask_var(&cpus, GFP_KERNEL))
 		return;
-	for_each_online_cpu(cpu) {
-		if (kontend_config_has_cpu(config, cpu))
+	for_each_possible_cpu(cpu) {
+		if (!kontend_cpu_is_isolated(cpu) &&
+		    (!needs_ring || kontend_config_has_cpu(config, cpu)))
 			cpumask_set_cpu(cpu, cpus);
 	}
-	if (!cpumask_empty(cpus) && !cpumask_equal(cpus, current->cpus_ptr))
+	if (needs_ring && !cpumask_intersects(cpus, cpu_online_mask)) {
+		for_each_possible_cpu(cpu) {
+			if (kontend_config_has_cpu(config, cpu))
+				cpumask_set_cpu(cpu, cpus);
+		}
+	}
+	if (cpumask_intersects(cpus, cpu_online_mask) && !cpumask_subset(current->cpus_ptr, cpus))
 		set_cpus_allowed_ptr(current, cpus);
 	free_cpumask_var(cpus);
 }
@@ -117,7 +128,7 @@ int kontend_sampler_run(void *data)
 	for (;;) {
 		ktime_t deadline;
 
-		keep_to_rings(&sampler->recorder->config);
+		keep_to_cpus(&sampler->recorder->config);
 		mutex_lock(&sampler->mutex);
 		deadline = work(sampler);
 		WRITE_ONCE(sampler->changed, false);

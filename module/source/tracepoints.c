@@ -83,7 +83,7 @@ static noinline void end_wait(void *lock, int result)
 	preempt_disable_notrace();
 	spin = raw_cpu_read(kontend_spin_top);
 	/* If the guard is busy, this is the end of an NMI's wait, whose start was missed. */
-	if (kontend_spin_is_open(spin, lock) && !raw_cpu_read(kontend_busy))
+	if (kontend_spin_is_open(spin, lock) && !kontend_guard_is_busy())
 		kontend_spin_end(spin);
 	else if (kontend_in_thread())
 		kontend_traced_end(lock, result);

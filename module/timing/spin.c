@@ -221,6 +221,15 @@ static __always_inline struct kontend_wait *push(struct spin_stack *stack, const
 	 * is going offline cannot settle anything later.
 	 */
 	wait->commit_now = outer != &stack->waits[BASE] || !cpu_active(raw_smp_processor_id());
+	if (kontend_guard_lends()) {
+		/* Its end would need the guard, for which an NMI cannot wait. */
+		if (in_nmi()) {
+			kontend_miss();
+			return NULL;
+		}
+		/* No reader may interrupt this CPU to have the spin settled. */
+		wait->commit_now = true;
+	}
 	wait->outer = outer;
 	raw_cpu_write(kontend_spin_top, wait);
 	return wait;

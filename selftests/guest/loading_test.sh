@@ -44,19 +44,28 @@ test_last_user_unloads() {
 	expect_unloaded
 }
 
-slow_test_the_report_comes_before_the_unload() {
-	local command
+slow_test_a_busy_kernel_thread_keeps_the_module_and_nothing_else() {
+	local removal
 
 	unload_module
 	insmod "$MODULES/selftests/obstacles/kontend_obstacles.ko" tireless=1
 	trap 'rmmod kontend_obstacles' EXIT
-	kontend stat --json -o report -d 0.3 &
-	command=$!
-	wait_until test -s report
+	kontend stat --json -d 0.3 >output 2>&1
+	head -n -1 output >report
+	expect_json report '.duration_ns > 0'
+	tail -n 1 output >said
+	expect_match said "stays loaded, with nothing hooked.* busy thread .*'kontend unload'"
+	expect_nothing_hooked
+	expect_error 'would wait for the busy thread.*--force' kontend unload
+	expect_nothing_hooked
+
+	rmmod kontend &
+	removal=$!
+	wait_until grep -q stragglers_wait /proc/$removal/stack
+	expect_nothing_hooked
 	trap - EXIT
 	rmmod kontend_obstacles
-	wait $command
-	expect_json report '.duration_ns > 0'
+	wait $removal
 	expect_unloaded
 }
 

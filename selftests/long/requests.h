@@ -54,6 +54,7 @@ static const struct request {
 	{ KONTEND_IOC_READ_THREAD_TIMES, ENABLED, WITH(kontend_thread_times) },
 	{ KONTEND_IOC_GET_STORED, ENABLED, WITH(kontend_stored) },
 	{ KONTEND_IOC_GET_OBJECT, JUST_OPENED, WITH(kontend_object) },
+	{ KONTEND_IOC_PREPARE_UNLOAD, JUST_OPENED, WITH(kontend_unload) },
 };
 
 #define REQUEST_FOR(command) (&requests[_IOC_NR(command)])

@@ -402,6 +402,38 @@ struct kontend_cost {
 	__aligned_u64 wait_ns;
 };
 
+#define KONTEND_UNLOAD_DISTURB (1U << 0) /* isolated CPUs may be made to run work */
+
+#define KONTEND_OBSTACLE_NONE 0
+#define KONTEND_OBSTACLE_IN_USE 1 /* by another open device, a module or a recorder */
+#define KONTEND_OBSTACLE_ISOLATED_CPU 2
+#define KONTEND_OBSTACLE_BUSY_CPU 3 /* it runs no ordinary work */
+#define KONTEND_OBSTACLE_BUSY_THREAD 4 /* it never sleeps, and is real-time or in the kernel */
+
+/**
+ * struct kontend_unload - whether unloading the module would do harm just now
+ * @size: in: the size of this structure
+ * @flags: in: KONTEND_UNLOAD_*
+ * @obstacle: out: a KONTEND_OBSTACLE_*
+ * @cpu: out: the CPU, or that of the thread
+ * @tid: out: the thread's id
+ * @comm: out: its name
+ * @reserved: out: zero
+ *
+ * Unloading runs work on every CPU and waits for every busy thread. This finds out within
+ * some seconds whether that would end. If a CPU or a thread is in the way and the parameter
+ * "autoloaded" is set, the totals stop, and start from zero at the next ioctl.
+ */
+struct kontend_unload {
+	__u32 size;
+	__u32 flags;
+	__u32 obstacle;
+	__u32 cpu;
+	__u32 tid;
+	char comm[KONTEND_COMM_BYTES];
+	__u32 reserved;
+};
+
 /* What a thread is doing. A wait for a lock lasts until the thread has a CPU again. */
 #define KONTEND_THREAD_RUNNING 0 /* on a CPU, which includes spinning */
 #define KONTEND_THREAD_QUEUED 1 /* waiting for one */
@@ -512,5 +544,7 @@ struct kontend_thread_times {
 #define KONTEND_IOC_GET_STORED _IO(KONTEND_IOC_TYPE, 25)
 /* struct kontend_object. ENOENT: no such object, or another has taken its place in the module. */
 #define KONTEND_IOC_GET_OBJECT _IO(KONTEND_IOC_TYPE, 26)
+/* struct kontend_unload. EPERM: it needs CAP_SYS_MODULE. */
+#define KONTEND_IOC_PREPARE_UNLOAD _IO(KONTEND_IOC_TYPE, 27)
 
 #endif /* _UAPI_LINUX_KONTEND_H */

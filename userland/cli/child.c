@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/affinity.h"
 #include "cli/signals.h"
 #include "os/clock.h"
 #include "util/message.h"
@@ -32,6 +33,7 @@ static _Noreturn void become(char **argv, bool divert, int failure_fd)
 	if (divert)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	signals_restore_inherited();
+	affinity_restore_inherited();
 	execvp(argv[0], argv);
 	error = errno;
 	(void)!write(failure_fd, &error, sizeof(error));

@@ -1,11 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <ctype.h>
 #include <errno.h>
+#include <kontend/kontend.h>
 #include <stdlib.h>
 
 #include "cli/command.h"
 #include "source/module/loading.h"
 #include "util/message.h"
+
+/* A module that could not be unloaded counts nothing until its device is next used. */
+static void wake_totals(void)
+{
+	struct kontend *device;
+
+	if (!kontend_open(&device))
+		kontend_close(device);
+}
 
 static int run_load(struct options *options)
 {
@@ -27,6 +37,8 @@ static int run_load(struct options *options)
 		else
 			err = module_keep();
 	} while (!err && !module_is_loaded());
+	if (!err)
+		wake_totals();
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/affinity.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "stages/filter_tally.h"
@@ -94,6 +95,7 @@ int main(int argc, char **argv)
 	int status;
 
 	fill_standard_streams();
+	affinity_leave_isolated();
 	/* The locale decides only how characters are shown. Numbers read the same everywhere. */
 	setlocale(LC_CTYPE, "");
 	output_open(&standard, NULL, 0, 0);

@@ -21,7 +21,7 @@ static int run_unload(struct options *options)
 
 	if (!module_is_loaded())
 		return EXIT_SUCCESS;
-	err = module_unload(may_go);
+	err = module_unload(force ? UNLOAD_FORCED : UNLOAD_ASKED, may_go);
 	if (err == -ECANCELED)
 		return EXIT_FAILURE;
 	if (!err || err == -ENOENT)
@@ -37,7 +37,8 @@ static int run_unload(struct options *options)
 }
 
 static const struct command_option unload_options[] = {
-	FLAG_OPTION("force", "give up the resident recorder and its statistics", &force),
+	FLAG_OPTION("force", "give up the resident recorder, and wait for whatever is busy",
+		    &force),
 	{ NULL },
 };
 
@@ -46,7 +47,8 @@ static const struct command unload_command = {
 	.group = COMMAND_MODULE,
 	.summary = "unload the module",
 	.help = "Refuses while the module is in use, and while the resident recorder is enabled\n"
-		"or holds statistics that have not been flushed.\n",
+		"or holds statistics that have not been flushed. Also refuses while a busy kernel\n"
+		"thread or real-time thread would hold it up.\n",
 	.options = unload_options,
 	.run = run_unload,
 };

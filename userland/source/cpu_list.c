@@ -41,16 +41,23 @@ bool cpu_list_parse(const char *text, uint64_t *mask)
 	}
 }
 
-bool cpu_list_online(uint64_t *mask)
+bool cpu_list_read(const char *name, uint64_t *mask)
 {
-	FILE *file = fopen("/sys/devices/system/cpu/online", "re");
-	char *list = NULL;
+	char path[64], *list = NULL;
 	bool parsed;
+	FILE *file;
 
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/%s", name);
+	file = fopen(path, "re");
 	if (!file)
 		return false;
 	parsed = fscanf(file, "%ms", &list) == 1 && cpu_list_parse(list, mask);
 	free(list);
 	fclose(file);
 	return parsed;
+}
+
+bool cpu_list_online(uint64_t *mask)
+{
+	return cpu_list_read("online", mask);
 }

@@ -7,6 +7,8 @@
 #include <stdint.h>
 
 bool cpu_list_parse(const char *text, uint64_t *mask);
+/* @name is that of a file in /sys/devices/system/cpu. An empty list gives false. */
+bool cpu_list_read(const char *name, uint64_t *mask);
 bool cpu_list_online(uint64_t *mask);
 
 #endif

@@ -11,7 +11,8 @@
  *
  * Context: any in which RCU is watching. It takes no lock, and reads memory of every possible CPU,
  * and for a type that sleeps the whole table of sleepers. In an NMI, open_ns may count a spin twice.
- * Return: 0, -EINVAL for an unknown type or a short size, or -ENODATA with totals=0.
+ * Return: 0, -EINVAL for an unknown type or a short size, or -ENODATA with totals=0, and in
+ * an autoloaded module that a command had to leave behind.
  */
 int kontend_get_totals(struct kontend_totals *totals);
 

@@ -64,7 +64,7 @@ struct kontend *device_open(enum device_mode mode)
 	}
 	explain_open(err);
 	if (loaded_here)
-		module_unload(module_is_autoloaded);
+		module_unload(UNLOAD_AUTOMATIC, module_is_autoloaded);
 	return NULL;
 }
 
@@ -92,7 +92,7 @@ void device_close(struct kontend *device)
 	kontend_close(device);
 	/* This fails while others have the device open; the last of them succeeds. */
 	if (!needed)
-		module_unload(module_is_autoloaded);
+		module_unload(UNLOAD_AUTOMATIC, module_is_autoloaded);
 }
 
 bool device_has_sleeps(struct kontend *device, bool explain)

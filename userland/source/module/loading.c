@@ -3,11 +3,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <kontend/kontend.h>
 #include <libkmod.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -227,10 +229,55 @@ static int remove_module(void)
 	return err;
 }
 
-int module_unload(bool (*may_go)(void))
+static void explain_obstacle(const struct kontend_unload *unload, enum unload_mode mode)
 {
-	int lock = lock_module(), err = may_go() ? remove_module() : -ECANCELED;
+	char *why;
 
+	if (unload->obstacle == KONTEND_OBSTACLE_ISOLATED_CPU)
+		why = xasprintf("disturb the isolated CPU %u", unload->cpu);
+	else if (unload->obstacle == KONTEND_OBSTACLE_BUSY_THREAD)
+		why = xasprintf("wait for the busy thread %.*s (%u) on CPU %u",
+				(int)sizeof(unload->comm), unload->comm, unload->tid, unload->cpu);
+	else
+		why = xasprintf("wait for CPU %u, which runs no ordinary work", unload->cpu);
+
+	if (mode == UNLOAD_AUTOMATIC)
+		message("the module stays loaded, with nothing hooked, since unloading it would %s; 'kontend unload' removes it",
+			why);
+	else
+		message("unloading the module would %s; try again later, or add --force to wait for as long as that takes",
+			why);
+	free(why);
+}
+
+/* A module that cannot be asked, such as one of another version, must still be removable. */
+static int prepare_unload(enum unload_mode mode)
+{
+	struct kontend_unload unload = {
+		.size = sizeof(unload),
+		.flags = mode == UNLOAD_ASKED ? KONTEND_UNLOAD_DISTURB : 0,
+	};
+	struct kontend *device;
+	int err;
+
+	if (mode == UNLOAD_FORCED || kontend_open(&device))
+		return 0;
+	err = ioctl(kontend_fd(device), KONTEND_IOC_PREPARE_UNLOAD, &unload) ? -errno : 0;
+	kontend_close(device);
+	if (err || !unload.obstacle)
+		return err == -ENOTTY ? 0 : err;
+	if (unload.obstacle == KONTEND_OBSTACLE_IN_USE)
+		return -EAGAIN;
+	explain_obstacle(&unload, mode);
+	return -ECANCELED;
+}
+
+int module_unload(enum unload_mode mode, bool (*may_go)(void))
+{
+	int lock = lock_module(), err = may_go() ? prepare_unload(mode) : -ECANCELED;
+
+	if (!err)
+		err = remove_module();
 	unlock_module(lock);
 	return err;
 }

@@ -28,11 +28,19 @@ int module_autoload(void);
  * already. Returns 0, or a negative errno after a message.
  */
 int module_keep(void);
+
+enum unload_mode {
+	UNLOAD_AUTOMATIC, /* only if that harms nothing */
+	UNLOAD_ASKED, /* it may disturb isolated CPUs, but not wait for anything */
+	UNLOAD_FORCED,
+};
+
 /*
- * Unload it if @may_go says so (else -ECANCELED), with no module_keep() in between.
- * Prints nothing. -EAGAIN if it is in use, -ENOENT if it is not loaded.
+ * Unload it if @may_go says so and @mode allows it, with no module_keep() in between. Else this
+ * returns -ECANCELED, and explains if @mode was the cause. -EAGAIN if the module is in use,
+ * -ENOENT if it is not loaded.
  */
-int module_unload(bool (*may_go)(void));
+int module_unload(enum unload_mode mode, bool (*may_go)(void));
 
 /* Is the kernel locked down at @level, "integrity" or "confidentiality"? */
 bool kernel_locked_down(const char *level);
