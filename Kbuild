@@ -11,6 +11,7 @@ kontend-features := \
 	$(call kontend-have,VM_FLAGS_MOD,vm_flags_mod,$(srctree)/include/linux/mm.h) \
 	$(call kontend-have,HRTIMER_SETUP,hrtimer_setup,$(srctree)/include/linux/hrtimer.h) \
 	$(call kontend-have,PV_SLOW_PATH_POINTER,queued_spin_lock_slowpath,$(srctree)/arch/$(SRCARCH)/include/asm/paravirt_types.h) \
+	$(call kontend-have,PV_SLOW_PATH_CALL,__SCT__queued_spin_lock_slowpath,$(objtree)/Module.symvers) \
 	$(call kontend-have,EXIT_GROUP_DEAD,group_dead,$(srctree)/include/trace/events/sched.h) \
 	$(call kontend-have,SYSTEM_DFL_WQ,system_dfl_wq,$(srctree)/include/linux/workqueue.h) \
 	$(call kontend-have,NODE_PGSTEAL,PGSTEAL_KSWAPD,$(srctree)/include/linux/mmzone.h) \
@@ -37,7 +38,7 @@ kontend-hot := abandoned.o sleeper_table.o
 kontend-hot += $(addprefix describe/,class.o holder.o task.o stack.o frame_cache.o frame_rule.o)
 kontend-hot += $(addprefix describe/,app_stack.o futex.o unwind_rules.o user_stack.o)
 kontend-hot += $(addprefix describe/,sleep_call.o sleep_kernel.o sleep_place.o sleep_stack.o)
-kontend-hot += describe/user_memory.o
+kontend-hot += describe/trampolines.o describe/user_memory.o
 kontend-hot += $(addprefix describe/,grace_period.o throttles.o)
 kontend-hot += $(addprefix blame/,chain.o demand.o track.o)
 kontend-hot += $(addprefix describe/,object.o object_file.o object_read.o object_socket.o object_store.o)
@@ -55,7 +56,7 @@ kontend-cold += $(addprefix describe/,lock_text.o regions.o slab_layout.o)
 kontend-cold += blame/blame.o source/callbacks.o source/stragglers.o source/unlocks.o
 kontend-cold += recorder/config.o timing/pairing.o source/slow_path.o source/sources.o
 kontend-cold += $(addprefix control/,early_waits.o lifecycle.o resident.o spin_watch.o totals.o)
-kontend-cold += control/unload.o
+kontend-cold += control/unload.o source/frameless.o source/onlookers.o
 kontend-cold += $(addprefix device/,device.o ioctl.o mapping.o sleeps.o stats.o waiters.o)
 kontend-cold += device/holders.o device/tables.o device/visit.o
 kontend-cold += $(addprefix annotate/,level.o modules.o names.o oops.o profiler.o timers.o)
@@ -64,3 +65,4 @@ kontend-cold += $(addprefix sampler/,catalog.o follow.o machine.o sampler.o seri
 kontend-y := $(addprefix module/,$(kontend-hot) $(kontend-cold))
 
 $(foreach object,$(kontend-hot),$(eval CFLAGS_REMOVE_module/$(object) = $(CC_FLAGS_FTRACE)))
+CFLAGS_module/source/frameless.o += -foptimize-sibling-calls

@@ -150,6 +150,30 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define kontend_tracks_call_depth() false
 #endif
 
+#ifdef KONTEND_HAVE_PV_SLOW_PATH_CALL
+#include <asm/text-patching.h>
+#endif
+
+/*
+ * Do the kernel's spinlocks wait in the native slow path? A guest's may use another. 7.0 moved the
+ * pointer to it, and by 7.3 a static call has replaced that.
+ */
+static inline bool kontend_uses_native_slow_path(void)
+{
+#if !defined(CONFIG_X86) || !defined(CONFIG_PARAVIRT_SPINLOCKS)
+	return true;
+#elif defined(KONTEND_HAVE_PV_SLOW_PATH_POINTER)
+	return pv_ops.lock.queued_spin_lock_slowpath == native_queued_spin_lock_slowpath;
+#elif defined(KONTEND_HAVE_PV_SLOW_PATH_CALL)
+	const void *jump = STATIC_CALL_TRAMP(queued_spin_lock_slowpath);
+
+	return jump + JMP32_INSN_SIZE + *(const s32 *)(jump + 1) ==
+	       native_queued_spin_lock_slowpath;
+#else
+	return pv_ops_lock.queued_spin_lock_slowpath == native_queued_spin_lock_slowpath;
+#endif
+}
+
 /* By 7.3 a snapshot is of one chosen clock. */
 #ifdef KONTEND_HAVE_SNAPSHOT_ID
 #define ktime_get_snapshot(snapshot) ktime_get_snapshot_id(CLOCK_MONOTONIC, snapshot)

@@ -16,6 +16,7 @@
 #include "guard.h"
 #include "sleeper_table.h"
 #include "source/callbacks.h"
+#include "source/hook.h"
 #include "source/slow_path.h"
 #include "source/stragglers.h"
 #include "timing/pairing.h"
@@ -80,6 +81,7 @@ exit_totals:
 exit_pairing:
 	kontend_stragglers_wait();
 	kontend_callbacks_exit();
+	kontend_kretprobe_exit();
 	kontend_pairing_exit();
 exit_objects:
 	kontend_objects_exit();
@@ -101,6 +103,7 @@ static void __exit kontend_exit(void)
 	kontend_totals_exit();
 	kontend_stragglers_wait();
 	kontend_callbacks_exit();
+	kontend_kretprobe_exit();
 	kontend_pairing_exit();
 	kontend_objects_exit();
 	kontend_sleep_places_exit();

@@ -10,6 +10,7 @@
 #include "compat.h"
 #include "describe/frame_hash.h"
 #include "describe/lock_text.h"
+#include "describe/trampolines.h"
 
 #ifdef CONFIG_UNWINDER_ORC
 #include <asm/unwind.h>
@@ -91,6 +92,8 @@ static unsigned int save_by_stack_trace(struct stack_state *state,
 		from++;
 	if (from < saved && state->scratch[from] == origin->ip)
 		from += origin->lock_frames;
+	if (from < saved)
+		saved = from + kontend_drop_trampolines((u64 *)state->scratch + from, saved - from);
 	while (from < saved && kontend_is_lock_text(state->scratch[from]))
 		from++;
 	if (origin->in_register && !kontend_is_lock_text(origin->ip))
@@ -120,12 +123,13 @@ void kontend_stack_unwind(struct kontend_wait *wait, const struct kontend_origin
 {
 	struct stack_state *state = raw_cpu_ptr(states);
 	u64 *frames = wait->kernel_frames;
-	unsigned int found, count;
+	unsigned int found = 0, count;
 
 	state->unwound++;
 	if (IS_ENABLED(CONFIG_UNWINDER_ORC))
 		found = kontend_frame_cache_learn(origin, frames, depth);
-	else
+	/* A trampoline has no rule, so every stack that holds one comes here. */
+	if (!IS_ENABLED(CONFIG_UNWINDER_ORC) || kontend_has_trampoline(frames, min(found, depth)))
 		found = save_by_stack_trace(state, origin, frames, depth);
 	count = min(found, depth);
 	kontend_stack_set(wait, count, kontend_hash_frames(0, frames, count), found > depth);
@@ -175,7 +179,8 @@ unsigned int kontend_stack_save_sleeper(struct task_struct *task, u64 *frames, u
 	smp_rmb();
 	if (READ_ONCE(task->on_cpu) || READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw) != switches)
 		return 0;
-	return count;
+	/* A stack that was cut must stay full, since nothing else says so. */
+	return count < depth ? kontend_drop_trampolines(frames, count) : count;
 }
 
 /* Make a sleeper's stack start at the lock's caller. Returns the number of frames left. */

@@ -41,12 +41,18 @@ int kontend_callback_start(struct kontend_callback *callback, ftrace_func_t func
 	return err;
 }
 
-/* This also undoes a filter. It waits only for the calls that have preemption off. */
-void kontend_callback_stop(struct kontend_callback *callback)
+/* This also undoes a filter. Calls that are under way go on. */
+void kontend_callback_park(struct kontend_callback *callback)
 {
 	WRITE_ONCE(callback->is_on, false);
 	if (ftrace_set_filter_ip(&callback->ops, (unsigned long)never_called, 0, 1))
 		unregister(callback);
+}
+
+/* Park @callback, and wait for the calls that have preemption off. */
+void kontend_callback_stop(struct kontend_callback *callback)
+{
+	kontend_callback_park(callback);
 	synchronize_rcu();
 }
 

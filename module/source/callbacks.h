@@ -10,6 +10,7 @@
 
 enum {
 	KONTEND_CALLBACK_SLOW_PATH,
+	KONTEND_CALLBACK_CALLCHAIN,
 	KONTEND_CALLBACK_RWSEM,
 	KONTEND_CALLBACK_SCHEDULE,
 	KONTEND_CALLBACK_UNLOCKS,
@@ -24,6 +25,7 @@ extern struct kontend_callback {
 
 int kontend_callback_start(struct kontend_callback *callback, ftrace_func_t function,
 			   unsigned long flags);
+void kontend_callback_park(struct kontend_callback *callback);
 void kontend_callback_stop(struct kontend_callback *callback);
 void kontend_callbacks_exit(void);
 

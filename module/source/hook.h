@@ -7,6 +7,7 @@
 #include <linux/ftrace.h>
 #include <linux/rcupdate.h>
 #include <linux/spinlock.h>
+#include <linux/static_call.h>
 
 #include "guard.h"
 #include "wait.h"
@@ -16,6 +17,27 @@
 #define KONTEND_SLOW_PATH native_queued_spin_lock_slowpath
 #elif defined(CONFIG_QUEUED_SPINLOCKS)
 #define KONTEND_SLOW_PATH queued_spin_lock_slowpath
+#endif
+
+#if defined(KONTEND_SLOW_PATH) && \
+	(defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) || defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS))
+#define KONTEND_HAVE_FTRACE_HOOK
+
+/* This leads to the slow path without being redirected. */
+DECLARE_STATIC_CALL(kontend_slow_path, KONTEND_SLOW_PATH);
+
+/* Is a waiter that found @value in the lock's word sure to queue, and fire the tracepoints? */
+static __always_inline bool kontend_will_queue(u32 value)
+{
+	return (value & ~_Q_LOCKED_MASK) && value != _Q_PENDING_VAL;
+}
+
+/* Except on x86 a kretprobe traps. */
+#if defined(CONFIG_X86) && defined(CONFIG_KRETPROBES) && defined(CONFIG_KPROBES_ON_FTRACE)
+#define KONTEND_HAVE_FRAMELESS_HOOK
+
+unsigned long kontend_frameless_prepare(void);
+#endif
 #endif
 
 /* The lock whose slow path a hook has entered on this CPU. The tracepoints ignore it. */
@@ -50,6 +72,8 @@ void kontend_ftrace_detach(void);
 
 int kontend_kretprobe_attach(void);
 void kontend_kretprobe_detach(void);
+int kontend_kretprobe_own(void *function);
+void kontend_kretprobe_exit(void);
 u64 kontend_kretprobe_misses(void);
 
 #endif

@@ -1,18 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* ftrace sends callers of the slow path to a wrapper, which times the real one. */
-#include <linux/static_call.h>
-
+/*
+ * ftrace sends callers of the slow path to a wrapper, which times the real one. An onlooker would
+ * take the wrapper for the lock's caller, so while there is one they go a dearer way without it.
+ */
 #include "compat.h"
 #include "source/callbacks.h"
 #include "source/hook.h"
+#include "source/onlookers.h"
 #include "source/selfcheck.h"
 #include "symbol.h"
 #include "timing/spin.h"
 
-#if defined(KONTEND_SLOW_PATH) && \
-	(defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) || defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS))
+#ifdef KONTEND_HAVE_FTRACE_HOOK
 
 static struct kontend_text real_call __read_mostly;
+/* Where callers go while there are onlookers, or 0 if this kernel has no way without a frame. */
+static unsigned long frameless __read_mostly;
 
 /* This is the only call that is not redirected. Its return address identifies it. */
 static noinline __noclone void call_slow_path(struct qspinlock *lock, u32 value)
@@ -36,9 +39,12 @@ static void skip_second_entry(void)
 	if (*entry != CALL_INSN_OPCODE)
 		entry += ENDBR_INSN_SIZE;
 	/* Call depth tracking must see every call arrive at a function's start. */
-	if (*entry == CALL_INSN_OPCODE && !kontend_tracks_call_depth())
-		static_call_update(kontend_slow_path,
-				   (typeof(&call_slow_path))(entry + CALL_INSN_SIZE));
+	if (*entry != CALL_INSN_OPCODE || kontend_tracks_call_depth())
+		return;
+	static_call_update(kontend_slow_path, (typeof(&call_slow_path))(entry + CALL_INSN_SIZE));
+#ifdef KONTEND_HAVE_FRAMELESS_HOOK
+	WRITE_ONCE(frameless, kontend_frameless_prepare());
+#endif
 }
 
 static bool is_disguised_real_call(struct ftrace_regs *regs)
@@ -71,17 +77,35 @@ static void timed_slow_path(struct qspinlock *lock, u32 value)
 		kontend_spin_end(wait);
 }
 
+static __always_inline void send_to(struct ftrace_regs *regs, unsigned long ip)
+{
+#ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
+	ftrace_regs_set_instruction_pointer(regs, ip);
+#else
+	instruction_pointer_set(ftrace_get_regs(regs), ip);
+#endif
+}
+
+static noinline void avoid_wrapper(struct ftrace_regs *regs)
+{
+	unsigned long ip = READ_ONCE(frameless);
+
+	if (ip)
+		send_to(regs, ip);
+	else if (!kontend_will_queue(kontend_ftrace_argument(regs, 1)))
+		send_to(regs, (unsigned long)timed_slow_path);
+}
+
 static void redirect(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 		     struct ftrace_regs *regs)
 {
 	if (kontend_text_has(&real_call, parent_ip) || is_disguised_real_call(regs) ||
 	    !kontend_may_hook())
 		return;
-#ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
-	ftrace_regs_set_instruction_pointer(regs, (unsigned long)timed_slow_path);
-#else
-	instruction_pointer_set(ftrace_get_regs(regs), (unsigned long)timed_slow_path);
-#endif
+	if (kontend_has_onlookers(regs))
+		avoid_wrapper(regs);
+	else
+		send_to(regs, (unsigned long)timed_slow_path);
 }
 
 static struct kontend_callback *const callback = &kontend_callbacks[KONTEND_CALLBACK_SLOW_PATH];
@@ -92,18 +116,24 @@ int kontend_ftrace_attach(void)
 
 	if (!kontend_symbol_extent((unsigned long)call_slow_path, &real_call))
 		return -EOPNOTSUPP;
+	err = kontend_onlookers_attach();
+	if (err)
+		return err;
 	err = ftrace_set_filter_ip(&callback->ops, (unsigned long)KONTEND_SLOW_PATH, 0, 1);
 	if (!err)
 		err = kontend_callback_start(callback, redirect,
 					     FTRACE_OPS_FL_IPMODIFY | KONTEND_FTRACE_ARGUMENTS);
-	if (!err)
+	if (err)
+		kontend_onlookers_detach();
+	else
 		skip_second_entry();
 	return err;
 }
 
 void kontend_ftrace_detach(void)
 {
-	/* CPUs that are still in the wrapper have preemption off, so this waits for them. */
+	kontend_onlookers_detach();
+	/* CPUs that are still in the slow path have preemption off, so this waits for them. */
 	kontend_callback_stop(callback);
 }
 

@@ -56,33 +56,61 @@ static int leave_slow_path(struct kretprobe_instance *instance, struct pt_regs *
 	return 0;
 }
 
-static struct kretprobe probe;
+/* The first is on the kernel's slow path, and the second on a function that jumps there. */
+static struct kretprobe probe, own_probe;
 static u64 earlier_misses;
 
-/* Returns the calls that the probe had to skip. The tracepoint may have seen some of them. */
-u64 kontend_kretprobe_misses(void)
+static u64 misses_of(const struct kretprobe *of)
 {
-	return earlier_misses + (unsigned int)READ_ONCE(probe.nmissed) +
-	       READ_ONCE(probe.kp.nmissed);
+	return (unsigned int)READ_ONCE(of->nmissed) + READ_ONCE(of->kp.nmissed);
 }
 
-int kontend_kretprobe_attach(void)
+/* Returns the calls that the probes had to skip. The tracepoint may have seen some of them. */
+u64 kontend_kretprobe_misses(void)
 {
-	earlier_misses = kontend_kretprobe_misses();
-	probe = (struct kretprobe){
-		.kp.symbol_name = __stringify(KONTEND_SLOW_PATH),
+	return earlier_misses + misses_of(&probe) + misses_of(&own_probe);
+}
+
+static int register_at(struct kretprobe *at, void *function)
+{
+	int err;
+
+	earlier_misses += misses_of(at);
+	*at = (struct kretprobe){
+		.kp.addr = function,
 		.entry_handler = enter_slow_path,
 		.handler = leave_slow_path,
 		.data_size = sizeof(struct probed_call),
 		.maxactive = KONTEND_MAX_SPINS * num_possible_cpus(),
 	};
-	return register_kretprobe(&probe);
+	err = register_kretprobe(at);
+	if (err)
+		at->kp.addr = NULL;
+	return err;
+}
+
+int kontend_kretprobe_attach(void)
+{
+	return register_at(&probe, KONTEND_SLOW_PATH);
 }
 
 void kontend_kretprobe_detach(void)
 {
 	unregister_kretprobe(&probe);
 	synchronize_rcu();
+}
+
+/* Time the calls of the module's own @function as waits, until the module is unloaded. */
+int kontend_kretprobe_own(void *function)
+{
+	return own_probe.kp.addr ? 0 : register_at(&own_probe, function);
+}
+
+/* Nothing calls that function any more. */
+void kontend_kretprobe_exit(void)
+{
+	if (own_probe.kp.addr)
+		unregister_kretprobe(&own_probe);
 }
 
 #else
@@ -98,6 +126,10 @@ int kontend_kretprobe_attach(void)
 }
 
 void kontend_kretprobe_detach(void)
+{
+}
+
+void kontend_kretprobe_exit(void)
 {
 }
 

@@ -5,6 +5,7 @@
 
 #include <linux/moduleparam.h>
 
+#include "compat.h"
 #include "source/hook.h"
 #include "source/selfcheck.h"
 #include "source/source.h"
@@ -34,6 +35,7 @@ static const struct hook {
 static const struct hook *forced;
 /* The hook in use, or NULL. The mutex in sources.c protects it. */
 static const struct hook *attached;
+static bool is_paravirt;
 
 int __init kontend_slow_path_init(void)
 {
@@ -87,6 +89,9 @@ static int attach(void)
 	for (hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++) {
 		if (forced ? hook != forced : hook->only_if_forced)
 			continue;
+		/* A hook on a function that no lock calls would see nothing. */
+		if (!forced && hook->attach && !kontend_uses_native_slow_path())
+			continue;
 		/*
 		 * A kretprobe goes through ftrace too. If it is removed while ftrace is switched
 		 * off, it leaves a flag behind for which ftrace later warns and shuts down.
@@ -123,9 +128,13 @@ u32 kontend_slow_path_check(void)
 
 	if (!attached)
 		return KONTEND_HOOK_IDLE;
+	/* Tracepoints cannot fall silent, and other tools would count each trial as a wait. */
+	if (is_paravirt)
+		return KONTEND_HOOK_PARAVIRT;
 	seen = kontend_selfcheck_who_sees(false);
 	if (seen & KONTEND_SEEN_BY_HOOK)
 		return attached->id;
 	/* Only the paravirtual slow path shows its first waiter to the tracepoint. */
+	is_paravirt = seen;
 	return seen ? KONTEND_HOOK_PARAVIRT : KONTEND_HOOK_TRACEPOINT;
 }

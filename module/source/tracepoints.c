@@ -12,6 +12,7 @@
 #include "compat.h"
 #include "sleeper_table.h"
 #include "source/hook.h"
+#include "source/onlookers.h"
 #include "source/rwsem.h"
 #include "source/selfcheck.h"
 #include "source/source.h"
@@ -116,7 +117,7 @@ static int attach(void)
 	err = tracepoint_probe_register(end, probe_end, NULL);
 	if (err)
 		return err;
-	err = tracepoint_probe_register(begin, probe_begin, NULL);
+	err = tracepoint_probe_register(begin, probe_begin, &kontend_onlookers);
 	if (err) {
 		tracepoint_probe_unregister(end, probe_end, NULL);
 		tracepoint_synchronize_unregister();
@@ -126,7 +127,7 @@ static int attach(void)
 
 static void detach(void)
 {
-	tracepoint_probe_unregister(begin, probe_begin, NULL);
+	tracepoint_probe_unregister(begin, probe_begin, &kontend_onlookers);
 	tracepoint_probe_unregister(end, probe_end, NULL);
 	tracepoint_synchronize_unregister();
 }

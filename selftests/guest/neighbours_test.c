@@ -10,12 +10,6 @@
 #include "guest/sampling.h"
 #include "guest/spin_watch.h"
 
-#ifdef __x86_64__
-#define HOOKED "native_" SLOW_PATH
-#else
-#define HOOKED SLOW_PATH
-#endif
-
 /* Writes of text to files, up to one with no path. */
 struct setting {
 	const char *path;
@@ -116,17 +110,12 @@ TEST_F_TIMEOUT(tracer, slow_shares_the_unlock_functions, 200)
 	kontend_close(device);
 }
 
-static int open_tracepoint(const char *id_path)
+static int open_tracepoint(const char *name)
 {
 	struct perf_event_attr attributes = { .size = sizeof(attributes),
-					      .type = PERF_TYPE_TRACEPOINT };
-	FILE *id = fopen(id_path, "re");
-	char line[32];
+					      .type = PERF_TYPE_TRACEPOINT,
+					      .config = tracepoint_id(name) };
 
-	if (!id || !fgets(line, sizeof(line), id))
-		err(KSFT_FAIL, "%s", id_path);
-	fclose(id);
-	attributes.config = strtoull(line, NULL, 10);
 	return syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
@@ -138,8 +127,8 @@ TEST(perf_and_ftrace_share_the_tracepoints)
 	int events[2];
 
 	witness_start(&witness);
-	events[0] = open_tracepoint(TRACING "events/lock/contention_begin/id");
-	events[1] = open_tracepoint(TRACING "events/lock/contention_end/id");
+	events[0] = open_tracepoint("lock/contention_begin");
+	events[1] = open_tracepoint("lock/contention_end");
 	write_file(TRACING "events/lock/contention_begin/enable", "1");
 	lock = PASS_THROUGH(.mode = FIXTURE_PASS_PARAVIRT, .rounds = 100).address;
 	sum = SUM(witness.device, .lock = lock);

@@ -17,6 +17,11 @@
 #define TRACING "/sys/kernel/tracing/"
 #define EXAMPLE_MODULE "module/example/kontend_example"
 #define SLOW_PATH "queued_spin_lock_slowpath"
+#ifdef __x86_64__
+#define HOOKED "native_" SLOW_PATH
+#else
+#define HOOKED SLOW_PATH
+#endif
 
 /* Statistics, and rings that are written all the time with no reader. */
 #define BUSY_RECORDER (KONTEND_CONFIG_STATS | KONTEND_CONFIG_EVENTS | KONTEND_CONFIG_OVERWRITE)
@@ -179,6 +184,19 @@ static inline bool file_has(const char *path, const char *text)
 		found = strstr(line, text);
 	fclose(file);
 	return found;
+}
+
+static inline uint64_t tracepoint_id(const char *name)
+{
+	char path[128], line[32];
+	FILE *id;
+
+	snprintf(path, sizeof(path), TRACING "events/%s/id", name);
+	id = fopen(path, "re");
+	if (!id || !fgets(line, sizeof(line), id))
+		err(KSFT_FAIL, "%s", path);
+	fclose(id);
+	return strtoull(line, NULL, 10);
 }
 
 /* A tracepoint's probe cannot be listed, but one left behind by the module crashes here. */

@@ -145,6 +145,7 @@ TEST(a_paravirtual_guest_is_not_blind)
 	unhooked = module_info();
 	MUST(reload_module(""));
 	hooked = module_info();
+	EXPECT_NE(system("grep -q ^native_queued /sys/kernel/tracing/enabled_functions"), 0);
 	fixture(FIXTURE_PARAVIRT, REQUEST(.mode = 0));
 
 	EXPECT_EQ(hooked.hook, KONTEND_HOOK_PARAVIRT);
