@@ -81,23 +81,26 @@ test_rmmod_waits_without_the_lock_of_ftrace() {
 	wait $removal
 }
 
+# A command reads several times a second. Hooks come and go in bursts, which this outwaits.
+is_quiet_for_two_seconds() {
+	local before
+
+	before=$(interrupts)
+	sleep 2
+	[ "$(interrupts)" = "$before" ]
+}
+
 # expect_undisturbed ARGUMENT...: a command that is measuring sends CPU 1 nothing periodic.
 expect_undisturbed() {
-	local command before after
+	local command
 
 	rm -f ready
 	kontend "$@" -- sh -c ': >ready; exec sleep 100' >/dev/null 2>&1 &
 	command=$!
 	wait_until test -e ready
-	sleep 1
-	before=$(interrupts)
-	sleep 3
-	after=$(interrupts)
+	wait_until is_quiet_for_two_seconds
 	kill -INT $command
 	wait $command || true
-	echo "$1: $((after - before)) interrupts"
-	# Each command reads at least four times a second.
-	((after - before < 3))
 }
 
 test_nothing_periodic_reaches_the_cpu() {
