@@ -25,7 +25,7 @@ struct lock {
 	bool is_kernels; /* its holder's stack has kernel frames */
 };
 
-/* These times are in milliseconds. The last role is the victim, which lets go at once. */
+/* These times are in ticks of the play. The last role is the victim, which lets go at once. */
 struct role {
 	unsigned int comes, leaves;
 	bool reads;
@@ -208,13 +208,15 @@ static void join(const struct role *first, size_t count)
 static pid_t play(const struct lock *lock, const struct role *roles, size_t count)
 {
 	struct role *first = memcpy(stage->roles, roles, count * sizeof(*roles)), *role;
+	/* On a slow kernel, a process takes much of a play to exit. */
+	useconds_t tick = 1000 * strtoul(getenv("SLOWDOWN") ?: "1", NULL, 10);
 	unsigned int last = 0;
 
 	for (role = first; role < first + count; role++) {
 		role->lock = lock;
 		last = role->leaves > last ? role->leaves : last;
 	}
-	for (unsigned int now = 0; now <= last; now++, usleep(1000)) {
+	for (unsigned int now = 0; now <= last; now++, usleep(tick)) {
 		for (role = first; role < first + count; role++) {
 			if (role->comes == now)
 				enter(role);
