@@ -10,7 +10,7 @@ declare -A WEIGHT=(
 	[measure]=25 [doctor]=22 [loading]=18 [access]=15 [waits]=14 [spinlock]=12 [monitoring]=12
 	[names]=12 [stall_metrics]=30 [counters]=10 [resident_commands]=10 [together]=10 [module_example]=10
 	[objects]=30 [futex_locks]=10 [lock_homes]=8 [app_waits]=45 [app_deadlocks]=20 [holder_stacks]=45
-	[faults]=190 [random]=60
+	[faults]=199 [random]=199
 )
 DEFAULT_WEIGHT=4
 
@@ -68,7 +68,10 @@ plan_place() {
 		;;
 	debug)
 		needs place-debug
-		on_kernel debug "-k debug" faults $(tests_in guest c) random
+		on_kernel debug "-k debug" $(tests_in guest c)
+		# These hook and unhook hundreds of times.
+		in_guests debug-faults "-k debug -t 3600" faults
+		in_guests debug-random "-k debug -t 3600" random
 		;;
 	debug-commands)
 		needs place-debug
