@@ -59,9 +59,9 @@ static __always_inline bool kontend_guard_await_borrower(void)
 static __always_inline void kontend_guard_leave(unsigned long flags)
 {
 	barrier();
-	/* Pairs with the acquire in try_borrowing(). On x86 every store is a release. */
+	/* On x86 every store is a release. */
 	if (!IS_ENABLED(CONFIG_X86) && kontend_guard_lends())
-		smp_mb();
+		smp_mb(); /* pairs with the acquire in try_borrowing() */
 	raw_cpu_and(kontend_guard, (u8)~KONTEND_GUARD_BUSY);
 	local_irq_restore(flags);
 }

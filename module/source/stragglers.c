@@ -41,12 +41,12 @@ static unsigned int find_runners(struct runner *runners)
 	unsigned int count = 0;
 
 	rcu_read_lock();
-	for_each_process_thread(process, task)
-	{
-		if (count < MAX_RUNNERS && task != current && READ_ONCE(task->on_rq))
-			runners[count++] = (struct runner){ get_task_struct(task),
-							    READ_ONCE(task->nvcsw),
-							    READ_ONCE(task->utime) };
+	for_each_process_thread(process, task) {
+		if (count == MAX_RUNNERS || task == current || !READ_ONCE(task->on_rq))
+			continue;
+		runners[count].task = get_task_struct(task);
+		runners[count].sleeps = READ_ONCE(task->nvcsw);
+		runners[count++].user_ns = READ_ONCE(task->utime);
 	}
 	rcu_read_unlock();
 	return count;

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # In a guest whose CPU 1 has isolcpus= or nohz_full=, while a real-time thread keeps it for good.
+# shellcheck disable=SC2119 # load_module needs no parameters
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
@@ -26,8 +27,8 @@ start_hog() {
 }
 
 stop_hog() {
-	kill $hog
-	wait $hog || true
+	kill "$hog"
+	wait "$hog" || true
 }
 
 # The interrupts that other CPUs have sent to CPU 1, and its irq_works.
