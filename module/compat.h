@@ -31,12 +31,6 @@
 #define kontend_ftrace_argument(regs, n) regs_get_kernel_argument((struct pt_regs *)(regs), n)
 #endif
 
-/*
- * Until 6.9 the tracepoints enclose every percpu_down_write(), with its RCU grace period. No header
- * tells whether they do, and allowing for it gives the same waits where they do not.
- */
-#define KONTEND_TRACES_EVERY_PERCPU_WRITE true
-
 /* 7.2 added contended_release. x86's paravirtual unlock fires it, and others if so configured. */
 #if defined(KONTEND_HAVE_CONTENDED_RELEASE) &&                       \
 	(defined(CONFIG_QUEUED_SPINLOCKS_TRACE_CONTENDED_RELEASE) || \

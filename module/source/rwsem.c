@@ -102,7 +102,7 @@ static __always_inline void enter_function(unsigned long ip, unsigned long paren
 	else if (kontend_text_has(&hooked[WRITE_SLOW_PATH], ip))
 		enter_slow_path(lock, parent_ip, regs);
 	/* The second argument is a bool, and is set for a reader. */
-	else if (KONTEND_TRACES_EVERY_PERCPU_WRITE && !(u8)kontend_ftrace_argument(regs, 1))
+	else if (!(u8)kontend_ftrace_argument(regs, 1))
 		queue_behind_writer(lock, parent_ip, regs);
 }
 
@@ -126,9 +126,7 @@ static void find_functions(void)
 		hooked[WRITE_SLOW_PATH] =
 			kontend_symbol_near(down_write, "rwsem_down_write_slowpath", true);
 	}
-	if (KONTEND_TRACES_EVERY_PERCPU_WRITE)
-		hooked[PERCPU_QUEUE] =
-			kontend_symbol_near(percpu_up_write, "percpu_rwsem_wait", false);
+	hooked[PERCPU_QUEUE] = kontend_symbol_near(percpu_up_write, "percpu_rwsem_wait", false);
 }
 
 static int hook(void)
@@ -251,7 +249,7 @@ static void detach(void)
 
 const struct kontend_source kontend_rwsem_source = {
 	.types = (WRITERS_SPIN ? BIT(KONTEND_LOCK_RWSEM_WRITE) : 0) |
-		 (KONTEND_TRACES_EVERY_PERCPU_WRITE ? BIT(KONTEND_LOCK_PERCPU_RWSEM_WRITE) : 0),
+		 BIT(KONTEND_LOCK_PERCPU_RWSEM_WRITE),
 	.attach = attach,
 	.detach = detach,
 	.check = check,

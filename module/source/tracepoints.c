@@ -49,10 +49,13 @@ static __always_inline bool is_free_mutex(void *lock, unsigned int flags)
 	       !kontend_sleepers_find(current) && !mutex_is_locked((struct mutex *)lock);
 }
 
-/* A percpu-rwsem's writer that has to queue after all is seen by source/rwsem.c. */
+/*
+ * Until Linux 6.9 the tracepoints enclose every percpu_down_write(), and no header tells. A writer
+ * that has to queue after all is seen by source/rwsem.c.
+ */
 static __always_inline bool is_uncontended_write(void *lock, unsigned int type)
 {
-	if (KONTEND_TRACES_EVERY_PERCPU_WRITE && type == KONTEND_LOCK_PERCPU_RWSEM_WRITE)
+	if (type == KONTEND_LOCK_PERCPU_RWSEM_WRITE)
 		return !atomic_read(&((struct percpu_rw_semaphore *)lock)->block);
 	return lock == &kontend_trial_rwsem;
 }
