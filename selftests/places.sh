@@ -91,6 +91,9 @@ plan_place() {
 		in_guests one-cpu-of-four "-k 6.12 -c 4 -a maxcpus=1" cpus
 		in_guests many-cpus "-k 6.1 -a possible_cpus=255" cpus
 		in_guests isolated "-k 6.12 -a isolcpus=1" isolated
+		in_guests isolated-6.1 "-k 6.1 -a isolcpus=1" isolated isolated_commands
+		in_guests isolated-nohz "-k 6.12 -a nohz_full=1" isolated_commands
+		in_guests isolated-backports "-k backports -a isolcpus=1" isolated_commands
 		in_guests hunt "-k 6.12" hunt
 		in_guests many-threads "-k 6.12" many_threads
 		# These cannot be undone.

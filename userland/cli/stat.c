@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "analysis/holds.h"
 #include "cli/command.h"
 #include "cli/measure.h"
 #include "cli/show.h"
@@ -29,21 +28,11 @@ static int measure_intervals(struct measurement *measurement)
 	return err;
 }
 
-static struct query shown_keys(const struct options *options, const struct summary *summary)
-{
-	struct query all = options->query;
-	struct query holds = holds_query(summary, &all, !(options->given & OPTION_BY));
-
-	for (size_t i = 0; i < holds.nr_keys && (options->given & OPTION_HOLDS); i++)
-		query_add_key(&all, holds.keys[i]);
-	return all;
-}
-
 static int measure_sums(struct measurement *measurement)
 {
 	struct capture *kept = capture_new();
 	struct summary *summary = summary_new(kept);
-	const struct query query = shown_keys(measurement->options, summary);
+	const struct query query = show_keys(measurement->options, summary);
 	struct capture_sink *thinning =
 		thinning_new(measurement->capture, kept, query.keys, query.nr_keys, &summary->sink);
 	int err = measure_run(measurement, thinning);
