@@ -67,6 +67,9 @@ static __always_inline struct kontend_origin kontend_entry_origin(unsigned long 
 	return origin;
 }
 
+/* Did ftrace patch the slow path at the last attach? Only x86 tells. */
+extern bool kontend_ftrace_was_on;
+
 int kontend_ftrace_attach(void);
 void kontend_ftrace_detach(void);
 

@@ -38,6 +38,7 @@ static void skip_second_entry(void)
 
 	if (*entry != CALL_INSN_OPCODE)
 		entry += ENDBR_INSN_SIZE;
+	kontend_ftrace_was_on = *entry == CALL_INSN_OPCODE;
 	/* Call depth tracking must see every call arrive at a function's start. */
 	if (*entry != CALL_INSN_OPCODE || kontend_tracks_call_depth())
 		return;
@@ -96,11 +97,39 @@ static noinline void avoid_wrapper(struct ftrace_regs *regs)
 		send_to(regs, (unsigned long)timed_slow_path);
 }
 
+#ifdef CONFIG_X86_KERNEL_IBT
+
+/* For a callback with this flag, a BPF trampoline calls the function's body where no ENDBR is. */
+static unsigned long redirect_flag(void)
+{
+	return cpu_feature_enabled(X86_FEATURE_IBT) ? 0 : FTRACE_OPS_FL_IPMODIFY;
+}
+
+/* Without the flag a live patch can share the function, and must have the last word. */
+static __always_inline bool is_redirected(unsigned long ip, struct ftrace_regs *regs)
+{
+	return unlikely(((struct pt_regs *)regs)->ip != ip + MCOUNT_INSN_SIZE);
+}
+
+#else
+
+static unsigned long redirect_flag(void)
+{
+	return FTRACE_OPS_FL_IPMODIFY;
+}
+
+static __always_inline bool is_redirected(unsigned long ip, struct ftrace_regs *regs)
+{
+	return false;
+}
+
+#endif
+
 static void redirect(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 		     struct ftrace_regs *regs)
 {
 	if (kontend_text_has(&real_call, parent_ip) || is_disguised_real_call(regs) ||
-	    !kontend_may_hook())
+	    is_redirected(ip, regs) || !kontend_may_hook())
 		return;
 	if (kontend_has_onlookers(regs))
 		avoid_wrapper(regs);
@@ -122,7 +151,7 @@ int kontend_ftrace_attach(void)
 	err = ftrace_set_filter_ip(&callback->ops, (unsigned long)KONTEND_SLOW_PATH, 0, 1);
 	if (!err)
 		err = kontend_callback_start(callback, redirect,
-					     FTRACE_OPS_FL_IPMODIFY | KONTEND_FTRACE_ARGUMENTS);
+					     redirect_flag() | KONTEND_FTRACE_ARGUMENTS);
 	if (err)
 		kontend_onlookers_detach();
 	else

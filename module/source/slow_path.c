@@ -12,6 +12,7 @@
 #include "timing/spin.h"
 
 DEFINE_PER_CPU(const void *, kontend_hooked_lock);
+bool kontend_ftrace_was_on;
 
 static char *hook_name = "auto";
 module_param_named(hook, hook_name, charp, 0444);
@@ -96,7 +97,7 @@ static int attach(void)
 		 * A kretprobe goes through ftrace too. If it is removed while ftrace is switched
 		 * off, it leaves a flag behind for which ftrace later warns and shuts down.
 		 */
-		if (hook->id == KONTEND_HOOK_KRETPROBE && err == -ENOLINK)
+		if (hook->id == KONTEND_HOOK_KRETPROBE && err == -ENOLINK && !kontend_ftrace_was_on)
 			continue;
 		err = attach_hook(hook);
 		if (!err) {
