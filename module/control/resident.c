@@ -37,6 +37,7 @@ static DEFINE_SPINLOCK(pointer_lock);
 /* The recorder stays after the last disable, to be flushed. Devices hold references too. */
 static struct kontend_recorder __rcu *resident;
 static unsigned int enables;
+static bool has_default_tables;
 
 static struct kontend_recorder *locked_resident(void)
 {
@@ -64,8 +65,25 @@ static int replace(const struct kontend_config *config)
 	return 0;
 }
 
+/* The tables' default size depends on how many CPUs are online, and is no option. */
+static bool has_options(struct kontend_config *config, bool default_tables)
+{
+	const struct kontend_recorder *old = locked_resident();
+	u32 table_bytes = config->table_bytes;
+
+	if (!old)
+		return false;
+	if (default_tables && has_default_tables)
+		config->table_bytes = old->config.table_bytes;
+	if (!memcmp(config, &old->config, sizeof(*config)))
+		return true;
+	config->table_bytes = table_bytes;
+	return false;
+}
+
 int kontend_resident_enable(struct kontend_config *config)
 {
+	bool default_tables = !config->table_bytes;
 	int err = kontend_config_resolve(config);
 
 	if (err)
@@ -79,8 +97,11 @@ int kontend_resident_enable(struct kontend_config *config)
 
 	if (mutex_lock_killable(&resident_mutex))
 		return -EINTR;
-	if (!locked_resident() || memcmp(config, &locked_resident()->config, sizeof(*config)))
+	if (!has_options(config, default_tables)) {
 		err = replace(config);
+		if (!err)
+			has_default_tables = default_tables;
+	}
 	if (!err)
 		err = enables == UINT_MAX ? -EOVERFLOW : kontend_recorder_enable(locked_resident());
 	if (!err)
