@@ -104,14 +104,14 @@ static bool may_end_periods_early(const struct request *request)
 }
 
 /*
- * Trouble that is under way does not wait for the symbols, as a command of our own does. An
- * application's events cannot be kept unnamed, and must be merged with the kernel's.
+ * Trouble that is under way does not wait for the symbols, as a command of our own does. But what
+ * other sources give cannot be kept meanwhile, and must cover the same time as the kernel's waits.
  */
 static bool starts_before_symbols(const struct source_context *context)
 {
 	return context->kernel && lists_start(context) &&
 	       may_end_periods_early(&context->request) && !context->request.around_command &&
-	       !context->found_apps;
+	       !context->found_apps && !context->request.counters;
 }
 
 static int prepare_sources(struct session *session)
