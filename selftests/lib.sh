@@ -94,6 +94,12 @@ copy_kallsyms() {
 	mount --bind "$copy" /proc/kallsyms
 }
 
+# without_debug_files COMMAND...: emulated, reading the C library's holds kontend up for seconds.
+without_debug_files() {
+	# shellcheck disable=SC2016 # the inner shell expands it
+	unshare --mount sh -c '[ ! -d $0 ] || mount -t tmpfs none $0; exec "$@"' /usr/lib/debug "$@"
+}
+
 # In a guest: does the kernel have PREEMPT_RT?
 is_rt() {
 	[[ $(</proc/sys/kernel/version) = *PREEMPT_RT* ]]

@@ -194,6 +194,14 @@ static void enter(struct role *role)
 		usleep(100);
 }
 
+/* A percpu-rwsem's first writer lets others in until an RCU grace period has passed. */
+static void await_hold(const struct role *role)
+{
+	while (!task_file_has(role->tid, "syscall", " 0x") ||
+	       task_file_has(role->tid, "stack", "rcu_sync_enter"))
+		usleep(100);
+}
+
 static void join(const struct role *first, size_t count)
 {
 	for (const struct role *role = first; role < first + count; role++) {
@@ -223,6 +231,8 @@ static pid_t play(const struct lock *lock, const struct role *roles, size_t coun
 			else if (role->leaves == now && now != NEVER)
 				SYSTEM(syscall(SYS_tkill, role->tid, role->signal ?: SIGUSR1));
 		}
+		if (!now)
+			await_hold(first);
 	}
 	join(first, count);
 	return first[count - 1].tid;

@@ -48,7 +48,8 @@ slow_test_guards() {
 
 	# A waiter that other threads keep from its CPU has no holder to blame.
 	for name in std_locks_slow std_locks_dwarf; do
-		kontend stat --json -o $name.json --by comm,holder,holder-caller -- sh -c '
+		without_debug_files kontend stat --json -o $name.json --by comm,holder,holder-caller \
+			--type pthread-mutex,pthread-rwlock -- sh -c '
 			{ echo; sleep 600; } | taskset 1 chrt -f 1 $0 paused >$0.ids &
 			until [ -s $0.ids ]; do sleep 0.1; done' $name
 		expect_json $name.json '[.rows[] | select(.comm == "waiter" and (.type | startswith("pthread")))] |

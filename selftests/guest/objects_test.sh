@@ -86,7 +86,8 @@ churn() {
 slow_test_files_that_follow_each_other_at_one_address() {
 	! grep -q ' kasan_quarantine_put$' /proc/kallsyms || skip "KASAN keeps freed addresses from being used again"
 	measure churn
-	expect_json report.json --arg here "$PWD" '[.rows[] | select(.caller == "fixture_wait_for_lock")] |
+	expect_json report.json --arg here "$PWD" '[.rows[] |
+		select(.caller == "fixture_wait_for_lock" and (.type != "spinlock" or env.MUTEX == "mutex"))] |
 		(map(.comm) | unique | length == 100) and (map(.address) | unique | length < 100) and
 		all(.object == "\($here)/\(.comm)")'
 }

@@ -9,7 +9,7 @@
 # watch NAME OPTION...: until the workload is done.
 watch() {
 	mkdir "$1"
-	kontend record --lock 'fixture_*' -o "$1" "${@:2}" -- \
+	without_debug_files kontend record --lock 'fixture_*' -o "$1" "${@:2}" -- \
 		sh -c ': >"$0.ready"; read -r _ <done' "$1" 2>"$1.err" 3>&- &
 	watchers+=($!)
 }
