@@ -10,6 +10,7 @@
 #include "describe/task.h"
 
 #define NR_SLOTS 256
+#define HOLDER_SLOTS 192
 
 struct slot {
 	bool ready;
@@ -86,7 +87,7 @@ bool kontend_stack_samples_add(struct kontend_stack_samples *samples,
 
 		head = READ_ONCE(samples->head);
 		/* Holders leave room for sleepers, whose very type may depend on a sample. */
-		if (head - tail >= NR_SLOTS >> sleep->is_holder) {
+		if (head - tail >= (sleep->is_holder ? HOLDER_SLOTS : NR_SLOTS)) {
 			if (sleep->key.type == KONTEND_LOCK_SLEEP &&
 			    kontend_sleep_may_be_lock(sleep))
 				raw_cpu_inc(*samples->unsampled);
