@@ -24,7 +24,8 @@ slow_test_pipes_and_epoll() {
 }
 
 slow_test_list_lru() {
-	local rows='map(select(.caller | test("list_lru")))'
+	# With PREEMPT_RT, taking that lock also takes threads' own.
+	local rows='map(select((.caller | test("list_lru")) and .lock != "task_struct.pi_lock"))'
 
 	need_btf
 	# The root is an overlay, which keeps dentries of names that it lacks.
