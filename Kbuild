@@ -36,6 +36,7 @@ endif
 # These run inside a lock's slow path or the guard, where a function tracer must not follow.
 kontend-hot := abandoned.o sleeper_table.o
 kontend-hot += $(addprefix describe/,class.o holder.o task.o stack.o frame_cache.o frame_rule.o)
+kontend-hot += describe/frame_pointers.o
 kontend-hot += $(addprefix describe/,app_stack.o futex.o unwind_rules.o user_stack.o)
 kontend-hot += $(addprefix describe/,sleep_call.o sleep_kernel.o sleep_place.o sleep_stack.o)
 kontend-hot += describe/trampolines.o describe/user_memory.o

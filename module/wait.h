@@ -104,6 +104,14 @@ static inline bool kontend_wait_still_open(const struct kontend_wait *wait, u64 
 	return READ_ONCE(wait->open_id) == id;
 }
 
+/* Modules can step these two of the kernel's unwinders, and so see the scheduler's frames too. */
+#if defined(CONFIG_X86) && defined(CONFIG_UNWINDER_FRAME_POINTER)
+#define KONTEND_X86_FRAME_POINTERS 1
+#endif
+#if defined(CONFIG_UNWINDER_ORC) || defined(KONTEND_X86_FRAME_POINTERS)
+#define KONTEND_X86_UNWINDER 1
+#endif
+
 /* The frame that a wait's stack starts from: one in the kernel's lock code, or its caller. */
 struct kontend_origin {
 	unsigned long ip;
@@ -114,7 +122,7 @@ struct kontend_origin {
 };
 
 /* The frame of this function's caller. */
-#ifdef CONFIG_UNWINDER_ORC
+#ifdef KONTEND_X86_UNWINDER
 #define KONTEND_CALLER_ORIGIN()                                       \
 	((struct kontend_origin){                                     \
 		.ip = _RET_IP_,                                       \

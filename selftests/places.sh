@@ -3,7 +3,7 @@
 # Where tests run. Source it; check.sh supplies the verbs that plan_place uses.
 
 CHECK_PLACES='6.12 6.1-short host'
-ALL_PLACES='debug 6.12-rt backports cloud arm64 preempt long runtimes debug-commands 6.12 6.1 host fuzz packages services'
+ALL_PLACES='debug 6.12-rt backports frame-pointers cloud arm64 preempt long runtimes debug-commands 6.12 6.1 host fuzz packages services'
 
 # About how many seconds the longer programs take under emulation, for dealing them out evenly.
 declare -A WEIGHT=(
@@ -67,15 +67,19 @@ plan_place() {
 		[ "$1" != 6.1 ] || in_guests 6.1-many-cpus "-k 6.1 -a possible_cpus=255" memory
 		;;
 	debug)
-		needs place-debug
+		needs kernel
 		on_kernel debug "-k debug" $(tests_in guest c)
 		# These hook and unhook hundreds of times.
 		in_guests debug-faults "-k debug -t 3600" faults
 		in_guests debug-random "-k debug -t 3600" random
 		;;
 	debug-commands)
-		needs place-debug
+		needs kernel
 		on_kernel debug-shell "-k debug" $(tests_in guest sh)
+		;;
+	frame-pointers)
+		needs kernel
+		on_kernel "$1" "-k $1 -N" $(tests_in guest)
 		;;
 	preempt)
 		on_kernel preempt "-k 6.12 -a preempt=full" $(tests_in guest)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A fast way through stacks on ORC kernels. Walking and learning happen inside the guard. */
+/*
+ * A fast way through x86 stacks. Walking and learning happen inside the guard. With frame pointers
+ * there is nothing to learn, and the walk is in frame_pointers.c.
+ */
 #ifndef KONTEND_DESCRIBE_FRAME_CACHE_H
 #define KONTEND_DESCRIBE_FRAME_CACHE_H
 
@@ -9,8 +12,6 @@
 
 int kontend_frame_cache_init(void);
 void kontend_frame_cache_exit(void);
-bool kontend_frame_cache_walk(struct kontend_wait *wait, const struct kontend_origin *origin,
-			      unsigned int depth);
 
 #else
 
@@ -23,6 +24,15 @@ static inline void kontend_frame_cache_exit(void)
 {
 }
 
+#endif
+
+#ifdef KONTEND_X86_UNWINDER
+
+bool kontend_frame_cache_walk(struct kontend_wait *wait, const struct kontend_origin *origin,
+			      unsigned int depth);
+
+#else
+
 static inline bool kontend_frame_cache_walk(struct kontend_wait *wait,
 					    const struct kontend_origin *origin, unsigned int depth)
 {
@@ -33,5 +43,7 @@ static inline bool kontend_frame_cache_walk(struct kontend_wait *wait,
 
 unsigned int kontend_frame_cache_learn(const struct kontend_origin *origin, u64 *frames,
 				       unsigned int depth);
+bool kontend_frame_pointers_walk(struct kontend_wait *wait, const struct kontend_origin *origin,
+				 unsigned int depth);
 
 #endif

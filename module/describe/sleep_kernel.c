@@ -123,7 +123,7 @@ bool kontend_sleep_kernel_describe(struct kontend_sleep *sleep, enum kontend_pla
 		if (place == KONTEND_PLACE_BIT || sleep->task->in_iowait)
 			return describe_bit(sleep);
 		/* Other unwinders leave bit_wait() out of a sleeper's stack, with the scheduler. */
-		if (!IS_ENABLED(CONFIG_UNWINDER_ORC) && sleep->task != current)
+		if (!__is_defined(KONTEND_X86_UNWINDER) && sleep->task != current)
 			describe_bit(sleep);
 		return is_growing_files(sleep);
 	}

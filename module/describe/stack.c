@@ -12,7 +12,7 @@
 #include "describe/lock_text.h"
 #include "describe/trampolines.h"
 
-#ifdef CONFIG_UNWINDER_ORC
+#ifdef KONTEND_X86_UNWINDER
 #include <asm/unwind.h>
 #endif
 
@@ -60,7 +60,7 @@ void kontend_stack_get_info(struct kontend_info *info)
 {
 	unsigned int cpu;
 
-	if (IS_ENABLED(CONFIG_UNWINDER_ORC))
+	if (__is_defined(KONTEND_X86_UNWINDER))
 		info->features |= KONTEND_FEATURE_FRAME_CACHE | KONTEND_FEATURE_TASK_STACKS;
 
 	for_each_possible_cpu(cpu) {
@@ -126,6 +126,9 @@ void kontend_stack_unwind(struct kontend_wait *wait, const struct kontend_origin
 	unsigned int found = 0, count;
 
 	state->unwound++;
+	if (__is_defined(KONTEND_X86_FRAME_POINTERS) &&
+	    kontend_frame_pointers_walk(wait, origin, depth))
+		return;
 	if (IS_ENABLED(CONFIG_UNWINDER_ORC))
 		found = kontend_frame_cache_learn(origin, frames, depth);
 	/* A trampoline has no rule, so every stack that holds one comes here. */
@@ -135,7 +138,7 @@ void kontend_stack_unwind(struct kontend_wait *wait, const struct kontend_origin
 	kontend_stack_set(wait, count, kontend_hash_frames(0, frames, count), found > depth);
 }
 
-#ifdef CONFIG_UNWINDER_ORC
+#ifdef KONTEND_X86_UNWINDER
 static unsigned int unwind_task(struct task_struct *task, u64 *frames, unsigned int depth)
 {
 	struct unwind_state state;
@@ -188,7 +191,7 @@ unsigned int kontend_stack_trim(u64 *frames, unsigned int nr_frames)
 {
 	unsigned int from = 0;
 
-	if (!IS_ENABLED(CONFIG_UNWINDER_ORC))
+	if (!__is_defined(KONTEND_X86_UNWINDER))
 		return nr_frames;
 	while (from < nr_frames && !kontend_is_lock_text(frames[from]))
 		from++;

@@ -12,14 +12,14 @@
 #include <linux/uaccess.h>
 
 /*
- * added_frames() returns how many frames, from the return address @ip on, a trampoline has added.
- * @next is the following frame's.
+ * kontend_trampoline_frames() returns how many frames, from the return address @ip on, a trampoline
+ * has added. @next is the following frame's.
  */
 #if defined(CONFIG_BPF_JIT) && defined(CONFIG_X86)
 
 #include <asm/text-patching.h>
 
-static unsigned int added_frames(unsigned long ip, unsigned long next)
+unsigned int kontend_trampoline_frames(unsigned long ip, unsigned long next)
 {
 	/* mov %rax,-8(%rbp); nopl 0(%rax,%rax) */
 	static const u8 after_call[] = { 0x48, 0x89, 0x45, 0xf8, 0x0f, 0x1f, 0x44, 0x00, 0x00 };
@@ -42,7 +42,7 @@ static unsigned int added_frames(unsigned long ip, unsigned long next)
 #define NOP 0xd503201f
 
 /* It calls by a return to x10, which no compiler does. */
-static unsigned int added_frames(unsigned long ip, unsigned long next)
+unsigned int kontend_trampoline_frames(unsigned long ip, unsigned long next)
 {
 	__le32 code[3];
 
@@ -53,7 +53,7 @@ static unsigned int added_frames(unsigned long ip, unsigned long next)
 
 #else
 
-static unsigned int added_frames(unsigned long ip, unsigned long next)
+unsigned int kontend_trampoline_frames(unsigned long ip, unsigned long next)
 {
 	return 0;
 }
@@ -63,7 +63,7 @@ static unsigned int added_frames(unsigned long ip, unsigned long next)
 bool kontend_has_trampoline(const u64 *frames, unsigned int count)
 {
 	while (count--) {
-		if (added_frames(frames[count], 0))
+		if (kontend_trampoline_frames(frames[count], 0))
 			return true;
 	}
 	return false;
@@ -75,8 +75,8 @@ unsigned int kontend_drop_trampolines(u64 *frames, unsigned int count)
 	unsigned int from = 0, to = 0;
 
 	while (from < count) {
-		unsigned int added =
-			added_frames(frames[from], from + 1 < count ? frames[from + 1] : 0);
+		unsigned int added = kontend_trampoline_frames(
+			frames[from], from + 1 < count ? frames[from + 1] : 0);
 
 		if (!added)
 			frames[to++] = frames[from];

@@ -5,6 +5,7 @@
 
 #include <linux/types.h>
 
+unsigned int kontend_trampoline_frames(unsigned long ip, unsigned long next);
 bool kontend_has_trampoline(const u64 *frames, unsigned int count);
 unsigned int kontend_drop_trampolines(u64 *frames, unsigned int count);
 

@@ -60,7 +60,7 @@ static __always_inline struct kontend_origin kontend_entry_origin(unsigned long 
 {
 	struct kontend_origin origin = { .ip = parent_ip };
 
-#if defined(CONFIG_UNWINDER_ORC) && defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
+#if defined(KONTEND_X86_UNWINDER) && defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
 	origin.sp = ((struct pt_regs *)regs)->sp + sizeof(long);
 	origin.bp = ((struct pt_regs *)regs)->bp;
 #endif

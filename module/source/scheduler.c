@@ -73,7 +73,7 @@ static __always_inline void enter_function(unsigned long ip, unsigned long paren
 	    (kind == KONTEND_CALL_OTHER || kontend_sleep_is_known_idle(kind)))
 		return;
 
-#if defined(CONFIG_UNWINDER_ORC) && defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
+#if defined(KONTEND_X86_UNWINDER) && defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
 	sp = ((struct pt_regs *)regs)->sp + sizeof(long);
 	bp = ((struct pt_regs *)regs)->bp;
 #endif

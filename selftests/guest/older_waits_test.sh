@@ -22,7 +22,7 @@ has_rows() {
 slow_test_older_waits_give_their_time_and_are_counted_when_they_end() {
 	local holder recorder waiters=()
 
-	[ "$(uname -m)" = x86_64 ] || skip "only the ORC unwinder shows a sleeper's lock functions"
+	[ "$(uname -m)" = x86_64 ] || skip "only x86's unwinders show a sleeper's lock functions"
 	unload_module
 	take -u 60000000 -m asleep
 	holder=$!

@@ -37,7 +37,7 @@ FIXTURE(cache) {};
 FIXTURE_SETUP(cache)
 {
 	if (!ON_X86)
-		SKIP(return, "only the ORC unwinder has a frame cache");
+		SKIP(return, "only on x86 does the module walk stacks itself");
 }
 
 FIXTURE_TEARDOWN(cache)
@@ -106,6 +106,8 @@ TEST_F(cache, forgets_when_a_module_comes_or_goes)
 	struct kontend *device = START(.nr_tids = 1, .tids = { gettid() });
 	uint64_t unwound;
 
+	if (system("grep -qw __start_orc_unwind /proc/kallsyms"))
+		SKIP(return, "frame pointers need no rules");
 	MUST(pin_thread(0, 0));
 	PASS_THROUGH(.rounds = 10);
 	ASSERT_EQ(

@@ -64,7 +64,7 @@ slow_test_the_counter_rises_during_a_stall() {
 }
 
 slow_test_a_stall_from_before_loading_counts_too() {
-	[ "$(uname -m)" = x86_64 ] || skip "only the ORC unwinder shows a sleeper's lock functions"
+	[ "$(uname -m)" = x86_64 ] || skip "only x86's unwinders show a sleeper's lock functions"
 	unload_module
 	begin_stall
 	load_module

@@ -73,7 +73,7 @@ deadlock_shown() {
 
 test_hang_from_before_loading() {
 	local head stuck
-	[ "$(uname -m)" = x86_64 ] || skip "only the ORC unwinder shows a sleeper's lock functions"
+	[ "$(uname -m)" = x86_64 ] || skip "only x86's unwinders show a sleeper's lock functions"
 	unload_module
 	take head 2 -u 60000000 -m asleep
 	take stuck 2
@@ -95,7 +95,7 @@ waits_for_folder() {
 slow_test_locks_and_holders_from_before_loading() {
 	local head middle tail stuck holder job
 
-	[[ $(uname -m) = x86_64 ]] || skip "only the ORC unwinder shows a sleeper's lock functions"
+	[[ $(uname -m) = x86_64 ]] || skip "only x86's unwinders show a sleeper's lock functions"
 	! is_rt || skip "an rt-mutex's queue is not searched"
 	trap 'end_jobs; load_module' EXIT
 	unload_module

@@ -83,14 +83,14 @@ fetch() {
 	backports) unpack_backports ;;
 	cloud) unpack_cloud ;;
 	arm64) unpack_arm64 ;;
-	debug) release=$("$here/build-debug-kernel.sh" "$dir") ;;
-	*) die "unknown kernel '$name'; choose 6.1, 6.12, 6.12-rt, backports, cloud, arm64 or debug" ;;
+	debug | frame-pointers) release=$("$here/build-kernel.sh" "$name" "$dir") ;;
+	*) die "unknown kernel '$name'; choose 6.1, 6.12, 6.12-rt, backports, cloud, arm64, debug or frame-pointers" ;;
 	esac
 	echo "$release" >"$dir/release"
 }
 
 lock_cache "kernel-$name"
-if [ "$name" = debug ] && ! cmp -s "$here/debug.config" "$dir/debug.config"; then
+if [ -e "$here/$name.config" ] && ! cat "$here"/{guest,"$name"}.config | cmp -s - "$dir/options"; then
 	rm -f "$dir/release"
 fi
 [ -e "$dir/release" ] || fetch

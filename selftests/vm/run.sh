@@ -12,8 +12,10 @@ here=$(dirname "$(readlink -f "$0")")
 usage() {
 	cat >&2 <<-EOT
 		usage: $0 [OPTION...] COMMAND [ARGUMENT...]
-		  -k KERNEL   6.1, 6.12 (default), 6.12-rt, backports, cloud, arm64 or debug
+		  -k KERNEL   6.1, 6.12 (default), 6.12-rt, backports, cloud, arm64, debug
+		              or frame-pointers
 		  -c CPUS     guest CPUs (default 2)
+		  -N          give each of two CPUs a NUMA node
 		  -H          show the hypervisor CPU flag, which selects test-and-set spinlocks
 		  -i          count instructions: the guest's cycle counter ticks once for each
 		  -I          the same at 4 ns each, and in real time while all of its CPUs are idle
@@ -29,11 +31,18 @@ usage() {
 }
 
 name=6.12 cpus=2 hypervisor=- append='' out='' seconds=600 share=() plugin=()
-accel=() cycle_khz='' threads=multi systemd=''
-while getopts k:c:HiI1sSp:a:o:t: option; do
+accel=() cycle_khz='' threads=multi systemd='' numa=()
+while getopts k:c:NHiI1sSp:a:o:t: option; do
 	case $option in
 	k) name=$OPTARG ;;
 	c) cpus=$OPTARG ;;
+	N)
+		for node in 0 1; do
+			numa+=(-object "memory-backend-ram,id=ram$node,size=1G")
+			numa+=(-numa "node,memdev=ram$node,cpus=$node")
+		done
+		cpus=2,sockets=2
+		;;
 	H) hypervisor=+ ;;
 	i) accel=(-accel tcg -icount "shift=0,sleep=off") cycle_khz=1000000 ;;
 	I) accel=(-accel tcg -icount shift=2) cycle_khz=1000000 ;;
@@ -104,7 +113,7 @@ printf 'cd %q && exec %s\n' "$PWD" "$(printf '%q ' "$@")" >"$work/root/command"
 boot() {
 	qemu_status=0
 	timeout --foreground "$seconds" "$qemu" -nodefaults -display none -no-reboot \
-		"${accel[@]}" "${plugin[@]}" "${machine[@]}" -smp "$cpus" -m 2G \
+		"${accel[@]}" "${plugin[@]}" "${machine[@]}" -smp "$cpus" -m 2G "${numa[@]}" \
 		-kernel "$kernel/vmlinuz" -initrd "$work/initramfs" \
 		-append "loglevel=5 panic=-1 panic_on_warn=1 oops=panic cryptomgr.notests $append" \
 		-serial "file:$out/console" \

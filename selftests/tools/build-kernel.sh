@@ -1,15 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# build-debug-kernel.sh DIR
+# build-kernel.sh NAME DIR
 #
-# Build Debian's 6.12 source with debug.config, and lay it out in DIR as fetch-kernel.sh
-# does a stock kernel. Prints its release.
+# Build Debian's 6.12 source with guest.config and NAME.config, and lay it out in DIR as
+# fetch-kernel.sh does a stock kernel. Prints its release.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=selftests/tools/common.sh
 . "$here/common.sh"
 
-dir=$1
+name=$1 dir=$2
 tree=$dir/tree
 
 kbuild() {
@@ -28,12 +28,13 @@ if [ ! -e "$dir/unpacked" ]; then
 	touch "$dir/unpacked"
 fi
 
-kbuild KCONFIG_ALLCONFIG="$here/debug.config" allnoconfig
-if grep ^CONFIG_ "$here/debug.config" | grep -vxFf "$tree/.config" >&2; then
-	die "these options of debug.config lack something that they depend on"
+cat "$here/guest.config" "$here/$name.config" >"$dir/options"
+kbuild KCONFIG_ALLCONFIG="$dir/options" allnoconfig
+if grep ^CONFIG_ "$dir/options" | grep -vxFf "$tree/.config" >&2; then
+	die "these options lack something that they depend on"
 fi
 
-say "building the debug kernel, which takes ten to twenty minutes on two cores"
+say "building the $name kernel, which takes ten to twenty minutes on two cores"
 kbuild bzImage modules
 release=$(<"$tree/include/config/kernel.release")
 kbuild INSTALL_MOD_PATH="$dir" modules_install
@@ -43,5 +44,4 @@ cp "$tree/.config" "$dir/build"
 cp "$tree/vmlinux" "$dir"
 cp "$tree/arch/x86/boot/bzImage" "$dir/vmlinuz"
 rm -r "$dir/unpacked" "$tree"
-cp "$here/debug.config" "$dir"
 echo "$release"
