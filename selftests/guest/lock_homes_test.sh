@@ -53,10 +53,12 @@ expect_homes() {
 	expect_case flock "$1/the lock/path" lock_file
 	expect_case semaphore "sysv-sem:$semaphores:2/id" take_semaphore
 	check_cases
+	# Rows keep the name that they had when their period ended, which the first does after a second.
 	expect_json report.json 'def of($name): [.rows[] | select(.comm == $name and .type == "pthread-mutex")];
 		(of("forked") | length == 2 and .[0].address == .[1].address) and
 		(of("heap") | map(.caller) | unique == ["deposit", "withdraw"]) and
-		(of("heap") | map(.lock) | unique | length == 1) and
+		(if .duration_ns < 1e9 then of("heap") else [.unfinished[] | select(.thread | test("^heap/"))] end |
+			length >= 2 and (map(.lock) | unique | length == 1)) and
 		of("jit")[0].stack[:2] == ["deposit", "Shop::checkout (compiled)"]'
 }
 
