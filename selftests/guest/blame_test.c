@@ -34,6 +34,7 @@ struct role {
 	const struct lock *lock;
 	pthread_t thread;
 	pid_t tid;
+	bool is_due; /* its time to leave has come, perhaps before it had the lock */
 };
 
 struct stage {
@@ -59,8 +60,8 @@ static unsigned int detail_of(const struct role *role)
 
 static void keep(const struct role *role)
 {
-	if (role->leaves)
-		pause();
+	while (role->leaves && !__atomic_load_n(&role->is_due, __ATOMIC_ACQUIRE))
+		sleep(1);
 }
 
 static void hold_traced(struct role *role)
@@ -194,6 +195,13 @@ static void enter(struct role *role)
 		usleep(100);
 }
 
+/* A role that finds itself due may be gone before the signal. */
+static void dismiss(struct role *role)
+{
+	__atomic_store_n(&role->is_due, true, __ATOMIC_RELEASE);
+	syscall(SYS_tkill, role->tid, role->signal ?: SIGUSR1);
+}
+
 /* A percpu-rwsem's first writer lets others in until an RCU grace period has passed. */
 static void await_hold(const struct role *role)
 {
@@ -229,7 +237,7 @@ static pid_t play(const struct lock *lock, const struct role *roles, size_t coun
 			if (role->comes == now)
 				enter(role);
 			else if (role->leaves == now && now != NEVER)
-				SYSTEM(syscall(SYS_tkill, role->tid, role->signal ?: SIGUSR1));
+				dismiss(role);
 		}
 		if (!now)
 			await_hold(first);
@@ -482,7 +490,7 @@ TEST(slow_a_queue_that_is_older_than_the_recorder_passes_on_its_slow_holder)
 			usleep(4000);
 		}
 		usleep(30000);
-		SYSTEM(syscall(SYS_tkill, role[0].tid, SIGUSR1));
+		dismiss(&role[0]);
 		join(role, ARRAY_SIZE(roles));
 		printf("# %s\n", lock->name);
 		EXPECT_EQ(verdict_on(device, role[3].tid).key.holder.tid, role[0].tid);
