@@ -184,6 +184,15 @@ void code_map_clear(struct code_map *map)
 	*map = (struct code_map){ 0 };
 }
 
+bool code_map_has_file(const struct code_map *map, const char *name)
+{
+	for (const struct code *code = map->code; code != map->code + map->count; code++) {
+		if (code->binary && strstr(binary_path(code->binary), name))
+			return true;
+	}
+	return false;
+}
+
 struct binary *code_map_find(const struct code_map *map, uint64_t address, uint64_t *file_offset)
 {
 	struct binary *found = NULL;

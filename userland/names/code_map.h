@@ -33,7 +33,8 @@ void code_map_open(struct code_map *map, struct binaries *binaries, uint32_t pid
 bool code_map_age(struct code_map *map);
 void code_map_clear(struct code_map *map);
 
-/* These are as processes_find_code(), processes_find_data() and processes_is_jit(). */
+/* These are as the functions of the same ends in processes.h. */
+bool code_map_has_file(const struct code_map *map, const char *name);
 struct binary *code_map_find(const struct code_map *map, uint64_t address, uint64_t *file_offset);
 struct binary *code_map_find_data(const struct code_map *map, uint64_t *address);
 bool code_map_is_jit(const struct code_map *map, uint64_t address);

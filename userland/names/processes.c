@@ -423,6 +423,11 @@ struct binary *processes_find_data(struct processes *processes, uint32_t pid, ui
 	return code_map_find_data(&want(processes, pid)->code, address);
 }
 
+bool processes_has_file(struct processes *processes, uint32_t pid, const char *name)
+{
+	return code_map_has_file(&want(processes, pid)->code, name);
+}
+
 bool processes_is_jit(struct processes *processes, uint32_t pid, uint64_t address)
 {
 	return code_map_is_jit(&look_for(processes, pid, address)->code, address);

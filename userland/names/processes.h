@@ -46,6 +46,8 @@ struct binary *processes_find_code(struct processes *processes, uint32_t pid, ui
 				   uint64_t *file_offset);
 /* The file whose variables are at *@address, which becomes the file's own for it; or NULL. */
 struct binary *processes_find_data(struct processes *processes, uint32_t pid, uint64_t *address);
+/* Does it run code from a file whose path has @name in it? */
+bool processes_has_file(struct processes *processes, uint32_t pid, const char *name);
 /* Is @address in executable memory that no file on a disk is behind? */
 bool processes_is_jit(struct processes *processes, uint32_t pid, uint64_t address);
 /* What its perf map calls such code, and how far into that @address is; or NULL. */

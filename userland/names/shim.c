@@ -5,6 +5,11 @@
 #include "names/internal.h"
 #include "names/processes.h"
 
+bool names_has_shim(struct names *names, uint32_t pid)
+{
+	return processes_has_file(names->processes, pid, "/" APP_SHIM_NAME);
+}
+
 bool names_has_shim_frame(struct names *names, uint32_t pid, const uint64_t *frames, size_t count)
 {
 	processes_need_code(names->processes, pid);

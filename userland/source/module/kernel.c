@@ -53,7 +53,6 @@ struct kernel {
 	struct open_holders open_holders;
 	bool finds_holders; /* lists of waiters say where their holders are */
 	bool searches; /* this list of waiters looks at all sleeping threads */
-	struct shim_waits shim;
 	uint64_t missed; /* without statistics, the recorder's count at the last period's end */
 
 	struct kontend_reader *reader; /* NULL without events */
@@ -144,8 +143,7 @@ static uint32_t site_of(struct kernel *kernel, const struct kontend_record *reco
 	}
 	if (kernel->has_sleeps)
 		stack_samples_complete(kernel->samples, &place);
-	if (!wants_type(kernel, place.key->type) ||
-	    shim_waits_include(&kernel->shim, context, &place))
+	if (!wants_type(kernel, place.key->type) || shim_waits_include(context, &place))
 		return 0;
 	site = names_object_site(context->names, place.record, place.key, place.stack,
 				 record_waited_ns(record), record_object(record));
@@ -227,7 +225,6 @@ static void kernel_close(struct source *source)
 	stack_samples_free(kernel->samples);
 	open_holders_destroy(&kernel->open_holders);
 	untimed_destroy(&kernel->untimed);
-	shim_waits_destroy(&kernel->shim);
 	backlog_clear(&kernel->waiters);
 	backlog_clear(&kernel->rows);
 	backlog_clear(&kernel->events);

@@ -10,12 +10,6 @@
 #define SHIM_TYPES ((KONTEND_PROGRAM_TYPES & KONTEND_SLEEP_TYPES) | 1U << KONTEND_LOCK_FUTEX)
 /* A stack that is cut before this many frames has not left the C library. */
 #define TELLING_FRAMES 3
-#define MAX_USERS 8192
-
-void shim_waits_destroy(struct shim_waits *shim)
-{
-	intern_clear(&shim->users);
-}
 
 static struct source *find_follower(const struct source_context *context)
 {
@@ -26,25 +20,20 @@ static struct source *find_follower(const struct source_context *context)
 	return NULL;
 }
 
-bool shim_waits_include(struct shim_waits *shim, struct source_context *context,
-			const struct wait_place *place)
+bool shim_waits_include(struct source_context *context, const struct wait_place *place)
 {
 	const struct kontend_stack *stack = place->stack;
+	const uint64_t *frames = kontend_stack_frames(place->record, stack) + stack->nr_kernel;
+	bool tells_nothing = stack->nr_user < TELLING_FRAMES &&
+			     (place->record->flags & KONTEND_FLAG_USER_CUT);
 	struct source *apps = find_follower(context);
 	uint32_t pid = place->key->waiter.pid;
 
 	if (!apps || !pid || !lock_type_in(place->key->type, SHIM_TYPES))
 		return false;
-	if (names_has_shim_frame(context->names, pid,
-				 kontend_stack_frames(place->record, stack) + stack->nr_kernel,
-				 MIN(stack->nr_user, KONTEND_MARKED_FRAMES))) {
-		if (shim->users.count >= MAX_USERS)
-			intern_clear(&shim->users);
-		intern_add(&shim->users, &pid, sizeof(pid));
-	} else if (stack->nr_user >= TELLING_FRAMES ||
-		   !(place->record->flags & KONTEND_FLAG_USER_CUT) ||
-		   !intern_find(&shim->users, &pid, sizeof(pid))) {
+	if (!names_has_shim_frame(context->names, pid, frames,
+				  MIN(stack->nr_user, KONTEND_MARKED_FRAMES)) &&
+	    !(tells_nothing && names_has_shim(context->names, pid)))
 		return false;
-	}
 	return apps->ops->follows(apps, pid);
 }

@@ -5,13 +5,6 @@
 
 #include "source/module/stack_samples.h"
 
-/* An all-zero structure is ready for use. */
-struct shim_waits {
-	struct intern users; /* the processes in which the shim has reported a wait */
-};
-
-void shim_waits_destroy(struct shim_waits *shim);
-bool shim_waits_include(struct shim_waits *shim, struct source_context *context,
-			const struct wait_place *place);
+bool shim_waits_include(struct source_context *context, const struct wait_place *place);
 
 #endif
