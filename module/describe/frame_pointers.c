@@ -31,7 +31,7 @@ struct walk {
 
 enum step {
 	STEPPED,
-	ENDED,
+	AT_END,
 	LOST
 };
 
@@ -84,7 +84,7 @@ static __always_inline enum step step_over_entry(struct walk *walk)
 	if (!reach(walk, (unsigned long)regs, sizeof(*regs)))
 		return LOST;
 	if (regs == task_pt_regs(current) || user_mode(regs))
-		return ENDED;
+		return AT_END;
 	walk->low = (unsigned long)(regs + 1);
 	walk->ip = READ_ONCE_NOCHECK(regs->ip);
 	walk->bp = READ_ONCE_NOCHECK(regs->bp);
@@ -99,7 +99,7 @@ static __always_inline enum step step(struct walk *walk)
 		return step_over_entry(walk);
 	/* A system call clears the register. */
 	if (unlikely(!reach(walk, walk->bp, 2 * sizeof(*frame))))
-		return frame ? LOST : ENDED;
+		return frame ? LOST : AT_END;
 	walk->low = (unsigned long)(frame + 2);
 	walk->bp = READ_ONCE_NOCHECK(frame[0]);
 	walk->ip = READ_ONCE_NOCHECK(frame[1]);
@@ -159,7 +159,7 @@ static __always_inline enum step add_frames(struct kontend_wait *wait, struct wa
 		hash = kontend_hash_frame(hash, walk->ip);
 		result = step_to_caller(walk, skips_trampolines);
 	}
-	kontend_stack_set(wait, next - wait->kernel_frames, hash, result != ENDED);
+	kontend_stack_set(wait, next - wait->kernel_frames, hash, result != AT_END);
 	return result;
 }
 

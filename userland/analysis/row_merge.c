@@ -13,7 +13,7 @@
 #define LONG_PARTS 64
 /* Each attempt keeps this many times fewer steps of each ladder. */
 #define NARROWING 4
-#define EVERYTHING SIZE_MAX
+#define ALL_DETAIL SIZE_MAX
 
 enum {
 	WAITERS,
@@ -157,8 +157,8 @@ static size_t choose_nr_kept(struct merger *merger, size_t nr_spare)
 {
 	size_t most = count_rows(merger, 0, SIZE_MAX) + nr_spare, nr_kept = nr_spare / NARROWING;
 
-	if (count_rows(merger, EVERYTHING, most) <= most)
-		return EVERYTHING;
+	if (count_rows(merger, ALL_DETAIL, most) <= most)
+		return ALL_DETAIL;
 	while (nr_kept && count_rows(merger, nr_kept, most) > most)
 		nr_kept /= NARROWING;
 	return nr_kept;
