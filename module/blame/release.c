@@ -26,6 +26,9 @@ static bool is_no_release(const struct kontend_release *release)
 	case KONTEND_LOCK_PERCPU_RWSEM_WRITE:
 		/* Each reader wakes the writer, even one that is turned away. The last one counts. */
 		return kontend_percpu_rwsem_has_readers(READ_ONCE(release->wait->record.key.lock));
+	case KONTEND_LOCK_FILE:
+		/* A waiter that a signal interrupts wakes those that have queued behind it. */
+		return task_sigpending(current) && !(current->flags & PF_EXITING);
 	case KONTEND_LOCK_FD_TABLE:
 		/* The thread that grows the table waits for RCU's own threads. */
 		return current->flags & PF_KTHREAD;

@@ -34,6 +34,7 @@ struct role {
 	const struct lock *lock;
 	pthread_t thread;
 	pid_t tid;
+	bool is_keeping;
 	bool is_due; /* its time to leave has come, perhaps before it had the lock */
 };
 
@@ -58,9 +59,10 @@ static unsigned int detail_of(const struct role *role)
 	return role->reads ? role->lock->read_detail : role->lock->detail;
 }
 
-static void keep(const struct role *role)
+static void keep(struct role *role)
 {
-	while (role->leaves && !__atomic_load_n(&role->is_due, __ATOMIC_ACQUIRE))
+	__atomic_store_n(&role->is_keeping, true, __ATOMIC_SEQ_CST);
+	while (role->leaves && !__atomic_load_n(&role->is_due, __ATOMIC_SEQ_CST))
 		sleep(1);
 }
 
@@ -198,8 +200,11 @@ static void enter(struct role *role)
 /* A role that finds itself due may be gone before the signal. */
 static void dismiss(struct role *role)
 {
-	__atomic_store_n(&role->is_due, true, __ATOMIC_RELEASE);
-	syscall(SYS_tkill, role->tid, role->signal ?: SIGUSR1);
+	__atomic_store_n(&role->is_due, true, __ATOMIC_SEQ_CST);
+	/* A signal would also end the sleeps of those behind a file's waiter. */
+	if (role->lock->hold != hold_file || role->signal ||
+	    __atomic_load_n(&role->is_keeping, __ATOMIC_SEQ_CST))
+		syscall(SYS_tkill, role->tid, role->signal ?: SIGUSR1);
 }
 
 /* A percpu-rwsem's first writer lets others in until an RCU grace period has passed. */
@@ -388,6 +393,22 @@ TEST_F(blame, slow_a_writer_that_keeps_readers_waiting)
 TEST_F(blame, slow_a_reader_that_never_got_in_is_no_holder)
 {
 	EXPECT_BLAMED(self->device, &locks[2], 0, { 0, 50, true }, { 45, NEVER, true }, { 4 });
+}
+
+/* The victim queues behind the second, and is woken when that gives up. */
+TEST_F(blame, slow_a_files_waiter_that_gives_up_is_no_holder)
+{
+	const struct role roles[] = { { 0, 60 }, { 4, 50, .signal = SIGKILL }, { 8 } };
+
+	for_each_lock(lock) {
+		struct verdict verdict;
+
+		if (lock->hold != hold_file)
+			continue;
+		verdict = verdict_on(self->device, play(lock, roles, ARRAY_SIZE(roles)));
+		EXPECT_GE(verdict.ns, 30 * MS);
+		EXPECT_NE(verdict.key.holder.tid, stage->roles[1].tid);
+	}
 }
 
 TEST_F(blame, slow_whoever_kills_a_waiter_is_no_holder)
