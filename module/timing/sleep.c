@@ -22,6 +22,8 @@
 
 /* A runtime's lock may be polled with a timeout. Its wait goes on if it sleeps again this soon. */
 #define MAX_PAUSE_NS NSEC_PER_MSEC
+/* A percpu-rwsem's writer that wakes to readers nearly always sleeps again, however slow it is. */
+#define MAX_WRITER_PAUSE_NS (10 * NSEC_PER_MSEC)
 
 enum {
 	PREPARED, /* described; schedule() may yet return without a switch */
@@ -71,7 +73,10 @@ static void finish(struct kontend_wait *wait, u64 now)
 
 static bool pause_is_over(const struct kontend_wait *wait, u64 now)
 {
-	return kontend_clock_to_ns(kontend_clock_sub(now, wait->woken)) > MAX_PAUSE_NS;
+	bool is_writer = wait->record.key.type == KONTEND_LOCK_PERCPU_RWSEM_WRITE;
+
+	return kontend_clock_to_ns(kontend_clock_sub(now, wait->woken)) >
+	       (is_writer ? MAX_WRITER_PAUSE_NS : MAX_PAUSE_NS);
 }
 
 static bool goes_on(const struct kontend_wait *wait, const struct kontend_sleep *sleep)
