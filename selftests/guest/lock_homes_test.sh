@@ -12,8 +12,7 @@ measure_stuck() {
 	local status=0
 
 	mkfifo ready
-	unshare --mount sh -ec '[ ! -d /usr/lib/debug ] || mount -t tmpfs none /usr/lib/debug
-		exec "$@"' - kontend stat --json -n all --by comm,address,caller,stack -o report.json -- \
+	without_debug_files kontend stat --json -n all --by comm,address,caller,stack -o report.json -- \
 		sh -c '"$@" >ready & echo $! >pid; head -n 1 ready >ids' - "$@" || status=$?
 	kill -KILL "$(<pid)"
 	return $status
