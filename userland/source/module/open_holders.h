@@ -22,7 +22,7 @@ void open_holders_expect(struct open_holders *holders, const struct kontend_reco
 /* Give @waiter, which was named from @key, and its site the stack of their holder. */
 void open_holders_place(struct open_holders *holders, const struct kontend_key *key,
 			struct capture_waiter *waiter);
-/* The id of @site, whose waits gave up after @ns at most, with what was last seen of its holder. */
-uint32_t open_holders_recall(struct open_holders *holders, uint32_t site, uint64_t ns);
+/* Site @id, whose waits gave up after @ns at most, with what was last seen of its holder. */
+uint32_t open_holders_recall(struct open_holders *holders, uint32_t id, uint64_t ns);
 
 #endif
