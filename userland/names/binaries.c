@@ -71,9 +71,23 @@ static bool may_keep(int fd)
 	return false;
 }
 
+/* Do mappings show @device for the file open as @fd? Asking is slow, so a yes is remembered. */
+static bool is_on_device(struct binaries *binaries, int fd, const struct stat *status,
+			 uint64_t device)
+{
+	const uint64_t pair[] = { status->st_dev, device };
+
+	if (status->st_dev == device || intern_find(&binaries->device_pairs, pair, sizeof(pair)))
+		return true;
+	if (maps_device_of(fd) != device)
+		return false;
+	intern_add(&binaries->device_pairs, pair, sizeof(pair));
+	return true;
+}
+
 /* A process's own view is trusted, since its mounts need not be among ours. */
-static bool try_open(struct binary *binary, int handle, const struct file_identity *identity,
-		     bool own_view)
+static bool try_open(struct binaries *binaries, struct binary *binary, int handle,
+		     const struct file_identity *identity, bool own_view)
 {
 	int fd = open_regular(handle, &binary->status);
 	bool same;
@@ -85,8 +99,7 @@ static bool try_open(struct binary *binary, int handle, const struct file_identi
 	else
 		same = binary->status.st_ino == identity->inode &&
 		       (own_view || !identity->device ||
-			binary->status.st_dev == identity->device ||
-			maps_device_of(fd) == identity->device);
+			is_on_device(binaries, fd, &binary->status, identity->device));
 	binary->open = same && may_keep(fd);
 	binary->fd = fd;
 	if (!binary->open)
@@ -95,21 +108,23 @@ static bool try_open(struct binary *binary, int handle, const struct file_identi
 }
 
 /* The mapping itself comes last, since it takes the process's mmap_lock. */
-static void open_binary(struct binary *binary, uint32_t pid, const struct file_mapping *mapping)
+static void open_binary(struct binaries *binaries, struct binary *binary, uint32_t pid,
+			const struct file_mapping *mapping)
 {
 	const struct file_identity *identity = &mapping->identity;
 	char *path;
 
-	if (try_open(binary, open(mapping->path, O_PATH | O_CLOEXEC), identity, false) || !pid)
+	if (try_open(binaries, binary, open(mapping->path, O_PATH | O_CLOEXEC), identity, false) ||
+	    !pid)
 		return;
 	path = xasprintf("/proc/%u/root%s", pid, mapping->path);
-	if (try_open(binary, open(path, O_PATH | O_CLOEXEC), identity, true)) {
+	if (try_open(binaries, binary, open(path, O_PATH | O_CLOEXEC), identity, true)) {
 		binary->container_path = path;
 		return;
 	}
 	free(path);
 	if (mapping->end)
-		try_open(binary,
+		try_open(binaries, binary,
 			 mmap_lock_open_mapped(pid, mapping->start, mapping->end,
 					       MMAP_LOCK_PATIENCE_MS),
 			 identity, true);
@@ -151,7 +166,7 @@ struct binary *binaries_get(struct binaries *binaries, uint32_t pid,
 	binary = *slot;
 	binary->references++;
 	if (!binary->open && mapping->path[0] == '/' && mapping->path[1] != '/')
-		open_binary(binary, pid, mapping);
+		open_binary(binaries, binary, pid, mapping);
 	return binary;
 }
 
@@ -414,6 +429,8 @@ void binaries_end_period(struct binaries *binaries)
 		nr_unused += !binary_at(binaries, id)->references;
 	if (nr_unused > MAX_UNUSED)
 		intern_remove_if(&binaries->files, free_if_unused, NULL);
+	/* A later mount can get the same numbers. */
+	intern_clear(&binaries->device_pairs);
 }
 
 void binaries_destroy(struct binaries *binaries)
@@ -421,4 +438,5 @@ void binaries_destroy(struct binaries *binaries)
 	for (uint32_t id = 0; id < binaries->files.count; id++)
 		free_binary(binary_at(binaries, id));
 	intern_clear(&binaries->files);
+	intern_clear(&binaries->device_pairs);
 }

@@ -34,6 +34,7 @@ struct binary;
 
 struct binaries {
 	struct intern files; /* identity and path -> struct binary * */
+	struct intern device_pairs; /* a file system's device by stat(), and in mappings */
 	uint64_t last_serial;
 };
 
