@@ -95,7 +95,14 @@ FIXTURE='[.rows[] | select(.lock | test("^fixture_(free_lock|mutex|rwsem|semapho
 test_table() {
 	expect_match ../keys/table '^[0-9.]+ m?s on 2 CPUs: .* spinning .* blocked, nothing dropped'
 	expect_match ../keys/table " 20 .* $MUTEX +fixture_mutex +fixture_wait_for_lock\$"
-	expect_equal "$(cat ../keys/table.err)" ''
+}
+
+# This one runs alone. Among many that are starting, one can keep its mmap_lock for long enough that
+# the others rightly say so.
+test_stat_has_no_complaint() {
+	kontend stat -o table -- contend duel mutex -n 3 >/dev/null 2>stderr
+	expect_equal "$(<stderr)" ''
+	expect_match table fixture_mutex
 }
 
 # shellcheck disable=SC2016 # jq's
@@ -146,13 +153,14 @@ test_trace_counts_its_losses() {
 }
 
 # More locks than it remembers, so it starts afresh once it has printed them. It must not read the
-# kernel's symbols again for that: a second copy beside the first makes its memory creep up.
-# shellcheck disable=SC2016 # the inner shell's
+# kernel's symbols again for that: a second copy beside the first makes its memory creep up. If it
+# did, it would find another name for the last lock there.
+# shellcheck disable=SC2016 # the inner shells'
 slow_test_trace_forgets_old_locks() {
-	local before after
-
-	kontend trace --caller fixture_pass --depth 1 --ring-size 8M -o lines -- sh -c '
-		note_reads() { sed -n "s/^rchar: //p" /proc/$PPID/io >>reads; }
+	cat /proc/kallsyms >symbols
+	sed s/fixture_free_lock/read_again/ symbols >other_symbols
+	unshare -m sh -c 'mount --bind symbols /proc/kallsyms && exec "$@"' sh \
+		kontend trace --caller fixture_pass --depth 1 --ring-size 8M -o lines -- sh -c '
 		pass_until() {
 			for _ in $(seq 60); do
 				contend pass -n 1
@@ -161,14 +169,12 @@ slow_test_trace_forgets_old_locks() {
 			done
 			return 1
 		}
-		pass_until 1 && note_reads && contend pass -n 31000 -l 31000 &&
-			pass_until 31001 && pass_until $(($(grep -c " spinlock " lines) + 2)) && note_reads &&
+		pass_until 1 && cat other_symbols >symbols && contend pass -n 31000 -l 31000 &&
+			pass_until 31001 && pass_until $(($(grep -c " spinlock " lines) + 2)) &&
 			contend pass -n 1' >passes
 	expect_json passes -s "(map(.count) | add) == $(grep -c ' spinlock ' lines)"
 	grep ' spinlock ' lines | tail -n 1 >last
 	expect_match last 'fixture_free_lock.*fixture_pass'
-	{ read -r before && read -r after; } <reads
-	((after - before < $(wc -c </proc/kallsyms))) || fail "it read $((after - before)) bytes"
 }
 
 test_record_then_report() {
