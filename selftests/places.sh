@@ -10,7 +10,7 @@ declare -A WEIGHT=(
 	[measure]=25 [doctor]=22 [loading]=18 [access]=15 [waits]=14 [spinlock]=12 [monitoring]=12
 	[names]=12 [stall_metrics]=30 [counters]=10 [resident_commands]=10 [together]=10 [module_example]=10
 	[objects]=30 [futex_locks]=10 [lock_homes]=8 [app_waits]=45 [app_deadlocks]=20 [holder_stacks]=45
-	[faults]=199 [random]=199
+	[faults]=198 [load_faults]=199 [random]=197
 )
 DEFAULT_WEIGHT=4
 
@@ -69,8 +69,10 @@ plan_place() {
 	debug)
 		needs kernel
 		on_kernel debug "-k debug" $(tests_in guest c)
-		# These hook and unhook hundreds of times.
-		in_guests debug-faults "-k debug -t 3600" faults
+		# These hook and unhook hundreds of times. Two threads would meet a stale breakpoint in
+		# that (see run.sh), which only the races of the last are worth.
+		in_guests debug-faults "-k debug -1 -t 3600" faults
+		in_guests debug-load-faults "-k debug -1 -t 3600" load_faults
 		in_guests debug-random "-k debug -t 3600" random
 		;;
 	debug-commands)
