@@ -121,6 +121,13 @@ test_a_first_owner_is_not_passed_off_as_the_holder() {
 	expect_json out.json '.explanation.locks[0].first_owner_wait_ns == 2e7'
 }
 
+test_a_hold_in_several_functions() {
+	scene 'held io sync' "$(waited 101 700 log mutex 201)" 'held io append' "$(waited 101 300 log mutex 201)" \
+		'held io sync' 'hold 201 500000 log mutex'
+	expect_answer 'log: t101/101 of app lost 1.00 s in fault.
+		100% was behind t201/201 of app, which held it for up to 500 ms, mostly in sync, waiting for I/O.'
+}
+
 test_an_open_wait() {
 	scene 'held asleep stuck' 'waiter 101 4000000 a mutex 201'
 	expect_answer 'a: t101/101 of app lost 6.00 s in fault.

@@ -287,6 +287,9 @@ static void say_hold(struct sentence *s, const struct cause *cause, const struct
 	if (cause->longest_hold_ns)
 		say(s, " for up to %s%s", format_duration(cause->longest_hold_ns).text,
 		    cause->hold_is_lower_bound ? " or longer" : "");
+	if (cause->longest_hold_ns && cause->code.frame &&
+	    !is_nearly_all(cause->code.ns, cause->holders.ns))
+		say(s, ",");
 	say_code(s, &cause->code, cause->holders.ns);
 	say_interval(s, cause);
 	say_state(s, cause, next);
