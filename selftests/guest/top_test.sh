@@ -28,7 +28,7 @@ test_bare_command_watches_the_machine() {
 	contend take 0 -m asleep &
 	holder=$!
 	contend take 0 -m asleep &
-	expect_screen "unfinished, longest [^|]* waits for $MUTEX fixture_array"
+	expect_screen "Unfinished: [^|]* waits for $MUTEX fixture_array"
 	kill $holder $!
 	wait || true
 

@@ -56,7 +56,7 @@ test_top_adds_up_its_intervals() {
 	open_terminal 120 30 'kontend_replay top --interval 100ms'
 	expect_screen 'last interval'
 	press c
-	expect_screen 'all intervals.* 3 [^|]*mutex +journal'
+	expect_screen 'all intervals to [0-9:]{8},.* 3 [^|]*mutex +journal.*journal: [^|]* lost 30.0 ms'
 	press q
 	expect_end 0
 }

@@ -73,6 +73,11 @@ TEST(widths_are_columns)
 	expect_text(_metadata, "ab...", escape_fit("ab\033cdefg", 8));
 	expect_text(_metadata, "ab", escape_fit("abcdef", 2));
 	expect_text(_metadata, "", escape_fit("abcdef", 0));
+	expect_text(_metadata, "abcdef", escape_fit_ends("abcdef", 6));
+	expect_text(_metadata, "ab...fgh", escape_fit_ends("abcd-efgh", 8));
+	expect_text(_metadata, "锁...钥", escape_fit_ends("锁锁锁钥钥钥", 8));
+	expect_text(_metadata, "abc...\\x1b", escape_fit_ends("abcdefgh\033", 10));
+	expect_text(_metadata, "ab", escape_fit_ends("abcdef", 2));
 }
 
 TEST(json_lines)

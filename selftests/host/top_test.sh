@@ -27,6 +27,81 @@ test_shows_the_ranking_in_80_by_24() {
 	expect_end 0
 }
 
+# scene LINE...: ten seconds on one machine, as the file "capture".
+scene() {
+	printf '%s\n' sleeps 'node db' "$@" 'period 10000000' | script_capture >capture
+}
+
+# The screen has all the words of the report's answer on "capture".
+expect_answer() {
+	local words
+
+	words=$(kontend report --json capture | jq -r '.explanation | [.text // empty, .locks[].text[]] | join(" ")')
+	expect_screen 'q quit'
+	[[ -n $words && $(tr -s '\n ' ' ' <screen) = *"$words"* ]] || fail "'$words' is not in: $(<screen)"
+}
+
+test_the_answer_follows_many_rows() {
+	local i rows=()
+
+	for ((i = 10; i < 40; i++)); do
+		rows+=("wait 102 0 $((100 - i)) lock_$i mutex")
+	done
+	scene "${rows[@]}" 'object /var/log/app.log' 'held throttled vfs_write /batch' \
+		'wait 101 0 900000 inode.i_rwsem rwsem:W 812' 'watched 200000 700000 500000'
+	open_top 80 24 capture
+	expect_answer
+	expect_screen 'CALLER\|.*lock_10.*behind t812/812.*watch was armed for 500 ms, between 200 ms and 700 ms'
+	press End
+	expect_screen 'lock_24.*lock_39[^|]*\|Enter open'
+}
+
+test_a_long_answer_has_a_page() {
+	local lock rows=()
+
+	for lock in a b c d e; do
+		rows+=('held io commit' "wait 101 0 900000 lock_$lock mutex 201")
+	done
+	scene "${rows[@]}"
+	open_top 80 20 capture
+	expect_screen 'lock_a: .*Press a for the whole answer'
+	press a
+	expect_screen 'Esc back'
+	expect_answer
+}
+
+test_a_row_says_when_it_does_not_matter() {
+	scene 'wait 101 0 500 log mutex 201'
+	open_top 80 24 capture
+	expect_answer
+	press Enter
+	expect_screen 'too small to matter.*log: t101/101.*Holders'
+}
+
+test_no_rows_are_no_all_clear() {
+	open_top 80 24 '--lock absent ../plain'
+	expect_screen 'No wait passed the filters. That says nothing'
+}
+
+test_only_a_long_wait_for_a_lock_is_an_alarm() {
+	scene 'waiter 101 9995000 log mutex 201' 'waiter 102 0 nap sleep'
+	open_top 80 24 capture
+	expect_screen '2 unfinished'
+	! shows Unfinished: || fail "$(<screen)"
+}
+
+test_long_names_stay_readable() {
+	scene 'wait 101 0 900000 address_space.i_mmap_rwsem_of_a_long_name rwsem:W' \
+		'wait 102 0 100 /srv/a/path/that/is/too/long/for/any/window/of/eighty/columns/db.lock file-lock'
+	open_top 80 24 capture
+	expect_screen 'rwsem:W +address_space.i_mmap_rwsem_of_a_long_name +fault\|[^|]* /srv/a/path[^|]*\.\.\.[^|]*/db.lock '
+}
+
+test_a_number_of_locks_gives_way_to_their_name() {
+	open_terminal 55 24 'kontend top ../plain'
+	expect_screen 'dentry.d_lockref \(2\) +dput'
+}
+
 test_sorts() {
 	open_top 80 24 ../plain
 	press s
@@ -63,11 +138,11 @@ test_filters() {
 test_enter_opens_a_lock() {
 	open_top 80 24 ../plain
 	press Down Enter
-	expect_screen 'mutex  cgroup_mutex  cgroup_lock.*10 did not get the lock.*Histogram.* 20 '
-	expect_screen 'cgroup_mutex: web/201 lost 100 ms in cgroup_lock.\|  100% was behind db/101.*Histogram'
-	expect_screen 'Holders\| +100 ms +100% +20 waits +db/101 \(running'
+	expect_screen 'mutex  cgroup_mutex  cgroup_lock.*10 did not get the lock'
+	expect_screen 'cgroup_mutex: web/201 lost 100 ms in cgroup_lock.\|  100% was behind db/101.*WAIT'
+	expect_screen 'Holders\| +100 ms +100% +20 waits +db/101 \(running.*Waiters\| +100 ms[^|]* web/201'
 	press End
-	expect_screen 'Waiters\| +100 ms[^|]* web/201.*Stacks\|[^|]*20 waits\| +cgroup_lock'
+	expect_screen "Waiters' stacks\|[^|]*20 waits\| +cgroup_lock.*Length of waits.* 20 "
 	press Escape
 	expect_screen 'Enter open'
 }
@@ -91,9 +166,17 @@ test_helps() {
 test_shows_losses_and_unfinished_waits() {
 	open_top 80 24 ../lossy
 	expect_screen '30[ |]waits[ |].*dropped,[ |]10[ |]missed.*Partly blind.*mm.mmap_lock'
-	expect_screen '1 unfinished, longest 3.00 s: db/101 waits for mutex cgroup_mutex'
+	expect_screen 'Unfinished: db/101 waits for mutex cgroup_mutex.*behind.*for 3.00 s.*sorted by'
 	press w
 	expect_screen '\|db/101 waits for mutex cgroup_mutex.*\| +cgroup_lock'
+}
+
+test_time_without_a_count_is_explained() {
+	scene 'held io' 'waiter 101 0 log mutex 201'
+	open_top 80 40 capture
+	press Enter
+	expect_screen "Holders\|[^|]*not ended +t201/201.*Holders' stacks\|[^|]*not ended +unknown"
+	! shows 'Length of waits' || fail "$(<screen)"
 }
 
 test_scrolls() {
@@ -104,7 +187,7 @@ test_scrolls() {
 	press NPage End
 	expect_screen " $last\\|Enter open"
 	press Enter
-	expect_screen "  $last\\|.*Histogram"
+	expect_screen "  $last\\|.*Holders"
 }
 
 test_survives_resizing() {
@@ -113,7 +196,7 @@ test_survives_resizing() {
 	open_top 80 24 ../lossy
 	for size in '1 1' '12 3' '30 8'; do
 		terminal resize-window -x "${size% *}" -y "${size#* }"
-		press Enter NPage Left '?' End Left / x BSpace Enter End
+		press Enter NPage Left a End Left '?' End Left / x BSpace Enter End
 	done
 	terminal resize-window -x 160 -y 40
 	expect_screen 'P50 +P99 +MAX.*dentry.d_lockref \(2 locks\) +dput'
@@ -129,7 +212,7 @@ test_hostile_names_stay_text() {
 	open_top 250 50 ../hostile
 	expect_screen "rwsem:W +=cmd\\(\\)mm.mmap_lock[^|]*$ending"
 	press Enter
-	expect_screen "Holders\\|[^|]*$ending.*Waiters\\|[^|]*$ending.*Stacks\\|[^|]*\\|[^|]*$ending"
+	expect_screen "Holders\\|[^|]*$ending.*Waiters\\|[^|]*$ending.*Waiters' stacks\\|[^|]*\\|[^|]*$ending"
 	press w
 	expect_screen "\\|=cmd\\(\\)db[^|]*${ending}[^|]*waits for"
 	[ "$(terminal display -p '#{pane_title}')" != x ] || fail "a name set the title"

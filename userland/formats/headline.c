@@ -10,6 +10,8 @@
 #include "util/alloc.h"
 #include "util/units.h"
 
+#define STUCK_NS NS_PER_SECOND
+
 static void append_lost(char **text, const struct summary *summary)
 {
 	if (summary->lost_events)
@@ -141,6 +143,17 @@ char *headline_hit(const struct summary *summary, size_t index)
 	text = xasprintf("Triggered at %s: %s", when, hit->text);
 	free(when);
 	return text;
+}
+
+const struct capture_waiter *stuck_waiter(const struct summary *summary)
+{
+	for (size_t i = 0; i < summary->nr_unfinished; i++) {
+		const struct capture_waiter *waiter = &summary->unfinished[i];
+
+		if (capture_site(summary->capture, waiter->site)->type != KONTEND_LOCK_SLEEP)
+			return waiter->elapsed_ns >= STUCK_NS ? waiter : NULL;
+	}
+	return NULL;
 }
 
 /* Was a type that only the scheduler shows asked for, and not measured? */

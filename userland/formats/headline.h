@@ -16,6 +16,11 @@ char *headline_range(const struct summary *summary);
 char *headline_spin_watch(const struct summary *summary);
 /* The @index'th line on what fired a trigger, and when; NULL after the last. */
 char *headline_hit(const struct summary *summary, size_t index);
+/*
+ * The longest unfinished wait for a lock, if that is cause for alarm; else NULL. A busy lock has young
+ * waiters at any moment.
+ */
+const struct capture_waiter *stuck_waiter(const struct summary *summary);
 /* What it means that nobody was seen waiting; NULL if somebody was. */
 const char *headline_verdict(const struct summary *summary);
 /* The @index'th sentence on what the measurement could not see; NULL after the last. */

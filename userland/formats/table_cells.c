@@ -69,7 +69,7 @@ char *group_cell(const struct ranking *ranking, const struct group *group, enum 
 		return key_label(ranking->capture, key, group->site, group->cpu);
 	text = site_cell(ranking->capture, key, group->site, group->cpu);
 	if (key_has(key, KEY_COUNTS_LOCKS) && group->instances > 1)
-		xappendf(&text, " (%s locks)", format_count(group->instances).text);
+		xappendf(&text, " (%s" LOCKS_ENDING, format_count(group->instances).text);
 	return text;
 }
 

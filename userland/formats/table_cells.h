@@ -14,6 +14,9 @@
 /* The one frame of the dropped waits, in formats where each wait needs a stack. */
 #define DROPPED_FRAME "[dropped]"
 
+/* How the cell of several locks ends, after their number. */
+#define LOCKS_ENDING " locks)"
+
 /* Whether a table for @query has a column for @figure. */
 bool figure_has_column(enum figure figure, const struct query *query);
 /* @summary is needed only for FIGURE_UNIT_PERCENT. */

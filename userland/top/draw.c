@@ -1,130 +1,69 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Top's screen: the headline, the table or a page, and a line for keys and prompts. */
+/* Top's screen: the headline, the table and the answer or a page, and a line for keys and prompts. */
 #include <stdlib.h>
-#include <wchar.h>
+#include <string.h>
+#include <sys/param.h>
+#include <time.h>
 
 #include "formats/table_cells.h"
 #include "formats/headline.h"
 #include "formats/thread_times.h"
 #include "util/alloc.h"
-#include "util/escape.h"
 #include "util/memstream.h"
 #include "util/units.h"
-#include "top/terminal.h"
+#include "util/escape.h"
 #include "top/state.h"
+#include "top/text.h"
 
-#define GAP 2
-#define NARROWEST_NAME 6
-/* Figures are hidden until each name has this many columns, or all that it needs. */
-#define COMFORTABLE_NAME 18
-
-struct column {
-	bool is_name;
-	int what; /* an enum key, or else an enum figure */
-	int width; /* 0 if it is hidden */
-};
-
-struct layout {
-	struct column columns[NR_FIGURES + NR_KEYS];
-	size_t nr_columns;
-};
-
-static void put_line(int line, enum style style, const char *text)
+/* Frees @text, which may be NULL. */
+static int put_and_free(int line, enum style style, char *text)
 {
-	terminal_put(line, 0, -terminal_width(), style, text);
-}
-
-/* The bytes of @text that go on one line: up to a newline, or a space if it is too long. */
-static size_t wrap_length(const char *text)
-{
-	size_t length = 0, last_space = 0;
-	int width = 0;
-
-	while (text[length] && text[length] != '\n') {
-		uint32_t code = '?';
-		size_t bytes = utf8_decode(text + length, &code) ?: 1;
-
-		if (code == ' ' && width > terminal_width() / 2)
-			last_space = length;
-		width += wcwidth(code) == 2 ? 2 : 1;
-		if (width > terminal_width() && length)
-			return last_space ?: length;
-		length += bytes;
-	}
-	return length;
-}
-
-/*
- * Draw the escaped @text from @line on, which may be above @top_line, and return the line
- * after it. In a page, lines that are not indented are headings.
- */
-static int put_wrapped(int line, int top_line, enum style style, const char *text)
-{
-	bool is_page = style == STYLE_PLAIN, new_paragraph = true;
-
-	for (; *text; line++) {
-		size_t length = wrap_length(text);
-
-		if (is_page && new_paragraph)
-			style = *text == ' ' ? STYLE_PLAIN : STYLE_STRONG;
-		if (line >= top_line && line < terminal_height() - 1) {
-			char *part = xasprintf("%.*s", (int)length, text);
-
-			put_line(line, style, part);
-			free(part);
-		}
-		text += length;
-		new_paragraph = *text == '\n';
-		text += *text == '\n' || *text == ' ';
-	}
+	if (text)
+		line = text_put_paragraph(line, style, text);
+	free(text);
 	return line;
 }
 
-static int put_paragraph(int line, enum style style, const char *text)
-{
-	char *escaped = escape_terminal(text);
-
-	line = put_wrapped(line, 0, style, escaped);
-	free(escaped);
-	return line;
-}
-
+/* A page needs the room, so it gets only the totals and what they leave out. */
 static int draw_headline(const struct top *top)
 {
 	const struct summary *summary = top->summary;
-	bool lost = summary->dropped.count || summary->missed;
-	char *text = headline_text(summary);
-	int line = put_paragraph(0, lost ? STYLE_ALARM : STYLE_STRONG,
-				 top->feed && !summary->nr_nodes ? "Measuring..." : text);
+	const struct capture_waiter *stuck = stuck_waiter(summary);
+	bool lost = summary->dropped.count || summary->missed, is_table = top->page == PAGE_TABLE;
+	int line = put_and_free(0, lost ? STYLE_ALARM : STYLE_STRONG,
+				top->feed && !summary->nr_nodes ? xasprintf("Measuring...") :
+								  headline_text(summary));
 
-	free(text);
-	if (!top->feed && summary->nr_nodes) {
-		text = headline_range(summary);
-		line = put_paragraph(line, STYLE_PLAIN, text);
-		free(text);
-	}
-	text = thread_times_text(summary);
-	if (text)
-		line = put_paragraph(line, STYLE_PLAIN, text);
-	free(text);
+	if (is_table && !top->feed && summary->nr_nodes)
+		line = put_and_free(line, STYLE_PLAIN, headline_range(summary));
+	if (is_table)
+		line = put_and_free(line, STYLE_PLAIN, thread_times_text(summary));
 	for (unsigned int i = 0; headline_note(summary, i); i++)
-		line = put_paragraph(line, STYLE_ALARM, headline_note(summary, i));
+		line = text_put_paragraph(line, STYLE_ALARM, headline_note(summary, i));
 	/* Notes come and go, so leave room for one. Otherwise the table would jump. */
 	if (top->feed && line < 2)
 		line = 2;
-	if (summary->nr_unfinished) {
-		const struct capture_waiter *longest = summary->unfinished;
-		char *wait = unfinished_text(summary->capture, longest);
+	if (is_table && stuck) {
+		char *wait = unfinished_text(summary->capture, stuck);
 
-		text = xasprintf("%s unfinished, longest %s: %s",
-				 format_count(summary->nr_unfinished).text,
-				 elapsed_text(longest).text, wait);
-		put_line(line, longest->elapsed_ns >= NS_PER_SECOND ? STYLE_ALARM : STYLE_PLAIN,
-			 text);
-		free(text);
+		line = put_and_free(line, STYLE_ALARM, xasprintf("Unfinished: %s", wait));
 		free(wait);
+		return line;
 	}
-	return line + 1;
+	return line + is_table;
+}
+
+/* The time of day shows that the figures are fresh, or how old they are. */
+static void write_interval(FILE *out, const struct top *top)
+{
+	time_t end = top->summary->end_wall_ns / (int64_t)NS_PER_SECOND;
+	struct tm tm;
+
+	fprintf(out, "%s%s", top->paused ? "PAUSED, " : "",
+		top->cumulative ? "all intervals" : "last interval");
+	if (top->summary->nr_nodes && localtime_r(&end, &tm))
+		fprintf(out, " to %02d:%02d:%02d", tm.tm_hour, tm.tm_min, tm.tm_sec);
+	fputs(", ", out);
 }
 
 static void draw_settings(const struct top *top, int line)
@@ -134,8 +73,7 @@ static void draw_settings(const struct top *top, int line)
 	FILE *out = xopen_memstream(&text, &length);
 
 	if (top->feed)
-		fprintf(out, "%s%s, ", top->paused ? "PAUSED, " : "",
-			top->cumulative ? "all intervals" : "last interval");
+		write_interval(out, top);
 	if (top->nr_listed < top->ranking->nr_all_groups)
 		fprintf(out, "%s of ", format_count(top->nr_listed).text);
 	fprintf(out, "%s row%s by ", format_count(top->ranking->nr_all_groups).text,
@@ -146,163 +84,62 @@ static void draw_settings(const struct top *top, int line)
 	if (*top->filter)
 		fprintf(out, ", filter: %s", top->filter);
 	xclose_memstream(out);
-	put_line(line, top->paused ? STYLE_ALARM : STYLE_PLAIN, text);
+	text_put_line(line, top->paused ? STYLE_ALARM : STYLE_PLAIN, text);
 	free(text);
 }
 
-/* With a NULL @group, the column's title. */
-static char *cell_text(const struct top *top, const struct column *column,
-		       const struct group *group)
+/* The start of @answer that fits in @room lines, in whole sentences and with a line to say so. */
+static char *fit_answer(const char *answer, int room)
 {
-	if (!group)
-		return xasprintf("%s", column->is_name ? key_table[column->what].title :
-							 figure_title(column->what));
-	if (column->is_name)
-		return group_cell(top->ranking, group, column->what);
-	return xasprintf("%s", figure_text(top->summary, &group->stats, column->what).text);
-}
+	size_t length = 0;
 
-/* The group on the table's @row'th line, if there is one. */
-static const struct group *group_on(const struct top *top, int row)
-{
-	size_t index = top->first_listed + row;
+	if (text_count_lines(answer) <= room)
+		return xasprintf("%s", answer);
+	for (;;) {
+		size_t bytes = strcspn(answer + length, "\n") + 1;
+		char *sentence = xasprintf("%.*s", (int)bytes, answer + length);
 
-	if (row < 0 || row >= top->body_lines || index >= top->nr_listed)
-		return NULL;
-	return &top->ranking->groups[top->listed[index]];
-}
-
-static void add_column(const struct top *top, struct layout *layout, bool is_name, int what)
-{
-	struct column *column = &layout->columns[layout->nr_columns++];
-
-	/* Most figures fit in 7 columns, which keeps them in place from second to second. */
-	*column = (struct column){ is_name, what, 0 };
-	if (!is_name && figure_table[what].unit != FIGURE_UNIT_PERCENT)
-		column->width = 7;
-	for (int row = -1; row < 0 || group_on(top, row); row++) {
-		char *text = cell_text(top, column, group_on(top, row));
-		int width = escape_width(text);
-
-		if (width > column->width)
-			column->width = width < terminal_width() ? width : terminal_width();
-		free(text);
-	}
-}
-
-/* The table's width if no name were wider than @widest_name. */
-static int layout_width(const struct layout *layout, int widest_name)
-{
-	int total = -GAP;
-
-	for (size_t i = 0; i < layout->nr_columns; i++) {
-		const struct column *column = &layout->columns[i];
-
-		if (column->is_name && column->width > widest_name)
-			total += GAP + widest_name;
-		else if (column->width)
-			total += GAP + column->width;
-	}
-	return total;
-}
-
-/* Hide the least needed figure, but never the most needed one or the one that is sorted by. */
-static bool hide_a_figure(const struct top *top, struct layout *layout)
-{
-	struct column *least_needed = NULL;
-	unsigned int last_place = 1;
-
-	for (size_t i = 0; i < layout->nr_columns; i++) {
-		struct column *column = &layout->columns[i];
-
-		if (column->is_name || !column->width || column->what == (int)top->query.sort)
-			continue;
-		if (figure_table[column->what].places[FIGURES_COLUMNS] > last_place) {
-			last_place = figure_table[column->what].places[FIGURES_COLUMNS];
-			least_needed = column;
-		}
-	}
-	if (least_needed)
-		least_needed->width = 0;
-	return least_needed;
-}
-
-static void lay_out(const struct top *top, struct layout *layout)
-{
-	int widest_name = terminal_width();
-
-	for (enum figure figure = 0; figure < NR_FIGURES; figure++)
-		if (figure_has_column(figure, &top->query))
-			add_column(top, layout, false, figure);
-	add_column(top, layout, true, KEY_TYPE);
-	for (size_t i = 0; i < top->query.nr_keys; i++)
-		if (!key_has(top->query.keys[i], KEY_ALWAYS_SHOWN))
-			add_column(top, layout, true, top->query.keys[i]);
-
-	while (layout_width(layout, COMFORTABLE_NAME) > terminal_width())
-		if (!hide_a_figure(top, layout))
+		room -= text_count_lines(sentence);
+		free(sentence);
+		if (room < 1)
 			break;
-	while (widest_name > NARROWEST_NAME && layout_width(layout, widest_name) > terminal_width())
-		widest_name--;
-	for (size_t i = 0; i < layout->nr_columns; i++)
-		if (layout->columns[i].is_name && layout->columns[i].width > widest_name)
-			layout->columns[i].width = widest_name;
-}
-
-static void draw_row(const struct top *top, const struct layout *layout, int line,
-		     const struct group *group, enum style style)
-{
-	int x = 0;
-
-	put_line(line, style, "");
-	for (size_t i = 0; i < layout->nr_columns; i++) {
-		const struct column *column = &layout->columns[i];
-		bool sorted = !column->is_name && column->what == (int)top->query.sort;
-		char *text;
-
-		if (!column->width)
-			continue;
-		text = cell_text(top, column, group);
-		terminal_put(line, x, column->is_name ? -column->width : column->width,
-			     !group && sorted ? STYLE_SORTED : style, text);
-		free(text);
-		x += column->width + GAP;
+		length += bytes;
 	}
+	return xasprintf("%.*s  Press a for the whole answer.\n", (int)length, answer);
 }
 
-static void draw_table(struct top *top, int line)
+/*
+ * As in a report, the answer follows the rows. It takes up to three fifths of their room, and gives
+ * that back when the cursor goes further down.
+ */
+static void draw_table_and_answer(struct top *top, int line)
 {
-	struct layout layout = { 0 };
-	size_t room;
+	int room = MAX(terminal_height() - 2 - line, 1);
+	int spare = room - MIN(MAX(top->nr_listed, 1), (size_t)(room - room * 3 / 5)) - 1;
+	char *watch = headline_spin_watch(top->summary);
+	int watch_lines = watch ? text_count_lines(watch) : 0;
+	char *answer = fit_answer(top->answer, MAX(spare - watch_lines, 0));
+	int below = text_count_lines(answer) + watch_lines;
+	bool fits = below && below <= spare && top->cursor < (size_t)(room - below - 1);
 
-	top->body_lines = room = terminal_height() - 2 > line ? terminal_height() - 2 - line : 1;
-	if (top->first_listed + room > top->nr_listed)
-		top->first_listed = top->nr_listed > room ? top->nr_listed - room : 0;
-	if (top->cursor < top->first_listed)
-		top->first_listed = top->cursor;
-	if (top->cursor >= top->first_listed + room)
-		top->first_listed = top->cursor - room + 1;
-
-	lay_out(top, &layout);
-	draw_row(top, &layout, line++, NULL, STYLE_TITLES);
-	for (int row = 0; group_on(top, row); row++)
-		draw_row(top, &layout, line + row, group_on(top, row),
-			 top->first_listed + row == top->cursor ? STYLE_SELECTED : STYLE_PLAIN);
-	if (!top->nr_listed && top->summary->nr_nodes)
-		put_line(line, STYLE_PLAIN,
-			 *top->filter ? "No row matches the filter; Esc clears it." :
-					"No waits were seen.");
+	line = top_draw_table(top, line, fits ? room - below - 1 : room);
+	if (fits)
+		line = text_put_page(line + 1, 0, answer);
+	if (fits && watch)
+		text_put_paragraph(line, STYLE_PLAIN, watch);
+	free(answer);
+	free(watch);
 }
 
 /* Returns whether there is more below. */
 static bool draw_page(struct top *top, int line)
 {
-	size_t length = put_wrapped(0, terminal_height(), STYLE_PLAIN, top->text), room;
+	size_t length = text_count_lines(top->text), room;
 
 	top->body_lines = room = terminal_height() - 1 > line ? terminal_height() - 1 - line : 1;
 	if (top->first_line + room > length)
 		top->first_line = length > room ? length - room : 0;
-	put_wrapped(line - top->first_line, line, STYLE_PLAIN, top->text);
+	text_put_page(line - top->first_line, line, top->text);
 	return top->first_line + room < length;
 }
 
@@ -315,7 +152,7 @@ static int draw_prompt(const struct top *top)
 			       top->input);
 	int width = escape_width(text);
 
-	put_line(terminal_height() - 1, STYLE_STRONG, text);
+	text_put_line(terminal_height() - 1, STYLE_STRONG, text);
 	free(text);
 	return width;
 }
@@ -336,18 +173,17 @@ void top_draw(struct top *top)
 
 	terminal_clear();
 	line = draw_headline(top);
-	draw_settings(top, line++);
+	if (top->page == PAGE_TABLE || top->feed)
+		draw_settings(top, line++);
 	if (top->page == PAGE_TABLE)
-		draw_table(top, line);
+		draw_table_and_answer(top, line);
 	else
 		more = draw_page(top, line + 1);
 
-	if (top->notice) {
-		line = terminal_height() - 1 -
-		       put_wrapped(0, terminal_height(), STYLE_ALARM, top->notice);
-		put_wrapped(line, 0, STYLE_ALARM, top->notice);
-	}
+	if (top->notice)
+		text_put_paragraph(terminal_height() - 1 - text_count_lines(top->notice),
+				   STYLE_ALARM, top->notice);
 	if (!top->prompt)
-		put_line(terminal_height() - 1, STYLE_TITLES, key_hints(top, more));
+		text_put_line(terminal_height() - 1, STYLE_TITLES, key_hints(top, more));
 	terminal_show(top->prompt ? draw_prompt(top) : -1);
 }

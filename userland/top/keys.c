@@ -213,6 +213,9 @@ static void handle_command_key(struct top *top, int key)
 	case '/':
 		open_prompt(top, PROMPT_FILTER, top->filter);
 		break;
+	case 'a':
+		open_page(top, top->page == PAGE_ANSWER ? PAGE_TABLE : PAGE_ANSWER);
+		break;
 	case 'w':
 		open_page(top, top->page == PAGE_UNFINISHED ? PAGE_TABLE : PAGE_UNFINISHED);
 		break;

@@ -3,17 +3,20 @@
 #include <stdlib.h>
 
 #include "analysis/breakdown.h"
+#include "capture/labels.h"
 #include "formats/explanation.h"
 #include "formats/table_cells.h"
 #include "formats/stack_text.h"
 #include "formats/text_histogram.h"
+#include "util/alloc.h"
 #include "util/escape.h"
 #include "util/memstream.h"
 #include "top/state.h"
-#include "top/terminal.h"
 
 #define MOST_PARTS 10
 #define MOST_UNFINISHED 500
+/* Lines are wrapped as they are drawn, since the window may change. */
+#define UNWRAPPED SIZE_MAX
 
 static const char help[] =
 	"Keys\n"
@@ -24,6 +27,7 @@ static const char help[] =
 	"  g G             the next or the previous of the usual groupings\n"
 	"  b               group by keys that you type, as for --by\n"
 	"  /               list only rows that hold the words you type\n"
+	"  a               the whole answer in words\n"
 	"  w               the unfinished waits, with their stacks\n"
 	"  Space p         pause the screen; measuring goes on\n"
 	"  c               show the last interval, or the sum of all\n"
@@ -58,9 +62,14 @@ static void write_parts(FILE *out, const struct top *top, const struct group *gr
 			continue;
 		fprintf(out, "  %8s %5s %10s %-5s  ", format_duration(cell->wait_ns).text,
 			format_percent(cell->wait_ns, group->stats.wait_ns).text,
-			format_count(cell->count).text, cell->count == 1 ? "wait" : "waits");
+			cell->count ? format_count(cell->count).text : "not",
+			!cell->count	 ? "ended" :
+			cell->count == 1 ? "wait" :
+					   "waits");
 		if (key_table[key].form == KEY_FORM_STACK) {
-			fputc('\n', out);
+			fprintf(out, "%s\n",
+				key_value(capture, key, cell->part->site, 0).id ? "" :
+										  LABEL_UNKNOWN);
 			write_key_stacks(out, capture, &query, cell->part->site, 6);
 		} else {
 			write_and_free(out,
@@ -90,14 +99,16 @@ static void write_figures(FILE *out, const struct summary *summary, const struct
 }
 
 /* This is about the whole lock, of which the row may be a part. A row may also have several. */
-static void write_answer(FILE *out, const struct summary *summary, const struct group *group)
+static void write_row_answer(FILE *out, const struct top *top, const struct group *group)
 {
 	struct explained_lock lock;
 
 	if (group->type == KONTEND_LOCK_SLEEP || !group->stats.wait_ns)
 		return;
-	explain_lock(&lock, summary, group->site);
-	explanation_write_lock(out, summary, &lock, terminal_width());
+	if (top->verdict)
+		write_and_free(out, xasprintf("%s", top->verdict));
+	explain_lock(&lock, top->summary, group->site);
+	explanation_write_lock(out, top->summary, &lock, UNWRAPPED);
 	fputc('\n', out);
 }
 
@@ -106,7 +117,7 @@ static void write_row_page(FILE *out, const struct top *top)
 	const struct group *group = top_picked_group(top);
 
 	if (group)
-		write_answer(out, top->summary, group);
+		write_row_answer(out, top, group);
 	fprintf(out, "%s\n", top->picked);
 	if (!group) {
 		fputs("  No waits in this interval. Press c for the sum of all.\n", out);
@@ -115,12 +126,14 @@ static void write_row_page(FILE *out, const struct top *top)
 	write_figures(out, top->summary, &group->stats);
 	if (group->stats.failed)
 		fprintf(out, "  %s did not get the lock\n", format_count(group->stats.failed).text);
-	fputs("\nHistogram\n", out);
-	text_histogram_write(out, &group->stats.histogram, 2);
 	write_parts(out, top, group, KEY_HOLDER, "Holders");
-	write_parts(out, top, group, KEY_HOLDER_STACK, "Holders' stacks");
 	write_parts(out, top, group, KEY_THREAD, "Waiters");
-	write_parts(out, top, group, KEY_STACK, "Stacks");
+	write_parts(out, top, group, KEY_HOLDER_STACK, "Holders' stacks");
+	write_parts(out, top, group, KEY_STACK, "Waiters' stacks");
+	if (group->stats.count) {
+		fputs("\nLength of waits\n", out);
+		text_histogram_write(out, &group->stats.histogram, 2);
+	}
 }
 
 static void write_unfinished(FILE *out, const struct summary *summary)
@@ -145,6 +158,24 @@ static void write_unfinished(FILE *out, const struct summary *summary)
 			format_count(summary->nr_unfinished - MOST_UNFINISHED).text);
 }
 
+void top_write_answer(struct top *top)
+{
+	struct explanation explanation;
+	size_t length;
+	FILE *out;
+
+	free(top->verdict);
+	free(top->answer);
+	explain(&explanation, top->summary);
+	top->verdict = explanation_verdict(&explanation);
+	out = xopen_memstream(&top->answer, &length);
+	if (top->verdict)
+		write_and_free(out, xasprintf("%s", top->verdict));
+	for (size_t i = 0; i < explanation.nr_locks; i++)
+		explanation_write_lock(out, top->summary, &explanation.locks[i], UNWRAPPED);
+	xclose_memstream(out);
+}
+
 void top_write_page(struct top *top)
 {
 	size_t length;
@@ -154,6 +185,8 @@ void top_write_page(struct top *top)
 	out = xopen_memstream(&top->text, &length);
 	if (top->page == PAGE_ROW)
 		write_row_page(out, top);
+	else if (top->page == PAGE_ANSWER)
+		fputs(*top->answer ? top->answer : "There are no waits to explain\n", out);
 	else if (top->page == PAGE_UNFINISHED)
 		write_unfinished(out, top->summary);
 	else if (top->page == PAGE_HELP)

@@ -50,6 +50,8 @@ void top_rank(struct top *top)
 
 	if (top->feed)
 		top->summary = top_feed_summary(top->feed, top->cumulative);
+	if (top->feed || !top->answer)
+		top_write_answer(top);
 	ranking_free(top->ranking);
 	top->ranking = ranking_new(top->summary, &top->query);
 	top->listed = xreallocarray(top->listed, top->ranking->nr_groups, sizeof(*top->listed));

@@ -11,6 +11,7 @@
 enum top_page {
 	PAGE_TABLE,
 	PAGE_ROW,
+	PAGE_ANSWER,
 	PAGE_UNFINISHED,
 	PAGE_HELP
 };
@@ -29,6 +30,9 @@ struct top {
 	bool paused;
 	bool cumulative;
 	bool quit;
+
+	char *verdict; /* on all of @summary's locks, or NULL */
+	char *answer; /* that and the sentences on each lock, in the form of @text */
 
 	struct ranking *ranking;
 	size_t *listed; /* the indexes of the groups that match the filter */
@@ -59,9 +63,14 @@ const struct group *top_picked_group(const struct top *top);
 
 /* pages.c */
 void top_write_page(struct top *top);
+/* Put the answer into words, once for each summary. */
+void top_write_answer(struct top *top);
 
 /* keys.c: @key is from terminal_read_key(). */
 void top_handle_key(struct top *top, int key);
+
+/* table.c: the titles at @line, and up to @room rows. Returns the line after them. */
+int top_draw_table(struct top *top, int line, size_t room);
 
 /* draw.c */
 void top_draw(struct top *top);

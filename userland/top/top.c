@@ -48,6 +48,8 @@ static void close_screen(struct top *top)
 	ranking_free(top->ranking);
 	free(top->listed);
 	free(top->picked);
+	free(top->verdict);
+	free(top->answer);
 	free(top->text);
 	free(top->notice);
 }

@@ -114,6 +114,28 @@ char *escape_fit(const char *text, size_t columns)
 	return escape(text, columns - strlen(ELLIPSIS), ELLIPSIS);
 }
 
+char *escape_fit_ends(const char *text, size_t columns)
+{
+	size_t width = escape_width(text), kept;
+	const char *rest = text;
+	char *tail, *result;
+
+	if (width <= columns || columns <= strlen(ELLIPSIS))
+		return escape(text, columns, "");
+	kept = columns - strlen(ELLIPSIS);
+	while (width > kept - kept / 2) {
+		struct character character = next_character(rest);
+
+		width -= character.columns;
+		rest += character.length;
+	}
+	tail = xcalloc(strlen(ELLIPSIS) + strlen(rest) + 1, ESCAPE_GROWTH);
+	escape_terminal_to(stpcpy(tail, ELLIPSIS), rest);
+	result = escape(text, kept - width, tail);
+	free(tail);
+	return result;
+}
+
 void escape_print(FILE *out, const char *text, int columns)
 {
 	char *escaped = escape_terminal(text);

@@ -29,6 +29,8 @@ void escape_terminal_to(char *buffer, const char *text);
 size_t escape_width(const char *text);
 /* As escape_terminal(), but cut to @columns, and then ending in "...". */
 char *escape_fit(const char *text, size_t columns);
+/* The same, but with the "..." in the middle. */
+char *escape_fit_ends(const char *text, size_t columns);
 /* Print @text escaped and, like "%*s", padded: on the right if @columns is negative. */
 void escape_print(FILE *out, const char *text, int columns);
 
