@@ -40,6 +40,7 @@ function observe(page) {
 		headline: texts("#headline")[0],
 		spin_watch: texts("#spin-watch")[0],
 		warnings: texts("#warnings p"),
+		footer: texts("footer p"),
 		totals: texts("#row-totals")[0],
 		rows: table("rows"),
 		unfinished: table("unfinished"),

@@ -15,10 +15,10 @@ add_page() {
 	echo "<iframe name=$name src=$name.html width=1300 height=900></iframe>" >>driver.html
 }
 
-# add_scene NAME [WIDTH]: the page of the capture that the function NAME_script describes.
+# add_scene NAME [WIDTH [EXPORT-OPTION...]]: the page of the capture that the function NAME_script describes.
 add_scene() {
 	"$1_script" | script_capture >"$1.kontend"
-	kontend export -o "$1.html" "$1.kontend"
+	kontend export "${@:3}" -o "$1.html" "$1.kontend"
 	echo "<iframe name=$1 src=$1.html width=${2:-1300} height=900></iframe>" >>driver.html
 }
 
@@ -69,6 +69,10 @@ sums_script() {
 		'watched 200000 700000 500000' 'period 1000000'
 }
 
+nameless_script() {
+	printf '%s\n' 'types sleep' sleeps 'node (none)' 'waiter 101 0 nap sleep' 'period 3000000'
+}
+
 old_script() {
 	printf '%s\n' 'types unknown' 'node db' 'held preempted' 'wait 101 100000 400000 rtnl_mutex mutex 201' \
 		'period 1000000'
@@ -89,6 +93,7 @@ setup() {
 	add_scene deadlock
 	add_scene sums
 	add_scene old
+	add_scene nameless 1300 --type sleep
 	kontend export -o instrumented.html "$TOP/selftests/data/instrumented.kontend"
 	echo "<iframe name=instrumented src=instrumented.html></iframe>" >>driver.html
 	echo "<script src='$TOP/selftests/host/html_driver.js'></script>" >>driver.html
@@ -192,6 +197,14 @@ slow_test_a_brief_unfinished_wait_is_no_alarm() {
 	expect_seen sums.opened '.unfinished[0][0] == "5.00 ms" and (.alarming | not)'
 }
 
+slow_test_a_long_sleep_is_no_alarm() {
+	expect_seen nameless.opened '.unfinished[0][0] == "3.00 s" and (.alarming | not)'
+}
+
+slow_test_leaves_out_what_a_machine_lacks() {
+	expect_seen nameless.opened '.title == "Sleep" and .footer[0] == "(none): 2 CPUs"'
+}
+
 slow_test_says_when_spinlocks_were_watched() {
 	expect_seen sums.opened '.spin_watch | contains("armed for 500 ms, between 200 ms and 700 ms")'
 	expect_seen chain.opened '.spin_watch == ""'
@@ -220,8 +233,8 @@ slow_test_charts_hold_every_wait() {
 
 slow_test_plots_counters() {
 	expect_seen instrumented.opened '.complete and [.intervals[][5]] == ["flush", "query", "parse"] and
-		any(.plots[]; . == ["depth", "12", "-3"]) and any(.plots[]; .[:2] == ["run_queue_ns", "633 ms/s"])'
-	expect_seen instrumented.filtered '.plots == [["resident_bytes", "3 MiB", "0 B"]]'
+		any(.plots[]; . == ["depth", "12", "-3"]) and any(.plots[]; .[:2] == ["Waiting for a CPU", "633 ms/s"])'
+	expect_seen instrumented.filtered '.plots == [["Resident memory", "3 MiB", "0 B"]]'
 	expect_seen plain.opened '.plots == [] and .intervals == []'
 }
 
@@ -292,7 +305,8 @@ slow_test_thousands_of_rows() {
 
 slow_test_few_or_no_rows() {
 	expect_seen limited.opened '(.rows | length) == 1 and (.totals | contains("1 of 4 rows"))'
-	expect_seen empty.opened '.complete and .rows == [] and .histogram == []'
+	expect_seen empty.opened '.complete and .rows == [] and .histogram == [] and
+		(.answer[0] | startswith("No wait passed the filters"))'
 }
 
 run_tests

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "formats/counter_text.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
@@ -40,6 +41,74 @@ static const struct {
 	{ SCOPE_CGROUP, "throttled_ns" },
 	{ SCOPE_CGROUP, "*_some_ns" },
 };
+
+/* The other counters' names read well as words. */
+static const struct {
+	const char *name;
+	const char *title;
+} titles[] = {
+	{ "user_ns", "CPU time in programs" },
+	{ "system_ns", "CPU time in the kernel" },
+	{ "minor_faults", "Page faults without I/O" },
+	{ "major_faults", "Page faults with I/O" },
+	{ "voluntary_switches", "Sleeps" },
+	{ "involuntary_switches", "Preemptions" },
+	{ "run_queue_ns", "Waiting for a CPU" },
+	{ "migrations", "Moves between CPUs" },
+	{ "io_wait_ns", "Waiting for I/O" },
+	{ "io_waits", "Waits for I/O" },
+	{ "cpu", "Number of the CPU" },
+	{ "read_bytes", "Read by system calls" },
+	{ "written_bytes", "Written by system calls" },
+	{ "storage_read_bytes", "Read from storage" },
+	{ "storage_written_bytes", "Written to storage" },
+	{ "paged_in_bytes", "Read from storage" },
+	{ "paged_out_bytes", "Written to storage" },
+	{ "writeback_bytes", "Memory being written back" },
+	{ "load_1", "Load over 1 minute" },
+	{ "load_5", "Load over 5 minutes" },
+	{ "load_15", "Load over 15 minutes" },
+	{ "kswapd_runs", "Runs of kswapd" },
+	{ "kswapd_reclaimed_pages", "Pages reclaimed by kswapd" },
+	{ "direct_reclaimed_pages", "Pages reclaimed directly" },
+	{ "steal_ns", "Time taken by the hypervisor" },
+	{ "frequency_hz", "CPU frequency" },
+	{ "max_frequency_hz", "Limit of CPU frequency" },
+	{ "throttled", "Periods throttled by a CPU quota" },
+	{ "throttled_ns", "Throttled by a CPU quota" },
+	{ "cpu_some_ns", "Some threads waiting for a CPU" },
+	{ "cpu_full_ns", "All threads waiting for a CPU" },
+	{ "memory_some_ns", "Some threads waiting for memory" },
+	{ "memory_full_ns", "All threads waiting for memory" },
+	{ "io_some_ns", "Some threads waiting for I/O" },
+	{ "io_full_ns", "All threads waiting for I/O" },
+};
+
+/* "dirty_bytes" gives "Dirty memory". */
+static char *name_in_words(const char *name, enum capture_unit unit)
+{
+	const char *noun = unit == UNIT_BYTES ? " memory" : unit == UNIT_NS ? " time" : "";
+	const char *end = (*noun ? strrchr(name, '_') : NULL) ?: name + strlen(name);
+	char *words = xasprintf("%.*s%s", (int)(end - name), name, noun);
+
+	for (char *gap = words; (gap = strchr(gap, '_'));)
+		*gap = ' ';
+	*words = toupper((unsigned char)*words);
+	return words;
+}
+
+char *counter_title(const struct capture *capture, const struct counter_sum *sum)
+{
+	const char *name = capture_string(capture, sum->info.name);
+
+	if (sum->info.scope == SCOPE_NAMED)
+		return xasprintf("%s", name);
+	for (size_t i = 0; i < ARRAY_SIZE(titles); i++) {
+		if (!strcmp(titles[i].name, name))
+			return xasprintf("%s", titles[i].title);
+	}
+	return name_in_words(name, sum->info.unit);
+}
 
 bool counter_is_telling(const struct capture *capture, const struct counter_sum *sum)
 {

@@ -36,7 +36,9 @@ function nameThreads(actors) {
 		return actors[0].thread;
 	if (count("process") === 1)
 		return `${threads} of ${actors[0].process}`;
-	return `${threads} of ${formatCount(count("process"))} processes named ${actors[0].program}`;
+	const processes = `${formatCount(count("process"))} processes named ${actors[0].program}`;
+
+	return count("thread") === count("process") ? processes : `${threads} of ${processes}`;
 }
 
 // A box has a name, a wait_ns, and the ends that it stands for as its keys.
@@ -131,6 +133,8 @@ class Graph {
 			boxes.some((box) => !box.isRest && box.keys.length > 1) &&
 				"Threads are grouped by process or name.",
 			boxes.some((box) => box.isRest) && "The lightest are summed as “other”.",
+			boxes.some((box) => box.name === "nobody") &&
+				"Behind “nobody”, the waiters had been woken, and were waiting for a CPU.",
 			this.beyond && `Chains go further for ${this.time(this.beyond)}.`,
 		].filter(Boolean).join(" ");
 	}
@@ -158,7 +162,7 @@ class Graph {
 			facts.append(element("span", "cycle", "↺ closes a cycle"));
 		box.node = element("div", `box ${layer % 2 ? "lock" : "thread"}`,
 			element("div", "name", box.name), facts);
-		box.node.classList.toggle("vague", !!box.isRest || box.name === "unknown");
+		box.node.classList.toggle("vague", !!box.isRest || ["unknown", "nobody"].includes(box.name));
 		box.node.tabIndex = 0;
 		box.node.onpointerenter = box.node.onfocus = () => this.highlight(box);
 		box.node.onpointerleave = box.node.onblur = () => this.highlight(null);

@@ -53,6 +53,7 @@ static void put_header(struct page *page)
 		put_text(json, "hint", thread_times_hint(summary));
 	if (watch)
 		put_and_free(json, "spin_watch", watch);
+	json_bool(json, "is_stuck", stuck_waiter(summary));
 	json_string(json, "title", summary_is_of_sleeps(summary) ? "Sleep" : "Lock contention");
 
 	json_array_begin(json, "hits");
@@ -69,9 +70,6 @@ static void put_header(struct page *page)
 	json_array_begin(json, "warnings");
 	for (unsigned int i = 0; headline_note(summary, i); i++)
 		put_text(json, NULL, headline_note(summary, i));
-	if ((summary->is_filtered || (summary->unmeasured_types & KONTEND_DEFAULT_TYPES)) &&
-	    headline_verdict(summary))
-		put_text(json, NULL, headline_verdict(summary));
 	json_array_end(json);
 
 	json_array_begin(json, "nodes");
@@ -92,12 +90,13 @@ static void put_header(struct page *page)
 /* Paragraphs, each an array of sentences. */
 static void put_answer(struct json *json, const struct summary *summary)
 {
+	const char *no_waits = headline_verdict(summary);
 	struct explanation explanation;
 	char *text;
 
 	explain(&explanation, summary);
 	json_array_begin(json, "answer");
-	text = explanation_verdict(&explanation);
+	text = no_waits ? xasprintf("%s", no_waits) : explanation_verdict(&explanation);
 	if (text) {
 		json_array_begin(json, NULL);
 		put_and_free(json, NULL, text);
@@ -234,6 +233,7 @@ static void put_plot(struct json *json, const struct summary *summary,
 	json_newline(json);
 	json_object_begin(json, NULL);
 	put_text(json, "name", capture_string(summary->capture, sum->info.name));
+	put_and_free(json, "title", counter_title(summary->capture, sum));
 	json_string(json, "scope",
 		    sum->info.scope == SCOPE_NAMED ? "named" : scope_name(sum->info.scope));
 	put_origin(json, &summary->annotation_totals, sum->info.node);

@@ -8,8 +8,6 @@ const FRAME_KINDS = ["kernel", "user", "lock", ""];
 const allFrames = report.frames.map((text) => ({ kind: FRAME_KINDS[text[0]], name: text.slice(1) }));
 const actors = report.actors.map(([thread, process, program, tid]) =>
 	({ thread: report.names[thread], process: report.names[process], program: report.names[program], tid }));
-// An unfinished wait that is younger than this was most likely just caught in passing.
-const ALARMING_NS = 1e9;
 
 // Give each row its share of a breakdown.
 function attachBreakdown(name, decode) {
@@ -129,7 +127,8 @@ function showHeader() {
 	const kernels = [...new Set(report.nodes.map((node) => node.kernel))].filter(Boolean).join(", ");
 
 	if (names.length) {
-		document.title = $("h1").textContent = `${report.title} on ${where}`;
+		// That is what Linux calls a machine that was given no name.
+		document.title = $("h1").textContent = report.title + (where === "(none)" ? "" : ` on ${where}`);
 		$("#machines").textContent =
 			`${formatDate(report.start_ms)} to ${formatDate(report.end_ms)} UTC` +
 			(kernels && `, Linux ${kernels}`);
@@ -150,7 +149,7 @@ function showHeader() {
 	$("#spin-watch").textContent = report.spin_watch ?? "";
 	$("#warnings").append(...report.warnings.map((text) => element("p", "", text)));
 	for (const node of report.nodes.filter(({ cpus }) => cpus)) {
-		const facts = [`Linux ${node.kernel}`, plural(node.cpus, "CPU"), node.cpu_model];
+		const facts = [node.kernel && `Linux ${node.kernel}`, plural(node.cpus, "CPU"), node.cpu_model];
 
 		$("footer").append(element("p", "", `${node.name}: ${facts.filter(Boolean).join(", ")}`));
 	}
@@ -181,7 +180,7 @@ function showUnfinished() {
 	], showOpenStacks);
 
 	$("#unfinished").hidden = !report.unfinished.length;
-	if (report.unfinished.some((wait) => (wait.elapsed_ns ?? Infinity) >= ALARMING_NS)) {
+	if (report.is_stuck) {
 		$("#unfinished").classList.add("alarming");
 		$("main").prepend($("#unfinished"));
 	}

@@ -64,7 +64,7 @@ function drawPlot(plot, { start_ms, slot_ns, slots }) {
 			`${plot.name}: ${value === null ? "not sampled" : formatPoint(plot, value)}`;
 	});
 	subject.title = subject.textContent;
-	return element("figure", "", element("figcaption", "", element("strong", "", plot.name), subject), chart);
+	return element("figure", "", element("figcaption", "", element("strong", "", plot.title), subject), chart);
 }
 
 function showPlots({ plots, absent, unplotted, timeline }) {
@@ -76,8 +76,9 @@ function showPlots({ plots, absent, unplotted, timeline }) {
 	$("#plots").append(...figures);
 	$("#counters").append(...notes.map((text) => element("p", "faint", text)));
 	$("#plot-filter").oninput = (event) => {
-		for (const figure of figures)
-			figure.hidden = !figure.firstChild.textContent.toLowerCase()
+		figures.forEach((figure, i) => {
+			figure.hidden = !`${plots[i].name} ${figure.firstChild.textContent}`.toLowerCase()
 				.includes(event.target.value.toLowerCase());
+		});
 	};
 }

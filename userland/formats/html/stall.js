@@ -69,11 +69,12 @@ class Stall {
 	}
 
 	place(className, from, to, text, tip) {
-		const node = element("span", className, to - from > this.span_ns / 16 ? text : "");
+		const shown = Math.min(to, this.span_ns) - Math.max(from, 0);
+		const node = element("span", className, shown > this.span_ns / 12 ? text : "");
 
 		node.style.left = percentage(Math.max(from, 0), this.span_ns);
 		if (to > from)
-			node.style.width = percentage(Math.min(to, this.span_ns) - Math.max(from, 0), this.span_ns);
+			node.style.width = percentage(shown, this.span_ns);
 		addTip(node, () => tip);
 		return node;
 	}
