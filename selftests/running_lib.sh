@@ -4,8 +4,8 @@
 
 # Users have no debug files for the C library, so the test starts again where there are none.
 if [ -d /usr/lib/debug/.build-id ]; then
-	# shellcheck disable=SC2016 # the inner shell expands it
-	exec unshare --mount sh -ec 'mount -t tmpfs none /usr/lib/debug; exec "$0"' "$0"
+	without_debug_files "$0"
+	exit
 fi
 
 # start_program COMMAND...: run it until it prints "ready". It begins its work at a line of input,

@@ -6,12 +6,12 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <signal.h>
 
 #include "fixture/driver.h"
 #include "helpers/rival.h"
+#include "helpers/shared_mutex.h"
 
 #define OUT_OF_LINE __attribute__((noinline))
 
@@ -154,13 +154,7 @@ static OUT_OF_LINE void lock_shared_mutex(void)
  */
 static void make_circle(void (*const *locks)(void), size_t count)
 {
-	pthread_mutexattr_t attributes;
-
-	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
-		      0);
-	pthread_mutexattr_init(&attributes);
-	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-	pthread_mutex_init(&shared->mutex, &attributes);
+	shared = shared_mutex_map(sizeof(*shared));
 	locks[0]();
 	printf("[%d", getpid());
 	for (size_t i = 1; i < count; i++) {

@@ -16,7 +16,6 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -25,6 +24,7 @@
 
 #include "fixture/fixture.h"
 #include "helpers/rival.h"
+#include "helpers/shared_mutex.h"
 
 #define HOLD_MS 40
 #define STUCK "stuck-"
@@ -300,13 +300,7 @@ static void suffer(void)
 
 int main(int argc, char **argv)
 {
-	pthread_mutexattr_t attributes;
-
-	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
-		      0);
-	pthread_mutexattr_init(&attributes);
-	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-	pthread_mutex_init(&shared->mutex, &attributes);
+	shared = shared_mutex_map(sizeof(*shared));
 	data = CHECK(open("data", O_WRONLY | O_CREAT, 0600));
 
 	while (*++argv) {
