@@ -128,6 +128,16 @@ test_a_hold_in_several_functions() {
 		100% was behind t201/201 of app, which held it for up to 500 ms, mostly in sync, waiting for I/O.'
 }
 
+test_a_helper_is_passed_over_for_its_caller() {
+	scene 'held running add_wait_queue,do_poll' "$(waited 101 500 queue spinlock 201)" \
+		'held running __wake_up_common_lock,__wake_up,do_poll' "$(waited 101 500 queue spinlock 201)" \
+		'held running finish_wait' "$(waited 102 900 other spinlock 202)"
+	expect_answer 'queue: t101/101 of app lost 1.00 s in fault.
+		100% was behind t201/201 of app, which held it in do_poll, running on a CPU.
+		other: t102/102 of app lost 900 ms in fault.
+		100% was behind t202/202 of app, which held it in finish_wait, running on a CPU.'
+}
+
 test_an_open_wait() {
 	scene 'held asleep stuck' 'waiter 101 4000000 a mutex 201'
 	expect_answer 'a: t101/101 of app lost 6.00 s in fault.

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# The lists in names/known.c, against the symbols and the caches of the newest kernel.
+# The lists in names/known.c and capture/lock_helpers.c, against the symbols and the caches of the newest kernel.
 # shellcheck source=selftests/lib.sh
 . "$TOP/selftests/lib.sh"
 
@@ -40,10 +40,14 @@ __vma_start_exclude_readers __vma_enter_locked
 '
 
 setup() {
+	local file
+
 	modprobe -d "$KERNEL_ROOT" -a ext4 xfs
 	{ awk '{ sub(/\..*/, "", $3); print $3 }' /proc/kallsyms && ls /sys/kernel/slab; } >present
 	# A list is the string that ends an entry or a definition, before the first function.
-	sed '/^{$/q' "$TOP/userland/names/known.c" | grep -oP '"\K[^"]*(?="( },|;)$)' | grep -v '\.' >lists
+	for file in names/known.c capture/lock_helpers.c; do
+		sed '/^{$/q' "$TOP/userland/$file"
+	done | grep -oP '"\K[^"]*(?="( },|;)$)' | grep -v '\.' >lists
 }
 
 # stale LISTS: a line for each name that has no place in them any more.

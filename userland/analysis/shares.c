@@ -7,6 +7,7 @@
 
 #include "capture/cgroup_path.h"
 #include "capture/holder_code.h"
+#include "capture/lock_helpers.h"
 #include "capture/lock_types.h"
 #include "capture/wrappers.h"
 #include "util/alloc.h"
@@ -199,8 +200,10 @@ static uint32_t caller_of(const struct capture *capture, const struct share *sha
 {
 	unsigned int type = capture_site(capture, share->site)->type;
 
-	return holder_code_caller(capture, share->stack,
-				  lock_type_in(type, KONTEND_APPLICATION_TYPES));
+	if (lock_type_in(type, KONTEND_APPLICATION_TYPES))
+		return holder_code_caller(capture, share->stack, true);
+	return lock_helpers_caller(capture, share->stack) ?:
+		       holder_code_caller(capture, share->stack, false);
 }
 
 static struct trait caller_trait(const struct capture *capture, const struct share *share)

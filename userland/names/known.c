@@ -117,9 +117,6 @@ static const struct node_array list_lru_arrays[] = {
 	{ NULL },
 };
 
-static const char lock_helpers[] =
-	"__wake_up __wake_up_common_lock __wake_up_sync __wake_up_sync_key __wake_up_on_current_cpu __wake_up_pollfree prepare_to_wait prepare_to_wait_event prepare_to_wait_exclusive finish_wait prepare_to_swait_event prepare_to_swait_exclusive finish_swait swake_up_one swake_up_all percpu_counter_set percpu_counter_sync percpu_counter_add_batch __percpu_counter_sum __percpu_counter_limited_add add_wait_queue add_wait_queue_exclusive add_wait_queue_priority add_wait_queue_priority_exclusive remove_wait_queue complete complete_all complete_on_current_cpu up_read up_write downgrade_write rwsem_wake mutex_unlock __mutex_unlock_slowpath percpu_rwsem_wait atomic_dec_and_lock _atomic_dec_and_lock _atomic_dec_and_lock_irqsave atomic_dec_and_raw_lock _atomic_dec_and_raw_lock _atomic_dec_and_raw_lock_irqsave atomic_dec_and_mutex_lock refcount_dec_and_lock refcount_dec_and_lock_irqsave refcount_dec_and_mutex_lock";
-
 /* The locks that only the scheduler shows, and the functions between it and their callers. */
 static const struct {
 	const char *name;
@@ -177,11 +174,6 @@ const char *known_object_type(unsigned int kind)
 bool known_variable_size(const char *type)
 {
 	return kontend_has_word("mm_struct task_struct kmem_cache pid", type);
-}
-
-bool known_lock_helper(const char *function)
-{
-	return kontend_has_word(lock_helpers, function);
 }
 
 const char *known_caller_type(const char *function)

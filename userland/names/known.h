@@ -18,8 +18,6 @@ const char *known_object_type(unsigned int kind);
 /* Is @type allocated with a size of its own, as it ends in a variable part? */
 bool known_variable_size(const char *type);
 
-/* Does @function take only a lock that its caller hands it, as wait queues' functions do? */
-bool known_lock_helper(const char *function);
 /* The structure whose locks @function takes, or NULL. */
 const char *known_caller_type(const char *function);
 /* Does @function join or leave the wait queue of whatever file is polled? */

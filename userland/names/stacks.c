@@ -7,6 +7,7 @@
 
 #include "capture/holder_code.h"
 #include "capture/labels.h"
+#include "capture/lock_helpers.h"
 #include "names/app_stacks.h"
 #include "names/kallsyms.h"
 #include "names/known.h"
@@ -108,7 +109,7 @@ static void add_kernel_frames(struct names *names, struct frame_list *list,
 		if (in_helpers)
 			stack->caller = frame.function;
 		in_helpers = in_helpers && raw->type != KONTEND_LOCK_SLEEP &&
-			     known_lock_helper(capture_string(names->capture, stack->caller));
+			     is_lock_helper(capture_string(names->capture, stack->caller));
 		list->ids[list->count++] = capture_add_frame(names->capture, &frame);
 	}
 	if (raw->cuts & KONTEND_FLAG_KERNEL_CUT)
