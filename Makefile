@@ -13,7 +13,7 @@ export PREFIX DESTDIR WERROR
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all module userland install uninstall deb rpm deps selftests demo check check-all fuzz \
-	soak bench lint format docs clean help
+	soak bench lint format docs reference clean help
 
 all: userland
 	@$(MAKE) module
@@ -87,6 +87,10 @@ docs:
 	@$(TOOLS)/deps.sh docs
 	sphinx-build -q -W -d $(O)/doctrees Documentation $(O)/html
 
+reference:
+	@$(MAKE) -s $(JOBS) -C userland O=$(O) reference
+	cp $(O)/userland/packaging/subcommands.rst Documentation
+
 clean:
 	rm -rf $(addprefix $(O)/,kontend lib* module userland examples selftests arm64 deb rpm fuzz replay results html doctrees lint)
 
@@ -107,4 +111,5 @@ help:
 	@echo 'make lint       run the linters and static checks (FILES=)'
 	@echo 'make format     reformat the C files'
 	@echo 'make docs       build the manual in build/html'
+	@echo 'make reference  rewrite its list of subcommands and options from the source'
 	@echo 'make clean      remove what was built'

@@ -4,6 +4,7 @@
 project: str = "kontend"
 highlight_language: str = "none"
 html_show_copyright: bool = False
+smartquotes: bool = False
 
 # Source, name, summary, authors, section. Each subcommand's own page comes from its --help.
 man_pages: list[tuple[str, str, str, list[str], int]] = [

@@ -101,6 +101,7 @@ plan_place() {
 		in_guests isolated-nohz "-k 6.12 -a nohz_full=1" isolated_commands
 		in_guests isolated-backports "-k backports -a isolcpus=1" isolated_commands
 		in_guests hunt "-k 6.12" hunt
+		in_guests manual "-k 6.12 -1" manual_commands
 		in_guests many-threads "-k 6.12" many_threads
 		# These cannot be undone.
 		in_guests cgroup-v1 "-k 6.12 -1" cgroup_v1

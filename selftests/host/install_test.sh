@@ -85,14 +85,14 @@ test_library_exports_its_headers_and_needs_only_libc() {
 test_every_option_is_in_its_man_page_and_in_the_manual() {
 	local name option
 
-	cat "$TOP"/Documentation/*.rst >manual
 	for name in $(subcommands); do
 		MANWIDTH=200 man --warnings -l "$(prefix)/share/man/man1/kontend-$name.1" >page 2>warnings
 		expect_equal "$(<warnings)" ''
-		grep -qF "\`\`$name\`\`" "$TOP/Documentation/commands.rst" || fail "the manual lacks $name"
+		sed -n "/^    kontend $name\\b/,/^---/p" "$TOP/Documentation/subcommands.rst" >manual
+		[ -s manual ] || fail "the manual lacks $name"
 		for option in $(kontend "$name" --help | sed -n 's/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p'); do
 			[[ $(<page) = *"$option"* ]] || fail "kontend-$name(1) lacks $option"
-			grep -qF -- "$option" manual || fail "the manual lacks $name $option"
+			[ "$option" = --help ] || grep -qF -- "$option" manual || fail "the manual lacks $name $option"
 		done
 	done
 }

@@ -32,20 +32,9 @@ test_help_lists_every_subcommand() {
 		kontend "$name" --help >"$name.help"
 		kontend help "$name" | cmp - "$name.help"
 		expect_match "$name.help" "^Usage: kontend $name"
-		expect_match "$TOP/Documentation/commands.rst" "\`\`$name\`\`"
 	done
 	kontend --version >version
 	expect_match version '^kontend [0-9]+\.[0-9]+\.[0-9]+$'
-}
-
-test_manual_has_every_option() {
-	local name option
-
-	for name in stat trace enable flush unload status; do
-		for option in $(kontend "$name" --help | sed -n 's/^  [-a-zA-Z, ]\{4\}\(--[a-z-]*\).*/\1/p'); do
-			expect_match "$TOP/Documentation/commands.rst" "\`\`${option}[\` ]"
-		done
-	done
 }
 
 test_help_offers_only_keys_that_are_taken() {

@@ -61,13 +61,7 @@ static void build_grammar(struct grammar *grammar, const struct command *command
 	for (const struct command_option *own = command->common_options; own && own->name; own++)
 		add_entry(grammar, own, NULL);
 	for (const struct shared_option *shared = shared_options; shared->name; shared++) {
-		const struct command_option option = {
-			.name = shared->name,
-			.letter = shared->letter,
-			.argument = shared->argument,
-			.help = shared->help,
-			.choices = shared->choices,
-		};
+		const struct command_option option = shared_option_entry(shared);
 
 		if (command->shared & shared->bit)
 			add_entry(grammar, &option, shared);

@@ -36,6 +36,18 @@ struct command_option {
 		.name = (name_), .help = (help_), .flag = (flag_) \
 	}
 
+/* Enough of @shared to list it beside a subcommand's own options. */
+static inline struct command_option shared_option_entry(const struct shared_option *shared)
+{
+	return (struct command_option){
+		.name = shared->name,
+		.letter = shared->letter,
+		.argument = shared->argument,
+		.help = shared->help,
+		.choices = shared->choices,
+	};
+}
+
 /* The sections of "kontend --help", in order. */
 enum command_group {
 	COMMAND_MEASURE, /* stat, top, trace, waiters */

@@ -1,5 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Which structure a slab object is, and so which member its lock is. */
+/*
+ * Which structure a slab object is, and so which member its lock is. BTF must confirm each
+ * candidate: it has the cache's object size, and a lock of the right type at that offset.
+ *
+ * - A cache with one user holds the structure that it is called after, or that known.c gives.
+ * - All users of a merged cache must be known, and must agree on the name unless the caller
+ *   picks one of them.
+ * - In a kmalloc cache only the caller can tell. known.c lists the functions that take locks in
+ *   just one structure of its size.
+ *
+ * Red zones shift objects in their slots, so names in such a cache stop at the offset.
+ */
 #ifndef NAMES_SLAB_H
 #define NAMES_SLAB_H
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Prints the subcommands' man pages and the completions' tables. It is linked with the
- * command's own objects, so it reads the tables that --help does. It is not installed.
+ * Prints the subcommands' man pages, their reference in the manual, and the completions' tables.
+ * It is linked with the command's own objects, so it reads the tables that --help does. It is not
+ * installed.
  */
 #include <ctype.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 
 #include "cli/arguments.h"
 #include "cli/help.h"
+#include "packaging/reference.h"
 #include "util/list.h"
 
 static void print_roff(const char *text)
@@ -175,8 +177,12 @@ int main(int argc, char **argv)
 	} else if (argc == 2 && !strcmp(argv[1], "shell")) {
 		print_shell_tables();
 		written = !fflush(stdout) && !ferror(stdout);
+	} else if (argc == 2 && !strcmp(argv[1], "manual")) {
+		print_reference();
+		written = !fflush(stdout) && !ferror(stdout);
 	} else {
 		fputs("usage: generate man      write the man pages into the current directory\n"
+		      "       generate manual   print Documentation/subcommands.rst\n"
 		      "       generate shell    print the completions' tables\n",
 		      stderr);
 		return EXIT_USAGE;

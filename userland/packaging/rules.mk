@@ -15,11 +15,14 @@ UAPI_HEADERS := $(wildcard ../uapi/linux/*.h)
 UNITS := kontend-serve.service kontend-flight.service
 
 $(GENERATE).o: ../module/main.c
-$(GENERATE): $(GENERATE).o $(filter-out %/cli/main.o,$(CLI_OBJECTS)) $(O)/userland/libcore.a \
-		$(O)/libkontend.a
+$(GENERATE): $(GENERATE).o $(GENERATED)/reference.o $(filter-out %/cli/main.o,$(CLI_OBJECTS)) \
+		$(O)/userland/libcore.a $(O)/libkontend.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBS)
 
-.PHONY: templates manpages uninstall
+.PHONY: reference templates manpages uninstall
+reference: $(GENERATE)
+	@$(GENERATE) manual >$(GENERATED)/subcommands.rst
+
 # The templates are filled in every time, since the directories may have changed.
 templates: $(GENERATE)
 	@$(GENERATE) shell >$(GENERATED)/tables.sh

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * Waits for a program's own locks. <kontend/trace.h> includes this, and its rules hold here.
- * See Documentation/application-locks.rst.
+ * See Documentation/instrumenting.rst.
  */
 #ifndef KONTEND_LOCKS_H
 #define KONTEND_LOCKS_H
