@@ -72,6 +72,10 @@ test_every_parameter_ioctl_and_macro_is_described() {
 		all_are_in "$MANUAL/instrumenting.rst"
 }
 
+test_every_exported_function_is_described() {
+	grep -oP '^\s+\Kkontend_[^_]\w+' "$TOP/userland/lib/libkontend.map" | all_are_in "$SCRATCH/manual"
+}
+
 test_every_json_field_is_described() {
 	local capture
 
