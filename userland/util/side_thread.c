@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "util/side_thread.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,6 +15,8 @@
 
 #define CHECK_MS 10
 #define FIRST_PAUSE_US 40
+/* The usual limit allows this descriptor. */
+#define HIGH_FD 1023
 
 static void *run_thread(void *argument)
 {
@@ -24,11 +27,24 @@ static void *run_thread(void *argument)
 	return NULL;
 }
 
+/*
+ * A descriptor table that threads share grows only after a grace period. That wait would be in our
+ * own report, and on a quiet machine it would be the answer. So the table grows beforehand.
+ */
+static void grow_descriptor_table(void)
+{
+	int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, HIGH_FD);
+
+	if (fd >= 0)
+		close(fd);
+}
+
 int side_thread_start(struct side_thread *side)
 {
 	sigset_t all, before;
 	int error;
 
+	grow_descriptor_table();
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	error = pthread_create(&side->thread, NULL, run_thread, side);
