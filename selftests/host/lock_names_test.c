@@ -180,6 +180,32 @@ TEST(waits_merge_callers_only_if_they_overlap)
 	EXPECT_EQ('c', name_wait('c', 60, 70));
 }
 
+static uint32_t name_alone(struct heap_sighting wait, uint64_t seconds)
+{
+	wait.start_ns = seconds * NS_PER_SECOND;
+	wait.end_ns = wait.start_ns + 1;
+	return heap_locks_see(&heap, &(struct heap_lock_key){ 0x1000, 1 }, &wait);
+}
+
+TEST(methods_of_one_class_need_no_overlap)
+{
+	EXPECT_EQ('a', name_alone((struct heap_sighting){ .caller = 'a', .class_name = 1 }, 1));
+	EXPECT_EQ('a', name_alone((struct heap_sighting){ .caller = 'b', .class_name = 1 }, 2));
+	EXPECT_EQ('c', name_alone((struct heap_sighting){ .caller = 'c', .class_name = 2 }, 3));
+}
+
+TEST(a_cut_stack_names_a_lock_only_if_nothing_else_does)
+{
+	const struct heap_sighting cut = { .caller = '?', .is_vague = true };
+
+	EXPECT_EQ('?', name_alone(cut, 1));
+	EXPECT_EQ('a', name_alone((struct heap_sighting){ .caller = 'a' }, 2));
+	EXPECT_EQ('a', heap_locks_namesake(&heap, &(struct heap_lock_key){ 0x1000, 1 }, '?'));
+	for (uint64_t second = 3; second < 8; second++)
+		EXPECT_EQ('a', name_alone(cut, second));
+	EXPECT_EQ('?', name_alone(cut, 20));
+}
+
 FIXTURE(map)
 {
 	struct perf_map *map;

@@ -60,6 +60,7 @@ static const char *const known_functions[] = {
 	"g_bit_unlock", "g_pointer_bit_unlock", "PR_Unlock", "PR_ExitMonitor", "CRYPTO_THREAD_unlock",
 	"PyThread_release_lock", "SDL_UnlockMutex*", "omp_unset_*lock*", "GOMP_critical*_end",
 	"GOMP_atomic_end", "ldap_pvt_thread_rdwr_?unlock",
+	"os::PlatformMonitor::*", "PlatformMonitor::*", "Monitor::wait*", "Monitor::notify*",
 	NULL,
 };
 

@@ -172,6 +172,8 @@ static uint32_t name_in_memory(struct app_locks *locks, const struct seen_wait *
 		lock.named_by = NAMED_BY_SYMBOL;
 	} else if (stack->caller) {
 		sighting.caller = stack->caller;
+		sighting.class_name = stack->class_name;
+		sighting.is_vague = stack->is_vague;
 		sighting.is_static = variable.is_static;
 		lock.name = lock.pid ? heap_locks_see(&locks->heap, &place, &sighting) :
 				       stack->caller;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "names/app_stacks.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -236,6 +237,37 @@ static uint32_t name_caller(struct names *names, const struct frame_list *list)
 	return id;
 }
 
+/* A capital letter tells a class from a namespace. A template's arguments can hold anything. */
+static uint32_t name_class(struct names *names, const char *function)
+{
+	const char *end = function + strcspn(function, "<({ "), *start;
+	char *name;
+	uint32_t id;
+
+	if (*end != '<')
+		end = memrchr(function, ':', end - function);
+	else if (!strstr(end, ">::"))
+		return 0;
+	if (!end)
+		return 0;
+	while (end > function && end[-1] == ':')
+		end--;
+	start = memrchr(function, ':', end - function);
+	if (!isupper((unsigned char)(start ? start[1] : *function)))
+		return 0;
+	name = xasprintf("%.*s", (int)(end - function), function);
+	id = capture_add_text(names->capture, name);
+	free(name);
+	return id;
+}
+
+static bool is_vague(const struct names *names, const struct frame_list *list)
+{
+	if (!frame_at(names, list, 0)->function)
+		return list->count == 1 && is_in_libc(names, list, 0);
+	return is_wrapper(function_at(names, list, 0));
+}
+
 bool app_stack_add_from_caller(struct names *names, const struct app_stack *stack,
 			       unsigned int type, struct frame_list *list,
 			       struct named_stack *named)
@@ -257,5 +289,7 @@ bool app_stack_add_from_caller(struct names *names, const struct app_stack *stac
 	list->count -= first;
 	memmove(list->ids, list->ids + first, list->count * sizeof(*list->ids));
 	named->caller = name_caller(names, list);
+	named->class_name = name_class(names, function_at(names, list, 0));
+	named->is_vague = is_vague(names, list);
 	return is_whole;
 }

@@ -15,6 +15,8 @@
 
 struct caller {
 	uint32_t id;
+	uint32_t class_name;
+	bool is_vague;
 	uint16_t namesake; /* an index; its own if the lock is named after it */
 	uint16_t readings; /* a bit for each of the last with rows at this address */
 	uint64_t seen_ns;
@@ -41,7 +43,10 @@ static bool share_a_lock(const struct caller *a, const struct caller *b)
 {
 	unsigned int both = a->readings & b->readings;
 
-	if (a->start_ns < b->end_ns && b->start_ns < a->end_ns)
+	if (a->is_vague || b->is_vague)
+		return false;
+	if ((a->class_name && a->class_name == b->class_name) ||
+	    (a->start_ns < b->end_ns && b->start_ns < a->end_ns))
 		return true;
 	return __builtin_popcount(both) >= MIN_SHARED_READINGS &&
 	       (both == a->readings || both == b->readings);
@@ -90,27 +95,44 @@ static void note(struct address *address, struct caller *caller,
 	caller->readings |= 1;
 }
 
+/* A vague caller goes with whichever other was seen last, unless that was long before it. */
+static struct caller *find_namesake(const struct address *address, const struct caller *caller)
+{
+	const struct caller *latest = NULL;
+
+	for (size_t i = 0; caller->is_vague && i < address->count; i++) {
+		const struct caller *other = &address->callers[i];
+
+		if (!other->is_vague && other->seen_ns + MAX_ABSENCE_NS >= caller->seen_ns &&
+		    (!latest || other->seen_ns > latest->seen_ns))
+			latest = other;
+	}
+	return &address->callers[(latest ?: caller)->namesake];
+}
+
 uint32_t heap_locks_see(struct heap_locks *locks, const struct heap_lock_key *key,
 			const struct heap_sighting *sighting)
 {
 	struct address *address;
-	struct caller *caller;
+	struct caller *caller, *namesake;
 	size_t index;
 
 	if (locks->table.count >= MAX_ADDRESSES)
 		heap_locks_clear(locks);
 	locks->table.value_size = sizeof(*address);
 	address = intern_get(&locks->table, key, sizeof(*key), NULL);
-	if (sighting->is_static && address->count)
-		return address->callers[0].id;
+	if (sighting->is_static && address->count && !address->callers[address->count - 1].is_vague)
+		return address->callers[address->count - 1].id;
 	index = find_caller(address, sighting->caller);
 	if (index == MAX_CALLERS)
 		return sighting->caller;
 	if (index == address->count) {
 		address->callers =
 			xreallocarray(address->callers, ++address->count, sizeof(*caller));
-		address->callers[index] =
-			(struct caller){ .id = sighting->caller, .namesake = index };
+		address->callers[index] = (struct caller){ .id = sighting->caller,
+							   .class_name = sighting->class_name,
+							   .is_vague = sighting->is_vague,
+							   .namesake = index };
 	}
 	caller = &address->callers[index];
 	note(address, caller, sighting);
@@ -124,7 +146,10 @@ uint32_t heap_locks_see(struct heap_locks *locks, const struct heap_lock_key *ke
 				join(address, index, i);
 		}
 	}
-	return address->callers[caller->namesake].id;
+	namesake = find_namesake(address, caller);
+	if (caller->is_vague)
+		namesake->seen_ns = MAX(namesake->seen_ns, caller->seen_ns);
+	return namesake->id;
 }
 
 uint32_t heap_locks_namesake(const struct heap_locks *locks, const struct heap_lock_key *key,
@@ -135,7 +160,7 @@ uint32_t heap_locks_namesake(const struct heap_locks *locks, const struct heap_l
 
 	if (!address || index == address->count)
 		return caller;
-	return address->callers[address->callers[index].namesake].id;
+	return find_namesake(address, &address->callers[index])->id;
 }
 
 void heap_locks_clear(struct heap_locks *locks)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Which callers at one address wait for one lock. Memory is used again, so it takes evidence:
- * their waits overlap, or one caller has rows in several readings, and never without the other.
+ * their waits overlap, they are methods of one class, or one caller has rows in several readings,
+ * and never without the other.
  */
 #ifndef NAMES_HEAP_LOCKS_H
 #define NAMES_HEAP_LOCKS_H
@@ -19,6 +20,8 @@ struct heap_sighting {
 	uint64_t end_ns; /* to here; for a row, both are when it was read */
 	uint32_t reading; /* for a row, a number for that reading of the tables; else 0 */
 	uint32_t caller; /* any number but 0 */
+	uint32_t class_name; /* a number for the class that @caller is a method of, or 0 */
+	bool is_vague; /* the stack ends in the lock's own code, so @caller stands for any */
 	bool is_static; /* the memory is never freed, so no evidence is needed */
 };
 

@@ -86,7 +86,8 @@ static const struct known_function table[] = {
 	  .defines = "_ZN3tbb6detail2r1*" },
 
 	/* PostgreSQL. The names are those of pg_locks' types. */
-	{ MARKS, KONTEND_LOCK_POSTGRES_LWLOCK, "LWLockAcquire?(OrWait)", IN_POSTGRES },
+	{ MARKS, KONTEND_LOCK_POSTGRES_LWLOCK, "LWLockAcquire", IN_POSTGRES },
+	{ MARKS, KONTEND_LOCK_POSTGRES_LWLOCK, "LWLockAcquireOrWait", IN_POSTGRES, .name = "WALWrite" },
 	{ MARKS, KONTEND_LOCK_POSTGRES_LWLOCK, "LWLockWaitForVar", IN_POSTGRES, .name = "WALInsert" },
 	{ MARKS, HEAVYWEIGHT, "ProcSleep", IN_POSTGRES },
 	{ WRAPS, HEAVYWEIGHT, "@(WaitOnLock|LockAcquire?(Extended))" },
@@ -117,7 +118,8 @@ static const struct known_function table[] = {
 	{ RELEASES, KONTEND_LOCK_GIL,
 	  "@(drop_gil*|PyEval_SaveThread|?(_)PyEval_Release@(Lock|Thread)|_PyThreadState_Detach)" },
 
-	/* HotSpot */
+	/* HotSpot. Its own functions would give one monitor several names, as methods get compiled. */
+	{ WRAPS, KONTEND_LOCK_JAVA_MONITOR, NULL, .name = "synchronized" },
 	{ MARKS, KONTEND_LOCK_JAVA_MONITOR, "ObjectMonitor::@(@(E|Ree)nterI|?(re)enter_internal)",
 	  IN_HOTSPOT },
 	{ WRAPS, KONTEND_LOCK_JAVA_MONITOR, "@(ObjectMonitor|*Synchronizer)::*@(enter|wait)*",

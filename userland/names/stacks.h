@@ -9,6 +9,8 @@
 struct named_stack {
 	uint32_t id;
 	uint32_t caller; /* the name for a lock of which nothing else is known */
+	uint32_t class_name; /* the name of the class that @caller is a method of, or 0 */
+	bool is_vague; /* @caller is the lock's own code, since the frames go no further */
 	uint32_t lock; /* the lock's name if the frames give it, else 0 */
 	uint32_t pid; /* the process whose code named the frames; not the waiter's if that is gone */
 };
