@@ -4,7 +4,10 @@
  *
  * Times are microseconds from 2026-01-02 03:00:00 UTC, which is 1000 s on the node's clock.
  * Thread N is "tN", of the process "app" whose id is N rounded down to a hundred. Words may
- * hold \xNN escapes. The lines, of which "node" comes before any item, are:
+ * hold \xNN escapes. A LOCK is named by its symbol, or if it is "in:NAME" by its caller. A FRAME
+ * may end in "@FILE", and then needs no name.
+ *
+ * The lines, of which "node" comes before any item, are:
  *
  *  start TIME [no-events]              before all others, if the capture starts later than 0
  *  command TEXT                        the recorder's command line, before "node"
@@ -207,8 +210,10 @@ static void set_held(void)
 
 	for (char *name; count < MAX_WORDS && (name = strsep(&words[2], ","));) {
 		struct capture_frame frame = { .user = *name == '@' };
+		char *file = name + frame.user;
 
-		frame.function = capture_add_text(capture, name + frame.user);
+		frame.function = capture_add_text(capture, strsep(&file, "@"));
+		frame.object = capture_add_text(capture, file ?: "");
 		frame.address = 0x500000 + frame.function;
 		frames[count++] = capture_add_frame(capture, &frame);
 	}
@@ -220,10 +225,13 @@ static void set_held(void)
 /* The lock is the word @at, and its type and holder follow. */
 static uint32_t add_site(int at)
 {
-	const struct capture_lock lock = { .address = 0x1000 + string(at) + 0x10000ULL * object,
-					   .name = string(at),
-					   .named_by = NAMED_BY_SYMBOL,
-					   .object = object };
+	bool is_unnamed = words[at] && !strncmp(words[at], "in:", 3);
+	const struct capture_lock lock = {
+		.address = 0x1000 + string(at) + 0x10000ULL * object,
+		.name = is_unnamed ? capture_add_text(capture, words[at] + 3) : string(at),
+		.named_by = is_unnamed ? NAMED_BY_CALLER : NAMED_BY_SYMBOL,
+		.object = object,
+	};
 	struct capture_site site = { .node = period.node,
 				     .type = choice(at + 1, lock_type_name),
 				     .holder_state = blame.holder_state,

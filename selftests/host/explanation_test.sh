@@ -81,6 +81,45 @@ test_threads_that_take_turns_share_the_blame() {
 		100% was behind each other: they held it in put, running on a CPU.'
 }
 
+test_a_queue_at_a_runtimes_lock_gives_no_hold_time() {
+	scene 'held io @commit' "$(waited 101 150 a postgres-lock 102)" \
+		'held io @commit' "$(waited 102 150 a postgres-lock 101)" \
+		'held io @commit' 'hold 102 150000 a postgres-lock at-least'
+	kontend report --json capture >out.json
+	expect_json out.json '.explanation.locks[0] | .chain[0].max_hold_ns == null and .text[1:] == [
+		"100% was behind each other: they held it in commit, waiting for I/O.",
+		"pg_stat_activity has the statements, and pg_blocking_pids() the holders."]'
+}
+
+test_a_reader_of_maps() {
+	scene 'held running m_stop' "$(waited 101 500 mm.mmap_lock rwsem:W 201)" \
+		'held running m_stop' "$(waited 101 400 namespace_sem rwsem:W 201)"
+	expect_answer 'mm.mmap_lock: t101/101 of app lost 500 ms in fault. 100% was behind t201/201 of app,
+		which held it in m_stop, reading /proc/PID/maps or smaps, running on a CPU.
+		namespace_sem: t101/101 of app lost 400 ms in fault. 100% was behind t201/201 of app,
+		which held it in m_stop, running on a CPU.'
+}
+
+# expect_holder_code WORDS FRAMES...: each of the stacks kept the lock for as long as the others.
+expect_holder_code() {
+	local frames lines=()
+
+	for frames in "${@:2}"; do
+		lines+=("held asleep $frames" "$(waited 101 100 a pthread-mutex 201)")
+	done
+	scene "${lines[@]}"
+	COLUMNS=1000 kontend report capture >text
+	expect_match text "behind t201/201 of app$1, asleep"
+}
+
+test_code_without_a_symbol() {
+	expect_holder_code ', which held it in db\+0 \(from commit\)' @@/db,@commit@/db
+	expect_holder_code ', which held it in db\+0' @@/db,@main@/db
+	expect_holder_code ', which held it partly in (get|put|drop)' @{get,put,drop}@/db,@@/db
+	expect_holder_code '' @@/lib/libc.so.6
+	expect_holder_code '' @kill@/lib/libc.so.6
+}
+
 test_the_second_holder_keeps_its_part() {
 	scene 'held asleep slow' "$(waited 101 700 a mutex 201)" 'held running quick' "$(waited 101 300 a mutex 301)"
 	expect_answer 'a: t101/101 of app lost 1.00 s in fault.

@@ -257,7 +257,15 @@ static bool is_entry(const struct capture *capture, const struct capture_frame *
 		       function, FNM_EXTMATCH);
 }
 
-/* Replace @code by the innermost function of its stack that most of the time is under. */
+static bool has_name(const struct capture *capture, uint32_t frame)
+{
+	return capture_frame(capture, frame)->function;
+}
+
+/*
+ * Replace @code by the innermost function of its stack that most of the time is under, unless that
+ * would give up a name for an address.
+ */
 static void move_outward(struct shares shares, struct code *code, uint64_t known_ns)
 {
 	size_t count, i = 0;
@@ -273,10 +281,28 @@ static void move_outward(struct shares shares, struct code *code, uint64_t known
 			continue;
 		outer.ns = shares_ns(in_code(shares, &outer));
 		if (outer.ns > known_ns / 2) {
-			*code = outer;
+			if (has_name(shares.capture, outer.frame) ||
+			    !has_name(shares.capture, code->frame))
+				*code = outer;
 			return;
 		}
 	}
+}
+
+/* A stripped file still names the functions that it exports. This finds the nearest, if any. */
+static uint32_t first_named(const struct capture *capture, const uint32_t *frames, size_t count)
+{
+	uint32_t object = capture_frame(capture, frames[0])->object;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct capture_frame *frame = capture_frame(capture, frames[i]);
+
+		if (frame->object != object || is_entry(capture, frame))
+			break;
+		if (frame->function)
+			return frames[i];
+	}
+	return frames[0];
 }
 
 /* The first frame that is the program's own, and not the kernel's or its runtime's. */
@@ -290,8 +316,10 @@ static uint32_t app_frame_of(const struct capture *capture, uint32_t stack)
 
 		if (frame->user && function_of(capture, frames[i]).id &&
 		    !is_c_library(capture_string(capture, frame->object)) &&
+		    fnmatch("operator @(new|delete)*", capture_string(capture, frame->function),
+			    FNM_EXTMATCH) &&
 		    !wrappers_count(capture, frames + i, count - i))
-			return frames[i];
+			return i ? frames[i] : first_named(capture, frames, count);
 	}
 	return 0;
 }

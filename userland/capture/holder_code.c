@@ -57,7 +57,7 @@ static const struct {
 /* In a program that is linked statically, only its name tells a function of the C library. */
 #define SYSTEM_CALLS "@(__*|_IO_*|close|open?(at)?(64)|pause|?(u|nano|clock_nano)sleep|" \
 	"?(p)@(read|write)?(v)?(64)|f?(data)sync|?(p)@(poll|select)|epoll_?(p)wait|" \
-	"recv?(from|msg)|send?(to|msg)|connect|accept?(4)|wait@(pid|4)|ioctl)"
+	"recv?(from|msg)|send?(to|msg)|connect|accept?(4)|wait@(pid|4)|ioctl|kill)"
 /* clang-format on */
 
 /* Is frame @index the kernel's, and of a function that matches @pattern? */
@@ -124,13 +124,20 @@ size_t holder_code_count_stop(const struct capture *capture, const uint32_t *fra
 	return first;
 }
 
-/* Without a sample, a walk through unknown code gets no further than the unlock itself. */
+/*
+ * Without a sample, a walk through unknown code gets no further than the unlock itself, or the
+ * C library's system call under it.
+ */
 static bool ends_in_unlock(const struct capture *capture, const uint32_t *frames, size_t count)
 {
 	const struct capture_frame *frame = capture_frame(capture, frames[0]);
+	const char *function = capture_string(capture, frame->function);
 
-	return frame->user && !find_last(capture, frames, count) &&
-	       is_wrapper(capture_string(capture, frame->function));
+	if (!frame->user || find_last(capture, frames, count))
+		return false;
+	return is_wrapper(function) ||
+	       (is_c_library(capture_string(capture, frame->object)) &&
+		(!frame->function || !fnmatch(SYSTEM_CALLS, function, FNM_EXTMATCH)));
 }
 
 /* The kernel and the C library say how an application's lock was held, but not by what code. */

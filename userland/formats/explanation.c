@@ -96,12 +96,17 @@ static void say_main_object(struct sentence *s, const char *before)
 	say_object(s, " on ", s->lock->object.share.site);
 }
 
-static void say_purpose(struct sentence *s, uint32_t site)
+/* Some names mean little without this. */
+static void say_purpose(struct sentence *s, uint32_t id)
 {
-	uint32_t name = capture_lock(s->capture, capture_site(s->capture, site)->lock)->name;
+	const struct capture_site *site = capture_site(s->capture, id);
+	const struct capture_lock *lock = capture_lock(s->capture, site->lock);
 
-	if (!strcmp(capture_string(s->capture, name), FREEZE_LOCK))
+	if (!strcmp(capture_string(s->capture, lock->name), FREEZE_LOCK))
 		say(s, " (file system freeze)");
+	else if (lock->named_by == NAMED_BY_TYPE && site->type != KONTEND_LOCK_GIL &&
+		 lock_type_in(site->type, KONTEND_RUNTIME_TYPES))
+		say(s, " (%s)", lock_type_name(site->type));
 }
 
 static void say_lock(struct sentence *s)
@@ -278,6 +283,17 @@ static void say_interval(struct sentence *s, const struct cause *cause)
 		 key_label(s->capture, KEY_HOLDER_INTERVAL, cause->interval.share.site, 0));
 }
 
+/* Monitoring agents cause this stall, and the function's name does not tell. */
+static void say_activity(struct sentence *s, const struct cause *cause)
+{
+	uint32_t lock = capture_lock(s->capture, capture_site(s->capture, cause->site)->lock)->name;
+	uint32_t function = capture_frame(s->capture, cause->code.frame)->function;
+
+	if (!strcmp(capture_string(s->capture, lock), "mm.mmap_lock") &&
+	    !strcmp(capture_string(s->capture, function), "m_stop"))
+		say(s, ", reading /proc/PID/maps or smaps");
+}
+
 /* ", which held it for up to 310 ms in vfs_write, asleep" */
 static void say_hold(struct sentence *s, const struct cause *cause, const struct cause *next,
 		     const char *verb)
@@ -291,6 +307,7 @@ static void say_hold(struct sentence *s, const struct cause *cause, const struct
 	    !is_nearly_all(cause->code.ns, cause->holders.ns))
 		say(s, ",");
 	say_code(s, &cause->code, cause->holders.ns);
+	say_activity(s, cause);
 	say_interval(s, cause);
 	say_state(s, cause, next);
 	say(s, ".");
@@ -366,7 +383,11 @@ static void say_unknown(struct sentence *s)
 		[UNKNOWN_NOBODY] = "the waiters had been woken, and were waiting for a CPU",
 	};
 	const struct explained_lock *lock = s->lock;
+	const char *reason = reasons[lock->unknown_reason];
 
+	if (lock->unknown_reason == UNKNOWN_UNSEEN &&
+	    lock_type_in(capture_site(s->capture, lock->site)->type, KONTEND_RUNTIME_TYPES))
+		reason = "such a lock shows its holder only when that wakes the waiter";
 	if (!lock->unknown_ns || lock->unknown_ns < lock->wait_ns / MENTIONED_PARTS)
 		return;
 	say(s, "%s",
@@ -374,8 +395,7 @@ static void say_unknown(struct sentence *s)
 						     "The holder is unknown");
 	if (lock->unknown_ns < lock->wait_ns)
 		say(s, " for %s", share_of_lock(s, lock->unknown_ns).text);
-	say(s, ", %sbecause %s.", how_much(lock->unknown_reason_ns, lock->unknown_ns),
-	    reasons[lock->unknown_reason]);
+	say(s, ", %sbecause %s.", how_much(lock->unknown_reason_ns, lock->unknown_ns), reason);
 }
 
 /* A busy lock has waiters at any moment, so only a long wait is news. */
@@ -402,6 +422,19 @@ static void say_cycle(struct sentence *s)
 		    "Its holder is in a cycle of waits: a deadlock, if 'kontend waiters' still finds it.");
 }
 
+/* The stacks show a runtime's own functions, and not the code that it runs. */
+static void say_runtime_tool(struct sentence *s)
+{
+	unsigned int type = capture_site(s->capture, s->lock->site)->type;
+
+	if (type == KONTEND_LOCK_POSTGRES_LOCK)
+		say(s, "pg_stat_activity has the statements, and pg_blocking_pids() the holders.");
+	else if (type == KONTEND_LOCK_JAVA_MONITOR)
+		say(s, "'jcmd PID Thread.print' has the Java methods, and each monitor's holder.");
+	else if (type == KONTEND_LOCK_GIL)
+		say(s, "'py-spy dump --pid PID' has each thread's Python functions.");
+}
+
 typedef void (*say_fn)(struct sentence *s);
 
 char *explanation_sentence(const struct summary *summary, const struct explained_lock *lock,
@@ -418,6 +451,7 @@ char *explanation_sentence(const struct summary *summary, const struct explained
 		leads_unknown ? NULL : say_unknown,
 		say_open,
 		say_cycle,
+		say_runtime_tool,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
