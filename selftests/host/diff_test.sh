@@ -75,6 +75,19 @@ test_a_stuck_lock_is_no_improvement() {
 	expect_match out 'Unfinished: db/101 waits for mutex cgroup_mutex'
 }
 
+test_a_lock_that_is_named_after_another_caller_is_no_change() {
+	local caller
+
+	for caller in get put; do
+		printf '%s\n' sleeps 'node db' "wait 101 0 500000 in:$caller pthread-mutex" \
+			"waiter 10"{2,3,4}" 900000 in:$caller pthread-mutex" 'period 1000000' | script_capture >$caller
+	done
+	kontend diff get put --json >out.json
+	expect_json out.json '[.rows[].change_ns_per_second] == [0]'
+	kontend diff get put >out
+	expect_equal "$(grep -c 'Unfinished: .*, and 2 more$' out) $(grep -c Unfinished out)" '2 2'
+}
+
 test_mistakes_have_other_statuses() {
 	make_capture -p 0 empty
 	expect_status 1 ../plain empty --fail-above 10%

@@ -46,20 +46,37 @@ static size_t length_without_id(enum key key, const char *label)
 	return slash ? (size_t)(slash - label) : strlen(label);
 }
 
+/*
+ * A lock with no symbol is named after any one of its callers, and each capture may have chosen
+ * another. So where rows have their own caller, that is what matches them.
+ */
+static bool is_told_by_caller(const struct comparison *comparison, uint32_t site)
+{
+	const struct capture *capture = comparison->capture;
+
+	return query_has_key(&comparison->query, KEY_CALLER) &&
+	       capture_lock(capture, capture_site(capture, site)->lock)->named_by ==
+		       NAMED_BY_CALLER;
+}
+
 static void add_group(struct comparison *comparison, enum side side, const struct group *group)
 {
 	const struct capture *capture = comparison->capture;
 	const struct query *query = &comparison->query;
 	struct row_key key = { .type = group->type };
 	struct comparison_row *row;
+	uint32_t labels[NR_KEYS] = { 0 };
 
 	for (size_t i = 0; i < query->nr_keys; i++) {
 		enum key by = query->keys[i];
 		struct key_value value = key_value(capture, by, group->site, group->cpu);
 		uint32_t *id = key.fields[i];
 
-		key.labels[i] = intern_add(&comparison->labels, group->labels[i],
-					   length_without_id(by, group->labels[i]));
+		labels[i] = intern_add(&comparison->labels, group->labels[i],
+				       length_without_id(by, group->labels[i]));
+		key.labels[i] = labels[i];
+		if (by == KEY_LOCK && is_told_by_caller(comparison, group->site))
+			key.labels[i] = UINT32_MAX;
 		if (!key_has(by, KEY_STABLE_FIELDS))
 			continue;
 		for_each_key_field(field, by) {
@@ -71,7 +88,7 @@ static void add_group(struct comparison *comparison, enum side side, const struc
 
 	row = intern_get(&comparison->table, &key, sizeof(key), NULL);
 	for (size_t i = 0; i < query->nr_keys; i++)
-		row->labels[i] = intern_key(&comparison->labels, key.labels[i], NULL);
+		row->labels[i] = intern_key(&comparison->labels, labels[i], NULL);
 	row->type = group->type;
 	row->site = group->site;
 	row->cpu = group->cpu;

@@ -185,21 +185,33 @@ static void print_headline(FILE *out, const struct comparison *comparison)
 	fputc('\n', out);
 }
 
+/* A busy lock has many unfinished waits at any moment, so only the longest is shown. */
+static void print_side(FILE *out, const char *title, const struct summary *summary)
+{
+	size_t count = 1 + !!summary->nr_unfinished;
+
+	for (unsigned int i = 0; headline_note(summary, i); i++)
+		count++;
+	for (size_t i = 0; i < count; i++) {
+		char *text = summary_remark(summary, i);
+
+		fprintf(out, "%-8s", i ? "" : title);
+		escape_print(out, text, 0);
+		if (i + 1 == count && summary->nr_unfinished > 1)
+			fprintf(out, ", and %s more",
+				format_count(summary->nr_unfinished - 1).text);
+		fputc('\n', out);
+		free(text);
+	}
+}
+
 void diff_write_table(FILE *out, const struct comparison *comparison)
 {
 	int sign = comparison->nr_rows && comparison->rows[0]->growth_ns < 0 ? -1 : 1;
 
 	print_headline(out, comparison);
-	for (enum side side = BEFORE; side < NR_SIDES; side++) {
-		char *text;
-
-		for (size_t i = 0; (text = summary_remark(comparison->summaries[side], i)); i++) {
-			fprintf(out, "%-8s", i ? "" : side == BEFORE ? "Before:" : "After:");
-			escape_print(out, text, 0);
-			fputc('\n', out);
-			free(text);
-		}
-	}
+	print_side(out, "Before:", comparison->summaries[BEFORE]);
+	print_side(out, "After:", comparison->summaries[AFTER]);
 	print_section(out, comparison, sign);
 	print_section(out, comparison, -sign);
 }
