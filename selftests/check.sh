@@ -107,6 +107,7 @@ prepare() {
 		make -s -j"$(nproc)" -C "$here/fuzz" BUILD="$build" REPLAY=1 || return
 	[[ "$planned " != *" runtimes "* ]] ||
 		make -s -j"$(nproc)" -C "$here/long/runtimes" BUILD="$build" || return
+	[[ "$planned " != *" hunts "* ]] || make -s -C "$here/long/hunts" BUILD="$build" || return
 	[ -z "${modules_for[arm64]:-}" ] || "$here/tools/build-arm64.sh" "$build"
 }
 

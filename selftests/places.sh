@@ -3,7 +3,7 @@
 # Where tests run. Source it; check.sh supplies the verbs that plan_place uses.
 
 CHECK_PLACES='6.12 6.1-short host'
-ALL_PLACES='debug 6.12-rt backports frame-pointers cloud arm64 preempt long runtimes debug-commands 6.12 6.1 host fuzz packages services'
+ALL_PLACES='debug 6.12-rt backports frame-pointers cloud arm64 preempt long runtimes hunts debug-commands 6.12 6.1 host fuzz packages services'
 
 # About how many seconds the longer programs take under emulation, for dealing them out evenly.
 declare -A WEIGHT=(
@@ -91,7 +91,6 @@ plan_place() {
 		on_kernel arm64 "-k arm64" $(tests_in guest c) loading measure names replay waiters
 		;;
 	long)
-		needs place-long
 		# It patches text so often that threads would meet a stale breakpoint: see run.sh.
 		in_guests cycles "-k 6.12 -1 -t 3600" cycles
 		in_guests one-cpu-of-four "-k 6.12 -c 4 -a maxcpus=1" cpus
@@ -100,7 +99,6 @@ plan_place() {
 		in_guests isolated-6.1 "-k 6.1 -a isolcpus=1" isolated isolated_commands
 		in_guests isolated-nohz "-k 6.12 -a nohz_full=1" isolated_commands
 		in_guests isolated-backports "-k backports -a isolcpus=1" isolated_commands
-		in_guests hunt "-k 6.12" hunt
 		in_guests manual "-k 6.12 -1" manual_commands
 		in_guests many-threads "-k 6.12" many_threads
 		# These cannot be undone.
@@ -112,6 +110,12 @@ plan_place() {
 		needs_only_the_fixture
 		forbid_skips
 		in_guests runtimes "-k 6.12 -1" runtimes
+		;;
+	hunts)
+		needs place-hunts
+		needs_only_the_fixture
+		forbid_skips
+		in_guests hunts "-k 6.12 -I" hunts
 		;;
 	fuzz)
 		on_host fuzz long fuzzing

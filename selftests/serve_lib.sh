@@ -34,3 +34,22 @@ expect_status() {
 scraped() {
 	curl -sSf -m 60 -o scrape "$url/metrics" && [ "$(value scrape "$1")" = "$2" ]
 }
+
+# start_prometheus TARGET: in a guest. It also takes the rules of any file named *.rules.
+start_prometheus() {
+	cat >prometheus.yml <<-EOT
+		global: {scrape_interval: 1s, evaluation_interval: 1s}
+		rule_files: ["*.rules"]
+		scrape_configs:
+		- job_name: kontend
+		  static_configs: [{targets: ["$1"]}]
+	EOT
+	prometheus --config.file=prometheus.yml --storage.tsdb.path=data --log.level=warn \
+		--web.listen-address=127.0.0.1:9090 --scrape.discovery-reload-interval=100ms &
+}
+
+# prometheus_answers QUERY VALUE
+prometheus_answers() {
+	sleep 0.5
+	[[ $(curl -s http://127.0.0.1:9090/api/v1/query --data-urlencode "query=$1") = *",\"$2\"]"* ]]
+}

@@ -5,11 +5,11 @@
 # shellcheck disable=SC2016 # jq expands these
 # shellcheck source=selftests/lib.sh
 . "$TOP/selftests/lib.sh"
+# shellcheck source=selftests/disk_lib.sh
+. "$TOP/selftests/disk_lib.sh"
 
-# Kernels are unpacked beside the source that the harness comes from.
-KERNEL_ROOT=$(echo "$KSELFTEST"/../../../../kernel-*/lib/modules/"$(uname -r)")/../../..
 GROUP=/sys/fs/cgroup/limited
-export PROCS=$GROUP/inner/cgroup.procs DISK=/dev/nullb0
+export PROCS=$GROUP/inner/cgroup.procs
 
 # The victim's rows, and the links that explain its lock.
 VICTIM='def rows: [.rows[] | select(.comm == "victim" and .type == "pthread-mutex")];
@@ -92,15 +92,8 @@ JOURNAL='def behind($comm): [.rows[] | select(.comm == $comm and .type == "journ
 	"\(.holder | name) \(.holder_state)"];'
 
 slow_test_the_journals_holders() {
-	modprobe -d "$KERNEL_ROOT" ext4 || skip 'this kernel has no ext4'
-	# Later kernels have this checksum built in.
-	modprobe -q -d "$KERNEL_ROOT" crc32c_generic || :
-	modprobe -d "$KERNEL_ROOT" null_blk gb=1 memory_backed=1 irqmode=2 completion_nsec=40000000 ||
-		skip 'this kernel has no null_blk'
-	trap 'umount disk || :; rmmod null_blk' EXIT
-	mkdir disk
-	mkfs.ext4 -q -b 4096 $DISK 16M >/dev/null
-	mount -o noinit_itable $DISK disk
+	trap remove_slow_disk EXIT
+	mount_slow_disk 40 16M
 	kontend stat --json -o json -- env -C disk stalls journal
 	expect_json json "$VICTIM"'links == ["journal lock-wait", "jbd2/nullb0-8 io"]'
 

@@ -55,30 +55,17 @@ test_metrics() {
 	expect_error 'No space' kontend metrics -o /dev/full
 }
 
-# prometheus_answers QUERY VALUE
-prometheus_answers() {
-	sleep 0.5
-	[[ $(curl -s http://127.0.0.1:9090/api/v1/query --data-urlencode "query=$1") = *",\"$2\"]"* ]]
-}
-
 slow_test_prometheus_and_pprof_read_the_server() {
 	local pprof
 
 	load_module
 	start_server kontend serve --listen 0
-	cat >prometheus.yml <<-EOT
-		scrape_configs:
-		- job_name: kontend
-		  scrape_interval: 1s
-		  static_configs: [{targets: ["${url#http://}"]}]
-	EOT
 	PPROF_TMPDIR=$PWD go tool pprof -timeout 100 -top -nodefraction=0 -sample_index=contentions \
 		-tagfocus=type=semaphore "$url/pprof/contention?seconds=4" >top &
 	pprof=$!
 	wait_until profiles_are 1
 	contend duel semaphore -n 6 >/dev/null
-	prometheus --config.file=prometheus.yml --storage.tsdb.path=data --log.level=warn \
-		--web.listen-address=127.0.0.1:9090 --scrape.discovery-reload-interval=100ms &
+	start_prometheus "${url#http://}"
 	wait $pprof
 	expect_match top '^ *6 .* fixture_wait_for_lock$'
 	wait_until prometheus_answers 'vector(1)' 1

@@ -6,9 +6,11 @@
 . "$(dirname "$0")/../lib.sh"
 # shellcheck source=selftests/running_lib.sh
 . "$TOP/selftests/running_lib.sh"
+# shellcheck source=selftests/postgres_lib.sh
+. "$TOP/selftests/postgres_lib.sh"
 
 PROGRAMS=$BUILD/selftests/long/runtimes
-PATH=$(printf '%s\n' /usr/lib/postgresql/*/bin | tail -n 1):$PROGRAMS:$PATH
+PATH=$PROGRAMS:$PATH
 WHOLE='all(.stack | all(. != "[truncated]"))'
 
 # expect_waits THREAD TYPE: those threads made three waits of that type.
@@ -99,25 +101,17 @@ test_go() {
 	expect_json report.json '[.hidden[].runtime] == ["go"]'
 }
 
-sql() {
-	psql -XqAt -c "$1"
-}
-
 has_waiters() {
 	(($(sql "$1") > 8))
 }
 
 test_postgresql() {
-	local as_server=(setpriv --reuid nobody --regid nogroup --clear-groups) server sampler
+	local sampler
 	local waiters="SELECT count(*) FROM pg_stat_activity WHERE wait_event_type IN ('Lock', 'LWLock')"
 
-	PGHOST=$(mktemp -d -p /dev/shm)
-	export PGHOST PGDATA=$PGHOST/data PGUSER=nobody PGDATABASE=postgres
-	chown nobody "$PGHOST"
-	env -C / "${as_server[@]}" initdb --no-sync --no-locale --auth trust >/dev/null
-	env -C / "${as_server[@]}" postgres -k "$PGHOST" -h '' -F 2>server.log &
-	server=$!
-	wait_until pg_isready -q
+	# shellcheck disable=SC2119 # it needs no options
+	make_cluster
+	start_postgres -F
 	sql 'CREATE TABLE hot AS SELECT 0 AS n'
 	expect_quiet
 
@@ -132,8 +126,7 @@ test_postgresql() {
 	expect_near "$(mean_waiters ^postgres-)" "$(jq -s 'add / length' samples)"
 	expect_json report.json '[.rows[] | select(.type == "postgres-lock")] |
 		any(.lock == "transactionid") and all(.lock == "transactionid" or .lock == "tuple") and '"$WHOLE"
-	kill -QUIT "$server"
-	wait "$server"
+	stop_postgres
 	rm -r "$PGHOST"
 }
 

@@ -4,6 +4,10 @@
 # shellcheck disable=SC2016 # jq expands these
 # shellcheck source=selftests/lib.sh
 . "$TOP/selftests/lib.sh"
+# shellcheck source=selftests/serve_lib.sh
+. "$TOP/selftests/serve_lib.sh"
+# shellcheck source=selftests/hunt_lib.sh
+. "$TOP/selftests/hunt_lib.sh"
 
 PATH=/usr/local/bin:$PATH
 UNITS=(kontend-serve kontend-flight)
@@ -57,14 +61,19 @@ stage_a_stall() {
 		/usr/local/bin/stalls throttled
 }
 
-test_both_explain_a_stall() {
-	local capture unit
-
-	trap 'systemctl stop "${UNITS[@]}"; journalctl -q -o cat -u "kontend-*"' EXIT
+start_units() {
+	trap 'end_jobs; systemctl stop "${UNITS[@]}"; journalctl -q -o cat -u "kontend-*"' EXIT
 	unload_module
+	rm -rf /var/lib/kontend
 	systemctl start "${UNITS[@]}"
 	wait_until has_metric wait_seconds_total
 	wait_until all_are_recording
+}
+
+test_both_explain_a_stall() {
+	local capture unit
+
+	start_units
 	[ "$(ps -o uid= -p "$(systemctl show -P MainPID kontend-serve)")" -gt 0 ] || fail 'the server is root'
 
 	stage_a_stall
@@ -92,6 +101,51 @@ test_both_explain_a_stall() {
 		expect_equal "$(systemctl show -p Result -p NRestarts "$unit" | sort | xargs)" 'NRestarts=0 Result=success'
 	done
 	[ -d /sys/module/kontend ] || fail 'the module was unloaded'
+}
+
+work_done() {
+	wc -l <served
+}
+
+# start_agent FILE: it reads that file of the catalog's, and has a fifth of a CPU.
+start_agent() {
+	systemd-run -q --collect --unit=agent -p CPUQuota=20% "$WORKLOADS/agent.sh" \
+		"$(systemctl show -P MainPID catalog)" "$1"
+}
+
+test_the_hunt_for_an_agent_that_reads_smaps() {
+	local capture alert='ALERTS{alertstate="firing",lock="mm.mmap_lock"}'
+	local blame="behind agent.sh/[0-9]+.* smaps, .*throttled by the CPU quota of $SLICE/agent.service"
+
+	begin_hunt smaps
+	: >served
+	systemd-run -q --unit=catalog -p StandardOutput="append:$PWD/served" /usr/bin/python3 "$WORKLOADS/catalog.py"
+	wait_until is_working
+	start_units
+	cp "$WORKLOADS/waiting.rules" .
+	start_prometheus 127.0.0.1:9747
+	wait_until prometheus_answers up 1
+
+	start_agent smaps
+	wait_until prometheus_answers "$alert" 1
+	show kontend stat -d 5 -n 3
+	expect_match said "$blame"
+	record_work before
+
+	systemctl stop agent
+	start_agent statm
+	wait_until saved 'any(.explanation.locks[]; .lock == "mm.mmap_lock" and .chain[0].holders.wait_ns * 2 > .wait_ns)'
+	cp "$capture" "$KEPT"
+	show kontend report "$capture" -n 3
+	expect_match said '^Triggered at .* python3/[0-9]+ .* mm.mmap_lock'
+	expect_match said "$blame"
+	record_work after
+	show kontend diff before.kontend after.kontend -n 2
+	expect_fall rwsem mmap_lock
+	expect_gain 2
+	expect_as_in_manual smaps
+	wait_until prometheus_answers "absent($alert)" 1
+	systemctl stop agent catalog
 }
 
 run_tests
