@@ -102,7 +102,7 @@ help:
 	@echo 'make deb        build Debian packages'
 	@echo 'make rpm        build RPM packages'
 	@echo 'make deps       install the Debian packages that building needs'
-	@echo 'make demo       profile a real workload in a QEMU guest'
+	@echo 'make demo       stage a stall in a QEMU guest, and explain it'
 	@echo 'make check      run the tests, here and in QEMU guests (PLACES=, TESTS=, SLOW=)'
 	@echo 'make check-all  run them on every kernel, the slow ones too (PLACES=, RESUME=1)'
 	@echo 'make fuzz       fuzz each parser (TARGETS=, FUZZ_SECONDS=)'
