@@ -6,7 +6,7 @@
 # Those that load modules run in guests, unless LOAD_INTO_THIS_KERNEL=yes.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
-BENCHES=(sight accuracy cost sleeps flood throughput start load memory sharing module sampler events shim report sites churn)
+BENCHES=(sight accuracy cost sleeps flood throughput start load memory sharing module sampler native events shim report sites churn)
 
 build=$1
 shift

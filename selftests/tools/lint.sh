@@ -11,6 +11,7 @@ shift
 source=$(selftests/tools/fetch-source.sh) || exit
 files=$(git ls-files -co --exclude-standard -- "$@")
 kernel_code="^(module$(find selftests -name Kbuild -printf '|%h'))/"
+native=selftests/bench/native
 failed=()
 
 # check NAME PATTERN COMMAND...: run COMMAND on the files that match PATTERN.
@@ -24,7 +25,14 @@ check() {
 read -ra cflags < <(make -s -C userland O="$build" print-cflags)
 # The analyzer would follow both outcomes of each of a test's expectations, so a failure ends the path.
 cflags+=("'-DTH_LOG_STREAM=(__builtin_trap(), stderr)'")
-tidy="clang-tidy --quiet \"\$@\" -- ${cflags[*]} -Iselftests -isystem $source/tools/testing/selftests"
+cflags+=(-Iselftests -isystem "$source/tools/testing/selftests")
+
+# check_tidy NAME PATTERN FLAGS: the analyzer keeps state from one file to the next, and then
+# reports faults that are not there, so each file gets a run.
+check_tidy() {
+	BATCH=1 check "$1" "$2" bash -o pipefail -c \
+		"clang-tidy --quiet \"\$@\" -- $3 2>&1 | { grep -v 'warnings\\? generated' || true; }" tidy
+}
 
 check clang-format '\.(c|h|cc)$' clang-format --dry-run -Werror
 check checkpatch "^(?!module/compat.h|selftests/fixture/locks.c)$kernel_code.*\\.[ch]\$|^uapi/(?!shared/lock_types.h)" "$source/scripts/checkpatch.pl" -f
@@ -37,13 +45,16 @@ check "checkpatch (locks that tests deadlock on)" '^selftests/fixture/locks.c' \
 # Applications lack the kernel's helpers that these messages recommend.
 no_helpers=PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_KERNEL_TYPES,STRCPY,STRNCPY,SSCANF_TO_KSTRTO
 stubs=userland/lib/include/kontend/trace.h
-check "checkpatch (userland)" "^(?!${kernel_code#^}|uapi/|$stubs).*\\.[ch]\$" \
+check "checkpatch (userland)" "^(?!${kernel_code#^}|uapi/|$stubs|$native/kernel.h).*\\.[ch]\$" \
 	"$source/scripts/checkpatch.pl" -f --ignore $no_helpers
 check "checkpatch (macros that KONTEND_DISABLE turns into stubs)" "^$stubs" \
 	"$source/scripts/checkpatch.pl" -f --ignore $no_helpers,MACRO_ARG_UNUSED,COMPLEX_MACRO,MACRO_WITH_FLOW_CONTROL
-# The analyzer keeps state from one file to the next, and then reports faults that are not there.
-BATCH=1 check clang-tidy "^(?!${kernel_code#^}).*\\.c\$" \
-	bash -o pipefail -c "$tidy 2>&1 | { grep -v 'warnings\\? generated' || true; }" tidy
+check "checkpatch (stand-ins for the kernel's own macros and types)" "^$native/kernel.h" \
+	"$source/scripts/checkpatch.pl" -f \
+	--ignore $no_helpers,MACRO_ARG_UNUSED,IS_ENABLED_CONFIG,VOLATILE,DATA_RACE,MEMORY_BARRIER,NEW_TYPEDEFS
+check_tidy clang-tidy "^(?!${kernel_code#^}|$native/).*\\.c\$" "${cflags[*]}"
+check_tidy "clang-tidy (the module's code in user space)" "^$native/.*\\.c\$" \
+	"$(make -s -C $native BUILD="$build" print-cflags)"
 check shellcheck '\.sh$|^\.ci/run$|^selftests/vm/(init|supervise|boot-systemd)$' shellcheck -x
 
 if grep -qE "$kernel_code" <<<"$files"; then
