@@ -33,37 +33,37 @@ ifeq ($(call kontend-have,LOCK_TRACEPOINTS,contention_begin,$(srctree)/include/t
 $(error kontend needs the lock:contention_begin tracepoint, which this kernel lacks; Linux 6.1 and later have it)
 endif
 
-# These run inside a lock's slow path or the guard, where a function tracer must not follow.
-kontend-hot := abandoned.o sleeper_table.o
-kontend-hot += $(addprefix describe/,class.o holder.o task.o stack.o frame_cache.o frame_rule.o)
-kontend-hot += describe/frame_pointers.o
-kontend-hot += $(addprefix describe/,app_stack.o futex.o unwind_rules.o user_stack.o)
-kontend-hot += $(addprefix describe/,sleep_call.o sleep_kernel.o sleep_place.o sleep_stack.o)
-kontend-hot += describe/trampolines.o describe/user_memory.o
-kontend-hot += $(addprefix describe/,grace_period.o throttles.o)
-kontend-hot += $(addprefix blame/,chain.o demand.o track.o)
-kontend-hot += $(addprefix describe/,object.o object_file.o object_read.o object_socket.o object_store.o)
-kontend-hot += $(addprefix recorder/,add_wait.o dispatch.o filter.o ring.o stack_samples.o)
-kontend-hot += $(addprefix recorder/,table.o table_read.o fold.o holds.o)
-kontend-hot += $(addprefix blame/,history.o holder_stack.o ledger.o release.o store.o)
-kontend-hot += blame/older.o blame/turns.o
-kontend-hot += $(addprefix timing/,sleep.o spin.o traced.o)
-kontend-hot += $(addprefix source/,hook_ftrace.o hook_kretprobe.o selfcheck.o tracepoints.o)
-kontend-hot += recorder/thread_table.o source/thread_times.o
-kontend-hot += source/rwsem.o source/scheduler.o blame/spinners.o
-kontend-hot += $(addprefix annotate/,annotations.o timer.o)
-kontend-cold := main.o batch.o clock.o guard.o symbol.o
-kontend-cold += $(addprefix describe/,lock_text.o regions.o slab_layout.o)
-kontend-cold += blame/blame.o source/callbacks.o source/stragglers.o source/unlocks.o
-kontend-cold += recorder/config.o timing/pairing.o source/slow_path.o source/sources.o
-kontend-cold += $(addprefix control/,early_waits.o lifecycle.o resident.o spin_watch.o totals.o)
-kontend-cold += control/unload.o source/frameless.o source/onlookers.o
-kontend-cold += $(addprefix device/,device.o ioctl.o mapping.o sleeps.o stats.o waiters.o)
-kontend-cold += device/holders.o device/tables.o device/visit.o
-kontend-cold += $(addprefix annotate/,level.o modules.o names.o oops.o profiler.o timers.o)
-kontend-cold += $(addprefix sampler/,catalog.o follow.o machine.o sampler.o series.o tasks.o ticks.o watch.o)
+kontend-y += $(addprefix module/,abandoned.o batch.o clock.o guard.o main.o sleeper_table.o)
+kontend-y += $(addprefix module/,symbol.o)
+kontend-y += $(addprefix module/annotate/,annotations.o level.o modules.o names.o oops.o profiler.o)
+kontend-y += $(addprefix module/annotate/,timer.o timers.o)
+kontend-y += $(addprefix module/blame/,blame.o chain.o demand.o history.o holder_stack.o ledger.o)
+kontend-y += $(addprefix module/blame/,older.o release.o spinners.o store.o track.o turns.o)
+kontend-y += $(addprefix module/control/,early_waits.o lifecycle.o resident.o spin_watch.o totals.o)
+kontend-y += $(addprefix module/control/,unload.o)
+kontend-y += $(addprefix module/describe/,app_stack.o class.o frame_cache.o frame_pointers.o)
+kontend-y += $(addprefix module/describe/,frame_rule.o futex.o grace_period.o holder.o lock_text.o)
+kontend-y += $(addprefix module/describe/,object.o object_file.o object_read.o object_socket.o)
+kontend-y += $(addprefix module/describe/,object_store.o regions.o slab_layout.o sleep_call.o)
+kontend-y += $(addprefix module/describe/,sleep_kernel.o sleep_place.o sleep_stack.o stack.o task.o)
+kontend-y += $(addprefix module/describe/,throttles.o trampolines.o unwind_rules.o user_memory.o)
+kontend-y += $(addprefix module/describe/,user_stack.o)
+kontend-y += $(addprefix module/device/,device.o holders.o ioctl.o mapping.o sleeps.o stats.o)
+kontend-y += $(addprefix module/device/,tables.o visit.o waiters.o)
+kontend-y += $(addprefix module/recorder/,add_wait.o config.o dispatch.o filter.o fold.o holds.o)
+kontend-y += $(addprefix module/recorder/,ring.o stack_samples.o table.o table_read.o)
+kontend-y += $(addprefix module/recorder/,thread_table.o)
+kontend-y += $(addprefix module/sampler/,catalog.o follow.o machine.o sampler.o series.o tasks.o)
+kontend-y += $(addprefix module/sampler/,ticks.o watch.o)
+kontend-y += $(addprefix module/source/,callbacks.o frameless.o hook_ftrace.o hook_kretprobe.o)
+kontend-y += $(addprefix module/source/,onlookers.o rwsem.o scheduler.o selfcheck.o slow_path.o)
+kontend-y += $(addprefix module/source/,sources.o stragglers.o thread_times.o tracepoints.o)
+kontend-y += $(addprefix module/source/,unlocks.o)
+kontend-y += $(addprefix module/timing/,pairing.o sleep.o spin.o traced.o)
 
-kontend-y := $(addprefix module/,$(kontend-hot) $(kontend-cold))
-
-$(foreach object,$(kontend-hot),$(eval CFLAGS_REMOVE_module/$(object) = $(CC_FLAGS_FTRACE)))
+# A function tracer must not follow what runs inside a lock's slow path or the guard. The rest is
+# left out too, since loading looks up the symbol of each function that could be traced. These two
+# have functions that the module itself hooks.
+kontend-untraced := $(filter-out %/callbacks.o %/frameless.o,$(kontend-y))
+$(foreach object,$(kontend-untraced),$(eval CFLAGS_REMOVE_$(object) = $(CC_FLAGS_FTRACE)))
 CFLAGS_module/source/frameless.o += -foptimize-sibling-calls

@@ -61,8 +61,8 @@ static void call_guarded(void *data)
 	kontend_guard_call_here(call->function, call->argument);
 }
 
-/* Interrupts are off. The lender goes first, and may be waiting, so no tracer may run in here. */
-static noinline notrace bool try_borrowing(unsigned int cpu, const struct guarded_call *call)
+/* Interrupts are off. The lender goes first, and may be waiting. */
+static noinline bool try_borrowing(unsigned int cpu, const struct guarded_call *call)
 {
 	unsigned int *borrower = per_cpu_ptr(&kontend_borrower, cpu);
 	bool is_free;

@@ -21,8 +21,8 @@ static struct kontend_callback *const callback = &kontend_callbacks[KONTEND_CALL
 static unsigned long callchain;
 
 /* Every spinner reads this word, so it is written only about once a second. */
-static notrace void before_callchain(unsigned long ip, unsigned long parent_ip,
-				     struct ftrace_ops *ops, struct ftrace_regs *regs)
+static void before_callchain(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+			     struct ftrace_regs *regs)
 {
 	unsigned long until = jiffies + LINGER;
 

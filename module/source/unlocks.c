@@ -64,16 +64,16 @@ static const struct {
 	{ BIT(KONTEND_LOCK_RWSEM_WRITE), downgrade_write },
 };
 
-static noinline notrace void release_from(unsigned long lock, unsigned long parent_ip,
-					  struct ftrace_regs *regs)
+static noinline void release_from(unsigned long lock, unsigned long parent_ip,
+				  struct ftrace_regs *regs)
 {
 	struct kontend_origin origin = kontend_entry_origin(parent_ip, regs);
 
 	kontend_spinners_release(lock, &origin);
 }
 
-static notrace void before_unlock(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-				  struct ftrace_regs *regs)
+static void before_unlock(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+			  struct ftrace_regs *regs)
 {
 	unsigned long lock = kontend_ftrace_argument(regs, 0);
 
@@ -122,7 +122,7 @@ static u32 hook_functions(u32 types)
 /* A tracepoint that has several probes calls them from this function. */
 static struct kontend_text iterator __read_mostly;
 
-static noinline notrace void release_traced(unsigned long lock, struct kontend_origin origin)
+static noinline void release_traced(unsigned long lock, struct kontend_origin origin)
 {
 	/* A paravirtual kernel calls the function that fires through a thunk. */
 	origin.lock_frames =
@@ -131,7 +131,7 @@ static noinline notrace void release_traced(unsigned long lock, struct kontend_o
 }
 
 /* A watched sleeping lock may be reported twice, and the second release then gets no time. */
-static notrace void probe_release(void *data, void *lock)
+static void probe_release(void *data, void *lock)
 {
 	if (count_and_match((unsigned long)lock))
 		release_traced((unsigned long)lock, KONTEND_CALLER_ORIGIN());
