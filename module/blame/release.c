@@ -71,6 +71,7 @@ static void release_lock(struct kontend_release *release, const struct kontend_o
 	u64 now = kontend_clock_read(), kin = READ_ONCE(release->wait->claim.kin);
 	unsigned int type = READ_ONCE(release->wait->record.key.type);
 	struct kontend_holder holder;
+	struct kontend_hold hold;
 
 	if (kontend_ledger_wakes_more(release, now))
 		return;
@@ -87,8 +88,11 @@ static void release_lock(struct kontend_release *release, const struct kontend_o
 		kontend_ledger_credit(release, &(struct kontend_holder){}, now);
 		return;
 	}
-	kontend_dispatch_hold(release->wait, id, &holder,
-			      kontend_ledger_credit(release, &holder, now));
+	hold = kontend_ledger_credit(release, &holder, now);
+	/* After a release that this ledger did not see, its waiter's arrival dates no hold. */
+	if (unlikely(kin) && kontend_turn_release(kin, now) > release->since && !hold.is_exact)
+		return;
+	kontend_dispatch_hold(release->wait, id, &holder, hold);
 }
 
 /* The current task is waking @task from the frame @origin, and holds its pi_lock. */

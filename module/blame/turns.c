@@ -16,6 +16,7 @@
 static struct slot {
 	u64 tag;
 	struct kontend_turn turn;
+	u64 released; /* the latest release of any kin that is hashed here */
 } * slots __read_mostly;
 
 /* Returns what @wait has in common with other waits for its lock, or 0 if a ledger is enough. */
@@ -65,6 +66,12 @@ bool kontend_turn_find(u64 kin, struct kontend_turn *turn)
 	/* The copy comes before this check, as in a seqcount's reader. */
 	smp_rmb();
 	return READ_ONCE(slot->tag) == tag;
+}
+
+/* A lock of @kin is released @now. Returns when one last was, or a later time. */
+u64 kontend_turn_release(u64 kin, u64 now)
+{
+	return xchg_relaxed(&slots[hash_64(kin, SLOT_BITS)].released, now);
 }
 
 size_t kontend_turns_bytes(void)

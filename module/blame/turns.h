@@ -26,6 +26,7 @@ struct kontend_turn {
 u64 kontend_turn_kin(const struct kontend_wait *wait);
 void kontend_turn_save(const struct task_struct *task, u64 kin, const struct kontend_turn *turn);
 bool kontend_turn_find(u64 kin, struct kontend_turn *turn);
+u64 kontend_turn_release(u64 kin, u64 now);
 
 size_t kontend_turns_bytes(void);
 int kontend_turns_alloc(void);

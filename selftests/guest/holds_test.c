@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* How long a lock was held, between readings of the clock inside each hold and around it. */
-#include "guest/recording.h"
-#include "shared/lock_types.h"
+#include "guest/sleeping.h"
 
 #define BLAME (KONTEND_CONFIG_SLEEPS | KONTEND_CONFIG_BLAME)
 #define HOLD_US 30000
@@ -101,6 +100,57 @@ TEST(slow_a_hold_has_none_of_the_time_before_an_unseen_release)
 		    false, slow_ns, monotonic_ns() - start_ns);
 	MUST(actor_join(&woken));
 	MUST(actor_join(&late));
+	kontend_close(device);
+}
+
+/* As in PostgreSQL, each waiter sleeps in a place of its own. */
+struct queued {
+	pthread_t thread;
+	pid_t tid;
+	int word;
+};
+
+static void *queue_up(void *data)
+{
+	struct queued *queued = data;
+
+	__atomic_store_n(&queued->tid, gettid(), __ATOMIC_RELEASE);
+	syscall(SYS_futex, &queued->word, FUTEX_WAIT_PRIVATE, 0, NULL);
+	return NULL;
+}
+
+static void *wake_queued(void *data)
+{
+	struct queued *queued = data;
+
+	syscall(SYS_futex, &queued->word, FUTEX_WAKE_PRIVATE, 1);
+	return NULL;
+}
+
+/* The second holder is a new thread, which cannot have had the lock since its waiter came. */
+TEST(slow_the_length_of_a_queue_is_no_hold)
+{
+	struct kontend *device = START(.flags = BLAME, .nr_pids = 1, .pids = { getpid() });
+	struct queued queue[2] = {};
+	uint64_t start_ns, kept_ns;
+	pthread_t newcomer;
+
+	sleep_once_on(&queue[0].word, 0);
+	ASSERT_GE(teach_stacks(device, KONTEND_LOCK_POSTGRES_LWLOCK).samples, 1);
+	start_ns = monotonic_ns();
+	for (int i = 0; i < 2; i++) {
+		MUST(-pthread_create(&queue[i].thread, NULL, queue_up, &queue[i]));
+		await_thread(&queue[i].tid, "queued", "futex");
+	}
+	kept_ns = keep_for_a_while();
+	wake_queued(&queue[0]);
+	MUST(-pthread_create(&newcomer, NULL, wake_queued, &queue[1]));
+	while (pthread_tryjoin_np(queue[1].thread, NULL))
+		usleep(1000);
+
+	expect_hold(_metadata,
+		    SUM(device, .holds = true, .type_mask = 1U << KONTEND_LOCK_POSTGRES_LWLOCK),
+		    false, kept_ns, monotonic_ns() - start_ns);
 	kontend_close(device);
 }
 

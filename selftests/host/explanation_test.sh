@@ -81,13 +81,13 @@ test_threads_that_take_turns_share_the_blame() {
 		100% was behind each other: they held it in put, running on a CPU.'
 }
 
-test_a_queue_at_a_runtimes_lock_gives_no_hold_time() {
+test_a_runtimes_lock_comes_with_its_own_tool() {
 	scene 'held io @commit' "$(waited 101 150 a postgres-lock 102)" \
 		'held io @commit' "$(waited 102 150 a postgres-lock 101)" \
 		'held io @commit' 'hold 102 150000 a postgres-lock at-least'
 	kontend report --json capture >out.json
-	expect_json out.json '.explanation.locks[0] | .chain[0].max_hold_ns == null and .text[1:] == [
-		"100% was behind each other: they held it in commit, waiting for I/O.",
+	expect_json out.json '.explanation.locks[0] | .text[1:] == [
+		"100% was behind each other: they held it for up to 150 ms or longer in commit, waiting for I/O.",
 		"pg_stat_activity has the statements, and pg_blocking_pids() the holders."]'
 }
 

@@ -169,18 +169,6 @@ static bool is_same_lock(const struct capture *capture, uint32_t site, uint32_t 
 			       lock_trait(capture, &(struct share){ .site = other }));
 }
 
-/*
- * Each waiter for such a lock sleeps in a place of its own, so it sees only the release that wakes
- * it. In a queue, the time since it came is then that of many holds, and no lower bound of one.
- */
-static bool may_span_holds(const struct cause *cause, const struct summary *summary)
-{
-	unsigned int type = capture_site(summary->capture, cause->site)->type;
-
-	return lock_type_in(type, KONTEND_RUNTIME_TYPES) && type != KONTEND_LOCK_GIL &&
-	       cause->is_each_other && cause->hold_is_lower_bound;
-}
-
 /* A hold that names no thread may be theirs, so a longer one makes the result a lower bound. */
 static void find_longest_hold(struct cause *cause, const struct summary *summary,
 			      struct shares theirs)
@@ -234,10 +222,6 @@ static struct shares explain_cause(struct cause *cause, const struct summary *su
 	cause->interval = shares_heaviest(theirs, interval_trait);
 	cause->is_each_other = cause->holders.kind > PARTY_THREAD && is_each_other(theirs);
 	find_longest_hold(cause, summary, theirs);
-	if (may_span_holds(cause, summary)) {
-		cause->longest_hold_ns = 0;
-		cause->hold_is_lower_bound = false;
-	}
 	cause->state_site = state.share.site;
 	cause->state_ns = state.ns;
 	return shares_take(&theirs, state_trait, state.share);
