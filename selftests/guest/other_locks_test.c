@@ -512,6 +512,8 @@ TEST(slow_tracers_share_the_scheduler)
 {
 	if (access(TRACING "kprobe_events", F_OK) || access(TRACING "set_graph_function", F_OK))
 		SKIP(return, "this kernel lacks the tracers");
+	/* The kernel can unwind through both only if no kprobe is older than the graph tracer. */
+	MUST(reload_module("totals=0"));
 	write_file(TRACING "buffer_size_kb", "16");
 	ASSERT_EQ(system("echo '*schedule' >" TRACING "set_ftrace_filter"), 0);
 	write_file(TRACING "current_tracer", "function_graph");
