@@ -56,7 +56,7 @@ test_one_holder() {
 test_a_lower_bound_says_so() {
 	scene 'held io sync' "$(waited 101 500 a mutex 201)" 'held io sync' 'hold 201 500000 a mutex at-least'
 	expect_answer 'a: t101/101 of app lost 500 ms in fault.
-		100% was behind t201/201 of app, which held it for up to 500 ms or longer in sync, waiting for I/O.'
+		100% was behind t201/201 of app, which held it for up to 500 ms (a lower bound) in sync, waiting for I/O.'
 }
 
 test_each_state() {
@@ -87,7 +87,7 @@ test_a_runtimes_lock_comes_with_its_own_tool() {
 		'held io @commit' 'hold 102 150000 a postgres-lock at-least'
 	kontend report --json capture >out.json
 	expect_json out.json '.explanation.locks[0] | .text[1:] == [
-		"100% was behind each other: they held it for up to 150 ms or longer in commit, waiting for I/O.",
+		"100% was behind each other: they held it for up to 150 ms (a lower bound) in commit, waiting for I/O.",
 		"pg_stat_activity has the statements, and pg_blocking_pids() the holders."]'
 }
 

@@ -302,7 +302,7 @@ static void say_hold(struct sentence *s, const struct cause *cause, const struct
 		say(s, "%s", verb);
 	if (cause->longest_hold_ns)
 		say(s, " for up to %s%s", format_duration(cause->longest_hold_ns).text,
-		    cause->hold_is_lower_bound ? " or longer" : "");
+		    cause->hold_is_lower_bound ? " (a lower bound)" : "");
 	if (cause->longest_hold_ns && cause->code.frame &&
 	    !is_nearly_all(cause->code.ns, cause->holders.ns))
 		say(s, ",");
