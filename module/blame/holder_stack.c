@@ -30,12 +30,13 @@ static struct scratch __percpu *scratches __read_mostly;
 static struct kontend_walk_cache __percpu *walk_caches;
 
 /* Returns the id of the sample that stands for the frames without rules, or 0. */
-static noinline u64 take_sample(struct scratch *scratch, u64 held_ticks)
+static noinline u64 take_sample(struct scratch *scratch, bool is_kernel_lock, u64 held_ticks)
 {
 	scratch->unsampled_ticks += held_ticks;
 	if (kontend_clock_to_ns(scratch->unsampled_ticks) < SAMPLE_NS)
 		return 0;
 	scratch->unsampled_ticks = 0;
+	scratch->application.held_kernel_lock = is_kernel_lock;
 	scratch->last_sample_id += KONTEND_MAX_CPUS;
 	return kontend_dispatch_sample_holder(&scratch->application, scratch->last_sample_id) ?
 		       scratch->last_sample_id :
@@ -86,7 +87,8 @@ static noinline void fill(struct kontend_holder_stack_record *record, struct scr
  * Store the current stack, and return its id. With no @origin it has no kernel frames. Runs inside
  * the guard, while a recorder blames.
  */
-u64 kontend_holder_stack_save(const struct kontend_origin *origin, u64 held_ticks)
+u64 kontend_holder_stack_save(const struct kontend_origin *origin, bool is_kernel_lock,
+			      u64 held_ticks)
 {
 	struct scratch *scratch = raw_cpu_ptr(scratches);
 	const struct kontend_sleep *application = &scratch->application;
@@ -100,7 +102,7 @@ u64 kontend_holder_stack_save(const struct kontend_origin *origin, u64 held_tick
 		kontend_stack_set(&scratch->wait, 0, 0, false);
 	walk_application(&scratch->application);
 	if (unlikely(application->end == KONTEND_WALK_NO_RULE))
-		sample_id = take_sample(scratch, held_ticks);
+		sample_id = take_sample(scratch, is_kernel_lock, held_ticks);
 
 	id = kontend_hash_frame(scratch->wait.kernel_hash + sample_id, application->layout);
 	id = kontend_hash_frame(id + application->end, hash_application(application));

@@ -5,7 +5,8 @@
 
 #include "wait.h"
 
-u64 kontend_holder_stack_save(const struct kontend_origin *origin, u64 held_ticks);
+u64 kontend_holder_stack_save(const struct kontend_origin *origin, bool is_kernel_lock,
+			      u64 held_ticks);
 
 size_t kontend_holder_stacks_bytes(void);
 int kontend_holder_stacks_alloc(void);

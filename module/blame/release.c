@@ -81,6 +81,7 @@ static void release_lock(struct kontend_release *release, const struct kontend_o
 	kontend_history_judge(&holder, release->since, now);
 	holder.stack_id =
 		kontend_holder_stack_save(needs_kernel_frames(release->wait) ? origin : NULL,
+					  kontend_type_in(type, KONTEND_KERNEL_TYPES),
 					  kontend_clock_sub(now, release->since));
 	if (unlikely(type == KONTEND_LOCK_JOURNAL))
 		kontend_history_pass_on(&holder);

@@ -113,8 +113,8 @@ static void credit(unsigned long lock, const struct kontend_release *release,
 	struct kontend_holder holder = { .state = KONTEND_HOLDER_RUNNING };
 
 	describe_holder(&holder.task);
-	holder.stack_id = kontend_holder_stack_save(origin, kontend_clock_sub(kontend_clock_read(),
-									      release->since));
+	holder.stack_id = kontend_holder_stack_save(
+		origin, true, kontend_clock_sub(kontend_clock_read(), release->since));
 	count_hold(lock, &holder, kontend_ledger_credit(release, &holder, kontend_clock_read()));
 	raw_cpu_inc(kontend_tallies.releases);
 }

@@ -33,6 +33,7 @@ struct kontend_sleep {
 	bool has_table; /* the sleeper table exists */
 	bool wants_idle; /* a sleep on no lock needs its whole stack too */
 	bool is_holder; /* the thread does not sleep, but lets go of a lock */
+	bool held_kernel_lock; /* that lock is known to be the kernel's */
 	unsigned int depth; /* of application frames; more than KONTEND_MARKED_FRAMES */
 
 	struct kontend_sleep_call call;

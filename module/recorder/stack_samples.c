@@ -11,6 +11,7 @@
 
 #define NR_SLOTS 256
 #define HOLDER_SLOTS 192
+#define KERNEL_HOLDER_SLOTS 96
 
 struct slot {
 	bool ready;
@@ -74,6 +75,17 @@ void kontend_stack_samples_destroy(struct kontend_stack_samples *samples)
 	vfree(samples);
 }
 
+/*
+ * Each leaves room for those that need a sample more. A sleep's very type may depend on one, and
+ * the holder of an application's lock has no other frames that tell its code.
+ */
+static unsigned int slots_for(const struct kontend_sleep *sleep)
+{
+	if (!sleep->is_holder)
+		return NR_SLOTS;
+	return sleep->held_kernel_lock ? KERNEL_HOLDER_SLOTS : HOLDER_SLOTS;
+}
+
 /* Sample the current task's stack, inside the guard. Returns false if there is no room. */
 bool kontend_stack_samples_add(struct kontend_stack_samples *samples,
 			       const struct kontend_sleep *sleep, u64 id)
@@ -86,8 +98,7 @@ bool kontend_stack_samples_add(struct kontend_stack_samples *samples,
 		unsigned int tail = smp_load_acquire(&samples->tail);
 
 		head = READ_ONCE(samples->head);
-		/* Holders leave room for sleepers, whose very type may depend on a sample. */
-		if (head - tail >= (sleep->is_holder ? HOLDER_SLOTS : NR_SLOTS)) {
+		if (head - tail >= slots_for(sleep)) {
 			if (sleep->key.type == KONTEND_LOCK_SLEEP &&
 			    kontend_sleep_may_be_lock(sleep))
 				raw_cpu_inc(*samples->unsampled);
