@@ -60,7 +60,7 @@ test_watch_changes_a_running_recording() {
 	expect_error 'nothing samples counters' kontend watch
 	kontend record --counters --sample-period 1h -p "$target" -o capture 2>notes &
 	recorder=$!
-	wait_until test -s capture
+	wait_until kontend watch &>/dev/null
 	kontend watch --add "$waker,$$" --high-frequency on --json >state
 	expect_json state "[.recording, .high_frequency, .fast_period_ns, .watched]
 		== [$recorder, true, 7000000, [$target, $waker, $$]]"

@@ -237,7 +237,7 @@ TEST(slow_a_full_table_loses_holders_before_locks_and_never_time)
 	uint64_t dropped = 0;
 
 	config.type_mask = KONTEND_TRACED_TYPES & ~KONTEND_SPINNING_TYPES;
-	config.table_bytes = 8 << 20;
+	config.table_bytes = 32 << 20;
 	large = start_recorder(config);
 	config.table_bytes = KONTEND_MIN_TABLE_BYTES;
 	config.stack_depth = KONTEND_MAX_STACK_DEPTH;

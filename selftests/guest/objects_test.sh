@@ -17,12 +17,13 @@ sleeps_in() {
 	[[ $(<"/proc/$1/stat") = *") "[SD]* && $(<"/proc/$1/stack") = *"$2"* ]]
 }
 
-# measure FUNCTION: run it, with the report in report.json.
+# measure FUNCTION: run it, with the report in report.json. No row is folded, however late it is read.
 measure() {
 	# shellcheck disable=SC2163 # it names a function
 	export -f fail on sleeps_in wait_until "$1"
 	export POLL_SECONDS
-	kontend stat --json -n all --by comm,address,object,caller -o report.json -- bash -ec "$1"
+	kontend stat --json -n all --by comm,address,object,caller --table-size 16M -o report.json -- \
+		bash -ec "$1"
 }
 
 # expect_object NAME REGEX OBJECT: that of the thread's waits whose "type lock caller" matches.
@@ -86,10 +87,11 @@ churn() {
 slow_test_files_that_follow_each_other_at_one_address() {
 	! grep -q ' kasan_quarantine_put$' /proc/kallsyms || skip "KASAN keeps freed addresses from being used again"
 	measure churn
-	expect_json report.json --arg here "$PWD" '[.rows[] |
-		select(.caller == "fixture_wait_for_lock" and (.type != "spinlock" or env.MUTEX == "mutex"))] |
-		(map(.comm) | unique | length == 100) and (map(.address) | unique | length < 100) and
-		all(.object == "\($here)/\(.comm)")'
+	jq '[.rows[] | select(.caller == "fixture_wait_for_lock" and (.type != "spinlock" or env.MUTEX == "mutex"))]' \
+		report.json >rows
+	expect_equal "$(jq -c --arg here "$PWD" '.[] | select(.object != "\($here)/\(.comm)")' rows)" ''
+	expect_equal "$(jq 'map(.comm) | unique | length' rows)" 100
+	expect_json rows 'map(.address) | unique | length < 100'
 }
 
 use_processes() {
