@@ -12,6 +12,8 @@
 #include "clock.h"
 
 #define GROUP_BITS 9
+/* The scheduler keeps this value of a task's on_rq to itself. */
+#define TASK_ON_RQ_QUEUED 1
 
 static struct throttle {
 	const void *group;
@@ -59,6 +61,13 @@ void kontend_throttles_forget(void)
 	memset(throttles, 0, sizeof(throttles));
 }
 
+#ifdef CONFIG_CFS_BANDWIDTH
+
+static u64 id_of_group(const struct cgroup_subsys_state *css, struct task_struct *member)
+{
+	return css->cgroup->root == task_dfl_cgroup(member)->root ? cgroup_ino(css->cgroup) : 0;
+}
+
 /*
  * Returns the entry of @task's outermost group whose throttling ended after @since, or with 0 goes
  * on; or NULL. That is the group whose quota it was.
@@ -66,7 +75,6 @@ void kontend_throttles_forget(void)
 static const struct throttle *find_outermost(struct task_struct *task, u64 since, u64 *cgroup_id)
 {
 	const struct throttle *found = NULL;
-#ifdef CONFIG_CFS_BANDWIDTH
 	struct cgroup_subsys_state *css;
 
 	/* Real-time tasks have no quota. */
@@ -79,13 +87,53 @@ static const struct throttle *find_outermost(struct task_struct *task, u64 since
 		    !(since ? READ_ONCE(throttle->until) > since : READ_ONCE(throttle->began)))
 			continue;
 		found = throttle;
-		*cgroup_id = css->cgroup->root == task_dfl_cgroup(task)->root ?
-				     cgroup_ino(css->cgroup) :
-				     0;
+		*cgroup_id = id_of_group(css, task);
 	}
-#endif
 	return found;
 }
+
+static bool is_queued(const struct task_struct *task)
+{
+	return READ_ONCE(task->on_rq) == TASK_ON_RQ_QUEUED && READ_ONCE(task->se.on_rq);
+}
+
+/*
+ * A throttled group leaves its parent's run queue, while @task stays on the group's. This shows a
+ * throttling that no hook saw begin.
+ */
+static bool is_in_dequeued_group(struct task_struct *task, u64 *cgroup_id)
+{
+	struct cgroup_subsys_state *css = task_css(task, cpu_cgrp_id);
+	const struct sched_entity *group;
+
+	if (!is_queued(task))
+		return false;
+	/* The scheduler marks a task as queued after it has queued its groups. */
+	smp_rmb();
+	for (group = READ_ONCE(task->se.parent); css && group && READ_ONCE(group->on_rq);
+	     group = group->parent)
+		css = css->parent;
+	/* It dequeues a task before its groups. */
+	smp_rmb();
+	if (!css || !group || !is_queued(task))
+		return false;
+	*cgroup_id = id_of_group(css, task);
+	return true;
+}
+
+#else
+
+static const struct throttle *find_outermost(struct task_struct *task, u64 since, u64 *cgroup_id)
+{
+	return NULL;
+}
+
+static bool is_in_dequeued_group(struct task_struct *task, u64 *cgroup_id)
+{
+	return false;
+}
+
+#endif
 
 /* Was @task, which is about to run, throttled while it has waited for that @since then? */
 bool kontend_throttles_find(struct task_struct *task, u64 since, struct kontend_throttling *found)
@@ -112,5 +160,6 @@ bool kontend_throttles_stop(struct task_struct *task, u64 *cgroup_id)
 	*cgroup_id = 0;
 	if (KONTEND_THROTTLES_TASKS && !kontend_task_is_throttled(task))
 		return false;
-	return find_outermost(task, 0, cgroup_id) || KONTEND_THROTTLES_TASKS;
+	return find_outermost(task, 0, cgroup_id) || KONTEND_THROTTLES_TASKS ||
+	       is_in_dequeued_group(task, cgroup_id);
 }

@@ -87,6 +87,20 @@ slow_test_an_open_wait_names_the_quota() {
 		jq -e "any(.rows[]; .holder_state == \"throttled\" and .throttled_by == \"/limited\")" json >/dev/null'
 }
 
+# No hook sees the throttling begin. A kernel that stops each task by itself does not say whose
+# quota it was.
+slow_test_waiters_names_the_quota() {
+	local quota='"/limited"'
+
+	! grep -qw throttle_cfs_rq_work /proc/kallsyms || quota=null
+	stalls stuck-throttled &
+	wait_until test -e stuck
+	wait_until eval 'kontend waiters --json >json &&
+		jq -e "any(.waiters[]; .holder_state == \"throttled\")" json >/dev/null'
+	expect_json json --argjson quota $quota \
+		'[.waiters[] | select(.type == "pthread-mutex") | .throttled_by] == [$quota]'
+}
+
 # The holders of a thread's long waits for the journal.
 JOURNAL='def behind($comm): [.rows[] | select(.comm == $comm and .type == "journal" and .max_ns > 5e6) |
 	"\(.holder | name) \(.holder_state)"];'
