@@ -13,9 +13,11 @@ struct kontend_user_memory {
 	struct mm_struct *mm; /* NULL if nothing can be read */
 	struct page *page; /* the one last read, with a reference; or NULL */
 	unsigned long address; /* of @page */
+	bool has_lock; /* the mmap_lock, for reading */
+	bool lacks_worker; /* one did not come in time; this starts false and outlasts a close */
 };
 
-bool kontend_user_memory_open(struct kontend_user_memory *memory, struct task_struct *task);
+void kontend_user_memory_open(struct kontend_user_memory *memory, struct task_struct *task);
 void kontend_user_memory_close(struct kontend_user_memory *memory);
 bool kontend_user_memory_read_other(struct kontend_user_memory *memory, void *to, u64 address,
 				    size_t bytes);

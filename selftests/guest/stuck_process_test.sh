@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Measuring a process whose mmap_lock is held for good.
+# shellcheck disable=SC2016 # jq expands these
 # shellcheck source=selftests/lib.sh
 . "$TOP/selftests/lib.sh"
 
@@ -31,6 +32,18 @@ slow_test_a_stuck_mmap_lock_does_not_hang_the_command() {
 	fi
 	kontend report --json capture >report.json
 	expect_json report.json '.rows[0].lock == "mm.mmap_lock"'
+}
+
+# Only the mutex's own words, in that process's memory, tell its type and its owner.
+slow_test_a_stuck_mmap_lock_hides_no_holder() {
+	local stuck
+
+	stuck_memory &
+	stuck=$!
+	wait_until grep -qs fixture_hammer /proc/$stuck/stack
+	kontend waiters --json -p $stuck >json 2>stderr
+	expect_json json --arg holder stuck_memory/$stuck '.waiters |
+		map([.type, .holder]) == [["pthread-mutex", $holder]]'
 }
 
 copy_kallsyms
