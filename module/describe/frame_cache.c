@@ -38,11 +38,37 @@ static int module_changed(struct notifier_block *block, unsigned long state, voi
 
 static struct notifier_block module_notifier = { .notifier_call = module_changed };
 
+/*
+ * Most stacks end in the same two frames of a system call. The first has a random size, which makes
+ * it the dearest to step over.
+ */
+static struct {
+	unsigned long dispatcher;
+	unsigned long entry;
+} system_call __ro_after_init = { .dispatcher = ULONG_MAX };
+
+/* The module is being loaded by a system call, so those frames are on this stack. */
+static void __init find_system_call(void)
+{
+	unsigned long callee = ULONG_MAX;
+	struct unwind_state state;
+
+	for (unwind_start(&state, current, NULL, NULL); !unwind_done(&state) && !state.regs;
+	     unwind_next_frame(&state)) {
+		if (state.sp == (unsigned long)task_pt_regs(current)) {
+			system_call.dispatcher = callee;
+			system_call.entry = state.ip;
+		}
+		callee = state.ip;
+	}
+}
+
 int __init kontend_frame_cache_init(void)
 {
 	int err;
 
 	kontend_frame_rule_init();
+	find_system_call();
 	caches = alloc_percpu(struct frame_cache);
 	if (!caches)
 		return -ENOMEM;
@@ -229,6 +255,17 @@ static __always_inline struct pt_regs *interrupted_regs(const struct walk *walk,
 	return user_mode(regs) || !regs->ip ? NULL : regs;
 }
 
+static __always_inline bool add_system_call(struct walk *walk)
+{
+	if (walk->ip != system_call.dispatcher || walk->next + 1 == walk->last ||
+	    stack_word((unsigned long)task_pt_regs(current) - sizeof(long)) != system_call.entry)
+		return false;
+	add_frame(walk);
+	walk->ip = system_call.entry;
+	add_frame(walk);
+	return true;
+}
+
 /* Add frames of any kind up to an interrupted one, and return its registers; NULL, or an error. */
 static __always_inline struct pt_regs *add_frames(const struct frame_cache *cache,
 						  struct walk *walk)
@@ -241,6 +278,8 @@ static __always_inline struct pt_regs *add_frames(const struct frame_cache *cach
 			walk->cut = true;
 			return NULL;
 		}
+		if (likely(add_system_call(walk)))
+			return NULL;
 		rule = find_rule(cache, walk->ip);
 		if (unlikely(!rule))
 			return ERR_PTR(-ENOENT);

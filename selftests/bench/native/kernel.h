@@ -5,6 +5,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <limits.h>
 #include <linux/kontend.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -27,6 +28,7 @@ typedef __s64 s64;
 #define __init
 #define __percpu
 #define __read_mostly
+#define __ro_after_init
 #define __aligned(bytes) __attribute__((aligned(bytes)))
 #define noinline __attribute__((noinline))
 #define likely(x) __builtin_expect(!!(x), 1)
@@ -144,6 +146,7 @@ struct notifier_block {
 #define IRQ_STACK_SIZE THREAD_SIZE
 #define current NULL
 #define task_stack_page(task) current_stack
+#define task_pt_regs(task) ((struct pt_regs *)(current_stack + THREAD_SIZE))
 #define user_mode(regs) true
 #define unwind_done(state) (!(state)->ip)
 #define unwind_error(state) false
