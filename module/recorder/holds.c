@@ -28,7 +28,9 @@ static __always_inline u64 hash_code(const struct kontend_wait *wait)
 
 	if (!kontend_class_is_memory(&wait->record.key))
 		return hash;
-	hash = kontend_hash_frame(hash, wait->record.key.waiter.pid);
+	/* A lock with no address has one name in all the processes that share a layout. */
+	if (wait->record.key.lock)
+		hash = kontend_hash_frame(hash, wait->record.key.waiter.pid);
 	count = min(READ_ONCE(wait->nr_user), KONTEND_FOLDED_APP_FRAMES);
 	if (likely(count && wait->user_hashes.all))
 		return kontend_hash_frame(hash, wait->user_hashes.first);
