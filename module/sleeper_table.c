@@ -159,16 +159,28 @@ struct kontend_wait *kontend_sleepers_sleep_at(unsigned int slot)
 	return owner & KONTEND_SLEEP_OWNER ? &kontend_sleeper_waits[slot] : NULL;
 }
 
-/* Returns the id of the wait in @slot if that looks abandoned, or else 0. */
+/* Returns the first slot from @slot on that is in use; else at least the capacity. */
+unsigned int kontend_sleepers_next_used(unsigned int slot)
+{
+	const struct kontend_sleeper_slot *slots = kontend_sleeper_slots;
+	unsigned int capacity = kontend_sleepers_capacity();
+
+	while (slot < capacity && !READ_ONCE(slots[slot].owner))
+		slot++;
+	return slot;
+}
+
+#define for_each_used_slot(slot)                                                       \
+	for (slot = kontend_sleepers_next_used(0); slot < kontend_sleepers_capacity(); \
+	     slot = kontend_sleepers_next_used(slot + 1))
+
+/* Returns the id of the wait in @slot, which is in use, if that looks abandoned; or else 0. */
 static u64 abandoned_id(unsigned int slot)
 {
 	const struct kontend_wait *wait = &kontend_sleeper_waits[slot];
-	u64 id;
-
-	if (!READ_ONCE(kontend_sleeper_slots[slot].owner))
-		return 0;
 	/* Pairs with the release in kontend_wait_open(). */
-	id = smp_load_acquire(&wait->open_id);
+	u64 id = smp_load_acquire(&wait->open_id);
+
 	return id && kontend_wait_is_abandoned(wait) && kontend_wait_still_open(wait, id) ? id : 0;
 }
 
@@ -179,7 +191,7 @@ void kontend_sleepers_sweep(bool missed)
 	bool found = false;
 	u64 id;
 
-	for (slot = 0; slot < kontend_sleepers_capacity(); slot++) {
+	for_each_used_slot(slot) {
 		id = abandoned_id(slot);
 		if (id) {
 			WRITE_ONCE(kontend_sleeper_waits[slot].swept_id, id);
@@ -191,7 +203,7 @@ void kontend_sleepers_sweep(bool missed)
 
 	/* A task that found its wait before this is done with it afterwards, and cannot find it. */
 	synchronize_rcu();
-	for (slot = 0; slot < kontend_sleepers_capacity(); slot++) {
+	for_each_used_slot(slot) {
 		id = abandoned_id(slot);
 		if (!id || id != kontend_sleeper_waits[slot].swept_id)
 			continue;

@@ -36,6 +36,7 @@ void kontend_sleepers_sweep(bool missed);
 struct kontend_wait *kontend_sleepers_search(unsigned long owner);
 struct kontend_wait *kontend_sleepers_push(unsigned long owner, struct kontend_wait *outer);
 void kontend_sleepers_pop(struct kontend_wait *wait);
+unsigned int kontend_sleepers_next_used(unsigned int slot);
 const struct kontend_wait *kontend_sleepers_at(unsigned int slot);
 struct kontend_wait *kontend_sleepers_sleep_at(unsigned int slot);
 

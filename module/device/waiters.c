@@ -323,15 +323,25 @@ static int add_sleep(struct scan *scan, struct kontend_batch *batch,
 	return min(err, 0);
 }
 
+/* Move *@slot to the next one in use. Returns false if there is none. */
+static bool find_slot(const struct scan *scan, u32 *slot)
+{
+	if (!scan->attached)
+		return false;
+	*slot = kontend_sleepers_next_used(*slot);
+	return *slot < kontend_sleepers_capacity();
+}
+
 /* Add what is at *@position, or at the next one in use. Returns -ENOENT past the end of @part. */
 static int add_position(struct scan *scan, struct kontend_batch *batch, u32 part, u32 *position)
 {
-	bool is_slot = scan->attached && *position < kontend_sleepers_capacity();
 	unsigned int cpu = *position / KONTEND_MAX_SPINS;
 
 	switch (part) {
 	case PART_SLEEPING_WAITS:
-		return is_slot ? add_wait(scan, batch, kontend_sleepers_at(*position), 0) : -ENOENT;
+		if (!find_slot(scan, position))
+			return -ENOENT;
+		return add_wait(scan, batch, kontend_sleepers_at(*position), 0);
 	case PART_SPINS:
 		if (!scan->attached || cpu >= nr_cpu_ids)
 			return -ENOENT;
@@ -341,7 +351,7 @@ static int add_position(struct scan *scan, struct kontend_batch *batch, u32 part
 				cpu);
 	case PART_SLEEPS:
 		/* The list of all threads has these too. */
-		if (!is_slot || !scan->sleeps || scan->sleepers)
+		if (!scan->sleeps || scan->sleepers || !find_slot(scan, position))
 			return -ENOENT;
 		return add_sleep(scan, batch, kontend_sleepers_sleep_at(*position));
 	default:
