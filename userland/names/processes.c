@@ -406,7 +406,8 @@ uint32_t processes_with_layout(struct processes *processes, uint32_t pid, uint64
 	if (processes->layouts.count >= MAX_LAYOUTS)
 		intern_clear(&processes->layouts);
 	known = intern_get(&processes->layouts, &layout, sizeof(layout), NULL);
-	if (has_code(look_for(processes, pid, address), address))
+	if (has_code(want(processes, pid), address) ||
+	    has_code(look_for(processes, pid, address), address))
 		*known = pid;
 	other = find(processes, *known);
 	return other && (*known == pid || has_code(other, address)) ? *known : pid;
