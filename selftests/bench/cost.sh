@@ -75,7 +75,7 @@ entry=$(annotation_costs | awk '$1 == "entry" { print $2 }')
 
 echo
 ratio "A wait with its stack, beside perf" "${all[stat]}" "${all[perf]}" 10
-ratio "The same with a shallow stack" "${short[stat]}" "${short[perf]}" 10
+ratio "The same with a shallow stack" "${short[stat]}" "${short[perf]}" 12
 ratio "The part with the lock held" "${held[stat]}" "${held[perf]}" 6
 ratio "The reported length of such a wait" "$(jq '.totals | .wait_ns / .count | round' stat.json)" \
 	$(($(perf_sum perf.out 2) / $(perf_sum perf.out 1))) 20

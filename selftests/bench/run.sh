@@ -6,7 +6,7 @@
 # Those that load modules run in guests, unless LOAD_INTO_THIS_KERNEL=yes.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
-BENCHES=(sight accuracy cost sleeps flood throughput start load memory sharing module sampler native events shim report sites churn)
+BENCHES=(sight accuracy cost sleeps flood throughput databases start load memory sharing module sampler native events shim report sites churn)
 
 build=$1
 shift
@@ -37,6 +37,7 @@ run() {
 		$on_this_machine || root=$("$here/../tools/fetch-kernel.sh" 6.12)
 		with_modules '-c 1 -i' throughput "$("$here/../tools/build-perf.sh")" "$root"
 		;;
+	databases) with_modules '-c 1 -i -t 3600' databases ;;
 	flood | module | sampler) with_modules '-c 1 -i' "$1" ;;
 	memory)
 		# Later kernels count only the CPUs that the firmware lists.
