@@ -35,7 +35,7 @@ start_peers() {
 
 	observers=()
 	for tool in offcputime wakeuptime; do
-		"${FAVOURED[@]}" $tool >$tool.stacks &
+		"${FAVOURED[@]}" "$tool" >"$tool.stacks" &
 		observers+=($!)
 		wait_until grep -q nanosleep /proc/$!/wchan
 	done
@@ -88,6 +88,7 @@ compare() {
 # Jobs would ignore SIGINT otherwise.
 set -m
 
+# shellcheck disable=SC2119 # the default cluster will do
 make_cluster
 # Scans of the small tables would get slower as those fill with old versions of their rows.
 start_postgres -F -c autovacuum=off -c enable_seqscan=off
@@ -95,7 +96,8 @@ pgbench -q -i -s 1 2>/dev/null
 pgbench -n -c 8 -M prepared -T 3600 -P 1 2>progress >/dev/null &
 workload=$!
 sleep 2
-field=4 compare 'pgbench, 8 clients' 2
+field=4
+compare 'pgbench, 8 clients' 2
 stop_workload
 stop_postgres
 rm -r "$PGHOST" progress
@@ -106,7 +108,8 @@ db_bench "${options[@]}" --use_existing_db --benchmarks=readrandom --threads=8 -
 	--cache_numshardbits=0 --report_interval_seconds=1 --report_file=progress &>db_bench.log &
 workload=$!
 sleep 2
+field=2
 # On one CPU these seldom sleep, so the losses are too close to the noise for a ratio.
-field=2 compare 'db_bench, 8 readers of one cache shard'
+compare 'db_bench, 8 readers of one cache shard'
 stop_workload
 exit "$status"
