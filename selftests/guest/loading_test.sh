@@ -28,7 +28,8 @@ test_last_user_unloads() {
 	kontend trace >pipe 2>trace.err &
 	second=$!
 	exec 3<pipe
-	read -r _ <&3
+	# trace prints nothing until there is a wait, and an idle guest may have none.
+	wait_until eval 'contend pass -n 1 >/dev/null; read -r -t 0 <&3'
 	wait_until test -e ready
 
 	kill -INT $first
