@@ -3,6 +3,8 @@
 
 #include <linux/uaccess.h>
 
+#include "sleeper_table.h"
+
 /* No task has this mark. */
 #define NO_TASKS_MARK U64_MAX
 
@@ -40,10 +42,19 @@ bool __kontend_wait_is_abandoned(const struct kontend_wait *wait, u64 mark)
 	return task == current ? current_mark() != mark : !has_mark(task, mark);
 }
 
-/* @wait is the current task's, and open. Clear its unqueued_mark when it queues or ends. */
+/* @wait is the current task's, and open. */
 void kontend_wait_set_unqueued(struct kontend_wait *wait)
 {
+	wait->is_unusual = true;
 	WRITE_ONCE(wait->unqueued_mark, current_mark());
+	WRITE_ONCE(wait->slot->owner, (unsigned long)current | KONTEND_UNQUEUED_OWNER);
+}
+
+/* The current task's unqueued @wait has queued. */
+void kontend_wait_set_queued(struct kontend_wait *wait)
+{
+	WRITE_ONCE(wait->unqueued_mark, 0);
+	WRITE_ONCE(wait->slot->owner, (unsigned long)current);
 }
 
 /* The current task has gone on to another wait, so its unqueued @wait is over. */

@@ -18,6 +18,7 @@ extern bool kontend_wins_are_seen;
 
 bool __kontend_wait_is_abandoned(const struct kontend_wait *wait, u64 mark);
 void kontend_wait_set_unqueued(struct kontend_wait *wait);
+void kontend_wait_set_queued(struct kontend_wait *wait);
 void kontend_wait_abandon(struct kontend_wait *wait);
 
 /* Safe in any context. Another task's wait may be misjudged just as it ends or queues. */

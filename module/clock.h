@@ -37,12 +37,36 @@ static __always_inline u64 kontend_clock_read(void)
 /* @later - @earlier, or 0 if the clock stepped back. */
 static __always_inline u64 kontend_clock_sub(u64 later, u64 earlier)
 {
-	return max_t(s64, later - earlier, 0);
+	u64 ticks = later - earlier;
+
+	if (unlikely((s64)ticks < 0)) {
+		ticks = 0;
+		/* Or the compiler turns this branch into a move, which is slower when it is rare. */
+		OPTIMIZER_HIDE_VAR(ticks);
+	}
+	return ticks;
 }
 
 static __always_inline u64 kontend_clock_to_ns(u64 ticks)
 {
+#ifdef CONFIG_X86_64
+	u64 high = kontend_clock_mult;
+
+	/* For a 128-bit product, compilers realign the stack of the function that this is in. */
+	asm("mulq %1; shrdq %2, %1, %0"
+	    : "+a"(ticks), "+d"(high)
+	    : "i"(KONTEND_CLOCK_SHIFT)
+	    : "cc");
+	return ticks;
+#else
 	return mul_u64_u32_shr(ticks, kontend_clock_mult, KONTEND_CLOCK_SHIFT);
+#endif
+}
+
+/* This divides, and is for times of up to a minute. */
+static inline u64 kontend_clock_from_ns(u64 ns)
+{
+	return div_u64(ns << KONTEND_CLOCK_SHIFT, kontend_clock_mult);
 }
 
 int kontend_clock_init(void);

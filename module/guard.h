@@ -56,32 +56,46 @@ static __always_inline bool kontend_guard_await_borrower(void)
 	return true;
 }
 
-static __always_inline void kontend_guard_leave(unsigned long flags)
+/* This and the next are for callers that have interrupts off already. */
+static __always_inline void __kontend_guard_leave(void)
 {
 	barrier();
 	/* On x86 every store is a release. */
 	if (!IS_ENABLED(CONFIG_X86) && kontend_guard_lends())
 		smp_mb(); /* pairs with the acquire in try_borrowing() */
 	raw_cpu_and(kontend_guard, (u8)~KONTEND_GUARD_BUSY);
+}
+
+static __always_inline bool __kontend_guard_enter(void)
+{
+	if (likely(!raw_cpu_read(kontend_guard))) {
+		raw_cpu_write(kontend_guard, KONTEND_GUARD_BUSY);
+		barrier();
+		return true;
+	}
+	/* With this the test above needs no register. */
+	barrier();
+	if (kontend_guard_is_busy())
+		return false;
+	raw_cpu_or(kontend_guard, KONTEND_GUARD_BUSY);
+	if (kontend_guard_await_borrower())
+		return true;
+	__kontend_guard_leave();
+	return false;
+}
+
+static __always_inline void kontend_guard_leave(unsigned long flags)
+{
+	__kontend_guard_leave();
 	local_irq_restore(flags);
 }
 
 static __always_inline bool kontend_guard_enter(unsigned long *flags)
 {
 	local_irq_save(*flags);
-	if (likely(!raw_cpu_read(kontend_guard))) {
-		raw_cpu_write(kontend_guard, KONTEND_GUARD_BUSY);
-		barrier();
+	if (likely(__kontend_guard_enter()))
 		return true;
-	}
-	if (kontend_guard_is_busy()) {
-		local_irq_restore(*flags);
-		return false;
-	}
-	raw_cpu_or(kontend_guard, KONTEND_GUARD_BUSY);
-	if (kontend_guard_await_borrower())
-		return true;
-	kontend_guard_leave(*flags);
+	local_irq_restore(*flags);
 	return false;
 }
 

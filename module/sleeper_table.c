@@ -15,18 +15,15 @@
 
 #define MAX_PROBES 64
 #define MAX_SLOTS (1U << 20)
-
-/* Set in the owner of a slot while another of that task's waits is nested in it. */
-#define ENCLOSING 1UL
+#define SLOT_BYTES sizeof(struct kontend_sleeper_slot)
 
 static unsigned int max_waiters = 8192;
 module_param(max_waiters, uint, 0444);
 MODULE_PARM_DESC(max_waiters, "Sleeping waits that can be timed at once, about 1.2 KiB each");
 
 struct kontend_sleeper_slot *kontend_sleeper_slots __read_mostly;
-unsigned int kontend_sleeper_shift __read_mostly;
-static unsigned int bits __read_mostly;
-struct kontend_wait *kontend_sleeper_waits __read_mostly;
+unsigned long kontend_sleeper_mask __read_mostly;
+static struct kontend_wait *waits __read_mostly;
 
 int __init kontend_sleepers_init(void)
 {
@@ -34,24 +31,29 @@ int __init kontend_sleepers_init(void)
 		pr_err("max_waiters=%u: choose from 2 to %u\n", max_waiters, MAX_SLOTS);
 		return -EINVAL;
 	}
-	bits = order_base_2(max_waiters);
-	kontend_sleeper_shift = BITS_PER_LONG - bits;
+	kontend_sleeper_mask = (BIT(order_base_2(max_waiters)) - 1) * SLOT_BYTES;
 	return 0;
 }
 
 unsigned int kontend_sleepers_capacity(void)
 {
-	return BIT(bits);
+	return kontend_sleeper_mask / SLOT_BYTES + 1;
 }
 
 int kontend_sleepers_alloc(void)
 {
-	kontend_sleeper_slots = vzalloc(sizeof(*kontend_sleeper_slots) << bits);
-	kontend_sleeper_waits = vzalloc(sizeof(*kontend_sleeper_waits) << bits);
-	if (!kontend_sleeper_slots || !kontend_sleeper_waits) {
-		vfree(kontend_sleeper_waits);
+	size_t slot, capacity = kontend_sleepers_capacity();
+
+	kontend_sleeper_slots = vzalloc(sizeof(*kontend_sleeper_slots) * capacity);
+	waits = vzalloc(sizeof(*waits) * capacity);
+	if (!kontend_sleeper_slots || !waits) {
+		vfree(waits);
 		vfree(kontend_sleeper_slots);
 		return -ENOMEM;
+	}
+	for (slot = 0; slot < capacity; slot++) {
+		kontend_sleeper_slots[slot].wait = &waits[slot];
+		waits[slot].slot = &kontend_sleeper_slots[slot];
 	}
 	return 0;
 }
@@ -63,80 +65,90 @@ void kontend_sleepers_free(void)
 
 	for (slot = 0; slot < kontend_sleepers_capacity(); slot++) {
 		if (kontend_sleeper_slots[slot].owner)
-			kontend_ledger_forget(&kontend_sleeper_waits[slot]);
+			kontend_ledger_forget(&waits[slot]);
 	}
-	vfree(kontend_sleeper_waits);
+	vfree(waits);
 	vfree(kontend_sleeper_slots);
 }
 
-static unsigned int home_of(unsigned long owner)
+static struct kontend_sleeper_slot *home_of(unsigned long owner)
 {
-	return kontend_sleepers_home(owner & ~KONTEND_SLEEP_OWNER);
+	return kontend_sleepers_home((void *)(owner & ~KONTEND_OWNER_FLAGS));
 }
 
-static unsigned int probe(unsigned int home, unsigned int step)
+static struct kontend_sleeper_slot *probe(const struct kontend_sleeper_slot *home,
+					  unsigned int step)
 {
-	return (home + step) & (BIT(bits) - 1);
+	return &kontend_sleeper_slots[(home - kontend_sleeper_slots + step) &
+				      (kontend_sleepers_capacity() - 1)];
 }
 
-struct kontend_wait *kontend_sleepers_search(unsigned long owner)
+/* Find the wait that has @owner, with or without the @ignored flags. */
+struct kontend_wait *kontend_sleepers_search(unsigned long owner, unsigned long ignored)
 {
-	unsigned int home = home_of(owner);
-	unsigned int step, last = atomic_read(&kontend_sleeper_slots[home].last_step);
+	const struct kontend_sleeper_slot *home = home_of(owner);
+	unsigned int step, last = atomic_read(&home->last_step);
 
 	for (step = 0; step <= last; step++) {
-		if (READ_ONCE(kontend_sleeper_slots[probe(home, step)].owner) == owner &&
-		    !kontend_wait_is_abandoned(&kontend_sleeper_waits[probe(home, step)]))
-			return &kontend_sleeper_waits[probe(home, step)];
+		const struct kontend_sleeper_slot *slot = probe(home, step);
+
+		if ((READ_ONCE(slot->owner) & ~ignored) != owner ||
+		    kontend_wait_is_abandoned(slot->wait))
+			continue;
+		/* A sweep may have cleared the mark; pairs with __kontend_sleepers_pop(). */
+		smp_rmb();
+		if ((READ_ONCE(slot->owner) & ~ignored) == owner)
+			return slot->wait;
 	}
 	return NULL;
 }
 
-static void add_to_home(struct kontend_sleeper_slot *home, int step)
+static void displace(struct kontend_wait *wait, struct kontend_sleeper_slot *home, int step)
 {
 	int last = atomic_read(&home->last_step);
 
 	while (last < step && !atomic_try_cmpxchg(&home->last_step, &last, step))
 		cpu_relax();
-	atomic_inc(&home->nr_hashed_here);
+	atomic_inc(&home->nr_displaced);
+	wait->home = home;
 }
 
-/*
- * Claim a slot for @owner, which is the current task or its sleep. The wait is nested in @outer
- * if that is set. Returns NULL if no slot is free.
- */
-struct kontend_wait *kontend_sleepers_push(unsigned long owner, struct kontend_wait *outer)
+struct kontend_wait *__kontend_sleepers_push(unsigned long owner, struct kontend_wait *outer)
 {
-	unsigned int home = home_of(owner);
+	struct kontend_sleeper_slot *home = home_of(owner);
 	unsigned int step;
 
 	for (step = 0; step < MAX_PROBES; step++) {
-		unsigned int slot = probe(home, step);
+		struct kontend_sleeper_slot *slot = probe(home, step);
+		struct kontend_wait *wait =
+			READ_ONCE(slot->owner) ? NULL : kontend_sleepers_claim(slot, owner);
 
-		/* Fully ordered; pairs with the release in kontend_sleepers_pop(). */
-		if (READ_ONCE(kontend_sleeper_slots[slot].owner) ||
-		    cmpxchg(&kontend_sleeper_slots[slot].owner, 0, owner))
+		if (!wait)
 			continue;
-		WRITE_ONCE(kontend_sleeper_waits[slot].unqueued_mark, 0);
-		add_to_home(&kontend_sleeper_slots[home], step);
+		if (step)
+			displace(wait, home, step);
 		if (outer)
-			WRITE_ONCE(kontend_sleeper_slots[outer - kontend_sleeper_waits].owner,
-				   owner | ENCLOSING);
-		kontend_sleeper_waits[slot].outer = outer;
-		return &kontend_sleeper_waits[slot];
+			WRITE_ONCE(outer->slot->owner, owner | KONTEND_ENCLOSING_OWNER);
+		wait->outer = outer;
+		wait->is_unusual = true;
+		return wait;
 	}
 	return NULL;
 }
 
-void kontend_sleepers_pop(struct kontend_wait *wait)
+void __kontend_sleepers_pop(struct kontend_wait *wait)
 {
-	unsigned long owner = READ_ONCE(kontend_sleeper_slots[wait - kontend_sleeper_waits].owner);
-
 	if (wait->outer)
-		WRITE_ONCE(kontend_sleeper_slots[wait->outer - kontend_sleeper_waits].owner, owner);
-	atomic_dec(&kontend_sleeper_slots[home_of(owner)].nr_hashed_here);
-	/* We are done with the slot; pairs with the cmpxchg() of whoever claims it next. */
-	smp_store_release(&kontend_sleeper_slots[wait - kontend_sleeper_waits].owner, 0);
+		WRITE_ONCE(wait->outer->slot->owner, READ_ONCE(wait->slot->owner));
+	/* An abandoned wait must stay hidden without its mark, and this is no task's owner. */
+	WRITE_ONCE(wait->slot->owner, KONTEND_ENCLOSING_OWNER);
+	if (wait->home)
+		atomic_dec(&wait->home->nr_displaced);
+	wait->outer = NULL;
+	wait->home = NULL;
+	wait->is_unusual = false;
+	/* Pairs with the barrier in kontend_sleepers_search(). */
+	smp_store_release(&wait->unqueued_mark, 0);
 }
 
 /* Returns the wait in @slot to a scan, if it is some task's innermost traced wait just now. */
@@ -144,11 +156,9 @@ const struct kontend_wait *kontend_sleepers_at(unsigned int slot)
 {
 	unsigned long owner = READ_ONCE(kontend_sleeper_slots[slot].owner);
 
-	if (!owner || (owner & (ENCLOSING | KONTEND_SLEEP_OWNER)))
+	if (!owner || (owner & (KONTEND_ENCLOSING_OWNER | KONTEND_SLEEP_OWNER)))
 		return NULL;
-	return kontend_wait_is_abandoned(&kontend_sleeper_waits[slot]) ?
-		       NULL :
-		       &kontend_sleeper_waits[slot];
+	return kontend_wait_is_abandoned(&waits[slot]) ? NULL : &waits[slot];
 }
 
 /* The same if it is some task's sleep. */
@@ -156,7 +166,7 @@ struct kontend_wait *kontend_sleepers_sleep_at(unsigned int slot)
 {
 	unsigned long owner = READ_ONCE(kontend_sleeper_slots[slot].owner);
 
-	return owner & KONTEND_SLEEP_OWNER ? &kontend_sleeper_waits[slot] : NULL;
+	return owner & KONTEND_SLEEP_OWNER ? &waits[slot] : NULL;
 }
 
 /* Returns the first slot from @slot on that is in use; else at least the capacity. */
@@ -177,7 +187,7 @@ unsigned int kontend_sleepers_next_used(unsigned int slot)
 /* Returns the id of the wait in @slot, which is in use, if that looks abandoned; or else 0. */
 static u64 abandoned_id(unsigned int slot)
 {
-	const struct kontend_wait *wait = &kontend_sleeper_waits[slot];
+	const struct kontend_wait *wait = &waits[slot];
 	/* Pairs with the release in kontend_wait_open(). */
 	u64 id = smp_load_acquire(&wait->open_id);
 
@@ -194,7 +204,7 @@ void kontend_sleepers_sweep(bool missed)
 	for_each_used_slot(slot) {
 		id = abandoned_id(slot);
 		if (id) {
-			WRITE_ONCE(kontend_sleeper_waits[slot].swept_id, id);
+			WRITE_ONCE(waits[slot].swept_id, id);
 			found = true;
 		}
 	}
@@ -205,12 +215,11 @@ void kontend_sleepers_sweep(bool missed)
 	synchronize_rcu();
 	for_each_used_slot(slot) {
 		id = abandoned_id(slot);
-		if (!id || id != kontend_sleeper_waits[slot].swept_id)
+		if (!id || id != waits[slot].swept_id)
 			continue;
-		WRITE_ONCE(kontend_sleeper_waits[slot].open_id, 0);
-		kontend_ledger_forget(&kontend_sleeper_waits[slot]);
-		/* The mark goes on hiding the wait, until the slot's next user clears it. */
-		kontend_sleepers_pop(&kontend_sleeper_waits[slot]);
+		WRITE_ONCE(waits[slot].open_id, 0);
+		kontend_ledger_forget(&waits[slot]);
+		kontend_sleepers_pop(&waits[slot]);
 		if (missed)
 			kontend_miss();
 	}

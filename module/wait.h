@@ -44,8 +44,12 @@ struct kontend_wait {
 	u64 unqueued_mark; /* 0 unless this is an rwsem's writer that has not queued */
 	u64 swept_id;
 	struct kontend_wait *outer; /* the wait that this one is nested in */
+	struct kontend_sleeper_slot *slot; /* a spin has none */
+	struct kontend_sleeper_slot *home; /* NULL unless it is displaced from there */
+	/* Where the lock names its owner, unless that was this sleeping wait's task from the start. */
+	unsigned long owner_field;
+	bool is_unusual; /* it has set its @outer, @home or @unqueued_mark, which a free slot has not */
 	bool spinning;
-	bool owned_lock; /* this sleeping wait's task was the lock's owner from the start */
 	u8 totals_index; /* a sleep has KONTEND_TOTALS_DISCARD, which tells it from a traced wait */
 
 	/* These belong to a sleep. Its waker writes @timer_id, and nothing else. */
@@ -99,7 +103,7 @@ static inline bool kontend_wait_still_open(const struct kontend_wait *wait, u64 
 	smp_rmb();
 	if (READ_ONCE(wait->acquired))
 		return false;
-	/* Pairs with the smp_wmb() in settle(). */
+	/* Pairs with the smp_wmb() in kontend_spin_settle(). */
 	smp_rmb();
 	return READ_ONCE(wait->open_id) == id;
 }
@@ -133,13 +137,22 @@ struct kontend_origin {
 #define KONTEND_CALLER_ORIGIN() ((struct kontend_origin){ .ip = _RET_IP_ })
 #endif
 
+/* Tell the compiler that a @pointer is not NULL, so that it drops the tests of inlining callers. */
+#define kontend_not_null(pointer)                \
+	({                                       \
+		typeof(pointer) __p = (pointer); \
+		if (!__p)                        \
+			__builtin_unreachable(); \
+		__p;                             \
+	})
+
 /* Is @type, which is below 32, in the constant @mask? */
 static __always_inline bool kontend_type_in(unsigned int type, u32 mask)
 {
 	/* One comparison is enough for a run of bits from bit 0. Compilers do not find this. */
 	if (mask && !(mask & (mask + 1)))
 		return type <= ilog2(mask);
-	return mask & BIT(type);
+	return (mask >> type) & 1;
 }
 
 /* A wait of such a type spins from start to end, so it stays on one CPU. */

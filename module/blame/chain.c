@@ -10,8 +10,13 @@
 #include "describe/user_stack.h"
 #include "timing/pairing.h"
 
-/* Of shorter waits, a CPU stores one each time that they add up to this. */
-#define SAMPLE_NS (50 * NSEC_PER_USEC)
+/*
+ * Of shorter waits, a CPU stores one each time that they add up to the first of these. It goes by
+ * the second for a while after a holder has itself been waiting.
+ */
+#define SAMPLE_NS (500 * NSEC_PER_USEC)
+#define NEEDED_SAMPLE_NS (50 * NSEC_PER_USEC)
+#define NEEDED_FOR HZ
 /* Less of a wait for a CPU is part of any hand-over. */
 #define MIN_QUEUED_NS NSEC_PER_MSEC
 #define MAX_FRAMES                                                           \
@@ -20,12 +25,21 @@
 	 sizeof(u64))
 #define MAX_KERNEL_FRAMES 28U
 
-static DEFINE_PER_CPU(u64, unsampled_ticks);
+DEFINE_PER_CPU(s64, kontend_chain_allowance);
+static DEFINE_PER_CPU(unsigned long, needed_at); /* in jiffies */
+
+/* The current task has let go of a lock, and had mostly waited for another. */
+void kontend_chain_is_needed(void)
+{
+	if (jiffies - raw_cpu_read(needed_at) > NEEDED_FOR)
+		raw_cpu_write(kontend_chain_allowance, 0);
+	raw_cpu_write(needed_at, jiffies);
+}
 
 /* Save what cannot be found at the end of a traced @wait, which no recorder wants. */
 void kontend_chain_describe(struct kontend_wait *wait, const struct kontend_origin *origin)
 {
-	kontend_holder_describe(&wait->record.key, wait->task);
+	kontend_holder_describe(&wait->record.key, wait->record.key.type);
 	kontend_stack_save(wait, origin,
 			   clamp(READ_ONCE(kontend_needs.depth), 1U, MAX_KERNEL_FRAMES));
 }
@@ -55,7 +69,7 @@ static u64 id_of(const struct kontend_wait *wait)
 	id = kontend_hash_frame(id, (u64)key->class_offset << 16 | key->type << 8 | holder->state);
 	id = kontend_hash_frame(id, (u64)key->waiter.tid << 24 ^ holder->task.tid);
 	id = kontend_hash_frame(id, holder->stack_id);
-	return kontend_store_id(kontend_hash_frame(id, holder->wait_id + holder->cgroup_id));
+	return kontend_store_id(kontend_hash_frame(id, holder->cause_id));
 }
 
 static noinline void fill(struct kontend_kernel_wait_record *record,
@@ -85,7 +99,7 @@ static noinline void fill(struct kontend_kernel_wait_record *record,
 	kontend_format_holder(&record->wait.key, (void *)record + blame_offset, &wait->holder);
 }
 
-static noinline void save(struct kontend_wait *wait, u64 end)
+static void save(struct kontend_wait *wait, u64 end)
 {
 	struct kontend_record *record;
 	u64 id;
@@ -102,24 +116,22 @@ static noinline void save(struct kontend_wait *wait, u64 end)
 }
 
 /* No holder is to blame for a waiter that it had woken, and that other threads kept off the CPU. */
-static noinline void acquit_if_queued(struct kontend_wait *wait, u64 end)
+static void acquit_if_queued(struct kontend_wait *wait, u64 end)
 {
 	if (kontend_clock_to_ns(kontend_clock_sub(end, wait->start)) >= MIN_QUEUED_NS &&
 	    !wait->record.result && kontend_history_was_queued(wait, end))
 		wait->holder = (struct kontend_holder){ .state = KONTEND_HOLDER_NOBODY };
 }
 
-/* @wait has come to its @end, and has its ledger's verdict. */
-void kontend_chain_add(struct kontend_wait *wait, u64 end)
+void __kontend_chain_add(struct kontend_wait *wait, u64 end)
 {
-	u64 ticks = raw_cpu_read(unsampled_ticks) + kontend_clock_sub(end, wait->start);
+	bool is_needed = jiffies - raw_cpu_read(needed_at) <= NEEDED_FOR;
 
-	if (wait->record.key.type == KONTEND_LOCK_SLEEP || !wait->task)
+	raw_cpu_write(kontend_chain_allowance,
+		      kontend_clock_from_ns(is_needed ? NEEDED_SAMPLE_NS : SAMPLE_NS));
+	if (wait->record.key.type == KONTEND_LOCK_SLEEP || !wait->task || !kontend_demand() ||
+	    !kontend_dispatch_blamers())
 		return;
-	if (kontend_clock_to_ns(ticks) >= SAMPLE_NS) {
-		ticks = 0;
-		acquit_if_queued(wait, end);
-		save(wait, end);
-	}
-	raw_cpu_write(unsampled_ticks, ticks);
+	acquit_if_queued(wait, end);
+	save(wait, end);
 }

@@ -12,9 +12,14 @@
 struct kontend_holder {
 	struct kontend_task task;
 	u64 stack_id;
-	u64 wait_id;
-	u64 cgroup_id;
+	u64 cause_id; /* the wait's id if it waited, the cgroup's if it was throttled; or 0 */
 	u8 state;
+};
+
+/* One hold of a lock, as far as it was seen. */
+struct kontend_hold {
+	u64 ticks; /* 0 if nothing is known of its start */
+	bool is_exact; /* else it began earlier */
 };
 
 /* A sleeping wait's place in its lock's ledger. Times are in ticks. */

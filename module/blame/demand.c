@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "blame/demand.h"
 
-#include <linux/percpu.h>
-
 #include "clock.h"
 
 /* A review reads every CPU's counts, so the time between two is this much for each. */
@@ -11,35 +9,8 @@
 u64 kontend_demand_began __read_mostly;
 u64 kontend_demand_review_at __cacheline_aligned;
 
-static DEFINE_PER_CPU(unsigned long, added);
-static DEFINE_PER_CPU(unsigned long, removed);
-
-/*
- * A sleep that is in a ledger only for its stack sample is mostly idle, and may never end. The
- * holder behind a spinner is running.
- */
-static bool counts(const struct kontend_wait *wait)
-{
-	return wait->record.key.type != KONTEND_LOCK_SLEEP && !wait->claim.spins;
-}
-
-/* @wait has joined a ledger. */
-void kontend_demand_add(const struct kontend_wait *wait, u64 now)
-{
-	if (!counts(wait))
-		return;
-	this_cpu_inc(added);
-	/* Either this sees the demand end, or the review sees the count; pairs with its xchg(). */
-	smp_mb();
-	if (unlikely(!kontend_demand()))
-		cmpxchg(&kontend_demand_began, 0, now);
-}
-
-void kontend_demand_remove(const struct kontend_wait *wait)
-{
-	if (counts(wait))
-		this_cpu_inc(removed);
-}
+DEFINE_PER_CPU(unsigned long, kontend_demand_added);
+DEFINE_PER_CPU(unsigned long, kontend_demand_removed);
 
 static bool has_waits(void)
 {
@@ -47,18 +18,18 @@ static bool has_waits(void)
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu)
-		open -= READ_ONCE(per_cpu(removed, cpu));
+		open -= READ_ONCE(per_cpu(kontend_demand_removed, cpu));
 	/* A wait can move to another CPU. Its removal must not be seen without its addition. */
 	smp_rmb();
 	for_each_possible_cpu(cpu)
-		open += READ_ONCE(per_cpu(added, cpu));
+		open += READ_ONCE(per_cpu(kontend_demand_added, cpu));
 	return open;
 }
 
 /* End the demand if no wait is left. This is due at kontend_demand_review_at. */
 void kontend_demand_review(u64 now)
 {
-	u64 ticks = div_u64((u64)REVIEW_NS << KONTEND_CLOCK_SHIFT, kontend_clock_mult), began;
+	u64 ticks = kontend_clock_from_ns(REVIEW_NS), began;
 
 	WRITE_ONCE(kontend_demand_review_at, now + num_possible_cpus() * ticks);
 	if (has_waits())
@@ -75,5 +46,5 @@ void kontend_demand_reset(void)
 
 	WRITE_ONCE(kontend_demand_began, 0);
 	for_each_possible_cpu(cpu)
-		per_cpu(removed, cpu) = per_cpu(added, cpu);
+		per_cpu(kontend_demand_removed, cpu) = per_cpu(kontend_demand_added, cpu);
 }

@@ -10,6 +10,7 @@
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
 
+#include "blame/chain.h"
 #include "blame/stamp.h"
 #include "blame/store.h"
 #include "blame/track.h"
@@ -23,17 +24,6 @@
 #define FOLLOW_NS NSEC_PER_SEC
 /* A stamp is enough for a thread that has at most this many stretches between two releases. */
 #define STAMP_STRETCHES 4
-
-static const u8 holder_states[] = {
-	[KONTEND_STRETCH_RUNNING] = KONTEND_HOLDER_RUNNING,
-	[KONTEND_STRETCH_PREEMPTED] = KONTEND_HOLDER_PREEMPTED,
-	[KONTEND_STRETCH_ASLEEP] = KONTEND_HOLDER_ASLEEP,
-	[KONTEND_STRETCH_IO] = KONTEND_HOLDER_IO,
-	[KONTEND_STRETCH_LOCK_WAIT] = KONTEND_HOLDER_LOCK_WAIT,
-	[KONTEND_STRETCH_THROTTLED] = KONTEND_HOLDER_THROTTLED,
-	[KONTEND_STRETCH_RCU] = KONTEND_HOLDER_RCU,
-	[KONTEND_STRETCH_UNKNOWN] = KONTEND_HOLDER_UNKNOWN,
-};
 
 struct history {
 	u64 used;
@@ -61,7 +51,7 @@ struct kontend_stamp __rcu *kontend_stamps __read_mostly;
 
 static u32 long_stretch(void)
 {
-	return div_u64((u64)LONG_STRETCH_NS << KONTEND_CLOCK_SHIFT, kontend_clock_mult);
+	return kontend_clock_from_ns(LONG_STRETCH_NS);
 }
 
 /* @task has had no event since the demand began, or since @stamp's present owner last had one. */
@@ -91,34 +81,38 @@ static __always_inline struct kontend_stamp *find_stamp(const struct task_struct
 	return stamp;
 }
 
-static noinline struct history *replace_oldest(struct set *set, pid_t tid)
+/* Returns the way that has @tid, which may have taken the place of the oldest. */
+static noinline unsigned int find_way(struct set *set, pid_t tid)
 {
 	unsigned int way, oldest = 0;
 
+	for (way = 0; way < WAYS; way++) {
+		if (READ_ONCE(set->tids[way]) == tid)
+			return way;
+	}
 	for (way = 1; way < WAYS; way++) {
 		if (set->histories[way].used < set->histories[oldest].used)
 			oldest = way;
 	}
 	WRITE_ONCE(set->tids[oldest], tid);
-	return memset(&set->histories[oldest], 0, sizeof(struct history));
+	memset(&set->histories[oldest], 0, sizeof(struct history));
+	return oldest;
 }
 
 /* @stamp was found by @tid. */
-static struct history *history_of(struct kontend_stamp *stamp, pid_t tid)
+static __always_inline struct history *history_of(struct kontend_stamp *stamp, pid_t tid)
 {
 	struct kontend_stamp *first = stamp - tid % KONTEND_NR_STAMPS;
 	struct set *set = container_of(first, struct histories, stamps[0])->sets;
-	struct history *history = NULL;
-	unsigned int way;
+	unsigned int way = READ_ONCE(stamp->way) % WAYS;
 
 	set += hash_32(tid, SET_BITS);
-	for (way = 0; way < WAYS && !history; way++) {
-		if (READ_ONCE(set->tids[way]) == tid)
-			history = &set->histories[way];
+	if (unlikely(READ_ONCE(set->tids[way]) != tid)) {
+		way = find_way(set, tid);
+		WRITE_ONCE(stamp->way, way);
 	}
-	history = history ?: replace_oldest(set, tid);
-	history->used = stamp->since;
-	return history;
+	set->histories[way].used = stamp->since;
+	return &set->histories[way];
 }
 
 static void move_sleep(struct kontend_stamp *stamp, struct history *history)
@@ -128,11 +122,11 @@ static void move_sleep(struct kontend_stamp *stamp, struct history *history)
 	stamp->sleep = (struct kontend_span){};
 }
 
-static void end_stretch(struct kontend_stamp *stamp, struct history *history,
-			enum kontend_stretch state, u64 end, u64 id)
+static __always_inline void end_stretch(struct kontend_stamp *stamp, struct history *history,
+					enum kontend_stretch state, u64 end, u64 id)
 {
 	/* A track takes its stretches in order. */
-	if (state == stamp->sleep_reason)
+	if (state == stamp->sleep_reason && stamp->sleep.until)
 		move_sleep(stamp, history);
 	kontend_track_add(&history->tracks[state], stamp->since, end, id);
 	stamp->since = end;
@@ -254,8 +248,9 @@ void kontend_history_add_wait(const struct kontend_wait *wait, u64 end, u64 id)
 		return;
 	history = history_of(stamp, wait->task->pid);
 	kontend_track_add(&history->waits, wait->start, end, id);
-	/* To the scheduler, a thread that spins for a lock is running. */
-	if (wait->task == current) {
+	/* To the scheduler, a thread that spins for a lock is running. Most have only just woken. */
+	if (wait->task == current &&
+	    4 * kontend_clock_sub(end, stamp->since) >= kontend_clock_sub(end, wait->start)) {
 		end_stretch(stamp, history, KONTEND_STRETCH_RUNNING, max(wait->start, stamp->since),
 			    0);
 		end_stretch(stamp, history, KONTEND_STRETCH_LOCK_WAIT, end, 0);
@@ -266,19 +261,13 @@ void kontend_history_add_wait(const struct kontend_wait *wait, u64 end, u64 id)
 	}
 }
 
-/* How much of @span lies after @from. */
-static __always_inline u64 overlap(struct kontend_span span, u64 from)
-{
-	return kontend_clock_sub(span.until, max(span.from, from));
-}
-
 /* Was @wait, which has come to its @end, mostly a wait for a CPU after it had been woken? */
 bool kontend_history_was_queued(const struct kontend_wait *wait, u64 end)
 {
 	struct kontend_stamp *stamp = find_stamp(wait->task);
 
 	return stamp && stamp->recorded > wait->start &&
-	       4 * overlap(history_of(stamp, wait->task->pid)->kept_off, wait->start) >
+	       4 * kontend_span_since(history_of(stamp, wait->task->pid)->kept_off, wait->start) >
 		       3 * kontend_clock_sub(end, wait->start);
 }
 
@@ -292,18 +281,19 @@ static noinline enum kontend_stretch weigh_states(struct kontend_stamp *stamp,
 
 	for (state = 0; state < KONTEND_NR_STRETCHES; state++) {
 		const struct kontend_track *track = &history->tracks[state];
-		u64 ticks = state == stamp->sleep_reason ? overlap(stamp->sleep, from) : 0;
+		u64 ticks = state == stamp->sleep_reason ? kontend_span_since(stamp->sleep, from) :
+							   0;
 
 		if (state == KONTEND_STRETCH_RUNNING)
 			ticks += kontend_clock_sub(now, stamp->since);
 		if (state == KONTEND_STRETCH_PREEMPTED)
-			ticks += overlap(stamp->queued, from);
+			ticks += kontend_span_since(stamp->queued, from);
 		if (track->runs[0].end > from)
 			ticks += kontend_track_sum(track, from, &id);
 		if (ticks > most) {
 			most = ticks;
 			chosen = state;
-			holder->cgroup_id = state == KONTEND_STRETCH_THROTTLED ? id : 0;
+			holder->cause_id = state == KONTEND_STRETCH_THROTTLED ? id : 0;
 		}
 	}
 	if (stamp->least ? chosen == KONTEND_STRETCH_UNKNOWN && window >= stamp->least :
@@ -319,41 +309,22 @@ static noinline void find_wait(struct kontend_stamp *stamp, struct kontend_holde
 {
 	u64 id;
 
-	if (kontend_track_sum(&history_of(stamp, current->pid)->waits, from, &id) &&
-	    kontend_store_keep(id))
-		holder->wait_id = id;
+	kontend_chain_is_needed();
+	if (kontend_track_sum(&history_of(stamp, current->pid)->waits, from, &id))
+		holder->cause_id = kontend_store_keep(id);
 }
 
-/*
- * Set @holder's state, and the ids that go with it, to what the current task mostly did between
- * the ticks @from and @now. Runs inside the guard, while a recorder blames.
- */
-void kontend_history_judge(struct kontend_holder *holder, u64 from, u64 now)
+void __kontend_history_judge(struct kontend_holder *holder, u64 from, u64 now)
 {
 	struct kontend_stamp *stamp = kontend_demand() ? find_stamp(current) : NULL;
-	u64 half = kontend_clock_sub(now, from) / 2, ran, queued, slept;
-	enum kontend_stretch state;
+	enum kontend_stretch state = KONTEND_STRETCH_UNKNOWN;
 
-	holder->state = KONTEND_HOLDER_UNKNOWN;
-	holder->wait_id = 0;
-	holder->cgroup_id = 0;
-	if (unlikely(!stamp))
-		return;
-	ran = kontend_clock_sub(now, stamp->since);
-	if (ran >= half) {
-		holder->state = KONTEND_HOLDER_RUNNING;
-		return;
+	if (stamp) {
+		state = kontend_stamp_weigh(stamp, from, now);
+		if (state == KONTEND_STRETCH_UNKNOWN)
+			state = weigh_states(stamp, holder, from, now);
 	}
-	queued = overlap(stamp->queued, from);
-	slept = overlap(stamp->sleep, from);
-	/* The stamp is enough if it has half of the time in one state, or nearly all in its three. */
-	if (max(queued, slept) < half && 4 * (ran + queued + slept) < 7 * half)
-		state = weigh_states(stamp, holder, from, now);
-	else if (slept > max(ran, queued))
-		state = stamp->sleep_reason;
-	else
-		state = queued > ran ? KONTEND_STRETCH_PREEMPTED : KONTEND_STRETCH_RUNNING;
-	holder->state = holder_states[state];
+	holder->state = kontend_holder_states[state];
 	if (state == KONTEND_STRETCH_LOCK_WAIT)
 		find_wait(stamp, holder, from);
 }
@@ -364,13 +335,16 @@ void kontend_history_judge(struct kontend_holder *holder, u64 from, u64 now)
  */
 void kontend_history_pass_on(struct kontend_holder *holder)
 {
-	struct kontend_stamp *stamp = holder->wait_id ? find_stamp(current) : NULL;
+	struct kontend_stamp *stamp = holder->state == KONTEND_HOLDER_LOCK_WAIT &&
+						      holder->cause_id ?
+					      find_stamp(current) :
+					      NULL;
 	const struct history *history;
 
 	if (!stamp)
 		return;
 	history = history_of(stamp, current->pid);
-	if (history->journal_id == holder->wait_id && history->journal_holder.task.tid)
+	if (history->journal_id == holder->cause_id && history->journal_holder.task.tid)
 		*holder = history->journal_holder;
 }
 

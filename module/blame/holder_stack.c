@@ -6,14 +6,11 @@
 #include "blame/store.h"
 #include "describe/app_stack.h"
 #include "describe/frame_hash.h"
-#include "describe/stack.h"
+#include "describe/known_stacks.h"
 #include "recorder/dispatch.h"
 
-/* About this many frames lie between the scheduler and the code that let go. */
-#define WAKING_FRAMES 6
 #define MAX_FRAMES \
 	((KONTEND_STORED_BYTES - sizeof(struct kontend_holder_stack_record)) / sizeof(u64))
-#define MAX_KERNEL_FRAMES 36U
 /* A CPU takes a stack sample only once unknown code has held locks for this long. */
 #define SAMPLE_NS (250 * NSEC_PER_USEC)
 /* The ids of holders' samples differ from all others by this bit. */
@@ -30,7 +27,7 @@ static struct scratch __percpu *scratches __read_mostly;
 static struct kontend_walk_cache __percpu *walk_caches;
 
 /* Returns the id of the sample that stands for the frames without rules, or 0. */
-static noinline u64 take_sample(struct scratch *scratch, bool is_kernel_lock, u64 held_ticks)
+static u64 take_sample(struct scratch *scratch, bool is_kernel_lock, u64 held_ticks)
 {
 	scratch->unsampled_ticks += held_ticks;
 	if (kontend_clock_to_ns(scratch->unsampled_ticks) < SAMPLE_NS)
@@ -43,25 +40,23 @@ static noinline u64 take_sample(struct scratch *scratch, bool is_kernel_lock, u6
 		       0;
 }
 
+static __always_inline bool has_application_frames(void)
+{
+	return in_task() && kontend_task_is_application(current) &&
+	       user_mode(task_pt_regs(current));
+}
+
 static void walk_application(struct kontend_sleep *application)
 {
 	kontend_sleep_reset(application);
 	application->task = current;
 	application->regs = task_pt_regs(current);
 	application->depth = READ_ONCE(kontend_needs.app_depth);
-	if (in_task() && kontend_task_is_application(current) && user_mode(application->regs))
+	if (has_application_frames())
 		kontend_app_stack_walk(application, current->mm);
 }
 
-static __always_inline u64 hash_application(const struct kontend_sleep *application)
-{
-	if (likely(application->nr_frames && application->hashes.all))
-		return application->hashes.all;
-	return kontend_hash_frames(0, application->frames, application->nr_frames);
-}
-
-static noinline void fill(struct kontend_holder_stack_record *record, struct scratch *scratch,
-			  u64 sample_id)
+static void fill(struct kontend_holder_stack_record *record, struct scratch *scratch, u64 sample_id)
 {
 	struct kontend_wait *wait = &scratch->wait;
 	u8 flags = wait->record.header.flags;
@@ -83,36 +78,47 @@ static noinline void fill(struct kontend_holder_stack_record *record, struct scr
 	kontend_copy_frames((u64 *)(record + 1), wait, stack);
 }
 
-/*
- * Store the current stack, and return its id. With no @origin it has no kernel frames. Runs inside
- * the guard, while a recorder blames.
- */
-u64 kontend_holder_stack_save(const struct kontend_origin *origin, bool is_kernel_lock,
-			      u64 held_ticks)
+/* The application's id is rotated, or its frames' terms would add to those of the kernel's. */
+static __always_inline u64 id_of(const struct scratch *scratch, u64 application_id)
+{
+	return kontend_store_id(
+		kontend_hash_frame(scratch->wait.kernel_hash, rol64(application_id, 32)));
+}
+
+/* This goes on from where kontend_holder_stack_recall() has failed. */
+u64 kontend_holder_stack_store(bool is_kernel_lock, u64 held_ticks)
 {
 	struct scratch *scratch = raw_cpu_ptr(scratches);
-	const struct kontend_sleep *application = &scratch->application;
-	unsigned int depth = READ_ONCE(kontend_needs.depth) + WAKING_FRAMES;
 	struct kontend_record *record;
 	u64 id, sample_id = 0;
 
-	if (origin)
-		kontend_stack_save(&scratch->wait, origin, min(depth, MAX_KERNEL_FRAMES));
-	else
-		kontend_stack_set(&scratch->wait, 0, 0, false);
 	walk_application(&scratch->application);
-	if (unlikely(application->end == KONTEND_WALK_NO_RULE))
+	if (unlikely(scratch->application.end == KONTEND_WALK_NO_RULE))
 		sample_id = take_sample(scratch, is_kernel_lock, held_ticks);
-
-	id = kontend_hash_frame(scratch->wait.kernel_hash + sample_id, application->layout);
-	id = kontend_hash_frame(id + application->end, hash_application(application));
-	id = kontend_store_id(id);
+	id = id_of(scratch, kontend_app_stack_id(&scratch->application) + sample_id);
 	record = kontend_store_begin(id);
-	if (unlikely(record)) {
+	if (record) {
 		fill((void *)record, scratch, sample_id);
 		kontend_store_commit(record, id);
 	}
 	return id;
+}
+
+/* Returns the current stack's id if that is known and in the store, or else 0. */
+u64 kontend_holder_stack_recall(const struct kontend_origin *origin, u32 hint)
+{
+	struct scratch *scratch = raw_cpu_ptr(scratches);
+	u64 id = 0;
+
+	if (has_application_frames())
+		id = kontend_app_stack_recall(scratch->application.cache, task_pt_regs(current),
+					      READ_ONCE(kontend_needs.app_depth));
+	if (origin)
+		kontend_stack_recall(&scratch->wait, origin, hint + id, true,
+				     READ_ONCE(kontend_needs.holder_depth));
+	else
+		kontend_stack_set(&scratch->wait, 0, 0, false);
+	return likely(id) ? kontend_store_keep(id_of(scratch, id)) : 0;
 }
 
 size_t kontend_holder_stacks_bytes(void)

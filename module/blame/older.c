@@ -71,7 +71,7 @@ void kontend_older_wake(struct task_struct *task, const struct kontend_wait *wai
 	kontend_task_describe(&mine->holder.task, current);
 	kontend_history_judge(&mine->holder, from, now);
 	mine->holder.stack_id = kontend_holder_stack_save(
-		turn.lock && turn.lock < TASK_SIZE_MAX ? NULL : origin, false,
+		turn.lock && turn.lock < TASK_SIZE_MAX ? NULL : origin, 0, false,
 		kontend_clock_sub(now, READ_ONCE(kontend_older_ended)));
 	kontend_turn_save(task, KIN, &turn);
 	WRITE_ONCE(kontend_older_ended, now);

@@ -5,6 +5,6 @@
 
 #include "wait.h"
 
-void kontend_release_wakes(struct task_struct *task, const struct kontend_origin *origin);
+void kontend_release_wakes(struct task_struct *task, struct kontend_origin origin);
 
 #endif

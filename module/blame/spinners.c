@@ -3,8 +3,8 @@
 
 #include <linux/hash.h>
 
+#include "blame/credit.h"
 #include "blame/holder_stack.h"
-#include "blame/ledger.h"
 #include "guard.h"
 #include "recorder/dispatch.h"
 #include "recorder/holds.h"
@@ -95,7 +95,7 @@ static void count_hold(unsigned long lock, const struct kontend_holder *holder,
 	smp_rmb();
 	wait = slot < 0 ? NULL : READ_ONCE(latest[slot].wait);
 	/* A hold that has sleepers too is counted as it wakes one. */
-	if (!wait || kontend_ledger_has_sleepers(lock))
+	if (!wait || kontend_ledger_find(lock))
 		return;
 	/* Pairs with the release in kontend_wait_open(). */
 	id = smp_load_acquire(&wait->open_id);
@@ -114,8 +114,8 @@ static void credit(unsigned long lock, const struct kontend_release *release,
 
 	describe_holder(&holder.task);
 	holder.stack_id = kontend_holder_stack_save(
-		origin, true, kontend_clock_sub(kontend_clock_read(), release->since));
-	count_hold(lock, &holder, kontend_ledger_credit(release, &holder, kontend_clock_read()));
+		origin, lock, true, kontend_clock_sub(kontend_clock_read(), release->since));
+	count_hold(lock, &holder, kontend_credit_holder(release, &holder, kontend_clock_read()));
 	raw_cpu_inc(kontend_tallies.releases);
 }
 
@@ -128,7 +128,7 @@ void kontend_spinners_release(unsigned long lock, const struct kontend_origin *o
 	if (unlikely(!rcu_is_watching() || !kontend_guard_enter(&flags)))
 		return;
 	if (cpu_online(raw_smp_processor_id()) && kontend_dispatch_blamers() &&
-	    kontend_ledger_find_spinners(&release, lock))
+	    kontend_credit_begin_spinners(&release, lock))
 		credit(lock, &release, origin);
 	kontend_guard_leave(flags);
 }

@@ -18,6 +18,10 @@
 #include "describe/throttles.h"
 
 #define KONTEND_NR_STAMPS 8192U
+/* A sleep in a wait of these types is for the lock, and never for a grace period. */
+#define KONTEND_PLAIN_LOCK_TYPES                              \
+	((KONTEND_TRACED_TYPES | KONTEND_APPLICATION_TYPES) & \
+	 ~(BIT(KONTEND_LOCK_PERCPU_RWSEM_WRITE) | BIT(KONTEND_LOCK_SLEEP)))
 
 enum kontend_stretch {
 	KONTEND_STRETCH_RUNNING,
@@ -45,6 +49,7 @@ struct kontend_stamp {
 	u32 least; /* a stretch of this length goes into the history */
 	u8 state; /* a sleep is ASLEEP until its end tells more */
 	u8 sleep_reason;
+	u8 way; /* where its history last was */
 	/* The history has neither of these. */
 	struct kontend_span sleep;
 	struct kontend_span queued;
@@ -97,14 +102,37 @@ static __always_inline bool kontend_stamp_sleep(struct kontend_stamp *stamp,
 	return true;
 }
 
+/* How much of @span lies after @from. */
+static __always_inline u64 kontend_span_since(struct kontend_span span, u64 from)
+{
+	return kontend_clock_sub(span.until, max(span.from, from));
+}
+
+/* Returns KONTEND_STRETCH_UNKNOWN unless @stamp has half of the time in one state, or nearly all. */
+static __always_inline enum kontend_stretch kontend_stamp_weigh(const struct kontend_stamp *stamp,
+								u64 from, u64 now)
+{
+	u64 half = kontend_clock_sub(now, from) / 2, ran = kontend_clock_sub(now, stamp->since);
+	u64 queued, slept;
+
+	if (ran >= half)
+		return KONTEND_STRETCH_RUNNING;
+	queued = kontend_span_since(stamp->queued, from);
+	slept = stamp->sleep.until > from ? kontend_span_since(stamp->sleep, from) : 0;
+	if (queued < half && slept < half && 4 * (ran + queued + slept) < 7 * half)
+		return KONTEND_STRETCH_UNKNOWN;
+	if (slept > queued && slept > ran)
+		return stamp->sleep_reason;
+	return queued > ran ? KONTEND_STRETCH_PREEMPTED : KONTEND_STRETCH_RUNNING;
+}
+
 /*
  * Do what kontend_history_switch() would, if that takes only the stamps. Returns false if not.
  *
- * This and the next take a stamp that is older than the demand as it is. The part of its stretch
+ * This and the wake-ups take a stamp that is older than the demand as it is. The part of its stretch
  * that any wait can have seen was spent as the event says.
  */
-static __always_inline bool kontend_stamp_switch(const struct task_struct *prev,
-						 unsigned int prev_state,
+static __always_inline bool kontend_stamp_switch(const struct task_struct *prev, bool prev_sleeps,
 						 const struct task_struct *next)
 {
 	struct kontend_stamp *stamps = rcu_dereference_sched(kontend_stamps);
@@ -119,9 +147,9 @@ static __always_inline bool kontend_stamp_switch(const struct task_struct *prev,
 		if (unlikely(stamp->tid != prev->pid || kontend_stamp_is_long(stamp, now)))
 			return false;
 		/* It does no harm if this is done again. */
-		kontend_stamp_begin(stamp,
-				    prev_state ? KONTEND_STRETCH_ASLEEP : KONTEND_STRETCH_PREEMPTED,
-				    now);
+		kontend_stamp_begin(stamp, KONTEND_STRETCH_ASLEEP, now);
+		if (!prev_sleeps)
+			WRITE_ONCE(stamp->state, KONTEND_STRETCH_PREEMPTED);
 	}
 	if (next->pid) {
 		stamp = kontend_stamp_at(stamps, next->pid);
@@ -135,23 +163,49 @@ static __always_inline bool kontend_stamp_switch(const struct task_struct *prev,
 	return true;
 }
 
-/* The same for kontend_history_wake(), if @task idles. It has no slot in the sleeper table. */
-static __always_inline bool kontend_stamp_wake(const struct task_struct *task)
+/* Does the *@stamp of @task say that it sleeps? */
+static __always_inline bool kontend_stamp_sleeps(const struct task_struct *task,
+						 struct kontend_stamp **stamp)
 {
 	struct kontend_stamp *stamps = rcu_dereference_sched(kontend_stamps);
-	struct kontend_stamp *stamp = kontend_stamp_at(stamps, task->pid);
-	u64 now;
 
-	if (unlikely(!stamps || stamp->tid != task->pid || stamp->state != KONTEND_STRETCH_ASLEEP ||
-		     !stamp->least || !(READ_ONCE(task->__state) & TASK_INTERRUPTIBLE) ||
-		     task->in_iowait || READ_ONCE(task->on_cpu) ||
-		     !kontend_clock_read_inline(&now)))
-		return false;
-	if (!kontend_stamp_sleep(stamp, KONTEND_STRETCH_ASLEEP, now))
+	*stamp = kontend_stamp_at(stamps, task->pid);
+	return likely(stamps && (*stamp)->tid == task->pid &&
+		      (*stamp)->state == KONTEND_STRETCH_ASLEEP);
+}
+
+static __always_inline bool kontend_stamp_end_sleep(struct kontend_stamp *stamp,
+						    enum kontend_stretch reason, u64 now)
+{
+	if (!kontend_stamp_sleep(stamp, reason, now))
 		return false;
 	kontend_stamp_begin(stamp, KONTEND_STRETCH_WOKEN, now);
 	stamp->waker = current->pid;
 	return true;
+}
+
+/* The same for kontend_history_wake(), if @task idles. It has no slot in the sleeper table. */
+static __always_inline bool kontend_stamp_wake(const struct task_struct *task)
+{
+	struct kontend_stamp *stamp;
+	u64 now;
+
+	if (unlikely(!kontend_stamp_sleeps(task, &stamp) || !stamp->least ||
+		     !(READ_ONCE(task->__state) & TASK_INTERRUPTIBLE) || task->in_iowait ||
+		     READ_ONCE(task->on_cpu) || !kontend_clock_read_inline(&now)))
+		return false;
+	return kontend_stamp_end_sleep(stamp, KONTEND_STRETCH_ASLEEP, now);
+}
+
+/* The same if @task is in @wait. */
+static __always_inline bool kontend_stamp_wake_waiter(const struct task_struct *task,
+						      const struct kontend_wait *wait, u64 now)
+{
+	struct kontend_stamp *stamp;
+
+	return kontend_stamp_sleeps(task, &stamp) && !kontend_stamp_is_long(stamp, now) &&
+	       kontend_type_in(READ_ONCE(wait->record.key.type), KONTEND_PLAIN_LOCK_TYPES) &&
+	       kontend_stamp_end_sleep(stamp, KONTEND_STRETCH_LOCK_WAIT, now);
 }
 
 #endif

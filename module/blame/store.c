@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "blame/store.h"
 
-#include <linux/hash.h>
 #include <linux/jiffies.h>
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
@@ -25,15 +24,22 @@ static struct store {
 
 static struct slot *set_of(u64 id)
 {
-	return &store->slots[hash_64(id, SET_BITS) * WAYS];
+	return &store->slots[(id >> (64 - SET_BITS)) * WAYS];
+}
+
+/* These are only about as long as seconds, which saves a division. */
+static __always_inline u32 seconds(void)
+{
+	return jiffies >> order_base_2(HZ);
 }
 
 /* If the record @id is there, note that it was @used then. */
 static __always_inline bool touch(u64 id, u32 used)
 {
-	struct slot *set = set_of(id), *slot;
+	struct slot *slot = set_of(id);
+	unsigned int way;
 
-	for (slot = set; slot < set + WAYS; slot++) {
+	for (way = 0; way < WAYS; way++, slot++) {
 		if (likely(READ_ONCE(slot->id) == id)) {
 			if (unlikely(READ_ONCE(slot->used) < used))
 				WRITE_ONCE(slot->used, used);
@@ -87,7 +93,7 @@ static struct kontend_record *replace(u64 id, u32 used)
  */
 struct kontend_record *kontend_store_begin(u64 id)
 {
-	u32 now = jiffies / HZ;
+	u32 now = seconds();
 
 	return likely(touch(id, now)) ? NULL : replace(id, now);
 }
@@ -95,15 +101,15 @@ struct kontend_record *kontend_store_begin(u64 id)
 /* The same for a record that nothing refers to yet. It pushes out none that is in use. */
 struct kontend_record *kontend_store_begin_spare(u64 id)
 {
-	u32 used = jiffies / HZ - SPARE_SECONDS;
+	u32 used = seconds() - SPARE_SECONDS;
 
 	return touch(id, used) ? NULL : replace(id, used);
 }
 
-/* Something is about to refer to the record @id. Returns false if that is gone. */
-bool kontend_store_keep(u64 id)
+/* Something is about to refer to the record @id. Returns @id, or 0 if that is gone. */
+u64 kontend_store_keep(u64 id)
 {
-	return touch(id, jiffies / HZ);
+	return likely(touch(id, seconds())) ? id : 0;
 }
 
 void kontend_store_commit(struct kontend_record *record, u64 id)

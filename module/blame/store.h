@@ -10,7 +10,7 @@
 
 struct kontend_record *kontend_store_begin(u64 id);
 struct kontend_record *kontend_store_begin_spare(u64 id);
-bool kontend_store_keep(u64 id);
+u64 kontend_store_keep(u64 id);
 void kontend_store_commit(struct kontend_record *record, u64 id);
 
 size_t kontend_store_bytes(void);

@@ -40,15 +40,6 @@ static __always_inline u64 read_link_register(const struct pt_regs *regs)
 #endif
 }
 
-static __always_inline u64 strip_signature(u64 address)
-{
-#ifdef CONFIG_ARM64
-	return ptrauth_strip_user_insn_pac(address);
-#else
-	return address;
-#endif
-}
-
 /* No later frame can make a lock wait of a sleep that its first ones leave as none. */
 static __always_inline unsigned int frames_needed(const struct kontend_sleep *sleep,
 						  unsigned int type)
@@ -60,10 +51,12 @@ static __always_inline unsigned int frames_needed(const struct kontend_sleep *sl
 /* A walk's state, which stays in registers. */
 struct walk {
 	struct kontend_user_memory *memory; /* NULL while access to the current task's is open */
-	struct kontend_cached_walk *trail; /* for the current task, where it notes what it reads */
+	/* These two are for the current task, whose walk notes in them what it finds and reads. */
+	struct kontend_cached_walk *cached;
+	struct kontend_trail *trail;
 	unsigned long limit; /* of an application's addresses */
-	u64 first_sp, last_place;
 	u64 ip, sp;
+	u64 ip_at; /* 0 if @ip was in a register */
 	u64 fp_at; /* few frames need the frame pointer, so this only notes where it is saved */
 };
 
@@ -85,16 +78,8 @@ fault:
 	return false;
 }
 
-/* A walk is not cached if one of its places does not fit. */
-static __always_inline u16 place_of(struct walk *walk, u64 address)
-{
-	walk->last_place = max(walk->last_place, address - walk->first_sp);
-	return address - walk->first_sp;
-}
-
 static __always_inline bool read_fp(struct kontend_sleep *sleep, struct walk *walk)
 {
-	struct kontend_cached_walk *trail = walk->trail;
 	u64 address = walk->fp_at;
 
 	walk->fp_at = 0;
@@ -102,15 +87,10 @@ static __always_inline bool read_fp(struct kontend_sleep *sleep, struct walk *wa
 		return false;
 	if (walk->memory)
 		return true;
-	if (address) {
-		struct kontend_saved_fp *saved =
-			trail->fps + trail->nr_fps++ % KONTEND_CACHED_FRAMES;
-
-		saved->place = place_of(walk, address);
-		saved->target = place_of(walk, sleep->fp);
-	} else if (!trail->nr_fps) {
-		trail->fp = place_of(walk, sleep->fp) + 1;
-	}
+	if (address)
+		kontend_trail_add(walk->trail, address, sleep->fp, true);
+	else if (sleep->fp == walk->trail->fp)
+		walk->trail->used_fp = true;
 	return true;
 }
 
@@ -121,7 +101,7 @@ static __always_inline bool step(struct kontend_sleep *sleep, struct walk *walk,
 	if (unlikely(rule.mark) && count <= KONTEND_MARKED_FRAMES) {
 		sleep->key.type = kontend_apply_mark(&sleep->call, sleep->key.type, rule.mark);
 		if (!walk->memory)
-			walk->trail->mark = rule.mark;
+			walk->cached->mark = rule.mark;
 	}
 	if (likely(rule.base == KONTEND_BASE_SP)) {
 		walk->sp += rule.frame_bytes;
@@ -133,7 +113,7 @@ static __always_inline bool step(struct kontend_sleep *sleep, struct walk *walk,
 		if (rule.base == KONTEND_BASE_FIRST)
 			sleep->end = KONTEND_WALK_WHOLE;
 		if (!walk->memory)
-			walk->trail->cannot_go_on = true;
+			walk->cached->cannot_go_on = true;
 		return false;
 	}
 	if (rule.fp_offset)
@@ -142,20 +122,19 @@ static __always_inline bool step(struct kontend_sleep *sleep, struct walk *walk,
 	if (unlikely(!rule.return_offset)) {
 		walk->ip = sleep->lr;
 		if (!walk->memory && count == 1)
-			walk->trail->lr = sleep->lr;
+			walk->cached->lr = sleep->lr;
 		return count == 1;
 	}
-	if (!walk->memory && count < KONTEND_CACHED_FRAMES)
-		*(walk->trail->places + count) = place_of(walk, walk->sp - rule.return_offset);
-	return read_word(walk, &walk->ip, walk->sp - rule.return_offset);
+	walk->ip_at = walk->sp - rule.return_offset;
+	return read_word(walk, &walk->ip, walk->ip_at);
 }
 
-/* One of @memory and @trail is NULL. Returns the last place that it noted in @trail. */
-static __always_inline u64 walk_by_rules(struct kontend_sleep *sleep,
-					 struct kontend_user_memory *memory,
-					 struct kontend_cached_walk *trail)
+/* One of @memory and @cached is NULL. */
+static __always_inline void walk_by_rules(struct kontend_sleep *sleep,
+					  struct kontend_user_memory *memory,
+					  struct kontend_cached_walk *cached)
 {
-	struct walk walk = { memory, trail, TASK_SIZE_MAX, user_stack_pointer(sleep->regs) };
+	struct walk walk = { memory, cached, memory ? NULL : &sleep->cache->trail, TASK_SIZE_MAX };
 	unsigned int count = 0, needed = KONTEND_MARKED_FRAMES;
 	union kontend_packed_rule rule;
 	u64 *frames = sleep->walked;
@@ -163,12 +142,16 @@ static __always_inline u64 walk_by_rules(struct kontend_sleep *sleep,
 	/* On x86 array_index_mask_nospec() cannot take a constant of 64 bits. */
 	OPTIMIZER_HIDE_VAR(walk.limit);
 	walk.ip = instruction_pointer(sleep->regs);
-	walk.sp = walk.first_sp;
+	walk.sp = user_stack_pointer(sleep->regs);
 	sleep->fp = read_frame_pointer(sleep->regs);
 	sleep->lr = read_link_register(sleep->regs);
 	sleep->end = KONTEND_WALK_CUT;
+	if (!memory)
+		kontend_trail_begin(walk.trail, walk.sp, sleep->fp);
 	do {
 		frames[count++] = walk.ip;
+		if (!memory && walk.ip_at)
+			kontend_trail_add(walk.trail, walk.ip_at, walk.ip, false);
 		if (unlikely(!kontend_unwind_rules_find(sleep->layout, walk.ip, &rule))) {
 			if (!read_fp(sleep, &walk))
 				sleep->fp = 0;
@@ -178,14 +161,13 @@ static __always_inline u64 walk_by_rules(struct kontend_sleep *sleep,
 		}
 		if (!step(sleep, &walk, rule, count))
 			break;
-		walk.ip = strip_signature(walk.ip);
+		walk.ip = kontend_strip_signature(walk.ip);
 		if (count == KONTEND_MARKED_FRAMES)
 			needed = frames_needed(sleep, sleep->key.type);
 	} while (walk.ip && count < needed);
 	sleep->frames = frames;
 	sleep->hashes.all = 0;
 	sleep->nr_frames = count;
-	return walk.last_place;
 }
 
 static noinline void walk_other(struct kontend_sleep *sleep)
@@ -204,19 +186,17 @@ static noinline void walk_and_cache(struct kontend_sleep *sleep, struct kontend_
 {
 	static const struct kontend_sleep_call idle = { .condition_type = KONTEND_LOCK_SLEEP,
 							.by_marks = true };
-	u64 last_place;
 
-	memset(walk, 0, offsetof(typeof(*walk), places));
+	memset(walk, 0, offsetof(typeof(*walk), hashes));
 	if (!user_access_begin(NULL, 0))
 		return;
-	last_place = walk_by_rules(sleep, NULL, walk);
+	walk_by_rules(sleep, NULL, walk);
 	user_access_end();
 
 	if (sleep->end == KONTEND_WALK_NO_RULE || sleep->nr_frames > KONTEND_CACHED_FRAMES ||
-	    last_place >= U16_MAX)
+	    !kontend_fingerprint_take(&walk->print, &sleep->cache->trail))
 		return;
 	walk->key = key;
-	walk->last_place = last_place;
 	walk->nr_frames = sleep->nr_frames;
 	walk->end = sleep->end;
 	walk->is_idle = (walk->nr_frames >= KONTEND_MARKED_FRAMES || walk->cannot_go_on) &&
@@ -225,72 +205,40 @@ static noinline void walk_and_cache(struct kontend_sleep *sleep, struct kontend_
 	walk->hashes.all = kontend_hash_frames(0, sleep->frames, sleep->nr_frames);
 	walk->hashes.first = kontend_hash_frames(0, sleep->frames,
 						 min(sleep->nr_frames, KONTEND_FOLDED_APP_FRAMES));
+	sleep->hashes = walk->hashes;
+	walk->id = kontend_app_stack_id(sleep);
 	memcpy(walk->frames, sleep->frames, sleep->nr_frames * sizeof(u64));
-}
-
-/* Is @frame at @place, to which access is open? */
-static __always_inline bool has_frame(const u64 __user *place, u64 frame)
-{
-#ifdef CONFIG_X86_64
-	/* With many compilers unsafe_get_user() takes three instructions more. */
-	/* clang-format off */
-	asm goto("1:	cmpq %0, %1\n"
-		 "	jne %l[differs]\n"
-		 _ASM_EXTABLE_UA(1b, (%l[differs]))
-		 : : "r"(frame), "m"(*(const u64 __force *)place) : "cc" : differs);
-	/* clang-format on */
-	return true;
-#else
-	u64 word;
-
-	unsafe_get_user(word, place, differs);
-	return strip_signature(word) == frame;
-#endif
-differs:
-	return false;
 }
 
 /* Does the current task, with @regs, have all the words that @walk read? */
 static __always_inline bool is_repeated(const struct kontend_cached_walk *walk,
 					struct pt_regs *regs)
 {
-	u64 sp = user_stack_pointer(regs), word;
-	const void __user *stack = u64_to_user_ptr(sp);
-	unsigned long first = IS_ENABLED(CONFIG_ARM64) && walk->lr, i;
-	const struct kontend_saved_fp *fps = walk->fps;
-	const u16 *places = walk->places;
-	const u64 *frames = walk->frames;
+	u64 sp = user_stack_pointer(regs);
+	bool matches = false;
 
-	if ((first && walk->lr != read_link_register(regs)) ||
-	    (walk->fp && sp + walk->fp - 1 != read_frame_pointer(regs)) ||
-	    !user_access_begin(stack, walk->last_place + sizeof(word)))
+	if (IS_ENABLED(CONFIG_ARM64) && walk->lr && walk->lr != read_link_register(regs))
 		return false;
-#pragma GCC unroll 4
-	for (i = walk->nr_frames - 1; i > first; i--) {
-		if (unlikely(!has_frame((const u64 __user *)(stack + places[i]), frames[i])))
-			goto differs;
+	pagefault_disable();
+	if (user_access_begin(u64_to_user_ptr(sp), walk->print.bytes)) {
+		matches = kontend_fingerprint_matches(&walk->print, sp, read_frame_pointer(regs));
+		user_access_end();
 	}
-	for (i = 0; i < walk->nr_fps; i++) {
-		unsafe_get_user(word, (const u64 __user *)(stack + fps[i].place), differs);
-		if (unlikely(word != sp + fps[i].target))
-			goto differs;
-	}
-	user_access_end();
-	return true;
-differs:
-	user_access_end();
-	return false;
+	pagefault_enable();
+	return matches;
+}
+
+static __always_inline bool has_depth(const struct kontend_cached_walk *walk, unsigned int depth)
+{
+	return walk->nr_frames == depth || (walk->nr_frames < depth && walk->cannot_go_on);
 }
 
 static __always_inline bool take_cached(struct kontend_sleep *sleep,
 					const struct kontend_cached_walk *walk)
 {
 	unsigned int type = kontend_apply_mark(&sleep->call, sleep->key.type, walk->mark);
-	unsigned int needed = frames_needed(sleep, type);
 
-	if (walk->nr_frames != needed && (walk->nr_frames > needed || !walk->cannot_go_on))
-		return false;
-	if (!is_repeated(walk, sleep->regs))
+	if (!has_depth(walk, frames_needed(sleep, type)) || !is_repeated(walk, sleep->regs))
 		return false;
 	sleep->key.type = type;
 	sleep->frames = walk->frames;
@@ -323,14 +271,31 @@ bool kontend_app_stack_is_idle(struct kontend_walk_cache *cache, struct pt_regs 
 	u64 key;
 	const struct kontend_cached_walk *walk =
 		find_cached(cache, kontend_layout_of(current->mm), regs, &key);
-	bool is_idle;
 
-	if (walk->key != key || !walk->is_idle || !can_have_rules(regs))
-		return false;
-	pagefault_disable();
-	is_idle = is_repeated(walk, regs);
-	pagefault_enable();
-	return is_idle;
+	return walk->key == key && walk->is_idle && can_have_rules(regs) && is_repeated(walk, regs);
+}
+
+/* Returns the id of that stack if @cache has it with @depth frames, or else 0. */
+u64 kontend_app_stack_recall(struct kontend_walk_cache *cache, struct pt_regs *regs,
+			     unsigned int depth)
+{
+	u64 key;
+	const struct kontend_cached_walk *walk =
+		find_cached(cache, kontend_layout_of(current->mm), regs, &key);
+
+	if (unlikely(walk->key != key || !has_depth(walk, depth) || !can_have_rules(regs) ||
+		     !is_repeated(walk, regs)))
+		return 0;
+	return walk->id;
+}
+
+/* Returns a hash of @sleep's application frames and of what they mean, which is never 0. */
+u64 kontend_app_stack_id(const struct kontend_sleep *sleep)
+{
+	u64 hash = sleep->nr_frames ? sleep->hashes.all : 0;
+
+	hash = hash ?: kontend_hash_frames(0, sleep->frames, sleep->nr_frames);
+	return kontend_hash_frame(rol64(hash, 32) + sleep->end, sleep->layout) | 1;
 }
 
 static __always_inline void walk_own(struct kontend_sleep *sleep)
@@ -339,9 +304,10 @@ static __always_inline void walk_own(struct kontend_sleep *sleep)
 	struct kontend_cached_walk *walk =
 		find_cached(sleep->cache, sleep->layout, sleep->regs, &key);
 
+	if (likely(walk->key == key && take_cached(sleep, walk)))
+		return;
 	pagefault_disable();
-	if (unlikely(walk->key != key || !take_cached(sleep, walk)))
-		walk_and_cache(sleep, walk, key);
+	walk_and_cache(sleep, walk, key);
 	pagefault_enable();
 }
 
@@ -380,7 +346,7 @@ void kontend_app_stack_sample(const struct kontend_sleep *sleep, u64 id,
 		.call = sleep->call,
 		.sp = sleep->sp,
 		.fp = sleep->fp,
-		.lr = sleep->nr_frames == 1 ? strip_signature(sleep->lr) : 0,
+		.lr = sleep->nr_frames == 1 ? kontend_strip_signature(sleep->lr) : 0,
 		.pid = sleep->task->tgid,
 		.stack = { .offset = sizeof(sample->record), .nr_user = sleep->nr_frames },
 		.data_offset = sizeof(sample->record) + frame_bytes,

@@ -11,6 +11,9 @@ struct kontend_stack_sample {
 };
 
 bool kontend_app_stack_is_idle(struct kontend_walk_cache *cache, struct pt_regs *regs);
+u64 kontend_app_stack_recall(struct kontend_walk_cache *cache, struct pt_regs *regs,
+			     unsigned int depth);
+u64 kontend_app_stack_id(const struct kontend_sleep *sleep);
 void kontend_app_stack_walk(struct kontend_sleep *sleep, const struct mm_struct *mm);
 void kontend_app_stack_sample(const struct kontend_sleep *sleep, u64 id,
 			      struct kontend_stack_sample *sample);

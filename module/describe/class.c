@@ -9,6 +9,7 @@
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
 
+#include "describe/direct_map.h"
 #include "describe/slab_layout.h"
 
 /*
@@ -44,6 +45,14 @@ u32 kontend_class_object_bytes(u64 id)
 	return get_kernel_nofault(bytes, field) ? 0 : bytes;
 }
 
+/* Are the objects in the slab of @key's lock large enough for an mm_struct or a sighand_struct? */
+bool kontend_class_may_be_own(const struct kontend_key *key)
+{
+	u32 bytes = kontend_class_object_bytes(key->class_id);
+
+	return !bytes || bytes >= min(sizeof(struct mm_struct), sizeof(struct sighand_struct));
+}
+
 /* Returns where the slab that holds @key's lock points to its cache. */
 const void *const *kontend_class_cache_field(const struct kontend_key *key)
 {
@@ -66,7 +75,7 @@ static __always_inline u32 slot_size(const void *cache, bool alive)
 static __always_inline bool has_page(const void *address, bool alive)
 {
 	if (IS_ENABLED(CONFIG_X86) && alive)
-		return address >= (void *)PAGE_OFFSET && address < high_memory;
+		return kontend_direct_map_has(address);
 	/* The pages of memory that was plugged in but is not online yet hold garbage. */
 	return virt_addr_valid(address) && (alive || pfn_to_online_page(PHYS_PFN(__pa(address))));
 }

@@ -15,6 +15,7 @@ int kontend_class_get_cache(struct kontend_cache *out);
 const void *kontend_class_cache(u64 id);
 u32 kontend_class_slot_bytes(u64 id);
 u32 kontend_class_object_bytes(u64 id);
+bool kontend_class_may_be_own(const struct kontend_key *key);
 const void *const *kontend_class_cache_field(const struct kontend_key *key);
 
 /* Returns the class of @key's lock if it is one of @waiter's own, which may be NULL; or 0. */

@@ -27,12 +27,11 @@ struct frame_cache {
 };
 
 static struct frame_cache __percpu *caches __read_mostly;
-/* The generation changes before a module's addresses can be reused for other code. */
-static atomic_long_t generation __read_mostly = ATOMIC_LONG_INIT(1);
+atomic_long_t kontend_frame_generation __read_mostly = ATOMIC_LONG_INIT(1);
 
 static int module_changed(struct notifier_block *block, unsigned long state, void *module)
 {
-	atomic_long_inc(&generation);
+	atomic_long_inc(&kontend_frame_generation);
 	return NOTIFY_DONE;
 }
 
@@ -95,6 +94,22 @@ static __always_inline const struct kontend_frame_rule *find_rule(const struct f
 	if (rule[SETS].ip == (s32)ip)
 		return &rule[SETS];
 	return rule[2 * SETS].ip == (s32)ip ? &rule[2 * SETS] : NULL;
+}
+
+/* Returns this CPU's rule for @ip, or NULL. */
+const struct kontend_frame_rule *kontend_frame_cache_rule(unsigned long ip)
+{
+	const struct frame_cache *cache = raw_cpu_ptr(caches);
+
+	if (cache->generation != atomic_long_read(&kontend_frame_generation))
+		return NULL;
+	return find_rule(cache, ip);
+}
+
+/* Is @ip the first of a system call's two outermost frames? */
+bool kontend_frame_cache_is_system_call(unsigned long ip)
+{
+	return ip == system_call.dispatcher;
 }
 
 /* Returns the end of the task's or the interrupt stack, whichever holds @address; else 0. */
@@ -310,7 +325,7 @@ static __always_inline struct pt_regs *add_stack(struct kontend_wait *wait,
 	int lock_frames = origin->lock_frames;
 	struct pt_regs *regs;
 
-	if (unlikely(cache->generation != atomic_long_read(&generation)))
+	if (unlikely(cache->generation != atomic_long_read(&kontend_frame_generation)))
 		return ERR_PTR(-ENOENT);
 	while (is_first) {
 		const struct kontend_frame_rule *rule = find_rule(cache, walk.ip);
@@ -409,7 +424,7 @@ unsigned int kontend_frame_cache_learn(const struct kontend_origin *origin, u64 
 				       unsigned int depth)
 {
 	struct frame_cache *cache = raw_cpu_ptr(caches);
-	unsigned long now = atomic_long_read(&generation);
+	unsigned long now = atomic_long_read(&kontend_frame_generation);
 	int lock_frames = origin->lock_frames;
 	struct unwind_state state;
 	unsigned int count = 0;

@@ -1,26 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * The kernel's frame pointer unwinder checks each address against all text, and finds its stack
- * anew for each frame. These walks only keep within the stacks.
- */
-#include "describe/frame_cache.h"
+#include "describe/frame_pointers.h"
 
 #ifdef KONTEND_X86_FRAME_POINTERS
 
 #include <asm/unwind.h>
-#include <linux/percpu.h>
-#include <linux/sched/task_stack.h>
 
-#include "describe/frame_hash.h"
-#include "describe/lock_text.h"
 #include "describe/trampolines.h"
 
-/* Entry code leaves the address of its registers as the frame pointer, with this bit. */
-#define HAS_REGS 1UL
-#define PLAIN_BITS 6
-
-/* The hashes of stacks in which no BPF trampoline was found. */
-static DEFINE_PER_CPU(u64[1 << PLAIN_BITS], plain_stacks);
+DEFINE_PER_CPU(u64[1 << KONTEND_PLAIN_BITS], kontend_plain_stacks);
 /* This is 0 until the CPU has had a wait there. */
 static DEFINE_PER_CPU(unsigned long, irq_stack_end);
 
@@ -38,20 +25,6 @@ enum step {
 static __always_inline unsigned long task_stack_end(void)
 {
 	return (unsigned long)task_stack_page(current) + THREAD_SIZE;
-}
-
-/* Only the unwinder can find the return addresses that a tracer has replaced. */
-static __always_inline bool has_return_trampolines(void)
-{
-#ifdef CONFIG_FUNCTION_GRAPH_TRACER
-	if (current->ret_stack && current->curr_ret_depth >= 0)
-		return true;
-#endif
-#ifdef CONFIG_RETHOOK
-	if (current->rethooks.first)
-		return true;
-#endif
-	return false;
 }
 
 static __always_inline bool is_within(unsigned long address, unsigned long end, size_t size)
@@ -79,7 +52,7 @@ static __always_inline bool reach(struct walk *walk, unsigned long address, size
 
 static __always_inline enum step step_over_entry(struct walk *walk)
 {
-	struct pt_regs *regs = (struct pt_regs *)(walk->bp - HAS_REGS);
+	struct pt_regs *regs = (struct pt_regs *)(walk->bp - KONTEND_HAS_REGS);
 
 	if (!reach(walk, (unsigned long)regs, sizeof(*regs)))
 		return LOST;
@@ -95,7 +68,7 @@ static __always_inline enum step step(struct walk *walk)
 {
 	const unsigned long *frame = (const unsigned long *)walk->bp;
 
-	if (unlikely(walk->bp & HAS_REGS))
+	if (unlikely(walk->bp & KONTEND_HAS_REGS))
 		return step_over_entry(walk);
 	/* A system call clears the register. */
 	if (unlikely(!reach(walk, walk->bp, 2 * sizeof(*frame))))
@@ -106,16 +79,11 @@ static __always_inline enum step step(struct walk *walk)
 	return STEPPED;
 }
 
-/* Looking for a trampoline reads the code of each frame that is in a module. */
-static __always_inline bool is_plain(const struct kontend_wait *wait, u64 hash)
+bool kontend_frame_pointers_check(const struct kontend_wait *wait, u64 __percpu *known)
 {
-	u64 *known = raw_cpu_ptr(&plain_stacks[hash >> (64 - PLAIN_BITS)]);
-
-	if (likely(*known == hash))
-		return true;
 	if (kontend_has_trampoline(wait->kernel_frames, wait->nr_kernel))
 		return false;
-	*known = hash;
+	raw_cpu_write(*known, wait->kernel_hash);
 	return true;
 }
 
@@ -163,25 +131,23 @@ static __always_inline enum step add_frames(struct kontend_wait *wait, struct wa
 	return result;
 }
 
-/* Give @wait the stack from @origin, if it is of the usual kind. */
-bool kontend_frame_cache_walk(struct kontend_wait *wait, const struct kontend_origin *origin,
-			      unsigned int depth)
+/* The stack may lead through interrupts, and must be one that this CPU has had a wait on. */
+bool kontend_frame_pointers_cross(struct kontend_wait *wait, const struct kontend_origin *origin,
+				  unsigned int depth)
 {
 	struct walk walk = { origin->ip, origin->bp, origin->sp, task_stack_end() };
 
-	if (unlikely(has_return_trampolines()))
-		return false;
 	if (!is_within(walk.low, walk.end, THREAD_SIZE)) {
 		walk.end = raw_cpu_read(irq_stack_end);
 		if (unlikely(!walk.end || !is_within(walk.low, walk.end, IRQ_STACK_SIZE)))
 			return false;
 	}
 	return add_frames(wait, &walk, origin->lock_frames, depth, false) != LOST &&
-	       is_plain(wait, wait->kernel_hash);
+	       kontend_stack_is_plain(wait);
 }
 
 /*
- * The same for any stack without return trampolines. The kernel's unwinder would lose the caller
+ * This is for any stack without return trampolines. The kernel's unwinder would lose the caller
  * behind a BPF trampoline, and prints a warning if an NMI has interrupted a switch of tasks.
  */
 bool kontend_frame_pointers_walk(struct kontend_wait *wait, const struct kontend_origin *origin,
@@ -190,7 +156,7 @@ bool kontend_frame_pointers_walk(struct kontend_wait *wait, const struct kontend
 	struct walk walk = { origin->ip, origin->bp, origin->sp };
 	struct unwind_state state;
 
-	if (has_return_trampolines())
+	if (kontend_has_return_trampolines())
 		return false;
 	unwind_start(&state, current, NULL, NULL);
 	if (!on_stack(&state.stack_info, (void *)origin->sp, sizeof(long)))

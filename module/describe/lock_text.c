@@ -19,6 +19,7 @@
 
 struct kontend_text kontend_lock_text __ro_after_init;
 struct kontend_text kontend_debug_lock_text __ro_after_init;
+struct kontend_text kontend_iterator_text __read_mostly;
 
 /* Go back from @ip over the rest of its object file, which is mutex.o or semaphore.o. */
 static unsigned long __init first_lock_function(unsigned long ip)

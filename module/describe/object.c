@@ -30,13 +30,18 @@
 #define KEEP_SLEEP (HZ * 60UL)
 #define KEEP_FILE_LOCK (HZ * 900UL) /* that lock has no other name */
 
+#define NEEDS_STAMP 1
+#define NEEDS_OWNER 2 /* to some process the lock may be its mmap_lock or its siglock */
+#define NEEDS_CLASS 4 /* it is in no slab */
+
 struct entry {
 	u64 lock;
 	u64 class_id;
 	u32 class_offset;
 	u8 class_kind;
 	u8 type;
-	s16 stamped[2]; /* those words' distances from the lock; both 0 if there is no stamp */
+	u8 needs; /* the NEEDS_* checks that vouch for it, beside its slab */
+	s16 stamped[2]; /* those words' distances from the lock */
 	pid_t tgid; /* it holds only for this process's waits; or 0 */
 	u64 id;
 	u64 stamp;
@@ -70,7 +75,7 @@ static bool has_same_class(const struct entry *entry, const struct kontend_key *
 /* This shows the same as has_same_class(), before the lock's class is known. */
 static __always_inline bool is_in_same_slab(const struct entry *entry)
 {
-	return entry->cache_field && READ_ONCE(*entry->cache_field) == entry->cache;
+	return READ_ONCE(*entry->cache_field) == entry->cache;
 }
 
 static __always_inline u64 read_stamp(const struct entry *entry)
@@ -83,7 +88,7 @@ static __always_inline u64 read_stamp(const struct entry *entry)
 
 static __always_inline bool has_same_stamp(const struct entry *entry)
 {
-	return !(entry->stamped[0] | entry->stamped[1]) || read_stamp(entry) == entry->stamp;
+	return !(entry->needs & NEEDS_STAMP) || read_stamp(entry) == entry->stamp;
 }
 
 static u64 read_object(struct kontend_reading *reading, const struct kontend_key *key,
@@ -104,6 +109,7 @@ static noinline u64 fill(struct entry *entry, const struct kontend_key *key,
 		.class_offset = key->class_offset,
 		.class_kind = key->class_kind,
 		.type = key->type,
+		.needs = NEEDS_CLASS,
 		.checked = jiffies,
 		.expires = jiffies + MAX_AGE,
 		.grace_period = get_state_synchronize_rcu(),
@@ -111,6 +117,7 @@ static noinline u64 fill(struct entry *entry, const struct kontend_key *key,
 	if (key->class_kind == KONTEND_CLASS_SLAB) {
 		entry->cache_field = kontend_class_cache_field(key);
 		entry->cache = kontend_class_cache(key->class_id);
+		entry->needs = kontend_class_may_be_own(key) ? NEEDS_OWNER : 0;
 	}
 	entry->id =
 		read_object(&reading, key, kontend_type_spins(key->type) ? keep_spin : KEEP_SLEEP);
@@ -119,6 +126,7 @@ static noinline u64 fill(struct entry *entry, const struct kontend_key *key,
 		for (i = 0; i < ARRAY_SIZE(entry->stamped); i++)
 			entry->stamped[i] = (unsigned long)reading.stamped[i] - key->lock;
 		entry->stamp = read_stamp(entry);
+		entry->needs |= NEEDS_STAMP;
 	}
 	return entry->id;
 }
@@ -138,7 +146,7 @@ static bool may_read(const struct kontend_key *key)
 
 static __always_inline struct entry *set_of(const struct kontend_key *key)
 {
-	return raw_cpu_ptr(caches)->sets[hash_64(key->lock, SET_BITS)];
+	return raw_cpu_ptr(caches)->sets[hash_32(key->lock, SET_BITS)];
 }
 
 static __always_inline bool is_for(const struct entry *entry, const struct kontend_key *key)
@@ -154,7 +162,7 @@ static __always_inline struct entry *look_up(const struct kontend_key *key)
 
 	BUILD_BUG_ON(WAYS != 4);
 	if (is_for(&set[0], key))
-		return &set[0];
+		return kontend_not_null(&set[0]);
 	if (is_for(&set[1], key))
 		return &set[1];
 	if (is_for(&set[2], key))
@@ -201,17 +209,22 @@ static noinline u64 describe_afresh(struct kontend_key *key, struct task_struct 
 	return key->class_kind ? find(key, waiter, entry) : 0;
 }
 
-/*
- * Set the class of a lock that this context is about to wait for, and return its object. An entry
- * gives both for less than the class alone would cost. @waiter is NULL in an interrupt. Runs inside
- * the guard.
- */
-u64 kontend_object_describe(struct kontend_key *key, struct task_struct *waiter)
+/* The stamp lies in the lock's object, so it is read only once the slab is known to be the same. */
+static __always_inline bool is_still_valid(const struct entry *entry, const struct kontend_key *key,
+					   const struct task_struct *waiter)
+{
+	if (!entry->needs)
+		return is_in_same_slab(entry);
+	return !(entry->needs & NEEDS_CLASS) && is_in_same_slab(entry) && has_same_stamp(entry) &&
+	       !((entry->needs & NEEDS_OWNER) && kontend_class_own(key, waiter));
+}
+
+/* An entry gives the class and the object for less than the class alone would cost. */
+u64 __kontend_object_describe(struct kontend_key *key, struct task_struct *waiter)
 {
 	struct entry *entry = look_up(key);
 
-	if (unlikely(!entry || !was_just_checked(entry) || kontend_class_own(key, waiter) ||
-		     !is_in_same_slab(entry) || !has_same_stamp(entry)))
+	if (unlikely(!entry || !was_just_checked(entry) || !is_still_valid(entry, key, waiter)))
 		return describe_afresh(key, waiter, entry);
 	key->class_id = entry->class_id;
 	key->class_offset = entry->class_offset;

@@ -9,6 +9,7 @@
 
 #include "compat.h"
 #include "describe/frame_hash.h"
+#include "describe/known_stacks.h"
 #include "describe/lock_text.h"
 #include "describe/trampolines.h"
 
@@ -46,12 +47,22 @@ int __init kontend_stack_init(void)
 		return -ENOMEM;
 	err = kontend_frame_cache_init();
 	if (err)
-		free_percpu(states);
+		goto free_states;
+	err = kontend_known_stacks_init();
+	if (err)
+		goto exit_frame_cache;
+	return 0;
+
+exit_frame_cache:
+	kontend_frame_cache_exit();
+free_states:
+	free_percpu(states);
 	return err;
 }
 
 void kontend_stack_exit(void)
 {
+	kontend_known_stacks_exit();
 	kontend_frame_cache_exit();
 	free_percpu(states);
 }

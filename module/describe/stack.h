@@ -6,6 +6,7 @@
 #include <linux/percpu.h>
 
 #include "describe/frame_cache.h"
+#include "describe/frame_pointers.h"
 #include "wait.h"
 
 struct task_struct;
@@ -32,7 +33,7 @@ static __always_inline void kontend_stack_save(struct kontend_wait *wait,
 		return;
 	}
 	raw_cpu_inc(kontend_stacks_cached);
-	if (unlikely(READ_ONCE(kontend_check_stacks)))
+	if (unlikely(data_race(kontend_check_stacks)))
 		kontend_stack_check(wait, origin, depth);
 }
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The scheduler throttles a group on one CPU at a time, along with all groups below it. A group
- * counts as out of quota from the first CPU on. Its address is that of its cgroup's state, and is
- * only ever compared. CPUs race for an entry, at worst for a wrong time.
+ * counts as out of quota from the first CPU on. It begins with its cgroup's state, whose serial
+ * number no later group has. CPUs race for an entry, at worst for a wrong time.
  */
 #include "describe/throttles.h"
 
@@ -16,7 +16,7 @@
 #define TASK_ON_RQ_QUEUED 1
 
 static struct throttle {
-	const void *group;
+	u64 serial;
 	u64 began; /* 0 unless it is throttled now */
 	u64 from, until; /* the last time that it was; @from is 0 if that was not seen */
 	u64 earlier_until;
@@ -25,12 +25,17 @@ static struct throttle {
 u64 kontend_throttles_last_end __cacheline_aligned;
 struct kontend_task_notes kontend_throttle_notes;
 
-static struct throttle *claim(const void *group)
+static struct throttle *claim(const struct cgroup_subsys_state *group)
 {
-	struct throttle *throttle = &throttles[hash_ptr(group, GROUP_BITS)];
+#ifdef CONFIG_CGROUPS
+	u64 serial = group->serial_nr;
+#else
+	u64 serial = 0;
+#endif
+	struct throttle *throttle = &throttles[hash_64(serial, GROUP_BITS)];
 
-	if (throttle->group != group)
-		*throttle = (struct throttle){ group };
+	if (throttle->serial != serial)
+		*throttle = (struct throttle){ serial };
 	return throttle;
 }
 
@@ -81,9 +86,9 @@ static const struct throttle *find_outermost(struct task_struct *task, u64 since
 	if (READ_ONCE(task->prio) < MAX_RT_PRIO)
 		return NULL;
 	for (css = task_css(task, cpu_cgrp_id); css; css = css->parent) {
-		const struct throttle *throttle = &throttles[hash_ptr(css, GROUP_BITS)];
+		const struct throttle *throttle = &throttles[hash_64(css->serial_nr, GROUP_BITS)];
 
-		if (READ_ONCE(throttle->group) != css ||
+		if (READ_ONCE(throttle->serial) != css->serial_nr ||
 		    !(since ? READ_ONCE(throttle->until) > since : READ_ONCE(throttle->began)))
 			continue;
 		found = throttle;

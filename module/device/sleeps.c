@@ -247,7 +247,7 @@ static void build_record(struct kontend_sleep_scan *scan, struct task_struct *ta
 	kontend_copy_frames(scan->frames, wait, record->stack);
 
 	rcu_read_lock();
-	kontend_task_describe(&record->key.waiter, pid_alive(task) ? task : NULL);
+	kontend_waiter_describe(&record->key.waiter, pid_alive(task) ? task : NULL);
 	if (!scan->holders)
 		add_holder_stack(scan);
 	record->throttled_by = kontend_holder_throttled_by(&record->key);

@@ -137,7 +137,7 @@ static bool describe_wait(struct scan *scan, const struct kontend_wait *live, un
 	if (!matches_filters(scan, wait->task))
 		return false;
 
-	kontend_task_describe(&record->key.waiter, wait->task);
+	kontend_waiter_describe(&record->key.waiter, wait->task);
 	kontend_class_describe_remote(&record->key, wait->task);
 	/* This also stores the object again. The wait's row will have the id that it began with. */
 	record->object_id = kontend_object_find_remote(&record->key, wait->task);

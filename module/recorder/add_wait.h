@@ -5,6 +5,7 @@
 
 #include "clock.h"
 #include "describe/task.h"
+#include "recorder/find_row.h"
 #include "recorder/recorder.h"
 
 void kontend_recorder_add_wait(const struct kontend_recorder *recorder,
@@ -12,16 +13,22 @@ void kontend_recorder_add_wait(const struct kontend_recorder *recorder,
 void kontend_write_wait(struct kontend_ring *ring, const struct kontend_wait_format *format,
 			const struct kontend_wait *wait);
 
-/* Look up a spin's row when it begins, so that this need not be done with the lock held. */
+/*
+ * Look up a spin's row when it begins, so that this need not be done with the lock held. @recorder
+ * is NULL if it has just gone.
+ */
 static __always_inline void kontend_recorder_prepare_row(const struct kontend_recorder *recorder,
 							 const struct kontend_wait *wait)
 {
-	struct kontend_table *table = &raw_cpu_ptr(recorder->cpus)->table;
+	struct kontend_table *table;
 
 	/* A wait that turns out too short must not have pushed a row out. */
-	if (!kontend_table_exists(table) || recorder->min_wait_ns)
+	if (unlikely(!recorder || recorder->min_wait_ns))
 		return;
-	table->prepared = kontend_table_row(table, &recorder->format, wait);
+	table = &raw_cpu_ptr(recorder->cpus)->table;
+	if (!kontend_table_exists(table))
+		return;
+	table->prepared = kontend_table_row(table, &recorder->format, wait, true);
 	table->prepared_id = wait->id;
 }
 
@@ -75,24 +82,57 @@ static __always_inline void __kontend_write_wait(struct kontend_ring *ring,
 	kontend_ring_commit(ring, &record->header, size);
 }
 
+static __always_inline void kontend_count_wait(struct kontend_recorder_cpu *local,
+					       const struct kontend_wait_format *format,
+					       const struct kontend_wait *wait, unsigned int bucket)
+{
+	struct kontend_row *row = kontend_table_row(&local->table, format, wait, false);
+	s64 earlier = READ_ONCE(local->table.cleared_at) - wait->start;
+	u64 wait_ns = wait->record.wait_ns;
+
+	kontend_row_add(row, wait_ns, bucket);
+	row->spin_ns += wait->record.spin_ns;
+	row->failed += !!wait->record.result;
+	if (unlikely(earlier > 0))
+		row->earlier_ns += min_t(u64, kontend_clock_to_ns(earlier), wait_ns);
+	if (wait->record.header.flags & KONTEND_FLAG_SLEEP) {
+		typeof(&local->sleeps[0]) sum = &local->sleeps[wait->record.key.type];
+
+		WRITE_ONCE(sum->count, sum->count + 1);
+		WRITE_ONCE(sum->wait_ns, sum->wait_ns + wait_ns);
+	}
+}
+
+static __always_inline void __kontend_recorder_add_wait(const struct kontend_recorder *recorder,
+							const struct kontend_wait *wait,
+							unsigned int bucket)
+{
+	struct kontend_recorder_cpu *local = raw_cpu_ptr(recorder->cpus);
+
+	if (wait->record.wait_ns < recorder->min_wait_ns)
+		return;
+	if (likely(kontend_table_exists(&local->table)))
+		kontend_count_wait(local, &recorder->format, wait, bucket);
+	if (local->ring.takes_waits)
+		kontend_write_wait(&local->ring, &recorder->format, wait);
+}
+
 /*
- * Do as kontend_recorder_add_wait(), but faster for a spin whose prepared row is still valid. A
- * recorder's rings take a spin only if it has @commit_now.
+ * Do as kontend_recorder_add_wait() for a spin whose prepared row is still valid, and otherwise
+ * return false. A recorder's rings take a spin only if it has @commit_now.
  */
-static __always_inline void kontend_recorder_add_spin(const struct kontend_recorder *recorder,
+static __always_inline bool kontend_recorder_add_spin(const struct kontend_recorder *recorder,
 						      const struct kontend_wait *wait,
 						      unsigned int bucket, bool commit_now)
 {
 	struct kontend_recorder_cpu *local = raw_cpu_ptr(recorder->cpus);
 	const struct kontend_wait_format *format = &recorder->format;
 
-	if (unlikely(local->table.prepared_id != wait->id)) {
-		kontend_recorder_add_wait(recorder, wait, bucket);
-		return;
-	}
+	if (unlikely(local->table.prepared_id != wait->id))
+		return false;
 	kontend_row_add(local->table.prepared, wait->record.wait_ns, bucket);
 	if (!commit_now || !local->ring.takes_waits)
-		return;
+		return true;
 
 	/* Inline the usual case with constants: a whole kernel stack, and no translation. */
 	if (likely(wait->nr_kernel <= format->depth && !wait->nr_user &&
@@ -100,6 +140,7 @@ static __always_inline void kontend_recorder_add_spin(const struct kontend_recor
 		__kontend_write_wait(&local->ring, format, wait, true);
 	else
 		kontend_write_wait(&local->ring, format, wait);
+	return true;
 }
 
 #endif

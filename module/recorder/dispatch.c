@@ -5,12 +5,15 @@
 #include <linux/mutex.h>
 
 #include "describe/frame_hash.h"
-#include "describe/holder.h"
-#include "describe/object.h"
 #include "describe/stack.h"
 #include "describe/task.h"
 #include "describe/user_stack.h"
 #include "recorder/config.h"
+
+/* About this many frames lie between the scheduler and the code that let go of a lock. */
+#define WAKING_FRAMES 6
+/* The store has room for these beside an application's. */
+#define MAX_HOLDER_FRAMES 36U
 
 struct kontend_recorder __rcu *kontend_recorders[KONTEND_MAX_RECORDERS] __read_mostly;
 unsigned long kontend_type_recorders[BITS_PER_TYPE(u32)] __read_mostly;
@@ -58,6 +61,7 @@ static void update_needs(void)
 	WRITE_ONCE(kontend_needs.user_stacks, sum.user_stacks);
 	WRITE_ONCE(kontend_needs.commit_now, sum.commit_now);
 	WRITE_ONCE(kontend_needs.depth, sum.depth);
+	WRITE_ONCE(kontend_needs.holder_depth, min(sum.depth + WAKING_FRAMES, MAX_HOLDER_FRAMES));
 	WRITE_ONCE(kontend_needs.user_depth, sum.user_depth);
 	WRITE_ONCE(kontend_needs.app_depth, sum.app_depth);
 }
@@ -140,43 +144,22 @@ noinline unsigned long kontend_dispatch_filter(unsigned long recorders, struct t
 	return recorders;
 }
 
-/* Save what must be known of a wait's start, once for all the recorders that want it. */
-void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_origin *origin,
-			       unsigned long recorders)
+void __kontend_dispatch_prepare_rows(const struct kontend_wait *wait)
 {
-	unsigned int depth = READ_ONCE(kontend_needs.depth);
+	unsigned long left;
 
-	if (unlikely(recorders & READ_ONCE(kontend_needs.by_task))) {
-		recorders = kontend_dispatch_filter(recorders, wait->task);
-		if (!recorders)
-			return;
-	}
-	wait->recorders = recorders;
-	wait->epoch = READ_ONCE(kontend_needs.epoch);
-	if (recorders & READ_ONCE(kontend_needs.commit_now))
-		wait->commit_now = true;
+	for (left = wait->recorders; left; left &= left - 1)
+		kontend_recorder_prepare_row(rcu_dereference_sched(kontend_recorders[__ffs(left)]),
+					     wait);
+}
 
-	/* The holder comes first, since it may be gone by the end of a slow unwind. */
-	kontend_holder_describe(&wait->record.key, wait->task);
-	if (likely(depth))
-		kontend_stack_save(wait, origin, depth);
-	else
-		kontend_stack_set(wait, 0, 0, false);
-	if (unlikely(recorders & READ_ONCE(kontend_needs.user_stacks)) && wait->task)
-		kontend_user_stack_save(wait, READ_ONCE(kontend_needs.user_depth));
-	kontend_task_describe(&wait->record.key.waiter, wait->task);
-	wait->object_id = kontend_object_describe(&wait->record.key, wait->task);
+void __kontend_dispatch_end(const struct kontend_wait *wait, unsigned int bucket, bool is_spin,
+			    bool commit_now)
+{
+	unsigned long left;
 
-	if (!kontend_type_spins(wait->record.key.type))
-		return;
-	do {
-		const struct kontend_recorder *recorder =
-			rcu_dereference_sched(kontend_recorders[__ffs(recorders)]);
-
-		if (likely(recorder))
-			kontend_recorder_prepare_row(recorder, wait);
-		recorders &= recorders - 1;
-	} while (recorders);
+	for (left = wait->recorders; left; left &= left - 1)
+		kontend_dispatch_end_to(__ffs(left), wait, bucket, is_spin, commit_now);
 }
 
 /*
@@ -217,7 +200,7 @@ bool kontend_dispatch_sample_holder(const struct kontend_sleep *holder, u64 id)
 }
 
 /*
- * Do as kontend_dispatch_describe() for a sleep whose lock is known, and its application frames
+ * Do as kontend_dispatch_begin() for a sleep whose lock is known, and its application frames
  * too unless that lock is the kernel's. With no @origin it gets no kernel frames.
  */
 void kontend_dispatch_describe_sleep(struct kontend_wait *wait, const struct kontend_origin *origin,

@@ -13,6 +13,8 @@
 #include "wait.h"
 
 #define KONTEND_MAX_RECORDERS 32
+/* This is the usual set of recorders. The hooks have code for it inline, and call out for others. */
+#define KONTEND_FIRST_RECORDER BIT(0)
 
 extern struct kontend_recorder __rcu *kontend_recorders[KONTEND_MAX_RECORDERS];
 /* For each lock type, the set of recorders that want its waits. */
@@ -36,6 +38,7 @@ extern struct kontend_needs {
 	unsigned long commit_now;
 	u64 epoch;
 	unsigned int depth;
+	unsigned int holder_depth; /* of a holder's kernel frames */
 	unsigned int user_depth;
 	unsigned int app_depth; /* always more than KONTEND_MARKED_FRAMES */
 } kontend_needs;
@@ -44,8 +47,9 @@ int kontend_dispatch_add(struct kontend_recorder *recorder);
 void kontend_dispatch_remove(struct kontend_recorder *recorder);
 unsigned int kontend_dispatch_count(void);
 
-void kontend_dispatch_describe(struct kontend_wait *wait, const struct kontend_origin *origin,
-			       unsigned long recorders);
+void __kontend_dispatch_end(const struct kontend_wait *wait, unsigned int bucket, bool is_spin,
+			    bool commit_now);
+void __kontend_dispatch_prepare_rows(const struct kontend_wait *wait);
 unsigned long kontend_dispatch_filter(unsigned long recorders, struct task_struct *task);
 
 unsigned long kontend_dispatch_sample(struct kontend_sleep *sleep, u64 id, unsigned long recorders);
@@ -78,36 +82,39 @@ static __always_inline unsigned long kontend_dispatch_sleep_recorders(void)
 	return recorders;
 }
 
-static __always_inline void kontend_dispatch_begin(struct kontend_wait *wait,
-						   const struct kontend_origin *origin,
-						   unsigned long recorders)
+/* A wait can outlast its recorder, and a later recorder can have that index. */
+static __always_inline bool kontend_recorder_saw(const struct kontend_recorder *recorder,
+						 const struct kontend_wait *wait)
 {
-	wait->recorders = 0;
-	wait->object_id = 0;
-	wait->nr_kernel = 0;
-	wait->nr_user = 0;
-	if (recorders)
-		kontend_dispatch_describe(wait, origin, recorders);
+	/* Another task's wait may be changing, which its reader detects afterwards. */
+	return recorder->epoch <= data_race(wait->epoch);
+}
+
+static __always_inline void kontend_dispatch_end_to(unsigned int index,
+						    const struct kontend_wait *wait,
+						    unsigned int bucket, bool is_spin,
+						    bool commit_now)
+{
+	const struct kontend_recorder *recorder = rcu_dereference_sched(kontend_recorders[index]);
+
+	if (unlikely(!recorder) ||
+	    (is_spin && likely(kontend_recorder_add_spin(recorder, wait, bucket, commit_now))) ||
+	    unlikely(!kontend_recorder_saw(recorder, wait)))
+		return;
+	if (is_spin)
+		kontend_recorder_add_wait(recorder, wait, bucket);
+	else
+		__kontend_recorder_add_wait(recorder, wait, bucket);
 }
 
 /* The flags must be constants: the lock may be held by now, so each caller gets its own code. */
 static __always_inline void kontend_dispatch_end(const struct kontend_wait *wait,
 						 unsigned int bucket, bool is_spin, bool commit_now)
 {
-	unsigned long recorders;
-
-	for (recorders = wait->recorders; recorders; recorders &= recorders - 1) {
-		const struct kontend_recorder *recorder =
-			rcu_dereference_sched(kontend_recorders[__ffs(recorders)]);
-
-		/* A wait can outlast its recorder, and a later recorder can have that index. */
-		if (unlikely(!recorder || recorder->epoch > wait->epoch))
-			continue;
-		if (is_spin)
-			kontend_recorder_add_spin(recorder, wait, bucket, commit_now);
-		else
-			kontend_recorder_add_wait(recorder, wait, bucket);
-	}
+	if (likely(wait->recorders == KONTEND_FIRST_RECORDER))
+		kontend_dispatch_end_to(0, wait, bucket, is_spin, commit_now);
+	else if (wait->recorders)
+		__kontend_dispatch_end(wait, bucket, is_spin, commit_now);
 }
 
 #endif

@@ -70,9 +70,17 @@ static __always_inline void kontend_row_clear(struct kontend_row *row)
  */
 static __always_inline u64 kontend_mix(u64 hash, u64 seed, u64 first, u64 second)
 {
+#ifdef CONFIG_X86_64
+	u64 low = hash ^ first, high = seed ^ second;
+
+	/* Compilers move the halves of a 128-bit integer about, and realign the stack for it. */
+	asm("mulq %1" : "+a"(low), "+d"(high) : : "cc");
+	return low ^ high;
+#else
 	unsigned __int128 product = (unsigned __int128)(hash ^ first) * (seed ^ second);
 
 	return (u64)product ^ (u64)(product >> 64);
+#endif
 }
 
 static __always_inline u64 kontend_word_at(const void *address, unsigned int index)
@@ -94,10 +102,12 @@ static __always_inline u64 kontend_mix_task(u64 hash, u64 seed, const struct kon
 static __always_inline u64 kontend_hash_place(const u64 *seeds, const struct kontend_key *key,
 					      u64 lock, u64 stack_hash)
 {
-	u32 kinds = key->class_kind | key->type << 8 | key->context << 16;
+	/* This word has the class's offset and kind, the type, the context and the holder's state. */
+	u64 kinds = le64_to_cpu((__force __le64)kontend_word_at(key, 2));
 	u64 hash = kontend_mix(seeds[0], seeds[1], lock, stack_hash);
 
-	return kontend_mix(hash, seeds[1], key->class_id, (u64)kinds << 32 | key->class_offset);
+	BUILD_BUG_ON(offsetof(typeof(*key), holder_state) != 3 * sizeof(u64) - 1);
+	return kontend_mix(hash, seeds[1], key->class_id, kinds << 8);
 }
 
 #endif

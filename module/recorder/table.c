@@ -13,6 +13,7 @@
 #include "describe/frame_hash.h"
 #include "describe/object.h"
 #include "describe/task.h"
+#include "recorder/find_row.h"
 #include "recorder/fold.h"
 
 /* Each tier gets this percentage of the memory that the tiers before it have left. */
@@ -84,21 +85,21 @@ void kontend_table_destroy(struct kontend_table *table)
 	vfree(table->tiers[KONTEND_TIER_DETAIL].sets);
 }
 
-static __always_inline u64 row_lock(const struct kontend_key *key, u32 flags)
+static u64 row_lock(const struct kontend_key *key, u32 flags)
 {
 	return (flags & KONTEND_CONFIG_MERGE_INSTANCES) && kontend_class_names_lock(key) ?
 		       0 :
 		       key->lock;
 }
 
-static __always_inline u64 row_object(const struct kontend_wait *wait, u32 flags)
+static u64 row_object(const struct kontend_wait *wait, u32 flags)
 {
 	return flags & KONTEND_CONFIG_MERGE_INSTANCES ? kontend_object_merge(wait->object_id) :
 							wait->object_id;
 }
 
-static noinline u64 hash_kept_frames(const struct kontend_wait_format *format,
-				     const struct kontend_wait *wait)
+static u64 hash_kept_frames(const struct kontend_wait_format *format,
+			    const struct kontend_wait *wait)
 {
 	struct kontend_stack stack = kontend_format_stack(format, wait);
 	u64 hash = kontend_hash_frames(0, wait->kernel_frames, stack.nr_kernel);
@@ -114,39 +115,20 @@ static noinline u64 hash_kept_frames(const struct kontend_wait_format *format,
 	return hash + kontend_format_flags(format, wait);
 }
 
-static __always_inline u64 hash_stack(const struct kontend_wait_format *format,
-				      const struct kontend_wait *wait)
-{
-	if (likely(wait->nr_kernel <= format->depth && !wait->nr_user))
-		return wait->kernel_hash;
-	return hash_kept_frames(format, wait);
-}
-
-static noinline u64 mix_holder(u64 hash, u64 seed, const struct kontend_holder *holder)
-{
-	hash = kontend_mix(hash, seed, holder->stack_id, holder->state);
-	hash = kontend_mix(hash, seed, holder->wait_id, holder->cgroup_id);
-	return kontend_mix_task(hash, seed, &holder->task);
-}
-
-/* The hash covers all that fill_row() keeps. Equal seeded 64-bit hashes count as equal keys. */
-static __always_inline u64 hash_wait(const struct kontend_table *table,
-				     const struct kontend_wait_format *format,
-				     const struct kontend_wait *wait)
+/* Hash what a recorder with @format keeps of @wait, but for its holder. */
+u64 kontend_hash_kept(const struct kontend_table *table, const struct kontend_wait_format *format,
+		      const struct kontend_wait *wait)
 {
 	const struct kontend_key *key = &wait->record.key;
-	u64 stack_hash = hash_stack(format, wait) + row_object(wait, format->flags);
-	u64 seed = table->seeds[1];
-	u64 hash = kontend_hash_place(table->seeds, key, row_lock(key, format->flags), stack_hash);
+	u64 hash = wait->kernel_hash;
 
-	if (!(format->flags & KONTEND_CONFIG_MERGE_TASKS))
-		hash = kontend_mix_task(hash, seed, &key->waiter);
-	if (unlikely(kontend_format_blames(format, wait)))
-		hash = mix_holder(hash, seed, &wait->holder);
-	else if (key->holder_state && !(format->flags & KONTEND_CONFIG_MERGE_HOLDERS))
-		hash = kontend_mix_task(kontend_mix(hash, seed, key->holder_state, 0), seed,
-					&key->holder);
-	return hash | 1;
+	if (wait->nr_kernel > format->depth || wait->nr_user)
+		hash = hash_kept_frames(format, wait);
+	hash = kontend_hash_place(table->seeds, key, row_lock(key, format->flags),
+				  hash + row_object(wait, format->flags));
+	if (format->flags & KONTEND_CONFIG_MERGE_TASKS)
+		return hash;
+	return kontend_mix_task(hash, table->seeds[1], &key->waiter);
 }
 
 static void fill_row(struct kontend_row *row, const struct kontend_wait_format *format,
@@ -194,16 +176,18 @@ static unsigned int fold_lightest(struct kontend_table *table, struct kontend_se
 	return lightest;
 }
 
-/* Add a row for @wait. @way is the first unused one, or KONTEND_DETAIL_WAYS if the set is full. */
-noinline struct kontend_row *kontend_table_add_row(struct kontend_table *table,
-						   const struct kontend_wait_format *format,
-						   const struct kontend_wait *wait,
-						   struct kontend_set *set, unsigned int way,
-						   u64 tag)
+/* Add a row for @wait, whose @tag kontend_table_find() has not found. */
+struct kontend_row *kontend_table_add_row(struct kontend_table *table,
+					  const struct kontend_wait_format *format,
+					  const struct kontend_wait *wait, u64 tag)
 {
+	struct kontend_set *set = kontend_tier_set_of(&table->tiers[KONTEND_TIER_DETAIL], tag);
 	struct kontend_row *row;
+	unsigned int way = 0;
 	u64 inherited = 0;
 
+	while (way < KONTEND_DETAIL_WAYS && set->tags[way])
+		way++;
 	table->prepared_id = 0;
 	if (way == KONTEND_DETAIL_WAYS && kontend_table_is_held(table)) {
 		row = table->spare;
@@ -216,18 +200,4 @@ noinline struct kontend_row *kontend_table_add_row(struct kontend_table *table,
 	}
 	fill_row(row, format, wait, inherited);
 	return row;
-}
-
-/* Find or add the row for @wait. It is valid until the next call, or the next read. */
-struct kontend_row *kontend_table_row(struct kontend_table *table,
-				      const struct kontend_wait_format *format,
-				      const struct kontend_wait *wait)
-{
-	const struct kontend_tier *tier = &table->tiers[KONTEND_TIER_DETAIL];
-	u64 tag = hash_wait(table, format, wait);
-	struct kontend_set *set = kontend_tier_set_of(tier, tag);
-	unsigned int way;
-
-	return kontend_table_find(table, set, tag, &way) ?:
-		       kontend_table_add_row(table, format, wait, set, way, tag);
 }

@@ -68,13 +68,9 @@ struct kontend_table {
 int kontend_table_init(struct kontend_table *table, const struct kontend_wait_format *format,
 		       size_t bytes, int node);
 void kontend_table_destroy(struct kontend_table *table);
-struct kontend_row *kontend_table_row(struct kontend_table *table,
-				      const struct kontend_wait_format *format,
-				      const struct kontend_wait *wait);
 struct kontend_row *kontend_table_add_row(struct kontend_table *table,
 					  const struct kontend_wait_format *format,
-					  const struct kontend_wait *wait, struct kontend_set *set,
-					  unsigned int way, u64 tag);
+					  const struct kontend_wait *wait, u64 tag);
 
 /* A CPU that keeps no statistics has no table. */
 static __always_inline bool kontend_table_exists(const struct kontend_table *table)
@@ -112,19 +108,23 @@ kontend_tier_row(const struct kontend_tier *tier, struct kontend_set *set, unsig
 	return (struct kontend_row *)(set->rows + way * tier->row_bytes);
 }
 
-/* Returns the row of detail with @tag. If there is none, *@way is for kontend_table_add_row(). */
+/* Returns the row of detail with @tag, or NULL. */
 static __always_inline struct kontend_row *kontend_table_find(const struct kontend_table *table,
-							      struct kontend_set *set, u64 tag,
-							      unsigned int *way)
+							      u64 tag)
 {
 	const struct kontend_tier *tier = &table->tiers[KONTEND_TIER_DETAIL];
+	struct kontend_set *set = kontend_tier_set_of(tier, tag);
+	struct kontend_row *row = kontend_tier_row(tier, set, 0);
+	const u64 *way = set->tags;
 
-	for (*way = 0; *way < KONTEND_DETAIL_WAYS && set->tags[*way]; ++*way) {
-		if (set->tags[*way] == tag &&
-		    likely(kontend_tier_row(tier, set, *way)->count < KONTEND_MAX_ROW_COUNT))
-			return kontend_tier_row(tier, set, *way);
+	/* So an unused way ends every search. */
+	BUILD_BUG_ON(KONTEND_DETAIL_WAYS >= KONTEND_MAX_WAYS);
+	while (unlikely(*way != tag || row->count >= KONTEND_MAX_ROW_COUNT)) {
+		if (!*++way)
+			return NULL;
+		row = (void *)row + tier->row_bytes;
 	}
-	return NULL;
+	return kontend_not_null(row);
 }
 
 static inline void kontend_table_drop(struct kontend_table *table, u64 count, u64 wait_ns)

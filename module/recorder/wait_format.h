@@ -76,10 +76,11 @@ static __always_inline void kontend_format_holder(struct kontend_key *key,
 {
 	key->holder = holder->task;
 	key->holder_state = holder->state;
-	*blame = (struct kontend_blame){ .size = sizeof(*blame),
-					 .stack_id = holder->stack_id,
-					 .wait_id = holder->wait_id,
-					 .cgroup_id = holder->cgroup_id };
+	*blame = (struct kontend_blame){ .size = sizeof(*blame), .stack_id = holder->stack_id };
+	if (holder->state == KONTEND_HOLDER_THROTTLED)
+		blame->cgroup_id = holder->cause_id;
+	else
+		blame->wait_id = holder->cause_id;
 }
 
 static __always_inline size_t kontend_stack_bytes(struct kontend_stack stack)

@@ -9,7 +9,7 @@
 #include "source/onlookers.h"
 #include "source/selfcheck.h"
 #include "symbol.h"
-#include "timing/spin.h"
+#include "timing/spin_stack.h"
 
 #ifdef KONTEND_HAVE_FTRACE_HOOK
 
@@ -70,8 +70,11 @@ static void timed_slow_path(struct qspinlock *lock, u32 value)
 	struct kontend_wait *wait;
 
 	raw_cpu_write(kontend_hooked_lock, lock);
-	wait = kontend_spin_or_selfcheck_begin(lock, KONTEND_LOCK_SPINLOCK,
-					       KONTEND_CALLER_ORIGIN());
+	if (unlikely(lock == &kontend_selfcheck_lock))
+		wait = kontend_selfcheck_begin(KONTEND_CALLER_ORIGIN());
+	else
+		wait = __kontend_spin_begin(lock, KONTEND_LOCK_SPINLOCK, KONTEND_CALLER_ORIGIN(),
+					    ULONG_MAX, KONTEND_LOCK_SPINLOCK);
 	static_call(kontend_slow_path)(lock, value);
 	raw_cpu_write(kontend_hooked_lock, interrupted);
 	if (likely(wait))

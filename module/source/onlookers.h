@@ -7,6 +7,8 @@
 #include <linux/jiffies.h>
 #include <linux/tracepoint.h>
 
+#include "wait.h"
+
 struct device;
 struct device_attribute;
 struct ftrace_regs;
@@ -31,7 +33,7 @@ static __always_inline bool kontend_has_onlookers(struct ftrace_regs *regs)
 
 #if defined(CONFIG_X86) && defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
 	/* ftrace saves all registers only for a kprobe or a BPF program on the same function. */
-	if (unlikely(ftrace_get_regs(regs)))
+	if (unlikely(ftrace_get_regs(kontend_not_null(regs))))
 		return true;
 #endif
 	/* An empty entry follows the last probe. */

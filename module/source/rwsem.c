@@ -86,7 +86,7 @@ static noinline void queue_behind_writer(struct percpu_rw_semaphore *sem, unsign
 	struct kontend_origin origin = kontend_entry_origin(parent_ip, regs);
 
 	if (!kontend_sleepers_find(current) && kontend_may_hook())
-		kontend_traced_begin(sem, KONTEND_LOCK_PERCPU_RWSEM_WRITE, false, &origin);
+		kontend_traced_begin(sem, KONTEND_LOCK_PERCPU_RWSEM_WRITE, &origin);
 }
 
 static __always_inline void enter_function(unsigned long ip, unsigned long parent_ip,

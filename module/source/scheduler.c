@@ -22,6 +22,7 @@
 #include "recorder/dispatch.h"
 #include "sleeper_table.h"
 #include "source/callbacks.h"
+#include "source/hook.h"
 #include "source/source.h"
 #include "symbol.h"
 #include "timing/sleep.h"
@@ -50,13 +51,26 @@ static noinline void before_throttling(unsigned long ip, struct ftrace_regs *reg
 #endif
 }
 
+static noinline void describe_sleep(unsigned long parent_ip, struct ftrace_regs *regs,
+				    enum kontend_call_kind kind, bool may_be_idle)
+{
+	struct kontend_origin origin;
+
+	if (may_be_idle && kontend_sleep_is_known_idle(kind))
+		return;
+	origin = kontend_entry_origin(parent_ip, regs);
+	/* A CPU that is going offline cannot wake a reader. RCU watches whatever may sleep. */
+	if (likely(cpu_online(raw_smp_processor_id())))
+		kontend_sleep_prepare(origin.ip, origin.sp, origin.bp, kind);
+}
+
 /* Every sleep pays for this, so it turns away the usual ones that wait for work or a timer. */
 static __always_inline void enter_function(unsigned long ip, unsigned long parent_ip,
 					   struct ftrace_regs *regs)
 {
 	unsigned int state = READ_ONCE(current->__state);
-	unsigned long sp = 0, bp = 0;
 	enum kontend_call_kind kind;
+	bool may_be_idle;
 
 	if (unlikely(kontend_text_has(&throttling, ip))) {
 		before_throttling(ip, regs);
@@ -67,19 +81,15 @@ static __always_inline void enter_function(unsigned long ip, unsigned long paren
 			WRITE_ONCE(checker, NULL);
 		return;
 	}
-	kind = kontend_call_kind(current, task_pt_regs(current));
-	if ((state & TASK_INTERRUPTIBLE) && !kontend_dispatch_recorders(KONTEND_LOCK_SLEEP) &&
-	    !kontend_sleepers_find_sleep(current) &&
-	    (kind == KONTEND_CALL_OTHER || kontend_sleep_is_known_idle(kind)))
+	if (!(state & (TASK_INTERRUPTIBLE | TASK_NOLOAD)) &&
+	    !raw_cpu_read(kontend_current_sleeps) && kontend_sleepers_has_traced(current))
 		return;
-
-#if defined(KONTEND_X86_UNWINDER) && defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
-	sp = ((struct pt_regs *)regs)->sp + sizeof(long);
-	bp = ((struct pt_regs *)regs)->bp;
-#endif
-	/* A CPU that is going offline cannot wake a reader. RCU watches whatever may sleep. */
-	if (likely(cpu_online(raw_smp_processor_id())))
-		kontend_sleep_prepare(parent_ip, sp, bp, kind);
+	kind = kontend_call_kind(current, task_pt_regs(current));
+	may_be_idle = (state & TASK_INTERRUPTIBLE) &&
+		      !kontend_dispatch_recorders(KONTEND_LOCK_SLEEP) &&
+		      !raw_cpu_read(kontend_current_sleeps);
+	if (!may_be_idle || kind != KONTEND_CALL_OTHER)
+		describe_sleep(parent_ip, regs, kind, may_be_idle);
 }
 
 static struct kontend_callback *const callback = &kontend_callbacks[KONTEND_CALLBACK_SCHEDULE];
@@ -181,6 +191,7 @@ static noinline void switch_sleepers(bool preempt, struct task_struct *prev,
 
 	if (wait)
 		kontend_sleep_leave_cpu(wait, prev_state, preempt);
+	raw_cpu_write(kontend_current_sleeps, false);
 	wait = kontend_sleepers_find_sleep(next);
 	if (wait)
 		kontend_sleep_regain_cpu(wait);
@@ -198,30 +209,28 @@ static void probe_switch(void *data, bool preempt, struct task_struct *prev,
 			 struct task_struct *next, unsigned int prev_state)
 {
 	kontend_throttles_note(prev);
-	if (kontend_demand() &&
-	    !kontend_stamp_switch(prev, preempt ? TASK_RUNNING : prev_state, next))
+	if (kontend_demand() && !kontend_stamp_switch(prev, prev_state && !preempt, next))
 		switch_histories(preempt, prev, next, prev_state);
-	else if (kontend_sleepers_may_have(prev) || kontend_sleepers_may_have(next))
+	else if (raw_cpu_read(kontend_current_sleeps) || kontend_sleepers_may_have_sleep(next))
 		switch_sleepers(preempt, prev, next, prev_state);
 }
 
-static noinline void wake_sleeper(struct task_struct *task, struct kontend_origin origin)
+static noinline void interrupt_sleeper(struct task_struct *task)
 {
 	if (kontend_demand())
 		kontend_history_wake(task);
-	if (!kontend_sleepers_may_have(task) && !kontend_older_sleeps(task))
-		return;
-	if (in_task())
-		kontend_release_wakes(task, &origin);
-	else
-		kontend_sleep_interrupted(task);
+	kontend_sleep_interrupted(task);
 }
 
 static void probe_waking(void *data, struct task_struct *task)
 {
-	if (kontend_sleepers_may_have(task) ||
-	    (kontend_demand() && (kontend_older_sleeps(task) || !kontend_stamp_wake(task))))
-		wake_sleeper(task, KONTEND_CALLER_ORIGIN());
+	if (!kontend_sleepers_may_have(task) &&
+	    (!kontend_demand() || (!kontend_older_sleeps(task) && kontend_stamp_wake(task))))
+		return;
+	if (likely(in_task()))
+		kontend_release_wakes(task, KONTEND_CALLER_ORIGIN());
+	else
+		interrupt_sleeper(task);
 }
 
 static void unregister_probes(void)

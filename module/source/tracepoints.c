@@ -10,6 +10,7 @@
 #include <trace/events/lock.h>
 
 #include "compat.h"
+#include "describe/lock_text.h"
 #include "sleeper_table.h"
 #include "source/hook.h"
 #include "source/onlookers.h"
@@ -21,15 +22,11 @@
 #include "timing/traced.h"
 #include "timing/spin.h"
 
-/* A tracepoint that has several probes calls them from this function. */
-static struct kontend_text iterator __read_mostly;
-
+/* The lock is no mutex. */
 static unsigned int lock_type(unsigned int flags)
 {
 	bool writes = flags & LCB_F_WRITE;
 
-	if (flags & LCB_F_MUTEX)
-		return KONTEND_LOCK_MUTEX;
 	if (flags & LCB_F_PERCPU)
 		return writes ? KONTEND_LOCK_PERCPU_RWSEM_WRITE : KONTEND_LOCK_PERCPU_RWSEM_READ;
 	if (flags & (LCB_F_READ | LCB_F_WRITE)) {
@@ -43,10 +40,10 @@ static unsigned int lock_type(unsigned int flags)
 }
 
 /* With lockdep a mutex has no fast path, and every acquisition comes here. */
-static __always_inline bool is_free_mutex(void *lock, unsigned int flags)
+static __always_inline bool is_free_mutex(struct mutex *mutex)
 {
-	return IS_ENABLED(CONFIG_DEBUG_LOCK_ALLOC) && flags == (LCB_F_MUTEX | LCB_F_SPIN) &&
-	       !kontend_sleepers_find(current) && !mutex_is_locked((struct mutex *)lock);
+	return IS_ENABLED(CONFIG_DEBUG_LOCK_ALLOC) && !kontend_sleepers_find(current) &&
+	       !mutex_is_locked(mutex);
 }
 
 /*
@@ -64,23 +61,29 @@ static noinline void begin_wait(void *lock, unsigned int flags, struct kontend_o
 {
 	unsigned int type = lock_type(flags);
 
-	origin.lock_frames = 1 + kontend_text_has(&iterator, origin.ip);
+	kontend_skip_tracepoint(&origin);
 	if (kontend_type_spins(type))
 		kontend_spin_or_selfcheck_begin(lock, type, origin);
 	else if (unlikely(!kontend_in_thread()))
 		kontend_miss();
 	else if (!is_uncontended_write(lock, type))
-		kontend_traced_begin(lock, type, flags & LCB_F_SPIN, &origin);
+		kontend_traced_begin(lock, type, &origin);
 }
 
 static void probe_begin(void *data, void *lock, unsigned int flags)
 {
-	if (lock != this_cpu_read(kontend_hooked_lock) && !is_free_mutex(lock, flags))
+	if (lock == this_cpu_read(kontend_hooked_lock))
+		return;
+	if (flags == LCB_F_MUTEX)
+		kontend_traced_mutex_sleeps(lock);
+	else if (flags != (LCB_F_MUTEX | LCB_F_SPIN))
 		begin_wait(lock, flags, KONTEND_CALLER_ORIGIN());
+	else if (!is_free_mutex(lock))
+		kontend_traced_mutex_spins(lock, KONTEND_CALLER_ORIGIN());
 }
 
 /* An end has no type. Try spins first, since a semaphore shares its spinlock's address. */
-static noinline void end_wait(void *lock, int result)
+static __always_inline void end_wait(void *lock, int result)
 {
 	struct kontend_wait *spin;
 
@@ -114,7 +117,7 @@ static int attach(void)
 	}
 	check_trace_callback_type_contention_begin(probe_begin);
 	check_trace_callback_type_contention_end(probe_end);
-	kontend_symbol_extent((unsigned long)begin->iterator, &iterator);
+	kontend_symbol_extent((unsigned long)begin->iterator, &kontend_iterator_text);
 
 	/* Register the end first, so that every wait that begins can end. */
 	err = tracepoint_probe_register(end, probe_end, NULL);

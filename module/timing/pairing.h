@@ -10,9 +10,10 @@
 #include "blame/chain.h"
 #include "blame/demand.h"
 #include "blame/ledger.h"
+#include "blame/verdict.h"
 #include "clock.h"
 #include "describe/task.h"
-#include "recorder/dispatch.h"
+#include "recorder/begin_wait.h"
 
 /* One CPU's sums of all the waits of one lock type. */
 struct kontend_type_totals {
@@ -43,8 +44,9 @@ static __always_inline u64 kontend_wait_new_id(void)
 static __always_inline void kontend_wait_open(struct kontend_wait *wait, const void *lock,
 					      unsigned int type,
 					      const struct kontend_origin *origin,
-					      unsigned long recorders)
+					      unsigned long recorders, bool is_spin)
 {
+	struct task_struct *task = NULL;
 	u64 id = kontend_wait_new_id();
 
 	/*
@@ -56,14 +58,14 @@ static __always_inline void kontend_wait_open(struct kontend_wait *wait, const v
 	wait->record.key.lock = (unsigned long)lock;
 	wait->record.key.type = type;
 	wait->nested = 0;
-	if (likely(in_task())) {
+	if (!is_spin || likely(kontend_in_thread())) {
 		wait->record.key.context = KONTEND_CONTEXT_TASK;
-		wait->task = current;
+		task = kontend_not_null(current);
 	} else {
 		wait->record.key.context = interrupt_context_level();
-		wait->task = kontend_in_thread() ? current : NULL;
 	}
-	kontend_dispatch_begin(wait, origin, recorders);
+	wait->task = task;
+	kontend_dispatch_begin(wait, type, task, origin, recorders, is_spin);
 
 	/* Read the clock last, so that the wait does not include the work above. */
 	wait->start = kontend_clock_read();
@@ -76,9 +78,8 @@ static __always_inline void kontend_wait_blame(struct kontend_wait *wait, u64 en
 {
 	if (!wait->claim.joined && !kontend_dispatch_blamers())
 		return;
-	kontend_ledger_leave(wait, end);
-	if (kontend_demand() && kontend_dispatch_blamers())
-		kontend_chain_add(wait, end);
+	kontend_verdict_give(wait, end);
+	kontend_chain_add(wait, end);
 	wait->record.header.flags |= KONTEND_FLAG_BLAME;
 }
 

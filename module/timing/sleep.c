@@ -39,6 +39,7 @@ struct scratch {
 
 static struct scratch __percpu *scratches __read_mostly;
 static struct kontend_walk_cache __percpu *walk_caches;
+DEFINE_PER_CPU(bool, kontend_current_sleeps);
 /* Is this CPU's task in a paused sleep? */
 static DEFINE_PER_CPU(bool, has_paused);
 /* Sleeps on no lock may have half of the sleeper table. */
@@ -142,7 +143,7 @@ static struct kontend_wait *claim_slot(unsigned int type)
 	bool idle = type == KONTEND_LOCK_SLEEP;
 
 	if (!idle || atomic_inc_return(&nr_idle) <= kontend_sleepers_capacity() / 2)
-		wait = kontend_sleepers_push((unsigned long)current | KONTEND_SLEEP_OWNER, NULL);
+		wait = kontend_sleepers_push(current, KONTEND_SLEEP_OWNER, NULL);
 	if (!wait && idle)
 		atomic_dec(&nr_idle);
 	return wait;
@@ -173,6 +174,7 @@ static noinline void describe(struct kontend_sleep *sleep, const struct kontend_
 		return;
 	}
 
+	raw_cpu_write(kontend_current_sleeps, true);
 	if (!is_kernels) {
 		set_search_range(sleep, origin);
 		kontend_sleep_call_describe(sleep);
@@ -290,6 +292,7 @@ void kontend_sleep_regain_cpu(struct kontend_wait *wait)
 	unsigned long flags;
 	bool timed_out;
 
+	raw_cpu_write(kontend_current_sleeps, true);
 	if (wait->sleep_state != ASLEEP || unlikely(!kontend_guard_enter(&flags)))
 		return;
 	wait->woken = kontend_clock_read();
@@ -307,6 +310,7 @@ void kontend_sleep_regain_cpu(struct kontend_wait *wait)
 		    kontend_type_in(type, KONTEND_APPLICATION_TYPES))
 			wait->record.result = -ETIMEDOUT;
 		finish(wait, wait->woken);
+		raw_cpu_write(kontend_current_sleeps, false);
 	}
 	kontend_guard_leave(flags);
 }

@@ -6,7 +6,12 @@
 #ifndef KONTEND_TIMING_SLEEP_H
 #define KONTEND_TIMING_SLEEP_H
 
+#include <linux/percpu.h>
+
 #include "describe/sleep_call.h"
+
+/* If this is false, the CPU's task has no sleep. Whoever sees that task leave clears it. */
+DECLARE_PER_CPU(bool, kontend_current_sleeps);
 
 bool kontend_sleep_is_known_idle(enum kontend_call_kind kind);
 void kontend_sleep_prepare(unsigned long ip, unsigned long sp, unsigned long bp,

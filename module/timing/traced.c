@@ -8,6 +8,7 @@
 #include "blame/spinners.h"
 #include "compat.h"
 #include "describe/holder.h"
+#include "describe/lock_text.h"
 #include "guard.h"
 #include "sleeper_table.h"
 #include "timing/pairing.h"
@@ -25,10 +26,10 @@ static u64 queued_mark(void)
 #endif
 }
 
-/* Is @wait an rwsem's writer that has slept since this phase began? */
-static bool has_slept(const struct kontend_wait *wait)
+/* Is @wait, of @type, an rwsem's writer that has slept since this phase began? */
+static __always_inline bool has_slept(const struct kontend_wait *wait, unsigned int type)
 {
-	return wait->record.key.type == KONTEND_LOCK_RWSEM_WRITE && wait->sleeps != current->nvcsw;
+	return type == KONTEND_LOCK_RWSEM_WRITE && wait->sleeps != current->nvcsw;
 }
 
 /* Nothing reports that such a writer stopped spinning, but the scheduler knows how long it ran. */
@@ -53,41 +54,45 @@ static void add_spinning(struct kontend_wait *wait, u64 ticks)
 }
 
 /* A wait that no recorder wants joins too, since its waker may have kept others waiting. */
-static void join_sleepers(struct kontend_wait *wait, u64 now)
+static __always_inline void join_sleepers(struct kontend_wait *wait, u64 now)
 {
 	if (unlikely(wait->claim.spins))
 		kontend_spinners_quit(wait);
 	if (!wait->claim.joined && kontend_dispatch_blamers())
-		kontend_ledger_join(wait, now);
+		kontend_ledger_join_traced(wait, now);
 }
 
-static void begin_phase(struct kontend_wait *wait, bool spinning)
+/* Where the @type of these three is a constant, an rwsem's writer costs other waits nothing. */
+static __always_inline void begin_phase(struct kontend_wait *wait, unsigned int type, bool spinning)
 {
 	wait->spinning = spinning;
-	wait->queued_mark = queued_mark();
-	wait->sleeps = current->nvcsw;
+	if (spinning)
+		wait->queued_mark = queued_mark();
+	if (type == KONTEND_LOCK_RWSEM_WRITE)
+		wait->sleeps = current->nvcsw;
 }
 
 /* Returns the ticks waited up to @now, and adds a spinning phase to @wait->spun. */
-static u64 end_phase(struct kontend_wait *wait, u64 now)
+static __always_inline u64 end_phase(struct kontend_wait *wait, unsigned int type, u64 now)
 {
-	u64 net = kontend_clock_sub(kontend_clock_sub(now, wait->start), wait->nested);
-	u64 ticks = kontend_clock_sub(net, wait->phase_start);
+	u64 net = kontend_clock_sub(now, wait->start + wait->nested);
 
-	if (wait->spinning && unlikely(has_slept(wait)))
-		add_spinning_before_sleep(wait, ticks);
-	else if (wait->spinning)
-		add_spinning(wait, ticks);
-	wait->phase_start = net;
+	if (!wait->spinning)
+		return net;
+	if (unlikely(has_slept(wait, type)))
+		add_spinning_before_sleep(wait, kontend_clock_sub(net, wait->phase_start));
+	else
+		add_spinning(wait, kontend_clock_sub(net, wait->phase_start));
 	return net;
 }
 
-static void change_phase(struct kontend_wait *wait, bool spinning)
+static __always_inline void change_phase(struct kontend_wait *wait, unsigned int type,
+					 bool spinning)
 {
 	u64 now = kontend_clock_read();
 
-	end_phase(wait, now);
-	begin_phase(wait, spinning);
+	wait->phase_start = end_phase(wait, type, now);
+	begin_phase(wait, type, spinning);
 	if (!spinning)
 		join_sleepers(wait, now);
 	else
@@ -105,34 +110,27 @@ static bool inside_rt_rwlock(const struct kontend_wait *outer, const void *lock)
 #endif
 }
 
-/*
- * Is this a later phase of a mutex wait whose start was not timed? The first phase always spins,
- * and has no waiter queued from this task's stack.
- */
-static bool is_later_phase(const void *lock, bool spinning)
-{
-	return !spinning || object_is_on_stack(kontend_mutex_first_waiter(lock));
-}
-
 /* Returns NULL if no slot is free. */
 static __always_inline struct kontend_wait *open_wait(const void *lock, unsigned int type,
 						      bool spinning,
 						      const struct kontend_origin *origin,
 						      struct kontend_wait *outer)
 {
-	struct kontend_wait *wait = kontend_sleepers_push((unsigned long)current, outer);
+	struct kontend_wait *wait = kontend_sleepers_push(current, 0, outer);
 
 	if (unlikely(!wait))
 		return NULL;
-	begin_phase(wait, spinning);
+	begin_phase(wait, type, spinning);
 	wait->phase_start = 0;
 	wait->spun = 0;
 	wait->queued_ns = 0;
-	wait->owned_lock = kontend_holder_is_current(lock, type);
+	wait->owner_field = (unsigned long)lock + kontend_owner_offset(type);
+	if (unlikely(kontend_holder_is_current(lock, type)))
+		WRITE_ONCE(wait->owner_field, 0);
 	wait->totals_index = type;
 	wait->claim.joined = 0;
 	wait->claim.spins = false;
-	kontend_wait_open(wait, lock, type, origin, kontend_dispatch_recorders(type));
+	kontend_wait_open(wait, lock, type, origin, kontend_dispatch_recorders(type), false);
 	if (unlikely(!wait->recorders) && kontend_dispatch_blamers())
 		kontend_chain_describe(wait, origin);
 	if (spinning)
@@ -143,23 +141,23 @@ static __always_inline struct kontend_wait *open_wait(const void *lock, unsigned
 }
 
 /* A writer that queues is behind whoever has the lock now, if anybody does. */
-static void queue_writer(struct kontend_wait *wait)
+static noinline void queue_writer(struct kontend_wait *wait)
 {
 	struct kontend_key key = wait->record.key;
 
-	WRITE_ONCE(wait->unqueued_mark, 0);
-	change_phase(wait, false);
+	kontend_wait_set_queued(wait);
+	change_phase(wait, KONTEND_LOCK_RWSEM_WRITE, false);
 	if (!wait->recorders)
 		return;
-	kontend_holder_describe(&key, current);
+	kontend_holder_describe(&key, key.type);
 	if (key.holder_state != KONTEND_HOLDER_UNKNOWN) {
 		wait->record.key.holder = key.holder;
 		wait->record.key.holder_state = key.holder_state;
 	}
 }
 
-void kontend_traced_begin(const void *lock, unsigned int type, bool spinning,
-			  const struct kontend_origin *origin)
+/* This is for all types but a mutex. */
+void kontend_traced_begin(const void *lock, unsigned int type, const struct kontend_origin *origin)
 {
 	struct kontend_wait *outer;
 	unsigned long flags;
@@ -183,33 +181,65 @@ void kontend_traced_begin(const void *lock, unsigned int type, bool spinning,
 		outer = NULL;
 	}
 
-	/* A mutex begins again whenever it turns from spinning to sleeping, or back. */
-	if (type == KONTEND_LOCK_MUTEX) {
-		if (outer && outer->record.key.lock == (unsigned long)lock) {
-			change_phase(outer, spinning);
-			goto leave;
-		}
-		if (is_later_phase(lock, spinning))
-			goto leave;
-	}
-
-	if (unlikely(!open_wait(lock, type, spinning, origin, outer)))
+	if (unlikely(!open_wait(lock, type, false, origin, outer)))
 		kontend_miss();
 leave:
 	kontend_guard_leave(flags);
 }
 
-static void end_wait(struct kontend_wait *wait, int result)
+/* A mutex's wait begins with spinning, and can go back to that each time that it has slept. */
+void kontend_traced_mutex_spins(const void *lock, struct kontend_origin origin)
+{
+	struct kontend_wait *outer;
+	unsigned long flags;
+
+	kontend_skip_tracepoint(&origin);
+	if (unlikely(!kontend_in_thread() || !kontend_guard_enter(&flags))) {
+		kontend_miss();
+		return;
+	}
+	outer = kontend_sleepers_find(current);
+	if (unlikely(outer) && outer->unqueued_mark) {
+		kontend_wait_abandon(outer);
+		outer = NULL;
+	}
+	if (unlikely(outer) && outer->record.key.lock == (unsigned long)lock) {
+		change_phase(outer, KONTEND_LOCK_MUTEX, true);
+		goto leave;
+	}
+	/* A waiter on this task's stack shows a later phase of a wait whose start was not timed. */
+	if (unlikely(object_is_on_stack(kontend_mutex_first_waiter(lock))))
+		goto leave;
+	if (unlikely(!open_wait(lock, KONTEND_LOCK_MUTEX, true, &origin, outer)))
+		kontend_miss();
+leave:
+	kontend_guard_leave(flags);
+}
+
+void kontend_traced_mutex_sleeps(const void *lock)
+{
+	struct kontend_wait *wait;
+	unsigned long flags;
+
+	if (unlikely(!kontend_guard_enter(&flags)))
+		return;
+	wait = kontend_sleepers_find_queued(current);
+	if (likely(wait && wait->record.key.lock == (unsigned long)lock))
+		change_phase(wait, KONTEND_LOCK_MUTEX, false);
+	kontend_guard_leave(flags);
+}
+
+static __always_inline void end_wait(struct kontend_wait *wait, int result)
 {
 	u64 end = kontend_clock_read(), spin_ns;
 
 	wait->record.header.time = end;
 	wait->record.result = result;
 	WRITE_ONCE(wait->open_id, 0);
-	wait->record.wait_ns = kontend_clock_to_ns(end_phase(wait, end));
+	wait->record.wait_ns = kontend_clock_to_ns(end_phase(wait, wait->record.key.type, end));
 	spin_ns = kontend_clock_sub(kontend_clock_to_ns(wait->spun), wait->queued_ns);
 	wait->record.spin_ns = min(spin_ns, wait->record.wait_ns);
-	if (wait->outer)
+	if (unlikely(wait->outer))
 		wait->outer->nested += kontend_clock_sub(end, wait->start);
 	if (!wait->claim.joined || wait->claim.spins) {
 		kontend_spinners_tally(wait);
@@ -228,10 +258,11 @@ void kontend_traced_end(const void *lock, int result)
 
 	if (unlikely(!kontend_guard_enter(&flags)))
 		return;
-	wait = kontend_sleepers_find(current);
-	if (wait && wait->record.key.lock == (unsigned long)lock && !wait->unqueued_mark)
+	wait = kontend_sleepers_find_queued(current);
+	if (likely(wait && wait->record.key.lock == (unsigned long)lock))
 		end_wait(wait, result);
-	else if (!wait && !result && kontend_demand() && kontend_dispatch_blamers())
+	else if (!kontend_sleepers_find(current) && !result && kontend_demand() &&
+		 kontend_dispatch_blamers())
 		kontend_older_acquired((unsigned long)lock);
 	kontend_guard_leave(flags);
 }
@@ -288,10 +319,10 @@ void kontend_traced_spin_again(void)
 
 	if (!wait || wait->record.key.type != KONTEND_LOCK_RWSEM_WRITE)
 		return;
-	slept = has_slept(wait);
+	slept = has_slept(wait, KONTEND_LOCK_RWSEM_WRITE);
 	if ((wait->spinning && !slept) || unlikely(!kontend_guard_enter(&flags)))
 		return;
-	change_phase(wait, true);
+	change_phase(wait, KONTEND_LOCK_RWSEM_WRITE, true);
 	/* The scheduler's sum lags, except in a task that has just woken. */
 	wait->ran_ns = slept ? current->se.sum_exec_runtime : S64_MAX;
 	kontend_guard_leave(flags);

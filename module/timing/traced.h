@@ -5,8 +5,9 @@
 
 #include "wait.h"
 
-void kontend_traced_begin(const void *lock, unsigned int type, bool spinning,
-			  const struct kontend_origin *origin);
+void kontend_traced_begin(const void *lock, unsigned int type, const struct kontend_origin *origin);
+void kontend_traced_mutex_spins(const void *lock, struct kontend_origin origin);
+void kontend_traced_mutex_sleeps(const void *lock);
 void kontend_traced_end(const void *lock, int result);
 
 /* An rwsem's writer, outside what the tracepoints report. */

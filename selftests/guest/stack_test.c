@@ -101,6 +101,35 @@ TEST_F(cache, stacks_continue_through_interrupts_and_realigned_frames)
 	EXPECT_EQ(module_info().stacks_wrong, 0);
 }
 
+/* Both ways have the same lock and the same first frame, and each runs for long enough to be known. */
+static uint64_t take_mutex_in_two_ways(struct kontend *device)
+{
+	struct fixture_request request = { .lock = KONTEND_LOCK_MUTEX,
+					   .mode = FIXTURE_HOLD_ASLEEP,
+					   .rounds = 50,
+					   .hold_us = 200 };
+	struct kontend *blamer =
+		START(.flags = KONTEND_CONFIG_STATS | KONTEND_CONFIG_SLEEPS | KONTEND_CONFIG_BLAME);
+	struct duel duel;
+
+	while (module_info().stacks_checked < 1000) {
+		struct actor holder = { FIXTURE_HAMMER, request, "holder", DUEL_HOLDER_CPU };
+		struct actor waiter = { FIXTURE_HAMMER, request, "waiter", DUEL_WAITER_CPU };
+
+		MUST(duel_run(&duel, request, "waiter"));
+		MUST(actor_start(&holder) ?: actor_start(&waiter));
+		MUST(actor_join(&holder) ?: actor_join(&waiter));
+	}
+	kontend_close(blamer);
+	return 0;
+}
+
+TEST_F(cache, a_known_stack_is_not_taken_for_another)
+{
+	expect_cache_right(_metadata, take_mutex_in_two_ways);
+	EXPECT_EQ(module_info().stacks_wrong, 0);
+}
+
 TEST_F(cache, forgets_when_a_module_comes_or_goes)
 {
 	struct kontend *device = START(.nr_tids = 1, .tids = { gettid() });

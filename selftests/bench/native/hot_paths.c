@@ -111,7 +111,7 @@ static void write_by_libc(struct site *site)
 
 static void take_slot(struct site *site)
 {
-	struct kontend_wait *slot = kontend_sleepers_push((unsigned long)site, NULL);
+	struct kontend_wait *slot = kontend_sleepers_push((void *)site, 0, NULL);
 
 	if (!slot || kontend_sleepers_find((void *)site) != slot)
 		errx(1, "the sleeper table lost a wait");

@@ -16,6 +16,7 @@
 #include <x86intrin.h>
 
 #define CONFIG_UNWINDER_ORC 1
+#define CONFIG_X86_64 1
 #define IS_ENABLED(option) 0
 
 typedef __u8 u8;
@@ -25,6 +26,7 @@ typedef __u64 u64;
 typedef __s32 s32;
 typedef __s64 s64;
 
+#define __force
 #define __init
 #define __percpu
 #define __read_mostly
@@ -47,10 +49,12 @@ typedef __s64 s64;
 #define BITS_PER_LONG 64
 #define BITS_PER_TYPE(type) (8 * sizeof(type))
 #define BIT(n) (1UL << (n))
+#define GOLDEN_RATIO_32 0x61c88647
 #define GOLDEN_RATIO_64 0x61c8864680b583ebULL
 #define ilog2(n) (63 - __builtin_clzll(n))
 #define const_ilog2 ilog2
 #define order_base_2(n) (ilog2((n)-1) + 1)
+#define le64_to_cpu(word) (word)
 #define rol64 __rolq
 #define reciprocal_scale(value, range) ((u32)((u64)(u32)(value) * (range) >> 32))
 #define min MIN
@@ -75,7 +79,7 @@ typedef __s64 s64;
 #define smp_wmb() __atomic_signal_fence(__ATOMIC_RELEASE)
 #define smp_load_acquire(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
 #define smp_store_release(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELEASE)
-#define cmpxchg __sync_val_compare_and_swap
+#define try_cmpxchg atomic_try_cmpxchg
 #define cpu_relax _mm_pause
 typedef int atomic_t;
 typedef long atomic_long_t;
@@ -184,6 +188,8 @@ void unwind_next_frame(struct unwind_state *state);
 #define kontend_class_is_memory(key) ((key)->class_kind >= KONTEND_CLASS_PRIVATE)
 #define kontend_class_names_lock(key) ((key)->class_kind && !kontend_class_is_memory(key))
 #define kontend_class_merge_instances(key) ((key)->lock = 0)
+#define KONTEND_DESCRIBE_DIRECT_MAP_H
+#define kontend_direct_map_has(address) true
 #define KONTEND_DESCRIBE_TASK_H
 #define kontend_task_translate(key, ns)
 #define init_pid_ns (*(struct pid_namespace *)NULL)
