@@ -165,6 +165,21 @@ static size_t skip_libc(struct names *names, uint32_t pid, struct frame_list *li
 	return count;
 }
 
+/* Matching a name against the patterns is slow, and most names are in many stacks. */
+static struct runtime_function look_up_function(struct names *names, unsigned int type,
+						uint32_t function)
+{
+	const uint32_t key[] = { type, function };
+	const char *name = capture_string(names->capture, function);
+	bool added;
+	struct runtime_function *known = intern_get(&names->functions, key, sizeof(key), &added);
+
+	if (added)
+		*known = (struct runtime_function){ runtime_lock_name(type, name),
+						    runtime_is_lock_code(type, name) };
+	return *known;
+}
+
 static size_t skip_runtime(struct names *names, unsigned int type, const struct frame_list *list,
 			   uint32_t *lock)
 {
@@ -172,8 +187,11 @@ static size_t skip_runtime(struct names *names, unsigned int type, const struct 
 	size_t count = 0;
 
 	for (size_t i = 0; i < MIN(list->count, MAX_RUNTIME_FRAMES); i++) {
-		name = name ?: runtime_lock_name(type, function_at(names, list, i));
-		if (runtime_is_lock_code(type, function_at(names, list, i)))
+		struct runtime_function known =
+			look_up_function(names, type, frame_at(names, list, i)->function);
+
+		name = name ?: known.lock_name;
+		if (known.is_lock_code)
 			count = i + 1;
 	}
 	*lock = capture_add_text(names->capture, name ?: "");
@@ -215,7 +233,7 @@ static bool restore_tail_caller(struct names *names, const struct app_stack *sta
 	free(name);
 	if ((frame.object == callee->object && frame.function == callee->function) ||
 	    is_wrapper(capture_string(names->capture, frame.function)) ||
-	    runtime_is_lock_code(type, capture_string(names->capture, frame.function)))
+	    look_up_function(names, type, frame.function).is_lock_code)
 		return false;
 	list->ids[first - 1] = capture_add_frame(names->capture, &frame);
 	return true;

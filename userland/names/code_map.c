@@ -13,6 +13,7 @@
 struct code {
 	struct file_mapping mapping; /* it owns the path while there is no binary */
 	struct binary *binary;
+	uint64_t reach; /* the last end among this and all before it */
 	unsigned int retired; /* 0 while it is mapped; then 1, and one more for each period */
 };
 
@@ -72,7 +73,26 @@ static bool add_jit(struct code_map *map, uint64_t start, uint64_t end)
 	return true;
 }
 
-/* Takes over a reference to @binary, which may be NULL. */
+/* Put the code in the order of its starts. Few are ever out of place. */
+static void sort(struct code_map *map)
+{
+	uint64_t reach = 0;
+
+	for (size_t i = 1; i < map->count; i++) {
+		const struct code code = map->code[i];
+		size_t place = i;
+
+		for (; place && map->code[place - 1].mapping.start > code.mapping.start; place--)
+			map->code[place] = map->code[place - 1];
+		map->code[place] = code;
+	}
+	for (size_t i = 0; i < map->count; i++) {
+		reach = MAX(reach, map->code[i].mapping.end);
+		map->code[i].reach = reach;
+	}
+}
+
+/* Takes over a reference to @binary, which may be NULL. The caller sorts the map. */
 static void append(struct code_map *map, const struct file_mapping *mapping, struct binary *binary)
 {
 	struct code code = { .mapping = *mapping, .binary = binary };
@@ -100,6 +120,7 @@ bool code_map_add(struct code_map *map, const struct file_mapping *mapping,
 		}
 	}
 	append(map, mapping, binaries ? binaries_get(binaries, pid, mapping) : NULL);
+	sort(map);
 	return true;
 }
 
@@ -127,6 +148,7 @@ bool code_map_inherit(struct code_map *map, const struct code_map *parent)
 			binary_hold(code->binary);
 		append(map, &code->mapping, code->binary);
 	}
+	sort(map);
 	for (size_t i = 0; i < parent->nr_jit; i++)
 		changed |= add_jit(map, parent->jit[i].start, parent->jit[i].end);
 	return changed || map->count > own;
@@ -152,7 +174,10 @@ static bool forget_retired(struct code_map *map, unsigned int periods)
 		else
 			map->code[map->count++] = *code;
 	}
-	return map->count != count;
+	if (map->count == count)
+		return false;
+	sort(map);
+	return true;
 }
 
 void code_map_open(struct code_map *map, struct binaries *binaries, uint32_t pid)
@@ -193,14 +218,31 @@ bool code_map_has_file(const struct code_map *map, const char *name)
 	return false;
 }
 
+/* Returns the first code that starts after @address, or else the end of the map. */
+static const struct code *first_after(const struct code_map *map, uint64_t address)
+{
+	size_t low = 0, high = map->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (map->code[middle].mapping.start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return map->code + low;
+}
+
 struct binary *code_map_find(const struct code_map *map, uint64_t address, uint64_t *file_offset)
 {
+	const struct code *code = first_after(map, address);
 	struct binary *found = NULL;
 
-	for (const struct code *code = map->code; code != map->code + map->count; code++) {
+	while (code != map->code && (--code)->reach > address) {
 		uint64_t offset = address - code->mapping.start + code->mapping.offset;
 
-		if (address < code->mapping.start || address >= code->mapping.end || !code->binary)
+		if (address >= code->mapping.end || !code->binary)
 			continue;
 		if (found && (offset != *file_offset || !binary_same(found, code->binary)))
 			return NULL;
@@ -213,15 +255,14 @@ struct binary *code_map_find(const struct code_map *map, uint64_t address, uint6
 /* A file's variables come after its code, and before the next file's. */
 struct binary *code_map_find_data(const struct code_map *map, uint64_t *address)
 {
-	const struct code *below = NULL;
+	const struct code *below = first_after(map, *address);
 	uint64_t offset;
 
-	for (const struct code *code = map->code; code != map->code + map->count; code++) {
-		if (code->binary && code->mapping.start <= *address &&
-		    (!below || code->mapping.start > below->mapping.start))
-			below = code;
-	}
-	if (!below || !code_map_find(map, below->mapping.start, &offset))
+	do {
+		if (below == map->code)
+			return NULL;
+	} while (!(--below)->binary);
+	if (!code_map_find(map, below->mapping.start, &offset))
 		return NULL;
 	return binary_holds_data(below->binary, &below->mapping, address) ? below->binary : NULL;
 }

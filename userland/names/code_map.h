@@ -13,7 +13,7 @@
 
 /* All zeros is an empty map. Functions that return a bool tell whether they have changed it. */
 struct code_map {
-	struct code *code;
+	struct code *code; /* in the order of their starts */
 	size_t count;
 	size_t capacity;
 	struct jit_range *jit;

@@ -7,6 +7,12 @@
 #include "names/pods.h"
 #include "util/intern.h"
 
+/* What names/runtimes.h says of a function, for one type of lock. */
+struct runtime_function {
+	const char *lock_name;
+	bool is_lock_code;
+};
+
 struct names {
 	struct capture *capture;
 	uint32_t node;
@@ -26,7 +32,9 @@ struct names {
 	unsigned int late_loads; /* as debug_files_late_loads() was when @stacks was emptied */
 	struct intern tasks; /* struct kontend_task -> task id */
 	struct intern threads; /* the same, with only what names_thread() was given */
+	struct intern functions; /* a lock type and a string id -> struct runtime_function */
 	struct app_places *app_places;
+	uint64_t batch;
 };
 
 /* Empty the caches if the dictionary has been reset. Call before using any of them. */

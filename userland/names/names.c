@@ -47,6 +47,8 @@ void names_check_generation(struct names *names)
 	intern_clear(&names->stacks);
 	intern_clear(&names->tasks);
 	intern_clear(&names->threads);
+	intern_clear(&names->functions);
+	names->batch++;
 	if (names->locks)
 		locks_forget_ids(names->locks);
 	if (names->layout) {
@@ -240,6 +242,7 @@ void names_refresh(struct names *names)
 	unsigned int late_loads = debug_files_late_loads();
 
 	names_check_generation(names);
+	names->batch++;
 	if (names->late_loads != late_loads)
 		intern_clear(&names->stacks);
 	names->late_loads = late_loads;
@@ -248,6 +251,12 @@ void names_refresh(struct names *names)
 	read_sideband(names);
 	if (names->kallsyms && kallsyms_refresh(names->kallsyms))
 		forget_kernel_names(names);
+}
+
+uint64_t names_batch(struct names *names)
+{
+	names_check_generation(names);
+	return names->batch;
 }
 
 void names_end_period(struct names *names)
@@ -314,6 +323,7 @@ struct names *names_new(struct capture *capture, const struct kernel_layout *lay
 	names->generation = capture_generation(capture);
 	names->tasks.value_size = sizeof(uint32_t);
 	names->threads.value_size = sizeof(uint32_t);
+	names->functions.value_size = sizeof(struct runtime_function);
 	names->app_places = app_places_new(capture);
 
 	/* Listen for changes before reading /proc, so that none falls in between. */
@@ -341,6 +351,7 @@ void names_free(struct names *names)
 	intern_clear(&names->stacks);
 	intern_clear(&names->tasks);
 	intern_clear(&names->threads);
+	intern_clear(&names->functions);
 	app_places_free(names->app_places);
 	pods_destroy(&names->pods);
 	cgroups_free(names->cgroups);

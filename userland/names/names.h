@@ -31,6 +31,8 @@ void names_await_symbols(struct names *names);
 
 /* Catch up with modules and processes. Call before each batch of records. */
 void names_refresh(struct names *names);
+/* Until this changes, a caller may reuse the ids that it got. */
+uint64_t names_batch(struct names *names);
 /*
  * Call after each period's rows and events. What went before the previous call
  * (modules, processes, their code) can be in no later record, and is forgotten.

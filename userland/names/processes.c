@@ -31,8 +31,6 @@
 #define UNMAPPED_AGE_NS (5 * NS_PER_MS)
 /* Reading maps takes the process's mmap_lock, so a pause this many times as long follows. */
 #define PAUSE_RATIO 10
-/* Threads sleep, and wake others, in only a few places. */
-#define KNOWN_PLACES 7
 
 struct process {
 	char name[KONTEND_COMM_BYTES];
@@ -50,10 +48,6 @@ struct process {
 	uint64_t read_cost_ns; /* how long that took */
 	struct perf_map *perf_map; /* NULL until a frame needs it */
 	uint64_t perf_map_ns;
-	struct known_place {
-		uint64_t address;
-		uint32_t version; /* at which that was in its code */
-	} places[KNOWN_PLACES];
 };
 
 struct processes {
@@ -405,20 +399,6 @@ static struct process *look_for(struct processes *processes, uint32_t pid, uint6
 	return process;
 }
 
-/* Every row asks this of its innermost frame, and a search of the code is slow. */
-static bool runs_at(struct processes *processes, uint32_t pid, uint64_t address)
-{
-	struct process *process = want(processes, pid);
-	struct known_place *place = &process->places[address % KNOWN_PLACES];
-
-	if (place->address == address && place->version == process->version)
-		return true;
-	if (!has_code(look_for(processes, pid, address), address))
-		return false;
-	*place = (struct known_place){ address, process->version };
-	return true;
-}
-
 uint32_t processes_with_layout(struct processes *processes, uint32_t pid, uint64_t layout,
 			       uint64_t address)
 {
@@ -428,7 +408,7 @@ uint32_t processes_with_layout(struct processes *processes, uint32_t pid, uint64
 	if (processes->layouts.count >= MAX_LAYOUTS)
 		intern_clear(&processes->layouts);
 	known = intern_get(&processes->layouts, &layout, sizeof(layout), NULL);
-	if (runs_at(processes, pid, address))
+	if (has_code(look_for(processes, pid, address), address))
 		*known = pid;
 	other = *known == pid ? NULL : find(processes, *known);
 	return other && has_code(other, address) ? *known : pid;

@@ -18,6 +18,15 @@ struct blames {
 	struct kontend *device;
 	struct stack_samples *samples;
 	struct intern records; /* an id -> struct kontend_stored */
+	/* Many rows of one batch refer to the same records. */
+	struct intern named; /* struct named_key -> a stack's or a site's id */
+	uint64_t batch;
+};
+
+struct named_key {
+	uint64_t id;
+	uint32_t pid; /* a stack's */
+	uint32_t use; /* a stack's lock type, or how many links a wait's chain may have */
 };
 
 struct holder_stack {
@@ -31,13 +40,15 @@ struct blames *blames_new(struct source_context *context, struct kontend *device
 	struct blames *blames = xcalloc(1, sizeof(*blames));
 
 	*blames = (struct blames){ context, device, samples,
-				   .records.value_size = sizeof(struct kontend_stored) };
+				   .records.value_size = sizeof(struct kontend_stored),
+				   .named.value_size = sizeof(uint32_t) };
 	return blames;
 }
 
 void blames_free(struct blames *blames)
 {
 	intern_clear(&blames->records);
+	intern_clear(&blames->named);
 	free(blames);
 }
 
@@ -103,7 +114,13 @@ uint32_t blames_name_stack(struct blames *blames, const struct kontend_holder_st
 
 static uint32_t name_stack(struct blames *blames, uint64_t id, const struct kontend_key *key)
 {
-	return blames_name_stack(blames, fetch(blames, id, KONTEND_RECORD_HOLDER_STACK), key);
+	const struct named_key named = { id, key->holder.pid, key->type };
+	uint32_t *stack = intern_get(&blames->named, &named, sizeof(named), NULL);
+
+	if (!*stack)
+		*stack = blames_name_stack(blames, fetch(blames, id, KONTEND_RECORD_HOLDER_STACK),
+					   key);
+	return *stack;
 }
 
 /* The site of the stored wait @id, with at most @links sites in its chain; or 0. */
@@ -126,7 +143,7 @@ static uint32_t apply(struct blames *blames, uint32_t id, const struct kontend_k
 	return capture_add_site(context->capture, &site);
 }
 
-static uint32_t name_wait(struct blames *blames, uint64_t id, unsigned int links)
+static uint32_t name_new_wait(struct blames *blames, uint64_t id, unsigned int links)
 {
 	const struct kontend_wait_record *record = fetch(blames, id, KONTEND_RECORD_WAIT);
 	const struct kontend_blame *stored;
@@ -152,8 +169,23 @@ static uint32_t name_wait(struct blames *blames, uint64_t id, unsigned int links
 	return apply(blames, site, &key, &blame, links);
 }
 
+static uint32_t name_wait(struct blames *blames, uint64_t id, unsigned int links)
+{
+	const struct named_key named = { .id = id, .use = links };
+	uint32_t *site = intern_get(&blames->named, &named, sizeof(named), NULL);
+
+	if (!*site)
+		*site = name_new_wait(blames, id, links);
+	return *site;
+}
+
 uint32_t blames_apply(struct blames *blames, uint32_t site, const struct kontend_key *key,
 		      const struct kontend_blame *blame)
 {
+	uint64_t batch = names_batch(blames->context->names);
+
+	if (blames->batch != batch || blames->named.count >= MAX_RECORDS)
+		intern_clear(&blames->named);
+	blames->batch = batch;
 	return apply(blames, site, key, blame, CAPTURE_MAX_CHAIN);
 }
