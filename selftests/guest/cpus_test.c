@@ -76,6 +76,16 @@ static void *read_all_along(void *stop)
 	return NULL;
 }
 
+/* Hundreds of offline CPUs share so little memory that their tables would fold the flood's rows. */
+static void start_witness(struct witness *witness, int last)
+{
+	for (int cpu = 1; cpu <= last && module_info().nr_cpus > FLOOD_CPUS; cpu++)
+		set_online(cpu, true);
+	witness_start(witness);
+	for (int cpu = 1; cpu <= last; cpu++)
+		set_online(cpu, false);
+}
+
 TEST_F_TIMEOUT(cpus, come_and_go_while_recording_and_sampling, 200)
 {
 	struct kontend *sampled = start_sampler(0);
@@ -83,7 +93,7 @@ TEST_F_TIMEOUT(cpus, come_and_go_while_recording_and_sampling, 200)
 	bool stop = false;
 	pthread_t reader;
 
-	witness_start(&witness);
+	start_witness(&witness, self->last);
 	MUST(-pthread_create(&reader, NULL, read_all_along, &stop));
 	/* The last comes first, so that those below it are a gap. */
 	for (int round = 0; round < 2; round++) {

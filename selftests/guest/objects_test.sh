@@ -176,7 +176,7 @@ slow_test_mounts_that_the_command_does_not_see_or_sees_twice() {
 }
 
 make_disk() {
-	local root
+	local root loop
 
 	root=$(echo "$KSELFTEST"/../../../../kernel-*/lib/modules/"$(uname -r)")/../../..
 	modprobe -a -d "$root" loop ext4 || skip "this kernel has no ext4"
@@ -184,7 +184,10 @@ make_disk() {
 	modprobe -q -d "$root" crc32c_generic || true
 	mkdir disk
 	mkfs.ext4 -q image 8M >/dev/null
-	mount -o loop,commit=3600 image disk
+	# mount's own loop device is open for writing, which a kernel can forbid.
+	loop=$(losetup -f --show image)
+	mount -o commit=3600 "$loop" disk
+	losetup -d "$loop"
 	trap 'fsfreeze -u disk 2>/dev/null || true; end_jobs; umount disk' EXIT
 }
 

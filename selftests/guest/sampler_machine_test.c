@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The counters of the system and the CPUs against /proc and /sys, under work that moves them. */
 #include <glob.h>
+#include <linux/mempolicy.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 
 #include "sampler_truth.h"
@@ -68,17 +70,27 @@ static void fill_cache(int disk, int64_t bytes)
 		MUST(readahead(disk, offset, MIB / 8));
 }
 
-/* Raise the reserve above what is free, with enough in the cache to make up for it. */
+/* The reserve is shared out among the nodes by their sizes. */
+static long reserve_above_free_kib(void)
+{
+	long all = number_after(text_of("/proc/meminfo"), "MemTotal");
+	const char *node = text_of("/sys/devices/system/node/node0/meminfo");
+
+	return (number_after(node, "MemFree") + 32768) * all / number_after(node, "MemTotal");
+}
+
+/* Raise the first node's reserve above what is free, with enough in the cache to make up for it. */
 static void force_reclaim(struct session *session, int disk, const char *min_free)
 {
+	const unsigned long first_node = 1;
 	char text[32];
 
+	MUST(syscall(SYS_set_mempolicy, MPOL_BIND, &first_node, 2));
 	for (int tries = 0;
 	     tries < 5 && !history_of(session, SYSTEM, 0, "direct_reclaimed_pages").changes;
 	     tries++) {
 		fill_cache(disk, 192 * MIB);
-		snprintf(text, sizeof(text), "%ld",
-			 number_after(text_of("/proc/meminfo"), "MemFree") + 32768);
+		snprintf(text, sizeof(text), "%ld", reserve_above_free_kib());
 		write_file(MIN_FREE, text);
 		touch(8 * MIB, MAP_PRIVATE | MAP_ANONYMOUS, -1);
 		write_file(MIN_FREE, min_free);

@@ -228,6 +228,8 @@ static void churn(unsigned int count)
 			      path));
 		SYSTEM(unlink(path));
 		close(fd);
+		/* A CPU reads the objects of only a thousand new spinlocks in a second. */
+		usleep(4000);
 	}
 }
 

@@ -37,11 +37,13 @@ static void never_fires(struct timer_list *unused)
 
 static DEFINE_TIMER(timer, never_fires);
 
-/* Too large for the per-CPU lists, so it takes the zone's lock. */
+/* Too large for the per-CPU lists, so it takes the zone's lock. Each node has its own zones. */
 static void use_allocator(unsigned int side)
 {
-	free_pages(__get_free_pages(GFP_KERNEL, PAGE_ALLOC_COSTLY_ORDER + 1),
-		   PAGE_ALLOC_COSTLY_ORDER + 1);
+	struct page *page = alloc_pages_node(0, GFP_KERNEL, PAGE_ALLOC_COSTLY_ORDER + 1);
+
+	if (page)
+		__free_pages(page, PAGE_ALLOC_COSTLY_ORDER + 1);
 }
 
 static void use_runqueue(unsigned int side)
