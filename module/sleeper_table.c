@@ -19,7 +19,7 @@
 
 static unsigned int max_waiters = 8192;
 module_param(max_waiters, uint, 0444);
-MODULE_PARM_DESC(max_waiters, "Sleeping waits that can be timed at once, about 1.2 KiB each");
+MODULE_PARM_DESC(max_waiters, "Sleeping waits that can be timed at once, about 1.6 KiB each");
 
 struct kontend_sleeper_slot *kontend_sleeper_slots __read_mostly;
 unsigned long kontend_sleeper_mask __read_mostly;

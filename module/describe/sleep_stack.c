@@ -41,6 +41,22 @@ static __always_inline unsigned long stack_word(const struct kontend_sleep *slee
 	return kontend_peek(word, at) ? word : 0;
 }
 
+/* Returns the first word from @at on that points to @sleep's task, or else the end of the search. */
+static const unsigned long *find_task(const struct kontend_sleep *sleep, const unsigned long *at)
+{
+	const unsigned long *end = sleep->stack_end, task = (unsigned long)sleep->task;
+
+	/* Every sleep for I/O comes here, so its loop has nothing else to test. */
+	if (sleep->task == current) {
+		while (at < end && READ_ONCE_NOCHECK(*at) != task)
+			at++;
+		return at;
+	}
+	while (at < end && stack_word(sleep, at) != task)
+		at++;
+	return at;
+}
+
 static bool is_linked(const struct list_head *node, const struct list_head *next)
 {
 	struct list_head *back;
@@ -65,12 +81,11 @@ const struct wait_queue_entry *kontend_sleep_stack_entry(const struct kontend_sl
 {
 	const unsigned long *at;
 
-	for (at = sleep->stack; at < sleep->stack_end; at++) {
-		const struct wait_queue_entry *entry;
+	for (at = find_task(sleep, sleep->stack); at < sleep->stack_end;
+	     at = find_task(sleep, at + 1)) {
+		const struct wait_queue_entry *entry =
+			(const void *)at - offsetof(struct wait_queue_entry, private);
 
-		if (stack_word(sleep, at) != (unsigned long)sleep->task)
-			continue;
-		entry = (const void *)at - offsetof(struct wait_queue_entry, private);
 		if (kontend_peek(*copy, entry) && is_entry(entry, copy))
 			return entry;
 	}

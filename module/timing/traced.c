@@ -310,20 +310,27 @@ void kontend_traced_stop_spinning(const void *sem)
 	kontend_guard_leave(flags);
 }
 
-/* The current task spins on an rwsem's owner. A queued writer does so once it is due the lock. */
-void kontend_traced_spin_again(void)
+static noinline void spin_again(struct kontend_wait *wait)
 {
-	struct kontend_wait *wait = kontend_sleepers_find(current);
+	bool slept = has_slept(wait, KONTEND_LOCK_RWSEM_WRITE);
 	unsigned long flags;
-	bool slept;
 
-	if (!wait || wait->record.key.type != KONTEND_LOCK_RWSEM_WRITE)
-		return;
-	slept = has_slept(wait, KONTEND_LOCK_RWSEM_WRITE);
 	if ((wait->spinning && !slept) || unlikely(!kontend_guard_enter(&flags)))
 		return;
 	change_phase(wait, KONTEND_LOCK_RWSEM_WRITE, true);
 	/* The scheduler's sum lags, except in a task that has just woken. */
 	wait->ran_ns = slept ? current->se.sum_exec_runtime : S64_MAX;
 	kontend_guard_leave(flags);
+}
+
+/*
+ * The current task spins on an rwsem's owner. A queued writer does so once it is due the lock. An
+ * unqueued one comes here in every turn of its loop, and is spinning already.
+ */
+void kontend_traced_spin_again(void)
+{
+	struct kontend_wait *wait = kontend_sleepers_find_queued(current);
+
+	if (wait && wait->record.key.type == KONTEND_LOCK_RWSEM_WRITE)
+		spin_again(wait);
 }
