@@ -92,10 +92,24 @@ bool open_period_has_older(const struct open_period *open, const struct capture 
 	return false;
 }
 
+static bool are_settled(const struct row_table *rows, struct names *names)
+{
+	for (uint32_t i = 0; i < row_table_count(rows); i++) {
+		uint32_t site = row_table_row(rows, i)->site;
+
+		if (names_settle_site(names, site) != site)
+			return false;
+	}
+	return true;
+}
+
+/* A second table doubles the memory of a period, and few periods need one. */
 static void settle_rows(struct row_table *table, struct names *names)
 {
 	struct row_table rows = *table;
 
+	if (are_settled(table, names))
+		return;
 	*table = (struct row_table){ 0 };
 	for (uint32_t i = 0; i < row_table_count(&rows); i++) {
 		const struct capture_row *row = row_table_row(&rows, i);
