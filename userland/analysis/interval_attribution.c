@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "analysis/interval_match.h"
 #include "capture/lock_types.h"
 #include "capture/scale.h"
 #include "util/alloc.h"
@@ -14,55 +15,8 @@
 #define RECENT (1U << 15)
 /* Older waits are merged into this many runs, but each site keeps at least one on each CPU. */
 #define MAX_RUNS (1U << 15)
-/* How far outwards to look for an interval that can hold a wait. */
-#define MAX_SEARCH 64
 /* See attribution_spare_events(). */
 #define SOME_EVENTS (1U << 14)
-
-struct span {
-	uint64_t thread;
-	uint64_t start_ns;
-	uint64_t end_ns;
-	uint64_t arrival;
-};
-
-struct interval {
-	struct span span;
-	uint32_t name;
-};
-
-enum role {
-	WAITER,
-	HOLDER,
-	NR_ROLES
-};
-
-/* The interval of one of a wait's two threads. */
-struct side {
-	uint64_t thread;
-	uint32_t interval;
-	bool attributed;
-	bool is_final;
-	uint64_t interval_start_ns;
-	uint64_t interval_end_ns;
-};
-
-/*
- * A wait, or a run of them. Its span is from the first one's middle to the last one's, and has the
- * thread of the side at hand.
- */
-struct held {
-	struct span span;
-	struct side sides[NR_ROLES];
-	uint32_t site;
-	uint32_t cpu;
-	bool failed;
-	bool unfinished;
-	uint64_t end_ns;
-	uint64_t wait_ns;
-	uint64_t spin_ns;
-	struct stats *run; /* NULL for one wait */
-};
 
 /* The losses in one thread's ring. Thread id 0 stands for the kernel's rings. */
 struct thread_losses {
@@ -89,8 +43,6 @@ struct attribution {
 	struct intern starts; /* of the measurement, by node */
 };
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 static struct attribution *attribution_of(struct capture_sink *sink)
 {
 	return container_of(sink, struct attribution, sink);
@@ -106,18 +58,6 @@ static bool is_recent(const struct attribution *attribution, const struct span *
 	return attribution->arrivals - span->arrival < RECENT;
 }
 
-/* Sort outer spans before inner ones. Of two with equal times, the inner arrived first. */
-static int by_time(const void *left, const void *right)
-{
-	const struct span *a = left, *b = right;
-
-	if (a->thread != b->thread)
-		return ORDER(a->thread, b->thread);
-	if (a->start_ns != b->start_ns)
-		return ORDER(a->start_ns, b->start_ns);
-	return ORDER(b->end_ns, a->end_ns) ?: ORDER(b->arrival, a->arrival);
-}
-
 /* Waits can be in one run only if this gives 0. */
 static int by_kind(const struct held *a, const struct held *b)
 {
@@ -131,120 +71,16 @@ static int by_kind(const struct held *a, const struct held *b)
 
 static int by_site(const void *left, const void *right)
 {
-	return by_kind(left, right) ?: by_time(left, right);
-}
-
-/* Give @side of @held to @interval, unless it has an interval that lies further in. */
-static void attribute(const struct held *held, struct side *side, const struct interval *interval)
-{
-	const struct span *span = &interval->span;
-
-	if (side->attributed && (ORDER(span->start_ns, side->interval_start_ns) ?:
-					 ORDER(side->interval_end_ns, span->end_ns)) <= 0)
-		return;
-	side->attributed = true;
-	side->interval = span->end_ns < held->span.end_ns ? CAPTURE_INTERVAL_UNKNOWN :
-							    interval->name;
-	side->interval_start_ns = span->start_ns;
-	side->interval_end_ns = span->end_ns;
-}
-
-/*
- * A short interval of the waiter's, such as a signal handler's, lies inside the wait. A holder's
- * begin and end at any time, so only their part inside it counts.
- */
-static bool is_long_enough(const struct held *held, enum role role, struct span span)
-{
-	if (role == HOLDER && !held->run) {
-		span.start_ns = MAX(span.start_ns, held->end_ns - MIN(held->wait_ns, held->end_ns));
-		span.end_ns = MIN(span.end_ns, held->end_ns);
-	}
-	return span.end_ns >= span.start_ns + held->wait_ns / 2;
-}
-
-/* @open are the intervals that began by the time of @held, in that order. */
-static void attribute_to_innermost(struct held *held, enum role role, const struct interval **open,
-				   size_t depth)
-{
-	for (size_t i = 1; i <= MIN(depth, MAX_SEARCH); i++) {
-		const struct span *span = &open[depth - i]->span;
-
-		if (span->end_ns >= held->span.start_ns && is_long_enough(held, role, *span)) {
-			attribute(held, &held->sides[role], open[depth - i]);
-			return;
-		}
-	}
-}
-
-/* Attribute either the runs or the single waits to @count intervals. Both are sorted by time. */
-static void attribute_sorted(struct attribution *attribution, enum role role, bool runs,
-			     const struct interval **intervals, size_t count)
-{
-	const struct interval **open = xcalloc(count, sizeof(void *));
-	size_t depth = 0, next = 0;
-
-	for (size_t i = 0; i < attribution->nr_held; i++) {
-		struct held *held = &attribution->held[i];
-		const struct span *span = &held->span;
-		struct side *side = &held->sides[role];
-
-		if (!!held->run != runs || side->is_final)
-			continue;
-		if (depth && open[0]->span.thread != span->thread)
-			depth = 0;
-		while (next < count && intervals[next]->span.thread < span->thread)
-			next++;
-		while (next < count && intervals[next]->span.thread == span->thread &&
-		       intervals[next]->span.start_ns <= span->start_ns)
-			open[depth++] = intervals[next++];
-		while (depth && open[depth - 1]->span.end_ns < span->start_ns)
-			depth--;
-		attribute_to_innermost(held, role, open, depth);
-		if (next < count && intervals[next]->span.thread == span->thread &&
-		    intervals[next]->span.start_ns <= span->end_ns) {
-			side->attributed = true;
-			side->interval = CAPTURE_INTERVAL_UNKNOWN;
-		}
-	}
-	free(open);
-}
-
-/* The intervals are sorted. */
-static void attribute_side(struct attribution *attribution, enum role role)
-{
-	const struct interval **chosen;
-	bool is_final = true;
-	size_t count = 0;
-
-	for (size_t i = 0; i < attribution->nr_held; i++) {
-		attribution->held[i].span.thread = attribution->held[i].sides[role].thread;
-		is_final &= attribution->held[i].sides[role].is_final;
-	}
-	if (is_final)
-		return;
-	qsort(attribution->held, attribution->nr_held, sizeof(*attribution->held), by_time);
-	chosen = xcalloc(attribution->nr_intervals, sizeof(void *));
-	for (size_t i = 0; i < attribution->nr_intervals; i++)
-		chosen[i] = &attribution->intervals[i];
-	attribute_sorted(attribution, role, false, chosen, attribution->nr_intervals);
-
-	/* A run holds no wait of the intervals that were known when it was made, so skip those. */
-	for (size_t i = 0; i < attribution->nr_intervals; i++) {
-		if (attribution->intervals[i].span.arrival > attribution->batch_start)
-			chosen[count++] = &attribution->intervals[i];
-	}
-	attribute_sorted(attribution, role, true, chosen, count);
-	free(chosen);
+	return by_kind(left, right) ?: span_order(left, right);
 }
 
 static void attribute_held(struct attribution *attribution)
 {
-	if (!attribution->nr_held || !attribution->nr_intervals)
-		return;
-	qsort(attribution->intervals, attribution->nr_intervals, sizeof(*attribution->intervals),
-	      by_time);
-	attribute_side(attribution, HOLDER);
-	attribute_side(attribution, WAITER);
+	const struct interval_batch batch = { attribution->held, attribution->nr_held,
+					      attribution->intervals, attribution->nr_intervals,
+					      attribution->batch_start };
+
+	interval_match(&batch);
 }
 
 /* When the measurement of @node began; 0 until its first period has come. */

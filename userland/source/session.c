@@ -2,13 +2,10 @@
 #include "source/session.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "names/names.h"
-#include "ring/reader.h"
 #include "source/apps/apps.h"
 #include "source/apps/ring_file.h"
 #include "source/capture_files.h"
@@ -17,6 +14,7 @@
 #include "source/module/kernel.h"
 #include "source/open_chains.h"
 #include "source/source.h"
+#include "source/sweep.h"
 #include "stages/infer_holder.h"
 #include "stages/passed_time.h"
 #include "util/alloc.h"
@@ -47,31 +45,6 @@ struct session {
 	size_t nr_deferred;
 	size_t deferred_capacity;
 };
-
-/* Run the body for each source that has the operation @op, in the order of their adding. */
-#define for_each_source(source, session, op) \
-	for (size_t i_ = 0;                  \
-	     ((source) = next_source(session, &i_, offsetof(struct source_ops, op)));)
-
-/* The kernel's source is the first. */
-static size_t count_sources(const struct session *session)
-{
-	return session->context.naming == NAMING_AT_ONCE ? session->context.nr_sources : 1;
-}
-
-/* The first source from *@index on whose operation at @offset is set, or NULL. */
-static struct source *next_source(const struct session *session, size_t *index, size_t offset)
-{
-	while (*index < count_sources(session)) {
-		struct source *source = session->context.sources[(*index)++];
-		void (*op)(void);
-
-		memcpy(&op, (const char *)source->ops + offset, sizeof(op));
-		if (op)
-			return source;
-	}
-	return NULL;
-}
 
 static void add_machine(struct source_context *context)
 {
@@ -120,7 +93,7 @@ static int prepare_sources(struct session *session)
 	int err = 0;
 
 	names_begin_symbols(session->context.names);
-	for_each_source(source, session, prepare)
+	for_each_source(source, &session->context, prepare)
 		err = err ?: source->ops->prepare(source);
 	names_await_symbols(session->context.names);
 	return err;
@@ -273,106 +246,13 @@ int session_set_command(struct session *session, uint32_t pid)
 {
 	struct source *source;
 
-	for_each_source(source, session, set_command) {
+	for_each_source(source, &session->context, set_command) {
 		int err = source->ops->set_command(source, pid);
 
 		if (err)
 			return err;
 	}
 	return 0;
-}
-
-/* The time up to which a sweep of this kind takes events. */
-static uint64_t find_horizon(struct session *session, enum sweep sweep)
-{
-	struct source *source;
-	bool backlogged = false;
-
-	if (sweep == SWEEP_DRAIN || sweep == SWEEP_LAST)
-		return machine_now_ns();
-	for_each_source(source, session, is_backlogged)
-		backlogged |= source->ops->is_backlogged(source);
-	return machine_now_ns() - kontend_hold_back_ns(backlogged);
-}
-
-/* The source with the oldest item, or NULL once every item up to @until_ns has been emitted. */
-static struct source *find_oldest(struct session *session, uint64_t until_ns)
-{
-	struct source *source, *oldest = NULL;
-	uint64_t oldest_ns = NO_ITEM;
-	bool due = false;
-
-	for_each_source(source, session, peek_time) {
-		uint64_t time_ns = source->ops->peek_time(source);
-
-		if (time_ns == NO_ITEM)
-			continue;
-		due |= time_ns <= until_ns || source->ops->ends_own_sweep;
-		if (time_ns <= oldest_ns) {
-			oldest = source;
-			oldest_ns = time_ns;
-		}
-	}
-	return due ? oldest : NULL;
-}
-
-/*
- * Read all rings once, in time order. A source reads its rings' heads in begin_sweep(), so the
- * heads of later sources cover all that is older than any item of an earlier one.
- */
-static int sweep_rings(struct session *session, enum sweep sweep)
-{
-	bool drains = sweep == SWEEP_DRAIN || sweep == SWEEP_LAST;
-	struct source *source;
-	uint64_t horizon_ns;
-	int err;
-
-	for_each_source(source, session, prepare_sweep)
-		source->ops->prepare_sweep(source, sweep);
-	horizon_ns = find_horizon(session, sweep);
-	for_each_source(source, session, begin_sweep) {
-		err = source->ops->begin_sweep(source, drains ? UINT64_MAX : horizon_ns);
-		if (err)
-			return err;
-	}
-	while ((source = find_oldest(session, sweep == SWEEP_LAST ? UINT64_MAX : horizon_ns))) {
-		err = source->ops->emit_next(source);
-		if (err)
-			return err;
-	}
-	horizon_ns = MAX(horizon_ns, session->context.open.period.start_ns);
-	for_each_source(source, session, end_sweep) {
-		err = source->ops->end_sweep(source, sweep, horizon_ns);
-		if (err)
-			return err;
-	}
-	return 0;
-}
-
-/* Sleep until a source has work, or until @until_ns. Returns true if the driver has work. */
-static bool sleep_until(struct session *session, uint64_t until_ns, int wake_fd)
-{
-	struct pollfd fds[2 + MAX_SOURCES] = {
-		{ .fd = wake_fd, .events = POLLIN },
-		{ .fd = names_poll_fd(session->context.names), .events = POLLIN },
-	};
-	uint64_t now_ns = machine_now_ns(), sleep_ns;
-	struct source *source;
-	nfds_t count = 2;
-
-	for_each_source(source, session, fd)
-		fds[count++] = (struct pollfd){ .fd = source->ops->fd(source), .events = POLLIN };
-	for_each_source(source, session, deadline_ns) {
-		uint64_t deadline_ns = source->ops->deadline_ns(source, now_ns);
-
-		until_ns = MIN(until_ns, deadline_ns);
-	}
-	sleep_ns = until_ns > now_ns ? MIN(until_ns - now_ns, NS_PER_SECOND) : 0;
-	if (poll(fds, count, howmany(sleep_ns, NS_PER_MS)) < 0)
-		return true;
-	if (fds[1].revents)
-		names_refresh(session->context.names);
-	return fds[0].revents;
 }
 
 /* Sweep as the sources need it, until @until_ns or until the driver is due. */
@@ -386,8 +266,8 @@ static int follow_until(struct session *session, uint64_t until_ns,
 	if (driver->max_sleep_ns)
 		until_ns = MIN(until_ns, check_ns);
 	do {
-		woken = sleep_until(session, until_ns, driver->wake_fd);
-		err = sweep_rings(session, SWEEP_ROUTINE);
+		woken = sweep_await(&session->context, until_ns, driver->wake_fd);
+		err = sweep_rings(&session->context, SWEEP_ROUTINE);
 	} while (!err && !woken && machine_now_ns() < until_ns);
 	return err;
 }
@@ -409,14 +289,14 @@ static int emit_period(struct session *session, enum sweep sweep)
 	struct source *source;
 	int err = 0, sink_err;
 
-	for_each_source(source, session, end_period)
+	for_each_source(source, context, end_period)
 		err = err ?: source->ops->end_period(source);
 	if (session->lacks_kernel)
 		period->blind |= CAPTURE_BLIND_KERNEL;
 	if (!period->end_ns)
 		period->end_ns = machine_now_ns();
 	if (!err)
-		err = sweep_rings(session, sweep);
+		err = sweep_rings(context, sweep);
 	if (context->naming == NAMING_DEFERRED)
 		defer_period(session);
 	if (context->has_own_periods || context->naming == NAMING_DEFERRED)
@@ -440,7 +320,7 @@ static int list_waiters(struct session *session)
 	struct source *source;
 	int err = 0;
 
-	for_each_source(source, session, list_waiters)
+	for_each_source(source, context, list_waiters)
 		err = err ?: source->ops->list_waiters(source, false);
 
 	now_ns = machine_now_ns();
@@ -460,7 +340,7 @@ static int emit_start(struct session *session)
 
 	/* Applications list their waits in a sweep. */
 	return list_waiters(session)			   ?:
-		       sweep_rings(session, SWEEP_ROUTINE) ?:
+		       sweep_rings(context, SWEEP_ROUTINE) ?:
 		       open_period_emit_start(&context->open, context->sink);
 }
 
@@ -469,7 +349,8 @@ static int start_sources(struct session *session, size_t first)
 	struct source *source;
 	int err = 0;
 
-	while (!err && (source = next_source(session, &first, offsetof(struct source_ops, start))))
+	while (!err && (source = next_source(&session->context, &first,
+					     offsetof(struct source_ops, start))))
 		err = source->ops->start(source);
 	return err;
 }
@@ -606,7 +487,7 @@ static int finish(struct session *session)
 	struct source_context *context = &session->context;
 	int first_err = 0, err;
 
-	for (size_t i = count_sources(session); i--;) {
+	for (size_t i = count_sources(context); i--;) {
 		struct source *source = context->sources[i];
 
 		/* This comes first: with totals=0, the module forgets open waits as it stops. */

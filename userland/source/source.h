@@ -6,6 +6,9 @@
 #ifndef SOURCE_SOURCE_H
 #define SOURCE_SOURCE_H
 
+#include <stddef.h>
+#include <string.h>
+
 #include "source/open_period.h"
 #include "source/session.h"
 
@@ -106,6 +109,32 @@ static inline void source_add(struct source_context *context, struct source *sou
 {
 	source->ops = ops;
 	context->sources[context->nr_sources++] = source;
+}
+
+/* Run the body for each source that has the operation @op, in the order of their adding. */
+#define for_each_source(source, context, op) \
+	for (size_t i_ = 0;                  \
+	     ((source) = next_source(context, &i_, offsetof(struct source_ops, op)));)
+
+/* The kernel's source is the first. */
+static inline size_t count_sources(const struct source_context *context)
+{
+	return context->naming == NAMING_AT_ONCE ? context->nr_sources : 1;
+}
+
+/* The first source from *@index on whose operation at @offset is set, or NULL. */
+static inline struct source *next_source(const struct source_context *context, size_t *index,
+					 size_t offset)
+{
+	while (*index < count_sources(context)) {
+		struct source *source = context->sources[(*index)++];
+		void (*op)(void);
+
+		memcpy(&op, (const char *)source->ops + offset, sizeof(op));
+		if (op)
+			return source;
+	}
+	return NULL;
 }
 
 /* Is any of the WANT_* bits in @wants requested? */
