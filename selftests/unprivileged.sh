@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # For tests on the host that measure without the device. They run kontend as a user who cannot
-# load the module, from where that user can read it. Source this after lib.sh.
+# load the module, from where that user can read it. A test sources this after lib.sh.
 
 AS_USER=()
 ((EUID)) || AS_USER=(setpriv --reuid 65534 --regid 65534 --clear-groups)

@@ -32,6 +32,16 @@ clean_up() {
 [ ! -d /sys/module/kontend ] || { echo "run 'kontend unload' first" >&2; exit 1; }
 trap clean_up EXIT
 
+# wait_until COMMAND...: retry for up to ten minutes, since a guest that counts instructions is slow.
+wait_until() {
+	local deadline=$((SECONDS + 600))
+
+	until "$@"; do
+		((SECONDS < deadline)) || { echo "never happened: $*" >&2; exit 1; }
+		sleep 0.2
+	done
+}
+
 load_fixture() {
 	insmod "$modules/selftests/fixture/kontend_fixture.ko"
 }

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# cost.sh BUILD PERF: what each observer adds to one spinlock wait, in a guest that counts
-# instructions.
+# cost.sh BUILD PERF SHALLOW-LIMIT: what each observer adds to one spinlock wait, in a guest that
+# counts instructions.
 # shellcheck source=selftests/bench/common.sh
 . "$(dirname "$0")/common.sh"
 
@@ -75,7 +75,7 @@ entry=$(annotation_costs | awk '$1 == "entry" { print $2 }')
 
 echo
 ratio "A wait with its stack, beside perf" "${all[stat]}" "${all[perf]}" 10
-ratio "The same with a shallow stack" "${short[stat]}" "${short[perf]}" 12
+ratio "The same with a shallow stack" "${short[stat]}" "${short[perf]}" "$3"
 ratio "The part with the lock held" "${held[stat]}" "${held[perf]}" 6
 ratio "The reported length of such a wait" "$(jq '.totals | .wait_ns / .count | round' stat.json)" \
 	$(($(perf_sum perf.out 2) / $(perf_sum perf.out 1))) 20

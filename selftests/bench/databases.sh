@@ -24,12 +24,6 @@ measure_rate() {
 	tail -n +$first progress | awk -F '[ ,]+' -v field="$field" '{ sum += $field } END { print sum / NR }'
 }
 
-wait_until() {
-	until "$@"; do
-		sleep 0.2
-	done
-}
-
 start_peers() {
 	local tool
 

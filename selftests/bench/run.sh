@@ -6,7 +6,7 @@
 # Those that load modules run in guests, unless LOAD_INTO_THIS_KERNEL=yes.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
-BENCHES=(sight accuracy cost sleeps flood throughput databases start load memory sharing module sampler native events shim report sites churn)
+BENCHES=(sight accuracy cost frame-pointers sleeps flood throughput databases start load memory sharing module sampler native events shim report sites churn)
 
 build=$1
 shift
@@ -26,11 +26,22 @@ with_modules() {
 	fi
 }
 
+# The cost again, on a kernel that has to be built once. There perf's own unwinding is cheaper.
+with_frame_pointers() {
+	local kernel
+
+	"$here/../tools/deps.sh" kernel && kernel=$("$here/../tools/fetch-kernel.sh" frame-pointers) &&
+		"$here/../tools/build-module.sh" "$kernel/build" "$build" fixtures &&
+		with_modules '-k frame-pointers -c 1 -i' cost "$("$here/../tools/build-perf.sh")" 10
+}
+
 run() {
 	case $1 in
 	sight | start) with_modules '' "$1" "$("$here/../tools/build-perf.sh")" ;;
 	accuracy | load | churn) with_modules '' "$1" ;;
-	cost | sleeps) with_modules '-c 1 -i' "$1" "$("$here/../tools/build-perf.sh")" ;;
+	cost) with_modules '-c 1 -i' cost "$("$here/../tools/build-perf.sh")" 12 ;;
+	frame-pointers) $on_this_machine || with_frame_pointers ;;
+	sleeps) with_modules '-c 1 -i' sleeps "$("$here/../tools/build-perf.sh")" ;;
 	throughput)
 		local root=/
 

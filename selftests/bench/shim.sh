@@ -2,19 +2,18 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shim.sh BUILD: what the pthread shim adds to a lock, and to RocksDB's db_bench, natively.
 set -euo pipefail
+# shellcheck source=selftests/unprivileged.sh
+. "$(dirname "$0")/../unprivileged.sh"
 
 build=$1
 ROUNDS=7
 OPTIONS=(--db=db --num=20000 --compression_type=none)
 
-# Everything runs as a user who cannot load the module, from where that user can read it.
-AS_USER=()
-((EUID)) || AS_USER=(setpriv --reuid 65534 --regid 65534 --clear-groups)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-install -Dt bin "$build/kontend"
-install -Dt lib "$build/libkontend-pthread.so"
+# shellcheck disable=SC2119 # it needs no helpers
+BUILD=$build share_programs
 chmod a+rwx .
 
 # reads_a_second SHARD-BITS [OBSERVER...]

@@ -32,9 +32,7 @@ with_peers() {
 	for tool in offcputime wakeuptime; do
 		"$tool" >"$tool.stacks" &
 		pids+=($!)
-		until [[ $(</proc/$!/wchan) = *nanosleep ]]; do
-			sleep 0.2
-		done
+		wait_until grep -q nanosleep /proc/$!/wchan
 	done
 	"$@"
 	kill -INT "${pids[@]}"
