@@ -69,6 +69,7 @@ static __always_inline void kontend_spinners_tally(const struct kontend_wait *wa
 /* @wait has just been opened, and spins. If its lock is watched, its claim says so afterwards. */
 static __always_inline void kontend_spinners_join(struct kontend_wait *wait)
 {
+	/* A stale answer only leaves one wait without its holder. */
 	if (unlikely(data_race(kontend_watched.is_armed)))
 		__kontend_spinners_join(wait);
 }

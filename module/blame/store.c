@@ -30,7 +30,7 @@ static struct slot *set_of(u64 id)
 /* These are only about as long as seconds, which saves a division. */
 static __always_inline u32 seconds(void)
 {
-	return jiffies >> order_base_2(HZ);
+	return jiffies / roundup_pow_of_two(HZ);
 }
 
 /* If the record @id is there, note that it was @used then. */

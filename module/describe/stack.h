@@ -33,6 +33,7 @@ static __always_inline void kontend_stack_save(struct kontend_wait *wait,
 		return;
 	}
 	raw_cpu_inc(kontend_stacks_cached);
+	/* This parameter may change at any time. */
 	if (unlikely(data_race(kontend_check_stacks)))
 		kontend_stack_check(wait, origin, depth);
 }

@@ -77,7 +77,7 @@ static __always_inline u64 kontend_mix(u64 hash, u64 seed, u64 first, u64 second
 	asm("mulq %1" : "+a"(low), "+d"(high) : : "cc");
 	return low ^ high;
 #else
-	unsigned __int128 product = (unsigned __int128)(hash ^ first) * (seed ^ second);
+	__uint128_t product = (__uint128_t)(hash ^ first) * (seed ^ second);
 
 	return (u64)product ^ (u64)(product >> 64);
 #endif

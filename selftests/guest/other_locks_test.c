@@ -501,9 +501,9 @@ TEST(slow_a_commit_of_the_journal_is_a_lock_wait)
 	/* Later kernels have this checksum built in. */
 	ASSERT_EQ(system("modprobe -q -d " KERNEL_ROOT " crc32c_generic || :"), 0);
 	/* mount's own loop device is open for writing, which a kernel can forbid. */
-	ASSERT_EQ(system("loop=$(losetup -f --show image) && mount -o commit=3600 $loop disk && "
-			 "losetup -d $loop"),
-		  0);
+	ASSERT_EQ(
+		system("l=$(losetup -f --show image) && mount -o commit=3600 $l disk && losetup -d $l"),
+		0);
 	expect_timed(_metadata, &journal, 1);
 	expect_named(_metadata, &journal, 1);
 	expect_found(_metadata, &journal, 1);
