@@ -1,11 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# soak.sh BUILD: four recorders watch stress-ng in a guest for SOAK_SECONDS (1800). Their memory
+# soak.sh BUILD: five recorders watch stress-ng in a guest for SOAK_SECONDS (1800). Their memory
 # must stay flat and their accounts balance. BUILD/results/soak keeps the samples and outputs.
 #
 #   trace      every wait of the machine, through drop-newest rings
-#   trigger    the same through overwriting rings, saved around a signal now and then
-#   resident   statistics and rings with no process, flushed all along
+#   kernels    the same for the kernel's locks alone
+#   trigger    every wait through overwriting rings, saved around a signal now and then
+#   resident   statistics and rings of the kernel's locks with no process, flushed all along
 #   record     statistics, events and counters of one family of processes
 #
 # shellcheck disable=SC2016 # jq's and awk's variables
@@ -25,6 +26,9 @@ PASSES=500
 SAMPLE_SECONDS=10
 # In less time than this, buffers and dictionaries have not yet reached their sizes.
 SETTLED_SECONDS=900
+# A recorder of applications' locks also gets sleeps that the command then finds idle, and leaves out.
+KERNEL_TYPES=spinlock,rwlock,mutex,rwsem,percpu-rwsem,rt-mutex,semaphore
+KERNEL_TYPES+=,socket,folio,bit-lock,journal,fd-table,vma
 PATH=$build:$build/selftests/helpers:$PATH
 declare -A pids
 failures=0
@@ -46,7 +50,7 @@ pulse() {
 	done >pulses
 }
 
-# Each CPU's sequence numbers must all turn up, in an event or in a loss.
+# A gap is a CPU's sequence number that is in no event and no loss. A repeat is in more than one.
 count_trace() {
 	awk 'function field(name) {
 		match($0, "\"" name "\":[0-9]+")
@@ -54,11 +58,16 @@ count_trace() {
 	}
 	/^\{"record":"loss"/ { next_seq[field("cpu")] += field("count"); lost += field("count") }
 	/^\{"record":"wait"/ {
-		gaps += field("seq") != next_seq[field("cpu")]++
+		gaps += field("seq") > next_seq[field("cpu")]
+		repeats += field("seq") < next_seq[field("cpu")]
+		next_seq[field("cpu")] = field("seq") + 1
 		known += /"fixture_free_lock"/
 		waits++
 	}
-	END { printf "{\"waits\":%d,\"lost\":%d,\"gaps\":%d,\"known\":%d}\n", waits, lost, gaps, known }'
+	END {
+		printf "{\"waits\":%d,\"lost\":%d,\"gaps\":%d,\"repeats\":%d,\"known\":%d}\n",
+			waits, lost, gaps, repeats, known
+	}'
 }
 
 # start NAME ARGUMENT...: return once it records.
@@ -91,7 +100,7 @@ sample_memory() {
 
 # show_progress SECONDS-LEFT
 show_progress() {
-	echo "$1 s to go; KiB: $(tail -n 5 memory | paste -sd' ');" \
+	echo "$1 s to go; KiB: $(tail -n 6 memory | paste -sd' ');" \
 		"stacks: $(kontend status --json | jq -r '.stacks | "\(.cached) cached, \(.unwound) unwound"')"
 }
 
@@ -123,12 +132,15 @@ check_memory() {
 check_accounts() {
 	local known=$(($(wc -l <pulses) * PASSES)) file saved=0
 	local holds=(jq -e --argjson known "$known")
+	local complete='.repeats == 0 and .known <= $known and .known + .lost >= $known'
 	local prelude='def known: [.[].rows[] | select(.lock == "fixture_free_lock").count] | add;
 		def adds_up: all(.[]; ([.rows[].count] | add) + .dropped.count == .totals.count);'
 
 	check "$known known waits were made" test $known -gt 0
-	check "trace accounts for every sequence number: $(<trace.json)" "${holds[@]}" \
-		'.gaps == 0 and .known <= $known and .known + .lost >= $known' trace.json
+	check "a trace of the kernel's locks has every sequence number: $(<kernels.json)" "${holds[@]}" \
+		".gaps == 0 and $complete" kernels.json
+	check "a trace of all locks has each known wait once: $(<trace.json)" "${holds[@]}" \
+		"$complete" trace.json
 
 	resident_accounts >accounts.json
 	check "the resident rings hold or overwrote all that was flushed: $(<accounts.json)" \
@@ -153,22 +165,28 @@ check_accounts() {
 	check "the trigger kept only its newest files" test $((saved <= 3)) = 1
 }
 
+# The guest would otherwise wait for these after an error.
+trap 'jobs -p | xargs -r kill' EXIT
+
 modules=$build/module/$(uname -r)
 insmod "$modules/selftests/fixture/kontend_fixture.ko"
 kontend load
 cd /run/vm/out
-mkfifo "$TMPDIR"/{beats,events}
+mkfifo "$TMPDIR"/{beats,trace,kernels}
 pulse <"$TMPDIR/beats" &
 pulse_pid=$!
 exec 3>"$TMPDIR/beats"
-count_trace <"$TMPDIR/events" >trace.json 3>&- &
+for name in trace kernels; do
+	count_trace <"$TMPDIR/$name" >$name.json 3>&- &
+done
 
-kontend enable --by lock,caller --ring-size 256K
-start trace trace --json -o "$TMPDIR/events" --force
+kontend enable --type "$KERNEL_TYPES" --by lock,caller --ring-size 256K
+start trace trace --json -o "$TMPDIR/trace" --force
+start kernels trace --type "$KERNEL_TYPES" --json -o "$TMPDIR/kernels" --force
 start trigger record --trigger signal --before 2s --after 1s --keep 3 --window-size 8M -o hit.kontend
 start record record --counters --sample-period 500ms -p $pulse_pid -o record.kontend
-# The sampler of counters is soon a fifth.
-check 'four recorders are enabled' test "$(recorders)" -ge 4
+# The sampler of counters is soon a sixth.
+check 'five recorders are enabled' test "$(recorders)" -ge 5
 
 (cd "$TMPDIR" && exec nice stress-ng -q -t "$seconds" --open 1 --pipe 1 --mmap 1 --sock 1 \
 	--futex 1 --fork 1 --pthread 1 --pthread-max 16 --dentry 1) 3>&- &
