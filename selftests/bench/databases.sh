@@ -91,7 +91,7 @@ pgbench -n -c 8 -M prepared -T 3600 -P 1 2>progress >/dev/null &
 workload=$!
 sleep 2
 field=4
-compare 'pgbench, 8 clients' 2
+compare 'pgbench, 8 clients' 3
 stop_workload
 stop_postgres
 rm -r "$PGHOST" progress
