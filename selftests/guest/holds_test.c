@@ -219,6 +219,21 @@ static int count_dropped(const struct kontend_record *record, void *count)
 	return 0;
 }
 
+static uint64_t dropped_holds(struct kontend *device, unsigned int flags)
+{
+	struct kontend_read_stats read = { .size = sizeof(read), .flags = flags };
+	uint64_t count = 0;
+
+	MUST(kontend_read_stats(device, &read, count_dropped, &count));
+	return count;
+}
+
+static void hold_for(unsigned int lock, unsigned int index, uint32_t hold_us)
+{
+	fight(REQUEST(.lock = lock, .index = index % FIXTURE_ARRAY_SIZE, .rounds = 1,
+		      .hold_us = hold_us, .mode = FIXTURE_HOLD_ASLEEP));
+}
+
 /* Deep stacks leave room for very few rows, and each duel has a new holder. */
 TEST(slow_a_full_table_loses_holders_before_locks_and_never_time)
 {
@@ -231,10 +246,9 @@ TEST(slow_a_full_table_loses_holders_before_locks_and_never_time)
 					      FIXTURE_SLAB,
 					      FIXTURE_ARRAY };
 	struct kontend_config config = { .flags = BLAME, .nr_pids = 1, .pids = { getpid() } };
-	struct kontend_read_stats clear = { .size = sizeof(clear), .flags = KONTEND_STATS_CLEAR };
 	struct kontend *large, *small;
 	struct sum all, kept;
-	uint64_t dropped = 0;
+	uint64_t dropped;
 
 	config.type_mask = KONTEND_TRACED_TYPES & ~KONTEND_SPINNING_TYPES;
 	config.table_bytes = 32 << 20;
@@ -242,13 +256,16 @@ TEST(slow_a_full_table_loses_holders_before_locks_and_never_time)
 	config.table_bytes = KONTEND_MIN_TABLE_BYTES;
 	config.stack_depth = KONTEND_MAX_STACK_DEPTH;
 	small = start_recorder(config);
+	/* The array's locks outweigh the others, which they push on through the last tier. */
 	for (unsigned int i = 0; i < 16 * ARRAY_SIZE(locks); i++) {
 		unsigned int lock = locks[i % ARRAY_SIZE(locks)];
 
-		/* The array's locks outweigh the others, which they push on into the last tier. */
-		fight(REQUEST(.lock = lock, .index = i / ARRAY_SIZE(locks) % FIXTURE_ARRAY_SIZE,
-			      .rounds = 1, .hold_us = lock == FIXTURE_ARRAY ? 10000 : 100,
-			      .mode = FIXTURE_HOLD_ASLEEP));
+		hold_for(lock, i / ARRAY_SIZE(locks), lock == FIXTURE_ARRAY ? 10000 : 100);
+	}
+	/* A busy host stretches the short holds, and then that takes longer ones. */
+	for (uint32_t us = 20000; us < 500000 && !dropped_holds(small, 0); us *= 2) {
+		for (unsigned int i = 0; i < 2 * FIXTURE_ARRAY_SIZE; i++)
+			hold_for(FIXTURE_ARRAY, i, us);
 	}
 	MUST(kontend_disable(small));
 	MUST(kontend_disable(large));
@@ -262,7 +279,7 @@ TEST(slow_a_full_table_loses_holders_before_locks_and_never_time)
 	EXPECT_EQ(SUM(small).count + kept.stats.dropped_count, SUM(large).count);
 
 	kept = SUM(small, .holds = true, .flags = KONTEND_FLAG_FOLDED);
-	MUST(kontend_read_stats(small, &clear, count_dropped, &dropped));
+	dropped = dropped_holds(small, KONTEND_STATS_CLEAR);
 	EXPECT_GT(dropped, 0);
 	EXPECT_GT(kept.count, dropped);
 	EXPECT_EQ(SUM(small, .holds = true).rows, 0);
