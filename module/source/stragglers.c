@@ -59,7 +59,12 @@ static bool has_made_way(const struct runner *runner)
 	if (!READ_ONCE(task->on_rq) || READ_ONCE(task->nvcsw) != runner->sleeps)
 		return true;
 	/* Even in user mode, a real-time thread keeps the work from its CPU. */
-	if (READ_ONCE(task->prio) < MAX_RT_PRIO || (READ_ONCE(task->flags) & PF_KTHREAD))
+	if (READ_ONCE(task->prio) < MAX_RT_PRIO)
+		return false;
+	/* A kernel that never preempts has no Tasks RCU, and waits for no thread. */
+	if (!IS_ENABLED(CONFIG_TASKS_RCU))
+		return true;
+	if (READ_ONCE(task->flags) & PF_KTHREAD)
 		return false;
 	/* Without a tick, user time is added up only as the thread enters the kernel. */
 	return READ_ONCE(task->utime) != runner->user_ns || tick_nohz_full_cpu(task_cpu(task));

@@ -52,6 +52,12 @@ slow_test_a_busy_kernel_thread_keeps_the_module_and_nothing_else() {
 	insmod "$MODULES/selftests/obstacles/kontend_obstacles.ko" tireless=1
 	trap 'rmmod kontend_obstacles' EXIT
 	kontend stat --json -d 0.3 >output 2>&1
+	# Only Tasks RCU waits for such a thread.
+	if ! grep -qsx rcu_tasks_kthread /proc/[0-9]*/comm; then
+		expect_json output '.duration_ns > 0'
+		expect_unloaded
+		return
+	fi
 	head -n -1 output >report
 	expect_json report '.duration_ns > 0'
 	tail -n 1 output >said
