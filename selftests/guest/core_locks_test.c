@@ -138,9 +138,12 @@ TEST_F(core, lock_is_measured)
 /* Holders' stacks are taken inside those locks too. */
 TEST_F(core, slow_holder_is_found)
 {
-	struct kontend *device = START(.flags = BLAMER, .wakeup_bytes = 8);
+	struct kontend *device;
 	struct sum sum;
 
+	if (!ON_X86)
+		SKIP(return, "this kernel's unlocks are inlined");
+	device = START(.flags = BLAMER, .wakeup_bytes = 8);
 	MUST(insert_module(OBSTACLES, variant->target->parameters));
 	await_blame(device, "contender", "", WAITS);
 	MUST(remove_module("kontend_obstacles"));
