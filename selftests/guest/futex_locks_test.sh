@@ -82,5 +82,23 @@ slow_test_a_flood_loses_nothing() {
 		$seen <= $count and $seen + $others >= $count'
 }
 
+# The command waits a second for a debug file that is a pipe, and can teach no rule meanwhile.
+slow_test_waits_are_kept_while_their_program_is_read() {
+	local count
+
+	: >program.debug
+	objcopy --strip-all --add-gnu-debuglink=program.debug "$(command -v futex_locks)" program
+	rm program.debug
+	mkfifo program.debug
+	taskset -p -c 0 $BASHPID
+	start_program chrt --idle 0 ./program flood 3000 200
+	measure_program
+	read -r _ count _ <truth
+	expect_json report.json --argjson count "$count" '.missed == 0 and .dropped.count == 0 and
+		([.rows[] | select(.thread | startswith("flood/")).count] | add) >= $count and
+		('"$APP_ROWS"' | map(select(.thread == "flood")) |
+			length > 0 and all(.stack | all(. != "[truncated]")))'
+}
+
 copy_kallsyms
 run_tests

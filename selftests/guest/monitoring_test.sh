@@ -86,7 +86,7 @@ test_server_is_bounded_and_unprivileged() {
 	[ -z "$(find "/proc/$server/fd" -lname /dev/kontend)" ] || fail "the server holds the device"
 	# CAP_PERFMON, CAP_SYSLOG, CAP_SYS_PTRACE, CAP_SYS_MODULE and CAP_DAC_READ_SEARCH
 	collector=$(pgrep -P "$server")
-	expect_match "/proc/$collector/status" '^CapPrm:.0000004400090004$'
+	expect_equal "$(sed -n 's/^CapPrm:.//p' /proc/"$collector"/task/*/status | sort -u)" 0000004400090004
 
 	expect_error 'already in use' kontend serve
 	expect_status 404 "$url/nothing"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * futex_locks locks [PLUGIN] | idle THREADS | flood WAITS
+ * futex_locks locks [PLUGIN] | idle THREADS | flood WAITS [HOLD_US]
  *
  * It prints "ready" once its threads named "idle" are parked, and begins at a line of input.
  * Then it prints "THREAD WAITS ADDRESS" for each kind of wait that it has made, and "done".
@@ -278,7 +278,21 @@ static void play_all(const char *plugin)
 }
 
 static pthread_mutex_t flooded = PTHREAD_MUTEX_INITIALIZER;
-static long waits_wanted, waits_made;
+static long waits_wanted, waits_made, hold_us;
+
+static long now_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static void spin_until(long end_us)
+{
+	while (now_us() < end_us)
+		;
+}
 
 static long count_sleeps(void)
 {
@@ -296,6 +310,8 @@ static void *flood(void *unused)
 	prctl(PR_SET_NAME, "flood");
 	while (__atomic_load_n(&waits_made, __ATOMIC_RELAXED) < waits_wanted) {
 		pthread_mutex_lock(&flooded);
+		if (hold_us)
+			spin_until(now_us() + hold_us);
 		sched_yield();
 		pthread_mutex_unlock(&flooded);
 		now = count_sleeps();
@@ -332,11 +348,12 @@ int main(int argc, char **argv)
 		play_all(argv[2]);
 	} else if (argc == 3 && !strcmp(argv[1], "idle")) {
 		park_pool(strtoul(argv[2], NULL, 10));
-	} else if (argc == 3 && !strcmp(argv[1], "flood")) {
+	} else if (argc >= 3 && !strcmp(argv[1], "flood")) {
+		hold_us = argv[3] ? strtol(argv[3], NULL, 10) : 0;
 		waits_wanted = strtol(argv[2], NULL, 10);
 		play_flood();
 	} else {
-		errx(2, "usage: futex_locks locks [PLUGIN] | idle THREADS | flood WAITS");
+		errx(2, "usage: futex_locks locks [PLUGIN] | idle THREADS | flood WAITS [HOLD_US]");
 	}
 	puts("done");
 	/* Its code must stay mapped until the measurement has ended. */

@@ -122,7 +122,7 @@ test_postgresql() {
 	sampler=$!
 	kontend stat --force --json -o report.json --by type,lock,stack --depth 48 -d 8s
 	kill "$sampler"
-	jq -r '"missed: \(.missed)"' report.json
+	expect_json report.json '.missed == 0'
 	expect_near "$(mean_waiters ^postgres-)" "$(jq -s 'add / length' samples)"
 	expect_json report.json '[.rows[] | select(.type == "postgres-lock")] |
 		any(.lock == "transactionid") and all(.lock == "transactionid" or .lock == "tuple") and '"$WHOLE"

@@ -72,7 +72,7 @@ static int teach_resident(struct kernel *kernel)
 	int err;
 
 	names_refresh(context->names);
-	err = teach_from_queue(kernel->device, kernel->samples, &overflowed);
+	err = teach_from_queue(kernel->samples, &overflowed);
 	if (overflowed && context_wants(context, WANT_STATS))
 		context->open.period.blind |= CAPTURE_BLIND_UNTAUGHT;
 	return err;
@@ -100,6 +100,7 @@ static int kernel_start(struct source *source)
 			return err;
 	}
 	untimed_suspect(&kernel->untimed, kernel->context->request.filter.min_wait_ns);
+	spool_enable(kernel->spool, keeps_stats(kernel));
 	kernel->collect_interval_ns = FIRST_COLLECT_NS;
 	kernel->next_collect_ns = machine_now_ns() + FIRST_COLLECT_NS;
 	return device_explain(kontend_enable(kernel->device), "start recording");
@@ -121,6 +122,7 @@ static void kernel_close(struct source *source)
 	annotations_free(kernel->annotations);
 	blames_free(kernel->blames);
 	stack_samples_free(kernel->samples);
+	spool_free(kernel->spool);
 	open_holders_destroy(&kernel->open_holders);
 	untimed_destroy(&kernel->untimed);
 	backlog_clear(&kernel->waiters);
@@ -160,7 +162,7 @@ static int read_stats(struct kernel *kernel, struct kontend_read_stats *stats)
 
 	names_refresh(kernel->context->names);
 	kernel->overflowed = false;
-	err = kontend_read_stats(kernel->device, stats, kernel_take_row, kernel);
+	err = spool_read_stats(kernel->spool, stats, kernel_take_row, kernel);
 	period->dropped_count += stats->dropped_count;
 	period->dropped_wait_ns += stats->dropped_wait_ns;
 	period->dropped_spin_ns += stats->dropped_spin_ns;

@@ -126,7 +126,8 @@ int kernel_source_open(struct source_context *context, struct kontend *device)
 	kernel->device = device;
 	kernel->layout = (struct kernel_layout){ get_cache, get_region, get_file, get_object };
 	kernel->annotations = annotations_new(context, device);
-	kernel->samples = stack_samples_new(context, device);
+	kernel->spool = spool_new(device);
+	kernel->samples = stack_samples_new(context, device, kernel->spool);
 	kernel->blames = blames_new(context, device, kernel->samples);
 	kernel->open_holders =
 		(struct open_holders){ .context = context, .blames = kernel->blames };

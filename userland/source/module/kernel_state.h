@@ -18,6 +18,7 @@ struct kernel {
 	struct kontend *device;
 	struct kernel_layout layout;
 	struct annotations *annotations;
+	struct spool *spool;
 	struct stack_samples *samples;
 	struct blames *blames;
 	bool has_recorder; /* one of its own, and not the resident one */

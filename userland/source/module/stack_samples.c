@@ -21,6 +21,7 @@
 
 struct stack_samples {
 	struct source_context *context;
+	struct spool *spool;
 	struct unwinder *unwinder;
 	struct lessons lessons;
 	struct intern stacks; /* a sample's id -> struct unwound_stack */
@@ -41,11 +42,13 @@ struct stack_samples {
 	} completed;
 };
 
-struct stack_samples *stack_samples_new(struct source_context *context, struct kontend *device)
+struct stack_samples *stack_samples_new(struct source_context *context, struct kontend *device,
+					struct spool *spool)
 {
 	struct stack_samples *samples = xcalloc(1, sizeof(*samples));
 
 	samples->context = context;
+	samples->spool = spool;
 	samples->unwinder = unwinder_new();
 	samples->lessons.device = device;
 	samples->stacks.value_size = sizeof(struct unwound_stack);
@@ -113,7 +116,9 @@ int stack_samples_add(struct stack_samples *samples, const struct kontend_record
 	struct source_context *context = samples->context;
 	struct unwound unwound;
 
+	spool_begin(samples->spool);
 	unwinder_run(samples->unwinder, context->names, sample, machine_now_ns(), &unwound);
+	spool_end(samples->spool);
 	/* Idle threads must not push out the stack of a wait that is still open. */
 	if (!unwound.was_idle || unwound.stack.type != KONTEND_LOCK_SLEEP || sample->wants_idle)
 		keep(samples, sample->id, unwound.stack);
@@ -133,12 +138,15 @@ static int take_sample(const struct kontend_record *record, void *samples)
 	return record->type == KONTEND_RECORD_STACK_SAMPLE ? stack_samples_add(samples, record) : 0;
 }
 
+int stack_samples_drain(struct stack_samples *samples, uint64_t *unsampled)
+{
+	return spool_read_samples(samples->spool, unsampled, take_sample, samples);
+}
+
 int stack_samples_read(struct stack_samples *samples)
 {
 	uint64_t unsampled = 0;
-	int err = lessons_expire(&samples->lessons) ?:
-			  kontend_read_stack_samples(samples->lessons.device, &unsampled,
-						     take_sample, samples);
+	int err = lessons_expire(&samples->lessons) ?: stack_samples_drain(samples, &unsampled);
 
 	samples->read_ns = machine_now_ns();
 	count_unsampled(samples, unsampled);

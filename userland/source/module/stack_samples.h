@@ -5,6 +5,7 @@
 
 #include <kontend/kontend.h>
 
+#include "source/module/spool.h"
 #include "source/source.h"
 
 struct stack_samples;
@@ -16,11 +17,14 @@ struct wait_place {
 	const struct kontend_stack *stack;
 };
 
-struct stack_samples *stack_samples_new(struct source_context *context, struct kontend *device);
+struct stack_samples *stack_samples_new(struct source_context *context, struct kontend *device,
+					struct spool *spool);
 void stack_samples_free(struct stack_samples *samples);
 
 /* Take those that the device's recorder has, if it wants sleeps. */
 int stack_samples_read(struct stack_samples *samples);
+/* The same, but the caller accounts for the sleeps that got none, and explains an error. */
+int stack_samples_drain(struct stack_samples *samples, uint64_t *unsampled);
 /* Take one that came with a list of waiters. */
 int stack_samples_add(struct stack_samples *samples, const struct kontend_record *record);
 /* What came of the sample @id, until the next call; or NULL. */

@@ -25,10 +25,10 @@ int teach_from_sleepers(struct kontend *device, struct stack_samples *samples)
 			      "look at the sleeping threads");
 }
 
-int teach_from_queue(struct kontend *device, struct stack_samples *samples, bool *overflowed)
+int teach_from_queue(struct stack_samples *samples, bool *overflowed)
 {
 	uint64_t unsampled = 0;
-	int err = kontend_read_stack_samples(device, &unsampled, take_sample, samples);
+	int err = stack_samples_drain(samples, &unsampled);
 
 	*overflowed = unsampled;
 	return err == -ENODATA ? 0 : device_explain(err, "read stack samples");
@@ -38,20 +38,23 @@ static void teach_for_a_moment(struct kontend *device)
 {
 	struct source_context context = { .capture = capture_new() };
 	struct pollfd pending = { .fd = kontend_fd(device), .events = POLLIN };
+	struct spool *spool = spool_new(device);
 	struct stack_samples *samples;
 	uint64_t end_ns;
 	bool overflowed;
 	int err;
 
 	context.names = names_new(context.capture, NULL, 0, false);
-	samples = stack_samples_new(&context, device);
+	samples = stack_samples_new(&context, device, spool);
+	spool_enable(spool, false);
 	err = teach_from_sleepers(device, samples);
 	end_ns = machine_now_ns() + BRIEF_NS;
 	while (!err && machine_now_ns() < end_ns) {
 		poll(&pending, 1, BRIEF_POLL_MS);
-		err = teach_from_queue(device, samples, &overflowed);
+		err = teach_from_queue(samples, &overflowed);
 	}
 	stack_samples_free(samples);
+	spool_free(spool);
 	names_free(context.names);
 	capture_free(context.capture);
 }

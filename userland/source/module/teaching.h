@@ -14,7 +14,7 @@ int teach_from_sleepers(struct kontend *device, struct stack_samples *samples);
  * Teach from the samples that the resident recorder has queued. Sets *@overflowed if it had no
  * room for some.
  */
-int teach_from_queue(struct kontend *device, struct stack_samples *samples, bool *overflowed);
+int teach_from_queue(struct stack_samples *samples, bool *overflowed);
 /*
  * Teach what a recorder with @config would need, by running one for a moment. Returns its device,
  * which keeps the scheduler hooked until kontend_close(), or NULL if none could run.

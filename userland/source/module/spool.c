@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "source/module/spool.h"
+
+#include <poll.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "capture/spin_watch.h"
+#include "source/module/backlog.h"
+#include "util/alloc.h"
+#include "util/side_thread.h"
+#include "util/units.h"
+
+/* Beyond this, all stays in the module, which counts what it has no room for. */
+#define MAX_BYTES (32 << 20)
+/* Each sample has a row of its own, so the tables are emptied after about 128 of them. */
+#define SAMPLE_BYTES_PER_READ (128 * KONTEND_STACK_SAMPLE_BYTES)
+#define ALARM_NS (2 * NS_PER_MS)
+#define HAND_OVER_PAUSE_US 50
+
+/* Who may use the device and the backlogs. Waits for a mutex would be in our own report. */
+enum turn {
+	TURN_CALLER,
+	TURN_OFFERED,
+	TURN_THREAD,
+	TURN_OVER,
+};
+
+struct spool {
+	struct kontend *device;
+	bool is_enabled;
+	struct side_thread side;
+	int timer; /* -1 until the thread runs */
+	atomic_bool has_alarm;
+
+	_Atomic enum turn turn;
+	struct backlog samples;
+	uint64_t unsampled;
+	bool takes_rows; /* never in the middle of the caller's own read */
+	size_t sample_bytes; /* taken since the tables were last read */
+	struct backlog rows;
+	struct kontend_read_stats stats;
+};
+
+static bool pass_turn(struct spool *spool, enum turn from, enum turn to)
+{
+	return atomic_compare_exchange_strong(&spool->turn, &from, to);
+}
+
+static int keep_record(const struct kontend_record *record, void *backlog)
+{
+	backlog_add(backlog, record);
+	return 0;
+}
+
+/* 0 cancels it. */
+static void set_alarm(struct spool *spool, long ns)
+{
+	spool->has_alarm = ns;
+	timerfd_settime(spool->timer, 0, &(struct itimerspec){ .it_value.tv_nsec = ns }, NULL);
+}
+
+static void add_stats(struct kontend_read_stats *sum, const struct kontend_read_stats *part)
+{
+	sum->dropped_count += part->dropped_count;
+	sum->dropped_wait_ns += part->dropped_wait_ns;
+	sum->dropped_spin_ns += part->dropped_spin_ns;
+	sum->missed += part->missed;
+	sum->duration_ns += part->duration_ns;
+	sum->blind |= part->blind;
+	spin_watch_add(&sum->spin_watch, part->spin_watch);
+}
+
+static int fill(struct spool *spool)
+{
+	struct kontend_read_stats stats = { .size = sizeof(stats), .flags = KONTEND_STATS_CLEAR };
+	struct pollfd pending = { .fd = kontend_fd(spool->device), .events = POLLIN };
+	size_t before = spool->samples.used;
+	uint64_t unsampled;
+	int err;
+
+	/* A read maps memory, for which the caller may wait. A quiet machine would report that. */
+	if (poll(&pending, 1, 0) <= 0)
+		return 0;
+	err = kontend_read_stack_samples(spool->device, &unsampled, keep_record, &spool->samples);
+	spool->unsampled += unsampled;
+	spool->sample_bytes += spool->samples.used - before;
+	if (err || !spool->takes_rows || spool->sample_bytes < SAMPLE_BYTES_PER_READ)
+		return err;
+	err = kontend_read_stats(spool->device, &stats, keep_record, &spool->rows);
+	add_stats(&spool->stats, &stats);
+	spool->sample_bytes = 0;
+	return err;
+}
+
+static void run_thread(struct side_thread *side)
+{
+	struct spool *spool = container_of(side, struct spool, side);
+	uint64_t alarms;
+
+	while (read(spool->timer, &alarms, sizeof(alarms)) > 0 && spool->turn != TURN_OVER) {
+		/* Either this sees the next offer, or spool_begin() sees no alarm. */
+		spool->has_alarm = false;
+		if (!pass_turn(spool, TURN_OFFERED, TURN_THREAD))
+			continue;
+		/* An error shows again in the caller's own read. */
+		if (spool->samples.used + spool->rows.used < MAX_BYTES && !fill(spool))
+			set_alarm(spool, ALARM_NS);
+		spool->turn = TURN_OFFERED;
+	}
+}
+
+static bool start_thread(struct spool *spool)
+{
+	spool->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (spool->timer >= 0 && side_thread_start(&spool->side)) {
+		close(spool->timer);
+		spool->timer = -1;
+	}
+	return spool->timer >= 0;
+}
+
+struct spool *spool_new(struct kontend *device)
+{
+	struct spool *spool = xcalloc(1, sizeof(*spool));
+
+	spool->device = device;
+	spool->side.run = run_thread;
+	spool->timer = -1;
+	return spool;
+}
+
+void spool_free(struct spool *spool)
+{
+	if (spool->timer >= 0) {
+		spool->turn = TURN_OVER;
+		set_alarm(spool, 1);
+		pthread_join(spool->side.thread, NULL);
+		close(spool->timer);
+	}
+	backlog_clear(&spool->samples);
+	backlog_clear(&spool->rows);
+	free(spool);
+}
+
+void spool_enable(struct spool *spool, bool takes_rows)
+{
+	spool->is_enabled = true;
+	spool->takes_rows = takes_rows;
+}
+
+/* Most reads are over before the alarm, and then the thread does not even wake. */
+void spool_begin(struct spool *spool)
+{
+	spool->turn = TURN_OFFERED;
+	if (spool->is_enabled && !spool->has_alarm && (spool->timer >= 0 || start_thread(spool)))
+		set_alarm(spool, ALARM_NS);
+}
+
+void spool_end(struct spool *spool)
+{
+	while (!pass_turn(spool, TURN_OFFERED, TURN_CALLER))
+		usleep(HAND_OVER_PAUSE_US);
+}
+
+/* The thread can begin a new backlog while @callback runs. */
+static int replay(struct backlog *backlog, kontend_record_fn callback, void *data)
+{
+	struct backlog taken = *backlog;
+	int err;
+
+	*backlog = (struct backlog){ 0 };
+	err = backlog_replay(&taken, callback, data);
+	backlog_clear(&taken);
+	return err;
+}
+
+/* The spool comes last, since @callback may let it take what the module had before this call. */
+int spool_read_samples(struct spool *spool, uint64_t *unsampled, kontend_record_fn callback,
+		       void *data)
+{
+	int err = kontend_read_stack_samples(spool->device, unsampled, callback, data) ?:
+			  replay(&spool->samples, callback, data);
+
+	*unsampled += spool->unsampled;
+	spool->unsampled = 0;
+	if (spool->has_alarm)
+		set_alarm(spool, 0);
+	return err;
+}
+
+int spool_read_stats(struct spool *spool, struct kontend_read_stats *stats,
+		     kontend_record_fn callback, void *data)
+{
+	bool takes_rows = spool->takes_rows;
+	int err;
+
+	spool->takes_rows = false;
+	spool->sample_bytes = 0;
+	err = kontend_read_stats(spool->device, stats, callback, data) ?:
+		      replay(&spool->rows, callback, data);
+	add_stats(stats, &spool->stats);
+	spool->stats = (struct kontend_read_stats){ 0 };
+	spool->takes_rows = takes_rows;
+	return err;
+}
