@@ -5,6 +5,7 @@
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/kprobes.h>
 #include <linux/mm.h>
 #include <linux/once_lite.h>
 #include <linux/sched/debug.h>
@@ -51,6 +52,27 @@ static noinline void before_throttling(unsigned long ip, struct ftrace_regs *reg
 #endif
 }
 
+/*
+ * On arm64 a kretprobe comes before the ftrace callback at @ip, and has already replaced
+ * @parent_ip. Its instance keeps the address that it found, which the oldest one had from the call.
+ */
+static __always_inline unsigned long find_caller(unsigned long ip, unsigned long parent_ip)
+{
+#if defined(CONFIG_ARM64) && defined(CONFIG_KRETPROBES) && !defined(CONFIG_KRETPROBE_ON_RETHOOK)
+	struct kretprobe_instance *instance;
+
+	llist_for_each_entry(instance, current->kretprobe_instances.first, llist) {
+		const struct kretprobe *probe = get_kretprobe(instance);
+
+		/* A landing pad and a copy of the link register can precede the callback. */
+		if (!probe || ip - (unsigned long)probe->kp.addr > 2 * AARCH64_INSN_SIZE)
+			break;
+		parent_ip = (unsigned long)instance->ret_addr;
+	}
+#endif
+	return parent_ip;
+}
+
 static noinline void describe_sleep(unsigned long parent_ip, struct ftrace_regs *regs,
 				    enum kontend_call_kind kind, bool may_be_idle)
 {
@@ -89,7 +111,7 @@ static __always_inline void enter_function(unsigned long ip, unsigned long paren
 		      !kontend_dispatch_recorders(KONTEND_LOCK_SLEEP) &&
 		      !raw_cpu_read(kontend_current_sleeps);
 	if (!may_be_idle || kind != KONTEND_CALL_OTHER)
-		describe_sleep(parent_ip, regs, kind, may_be_idle);
+		describe_sleep(find_caller(ip, parent_ip), regs, kind, may_be_idle);
 }
 
 static struct kontend_callback *const callback = &kontend_callbacks[KONTEND_CALLBACK_SCHEDULE];
