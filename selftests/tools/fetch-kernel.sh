@@ -67,7 +67,7 @@ unpack_arm64() {
 	unpack_kernel linux-headers-6.12-arm64 linux-image
 	mapfile -t libraries < <(grep -ohE '\S+-dev\b' "$here/packages/build.txt")
 	unpack_system "$dir/system" busybox-static kmod util-linux mount procps stress-ng jq \
-		libc6-dev "${libraries[@]}"
+		e2fsprogs libc6-dev "${libraries[@]}"
 
 	# kbuild's own programs run here.
 	kbuild=$(dependencies "$headers" '^linux-kbuild-')
