@@ -18,6 +18,7 @@
 /* Each sample has a row of its own, so the tables are emptied after about 128 of them. */
 #define SAMPLE_BYTES_PER_READ (128 * KONTEND_STACK_SAMPLE_BYTES)
 #define ALARM_NS (2 * NS_PER_MS)
+#define EMPTY_POLL_MS 20
 #define HAND_OVER_PAUSE_US 50
 
 /* Who may use the device and the backlogs. Waits for a mutex would be in our own report. */
@@ -73,17 +74,18 @@ static void add_stats(struct kontend_read_stats *sum, const struct kontend_read_
 	spin_watch_add(&sum->spin_watch, part->spin_watch);
 }
 
+static bool has_room(const struct spool *spool)
+{
+	return spool->samples.used + spool->rows.used < MAX_BYTES;
+}
+
 static int fill(struct spool *spool)
 {
 	struct kontend_read_stats stats = { .size = sizeof(stats), .flags = KONTEND_STATS_CLEAR };
-	struct pollfd pending = { .fd = kontend_fd(spool->device), .events = POLLIN };
 	size_t before = spool->samples.used;
 	uint64_t unsampled;
 	int err;
 
-	/* A read maps memory, for which the caller may wait. A quiet machine would report that. */
-	if (poll(&pending, 1, 0) <= 0)
-		return 0;
 	err = kontend_read_stack_samples(spool->device, &unsampled, keep_record, &spool->samples);
 	spool->unsampled += unsampled;
 	spool->sample_bytes += spool->samples.used - before;
@@ -98,15 +100,19 @@ static int fill(struct spool *spool)
 static void run_thread(struct side_thread *side)
 {
 	struct spool *spool = container_of(side, struct spool, side);
+	struct pollfd pending = { .fd = kontend_fd(spool->device), .events = POLLIN };
 	uint64_t alarms;
 
 	while (read(spool->timer, &alarms, sizeof(alarms)) > 0 && spool->turn != TURN_OVER) {
+		/* A needless read maps memory, and the caller's wait for that would be reported. */
+		bool is_empty = poll(&pending, 1, EMPTY_POLL_MS) <= 0;
+
 		/* Either this sees the next offer, or spool_begin() sees no alarm. */
 		spool->has_alarm = false;
 		if (!pass_turn(spool, TURN_OFFERED, TURN_THREAD))
 			continue;
 		/* An error shows again in the caller's own read. */
-		if (spool->samples.used + spool->rows.used < MAX_BYTES && !fill(spool))
+		if (is_empty || (has_room(spool) && !fill(spool)))
 			set_alarm(spool, ALARM_NS);
 		spool->turn = TURN_OFFERED;
 	}
