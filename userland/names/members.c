@@ -123,7 +123,9 @@ static bool descend(struct search *search, uint32_t id, uint32_t offset, const c
 		snprintf(inner, sizeof(inner), "%s[]", path);
 		return descend(search, id, offset % size, inner, wrapped, depth + 1);
 	}
-	if (search->lock_type == KONTEND_LOCK_BIT && !offset && btf_is_int(type))
+	/* The bit operations take an unsigned long. */
+	if (search->lock_type == KONTEND_LOCK_BIT && !offset && btf_is_int(type) &&
+	    type->size == sizeof(uint64_t))
 		note_lock(search, path);
 	if (!btf_is_composite(type))
 		return false;
