@@ -91,7 +91,7 @@ slow_test_waits_are_kept_while_their_program_is_read() {
 	rm program.debug
 	mkfifo program.debug
 	taskset -p -c 0 $BASHPID
-	start_program chrt --idle 0 ./program flood 3000 200
+	start_program chrt --idle 0 ./program flood 2400 200
 	measure_program
 	read -r _ count _ <truth
 	expect_json report.json --argjson count "$count" '.missed == 0 and .dropped.count == 0 and

@@ -6,6 +6,14 @@
 
 #include "util/alloc.h"
 
+void backlog_reserve(struct backlog *backlog, size_t bytes)
+{
+	if (backlog->capacity >= bytes)
+		return;
+	backlog->bytes = xreallocarray(backlog->bytes, bytes, 1);
+	backlog->capacity = bytes;
+}
+
 void backlog_add(struct backlog *backlog, const struct kontend_record *record)
 {
 	backlog->bytes = xgrow(backlog->bytes, &backlog->capacity, backlog->used + record->size, 1);

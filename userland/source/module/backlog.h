@@ -14,6 +14,8 @@ struct backlog {
 	size_t taken;
 };
 
+/* Make room at once, without touching its pages. */
+void backlog_reserve(struct backlog *backlog, size_t bytes);
 void backlog_add(struct backlog *backlog, const struct kontend_record *record);
 /* The records since the previous call are one batch. */
 void backlog_end_batch(struct backlog *backlog);

@@ -15,6 +15,8 @@
 
 /* Beyond this, all stays in the module, which counts what it has no room for. */
 #define MAX_BYTES (32 << 20)
+/* The last read can pass the limit. */
+#define RESERVED_BYTES (MAX_BYTES + (4 << 20))
 /* Each sample has a row of its own, so the tables are emptied after about 128 of them. */
 #define SAMPLE_BYTES_PER_READ (128 * KONTEND_STACK_SAMPLE_BYTES)
 #define ALARM_NS (2 * NS_PER_MS)
@@ -160,8 +162,15 @@ void spool_enable(struct spool *spool, bool takes_rows)
 /* Most reads are over before the alarm, and then the thread does not even wake. */
 void spool_begin(struct spool *spool)
 {
+	bool has_thread = spool->timer >= 0 || (spool->is_enabled && start_thread(spool));
+
+	/* The queue would fill while the thread made a backlog grow. */
+	if (has_thread) {
+		backlog_reserve(&spool->samples, RESERVED_BYTES);
+		backlog_reserve(&spool->rows, RESERVED_BYTES);
+	}
 	spool->turn = TURN_OFFERED;
-	if (spool->is_enabled && !spool->has_alarm && (spool->timer >= 0 || start_thread(spool)))
+	if (has_thread && !spool->has_alarm)
 		set_alarm(spool, ALARM_NS);
 }
 
@@ -177,6 +186,8 @@ static int replay(struct backlog *backlog, kontend_record_fn callback, void *dat
 	struct backlog taken = *backlog;
 	int err;
 
+	if (!taken.used)
+		return 0;
 	*backlog = (struct backlog){ 0 };
 	err = backlog_replay(&taken, callback, data);
 	backlog_clear(&taken);
