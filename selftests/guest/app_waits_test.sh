@@ -14,7 +14,8 @@ MUTEX_WAITS='{type="pthread-mutex"}'
 slow_test_top_shows_open_and_ended_waits() {
 	deadlock mixed >/dev/null &
 	wait_until grep -q flock /proc/$!/stack
-	open_terminal 240 30 'kontend top'
+	# On a busy host, the guest's spinlocks would push a short wait off the screen.
+	open_terminal 240 30 'kontend top --type pthread-mutex,file-lock'
 	expect_screen 'last interval'
 	press c
 	expect_screen 'all intervals.*file-lock +/[^ |]+ +lock_file'
