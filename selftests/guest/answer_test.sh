@@ -11,7 +11,7 @@ setup() {
 
 # The fixture's thread is stuck behind another for longer than anything else can have waited.
 get_stuck() {
-	contend take 0 -u 60000000 -m asleep -N keeper >/dev/null &
+	contend take 0 -m asleep -N keeper >/dev/null &
 	keeper=keeper/$!
 	wait_until grep -q fixture_keep /proc/$!/stack
 	for _ in 1 2; do

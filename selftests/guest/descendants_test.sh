@@ -57,7 +57,7 @@ slow_test_an_idle_process_is_no_wrong_id() {
 slow_test_waiters_of_a_parent() {
 	local holder parent
 
-	contend take 1 -m asleep -u 60000000 >/dev/null &
+	contend take 1 -m asleep >/dev/null &
 	holder=$!
 	wait_until grep -q fixture_keep /proc/$holder/stack
 	(

@@ -93,9 +93,9 @@ slow_test_a_running_holder_keeps_all_the_time() {
 }
 
 slow_test_a_holder_that_runs_in_the_kernel() {
-	contend take 0 -u 60000000 -m running >/dev/null &
+	contend take 0 -m running >/dev/null &
 	wait_until grep -q '^voluntary_ctxt_switches' /proc/$!/status
-	contend take 0 -u 60000000 -m running >/dev/null &
+	contend take 0 -m running >/dev/null &
 	wait_until eval 'kontend waiters --json --lock fixture_array >json && jq -e ".waiters | any(.holder_state == \"running\" and
 		(.holder_stack | index(\"fixture_take\") and index(\"main\") and all(test(\"sysvec|_irq$\") | not)))" json >/dev/null'
 }

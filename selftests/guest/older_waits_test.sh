@@ -24,7 +24,7 @@ slow_test_older_waits_give_their_time_and_are_counted_when_they_end() {
 
 	[ "$(uname -m)" = x86_64 ] || skip "only x86's unwinders show a sleeper's lock functions"
 	unload_module
-	take -u 60000000 -m asleep
+	take -m asleep
 	holder=$!
 	take -N before -u 1
 	waiters+=($!)

@@ -60,7 +60,7 @@ asleep_in_fixture() {
 slow_test_an_older_wait_that_ends_before_the_symbols_come_gives_its_time() {
 	local holder waiter
 
-	contend take 0 -u 60000000 -m asleep >/dev/null &
+	contend take 0 -m asleep >/dev/null &
 	holder=$!
 	wait_until asleep_in_fixture $holder
 	contend take 0 -N older -u 1 >/dev/null &

@@ -20,7 +20,7 @@ take() {
 test_chain() {
 	local head middle tail
 	mkdir -p /sys/fs/cgroup/slow
-	take head 0 -u 60000000 -m asleep
+	take head 0 -m asleep
 	echo $! >/sys/fs/cgroup/slow/cgroup.procs
 	take middle 1 -t 0
 	take tail 1
@@ -46,7 +46,7 @@ test_chain() {
 test_killable_deadlock() {
 	local gate left right victim
 	# Left holds 0 and queues for 1 behind right, which will then want 0.
-	take gate 1 -u 60000000 -m asleep
+	take gate 1 -m asleep
 	take right 1 -t 0
 	take left 0 -t 1
 	take victim 0
@@ -75,7 +75,7 @@ test_hang_from_before_loading() {
 	local head stuck
 	[ "$(uname -m)" = x86_64 ] || skip "only x86's unwinders show a sleeper's lock functions"
 	unload_module
-	take head 2 -u 60000000 -m asleep
+	take head 2 -m asleep
 	take stuck 2
 	load_module totals=1
 
@@ -99,7 +99,7 @@ slow_test_locks_and_holders_from_before_loading() {
 	! is_rt || skip "an rt-mutex's queue is not searched"
 	trap 'end_jobs; load_module' EXIT
 	unload_module
-	take head 2 -u 60000000 -m asleep
+	take head 2 -m asleep
 	mkdir folder
 	contend keep -f folder &
 	holder=$!
