@@ -193,6 +193,10 @@ check 'five recorders are enabled' test "$(recorders)" -ge 5
 stress_pid=$!
 for ((end = SECONDS + seconds, round = 1; SECONDS < end; round++)); do
 	echo >&3
+	# A dictionary grows until it starts afresh. These new sites make it do so in each third.
+	for _ in {1..4}; do
+		contend pass -l 500 -n 500 >/dev/null 3>&-
+	done
 	sleep $SAMPLE_SECONDS
 	kontend flush --json --by lock >>flushes.json
 	sample_memory >>memory
