@@ -1,24 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0-only
+import java.io.BufferedReader;
+import java.io.FileReader;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
 import java.util.concurrent.Executors;
 
 /** An idle pool, and then a hot monitor. It prints for how many nanoseconds the victim slept. */
 public class Monitors {
+	static final String SCHEDSTAT = "/proc/thread-self/schedstat";
 	static final Object monitor = new Object();
 	static final ThreadMXBean threads = ManagementFactory.getThreadMXBean();
 	static long waited;
 
-	/** The JVM spins between its sleeps, which no hook on the scheduler sees. */
-	static long timeOffCpu() {
-		return System.nanoTime() - threads.getCurrentThreadCpuTime();
+	/** The JVM spins between its sleeps, and can be preempted meanwhile. Neither is a sleep. */
+	static long timeAsleep() {
+		try (BufferedReader stat = new BufferedReader(new FileReader(SCHEDSTAT))) {
+			long queued = Long.parseLong(stat.readLine().split(" ")[1]);
+
+			return System.nanoTime() - threads.getCurrentThreadCpuTime() - queued;
+		} catch (IOException error) {
+			throw new UncheckedIOException(error);
+		}
 	}
 
 	static void enter() {
-		long start = timeOffCpu();
+		long start = timeAsleep();
 
 		synchronized (monitor) {
-			waited += timeOffCpu() - start;
+			waited += timeAsleep() - start;
 		}
 	}
 
@@ -41,7 +52,7 @@ public class Monitors {
 
 	public static void main(String[] arguments) throws Exception {
 		Executors.newFixedThreadPool(2).submit(Thread::yield).get();
-		timeOffCpu();
+		timeAsleep();
 		System.out.println("ready");
 		while (System.in.read() >= 0)
 			play();
