@@ -83,7 +83,7 @@ slow_test_a_flood_loses_nothing() {
 }
 
 # The command waits a second for a debug file that is a pipe, and can teach no rule meanwhile.
-slow_test_a_program_that_is_slow_to_read_loses_no_wait() {
+slow_test_waits_are_kept_while_their_program_is_read() {
 	local count
 
 	: >program.debug
@@ -92,7 +92,7 @@ slow_test_a_program_that_is_slow_to_read_loses_no_wait() {
 	mkfifo program.debug
 	taskset -p -c 0 $BASHPID
 	# The threads count late, and so make more waits than this. All must fit in the spool.
-	start_program chrt --idle 0 ./program flood 1000 200
+	start_program chrt --idle 0 ./program flood 2000 200
 	measure_program
 	read -r _ count _ <truth
 	expect_json report.json --argjson count "$count" '.missed == 0 and .dropped.count == 0 and

@@ -112,6 +112,7 @@ static int kernel_stop(struct source *source)
 
 	if (!kernel->has_recorder)
 		return 0;
+	spool_leave_rows(kernel->spool);
 	return device_explain(kontend_disable(kernel->device), "stop recording");
 }
 

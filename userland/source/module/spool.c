@@ -41,7 +41,7 @@ struct spool {
 	_Atomic enum turn turn;
 	struct backlog samples;
 	uint64_t unsampled;
-	bool takes_rows; /* never in the middle of the caller's own read */
+	bool takes_rows;
 	size_t sample_bytes; /* taken since the tables were last read */
 	struct backlog rows;
 	struct kontend_read_stats stats;
@@ -159,16 +159,21 @@ void spool_enable(struct spool *spool, bool takes_rows)
 	spool->takes_rows = takes_rows;
 }
 
+void spool_leave_rows(struct spool *spool)
+{
+	spool->takes_rows = false;
+}
+
 /* Most reads are over before the alarm, and then the thread does not even wake. */
 void spool_begin(struct spool *spool)
 {
 	bool has_thread = spool->timer >= 0 || (spool->is_enabled && start_thread(spool));
 
 	/* The queue would fill while the thread made a backlog grow. */
-	if (has_thread) {
+	if (has_thread)
 		backlog_reserve(&spool->samples, RESERVED_BYTES);
+	if (has_thread && spool->takes_rows)
 		backlog_reserve(&spool->rows, RESERVED_BYTES);
-	}
 	spool->turn = TURN_OFFERED;
 	if (has_thread && !spool->has_alarm)
 		set_alarm(spool, ALARM_NS);
@@ -180,27 +185,27 @@ void spool_end(struct spool *spool)
 		usleep(HAND_OVER_PAUSE_US);
 }
 
-/* The thread can begin a new backlog while @callback runs. */
-static int replay(struct backlog *backlog, kontend_record_fn callback, void *data)
+/* The thread can then begin a new one while the caller replays this. */
+static struct backlog detach(struct backlog *backlog)
 {
-	struct backlog taken = *backlog;
-	int err;
+	struct backlog taken = { 0 };
 
-	if (!taken.used)
-		return 0;
-	*backlog = (struct backlog){ 0 };
-	err = backlog_replay(&taken, callback, data);
-	backlog_clear(&taken);
-	return err;
+	if (backlog->used) {
+		taken = *backlog;
+		*backlog = (struct backlog){ 0 };
+	}
+	return taken;
 }
 
 /* The spool comes last, since @callback may let it take what the module had before this call. */
 int spool_read_samples(struct spool *spool, uint64_t *unsampled, kontend_record_fn callback,
 		       void *data)
 {
-	int err = kontend_read_stack_samples(spool->device, unsampled, callback, data) ?:
-			  replay(&spool->samples, callback, data);
+	int err = kontend_read_stack_samples(spool->device, unsampled, callback, data);
+	struct backlog samples = detach(&spool->samples);
 
+	err = err ?: backlog_replay(&samples, callback, data);
+	backlog_clear(&samples);
 	*unsampled += spool->unsampled;
 	spool->unsampled = 0;
 	if (spool->has_alarm)
@@ -208,18 +213,22 @@ int spool_read_samples(struct spool *spool, uint64_t *unsampled, kontend_record_
 	return err;
 }
 
+/*
+ * @callback may let the thread read the tables too. Each row is cleared by the read that gets it,
+ * so none comes twice, and the thread's are kept for the next call.
+ */
 int spool_read_stats(struct spool *spool, struct kontend_read_stats *stats,
 		     kontend_record_fn callback, void *data)
 {
-	bool takes_rows = spool->takes_rows;
+	const struct kontend_read_stats earlier = spool->stats;
+	struct backlog rows = detach(&spool->rows);
 	int err;
 
-	spool->takes_rows = false;
+	spool->stats = (struct kontend_read_stats){ 0 };
 	spool->sample_bytes = 0;
 	err = kontend_read_stats(spool->device, stats, callback, data) ?:
-		      replay(&spool->rows, callback, data);
-	add_stats(stats, &spool->stats);
-	spool->stats = (struct kontend_read_stats){ 0 };
-	spool->takes_rows = takes_rows;
+		      backlog_replay(&rows, callback, data);
+	backlog_clear(&rows);
+	add_stats(stats, &earlier);
 	return err;
 }

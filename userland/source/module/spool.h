@@ -19,6 +19,8 @@ void spool_free(struct spool *spool);
  * the caller has by then. With @takes_rows, each read of the statistics must clear them.
  */
 void spool_enable(struct spool *spool, bool takes_rows);
+/* Call this as the recorder stops, so that the next read of the statistics gets every row. */
+void spool_leave_rows(struct spool *spool);
 
 /* Between these two the thread may use the device, and the caller must not. */
 void spool_begin(struct spool *spool);
