@@ -164,7 +164,7 @@ int kernel_take_waiter(const struct kontend_record *record, void *data)
 	int err;
 
 	if (record->type == KONTEND_RECORD_STACK_SAMPLE)
-		return stack_samples_add(kernel->samples, record);
+		return stack_samples_take(record, kernel->samples);
 	if (defers(kernel))
 		return defer(kernel, &kernel->waiters, record);
 	err = is_holder ? 0 : add_waiter(kernel, record);

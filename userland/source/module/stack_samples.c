@@ -110,12 +110,15 @@ static void note_type(struct stack_samples *samples, unsigned int type)
 	count_unsampled(samples, 0);
 }
 
-int stack_samples_add(struct stack_samples *samples, const struct kontend_record *record)
+int stack_samples_take(const struct kontend_record *record, void *data)
 {
 	const struct kontend_stack_sample_record *sample = (const void *)record;
+	struct stack_samples *samples = data;
 	struct source_context *context = samples->context;
 	struct unwound unwound;
 
+	if (record->type != KONTEND_RECORD_STACK_SAMPLE)
+		return 0;
 	spool_begin(samples->spool);
 	unwinder_run(samples->unwinder, context->names, sample, machine_now_ns(), &unwound);
 	spool_end(samples->spool);
@@ -133,14 +136,9 @@ int stack_samples_add(struct stack_samples *samples, const struct kontend_record
 	return lessons_teach(&samples->lessons, &unwound.teach, unwound.provisional);
 }
 
-static int take_sample(const struct kontend_record *record, void *samples)
-{
-	return record->type == KONTEND_RECORD_STACK_SAMPLE ? stack_samples_add(samples, record) : 0;
-}
-
 int stack_samples_drain(struct stack_samples *samples, uint64_t *unsampled)
 {
-	return spool_read_samples(samples->spool, unsampled, take_sample, samples);
+	return spool_read_samples(samples->spool, unsampled, stack_samples_take, samples);
 }
 
 int stack_samples_read(struct stack_samples *samples)

@@ -25,8 +25,8 @@ void stack_samples_free(struct stack_samples *samples);
 int stack_samples_read(struct stack_samples *samples);
 /* The same, but the caller accounts for the sleeps that got none, and explains an error. */
 int stack_samples_drain(struct stack_samples *samples, uint64_t *unsampled);
-/* Take one that came with a list of waiters. */
-int stack_samples_add(struct stack_samples *samples, const struct kontend_record *record);
+/* A kontend_record_fn whose @data is the samples. It skips records of other types. */
+int stack_samples_take(const struct kontend_record *record, void *data);
 /* What came of the sample @id, until the next call; or NULL. */
 const struct unwound_stack *stack_samples_find(struct stack_samples *samples, uint64_t id);
 /*

@@ -12,16 +12,11 @@
 #define BRIEF_NS (200 * NS_PER_MS)
 #define BRIEF_POLL_MS 20
 
-static int take_sample(const struct kontend_record *record, void *samples)
-{
-	return record->type == KONTEND_RECORD_STACK_SAMPLE ? stack_samples_add(samples, record) : 0;
-}
-
 int teach_from_sleepers(struct kontend *device, struct stack_samples *samples)
 {
 	const uint32_t flags = KONTEND_WAITERS_SLEEPERS | KONTEND_WAITERS_SLEEPS;
 
-	return device_explain(kontend_read_waiters(device, flags, take_sample, samples),
+	return device_explain(kontend_read_waiters(device, flags, stack_samples_take, samples),
 			      "look at the sleeping threads");
 }
 
