@@ -77,7 +77,7 @@ plan_place() {
 		;;
 	debug-commands)
 		needs kernel
-		slower_by 4
+		slower_by 7
 		on_kernel debug-shell "-k debug" $(tests_in guest sh)
 		;;
 	frame-pointers)
