@@ -318,6 +318,9 @@ int kontend_sleep_scan_add(struct kontend_sleep_scan *scan, struct task_struct *
 	if ((is_sampled && kind != KONTEND_CALL_OTHER) ||
 	    (scan->types & BIT(wait->record.key.type))) {
 		build_record(scan, task, wait, is_timed);
+		/* The thread may have woken and exited since, and then its record names nobody. */
+		if (!pid_alive(task))
+			return 1;
 		if (scan->recorder && scan->record.elapsed_ns < scan->recorder->min_wait_ns)
 			return 1;
 		if (is_sampled && wait == &scan->wait)
