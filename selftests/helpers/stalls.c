@@ -39,6 +39,7 @@ static struct shared *shared;
 
 static bool is_stuck;
 static int data;
+static long scene_start_ms;
 
 static long check(long result, const char *what)
 {
@@ -55,6 +56,12 @@ static long now_ms(clockid_t clock)
 
 	clock_gettime(clock, &now);
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* A state must outlast the starting and ending of processes, which is slow on a debug kernel. */
+static long outlasting_ms(void)
+{
+	return HOLD_MS + 2 * (now_ms(CLOCK_MONOTONIC) - scene_start_ms);
 }
 
 static void compute(long ms)
@@ -120,7 +127,7 @@ static void be_running(void)
 static void hog(void)
 {
 	CHECK(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
-	compute(HOLD_MS);
+	compute(outlasting_ms());
 }
 
 static void be_preempted(void)
@@ -135,23 +142,46 @@ static void be_preempted(void)
 		;
 }
 
+/* Sleeps must outlast the work between them, which is long on a debug kernel. */
+static void sleep_often(void (*sleep_for)(long us))
+{
+	long used_ms = 0;
+
+	for (int i = 0; i < HOLD_MS; i++) {
+		long before_ms = now_ms(CLOCK_THREAD_CPUTIME_ID);
+
+		sleep_for(1000 + 3000 * used_ms);
+		used_ms = now_ms(CLOCK_THREAD_CPUTIME_ID) - before_ms;
+	}
+}
+
+static void sleep_on_timer(long us)
+{
+	usleep(us);
+}
+
+static void sleep_in_io(long us)
+{
+	ask_fixture(FIXTURE_HAMMER, (struct fixture_request){ .lock = KONTEND_LOCK_MUTEX,
+							      .mode = FIXTURE_HOLD_IO,
+							      .rounds = 1,
+							      .hold_us = us });
+}
+
 static void be_asleep(void)
 {
-	for (int i = 0; i < HOLD_MS; i++)
-		usleep(1000);
+	sleep_often(sleep_on_timer);
 }
 
 static void be_in_io(void)
 {
-	ask_fixture(FIXTURE_HAMMER, (struct fixture_request){ .lock = KONTEND_LOCK_MUTEX,
-							      .mode = FIXTURE_HOLD_IO,
-							      .rounds = HOLD_MS,
-							      .hold_us = 1000 });
+	sleep_often(sleep_in_io);
 }
 
+/* A debug kernel spends about HOLD_MS on the rest of the hold. */
 static void await_grace_periods(void)
 {
-	for (long end = now_ms(CLOCK_MONOTONIC) + HOLD_MS; now_ms(CLOCK_MONOTONIC) < end;)
+	for (long end = now_ms(CLOCK_MONOTONIC) + 5L * HOLD_MS; now_ms(CLOCK_MONOTONIC) < end;)
 		CHECK(syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0));
 }
 
@@ -246,7 +276,7 @@ static void direct_chain(void)
 	say_stuck();
 	if (is_stuck)
 		pause();
-	usleep(2 * HOLD_MS * 1000);
+	usleep((HOLD_MS + outlasting_ms()) * 1000);
 	CHECK(kill(keeper, SIGUSR1));
 	finish(keeper);
 	finish(writer);
@@ -283,6 +313,7 @@ static void hold(void)
 	pthread_mutex_lock(&shared->mutex);
 	__atomic_store_n(&shared->is_held, true, __ATOMIC_RELEASE);
 	rival_await_sleep(&shared->victim);
+	scene_start_ms = now_ms(CLOCK_MONOTONIC);
 	scene->play();
 	usleep(1000);
 	compute(2);
