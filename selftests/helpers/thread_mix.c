@@ -2,7 +2,7 @@
 /*
  * Threads that spend their time in known ways. From the start, one waits for a mutex and one
  * sleeps in idle_away(). For each line on standard input, two more compete for a CPU, one waits
- * for another mutex, and all three exit; their own accounts are then printed as JSON.
+ * for another mutex, and all three exit; the round's accounts are then printed as JSON.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -24,32 +24,38 @@ struct account {
 static pthread_mutex_t stuck_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t round_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void *compete(void *data)
+static void read_account(struct account *account)
 {
-	uint64_t end_ns = read_clock_ns(CLOCK_MONOTONIC) + ROUND_NS;
-	struct account *account = data;
-	FILE *file;
+	FILE *file = fopen("/proc/thread-self/schedstat", "re");
 
-	pin_thread(0, 1);
-	while (read_clock_ns(CLOCK_MONOTONIC) < end_ns)
-		;
 	/* This brings the scheduler's accounts up to date. */
 	read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	file = fopen("/proc/thread-self/schedstat", "re");
 	if (!file ||
 	    fscanf(file, "%" SCNu64 " %" SCNu64, &account->running_ns, &account->queued_ns) != 2)
 		err(1, "schedstat");
 	fclose(file);
+}
+
+static void *compete(void *account)
+{
+	uint64_t end_ns = read_clock_ns(CLOCK_MONOTONIC) + ROUND_NS;
+
+	pin_thread(0, 1);
+	while (read_clock_ns(CLOCK_MONOTONIC) < end_ns)
+		;
+	read_account(account);
 	return NULL;
 }
 
 static void *wait_for_round(void *data)
 {
 	uint64_t start_ns = read_clock_ns(CLOCK_MONOTONIC);
+	struct account *account = data;
 
 	pthread_mutex_lock(&round_lock);
-	((struct account *)data)->lock_ns = read_clock_ns(CLOCK_MONOTONIC) - start_ns;
+	account->lock_ns = read_clock_ns(CLOCK_MONOTONIC) - start_ns;
 	pthread_mutex_unlock(&round_lock);
+	read_account(account);
 	return NULL;
 }
 
@@ -74,8 +80,10 @@ static void start(struct account *account, void *(*function)(void *))
 
 static void run_round(void)
 {
-	struct account one, other, waiter;
+	struct account one, other, waiter, before, after;
+	uint64_t running_ns, queued_ns;
 
+	read_account(&before);
 	pthread_mutex_lock(&round_lock);
 	start(&waiter, wait_for_round);
 	start(&one, compete);
@@ -84,9 +92,14 @@ static void run_round(void)
 	pthread_join(other.thread, NULL);
 	pthread_mutex_unlock(&round_lock);
 	pthread_join(waiter.thread, NULL);
+	read_account(&after);
+	running_ns = one.running_ns + other.running_ns + waiter.running_ns + after.running_ns -
+		     before.running_ns;
+	queued_ns = one.queued_ns + other.queued_ns + waiter.queued_ns + after.queued_ns -
+		    before.queued_ns;
 	printf("{\"running_ns\": %" PRIu64 ", \"queued_ns\": %" PRIu64 ", \"lock_ns\": %" PRIu64
 	       "}\n",
-	       one.running_ns + other.running_ns, one.queued_ns + other.queued_ns, waiter.lock_ns);
+	       running_ns, queued_ns, waiter.lock_ns);
 	fflush(stdout);
 }
 
