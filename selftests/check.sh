@@ -32,18 +32,13 @@ needs() {
 	package_lists+=("$@")
 }
 
-# These three hold for the rest of the place.
+# These two hold for the rest of the place.
 forbid_skips() {
 	rule=no-skips
 }
 
 needs_only_the_fixture() {
 	modules=fixture
-}
-
-# slower_by FACTOR: tests take that much longer than their weights say.
-slower_by() {
-	slowness=$1
 }
 
 # weigh DIRECTORY-PATTERN NAME...: a line of "WEIGHT NAME" for each that is to run.
@@ -53,7 +48,7 @@ weigh() {
 	for name in "${@:2}"; do
 		source=$(compgen -G "$here/$1/${name}_test.@(c|sh)") || die "there is no test '$name'"
 		if [[ -z $wanted || " $wanted " = *" $name "* ]] && has_cases "$source"; then
-			echo "$((${WEIGHT[$name]:-$DEFAULT_WEIGHT} * slowness)) $name"
+			echo "${WEIGHT[$name]:-$DEFAULT_WEIGHT} $name"
 		fi
 	done
 }
@@ -175,7 +170,7 @@ run_jobs() {
 mkdir -p "$results"
 rm -f "$results/log"
 for place in $places; do
-	rule='' modules=fixtures slowness=1
+	rule='' modules=fixtures
 	plan_place "$place" || exit
 done
 for name in $wanted; do

@@ -77,8 +77,8 @@ plan_place() {
 		;;
 	debug-commands)
 		needs kernel
-		slower_by 7
-		on_kernel debug-shell "-k debug" $(tests_in guest sh)
+		# A command takes about seven times as long here, but so does each guest's boot.
+		on_kernel debug-shell "-k debug -t 3600" $(tests_in guest sh)
 		;;
 	frame-pointers)
 		needs kernel
