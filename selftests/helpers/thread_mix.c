@@ -12,7 +12,8 @@
 #include "fixture/driver.h"
 #include "os/clock.h"
 
-#define ROUND_NS (300 * NS_PER_MS)
+/* Threads cannot account for their own exits, which take about 35 ms on a debug kernel. */
+#define ROUND_NS (900 * NS_PER_MS)
 
 struct account {
 	pthread_t thread;
