@@ -91,7 +91,7 @@ slow_test_waits_are_kept_while_their_program_is_read() {
 	rm program.debug
 	mkfifo program.debug
 	taskset -p -c 0 $BASHPID
-	# The threads count late, and so make more waits than this. All must fit in the spool.
+	# Each wait can take two samples, the waiter's and the holder's. All must fit in the spool.
 	start_program chrt --idle 0 ./program flood 2000 200
 	measure_program
 	read -r _ count _ <truth

@@ -278,7 +278,7 @@ static void play_all(const char *plugin)
 }
 
 static pthread_mutex_t flooded = PTHREAD_MUTEX_INITIALIZER;
-static long waits_wanted, waits_made, hold_us;
+static long last_sleep, waits_made, hold_us;
 
 static long now_us(void)
 {
@@ -294,34 +294,33 @@ static void spin_until(long end_us)
 		;
 }
 
-static long count_sleeps(void)
+static long count_sleeps(int who)
 {
 	struct rusage usage;
 
-	getrusage(RUSAGE_THREAD, &usage);
+	getrusage(who, &usage);
 	return usage.ru_nvcsw;
 }
 
 /* It sleeps on nothing but the mutex, so the scheduler's count is that of its waits. */
 static void *flood(void *unused)
 {
-	long before = count_sleeps(), now;
+	long before = count_sleeps(RUSAGE_THREAD);
 
 	prctl(PR_SET_NAME, "flood");
-	while (__atomic_load_n(&waits_made, __ATOMIC_RELAXED) < waits_wanted) {
+	/* The process's count includes the sleeps of a thread that has yet to get the mutex. */
+	while (count_sleeps(RUSAGE_SELF) < last_sleep) {
 		pthread_mutex_lock(&flooded);
 		if (hold_us)
 			spin_until(now_us() + hold_us);
 		sched_yield();
 		pthread_mutex_unlock(&flooded);
-		now = count_sleeps();
-		__atomic_fetch_add(&waits_made, now - before, __ATOMIC_RELAXED);
-		before = now;
 	}
+	__atomic_fetch_add(&waits_made, count_sleeps(RUSAGE_THREAD) - before, __ATOMIC_RELAXED);
 	return NULL;
 }
 
-static void play_flood(void)
+static void play_flood(long waits)
 {
 	pthread_t threads[4];
 	const size_t count = sizeof(threads) / sizeof(*threads);
@@ -329,6 +328,7 @@ static void play_flood(void)
 	if (mlockall(MCL_CURRENT | MCL_FUTURE))
 		err(1, "mlockall");
 	await_start();
+	last_sleep = count_sleeps(RUSAGE_SELF) + waits;
 	pthread_mutex_lock(&flooded);
 	for (size_t i = 0; i < count; i++)
 		threads[i] = start_thread(flood, NULL);
@@ -350,8 +350,7 @@ int main(int argc, char **argv)
 		park_pool(strtoul(argv[2], NULL, 10));
 	} else if (argc >= 3 && !strcmp(argv[1], "flood")) {
 		hold_us = argv[3] ? strtol(argv[3], NULL, 10) : 0;
-		waits_wanted = strtol(argv[2], NULL, 10);
-		play_flood();
+		play_flood(strtol(argv[2], NULL, 10));
 	} else {
 		errx(2, "usage: futex_locks locks [PLUGIN] | idle THREADS | flood WAITS [HOLD_US]");
 	}
