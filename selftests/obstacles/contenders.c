@@ -74,6 +74,8 @@ static noinline void use_own(unsigned int side)
 	raw_spin_lock(&obstacles_own_lock);
 	udelay(HOLD_US);
 	raw_spin_unlock(&obstacles_own_lock);
+	/* A test-and-set lock would otherwise starve the other CPU, and each grace period. */
+	udelay(HOLD_US / 4);
 	barrier_data(frame);
 }
 
