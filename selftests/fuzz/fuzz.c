@@ -79,5 +79,5 @@ int fuzz_run(const char *line)
 	fuzz_reset_getopt();
 	if (arguments_parse(&options, *command, count, words))
 		abort();
-	return (*command)->run(&options);
+	return command_run(*command, &options);
 }

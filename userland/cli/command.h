@@ -73,6 +73,9 @@ struct command {
 	int (*run)(struct options *options);
 };
 
+/* Call @command's run() with the filter's tally in place, and return the exit status. */
+int command_run(const struct command *command, struct options *options);
+
 #define REGISTER_COMMAND(definition)                               \
 	static const struct command *const registered_##definition \
 		__attribute__((used, section("kontend_commands"))) = &(definition)

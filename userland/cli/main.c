@@ -9,7 +9,6 @@
 #include "cli/affinity.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
-#include "stages/filter_tally.h"
 #include "cli/last_resort.h"
 #include "util/message.h"
 #include "util/output_file.h"
@@ -26,22 +25,6 @@ static const struct command *find_command(const char *name)
 	return NULL;
 }
 
-/* Whatever the subcommand, a filter that matched nothing is explained after its output. */
-static int run_filtered(const struct command *command, struct options *options)
-{
-	struct filter_tally tally;
-	int status;
-
-	filter_tally_init(&tally, &options->filter);
-	options->filter.tally = &tally;
-	status = command->run(options);
-	if (!status || options->command)
-		filter_tally_explain(&tally);
-	options->filter.tally = NULL;
-	filter_tally_destroy(&tally);
-	return status;
-}
-
 static int run_command(int argc, char **argv)
 {
 	const struct command *command = find_command(argv[0]);
@@ -52,7 +35,7 @@ static int run_command(int argc, char **argv)
 		return EXIT_USAGE;
 	result = arguments_parse(&options, command, argc, argv);
 	if (!result)
-		return run_filtered(command, &options);
+		return command_run(command, &options);
 	if (result < 0)
 		return EXIT_USAGE;
 	help_print(command);
